@@ -1,0 +1,245 @@
+//! What a dialect says about itself. Shared code asks for a rule, and never which dialect it serves.
+
+use lineage_core::catalog::Naming;
+use lineage_core::join::MergeOrder;
+use lineage_core::result::StatementKind;
+use lineage_core::scope::AliasRule;
+use lineage_core::span::Place;
+use sqlparser::dialect::Precedence;
+
+use crate::lex::Lexical;
+use crate::parse::{CallSyntax, Parsed, Phrases, Reader};
+use crate::source::Source;
+use crate::syntax::{Conflict, Destination, Expr, Insert, Item, TableKind, TableRef};
+use crate::walk::Walker;
+
+/// A dialect of SQL. The hooks that read syntax consume nothing unless they recognise it.
+pub trait Dialect: Send + Sync + 'static {
+    fn rules(&self) -> &'static Rules;
+
+    /// The sqlparser dialect that this one extends.
+    fn base(&self) -> &'static dyn sqlparser::dialect::Dialect;
+
+    /// The kind of a statement that cannot carry lineage, from its first words alone.
+    fn skips(&self, head: &[&str]) -> Option<StatementKind>;
+
+    /// Reads and walks one statement.
+    fn statement(&self, reader: &mut Reader, walker: &mut Walker) -> Parsed<()>;
+
+    /// Whether `word` needs quotes to be a name.
+    fn is_reserved(&self, word: &str) -> bool;
+
+    /// Whether the word at hand, though it may be a name elsewhere, starts a clause here and so is no alias.
+    fn starts_clause(&self, _reader: &Reader) -> bool {
+        false
+    }
+
+    /// Whether `word` can name a select item with no AS before it.
+    fn is_bare_label(&self, word: &str) -> bool {
+        !self.is_reserved(word)
+    }
+
+    /// Whether `word` is a function that takes no parentheses, such as `current_date`.
+    fn is_niladic(&self, word: &str) -> bool;
+
+    /// The keywords among the arguments of the function `name`, such as `USING` in `CHAR(a USING utf8)`.
+    fn call_syntax(&self, _name: &str) -> Option<&'static CallSyntax> {
+        None
+    }
+
+    /// An operand that is this dialect's own.
+    fn operand(&self, _reader: &mut Reader) -> Parsed<Option<Expr>> {
+        Ok(None)
+    }
+
+    /// The operator at `place`, if it is made of words that are this dialect's own.
+    fn operator(&self, _source: &Source, _place: Place) -> Option<Operator> {
+        None
+    }
+
+    /// Hints and options after `keyword`, which was just read: SELECT, INSERT, UPDATE, DELETE, JOIN and the like.
+    /// Returns the expressions among them.
+    fn options_after(&self, _keyword: &str, _reader: &mut Reader) -> Parsed<Vec<Expr>> {
+        Ok(Vec::new())
+    }
+
+    /// An item of FROM that is this dialect's own.
+    fn table(&self, _reader: &mut Reader) -> Parsed<Option<TableKind>> {
+        Ok(None)
+    }
+
+    /// Partitions, index hints and the like, before or after a table's alias.
+    fn table_options(&self, _reader: &mut Reader) -> Parsed<()> {
+        Ok(())
+    }
+
+    /// A clause that follows the whole FROM list and reshapes it.
+    fn after_from(&self, _reader: &mut Reader, from: Vec<TableRef>) -> Parsed<Vec<TableRef>> {
+        Ok(from)
+    }
+
+    /// What follows the INTO of a SELECT.
+    fn destination(&self, reader: &mut Reader) -> Parsed<Destination>;
+
+    /// Clauses between an INSERT's table and its rows, before or after the column list.
+    fn insert_options(&self, _reader: &mut Reader, _insert: &mut Insert) -> Parsed<()> {
+        Ok(())
+    }
+
+    /// The clause that makes an INSERT an upsert.
+    fn conflict(&self, _reader: &mut Reader) -> Parsed<Option<Conflict>> {
+        Ok(None)
+    }
+
+    /// The built-in function `name`, if it is more than a scalar function of its arguments or can stand in FROM.
+    fn function(&self, name: &str) -> Option<Function>;
+
+    /// The name of a select item that has no alias and is no column. `subquery` names a scalar subquery's column.
+    fn item_name(&self, item: &Item, source: &Source, subquery: Option<&str>) -> String;
+
+    /// Changes the names that a view or derived table cannot have.
+    fn mend_view_columns(&self, _names: &mut [String]) {}
+}
+
+/// A dialect's differences that are plain data.
+#[derive(Debug)]
+pub struct Rules {
+    pub lexical: Lexical,
+    pub naming: Naming,
+    pub grammar: Grammar,
+    pub resolution: Resolution,
+}
+
+/// Which of the optional forms of standard SQL a dialect has, where accepting them all would misread a statement.
+#[derive(Debug)]
+pub struct Grammar {
+    /// Unquoted names fold to lower case, and all names are cut to this many bytes.
+    pub folds_names_to: Option<usize>,
+    /// `point '(1, 2)'`. Otherwise only DATE, TIME and TIMESTAMP lead a literal, and `a 'b'` is an alias.
+    pub any_type_leads_literal: bool,
+    /// `ARRAY<INT>`.
+    pub generic_types: bool,
+    /// Words that may follow a type, such as `UNSIGNED`.
+    pub type_attributes: Phrases,
+    /// Words that may follow a column's type, besides the standard ones.
+    pub column_attributes: Phrases,
+    /// Words that start a constraint or index where a column could stand, in CREATE and ALTER TABLE.
+    pub constraint_words: &'static [&'static str],
+    /// `LIKE t INCLUDING ALL`. Without such options, LIKE keeps columns generated.
+    pub like_takes_options: bool,
+    /// The first words of ALTER TABLE actions that leave the columns alone.
+    pub inert_alterations: &'static [&'static str],
+    /// `a || b` is OR, and `a && b` is AND.
+    pub logical_symbols: bool,
+    /// `VALUES(a)` is the value that an upsert proposes for a, so rows outside INSERT need ROW.
+    pub values_function: bool,
+    /// `SELECT FROM t`.
+    pub empty_select_list: bool,
+    /// `a JOIN b` with no ON, and `a CROSS JOIN b ON ...`.
+    pub optional_join_condition: bool,
+    /// `LEFT SEMI JOIN`, `RIGHT ANTI JOIN`, `ASOF JOIN`.
+    pub semi_joins: bool,
+    /// `* EXCLUDE (a)` and `* EXCEPT (a)`.
+    pub star_exclusions: bool,
+    /// `UPDATE a, b SET b.x = ...` and `DELETE a FROM a JOIN b`. Otherwise `SET b.x` is a field of column b.
+    pub multi_table_writes: bool,
+    /// JSON_TABLE lists the columns of a NESTED PATH after all those of its parent.
+    pub nested_json_columns_last: bool,
+}
+
+/// How names resolve, and how values meet their columns.
+#[derive(Debug)]
+pub struct Resolution {
+    pub aliases_in_select: AliasRule,
+    pub aliases_in_group_by: AliasRule,
+    /// With [`AliasRule::BeforeColumns`], a column that GROUP BY names still comes first.
+    pub aliases_in_having: AliasRule,
+    /// Within an expression. A bare name in ORDER BY always prefers the select list.
+    pub aliases_in_order_by: AliasRule,
+    pub merge_order: MergeOrder,
+    /// A relation's name is a value: `row_to_json(t)`.
+    pub whole_rows: bool,
+    /// The functions whose first argument is taken for a row, if it could also be an unknown column.
+    pub row_functions: &'static [&'static str],
+    /// Under RECURSIVE, a CTE can read one that comes after it.
+    pub ctes_see_later_ones: bool,
+    /// `ALTER TABLE s.t RENAME TO u` gives s.u. Otherwise u is in the current database.
+    pub renames_within_schema: bool,
+    /// `s.f` can be field f of column s.
+    pub bare_field_access: bool,
+    /// A scalar table function's alias also names its column.
+    pub alias_names_scalar: bool,
+    /// The columns of VALUES are this prefix with a number that counts from this.
+    pub values_columns: (&'static str, usize),
+    /// A column list may be shorter than the query, and an INSERT with no list may fill only the first columns.
+    pub short_lists: bool,
+    /// An INSERT with no column list gives no value to generated columns.
+    pub insert_skips_generated: bool,
+    /// In `SET a = b, c = a`, c gets the new a.
+    pub assigns_left_to_right: bool,
+    /// `CREATE TABLE t (b INT) SELECT a, b` matches by name. Otherwise the list renames by position.
+    pub create_matches_by_name: bool,
+    /// RETURNING sees the target under these names too.
+    pub returning_names: &'static [&'static str],
+}
+
+/// An infix or postfix operator that is made of words.
+#[derive(Clone, Copy, Debug)]
+pub struct Operator {
+    pub words: u32,
+    pub precedence: Precedence,
+    pub has_right_operand: bool,
+    /// The function that the server turns it into, if that names the column.
+    pub function: Option<&'static str>,
+}
+
+impl Operator {
+    pub const fn infix(words: u32, precedence: Precedence) -> Self {
+        Self { words, precedence, has_right_operand: true, function: None }
+    }
+
+    pub const fn postfix(words: u32, precedence: Precedence) -> Self {
+        Self { words, precedence, has_right_operand: false, function: None }
+    }
+}
+
+/// What a built-in function does with its arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Function {
+    pub class: FunctionClass,
+    pub columns: FunctionColumns,
+}
+
+impl Function {
+    pub const SCALAR: Self = Self { class: FunctionClass::Scalar, columns: FunctionColumns::One };
+    pub const AGGREGATE: Self = Self { class: FunctionClass::Aggregate, ..Self::SCALAR };
+    pub const CHOICE: Self = Self { class: FunctionClass::Choice, ..Self::SCALAR };
+
+    pub const fn rows(columns: FunctionColumns) -> Self {
+        Self { class: FunctionClass::SetReturning, columns }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FunctionClass {
+    Scalar,
+    Aggregate,
+    /// Its first argument picks among the others, as in `IF(a, b, c)`.
+    Choice,
+    SetReturning,
+}
+
+/// The columns of a function in FROM.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FunctionColumns {
+    /// One, named after the function.
+    One,
+    /// One for each argument, as `unnest(a, b)` has.
+    PerArgument,
+    /// These names, with a space between them.
+    Named(&'static str),
+    /// Those of the first argument's type, as `json_populate_record(NULL::t, ...)` has.
+    OfFirstArgument,
+    /// Only a column list at the call can say.
+    Unknown,
+}

@@ -1,0 +1,367 @@
+//! Cuts bytes into tokens.
+
+use std::ops::Range;
+
+use memchr::{memchr, memchr2, memmem};
+
+use super::{Flaw, Kind, Lexical};
+
+/// Comments for servers from this version on are inert: `/*!999999 ... */` is how dumps hide text.
+const FIRST_FUTURE_VERSION: u32 = 99_999;
+
+/// The operators of dialects that have a fixed set, longest first.
+const OPERATORS: [&str; 14] =
+    ["<=>", "->>", "->", "<=", ">=", "<>", "!=", "<<", ">>", "&&", "||", ":=", "=>", "::"];
+
+/// An iterator over the tokens of a text, with their byte ranges. White space and comments give none.
+pub struct Lexer<'a> {
+    text: &'a str,
+    bytes: &'a [u8],
+    at: usize,
+    rules: &'a Lexical,
+    comment: OpenComment,
+    /// Where the last name ended, which tells `t.5a` from `.5`.
+    name_end: Option<usize>,
+    /// Where the last dot after a name ended.
+    qualifier_end: Option<usize>,
+}
+
+/// A comment whose body is being read as SQL.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum OpenComment {
+    None,
+    Versioned,
+    Hint,
+}
+
+impl Iterator for Lexer<'_> {
+    type Item = (Kind, Range<usize>);
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            self.skip_while(|byte| matches!(byte, b' ' | b'\t'..=b'\r'));
+            let start = self.at;
+            let kind = match *self.bytes.get(start)? {
+                b'(' | b')' | b',' | b';' | b'[' | b']' | b'{' | b'}' | b'\\' => self.take(1, Kind::Symbol),
+                b'\'' => self.quoted(Kind::String, self.rules.backslash_escapes),
+                b'0'..=b'9' => self.number(),
+                b'a'..=b'z' | b'A'..=b'Z' | b'_' => self.word(),
+                byte => match self.other(byte) {
+                    Some(kind) => kind,
+                    None => continue,
+                },
+            };
+            if matches!(kind, Kind::Word | Kind::QuotedName) {
+                self.name_end = Some(self.at);
+            }
+            return Some((kind, start..self.at));
+        }
+    }
+}
+
+impl<'a> Lexer<'a> {
+    pub fn new(text: &'a str, rules: &'a Lexical) -> Self {
+        Self {
+            text,
+            bytes: text.as_bytes(),
+            at: 0,
+            rules,
+            comment: OpenComment::None,
+            name_end: None,
+            qualifier_end: None,
+        }
+    }
+
+    /// Goes on from the byte `at`.
+    pub fn seek(&mut self, at: usize) {
+        self.at = at;
+    }
+
+    /// Whether a `/*!` has been read without its `*/`.
+    pub(super) fn in_versioned_comment(&self) -> bool {
+        self.comment == OpenComment::Versioned
+    }
+
+    pub(super) fn enter_versioned_comment(&mut self) {
+        self.comment = OpenComment::Versioned;
+    }
+
+    /// The token that starts with `byte`, or `None` after skipping a comment.
+    fn other(&mut self, byte: u8) -> Option<Kind> {
+        let rules = self.rules;
+        Some(match (byte, self.peek(1)) {
+            (b'-', b'-') if !rules.dash_comment_needs_space || self.peek(2) <= b' ' => {
+                return self.skip_line();
+            }
+            (b'#', _) if rules.hash_comments => return self.skip_line(),
+            (b'/', b'*') => return self.comment(),
+            (b'*', b'/') if self.comment != OpenComment::None => {
+                self.at += 2;
+                return (std::mem::replace(&mut self.comment, OpenComment::None) == OpenComment::Hint)
+                    .then_some(Kind::Symbol);
+            }
+            (b'"', _) if !rules.double_quotes_name => self.quoted(Kind::String, rules.backslash_escapes),
+            (b'"', _) => self.quoted(Kind::QuotedName, false),
+            (b'`', _) if rules.backquotes => self.quoted(Kind::QuotedName, false),
+            (b'.', b'0'..=b'9') if !(rules.digits_start_names && self.name_end == Some(self.at)) => {
+                self.number()
+            }
+            (b'.', _) => {
+                self.qualifier_end = (self.name_end == Some(self.at)).then_some(self.at + 1);
+                self.take(1, Kind::Symbol)
+            }
+            (b'$', _) if rules.dollar_quotes => self.dollar(),
+            (b'@', _) if !rules.custom_operators => self.variable(),
+            (b'?', _) if !rules.custom_operators => self.take(1, Kind::Parameter),
+            (0, _) => self.take(1, Kind::Invalid(Flaw::Nul)),
+            // Files that were joined with `cat` have a BOM in the middle.
+            _ if self.text[self.at..].starts_with('\u{feff}') => {
+                self.at += '\u{feff}'.len_utf8();
+                return None;
+            }
+            (b'$' | 0x80.., _) => self.word(),
+            (b':', _) => self.fixed_operator(),
+            (b'`', _) => self.take(1, Kind::Invalid(Flaw::StrayCharacter)),
+            _ if !is_operator_byte(byte) => self.take(1, Kind::Invalid(Flaw::StrayCharacter)),
+            _ if rules.custom_operators => self.custom_operator(),
+            _ => self.fixed_operator(),
+        })
+    }
+
+    fn word(&mut self) -> Kind {
+        let start = self.at;
+        self.skip_while(is_word_byte);
+        let word = &self.bytes[start..self.at];
+        match (word, self.peek(0)) {
+            ([b'e' | b'E'], b'\'') if self.rules.dollar_quotes => self.quoted(Kind::String, true),
+            ([b'n' | b'N'], b'\'') => self.quoted(Kind::String, self.rules.backslash_escapes),
+            ([b'x' | b'X' | b'b' | b'B'], b'\'') => self.quoted(Kind::String, false),
+            ([b'u' | b'U'], b'&') if self.rules.dollar_quotes && matches!(self.peek(1), b'\'' | b'"') => {
+                self.at += 1;
+                self.quoted(if self.peek(0) == b'"' { Kind::QuotedName } else { Kind::String }, false)
+            }
+            _ if word.is_ascii() => Kind::Word,
+            _ => self.text[start..self.at].chars().find_map(flaw_in_word).map_or(Kind::Word, Kind::Invalid),
+        }
+    }
+
+    fn number(&mut self) -> Kind {
+        let (start, names) = (self.at, self.rules.digits_start_names);
+        if names && self.qualifier_end == Some(start) {
+            return self.word();
+        }
+        let is_digit = |byte: u8| byte.is_ascii_digit() || (byte == b'_' && !names);
+        if self.peek(0) == b'0'
+            && matches!(self.peek(1) | 0x20, b'x' | b'b' | b'o')
+            && self.peek(2).is_ascii_hexdigit()
+        {
+            self.at += 2;
+            self.skip_while(|byte| byte.is_ascii_hexdigit() || is_digit(byte));
+        } else {
+            self.skip_while(is_digit);
+            if self.peek(0) == b'.' && self.peek(1) != b'.' {
+                self.at += 1;
+                self.skip_while(is_digit);
+            }
+            let sign = usize::from(matches!(self.peek(1), b'+' | b'-'));
+            if self.peek(0) | 0x20 == b'e' && self.peek(1 + sign).is_ascii_digit() {
+                self.at += 1 + sign;
+                self.skip_while(is_digit);
+                return Kind::Number;
+            }
+        }
+        if names && is_word_byte(self.peek(0)) && !self.bytes[start..self.at].contains(&b'.') {
+            self.at = start;
+            return self.word();
+        }
+        Kind::Number
+    }
+
+    /// Reads from an opening quote to its closing one. A doubled quote stands for itself.
+    fn quoted(&mut self, kind: Kind, backslash_escapes: bool) -> Kind {
+        let (start, quote) = (self.at, self.peek(0));
+        self.at += 1;
+        loop {
+            let rest = self.bytes.get(self.at..).unwrap_or_default();
+            let found = if backslash_escapes { memchr2(quote, b'\\', rest) } else { memchr(quote, rest) };
+            let Some(offset) = found else {
+                return self.unclosed(if kind == Kind::String { Flaw::OpenString } else { Flaw::OpenName });
+            };
+            self.at += offset + 1;
+            if rest[offset] == quote && self.peek(0) != quote {
+                break;
+            }
+            self.at += 1;
+        }
+        let is_garbled =
+            kind == Kind::QuotedName && self.text[start..self.at].contains(char::REPLACEMENT_CHARACTER);
+        if is_garbled { Kind::Invalid(Flaw::Undecodable) } else { kind }
+    }
+
+    fn dollar(&mut self) -> Kind {
+        let start = self.at;
+        self.at += 1;
+        if self.peek(0).is_ascii_digit() {
+            self.skip_while(|byte| byte.is_ascii_digit());
+            return Kind::Parameter;
+        }
+        self.skip_while(|byte| byte != b'$' && is_word_byte(byte));
+        if self.peek(0) != b'$' {
+            return Kind::Invalid(Flaw::StrayCharacter);
+        }
+        self.at += 1;
+        let tag = &self.bytes[start..self.at];
+        match memmem::find(&self.bytes[self.at..], tag) {
+            Some(offset) => self.take(offset + tag.len(), Kind::String),
+            None => self.unclosed(Flaw::OpenString),
+        }
+    }
+
+    fn variable(&mut self) -> Kind {
+        self.at += if self.peek(1) == b'@' { 2 } else { 1 };
+        self.skip_while(|byte| byte == b'.' || is_word_byte(byte));
+        // `@'a b'` and `@@global.`a``, but not `@a'alias'`.
+        if matches!(self.bytes[self.at - 1], b'@' | b'.') && matches!(self.peek(0), b'\'' | b'"' | b'`') {
+            return self.quoted(Kind::Variable, false);
+        }
+        Kind::Variable
+    }
+
+    fn fixed_operator(&mut self) -> Kind {
+        let rest = &self.bytes[self.at..];
+        let operator = OPERATORS.iter().find(|operator| rest.starts_with(operator.as_bytes()));
+        self.take(operator.map_or(1, |operator| operator.len()), Kind::Symbol)
+    }
+
+    /// The longest run of operator characters, less what starts a comment or a signed number: `a<-1`, `a+/*c*/b`.
+    fn custom_operator(&mut self) -> Kind {
+        /// PostgreSQL's limit, which also keeps a long run of signs from being scanned once for each.
+        const LONGEST: usize = 63;
+        let starts_comment =
+            |length: usize| matches!([self.peek(length), self.peek(length + 1)], [b'-', b'-'] | [b'/', b'*']);
+        let length =
+            (1..LONGEST).find(|&length| !is_operator_byte(self.peek(length)) || starts_comment(length));
+        let mut operator = &self.bytes[self.at..self.at + length.unwrap_or(LONGEST)];
+        // `a=?` is a comparison with a driver's placeholder.
+        if let [comparison @ .., b'?'] = operator
+            && matches!(comparison, b"=" | b"<" | b">" | b"<=" | b">=" | b"<>" | b"!=")
+        {
+            operator = comparison;
+        }
+        if !operator.iter().any(|byte| b"~!@#%^&|?".contains(byte)) {
+            while let [rest @ .., b'+' | b'-'] = operator
+                && !rest.is_empty()
+            {
+                operator = rest;
+            }
+        }
+        self.take(operator.len(), Kind::Symbol)
+    }
+
+    fn comment(&mut self) -> Option<Kind> {
+        let body = &self.bytes[self.at + 2..];
+        match (body, self.rules.live_hint) {
+            ([b'!', rest @ ..], _) if self.rules.versioned_comments => {
+                let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
+                let digits = if digits >= 5 { digits.min(6) } else { 0 };
+                let version =
+                    rest[..digits].iter().fold(0, |version, digit| version * 10 + u32::from(digit - b'0'));
+                if version < FIRST_FUTURE_VERSION {
+                    self.at += 3 + digits;
+                    self.comment = OpenComment::Versioned;
+                    return None;
+                }
+            }
+            ([b'+', rest @ ..], Some(word))
+                if rest
+                    .trim_ascii_start()
+                    .get(..word.len())
+                    .is_some_and(|start| start.eq_ignore_ascii_case(word.as_bytes())) =>
+            {
+                self.comment = OpenComment::Hint;
+                return Some(self.take(3, Kind::Symbol));
+            }
+            _ => {}
+        }
+        self.at += 2;
+        let mut depth = 1;
+        while depth > 0 {
+            let Some(offset) = memchr2(b'*', b'/', &self.bytes[self.at..]) else {
+                return Some(self.unclosed(Flaw::OpenComment));
+            };
+            self.at += offset;
+            match [self.peek(0), self.peek(1)] {
+                [b'*', b'/'] => (depth, self.at) = (depth - 1, self.at + 2),
+                [b'/', b'*'] if self.rules.nested_comments => (depth, self.at) = (depth + 1, self.at + 2),
+                _ => self.at += 1,
+            }
+        }
+        None
+    }
+
+    fn skip_line(&mut self) -> Option<Kind> {
+        self.at = line_end(self.bytes, self.at);
+        None
+    }
+
+    fn unclosed(&mut self, flaw: Flaw) -> Kind {
+        self.at = self.bytes.len();
+        Kind::Invalid(flaw)
+    }
+
+    fn take(&mut self, length: usize, kind: Kind) -> Kind {
+        self.at += length;
+        kind
+    }
+
+    fn peek(&self, ahead: usize) -> u8 {
+        self.bytes.get(self.at + ahead).copied().unwrap_or(0)
+    }
+
+    #[inline]
+    fn skip_while(&mut self, accepts: impl Fn(u8) -> bool) {
+        let rest = &self.bytes[self.at..];
+        self.at += rest.iter().position(|&byte| !accepts(byte)).unwrap_or(rest.len());
+    }
+}
+
+/// Where the line that holds `at` ends, before its CR or LF.
+pub(super) fn line_end(bytes: &[u8], at: usize) -> usize {
+    memchr2(b'\n', b'\r', &bytes[at..]).map_or(bytes.len(), |offset| at + offset)
+}
+
+fn is_word_byte(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..)
+}
+
+fn is_operator_byte(byte: u8) -> bool {
+    matches!(
+        byte,
+        b'+' | b'-'
+            | b'*'
+            | b'/'
+            | b'<'
+            | b'>'
+            | b'='
+            | b'~'
+            | b'!'
+            | b'@'
+            | b'#'
+            | b'%'
+            | b'^'
+            | b'&'
+            | b'|'
+            | b'?'
+    )
+}
+
+/// Servers take these for letters, so `SELECT a FROM t` with the wrong space would read as one long name.
+fn flaw_in_word(c: char) -> Option<Flaw> {
+    match c {
+        char::REPLACEMENT_CHARACTER => Some(Flaw::Undecodable),
+        '\u{2018}' | '\u{2019}' | '\u{201c}' | '\u{201d}' => Some(Flaw::CurlyQuote),
+        _ if c == '\u{200b}' || c.is_whitespace() => Some(Flaw::OddSpace),
+        _ => None,
+    }
+}

@@ -1,0 +1,106 @@
+//! The one lexer: it finds statements and their tokens in a script, as the dialect's own client would.
+
+mod lexer;
+mod splitter;
+mod tokens;
+
+pub use lexer::Lexer;
+pub use splitter::{Piece, Split, Splitter};
+pub use tokens::sqlparser_token;
+
+/// A token: its kind and its bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Lexeme {
+    pub kind: Kind,
+    pub start: u32,
+    pub end: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// A keyword or an unquoted name.
+    Word,
+    QuotedName,
+    /// Any quoted literal, with its prefix.
+    String,
+    Number,
+    /// `$1` or `?`.
+    Parameter,
+    /// `@name` or `@@name`.
+    Variable,
+    /// Punctuation or an operator.
+    Symbol,
+    /// A client's command, such as `\i`, or the rest of its line.
+    Command,
+    Invalid(Flaw),
+    /// Past the last token.
+    End,
+}
+
+/// Why some bytes are no token.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flaw {
+    OpenString,
+    OpenName,
+    OpenComment,
+    Undecodable,
+    Nul,
+    OddSpace,
+    CurlyQuote,
+    StrayCharacter,
+}
+
+impl Flaw {
+    pub fn message(self) -> &'static str {
+        match self {
+            Self::OpenString => "this string is never closed",
+            Self::OpenName => "this quoted name is never closed",
+            Self::OpenComment => "this comment is never closed",
+            Self::Undecodable => "this name holds bytes that are not valid in the file's encoding",
+            Self::Nul => {
+                "found a NUL character; the file may be binary, or in the UTF-16 encoding with no BOM"
+            }
+            Self::OddSpace => {
+                "found a non-breaking or zero-width space, which SQL does not take for white space"
+            }
+            Self::CurlyQuote => "found a typographic quote; SQL needs straight quotes",
+            Self::StrayCharacter => "this character cannot stand outside a string or a comment",
+        }
+    }
+}
+
+/// A dialect's lexical rules. A script can change some, with `SET sql_mode` for one.
+#[derive(Clone, Copy, Debug)]
+pub struct Lexical {
+    /// `"a"` is a name, not a string.
+    pub double_quotes_name: bool,
+    /// `` `a` `` is a name.
+    pub backquotes: bool,
+    /// `'\''` is one string.
+    pub backslash_escapes: bool,
+    /// `$tag$...$tag$`, `E'...'` and `U&'...'` are strings, and `$1` is a parameter.
+    pub dollar_quotes: bool,
+    /// `#` starts a comment.
+    pub hash_comments: bool,
+    /// `--` starts a comment only before white space, so `1--a` is `1 - -a`.
+    pub dash_comment_needs_space: bool,
+    pub nested_comments: bool,
+    /// The body of `/*!50001 ... */` is SQL.
+    pub versioned_comments: bool,
+    /// An optimizer hint that starts with this word is SQL, between the tokens `/*+` and `*/`.
+    pub live_hint: Option<&'static str>,
+    /// Any run of operator characters is one operator. Otherwise `@` starts a variable and `?` is a parameter.
+    pub custom_operators: bool,
+    /// `1st` is a name.
+    pub digits_start_names: bool,
+    pub client: Client,
+}
+
+/// The program whose commands a script may hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Client {
+    /// Backslash lines, `:variables`, and data after `COPY ... FROM stdin`.
+    Psql,
+    /// DELIMITER, SOURCE, and USE with no semicolon.
+    Mysql,
+}

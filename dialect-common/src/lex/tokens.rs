@@ -1,0 +1,53 @@
+//! Our tokens as sqlparser's.
+
+use std::sync::LazyLock;
+
+use hashbrown::HashMap;
+use sqlparser::keywords::{ALL_KEYWORDS, ALL_KEYWORDS_INDEX, Keyword};
+use sqlparser::tokenizer::{Token, Word};
+
+use super::Kind;
+
+/// sqlparser would read the subquery after these itself. Without their keyword, `ANY (...)` is an operand.
+const QUANTIFIERS: [Keyword; 3] = [Keyword::ANY, Keyword::ALL, Keyword::SOME];
+
+static KEYWORDS: LazyLock<HashMap<String, Keyword>> = LazyLock::new(|| {
+    let keywords =
+        ALL_KEYWORDS.iter().zip(ALL_KEYWORDS_INDEX).filter(|(_, keyword)| !QUANTIFIERS.contains(keyword));
+    keywords.map(|(text, &keyword)| (text.to_ascii_lowercase(), keyword)).collect()
+});
+
+/// The token for a lexeme whose text in lower case is `lower`.
+///
+/// Names and literals carry no text: the hooks read them from the source, so copying them would be waste.
+pub fn sqlparser_token(kind: Kind, lower: &str) -> Token {
+    let word = |keyword| Token::Word(Word { value: String::new(), quote_style: None, keyword });
+    match kind {
+        Kind::Word => word(KEYWORDS.get(lower).copied().unwrap_or(Keyword::NoKeyword)),
+        Kind::QuotedName | Kind::Variable => word(Keyword::NoKeyword),
+        Kind::String => Token::SingleQuotedString(String::new()),
+        Kind::Number => Token::Number(String::new(), false),
+        Kind::Parameter | Kind::Command | Kind::Invalid(_) => Token::Placeholder(String::new()),
+        Kind::End => Token::EOF,
+        Kind::Symbol => match lower {
+            "," => Token::Comma,
+            "(" => Token::LParen,
+            ")" => Token::RParen,
+            "." => Token::Period,
+            "=" => Token::Eq,
+            "<>" | "!=" => Token::Neq,
+            "<" => Token::Lt,
+            ">" => Token::Gt,
+            "<=" => Token::LtEq,
+            ">=" => Token::GtEq,
+            "+" => Token::Plus,
+            "-" => Token::Minus,
+            "*" => Token::Mul,
+            "/" => Token::Div,
+            "%" => Token::Mod,
+            "||" => Token::StringConcat,
+            // sqlparser would take a bracket after an operand for a subscript; the hooks have read those that are.
+            _ => Token::CustomBinaryOperator(String::new()),
+        },
+    }
+}

@@ -1,0 +1,21 @@
+//! Reads standard SQL into the tree of [`syntax`](crate::syntax).
+//!
+//! sqlparser's `Parser` holds the position and parses operators and CASE. Operands and clauses are read by the
+//! small parsers here, since sqlparser has no hook for them and keeps no token ranges, which results need.
+
+mod alter;
+mod call;
+mod create;
+mod dml;
+mod expr;
+mod hooks;
+mod lower;
+mod query;
+mod reader;
+mod select;
+mod table;
+mod types;
+
+pub use call::{CallSyntax, JSON_OPTIONS};
+pub(crate) use hooks::Hooks;
+pub use reader::{Follows, Parsed, Phrases, Reader};

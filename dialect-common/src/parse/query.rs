@@ -1,0 +1,229 @@
+//! Queries: WITH, set operations, VALUES, and the clauses that follow them all.
+
+use std::rc::Rc;
+
+use lineage_core::result::Op;
+
+use super::{Parsed, Reader};
+use crate::lex::Kind;
+use crate::syntax::{Arm, Body, Cte, Destination, Query, Select, Spanned, Tail, Traversal, ValuesRow, With};
+
+impl Reader<'_, '_> {
+    /// Whether a query, or a statement that changes rows, starts here.
+    pub fn is_at_statement(&self) -> bool {
+        matches!(
+            self.peek(),
+            "select" | "with" | "values" | "table" | "(" | "insert" | "update" | "delete" | "merge"
+        )
+    }
+
+    /// A query, or a statement that changes rows.
+    pub fn statement(&mut self) -> Parsed<Query> {
+        self.nested(|reader| {
+            let with = reader.with()?;
+            let body = match reader.peek() {
+                "insert" | "replace" => Body::Insert(Box::new(reader.insert()?)),
+                "update" => Body::Update(Box::new(reader.update()?)),
+                "delete" => Body::Delete(Box::new(reader.delete()?)),
+                "merge" => Body::Merge(Box::new(reader.merge()?)),
+                _ => return reader.query_after(with),
+            };
+            Ok(Query { with, body, tail: Tail::default() })
+        })
+    }
+
+    pub fn query(&mut self) -> Parsed<Query> {
+        self.nested(|reader| {
+            let with = reader.with()?;
+            reader.query_after(with)
+        })
+    }
+
+    /// The INTO of the query that was read, if it had one.
+    pub fn take_destination(&mut self) -> Option<Destination> {
+        self.hooks.destination.take()
+    }
+
+    pub(super) fn parenthesised_query(&mut self) -> Parsed<Box<Query>> {
+        self.expect("(")?;
+        let query = self.query()?;
+        self.close()?;
+        Ok(Box::new(query))
+    }
+
+    /// An expression with its direction.
+    pub(super) fn sort_key(&mut self) -> Parsed<Spanned> {
+        let start = self.place();
+        let expr = self.expr()?;
+        if self.eat("using") {
+            self.eat("operator");
+            self.skip();
+        } else {
+            self.eat_any(&["asc", "desc"]);
+        }
+        let _ = self.eat_all("nulls first") || self.eat_all("nulls last");
+        Ok(Spanned { expr, tokens: self.since(start) })
+    }
+
+    /// ORDER BY, LIMIT, OFFSET, FETCH, locking and INTO, which servers take in various orders.
+    pub(super) fn tail(&mut self) -> Parsed<Tail> {
+        let mut tail = Tail::default();
+        loop {
+            match (self.peek(), self.ahead(1)) {
+                ("order", _) if tail.is_empty() => {
+                    self.expect("order by")?;
+                    if self.eat("all") {
+                        self.eat_any(&["asc", "desc"]);
+                        let _ = self.eat_all("nulls first") || self.eat_all("nulls last");
+                    } else {
+                        tail.order_by = self.list(Self::sort_key)?;
+                    }
+                    self.eat_all("with rollup");
+                }
+                ("limit", "all") => self.advance_to(self.place() + 2),
+                ("limit" | "offset", _) => {
+                    self.advance();
+                    tail.limit.extend(self.list(Self::spanned)?);
+                    self.eat_any(&["row", "rows"]);
+                }
+                ("fetch", "first" | "next") => tail.limit.push(self.fetch()?),
+                ("for", "update" | "share" | "no" | "key" | "read") => self.locking()?,
+                ("lock", "in") => self.expect("lock in share mode")?,
+                ("into", _) => self.into()?,
+                _ => return Ok(tail),
+            }
+        }
+    }
+
+    pub(super) fn into(&mut self) -> Parsed<()> {
+        if self.eat("into") {
+            let destination = self.dialect().destination(self)?;
+            self.hooks.destination.replace(Some(destination));
+        }
+        Ok(())
+    }
+
+    /// The rows after VALUES.
+    pub(super) fn values_rows(&mut self) -> Parsed<Body> {
+        let row = |reader: &mut Self| {
+            reader.eat("row");
+            Ok(ValuesRow { place: reader.place(), values: reader.group(Self::spanned)? })
+        };
+        self.list(row).map(Body::Values)
+    }
+
+    fn query_after(&mut self, with: Option<With>) -> Parsed<Query> {
+        let body = self.set_operation(false)?;
+        let tail = self.tail()?;
+        Ok(match body {
+            // In `(SELECT a FROM t) ORDER BY b`, the ORDER BY is the inner query's.
+            Body::Nested(inner) if inner.tail.is_empty() && (with.is_none() || inner.with.is_none()) => {
+                Query { with: with.or(inner.with), body: inner.body, tail }
+            }
+            body => Query { with, body, tail },
+        })
+    }
+
+    /// UNION and EXCEPT or, which binds tighter, INTERSECT.
+    fn set_operation(&mut self, is_intersect: bool) -> Parsed<Body> {
+        let operand =
+            |reader: &mut Self| if is_intersect { reader.simple_query() } else { reader.set_operation(true) };
+        let first = operand(self)?;
+        let mut arms = Vec::new();
+        loop {
+            let (distinct, all) = match self.peek() {
+                "intersect" if is_intersect => (Op::Intersect, Op::IntersectAll),
+                "union" if !is_intersect => (Op::Union, Op::UnionAll),
+                "except" | "minus" if !is_intersect => (Op::Except, Op::ExceptAll),
+                _ if arms.is_empty() => return Ok(first),
+                _ => return Ok(Body::SetOperation(Box::new(first), arms)),
+            };
+            let place = self.advance();
+            let op = if self.eat("all") { all } else { distinct };
+            self.eat("distinct");
+            arms.push(Arm { op, body: operand(self)?, place });
+        }
+    }
+
+    fn simple_query(&mut self) -> Parsed<Body> {
+        match self.peek() {
+            "select" => Ok(Body::Select(self.select()?)),
+            "(" => Ok(Body::Nested(self.parenthesised_query()?)),
+            "values" => {
+                self.advance();
+                self.values_rows()
+            }
+            "table" => {
+                self.advance();
+                Ok(Body::Select(Box::new(Select::all_of(self.relation_name()?))))
+            }
+            _ => self.expected("a query"),
+        }
+    }
+
+    fn with(&mut self) -> Parsed<Option<With>> {
+        if !self.eat("with") {
+            return Ok(None);
+        }
+        let is_recursive = self.ahead(1) != "as" && self.eat("recursive");
+        Ok(Some(With { is_recursive, ctes: self.list(|reader| reader.cte().map(Rc::new))? }))
+    }
+
+    fn cte(&mut self) -> Parsed<Cte> {
+        let (name, columns) = (self.ident()?, self.optional_idents()?);
+        self.expect("as")?;
+        let _ = self.eat("materialized") || self.eat_all("not materialized");
+        self.expect("(")?;
+        let query = self.statement()?;
+        self.close()?;
+        self.dialect().options_after("with", self)?;
+        let mut traversals = Vec::new();
+        while matches!(self.peek(), "search" | "cycle") {
+            traversals.push(self.traversal()?);
+        }
+        Ok(Cte { name, columns, query, traversals })
+    }
+
+    /// `SEARCH DEPTH FIRST BY a SET s` or `CYCLE a SET c [TO x DEFAULT y] USING p`.
+    fn traversal(&mut self) -> Parsed<Traversal> {
+        let op = if self.peek() == "search" { Op::Search } else { Op::Cycle };
+        let start = self.advance();
+        if op == Op::Search {
+            self.eat_any(&["depth", "breadth"]);
+            self.expect("first by")?;
+        }
+        let by = self.list(Self::ident)?;
+        self.expect("set")?;
+        let mut added = vec![self.ident()?];
+        if op == Op::Cycle {
+            self.skip_until(&["using"])?;
+            self.expect("using")?;
+            added.push(self.ident()?);
+        }
+        Ok(Traversal { op, by, added, tokens: self.since(start) })
+    }
+
+    fn fetch(&mut self) -> Parsed<Spanned> {
+        self.advance_to(self.place() + 2);
+        let has_count = self.kind() != Kind::Word || !matches!(self.peek(), "row" | "rows");
+        let count = if has_count { self.spanned()? } else { Spanned::default() };
+        self.eat_any(&["row", "rows"]);
+        if !self.eat("only") {
+            self.expect("with ties")?;
+        }
+        Ok(count)
+    }
+
+    fn locking(&mut self) -> Parsed<()> {
+        self.advance();
+        if !["update", "share", "no key update", "key share", "read only"]
+            .iter()
+            .any(|strength| self.eat_all(strength))
+        {
+            return self.expected("UPDATE or SHARE");
+        }
+        self.after("of", |reader| reader.list(Self::name))?;
+        let _ = self.eat("nowait") || self.eat_all("skip locked");
+        Ok(())
+    }
+}

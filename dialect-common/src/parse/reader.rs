@@ -1,0 +1,338 @@
+//! The cursor that all parsers share.
+
+use lineage_core::diagnostics::Category;
+use lineage_core::span::{Place, Tokens};
+use sqlparser::parser::Parser;
+
+use super::Hooks;
+use crate::dialect::Grammar;
+use crate::lex::Kind;
+use crate::source::{Refusal, Source};
+use crate::syntax::{Expr, Ident, Name};
+use crate::{Dialect, secrets, stack};
+
+pub type Parsed<T> = Result<T, Box<Refusal>>;
+
+/// Keywords, each with what follows it. A phrase must come before any that is its beginning.
+pub type Phrases = &'static [(&'static str, Follows)];
+
+/// What follows a keyword.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Follows {
+    Nothing,
+    Value,
+    Type,
+    /// A name that is no column, or a literal.
+    Name,
+    /// Parentheses, if there are any, that name no column.
+    Group,
+}
+
+/// A position in a statement.
+pub struct Reader<'r, 'p> {
+    pub(super) parser: &'r mut Parser<'p>,
+    pub(super) hooks: &'r Hooks,
+}
+
+impl<'r> Reader<'r, '_> {
+    pub fn source(&self) -> &'r Source {
+        self.hooks.source()
+    }
+
+    pub fn dialect(&self) -> &'static dyn Dialect {
+        self.hooks.dialect
+    }
+
+    pub fn grammar(&self) -> &'static Grammar {
+        self.hooks.grammar
+    }
+
+    /// The place of the token at hand.
+    #[inline]
+    pub fn place(&self) -> Place {
+        self.parser.index() as Place
+    }
+
+    /// The token at hand, in lower case.
+    #[inline]
+    pub fn peek(&self) -> &'r str {
+        self.ahead(0)
+    }
+
+    #[inline]
+    pub fn ahead(&self, count: u32) -> &'r str {
+        self.source().word(self.place() + count)
+    }
+
+    #[inline]
+    pub fn kind(&self) -> Kind {
+        self.kind_ahead(0)
+    }
+
+    #[inline]
+    pub fn kind_ahead(&self, count: u32) -> Kind {
+        self.source().kind(self.place() + count)
+    }
+
+    pub fn is_at_end(&self) -> bool {
+        self.kind() == Kind::End
+    }
+
+    /// Moves past the token at hand, and returns its place.
+    #[inline]
+    pub fn advance(&mut self) -> Place {
+        let place = self.place();
+        self.parser.advance_token();
+        place
+    }
+
+    pub fn advance_to(&mut self, place: Place) {
+        (self.place()..place).for_each(|_| self.parser.advance_token());
+    }
+
+    /// The tokens from `start` up to the one at hand.
+    pub fn since(&self, start: Place) -> Tokens {
+        Tokens { start, end: self.place() }
+    }
+
+    #[inline]
+    pub fn eat(&mut self, word: &str) -> bool {
+        let is_there = self.peek() == word;
+        if is_there {
+            self.advance();
+        }
+        is_there
+    }
+
+    pub fn eat_any(&mut self, words: &[&str]) -> bool {
+        words.iter().any(|word| self.eat(word))
+    }
+
+    /// Whether the words of `phrase`, which has one space between them, come next.
+    pub fn is_at(&self, phrase: &str) -> bool {
+        self.phrase_end(self.place(), phrase).is_some()
+    }
+
+    /// Reads all the words of `phrase`, or none.
+    #[inline]
+    pub fn eat_all(&mut self, phrase: &str) -> bool {
+        self.phrase_end(self.place(), phrase).map(|end| self.advance_to(end)).is_some()
+    }
+
+    /// Reads the words of `phrase`.
+    pub fn expect(&mut self, phrase: &str) -> Parsed<()> {
+        if self.eat_all(phrase) {
+            return Ok(());
+        }
+        let missing = phrase.split(' ').find(|word| !self.eat(word)).unwrap_or(phrase);
+        self.expected(&format!("`{}`", missing.to_ascii_uppercase()))
+    }
+
+    /// The statement must end here. Nothing is walked before this has passed.
+    pub fn end(&self) -> Parsed<()> {
+        if self.is_at_end() && !self.hooks.is_cut_short {
+            Ok(())
+        } else {
+            self.expected("the end of the statement")
+        }
+    }
+
+    /// Moves to the end, over text that names no column.
+    pub fn skip_rest(&mut self) -> Parsed<()> {
+        self.advance_to(self.source().end());
+        self.end()
+    }
+
+    /// Moves past the token at hand or, if it is a bracket, past the one that closes it.
+    pub fn skip(&mut self) {
+        self.advance_to(self.source().closing(self.place()) + 1);
+    }
+
+    /// Moves past parentheses that name no column, if there are any.
+    pub fn skip_group(&mut self) -> bool {
+        let is_there = self.peek() == "(";
+        if is_there {
+            self.skip();
+        }
+        is_there
+    }
+
+    /// Moves to the first of `words` that is outside brackets, or to the end of the brackets or statement.
+    ///
+    /// A statement's first word on the way means that a semicolon is missing.
+    pub fn skip_until(&mut self, words: &[&str]) -> Parsed<()> {
+        while !words.contains(&self.peek()) && !matches!(self.peek(), "" | ")") {
+            if self.peek() == "create"
+                || self.is_at("insert into")
+                || self.is_at("alter table")
+                || self.is_at("drop table")
+            {
+                return self.expected("`;`");
+            }
+            self.skip();
+        }
+        Ok(())
+    }
+
+    /// Whether the token at hand can be a name.
+    #[inline]
+    pub fn is_at_ident(&self) -> bool {
+        self.kind() == Kind::QuotedName
+            || (self.kind() == Kind::Word && !self.dialect().is_reserved(self.peek()))
+    }
+
+    pub fn ident(&mut self) -> Parsed<Ident> {
+        if self.is_at_ident() { Ok(self.name_token()) } else { self.expected("a name") }
+    }
+
+    /// A name where even a reserved word is one: after a dot or AS.
+    pub fn label(&mut self) -> Parsed<Ident> {
+        if matches!(self.kind(), Kind::Word | Kind::QuotedName) {
+            Ok(self.name_token())
+        } else {
+            self.expected("a name")
+        }
+    }
+
+    /// Identifiers with dots between them. It stops before `.*`.
+    pub fn name(&mut self) -> Parsed<Name> {
+        if self.ahead(1) == "." && self.kind() == Kind::Word {
+            return Ok(self.dotted());
+        }
+        if self.peek() == ":" && self.source().is_adjacent(self.place() + 1) {
+            return self.fail(Category::Unresolved, "this name is a variable that the script has not set");
+        }
+        if self.is_at_ident() { Ok(self.dotted()) } else { self.expected("a name") }
+    }
+
+    pub fn string(&mut self) -> Parsed<String> {
+        if self.kind() != Kind::String {
+            return self.expected("a string");
+        }
+        Ok(self.source().string(self.advance()).into_owned())
+    }
+
+    /// One or more items with commas between them.
+    #[inline]
+    pub fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
+        let mut items = vec![item(self)?];
+        while self.eat(",") {
+            items.push(item(self)?);
+        }
+        Ok(items)
+    }
+
+    /// A list in parentheses, which may be empty.
+    pub fn group<T>(&mut self, item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
+        self.expect("(")?;
+        let items = if self.peek() == ")" { Vec::new() } else { self.list(item)? };
+        self.close()?;
+        Ok(items)
+    }
+
+    pub fn close(&mut self) -> Parsed<()> {
+        if self.eat(")") { Ok(()) } else { self.expected("`)`") }
+    }
+
+    /// `(a, b)`, or nothing.
+    pub fn optional_idents(&mut self) -> Parsed<Vec<Ident>> {
+        if self.peek() == "(" { self.group(Self::ident) } else { Ok(Vec::new()) }
+    }
+
+    /// What `item` reads, if `phrase` comes next.
+    #[inline]
+    pub fn after<T>(&mut self, phrase: &str, item: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<Option<T>> {
+        if self.eat_all(phrase) { item(self).map(Some) } else { Ok(None) }
+    }
+
+    /// Reads one of `phrases` with what follows it, and says whether there was one. Values go to `values`.
+    pub fn phrase(&mut self, phrases: Phrases, values: &mut Vec<Expr>) -> Parsed<bool> {
+        let Some(&(_, follows)) = phrases.iter().find(|(phrase, _)| self.eat_all(phrase)) else {
+            return Ok(false);
+        };
+        match follows {
+            Follows::Nothing => {}
+            Follows::Value => values.push(self.expr()?),
+            Follows::Type => drop(self.data_type()?),
+            Follows::Name if matches!(self.kind(), Kind::Symbol | Kind::End) => {
+                return self.expected("a name");
+            }
+            Follows::Name => drop(self.dotted()),
+            Follows::Group => drop(self.skip_group()),
+        }
+        Ok(true)
+    }
+
+    pub fn expected<T>(&self, what: &str) -> Parsed<T> {
+        let found = match self.kind() {
+            Kind::End => "the end of the statement".into(),
+            Kind::String => "a string".into(),
+            Kind::Symbol => format!("`{}`", self.peek()),
+            _ if secrets::may_hold_secret(self.source().text()) => "something else".into(),
+            _ => format!("`{}`", self.source().typed(self.place()).chars().take(40).collect::<String>()),
+        };
+        self.fail(Category::ParseError, &format!("expected {what}, found {found}"))
+    }
+
+    pub fn fail<T>(&self, category: Category, message: &str) -> Parsed<T> {
+        Err(Box::new(Refusal { category, message: message.into(), place: self.place() }))
+    }
+
+    /// Reads something that can hold itself.
+    #[inline]
+    pub fn nested<T>(&mut self, inner: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+        let depth = self.hooks.depth.get();
+        self.check_nesting(depth)?;
+        self.hooks.depth.set(depth + 1);
+        let result = stack::deeper(|| inner(self));
+        self.hooks.depth.set(depth);
+        result
+    }
+
+    pub(super) fn check_nesting(&self, depth: usize) -> Parsed<()> {
+        let limit = self.hooks.max_depth;
+        if depth <= limit {
+            return Ok(());
+        }
+        self.fail(
+            Category::LimitExceeded,
+            &format!("the statement nests more than {limit} levels deep, the limit `nesting`"),
+        )
+    }
+
+    /// The token at hand and the `.name` parts after it.
+    #[inline]
+    pub fn dotted(&mut self) -> Name {
+        let mut name = Name::single(self.name_token());
+        while self.peek() == "." && matches!(self.kind_ahead(1), Kind::Word | Kind::QuotedName) {
+            self.advance();
+            self.name_token();
+            name.parts += 1;
+        }
+        name
+    }
+
+    #[inline]
+    pub(super) fn phrase_end(&self, mut place: Place, mut phrase: &str) -> Option<Place> {
+        loop {
+            let word = self.source().word(place);
+            phrase = phrase.strip_prefix(word).filter(|_| !word.is_empty())?;
+            place += 1;
+            if phrase.is_empty() {
+                return Some(place);
+            }
+            phrase = phrase.strip_prefix(' ')?;
+        }
+    }
+
+    /// Moves past a name, with the UESCAPE of a `U&"..."`.
+    #[inline]
+    fn name_token(&mut self) -> Ident {
+        let is_quoted = self.kind() == Kind::QuotedName;
+        let ident = self.advance();
+        if is_quoted && self.peek() == "uescape" && self.kind_ahead(1) == Kind::String {
+            self.advance_to(ident + 3);
+        }
+        ident
+    }
+}

@@ -1,0 +1,121 @@
+//! Data types. They name no column, so only their extent matters.
+
+use lineage_core::span::{Place, Tokens};
+
+use super::{Follows, Parsed, Reader};
+use crate::lex::Kind;
+use crate::syntax::Expr;
+
+impl Reader<'_, '_> {
+    pub fn data_type(&mut self) -> Parsed<Tokens> {
+        let start = self.place();
+        let Some(end) = self.type_end(start) else { return self.expected("a type") };
+        self.advance_to(end);
+        Ok(self.since(start))
+    }
+
+    /// `DATE '2020-01-01'` or `INTERVAL '1' DAY`.
+    pub(super) fn typed_literal(&mut self) -> Option<Expr> {
+        let (start, word) = (self.place(), self.peek());
+        if !self.grammar().any_type_leads_literal
+            && !matches!(word, "date" | "time" | "timestamp" | "datetime")
+        {
+            return None;
+        }
+        let end = self.scalar_type_end(start).filter(|&end| self.source().kind(end) == Kind::String)?;
+        self.advance_to(end);
+        let literal = self.string_literal();
+        if word == "interval" {
+            self.advance_to(self.interval_fields_end(self.place()));
+        }
+        Some(Expr::Cast(Box::new(literal), Tokens { start, end }))
+    }
+
+    /// Where the type that starts at `start` ends.
+    pub fn type_end(&self, start: Place) -> Option<Place> {
+        let source = self.source();
+        let mut end = self.scalar_type_end(start)?;
+        if self.grammar().generic_types
+            && matches!(source.word(start), "array" | "map" | "struct")
+            && source.word(end) == "<"
+        {
+            return self.angles_end(end);
+        }
+        loop {
+            let attribute = |&(phrase, follows)| {
+                Some(self.phrase_end(end, phrase)? + u32::from(follows == Follows::Name))
+            };
+            end = match source.word(end) {
+                "array" => end + 1,
+                "[" if source.closing(end) <= end + 2 && !self.grammar().generic_types => {
+                    source.closing(end) + 1
+                }
+                "%" if source.word(end + 1) == "type" => end + 2,
+                _ => match self.grammar().type_attributes.iter().find_map(attribute) {
+                    Some(after) => after,
+                    None => return Some(end),
+                },
+            };
+        }
+    }
+
+    fn scalar_type_end(&self, start: Place) -> Option<Place> {
+        let source = self.source();
+        if !matches!(source.kind(start), Kind::Word | Kind::QuotedName) {
+            return None;
+        }
+        let name = start
+            + u32::from(
+                source.word(start) == "national"
+                    && matches!(source.word(start + 1), "character" | "char" | "varchar"),
+            );
+        let mut end = name + 1;
+        while source.word(end) == "." && matches!(source.kind(end + 1), Kind::Word | Kind::QuotedName) {
+            end += 2;
+        }
+        end += match (source.word(name), source.word(end)) {
+            ("interval", _) if source.word(end) != "(" => return Some(self.interval_fields_end(end)),
+            ("double", "precision")
+            | ("character" | "char" | "nchar" | "bit", "varying")
+            | ("nchar" | "long", "varchar" | "varbinary")
+            | ("signed" | "unsigned", "integer" | "int") => 1,
+            _ => 0,
+        };
+        if source.word(end) == "(" {
+            end = source.closing(end) + 1;
+        }
+        let zone =
+            || ["with time zone", "without time zone"].iter().find_map(|phrase| self.phrase_end(end, phrase));
+        Some(matches!(source.word(name), "time" | "timestamp").then(zone).flatten().unwrap_or(end))
+    }
+
+    /// Where `DAY TO SECOND(3)` ends.
+    fn interval_fields_end(&self, start: Place) -> Place {
+        let source = self.source();
+        let is_field =
+            |place| matches!(source.word(place), "year" | "month" | "day" | "hour" | "minute" | "second");
+        if !is_field(start) {
+            return start;
+        }
+        let end = if source.word(start + 1) == "to" && is_field(start + 2) { start + 3 } else { start + 1 };
+        if source.word(end) == "(" { source.closing(end) + 1 } else { end }
+    }
+
+    /// Where the angle brackets of `MAP<INT, ARRAY<INT>>` end.
+    fn angles_end(&self, open: Place) -> Option<Place> {
+        let (source, mut place, mut depth) = (self.source(), open, 0);
+        loop {
+            depth += match source.word(place) {
+                "" | ")" => return None,
+                "<" => 1,
+                ">" => -1,
+                ">>" => -2,
+                _ => 0,
+            };
+            place = source.closing(place) + 1;
+            if depth <= 0 {
+                return Some(place);
+            }
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! Keeps credentials out of results and messages.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+/// What stands in a secret's place.
+pub const MASK: &str = "***";
+
+/// The value of a property is secret if its key holds one of these.
+const SECRET_KEY_PARTS: &[&str] = &[
+    "secret",
+    "passw",
+    "pwd",
+    "token",
+    "credential",
+    "key",
+    "jaas",
+    "sas",
+    "auth",
+    "user",
+    "client_id",
+    "signature",
+];
+
+/// Text that holds one of these is likely to go on with a secret, whatever state its quotes are in.
+const MARKERS: &[&str] = &[
+    "secret",
+    "password",
+    "passwd",
+    "credential",
+    "access_key",
+    "access.key",
+    "accesskey",
+    "shared_key",
+    "account.key",
+    "private_key",
+    "private.key",
+    "api_key",
+    "keytab",
+    "jaas",
+    "_token",
+    ".token",
+    "identified by",
+    "identified with",
+    "user.info",
+];
+
+/// Whether the property `key` has a secret value, as in `"aws.s3.secret_key" = "..."`.
+pub fn is_secret_key(key: &str) -> bool {
+    let key = key.to_ascii_lowercase();
+    SECRET_KEY_PARTS.iter().any(|part| key.contains(part))
+}
+
+/// `text`, less the user, password and query of each URL and the value of each `password=...`.
+pub fn redact(text: &str) -> Cow<'_, str> {
+    let secrets = inline_secrets(text);
+    if secrets.is_empty() {
+        return Cow::Borrowed(text);
+    }
+    let (mut redacted, mut copied) = (String::new(), 0);
+    for secret in secrets {
+        if secret.start >= copied {
+            redacted.push_str(&text[copied..secret.start]);
+            redacted.push_str(MASK);
+        }
+        copied = copied.max(secret.end);
+    }
+    Cow::Owned(redacted + &text[copied..])
+}
+
+/// Whether quoting a token of this statement could give a secret away, as it can when a quote is missing.
+pub fn may_hold_secret(statement: &str) -> bool {
+    first_marker(statement).is_some() || !inline_secrets(statement).is_empty()
+}
+
+/// A line of SQL that is safe to show, with one `*` for each character that is hidden.
+///
+/// The line may be broken, so its quotes are not trusted: all that follows a secret's key is hidden.
+/// `earlier` is the text of the statement before the line, where a key may have its value on this one.
+pub fn mask_line(earlier: &str, line: &str) -> String {
+    let mut hidden = inline_secrets(line);
+    if first_marker(earlier).is_some_and(|marker| introduces_value(&earlier[marker..])) {
+        hidden.push(0..line.len());
+    } else if let Some(marker) = first_marker(line).filter(|&marker| introduces_value(&line[marker..])) {
+        let key_end = line[marker..].find(|c: char| !c.is_alphanumeric() && !"._".contains(c));
+        hidden.push(key_end.map_or(line.len(), |length| marker + length)..line.len());
+    }
+    hidden.extend(property_values(line));
+    let mut shown = vec![true; line.len()];
+    hidden.into_iter().for_each(|range| shown[range].fill(false));
+    line.char_indices().map(|(at, c)| if shown[at] { c } else { '*' }).collect()
+}
+
+/// A column may well be called `password_hash`; only a quote after it makes it a key with a value.
+fn introduces_value(text: &str) -> bool {
+    text.contains(['\'', '"'])
+}
+
+/// Where the first marker ends.
+fn first_marker(text: &str) -> Option<usize> {
+    let lower = text.to_ascii_lowercase();
+    MARKERS.iter().filter_map(|marker| lower.find(marker).map(|at| at + marker.len())).min()
+}
+
+/// The quoted values after `"secret key" =`.
+fn property_values(line: &str) -> impl Iterator<Item = Range<usize>> {
+    line.match_indices('=').filter_map(|(at, _)| {
+        let key = line[..at].trim_end().strip_suffix(['\'', '"'])?.rsplit(['\'', '"']).next()?;
+        let value = line[at + 1..].trim_start();
+        let quote = value.chars().next().filter(|c| matches!(c, '\'' | '"'))?;
+        let start = line.len() - value.len() + 1;
+        is_secret_key(key)
+            .then(|| start..line[start..].find(quote).map_or(line.len(), |length| start + length))
+    })
+}
+
+/// The secrets within URLs and connection strings, in order.
+fn inline_secrets(text: &str) -> Vec<Range<usize>> {
+    let ends_word = |c: char| c.is_whitespace() || c == '\'' || c == '"';
+    let (mut secrets, mut scanned) = (Vec::new(), 0);
+    for (at, _) in text.match_indices("://") {
+        let start = at + 3;
+        if start < scanned {
+            continue;
+        }
+        let url = text[start..].split(ends_word).next().unwrap_or_default();
+        scanned = start + url.len();
+        let (address, query) =
+            url.split_once('?').filter(|(_, query)| query.contains('=')).unwrap_or((url, ""));
+        secrets.extend(user_length(&text[..at], address).map(|length| start..start + length));
+        secrets.extend((!query.is_empty()).then(|| scanned - query.len()..scanned));
+    }
+    scanned = 0;
+    for (at, _) in text.match_indices('=') {
+        let key = text[..at]
+            .trim_end()
+            .rsplit(|c: char| !c.is_alphanumeric() && !"._".contains(c))
+            .next()
+            .unwrap_or_default();
+        if at >= scanned && first_marker(key).is_some() {
+            let value = text[at + 1..].trim_start().trim_start_matches(['\'', '"', '\\']);
+            let start = text.len() - value.len();
+            scanned = start + value.find(|c: char| ends_word(c) || c == ';').unwrap_or(value.len());
+            secrets.push(start..scanned);
+        }
+    }
+    secrets.sort_by_key(|secret| secret.start);
+    secrets
+}
+
+/// The length of the `user:password` that starts `address`. A password may hold `/`, as S3's do.
+fn user_length(scheme: &str, address: &str) -> Option<usize> {
+    let authority = address.split('/').next()?;
+    if let Some(at) = authority.rfind('@') {
+        // In Azure's `abfs://container@account/...`, what stands before the `@` is no user.
+        let is_container = ["abfs", "wasb"]
+            .iter()
+            .any(|azure| scheme.trim_end_matches('s').ends_with(azure.trim_end_matches('s')));
+        return (authority[..at].contains(':') || !is_container).then_some(at);
+    }
+    let (_, port) = authority.rsplit_once(':')?;
+    address.rfind('@').filter(|_| !port.bytes().all(|byte| byte.is_ascii_digit()))
+}

@@ -1,0 +1,212 @@
+//! One statement's text and tokens.
+
+mod brackets;
+mod render;
+mod unquote;
+
+use std::borrow::Cow;
+
+use hashbrown::HashMap;
+use lineage_core::span::{Place, Span, Tokens};
+use smallvec::SmallVec;
+
+pub(crate) use brackets::Measure;
+pub use brackets::Refusal;
+
+use crate::Rules;
+use crate::lex::{Flaw, Kind, Lexeme, Lexer, Lexical};
+use crate::syntax::Name;
+
+/// A statement, as tokens that are addressed by their [`Place`].
+#[derive(Debug)]
+pub struct Source {
+    /// The statement, then the values of the client variables in it.
+    text: String,
+    /// `text` in lower case, so that keywords are plain strings.
+    lower: String,
+    lexemes: Vec<Lexeme>,
+    /// For each opening bracket, its closing one and whether a query stands between them.
+    groups: Vec<brackets::Group>,
+    /// Where each variable's value starts in `text`, and where the variable stands.
+    substitutions: Vec<(u32, u32)>,
+    length: usize,
+    start: Span,
+    lexical: Lexical,
+    rules: &'static Rules,
+}
+
+impl Source {
+    pub(crate) fn new(
+        text: &str,
+        lexemes: Vec<Lexeme>,
+        start: Span,
+        lexical: Lexical,
+        rules: &'static Rules,
+    ) -> Self {
+        let (length, lower) = (text.len(), text.to_ascii_lowercase());
+        Self {
+            text: text.into(),
+            lower,
+            lexemes,
+            groups: Vec::new(),
+            substitutions: Vec::new(),
+            length,
+            start,
+            lexical,
+            rules,
+        }
+    }
+
+    /// Puts the values of psql's variables in the place of `:name`, `:'name'` and `:"name"`.
+    pub(crate) fn substitute(&mut self, variables: &HashMap<String, String>, max_bytes: usize) {
+        let written = std::mem::take(&mut self.lexemes);
+        let mut written = written.into_iter().peekable();
+        while let Some(lexeme) = written.next() {
+            let next =
+                written.peek().filter(|next| next.start == lexeme.end && slice(&self.text, lexeme) == ":");
+            let value = next.and_then(|&next| {
+                let name = slice(&self.text, next);
+                let value = variables.get(name.trim_matches(['\'', '"']))?;
+                Some(match name.chars().next().filter(|first| matches!(first, '\'' | '"')) {
+                    Some(quote) => {
+                        format!("{quote}{}{quote}", value.replace(quote, &format!("{quote}{quote}")))
+                    }
+                    None => value.clone(),
+                })
+            });
+            let Some(value) = value.filter(|value| self.text.len() + value.len() <= max_bytes) else {
+                self.lexemes.push(lexeme);
+                continue;
+            };
+            written.next();
+            let offset = self.text.len() as u32;
+            self.substitutions.push((offset, lexeme.start));
+            let tokens = Lexer::new(&value, &self.lexical).filter(|(_, range)| &value[range.clone()] != ";");
+            self.lexemes.extend(tokens.map(|(kind, range)| Lexeme {
+                kind,
+                start: offset + range.start as u32,
+                end: offset + range.end as u32,
+            }));
+            self.text.push_str(&value);
+            self.lower.push_str(&value.to_ascii_lowercase());
+        }
+    }
+
+    /// The number of tokens, which is also the place of the statement's end.
+    pub fn end(&self) -> Place {
+        self.lexemes.len() as Place
+    }
+
+    #[inline]
+    pub fn kind(&self, place: Place) -> Kind {
+        self.lexemes.get(place as usize).map_or(Kind::End, |lexeme| lexeme.kind)
+    }
+
+    /// The token in lower case, or `""` past the end. Quotes are kept, so only a bare word equals a keyword.
+    #[inline]
+    pub fn word(&self, place: Place) -> &str {
+        self.lexemes.get(place as usize).map_or("", |&lexeme| slice(&self.lower, lexeme))
+    }
+
+    /// The token as it was typed.
+    pub fn typed(&self, place: Place) -> &str {
+        self.lexemes.get(place as usize).map_or("", |&lexeme| slice(&self.text, lexeme))
+    }
+
+    /// Whether nothing stands between this token and the one before.
+    pub fn is_adjacent(&self, place: Place) -> bool {
+        matches!(self.lexemes.get((place as usize).wrapping_sub(1)..=place as usize), Some([before, this]) if before.end == this.start)
+    }
+
+    /// The tokens as they were typed, with the white space and comments between them.
+    pub fn typed_run(&self, tokens: Tokens) -> &str {
+        let [first, last] =
+            [tokens.start, tokens.end.wrapping_sub(1)].map(|place| self.lexemes.get(place as usize));
+        first
+            .zip(last)
+            .and_then(|(first, last)| self.text.get(first.start as usize..last.end as usize))
+            .unwrap_or_default()
+    }
+
+    /// The text of a select item as typed, for a dialect that names columns so. It holds no credential.
+    pub fn item_text(&self, tokens: Tokens) -> String {
+        crate::secrets::redact(self.typed_run(tokens)).replace("\r\n", "\n")
+    }
+
+    /// The value of the identifier at `place`.
+    #[inline]
+    pub fn identifier(&self, place: Place) -> Cow<'_, str> {
+        let folds_to = self.rules.grammar.folds_names_to;
+        let name = match self.kind(place) {
+            Kind::Word if folds_to.is_some() => Cow::Borrowed(self.word(place)),
+            Kind::Word | Kind::Number => Cow::Borrowed(self.typed(place)),
+            _ => self.string(place),
+        };
+        match folds_to.filter(|&limit| name.len() > limit) {
+            Some(limit) => Cow::Owned(
+                name.char_indices()
+                    .take_while(|(at, c)| at + c.len_utf8() <= limit)
+                    .map(|(_, c)| c)
+                    .collect(),
+            ),
+            None => name,
+        }
+    }
+
+    /// Calls `with` on the values of the parts of `name`.
+    pub fn with_parts<T>(&self, name: Name, with: impl FnOnce(&[&str]) -> T) -> T {
+        let parts: SmallVec<[Cow<str>; 3]> = name.places().map(|place| self.identifier(place)).collect();
+        with(&parts.iter().map(|part| &**part).collect::<SmallVec<[&str; 3]>>())
+    }
+
+    /// `name` as a message shows it.
+    pub fn shown(&self, name: Name) -> String {
+        self.with_parts(name, |parts| parts.join("."))
+    }
+
+    /// The value of the string or quoted name at `place`.
+    pub fn string(&self, place: Place) -> Cow<'_, str> {
+        let backslash_escapes = self.kind(place) == Kind::String && self.lexical.backslash_escapes;
+        let escape =
+            (self.word(place + 1) == "uescape").then(|| self.typed(place + 2).chars().nth(1)).flatten();
+        unquote::unquote(self.typed(place), backslash_escapes, escape.unwrap_or('\\'))
+    }
+
+    /// The name of the user variable at `place`, with its `@`, in lower case.
+    pub fn variable(&self, place: Place) -> String {
+        let name = &self.typed(place)[1..];
+        let is_quoted = name.starts_with(['\'', '"', '`']);
+        format!("@{}", if is_quoted { unquote::unquote(name, false, '\\') } else { name.into() })
+            .to_lowercase()
+    }
+
+    /// Whether the statement ends in a quote or comment that is never closed, and so may hide other statements.
+    pub(crate) fn has_open_quote(&self) -> bool {
+        matches!(
+            self.kind(self.end().wrapping_sub(1)),
+            Kind::Invalid(Flaw::OpenString | Flaw::OpenName | Flaw::OpenComment)
+        )
+    }
+
+    /// The statement's own text.
+    pub(crate) fn text(&self) -> &str {
+        &self.text[..self.length]
+    }
+
+    /// Where the token at `place` stands in the statement's own text.
+    fn offset(&self, place: Place) -> usize {
+        match self.lexemes.get(place as usize) {
+            None => self.length,
+            Some(lexeme) if (lexeme.start as usize) < self.length => lexeme.start as usize,
+            Some(lexeme) => {
+                let index = self.substitutions.partition_point(|&(value, _)| value <= lexeme.start);
+                self.substitutions[index - 1].1 as usize
+            }
+        }
+    }
+}
+
+#[inline]
+fn slice(text: &str, lexeme: Lexeme) -> &str {
+    &text[lexeme.start as usize..lexeme.end as usize]
+}

@@ -1,0 +1,144 @@
+//! The text and the places that results show.
+
+use lineage_core::span::{Place, Span, Text, Tokens};
+
+use super::Source;
+use crate::lex::Kind;
+use crate::secrets;
+
+impl Text for Source {
+    fn spans(&self, places: &[Place]) -> Vec<Span> {
+        let (mut span, mut reached) = (self.start, 0);
+        let locate = |&place: &Place| {
+            let offset = self.offset(place).max(reached);
+            span = span.after(&self.text[std::mem::replace(&mut reached, offset)..offset]);
+            span
+        };
+        places.iter().map(locate).collect()
+    }
+
+    fn write(&self, tokens: Tokens, out: &mut String) {
+        out.reserve(self.typed_run(tokens).len().min(1 << 12) + 8);
+        // Whether the last token binds to the next, and whether it ends an operand.
+        let (mut is_glued, mut after_operand) = (true, false);
+        for place in tokens.start..tokens.end {
+            let (kind, word) = (self.kind(place), self.word(place));
+            let is_qualified = place > tokens.start && self.word(place - 1) == ".";
+            let is_keyword = kind == Kind::Word && !is_qualified && is_keyword(word);
+            let attaches = kind == Kind::Symbol
+                && match word {
+                    "," | ")" | "]" | "}" | "." | "::" => true,
+                    "(" | "[" | "{" => after_operand,
+                    _ => false,
+                };
+            if !is_glued && !attaches {
+                out.push(' ');
+            }
+            let start = out.len();
+            match kind {
+                Kind::String => self.write_string(place, out),
+                Kind::QuotedName => out.push_str(self.typed(place)),
+                _ => out.push_str(word),
+            }
+            if is_keyword {
+                out[start..].make_ascii_uppercase();
+            }
+            let is_sign = matches!(word, "-" | "+") && !after_operand && self.kind(place + 1) != Kind::Symbol;
+            is_glued = kind == Kind::Symbol && (is_sign || matches!(word, "(" | "[" | "{" | "." | "::"));
+            after_operand = match kind {
+                Kind::Symbol => matches!(word, ")" | "]" | "}"),
+                _ => {
+                    !is_keyword
+                        || matches!(word, "end" | "null" | "true" | "false" | "cast" | "array" | "row")
+                }
+            };
+        }
+    }
+}
+
+impl Source {
+    fn write_string(&self, place: Place, out: &mut String) {
+        let is_property = place >= 2
+            && self.word(place - 1) == "="
+            && matches!(self.kind(place - 2), Kind::String | Kind::QuotedName);
+        if is_property && secrets::is_secret_key(self.word(place - 2)) {
+            return out.extend(["'", secrets::MASK, "'"]);
+        }
+        let typed = self.typed(place);
+        if !typed.contains([':', '=', '\r']) {
+            return out.push_str(typed);
+        }
+        out.push_str(&secrets::redact(typed).replace("\r\n", "\n"));
+    }
+}
+
+/// The words that are shown in capitals. All others are shown in lower case, so no word's case matters.
+fn is_keyword(word: &str) -> bool {
+    matches!(
+        word,
+        "all"
+            | "and"
+            | "any"
+            | "array"
+            | "as"
+            | "asc"
+            | "between"
+            | "by"
+            | "case"
+            | "cast"
+            | "collate"
+            | "cross"
+            | "desc"
+            | "distinct"
+            | "div"
+            | "else"
+            | "end"
+            | "escape"
+            | "except"
+            | "exists"
+            | "false"
+            | "filter"
+            | "following"
+            | "for"
+            | "from"
+            | "full"
+            | "group"
+            | "having"
+            | "ilike"
+            | "in"
+            | "inner"
+            | "intersect"
+            | "interval"
+            | "is"
+            | "join"
+            | "lateral"
+            | "like"
+            | "limit"
+            | "not"
+            | "null"
+            | "nulls"
+            | "offset"
+            | "on"
+            | "or"
+            | "order"
+            | "outer"
+            | "over"
+            | "partition"
+            | "preceding"
+            | "regexp"
+            | "row"
+            | "rows"
+            | "select"
+            | "some"
+            | "then"
+            | "true"
+            | "unbounded"
+            | "union"
+            | "using"
+            | "when"
+            | "where"
+            | "with"
+            | "within"
+            | "xor"
+    )
+}

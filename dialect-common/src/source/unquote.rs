@@ -1,0 +1,47 @@
+//! The values of strings and quoted names.
+
+use std::borrow::Cow;
+
+/// The value of a whole, closed token such as `'a''b'`, `"a"`, `E'\n'`, `U&"d\0061t"` or `$x$a$x$`.
+pub(super) fn unquote(token: &str, backslash_escapes: bool, unicode_escape: char) -> Cow<'_, str> {
+    if let Some(tag_length) = token.strip_prefix('$').and_then(|rest| rest.find('$')) {
+        return Cow::Borrowed(token.get(tag_length + 2..token.len() - tag_length - 2).unwrap_or_default());
+    }
+    let Some(open) = token.find(['\'', '"', '`']) else { return Cow::Borrowed(token) };
+    let (prefix, quote) = (&token[..open], token.as_bytes()[open] as char);
+    let body = token.get(open + 1..token.len() - 1).unwrap_or_default();
+    let is_unicode = prefix.ends_with('&');
+    let escapes = (backslash_escapes || prefix.eq_ignore_ascii_case("e")) && !is_unicode;
+    if !is_unicode && !body.contains([quote, '\\', '\r']) {
+        return Cow::Borrowed(body);
+    }
+
+    let (mut value, mut rest) = (String::with_capacity(body.len()), body.chars());
+    while let Some(c) = rest.next() {
+        value.extend(match c {
+            '\r' if rest.as_str().starts_with('\n') => None,
+            _ if c == quote => rest.next(),
+            _ if is_unicode && c == unicode_escape => code_point(&mut rest),
+            '\\' if escapes => rest.next().map(|escaped| match escaped {
+                'n' => '\n',
+                't' => '\t',
+                'r' => '\r',
+                '0' => '\0',
+                other => other,
+            }),
+            _ => Some(c),
+        });
+    }
+    Cow::Owned(value)
+}
+
+/// Reads `0061` or `+000061` after the escape character, or else the one character that it escapes.
+fn code_point(rest: &mut std::str::Chars) -> Option<char> {
+    let text = rest.as_str();
+    let length = if text.starts_with('+') { 7 } else { 4 };
+    let Some(code) = text.get(..length).and_then(|digits| u32::from_str_radix(digits, 16).ok()) else {
+        return rest.next();
+    };
+    *rest = text[length..].chars();
+    Some(char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER))
+}

@@ -1,0 +1,50 @@
+//! A statement as far as lineage needs it. Names and texts are places in its [`Source`](crate::source::Source).
+
+mod ddl;
+mod dml;
+mod expr;
+mod query;
+
+use lineage_core::span::{Place, Tokens};
+
+pub use ddl::*;
+pub use dml::*;
+pub use expr::*;
+pub use query::*;
+
+/// One identifier.
+pub type Ident = Place;
+
+/// Identifiers with dots between them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Name {
+    pub first: Ident,
+    pub parts: u32,
+}
+
+impl Name {
+    pub fn single(ident: Ident) -> Self {
+        Self { first: ident, parts: 1 }
+    }
+
+    pub fn part(self, index: u32) -> Ident {
+        self.first + 2 * index
+    }
+
+    pub fn last(self) -> Ident {
+        self.part(self.parts.saturating_sub(1))
+    }
+
+    /// The first `parts` parts.
+    pub fn prefix(self, parts: u32) -> Self {
+        Self { parts, ..self }
+    }
+
+    pub fn places(self) -> impl DoubleEndedIterator<Item = Ident> {
+        (0..self.parts).map(move |index| self.part(index))
+    }
+
+    pub fn tokens(self) -> Tokens {
+        Tokens { start: self.first, end: self.last() + 1 }
+    }
+}

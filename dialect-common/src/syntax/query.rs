@@ -1,0 +1,258 @@
+//! Queries, and what stands in their FROM.
+
+use std::fmt::Debug;
+use std::rc::Rc;
+
+use lineage_core::columns::Relation;
+use lineage_core::join::Kept;
+use lineage_core::result::Op;
+use lineage_core::span::{Place, Tokens};
+
+use super::{Delete, Expr, Ident, Insert, Merge, Name, Spanned, Update, Window};
+use crate::Walker;
+
+/// A query or, where one may stand, a statement that changes rows.
+#[derive(Debug)]
+pub struct Query {
+    pub with: Option<With>,
+    pub body: Body,
+    pub tail: Tail,
+}
+
+impl From<Body> for Query {
+    fn from(body: Body) -> Self {
+        Self { with: None, body, tail: Tail::default() }
+    }
+}
+
+/// ORDER BY, LIMIT, OFFSET and FETCH.
+#[derive(Debug, Default)]
+pub struct Tail {
+    /// Each key's tokens include its direction.
+    pub order_by: Vec<Spanned>,
+    pub limit: Vec<Spanned>,
+}
+
+impl Tail {
+    pub fn is_empty(&self) -> bool {
+        self.order_by.is_empty() && self.limit.is_empty()
+    }
+}
+
+#[derive(Debug)]
+pub enum Body {
+    Select(Box<Select>),
+    Values(Vec<ValuesRow>),
+    /// Operations of one precedence, which apply from left to right.
+    SetOperation(Box<Body>, Vec<Arm>),
+    Nested(Box<Query>),
+    Insert(Box<Insert>),
+    Update(Box<Update>),
+    Delete(Box<Delete>),
+    Merge(Box<Merge>),
+}
+
+#[derive(Debug)]
+pub struct ValuesRow {
+    pub values: Vec<Spanned>,
+    pub place: Place,
+}
+
+#[derive(Debug)]
+pub struct Arm {
+    pub op: Op,
+    pub body: Body,
+    pub place: Place,
+}
+
+#[derive(Debug)]
+pub struct With {
+    pub is_recursive: bool,
+    pub ctes: Vec<Rc<Cte>>,
+}
+
+#[derive(Debug)]
+pub struct Cte {
+    pub name: Ident,
+    pub columns: Vec<Ident>,
+    pub query: Query,
+    /// SEARCH and CYCLE.
+    pub traversals: Vec<Traversal>,
+}
+
+/// A clause that adds columns to a recursive CTE, computed from some of its others.
+#[derive(Debug)]
+pub struct Traversal {
+    pub op: Op,
+    pub by: Vec<Ident>,
+    pub added: Vec<Ident>,
+    pub tokens: Tokens,
+}
+
+#[derive(Debug, Default)]
+pub struct Select {
+    /// Expressions in hints.
+    pub hints: Vec<Expr>,
+    pub distinct: Distinct,
+    pub items: Vec<Item>,
+    pub from: Vec<TableRef>,
+    pub filter: Option<Spanned>,
+    pub group_by: Option<GroupBy>,
+    pub having: Option<Spanned>,
+    pub windows: Vec<(Ident, Window)>,
+    pub qualify: Option<Spanned>,
+}
+
+impl Select {
+    /// `SELECT * FROM name`.
+    pub fn all_of(name: Name) -> Self {
+        let star = Spanned { expr: Expr::Star(name.prefix(0)), tokens: name.tokens() };
+        Self { items: vec![Item::from(star)], from: vec![TableRef::named(name)], ..Self::default() }
+    }
+}
+
+#[derive(Debug, Default)]
+pub enum Distinct {
+    #[default]
+    No,
+    Rows,
+    On(Vec<Spanned>),
+}
+
+#[derive(Debug)]
+pub enum GroupBy {
+    /// The keys of all grouping sets, and whether there is more than one set.
+    Keys(Vec<Spanned>, bool),
+    /// Every select item that holds no aggregate.
+    All,
+}
+
+#[derive(Debug)]
+pub struct Item {
+    pub value: Spanned,
+    pub alias: Option<Ident>,
+    /// The columns that a `*` leaves out.
+    pub excluded: Vec<Ident>,
+}
+
+impl From<Spanned> for Item {
+    fn from(value: Spanned) -> Self {
+        Self { value, alias: None, excluded: Vec::new() }
+    }
+}
+
+/// Where SELECT ... INTO puts its rows.
+#[derive(Debug)]
+pub enum Destination {
+    Table {
+        name: Name,
+        temporary: bool,
+    },
+    File(String),
+    Variables(Vec<Place>),
+    /// The query runs, and its rows are thrown away.
+    Nowhere,
+}
+
+/// One item of FROM.
+#[derive(Debug)]
+pub struct TableRef {
+    pub kind: TableKind,
+    pub alias: Alias,
+    pub place: Place,
+}
+
+impl TableRef {
+    pub fn named(name: Name) -> Self {
+        Self { kind: TableKind::Named(name, None), alias: Alias::default(), place: name.first }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Alias {
+    pub name: Option<Ident>,
+    pub columns: Vec<Ident>,
+    /// The columns have types, so they define a function's record instead of renaming.
+    pub defines: bool,
+}
+
+#[derive(Debug)]
+pub enum TableKind {
+    /// A table, view or CTE, with the arguments of its TABLESAMPLE.
+    Named(Name, Option<Spanned>),
+    Derived {
+        query: Box<Query>,
+        is_lateral: bool,
+    },
+    /// One function, or those of ROWS FROM.
+    Functions {
+        functions: Vec<TableFunction>,
+        has_ordinality: bool,
+    },
+    /// JSON_TABLE and XMLTABLE.
+    Document(Box<DocumentTable>),
+    Joined(Box<TableRef>, Vec<Join>),
+    /// DUAL.
+    Nothing,
+    /// A dialect's own.
+    Own(Box<dyn OwnTable>),
+}
+
+/// An item of FROM that its dialect walks.
+pub trait OwnTable: Debug {
+    fn walk(&self, walker: &mut Walker) -> Relation;
+}
+
+#[derive(Debug)]
+pub struct TableFunction {
+    pub call: Spanned,
+    /// Its own column definitions, within ROWS FROM.
+    pub columns: Vec<Ident>,
+}
+
+#[derive(Debug)]
+pub struct DocumentTable {
+    pub function: Ident,
+    pub args: Vec<Expr>,
+    /// The tokens up to COLUMNS.
+    pub head: Tokens,
+    /// Each column with its path and default.
+    pub columns: Vec<(Ident, Spanned)>,
+}
+
+#[derive(Debug)]
+pub struct Join {
+    pub kept: Kept,
+    pub shows: Shows,
+    pub table: TableRef,
+    pub condition: JoinCondition,
+    pub hints: Vec<Expr>,
+}
+
+impl Join {
+    pub fn cross(table: TableRef) -> Self {
+        Self {
+            kept: Kept::Neither,
+            shows: Shows::Both,
+            table,
+            condition: JoinCondition::None,
+            hints: Vec::new(),
+        }
+    }
+}
+
+/// Which sides' columns a join has. A semi or anti join shows one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shows {
+    Both,
+    Left,
+    Right,
+}
+
+#[derive(Debug)]
+pub enum JoinCondition {
+    None,
+    On(Spanned),
+    Using { columns: Vec<Ident>, alias: Option<Ident>, tokens: Tokens },
+    Natural,
+}

@@ -1,0 +1,204 @@
+//! ALTER TABLE and RENAME.
+
+use lineage_core::diagnostics::Clause;
+use lineage_core::name::RelationName;
+use lineage_core::result::{Action, ColumnPosition};
+use lineage_core::trace::{Node, Stored};
+
+use super::Walker;
+use super::stored::Target;
+use crate::syntax::{Alter, AlterAction, ColumnDef, Element, Ident, Name, Position, Spanned};
+
+impl Walker<'_> {
+    pub fn alter(&mut self, alter: &Alter) {
+        self.in_clause(Clause::Target);
+        let before = self.target(alter.name, None);
+        let stored = self.analysis.trace.stored(before.id).clone();
+        self.analysis.write(before.id, [], Node::CONSTANT);
+        let mut family = vec![stored.clone()];
+        family.extend(if alter.only { Vec::new() } else { self.definitions.descendants(&stored) });
+
+        let mut actions = Vec::new();
+        alter.actions.iter().for_each(|action| self.column_actions(action, &before, &mut actions));
+        for action in untangle(actions) {
+            if self.analysis.afford(family.len() * (1 + before.relation.columns.len() / 16)) {
+                family.iter().for_each(|member| self.change(member, action.clone()));
+            }
+        }
+        alter.actions.iter().for_each(|action| self.new_values(action, alter.name, &before));
+        alter.actions.iter().for_each(|action| self.relation_action(action, &stored));
+    }
+
+    /// `RENAME TABLE from TO to`.
+    pub fn rename(&mut self, from: Name, to: Name) {
+        let stored = self.resolve(from).stored;
+        self.target(from, None);
+        let to = self.source.with_parts(to, |parts| self.definitions.home(parts, false)).name;
+        self.move_relation(&stored, to);
+    }
+
+    /// What `action` does to the list of columns. Old names mean the columns of the table `before`.
+    fn column_actions(&mut self, action: &AlterAction, before: &Target, actions: &mut Vec<Action>) {
+        match action {
+            AlterAction::Add(Element::Column(definition)) => {
+                actions.push(Action::AddColumn { column: self.described(definition) });
+                actions.extend(self.moved(definition));
+            }
+            AlterAction::Drop { column, if_exists } => {
+                let key = self.label(*column).key;
+                if !(*if_exists && before.is_known() && before.relation.columns.named(key, 0).is_empty()) {
+                    actions.push(Action::DropColumn { column: self.old_name(before, *column, actions) });
+                }
+            }
+            AlterAction::RenameColumn(old, new) => {
+                actions.push(Action::RenameColumn {
+                    column: self.old_name(before, *old, actions),
+                    to: self.source.identifier(*new).into(),
+                });
+            }
+            AlterAction::Redefine(old, definition) => {
+                let (column, new) = (self.old_name(before, *old, actions), self.described(definition));
+                actions.push(Action::RetypeColumn { column: column.clone() });
+                actions.push(Action::MarkColumn {
+                    column: column.clone(),
+                    generated: Some(new.generated),
+                    invisible: Some(new.invisible),
+                });
+                if *old != definition.name && column != new.name {
+                    actions.push(Action::RenameColumn { column, to: new.name });
+                }
+                actions.extend(self.moved(definition));
+            }
+            AlterAction::Retype(column, _) => {
+                actions.push(Action::RetypeColumn { column: self.old_name(before, *column, actions) })
+            }
+            AlterAction::Generate(column, expression) => {
+                let column = self.old_name(before, *column, actions);
+                actions.push(Action::MarkColumn {
+                    column,
+                    generated: Some(expression.is_some()),
+                    invisible: None,
+                });
+            }
+            AlterAction::SetInvisible(column, invisible) => {
+                let column = self.old_name(before, *column, actions);
+                actions.push(Action::MarkColumn { column, generated: None, invisible: Some(*invisible) });
+            }
+            _ => {}
+        }
+    }
+
+    /// The name of a column as the catalog spells it, unless one of the `earlier` actions adds it.
+    fn old_name(&mut self, table: &Target, ident: Ident, earlier: &[Action]) -> String {
+        let written = self.source.identifier(ident);
+        let naming = *self.definitions.naming();
+        let is_new = earlier.iter().any(|action| matches!(action, Action::AddColumn { column } if naming.same_column(&column.name, &written)));
+        let column = if is_new { None } else { self.target_column(table, ident) };
+        column.map_or(written.into(), |column| self.analysis.trace.symbols.get(column.name.shown).into())
+    }
+
+    fn moved(&self, definition: &ColumnDef) -> Option<Action> {
+        let position = match definition.position? {
+            Position::First => ColumnPosition::First,
+            Position::After(other) => ColumnPosition::After(self.source.identifier(other).into()),
+        };
+        Some(Action::MoveColumn { column: self.source.identifier(definition.name).into(), position })
+    }
+
+    /// The lineage of generated columns and of `TYPE ... USING`, and the references of foreign keys.
+    fn new_values(&mut self, action: &AlterAction, table: Name, before: &Target) {
+        let computed: Option<(Ident, &Spanned)> = match action {
+            AlterAction::Add(Element::Column(column)) | AlterAction::Redefine(_, column) => {
+                column.generated.as_ref().map(|expression| (column.name, expression))
+            }
+            AlterAction::Retype(column, Some(expression))
+            | AlterAction::Generate(column, Some(expression)) => Some((*column, expression)),
+            _ => None,
+        };
+        if let Some((column, expression)) = computed {
+            let table = if matches!(action, AlterAction::Retype(..)) {
+                before.clone()
+            } else {
+                self.target(table, None)
+            };
+            self.generate(table.id, &table.relation.columns, column, expression);
+        }
+        if let AlterAction::Add(element) = action
+            && let Some(key) = element.foreign_key()
+        {
+            self.foreign_key(key);
+        }
+    }
+
+    fn relation_action(&mut self, action: &AlterAction, stored: &Stored) {
+        match action {
+            AlterAction::Rename(to) if to.parts == 1 && self.rules.resolution.renames_within_schema => {
+                self.move_relation(stored, stored.name.sibling(&self.source.identifier(to.first)));
+            }
+            AlterAction::Rename(to) => {
+                let to = self.source.with_parts(*to, |parts| self.definitions.home(parts, false)).name;
+                self.move_relation(stored, to);
+            }
+            AlterAction::SetSchema(schema) => {
+                self.move_relation(stored, [&self.source.identifier(*schema), stored.name.table()].into())
+            }
+            AlterAction::Swap(other) => {
+                let with = stored.name.sibling(&self.source.identifier(other.last()));
+                self.change(stored, Action::Swap { with: with.clone() });
+                self.mark_written(&Stored { name: with, ..*stored });
+            }
+            AlterAction::Inherit { child, parent, links } => {
+                let [child, parent] =
+                    [child, parent].map(|name| name.map_or(stored.clone(), |name| self.resolve(name).stored));
+                self.change(
+                    &child,
+                    if *links {
+                        Action::Inherit { parent: parent.name }
+                    } else {
+                        Action::Disinherit { parent: parent.name }
+                    },
+                );
+            }
+            AlterAction::NotModelled(place) => {
+                self.not_modelled("the exchange of rows between tables", *place)
+            }
+            _ => {}
+        }
+    }
+
+    fn move_relation(&mut self, stored: &Stored, to: RelationName) {
+        self.change(stored, Action::Rename { to: to.clone() });
+        self.mark_written(&Stored { name: to, ..*stored });
+    }
+}
+
+/// `RENAME COLUMN a TO b, RENAME COLUMN b TO a` swaps: all old names mean the table as it was. So that the actions
+/// can apply one after another, a rename to a name that is still in use goes through a spare name.
+fn untangle(actions: Vec<Action>) -> Vec<Action> {
+    fn vacated(action: &Action) -> Option<String> {
+        match action {
+            Action::RenameColumn { column, .. } | Action::DropColumn { column } => {
+                Some(column.to_lowercase())
+            }
+            _ => None,
+        }
+    }
+    let last_vacated: hashbrown::HashMap<String, usize> =
+        actions.iter().enumerate().filter_map(|(index, action)| Some((vacated(action)?, index))).collect();
+    let (mut ordered, mut deferred) = (Vec::new(), Vec::new());
+    for (index, action) in actions.into_iter().enumerate() {
+        match action {
+            Action::RenameColumn { column, to }
+                if last_vacated.get(&to.to_lowercase()).is_some_and(|&vacated| vacated > index) =>
+            {
+                let spare = format!("{to} (renamed from {column})");
+                ordered.push(Action::RenameColumn { column, to: spare.clone() });
+                deferred.push(Action::RenameColumn { column: spare, to });
+            }
+            Action::MoveColumn { .. } if !deferred.is_empty() => deferred.push(action),
+            action => ordered.push(action),
+        }
+    }
+    ordered.append(&mut deferred);
+    ordered
+}

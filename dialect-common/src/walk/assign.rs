@@ -1,0 +1,199 @@
+//! SET lists, and the RETURNING that may follow them.
+
+use std::rc::Rc;
+
+use lineage_core::columns::{Column, Relation};
+use lineage_core::diagnostics::{Category, Clause};
+use lineage_core::position::Fit;
+use lineage_core::result::{EdgeKind, Op};
+use lineage_core::scope::{AliasRule, Binding};
+use lineage_core::trace::{Certainty, Input, Node, Step};
+
+use super::Walker;
+use super::stored::Target;
+use crate::syntax::{Assignee, Assignment, Expr, Name, Returning, Spanned, Subquery};
+
+/// A value that a column of one of a statement's targets gets.
+#[derive(Clone, Copy)]
+pub(super) struct Assigned {
+    /// An index into the targets.
+    pub target: usize,
+    /// The column, whose value is its leaf.
+    pub column: Column,
+    pub value: Node,
+}
+
+impl Assigned {
+    pub fn pair(&self) -> (Node, Node) {
+        (self.column.value, self.value)
+    }
+}
+
+impl Walker<'_> {
+    /// Walks a SET list, whose columns are among those of `targets`.
+    pub(super) fn assignments(&mut self, assignments: &[Assignment], targets: &[Target]) -> Vec<Assigned> {
+        self.in_clause(Clause::Set);
+        let mut assigned: Vec<Assigned> = Vec::new();
+        for assignment in assignments {
+            for (assignee, value) in assignment.targets.iter().zip(self.assigned_values(assignment)) {
+                let (columns, certainty) = self.assignee(assignee.name, targets);
+                for (target, column) in columns {
+                    let old = if assignee.is_part { column.value } else { Node::CONSTANT };
+                    let value = self.with_parts(assignee, old, value, certainty);
+                    assigned.push(Assigned { target, column, value });
+                    if self.rules.resolution.assigns_left_to_right {
+                        self.show_assigned(&mut assigned, targets);
+                    }
+                }
+            }
+        }
+        self.scope.set_alias_rule(AliasRule::Hidden);
+        assigned
+    }
+
+    /// The value of a column after `SET a[i] = value`, in which the rest of it stays `old`.
+    pub(super) fn with_parts(
+        &mut self,
+        assignee: &Assignee,
+        old: Node,
+        value: Node,
+        certainty: Certainty,
+    ) -> Node {
+        if !assignee.is_part && certainty == Certainty::Certain {
+            return value;
+        }
+        let kind = if assignee.is_part { EdgeKind::Transformation } else { EdgeKind::Identity };
+        self.computed(None, |walker| {
+            walker.inputs.extend([value, old].map(|node| Input { certainty, ..Input::new(node, kind) }));
+            walker.gather_all(&assignee.subscripts, kind);
+        })
+    }
+
+    /// The result of a statement that changes `target`, whose tables are in the innermost query.
+    pub(super) fn returning(&mut self, returning: Option<&Returning>, target: Option<&Target>) -> Relation {
+        let Some((returning, target)) = returning.zip(target) else { return Relation::constant(Vec::new()) };
+        self.in_clause(Clause::Returning);
+        for keyword in self.rules.resolution.returning_names {
+            let name = match returning.renames.iter().find(|(place, _)| self.source.word(*place) == *keyword)
+            {
+                Some(&(_, alias)) => self.table_key(alias),
+                None => self.analysis.trace.symbols.intern(keyword),
+            };
+            if self.scope.bindings(name, |_| true).next().is_none() {
+                self.scope.bind(Binding { name, stored: None, columns: target.relation.columns.clone() });
+            }
+        }
+        let columns = self.items(&returning.items).into_columns();
+        self.relation_of(columns)
+    }
+
+    /// One value for each target of `assignment`.
+    fn assigned_values(&mut self, assignment: &Assignment) -> Vec<Node> {
+        let Assignment { targets, value, is_row } = assignment;
+        let columns = match &value.expr {
+            Expr::Row(values) if *is_row => self.row_values(values, value),
+            Expr::Subquery(Subquery::Scalar, query) if *is_row => {
+                let (relation, step) = (self.query(query), Step::new(Op::Expression, value.tokens));
+                let inputs = |column: Column| {
+                    [Input::new(column.value, EdgeKind::Identity), Input::influences_of(relation.rows)]
+                };
+                relation
+                    .listed()
+                    .map(|column| Column {
+                        value: self.analysis.trace.value(Some(step), inputs(column)),
+                        ..column
+                    })
+                    .collect()
+            }
+            Expr::Star(name) if *is_row => self.expand_star(*name),
+            _ => return vec![self.value(value); targets.len()],
+        };
+        let slots = vec![Column::local(self.analysis.column_label(""), Node::CONSTANT); targets.len()];
+        self.analysis.pair(&slots, &columns, Fit::Exact, value.tokens.start)
+    }
+
+    fn row_values(&mut self, values: &[Expr], row: &Spanned) -> Vec<Column> {
+        let (mut columns, unnamed) = (Vec::new(), self.analysis.column_label(""));
+        for value in values {
+            if let Expr::Star(name) = value {
+                columns.extend(self.expand_star(*name));
+                continue;
+            }
+            let step = (!matches!(value, Expr::Name(_))).then(|| Step::new(Op::Expression, row.tokens));
+            columns.push(Column::local(
+                unnamed,
+                self.computed(step, |walker| walker.gather(value, EdgeKind::Identity)),
+            ));
+        }
+        columns
+    }
+
+    /// The columns that `name` can mean on the left of `=`, each with the index of its target.
+    fn assignee(&mut self, name: Name, targets: &[Target]) -> (Vec<(usize, Column)>, Certainty) {
+        let key = self.label(name.last()).key;
+        let mut owners: Vec<usize> = (0..targets.len()).collect();
+        if name.parts > 1 && targets.len() > 1 {
+            owners = self.targets_named(name.prefix(name.parts - 1), targets);
+        }
+        if owners.len() > 1 {
+            let has_it = |&index: &usize| !targets[index].relation.columns.named(key, 0).is_empty();
+            let is_known = owners.iter().any(has_it);
+            owners.retain(|index| if is_known { has_it(index) } else { !targets[*index].is_known() });
+        }
+        let shown = || self.source.shown(name);
+        match owners.len() {
+            0 => self.unresolved(
+                shown(),
+                format!("no table that can be changed has the column `{}`", shown()),
+                name.first,
+            ),
+            1 => {}
+            _ => {
+                let message = format!("`{}` could belong to more than one of the tables", shown());
+                self.analysis.diagnose(Category::Ambiguous, Some(shown()), message, name.first);
+            }
+        }
+        let certainty = if owners.len() > 1 { Certainty::Ambiguous } else { Certainty::Certain };
+        (
+            owners
+                .into_iter()
+                .filter_map(|index| Some((index, self.target_column(&targets[index], name.last())?)))
+                .collect(),
+            certainty,
+        )
+    }
+
+    /// The indexes of the targets that `qualifier` can name.
+    pub(super) fn targets_named(&mut self, qualifier: Name, targets: &[Target]) -> Vec<usize> {
+        let key = self.table_key(qualifier.last());
+        let relations = self.relations_named(qualifier);
+        let is_named = |target: &Target| {
+            target.key == key && relations.iter().any(|columns| Rc::ptr_eq(columns, &target.relation.columns))
+        };
+        (0..targets.len()).filter(|&index| is_named(&targets[index])).collect()
+    }
+
+    /// Lets the assignments that follow see the last one's value: `SET a = b, c = a`.
+    fn show_assigned(&mut self, assigned: &mut Vec<Assigned>, targets: &[Target]) {
+        let Some(last) = assigned.pop() else { return };
+        if !self.analysis.afford(assigned.len() / 16) {
+            return;
+        }
+        assigned.retain(|other| (other.target, other.column.value) != (last.target, last.column.value));
+        assigned.push(last);
+        // With several tables, the plan decides whether it is the old value or the new.
+        let old = if targets.len() > 1 { last.column.value } else { Node::CONSTANT };
+        let value = self
+            .analysis
+            .trace
+            .value(None, [last.value, old].map(|node| Input::new(node, EdgeKind::Identity)));
+        let (seen, target) = (Column { value, ..last.column }, &targets[last.target]);
+        self.scope.bind(Binding {
+            name: target.key,
+            stored: target.full_name.clone(),
+            columns: Rc::new(vec![seen].into()),
+        });
+        self.scope.replace_alias(seen);
+        self.scope.set_alias_rule(AliasRule::BeforeColumns);
+    }
+}

@@ -1,0 +1,210 @@
+//! Expressions: which columns each holds, and with what kind.
+
+use lineage_core::columns::{Column, Relation};
+use lineage_core::result::{EdgeKind, Op};
+use lineage_core::span::Place;
+use lineage_core::trace::{Input, Node, Step};
+
+use super::Walker;
+use super::names::Meaning;
+use crate::stack;
+use crate::syntax::{Expr, Ident, Name, Spanned, Subquery};
+
+impl Walker<'_> {
+    /// The value of an expression that gives a column. A plain name is that column, with no step.
+    pub fn value(&mut self, value: &Spanned) -> Node {
+        match value.expr {
+            Expr::Name(name) => self.named_value(name, value).value,
+            Expr::Constant | Expr::Literal(_) => Node::CONSTANT,
+            _ => self.step(Op::Expression, value),
+        }
+    }
+
+    /// The value of an expression, as a step of the construct `op`.
+    pub fn step(&mut self, op: Op, value: &Spanned) -> Node {
+        self.computed(Some(Step::new(op, value.tokens)), |walker| {
+            walker.gather(&value.expr, EdgeKind::Identity)
+        })
+    }
+
+    /// The value that `step` computes from what `gather` gathers.
+    pub fn computed(&mut self, step: Option<Step>, gather: impl FnOnce(&mut Self)) -> Node {
+        let (inputs, expansions) = (self.inputs.len(), self.expansions.len());
+        gather(self);
+        let node = self.analysis.trace.value(step, self.inputs.drain(inputs..));
+        if self.expansions.len() > expansions {
+            let arguments = self.analysis.trace.value(step, self.expansions.drain(expansions..));
+            self.rows().decide(EdgeKind::Expand, arguments);
+            self.rows().evaluate(node);
+        }
+        node
+    }
+
+    /// Adds `node` to the value being computed.
+    pub fn take_in(&mut self, node: Node, kind: EdgeKind) {
+        self.inputs.push(Input::new(node, kind));
+    }
+
+    /// Adds the columns of `expr` to the value being computed, each with at least `kind`.
+    pub fn gather(&mut self, expr: &Expr, kind: EdgeKind) {
+        match expr {
+            Expr::Constant | Expr::Literal(_) => {}
+            Expr::Name(name) => {
+                let (Meaning::Column(Column { value, .. }) | Meaning::Computed(value)) = self.meaning(*name);
+                self.take_in(value, kind);
+            }
+            _ => stack::deeper(|| self.gather_compound(expr, kind)),
+        }
+    }
+
+    /// Makes a condition decide the rows. Each conjunct is a step of its own.
+    pub(super) fn predicate(&mut self, condition: &Spanned, op: Op, kind: EdgeKind) {
+        if let Expr::And(conjuncts) = &condition.expr {
+            return stack::deeper(|| {
+                conjuncts.iter().for_each(|conjunct| self.predicate(conjunct, op, kind))
+            });
+        }
+        let node = self.step(op, condition);
+        self.rows().decide(kind, node);
+    }
+
+    /// Walks expressions that are computed but whose values go nowhere, as those of hints.
+    pub(super) fn evaluate(&mut self, exprs: &[Expr]) {
+        if !exprs.is_empty() {
+            let node = self.computed(None, |walker| walker.gather_all(exprs, EdgeKind::Identity));
+            self.rows().evaluate(node);
+        }
+    }
+
+    /// The column that the expression `value`, which is just `name`, gives.
+    pub(super) fn named_value(&mut self, name: Name, value: &Spanned) -> Column {
+        let label = self.label(name.last());
+        match self.meaning(name) {
+            Meaning::Column(column) => Column { name: label, ..column },
+            Meaning::Computed(node) => {
+                let step = Step::new(Op::Expression, value.tokens);
+                Column::local(
+                    label,
+                    self.analysis.trace.value(Some(step), [Input::new(node, EdgeKind::Identity)]),
+                )
+            }
+        }
+    }
+
+    /// Assigns `value` to the user variable at `place`.
+    pub fn assign_variable(&mut self, place: Place, value: Node) {
+        let name = self.analysis.trace.symbols.intern(&self.source.variable(place));
+        self.analysis.assign(name, value);
+    }
+
+    pub(super) fn gather_all(&mut self, exprs: &[Expr], kind: EdgeKind) {
+        exprs.iter().for_each(|expr| self.gather(expr, kind));
+    }
+
+    fn gather_compound(&mut self, expr: &Expr, kind: EdgeKind) {
+        let computed = kind.max(EdgeKind::Transformation);
+        match expr {
+            Expr::Constant | Expr::Literal(_) | Expr::Name(_) => self.gather(expr, kind),
+            Expr::Star(name) => self.gather_star(*name, computed),
+            Expr::Variable(place) => {
+                let name = self.source.variable(*place);
+                let symbol = self.analysis.trace.symbols.intern(&name);
+                let value = self.analysis.recall(symbol, self.definitions.variable(&name));
+                self.take_in(value, kind);
+            }
+            Expr::Assign(place, value) => {
+                let value = self.computed(None, |walker| walker.gather(value, EdgeKind::Identity));
+                self.assign_variable(*place, value);
+                self.take_in(value, kind);
+            }
+            Expr::Proposed(name) => self.gather_proposed(*name, kind),
+            Expr::Operation(operands) | Expr::Or(operands) => self.gather_all(operands, computed),
+            Expr::And(conjuncts) => {
+                conjuncts.iter().for_each(|conjunct| self.gather(&conjunct.expr, computed))
+            }
+            Expr::Not(operand) | Expr::Cast(operand, _) | Expr::Collate(operand) => {
+                self.gather(operand, computed)
+            }
+            Expr::Case(case) => {
+                self.gather_all(&case.conditions, EdgeKind::Conditional);
+                self.gather_all(&case.results, computed);
+                self.gather_all(case.otherwise.as_slice(), computed);
+            }
+            Expr::Call(call) => self.gather_call(call, computed),
+            Expr::Field(row, field) => self.gather_field(row, *field, kind),
+            Expr::Subscript(array, indexes) => {
+                self.gather(array, computed);
+                let column = self.subquery_column;
+                self.gather_all(indexes, computed);
+                self.subquery_column = column;
+            }
+            Expr::Row(values) => values.iter().for_each(|value| match value {
+                Expr::Star(name) => {
+                    self.expand_star(*name).iter().for_each(|column| self.take_in(column.value, computed))
+                }
+                _ => self.gather(value, computed),
+            }),
+            Expr::Subquery(form, query) => {
+                let relation = self.query(query);
+                match form {
+                    Subquery::Exists => self.inputs.push(Input::influences_of(relation.rows)),
+                    Subquery::Scalar => self.gather_relation(&relation, kind),
+                    Subquery::Array => self.gather_relation(&relation, kind.max(EdgeKind::Aggregation)),
+                    Subquery::Any | Subquery::All => self.gather_relation(&relation, computed),
+                }
+            }
+            Expr::In { operand, query, .. } => {
+                self.gather(operand, computed);
+                let relation = self.query(query);
+                self.gather_relation(&relation, computed);
+            }
+            Expr::Lambda(parameters, body) => {
+                let parameters = self.labels(parameters);
+                self.scope.push();
+                self.scope.expose(parameters.into_iter().map(|name| Column::local(name, Node::CONSTANT)));
+                self.gather(body, computed);
+                self.scope.pop();
+            }
+        }
+    }
+
+    fn gather_relation(&mut self, relation: &Relation, kind: EdgeKind) {
+        self.subquery_column = relation.columns.first().map(|column| column.name.shown);
+        self.inputs.extend(relation.columns.iter().map(|column| Input::new(column.value, kind)));
+        self.inputs.push(Input::influences_of(relation.rows));
+    }
+
+    fn gather_star(&mut self, name: Name, kind: EdgeKind) {
+        if let Some(columns) = self.qualified_columns(name) {
+            let row = self.whole_row(&columns);
+            self.take_in(row, kind);
+        }
+    }
+
+    /// `(t).a` is column a of t. A field of anything else comes from the whole value.
+    fn gather_field(&mut self, row: &Expr, field: Option<Ident>, kind: EdgeKind) {
+        let column =
+            field.zip(self.as_whole_row(row)).and_then(|(field, columns)| self.column_among(&columns, field));
+        match column {
+            Some(column) => self.take_in(column.value, kind),
+            None => self.gather(row, kind.max(EdgeKind::Transformation)),
+        }
+    }
+
+    /// Outside an upsert, `VALUES(c)` is NULL.
+    fn gather_proposed(&mut self, name: Name, kind: EdgeKind) {
+        let Some(proposed) = self.frames.iter().rev().find_map(|frame| frame.proposed.clone()) else {
+            self.meaning(name);
+            return;
+        };
+        match self.column_among(&proposed, name.last()) {
+            Some(column) => self.take_in(column.value, kind),
+            None => self.lacks_column("the target", name.last()),
+        }
+    }
+
+    pub(super) fn lacks_column(&mut self, owner: &str, column: Ident) {
+        let shown = self.source.identifier(column).into_owned();
+        self.unresolved(shown.clone(), format!("{owner} has no column `{shown}`"), column);
+    }
+}

@@ -1,0 +1,170 @@
+//! FROM: tables, their aliases, and joins.
+
+use std::rc::Rc;
+
+use lineage_core::columns::{Column, Columns, Presence};
+use lineage_core::diagnostics::Clause;
+use lineage_core::name::RelationName;
+use lineage_core::position::Fit;
+use lineage_core::result::{EdgeKind, Op};
+use lineage_core::scope::{Binding, Mark};
+use lineage_core::symbol::Symbol;
+use lineage_core::trace::Step;
+
+use super::Walker;
+use crate::stack;
+use crate::syntax::{Alias, Ident, Join, JoinCondition, Name, Shows, TableKind, TableRef};
+
+impl Walker<'_> {
+    /// Brings `tables` into the innermost query.
+    pub fn from(&mut self, tables: &[TableRef]) {
+        tables.iter().for_each(|table| self.table(table));
+    }
+
+    pub(super) fn table(&mut self, table: &TableRef) {
+        self.in_clause(Clause::From);
+        let (relation, own_name) = match &table.kind {
+            TableKind::Named(name, sample) => {
+                if let Some(sample) = sample {
+                    let node = self.step(Op::Tablesample, sample);
+                    self.rows().decide(EdgeKind::Filter, node);
+                }
+                match (name.parts == 1).then(|| self.cte(name.first)).flatten() {
+                    Some(cte) => (cte, Some(name.first)),
+                    None => return self.stored_table(*name, &table.alias),
+                }
+            }
+            TableKind::Derived { query, is_lateral: true } => (self.query(query), None),
+            TableKind::Derived { query, is_lateral: false } => {
+                let end = self.scope.mark();
+                let floor = self.scope.set_floor(end);
+                let relation = self.query(query);
+                self.scope.set_floor(floor);
+                (relation, None)
+            }
+            TableKind::Functions { functions, has_ordinality } => {
+                self.table_functions(functions, *has_ordinality, &table.alias)
+            }
+            TableKind::Document(document) => (self.document_table(document), Some(document.function)),
+            TableKind::Joined(first, joins) => {
+                return stack::deeper(|| self.joined(first, joins, &table.alias));
+            }
+            TableKind::Nothing => return,
+            TableKind::Own(own) => (own.walk(self), None),
+        };
+        self.rows().read(&relation);
+        let name = table.alias.name.or(own_name).map(|ident| self.table_key(ident));
+        self.show(relation.columns, name, None, &table.alias.columns);
+    }
+
+    /// Makes `columns` visible, both bare and under `name`.
+    pub(super) fn show(
+        &mut self,
+        mut columns: Rc<Columns>,
+        name: Option<Symbol>,
+        stored: Option<RelationName>,
+        list: &[Ident],
+    ) {
+        if !self.analysis.afford(columns.len() / 4) {
+            return;
+        }
+        if !list.is_empty() {
+            columns = Rc::new(self.renamed(&columns, list).into());
+        }
+        self.scope.expose(columns.iter().copied());
+        if let Some(name) = name {
+            self.scope.bind(Binding { name, stored, columns });
+        }
+    }
+
+    /// `columns` under the names of a column list, if there is one.
+    pub(super) fn renamed(&mut self, columns: &[Column], list: &[Ident]) -> Vec<Column> {
+        let Some(&place) = list.first() else { return columns.to_vec() };
+        let fit = if self.rules.resolution.short_lists { Fit::MoreValues } else { Fit::Exact };
+        let names = self.labels(list);
+        self.analysis.rename(columns, &names, fit, place)
+    }
+
+    fn stored_table(&mut self, name: Name, alias: &Alias) {
+        let target = self.target(name, alias.name);
+        self.rows().read(&target.relation);
+        self.show_target(&target, &alias.columns);
+        if let Some(targets) = &mut self.frame().targets {
+            targets.push(target);
+        }
+    }
+
+    fn joined(&mut self, first: &TableRef, joins: &[Join], alias: &Alias) {
+        let start = self.scope.mark();
+        self.table(first);
+        for join in joins {
+            let middle = self.scope.mark();
+            self.table(&join.table);
+            self.in_clause(Clause::Join);
+            self.join(join, start, middle);
+        }
+        if let Some(name) = alias.name {
+            let mut columns = self.scope.take_columns(start);
+            columns.retain(|column| column.presence != Presence::System);
+            let (end, name) = (self.scope.mark(), self.table_key(name));
+            self.scope.unbind(start, end);
+            self.show(Rc::new(columns.into()), Some(name), None, &alias.columns);
+        }
+    }
+
+    /// Joins the tables from `start` to `middle` with those after `middle`.
+    fn join(&mut self, join: &Join, start: Mark, middle: Mark) {
+        let floor = self.scope.set_floor(start);
+        self.evaluate(&join.hints);
+        if let JoinCondition::On(condition) = &join.condition {
+            self.predicate(condition, Op::On, EdgeKind::Join);
+        }
+        self.scope.set_floor(floor);
+        let merges = matches!(join.condition, JoinCondition::Using { .. } | JoinCondition::Natural);
+        if !merges && join.shows == Shows::Both {
+            return;
+        }
+        let (end, right, left) =
+            (self.scope.mark(), self.scope.take_columns(middle), self.scope.take_columns(start));
+        let shown = match join.shows {
+            Shows::Both => None,
+            Shows::Left => Some((left.clone(), middle, end)),
+            Shows::Right => Some((right.clone(), start, middle)),
+        };
+        let mut columns = if merges { self.merged(join, [left.into(), right.into()]) } else { Vec::new() };
+        if let Some((side, hidden_start, hidden_end)) = shown {
+            self.analysis.afford(side.len() / 8);
+            self.scope.unbind(hidden_start, hidden_end);
+            columns = side;
+        }
+        self.scope.expose(columns);
+    }
+
+    fn merged(&mut self, join: &Join, sides: [Columns; 2]) -> Vec<Column> {
+        let (using, alias, step) = match &join.condition {
+            JoinCondition::Using { columns, alias, tokens } => (
+                Some(columns.iter().map(|&ident| (self.label(ident), ident)).collect()),
+                *alias,
+                Step::new(Op::Using, *tokens),
+            ),
+            _ => (None, None, Step::keywords(Op::Natural)),
+        };
+        let merged = self.analysis.merge_columns(
+            sides,
+            using,
+            join.kept,
+            self.rules.resolution.merge_order,
+            join.table.place,
+        );
+        let keys = self.computed(Some(step), |walker| {
+            merged.keys.iter().for_each(|&key| walker.take_in(key, EdgeKind::Identity))
+        });
+        self.rows().decide(EdgeKind::Join, keys);
+        if let Some(alias) = alias {
+            let (name, columns) =
+                (self.table_key(alias), Rc::new(merged.columns[..merged.count].to_vec().into()));
+            self.scope.bind(Binding { name, stored: None, columns });
+        }
+        merged.columns
+    }
+}

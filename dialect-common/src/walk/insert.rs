@@ -1,0 +1,225 @@
+//! INSERT, and the clauses that make it an upsert.
+
+use std::rc::Rc;
+
+use hashbrown::HashMap;
+use lineage_core::columns::{Column, Columns, Presence, Relation};
+use lineage_core::diagnostics::{Category, Clause};
+use lineage_core::position::Fit;
+use lineage_core::result::{EdgeKind, Op};
+use lineage_core::scope::{Binding, Found};
+use lineage_core::span::Place;
+use lineage_core::trace::{Certainty, Input, Node, Part};
+
+use super::Walker;
+use super::stored::Target;
+use crate::syntax::{Assignee, Body, Conflict, Ident, Insert, InsertRows, Query};
+
+/// The columns that get values, in order: each column, whose value is its leaf, with the value that it gets.
+pub(super) type Filled = Vec<(Column, Node)>;
+
+impl Walker<'_> {
+    pub(super) fn insert(&mut self, insert: &Insert) -> Relation {
+        let Some(target) = self.sole_target(&insert.table) else { return Relation::constant(Vec::new()) };
+        let source = match &insert.rows {
+            // The assignments of `INSERT ... SELECT ... ON DUPLICATE KEY UPDATE` see the SELECT's tables.
+            InsertRows::Query(Query { with, body: Body::Select(select), tail })
+                if insert.conflict.as_ref().is_some_and(|conflict| conflict.sees_source) =>
+            {
+                let walk = |walker: &mut Self| {
+                    let columns = walker.select(select, tail);
+                    let source = walker.relation_of(columns);
+                    walker.within_level(|walker| walker.insert_into(insert, &target, &source))
+                };
+                return self.with(with.as_ref(), |walker| walker.within_level(walk));
+            }
+            InsertRows::Query(query) => self.query(query),
+            InsertRows::Defaults | InsertRows::Set(_) => Relation::constant(Vec::new()),
+        };
+        self.within_level(|walker| walker.insert_into(insert, &target, &source))
+    }
+
+    /// Pairs `values` with the columns of a list, or with no list those of the table less `static_columns`.
+    pub(super) fn fill(
+        &mut self,
+        target: &Target,
+        list: Option<&[Assignee]>,
+        static_columns: &[Ident],
+        values: &[Column],
+        place: Place,
+    ) -> Filled {
+        self.in_clause(Clause::Target);
+        let fixed: Vec<_> = static_columns
+            .iter()
+            .filter_map(|&ident| self.target_column(target, ident))
+            .map(|column| column.value)
+            .collect();
+        if let Some(list) = list {
+            let slots = vec![Column::local(self.analysis.column_label(""), Node::CONSTANT); list.len()];
+            let values = self.analysis.pair(&slots, values, Fit::Exact, place);
+            let fill = |(assignee, value): (&Assignee, Node)| {
+                let column = self.target_column(target, assignee.name.last())?;
+                Some((column, self.with_parts(assignee, Node::CONSTANT, value, Certainty::Certain)))
+            };
+            return list.iter().zip(values).filter_map(fill).collect();
+        }
+        if !target.is_known() {
+            return self.fill_unknown(target, values, place);
+        }
+        let rules = &self.rules.resolution;
+        let takes_value = |column: &Column| {
+            !(fixed.contains(&column.value)
+                || rules.insert_skips_generated && column.presence == Presence::Generated)
+        };
+        let slots: Vec<Column> = target.relation.listed().filter(takes_value).collect();
+        let values = self.analysis.pair(
+            &slots,
+            values,
+            if rules.short_lists { Fit::FewerValues } else { Fit::Exact },
+            place,
+        );
+        slots.into_iter().zip(values).collect()
+    }
+
+    /// Gives each of `values` to the target's column of the same name.
+    pub(super) fn fill_by_name(&mut self, target: &Target, values: &[Column], place: Place) -> Filled {
+        let (mut filled, known) = (Vec::new(), Columns::from(values.to_vec()));
+        for value in values {
+            match (value.is_unknown(), target.is_known()) {
+                (true, false) => filled.push((target.relation.columns[0], value.value)),
+                (true, true) => {
+                    // Any column that no other value names may be among the unknown ones.
+                    for column in
+                        target.relation.listed().filter(|column| known.named(column.name.key, 0).is_empty())
+                    {
+                        let read = self.analysis.pick(*value, column.name).value;
+                        let input =
+                            Input { certainty: Certainty::Assumed, ..Input::new(read, EdgeKind::Identity) };
+                        filled.push((column, self.analysis.trace.value(None, [input])));
+                    }
+                }
+                (false, _) => match Found::among(&target.relation.columns, value.name.key, 0) {
+                    Some(found) => {
+                        filled.push((self.analysis.pick(found.candidates[0], value.name), value.value))
+                    }
+                    None => {
+                        let shown = self.analysis.trace.symbols.get(value.name.shown).to_owned();
+                        self.unresolved(shown.clone(), format!("the target has no column `{shown}`"), place);
+                    }
+                },
+            }
+        }
+        filled
+    }
+
+    fn insert_into(&mut self, insert: &Insert, target: &Target, source: &Relation) -> Relation {
+        let place = insert.table.place;
+        self.rows().read(source);
+        let filled = match &insert.rows {
+            InsertRows::Defaults => {
+                let named = insert.columns.iter().flatten();
+                named
+                    .filter_map(|column| {
+                        Some((self.target_column(target, column.name.last())?, Node::CONSTANT))
+                    })
+                    .collect()
+            }
+            InsertRows::Set(assignments) => self.within_level(|walker| {
+                // A column that no assignment has set yet has its default.
+                let defaults: Vec<Column> = target
+                    .relation
+                    .columns
+                    .iter()
+                    .map(|&column| Column { value: Node::CONSTANT, ..column })
+                    .collect();
+                walker.show(Rc::new(defaults.into()), Some(target.key), target.full_name.clone(), &[]);
+                let assigned = walker.assignments(assignments, std::slice::from_ref(target));
+                assigned.into_iter().map(|assigned| (assigned.column, assigned.value)).collect()
+            }),
+            InsertRows::Query(_) if insert.by_name => self.fill_by_name(target, &source.columns, place),
+            InsertRows::Query(_) => {
+                self.fill(target, insert.columns.as_deref(), &insert.static_columns, &source.columns, place)
+            }
+        };
+        let mut written: Vec<(Node, Node)> =
+            filled.iter().map(|(column, value)| (column.value, *value)).collect();
+        self.show_target(target, &[]);
+        if let Some(conflict) = &insert.conflict {
+            written.extend(self.conflict(conflict, target, &filled));
+        }
+        let rows = self.rows_node();
+        self.analysis.write(target.id, written, rows);
+        self.returning(insert.returning.as_ref(), Some(target))
+    }
+
+    /// With no column list and an unknown table, only positions are known, and only up to the first `*`.
+    fn fill_unknown(&mut self, target: &Target, values: &[Column], place: Place) -> Filled {
+        if values.iter().any(|value| value.value != Node::CONSTANT) {
+            let name = self.analysis.trace.stored(target.id).name.to_string();
+            let message =
+                format!("the columns of `{name}` are unknown, and the statement does not list them");
+            self.analysis.diagnose(Category::Unresolved, Some(name), message, place);
+        }
+        let (wildcard, counted) =
+            (target.relation.columns[0], values.iter().take_while(|value| !value.is_unknown()).count());
+        let fill = |(index, value): (usize, &Column)| {
+            let part = if index < counted { Part::Ordinal(index as u32) } else { Part::Wildcard };
+            (Column { value: self.analysis.trace.leaf(target.id, part), ..wildcard }, value.value)
+        };
+        values.iter().enumerate().map(fill).collect()
+    }
+
+    /// Returns the values that the update gives.
+    fn conflict(&mut self, conflict: &Conflict, target: &Target, filled: &Filled) -> Vec<(Node, Node)> {
+        self.in_clause(Clause::OnConflict);
+        for key in &conflict.keys {
+            let node = self.step(Op::OnConflict, key);
+            self.rows().decide(EdgeKind::Distinct, node);
+        }
+        if let Some(filter) = &conflict.key_filter {
+            self.predicate(filter, Op::Where, EdgeKind::Filter);
+        }
+        let mut proposed = self.proposed_row(target, filled);
+        self.frame().proposed = Some(proposed.clone());
+        if !conflict.row_alias.columns.is_empty() {
+            let values: Vec<Column> =
+                filled.iter().map(|&(column, value)| Column::local(column.name, value)).collect();
+            proposed = Rc::new(self.renamed(&values, &conflict.row_alias.columns).into());
+            self.scope.expose(proposed.iter().copied());
+        }
+        let alias = conflict.row_alias.name.map(|alias| self.table_key(alias));
+        if let Some(name) =
+            alias.or(conflict.proposed_name.map(|name| self.analysis.trace.symbols.intern(name)))
+        {
+            self.scope.bind(Binding { name, stored: None, columns: proposed });
+        }
+        self.filter(conflict.filter.as_ref());
+        self.assignments(&conflict.assignments, std::slice::from_ref(target))
+            .iter()
+            .map(|assigned| assigned.pair())
+            .collect()
+    }
+
+    /// The target's columns, each with the value that the INSERT proposes for it.
+    fn proposed_row(&mut self, target: &Target, filled: &Filled) -> Rc<Columns> {
+        let mut inputs: HashMap<Node, Vec<Input>> = HashMap::new();
+        let mut columns = target.relation.columns.to_vec();
+        for &(column, value) in filled {
+            // A name could be any of the values that are known only by position.
+            let (leaf, certainty) = if column.is_unknown() {
+                (columns[0].value, Certainty::Ambiguous)
+            } else {
+                (column.value, Certainty::Certain)
+            };
+            let values = inputs.entry(leaf).or_default();
+            if values.is_empty() && !target.is_known() && !column.is_unknown() {
+                columns.push(column);
+            }
+            values.push(Input { certainty, ..Input::new(value, EdgeKind::Identity) });
+        }
+        for column in &mut columns {
+            column.value = self.analysis.trace.value(None, inputs.remove(&column.value).unwrap_or_default());
+        }
+        Rc::new(columns.into())
+    }
+}

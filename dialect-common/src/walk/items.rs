@@ -1,0 +1,159 @@
+//! Select and RETURNING lists: their stars, and the names of their columns.
+
+use hashbrown::HashSet;
+use lineage_core::analysis::Mention;
+use lineage_core::columns::Column;
+use lineage_core::diagnostics::Category;
+use lineage_core::result::Op;
+use lineage_core::scope::AliasRule;
+use lineage_core::symbol::Symbol;
+use lineage_core::trace::Node;
+
+use super::Walker;
+use super::table_function::Shape;
+use crate::syntax::{Expr, Item, Name, Spanned};
+
+/// The columns of a select list.
+#[derive(Default)]
+pub(super) struct Outputs {
+    pub columns: Vec<Column>,
+    /// The positions of those that hold an aggregate or a window, ascending.
+    pub folded: Vec<usize>,
+}
+
+impl Outputs {
+    /// The columns that could be grouped by.
+    pub fn unfolded(&self) -> Vec<Column> {
+        let positions = self.columns.iter().enumerate();
+        positions
+            .filter(|(position, _)| self.folded.binary_search(position).is_err())
+            .map(|(_, &column)| column)
+            .collect()
+    }
+
+    pub fn into_columns(self) -> Vec<Column> {
+        self.columns.into_iter().map(Column::as_output).collect()
+    }
+}
+
+impl Walker<'_> {
+    pub(super) fn items(&mut self, items: &[Item]) -> Outputs {
+        let rule = self.rules.resolution.aliases_in_select;
+        self.scope.set_alias_rule(rule);
+        if rule == AliasRule::AfterColumns {
+            for alias in items.iter().filter_map(|item| item.alias) {
+                let (key, node) = (self.label(alias).key, self.analysis.trace.forward());
+                self.frame().later_aliases.insert(key, node);
+            }
+        }
+        let mut outputs = Outputs { columns: Vec::with_capacity(items.len()), folded: Vec::new() };
+        for item in items {
+            if !item.excluded.is_empty() {
+                outputs.columns.extend(self.star_without(item));
+            } else if !self.spread(&item.value, &mut outputs.columns) {
+                self.frame().folds = false;
+                let column = self.item(item);
+                if self.frame().folds {
+                    outputs.folded.push(outputs.columns.len());
+                }
+                if rule != AliasRule::Hidden && item.alias.is_some() {
+                    self.scope.add_aliases([column]);
+                }
+                outputs.columns.push(column);
+            }
+        }
+        outputs
+    }
+
+    /// If `value` is `*`, `t.*` or `(x).*`, adds the columns that it stands for.
+    pub(super) fn spread(&mut self, value: &Spanned, columns: &mut Vec<Column>) -> bool {
+        match &value.expr {
+            Expr::Star(name) => columns.extend(self.expand_star(*name)),
+            Expr::Field(row, None) => columns.extend(self.expand_fields(row, value)),
+            _ => return false,
+        }
+        true
+    }
+
+    /// The columns of `*` or `t.*`.
+    pub(super) fn expand_star(&mut self, qualifier: Name) -> Vec<Column> {
+        if qualifier.parts == 0 {
+            return self.analysis.expand(self.scope.columns(), qualifier.first);
+        }
+        match self.qualified_columns(qualifier) {
+            Some(columns) => self.analysis.expand(&columns, qualifier.first),
+            None => vec![self.analysis.unknown_columns(Node::CONSTANT, None)],
+        }
+    }
+
+    fn item(&mut self, item: &Item) -> Column {
+        let alias = item.alias.map(|alias| self.label(alias));
+        let forward = alias.and_then(|alias| self.frame().later_aliases.remove(&alias.key));
+        let column = match (&item.value.expr, alias) {
+            (Expr::Name(name), _) => {
+                let column = self.named_value(*name, &item.value);
+                alias
+                    .filter(|alias| alias.key != column.name.key)
+                    .map_or(Column { name: alias.unwrap_or(column.name), ..column }, |alias| {
+                        Column::local(alias, column.value)
+                    })
+            }
+            (_, Some(alias)) => Column::local(alias, self.value(&item.value)),
+            (_, None) => {
+                self.subquery_column = None;
+                let value = self.value(&item.value);
+                let subquery = self.subquery_column.map(|name| self.analysis.trace.symbols.get(name));
+                let name = self.dialect.item_name(item, self.source, subquery);
+                self.analysis.afford(name.len() / 16);
+                Column::local(self.analysis.column_label(&name), value)
+            }
+        };
+        if let Some(forward) = forward {
+            self.analysis.trace.bind(forward, column.value);
+        }
+        column
+    }
+
+    /// `* EXCLUDE (a, b)`.
+    fn star_without(&mut self, item: &Item) -> Vec<Column> {
+        let columns = match item.value.expr {
+            Expr::Star(qualifier) if qualifier.parts > 0 => self.qualified_columns(qualifier),
+            _ => Some(std::rc::Rc::new(self.scope.columns().to_vec().into())),
+        };
+        let Some(columns) = columns else { return vec![self.analysis.unknown_columns(Node::CONSTANT, None)] };
+        let mut excluded: HashSet<Symbol> = HashSet::new();
+        for &ident in &item.excluded {
+            let label = self.label(ident);
+            excluded.insert(label.key);
+            let known = columns.named(label.key, 0);
+            for leaf in known.iter().filter_map(|column| column.stored) {
+                self.analysis.refer(leaf, Mention::Name, ident);
+            }
+            if known.is_empty() && self.column_among(&columns, ident).is_none() {
+                self.lacks_column("the `*`", ident);
+            }
+        }
+        let kept =
+            columns.iter().filter(|column| column.is_unknown() || !excluded.contains(&column.name.key));
+        self.analysis
+            .expand(&kept.map(|column| column.disordered()).collect::<Vec<_>>(), item.value.tokens.start)
+    }
+
+    /// `(row).*`, which is all of `value`.
+    fn expand_fields(&mut self, row: &Expr, value: &Spanned) -> Vec<Column> {
+        if let Some(columns) = self.as_whole_row(row) {
+            return self.analysis.expand(&columns, value.tokens.start);
+        }
+        let node = self.step(Op::Expression, value);
+        let shape = match row {
+            Expr::Cast(_, data_type) => self.shape_of_type(*data_type),
+            _ => self.shape_of(row),
+        };
+        if let Shape::Named(names) = shape {
+            return names.into_iter().map(|name| Column::local(name, node)).collect();
+        }
+        let message = "the fields that this `*` stands for are unknown";
+        self.analysis.diagnose(Category::Unresolved, None, message.into(), value.tokens.start);
+        vec![self.analysis.unknown_columns(node, None)]
+    }
+}

@@ -1,0 +1,141 @@
+//! COPY, LOAD and EXPORT, which connect the fields of a file or topic with a table.
+
+use lineage_core::columns::{Column, Presence, Relation};
+use lineage_core::diagnostics::Clause;
+use lineage_core::result::EdgeKind;
+use lineage_core::scope::{AliasRule, Found};
+use lineage_core::span::Place;
+use lineage_core::symbol::Label;
+use lineage_core::trace::{Certainty, Input, Node};
+
+use super::Walker;
+use super::stored::Target;
+use crate::lex::Kind;
+use crate::syntax::{Ident, Load, LoadSource, Name};
+
+impl Walker<'_> {
+    pub fn load(&mut self, load: &Load) {
+        self.within_level(|walker| walker.load_table(load));
+    }
+
+    /// Writes `relation` to a file or bucket, whose fields take the names of its columns.
+    pub fn export(&mut self, relation: &Relation, location: &str) {
+        let id = self.external(location);
+        self.write_as_named(id, relation);
+    }
+
+    /// The listed columns of a table or, with no list, all that are stored.
+    pub fn table_columns(&mut self, name: Name, list: &[Ident]) -> Relation {
+        let target = self.target(name, None);
+        let columns: Vec<Column> = match list {
+            [] => stored_columns(&target),
+            _ => list.iter().filter_map(|&ident| self.target_column(&target, ident)).collect(),
+        };
+        target.relation.with_columns(columns.into_iter().map(Column::as_output).collect())
+    }
+
+    fn load_table(&mut self, load: &Load) {
+        self.in_clause(Clause::Target);
+        let target = self.target(load.table, None);
+        let inputs: Vec<Relation> = match &load.from {
+            LoadSource::Locations(locations) => {
+                locations.iter().map(|location| self.external_relation(location)).collect()
+            }
+            LoadSource::Table(name) => vec![self.target(*name, None).relation],
+        };
+        inputs.iter().for_each(|input| self.rows().read(input));
+        let (fields, mut filled) = self.fields(load, &target, &inputs);
+        self.scope.expose(fields);
+        self.filter(load.input_filter.as_ref());
+        let assigned = self.assignments(&load.assignments, std::slice::from_ref(&target));
+        filled.retain(|(column, _)| assigned.iter().all(|assigned| assigned.column.value != column.value));
+        filled.extend(assigned.iter().map(|assigned| (assigned.column, assigned.value)));
+
+        self.scope.set_aliases(filled.iter().map(|&(column, value)| Column { value, ..column }).collect());
+        self.scope.set_alias_rule(AliasRule::BeforeColumns);
+        self.filter(load.filter.as_ref());
+        let rows = self.rows_node();
+        self.analysis.write(target.id, filled.into_iter().map(|(column, value)| (column.value, value)), rows);
+    }
+
+    /// The fields that expressions can name, and the columns that they fill.
+    fn fields(
+        &mut self,
+        load: &Load,
+        target: &Target,
+        inputs: &[Relation],
+    ) -> (Vec<Column>, Vec<(Column, Node)>) {
+        let (mut fields, mut filled) = (Vec::new(), Vec::new());
+        if load.fields.is_none() {
+            for column in stored_columns(target) {
+                let value = self.field(inputs, (!column.is_unknown()).then_some(column.name));
+                fields.push(Column { value, stored: None, ..column });
+                filled.push((column, value));
+            }
+            // Files that name their own fields may have more of them than the table has columns.
+            if let (true, [input]) = (load.has_spare_fields, inputs) {
+                fields = input.columns.iter().map(|column| column.as_output()).collect();
+            }
+        }
+        for &place in load.fields.iter().flatten().chain(&load.path_fields) {
+            let is_variable = self.source.kind(place) == Kind::Variable;
+            let name = if is_variable {
+                self.analysis.column_label(&self.source.variable(place))
+            } else {
+                self.label(place)
+            };
+            let value = self.field(inputs, Some(name));
+            if is_variable {
+                self.assign_variable(place, value);
+                continue;
+            }
+            fields.push(Column::local(name, value));
+            filled.extend(self.field_target(load, target, place, value));
+        }
+        (fields, filled)
+    }
+
+    fn field_target(
+        &mut self,
+        load: &Load,
+        target: &Target,
+        field: Place,
+        value: Node,
+    ) -> Option<(Column, Node)> {
+        if !load.has_spare_fields {
+            return Some((self.target_column(target, field)?, value));
+        }
+        let column = self.column_among(&target.relation.columns, field)?;
+        let certainty = if target.is_known() { Certainty::Certain } else { Certainty::Assumed };
+        Some((
+            column,
+            self.analysis.trace.value(None, [Input { certainty, ..Input::new(value, EdgeKind::Identity) }]),
+        ))
+    }
+
+    /// The field `name` of all the `inputs`, or with no name all their fields.
+    fn field(&mut self, inputs: &[Relation], name: Option<Label>) -> Node {
+        if !self.analysis.afford(inputs.len()) {
+            return Node::CONSTANT;
+        }
+        self.computed(None, |walker| {
+            for input in inputs {
+                let values: Vec<Node> = match name {
+                    Some(name) => {
+                        let found = Found::among(&input.columns, name.key, 0);
+                        found
+                            .map(|found| walker.analysis.pick(found.candidates[0], name).value)
+                            .into_iter()
+                            .collect()
+                    }
+                    None => input.listed().map(|column| column.value).collect(),
+                };
+                values.into_iter().for_each(|value| walker.take_in(value, EdgeKind::Identity));
+            }
+        })
+    }
+}
+
+fn stored_columns(target: &Target) -> Vec<Column> {
+    target.relation.listed().filter(|column| column.presence != Presence::Generated).collect()
+}

@@ -1,0 +1,95 @@
+//! MERGE.
+
+use lineage_core::columns::{Column, Relation};
+use lineage_core::diagnostics::Clause;
+use lineage_core::result::{EdgeKind, Op};
+use lineage_core::scope::Mark;
+use lineage_core::trace::Node;
+
+use super::Walker;
+use super::assign::Assigned;
+use super::stored::Target;
+use crate::syntax::{Merge, MergeAction, MergeClause, MergeSides};
+
+impl Walker<'_> {
+    pub(super) fn merge(&mut self, merge: &Merge) -> Relation {
+        let Some(target) = self.sole_target(&merge.table) else { return Relation::constant(Vec::new()) };
+        self.rows().read(&target.relation);
+        // `RETURNING *` gives the source's columns first.
+        self.table(&merge.source);
+        let (source, after_source) = (self.scope.columns().to_vec(), self.scope.mark());
+        self.show_target(&target, &[]);
+        self.in_clause(Clause::Join);
+        self.predicate(&merge.on, Op::On, EdgeKind::Join);
+        let mut written = Vec::new();
+        for clause in &merge.clauses {
+            written.extend(self.seeing(clause.sees, &target, after_source, |walker| {
+                walker.merge_clause(clause, &target, &source)
+            }));
+        }
+        let rows = self.rows_node();
+        self.analysis.write(target.id, written, rows);
+        self.returning(merge.returning.as_ref(), Some(&target))
+    }
+
+    /// Runs `walk` with only the `sides` that a clause has a row of.
+    fn seeing<T>(
+        &mut self,
+        sides: MergeSides,
+        target: &Target,
+        after_source: Mark,
+        walk: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let floor =
+            self.scope.set_floor(if sides == MergeSides::Target { after_source } else { Mark::default() });
+        if sides == MergeSides::Source {
+            let end = self.scope.mark();
+            self.scope.take_columns(after_source);
+            self.scope.unbind(after_source, end);
+        }
+        let result = walk(self);
+        if sides == MergeSides::Source {
+            self.show_target(target, &[]);
+        }
+        self.scope.set_floor(floor);
+        result
+    }
+
+    fn merge_clause(
+        &mut self,
+        clause: &MergeClause,
+        target: &Target,
+        source: &[Column],
+    ) -> Vec<(Node, Node)> {
+        self.in_clause(Clause::When);
+        if let Some(condition) = &clause.condition {
+            self.predicate(condition, Op::When, EdgeKind::Filter);
+        }
+        let filled = match &clause.action {
+            MergeAction::NoValues => Vec::new(),
+            MergeAction::Update(assignments) => {
+                return self
+                    .assignments(assignments, std::slice::from_ref(target))
+                    .iter()
+                    .map(Assigned::pair)
+                    .collect();
+            }
+            MergeAction::Insert(list, values) => {
+                let values = self.row(values);
+                self.fill(target, list.as_deref(), &[], &values, clause.place)
+            }
+            MergeAction::ByName => {
+                let is_wanted = |value: &&Column| {
+                    value.is_unknown()
+                        || !target.is_known()
+                        || !target.relation.columns.named(value.name.key, 0).is_empty()
+                };
+                let values = self
+                    .analysis
+                    .expand(&source.iter().filter(is_wanted).copied().collect::<Vec<_>>(), clause.place);
+                self.fill_by_name(target, &values, clause.place)
+            }
+        };
+        filled.into_iter().map(|(column, value)| (column.value, value)).collect()
+    }
+}

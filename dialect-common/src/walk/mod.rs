@@ -1,0 +1,197 @@
+//! Walks standard SQL into the core's analysis, one file for each construct.
+//!
+//! A walk cannot fail: what it cannot resolve becomes a diagnostic.
+
+mod alter;
+mod assign;
+mod call;
+mod create;
+mod cte;
+mod expr;
+mod from;
+mod insert;
+mod items;
+mod keys;
+mod load;
+mod merge;
+mod names;
+mod query;
+mod select;
+mod stored;
+mod table_function;
+mod update;
+
+use std::rc::Rc;
+
+use hashbrown::HashMap;
+use lineage_core::analysis::Analysis;
+use lineage_core::catalog::Definitions;
+use lineage_core::columns::{Column, Columns, Relation};
+use lineage_core::diagnostics::{Category, Clause};
+use lineage_core::influence::Rows;
+use lineage_core::result::Action;
+use lineage_core::scope::Scope;
+use lineage_core::span::Place;
+use lineage_core::symbol::{Label, Symbol};
+use lineage_core::trace::{Input, Node, Stored, StoredId};
+
+use crate::script::ClientState;
+use crate::source::Source;
+use crate::syntax::Ident;
+use crate::{Dialect, Rules};
+use cte::Ctes;
+use stored::Target;
+
+/// The walk of one statement.
+pub struct Walker<'a> {
+    pub source: &'a Source,
+    pub analysis: Analysis,
+    pub definitions: &'a mut Definitions,
+    pub client: &'a mut ClientState,
+    dialect: &'static dyn Dialect,
+    rules: &'static Rules,
+    scope: Scope,
+    frames: Vec<Frame>,
+    ctes: Ctes,
+    /// The inputs of the expressions being walked, innermost last.
+    inputs: Vec<Input>,
+    /// Those of them that are arguments of set-returning functions.
+    expansions: Vec<Input>,
+    /// The column of the last scalar subquery, which may name a select item.
+    subquery_column: Option<Symbol>,
+    stored: HashMap<StoredId, Relation>,
+    /// The relations whose columns are unknown if the statement fails.
+    defining: Vec<Stored>,
+}
+
+/// What one query gathers besides its names.
+#[derive(Default)]
+struct Frame {
+    rows: Rows,
+    windows: HashMap<Symbol, Node>,
+    /// The select items that are yet to be walked, where an alias may be used before it is given.
+    later_aliases: HashMap<Symbol, Node>,
+    /// An aggregate or a window has been walked since this was cleared.
+    folds: bool,
+    /// The stored tables of FROM, if the statement can write to them.
+    targets: Option<Vec<Target>>,
+    /// The row that an upsert proposes, for `VALUES(c)`.
+    proposed: Option<Rc<Columns>>,
+}
+
+impl<'a> Walker<'a> {
+    pub(crate) fn new(
+        source: &'a Source,
+        dialect: &'static dyn Dialect,
+        analysis: Analysis,
+        definitions: &'a mut Definitions,
+        client: &'a mut ClientState,
+    ) -> Self {
+        Self {
+            source,
+            analysis,
+            definitions,
+            client,
+            dialect,
+            rules: dialect.rules(),
+            scope: Scope::default(),
+            frames: Vec::new(),
+            ctes: Ctes::default(),
+            inputs: Vec::new(),
+            expansions: Vec::new(),
+            subquery_column: None,
+            stored: HashMap::new(),
+            defining: Vec::new(),
+        }
+    }
+
+    /// Ends the walk. No stale column list is left behind by DDL that `failed`.
+    pub(crate) fn finish(mut self, failed: bool) -> Analysis {
+        if failed || !self.analysis.afford(0) {
+            for stored in std::mem::take(&mut self.defining) {
+                self.change(&stored, Action::Forget);
+            }
+        }
+        self.analysis
+    }
+
+    /// Records that `what`, at `place`, is valid SQL whose lineage is not known.
+    pub fn not_modelled(&mut self, what: &str, place: Place) {
+        self.analysis.diagnose(Category::NotModelled, None, format!("{what} is not analysed"), place);
+    }
+
+    /// Runs `walk` within a query of its own, which gives the columns that `walk` returns.
+    pub fn within_query(&mut self, walk: impl FnOnce(&mut Self) -> Vec<Column>) -> Relation {
+        self.within_level(|walker| {
+            let columns = walk(walker);
+            walker.relation_of(columns)
+        })
+    }
+
+    /// A relation of which nothing is known.
+    pub fn unknown_relation(&mut self) -> Relation {
+        Relation::constant(vec![self.analysis.unknown_columns(Node::CONSTANT, None)])
+    }
+
+    /// What decides the rows of the innermost query.
+    pub fn rows(&mut self) -> &mut Rows {
+        &mut self.frame().rows
+    }
+
+    /// The columns of the innermost FROM.
+    pub fn visible_columns(&self) -> &[Column] {
+        self.scope.columns()
+    }
+
+    /// The label of the column name at `ident`.
+    pub fn label(&mut self, ident: Ident) -> Label {
+        self.analysis.column_label(&self.source.identifier(ident))
+    }
+
+    fn within_level<T>(&mut self, walk: impl FnOnce(&mut Self) -> T) -> T {
+        let clause = self.analysis.clause;
+        self.scope.push();
+        self.frames.push(Frame::default());
+        let result = walk(self);
+        self.frames.pop();
+        self.scope.pop();
+        self.analysis.clause = clause;
+        result
+    }
+
+    /// `columns`, with the rows of the innermost query.
+    fn relation_of(&mut self, columns: Vec<Column>) -> Relation {
+        let population = self.population();
+        Relation { columns: Rc::new(columns.into()), rows: self.rows_node(), population }
+    }
+
+    fn population(&mut self) -> Node {
+        self.frames.last_mut().map_or(Node::CONSTANT, |frame| frame.rows.population(&mut self.analysis.trace))
+    }
+
+    fn rows_node(&mut self) -> Node {
+        self.frames.last().map_or(Node::CONSTANT, |frame| frame.rows.node(&mut self.analysis.trace))
+    }
+
+    fn frame(&mut self) -> &mut Frame {
+        self.frames.last_mut().expect("clauses are walked only within a query")
+    }
+
+    fn in_clause(&mut self, clause: Clause) {
+        self.analysis.clause = clause;
+    }
+
+    fn labels(&mut self, idents: &[Ident]) -> Vec<Label> {
+        idents.iter().map(|&ident| self.label(ident)).collect()
+    }
+
+    /// The key of a relation's name or alias.
+    fn table_key(&mut self, ident: Ident) -> Symbol {
+        let ignores_case = self.definitions.naming().ignore_table_case;
+        self.analysis.trace.symbols.label(&self.source.identifier(ident), ignores_case).key
+    }
+
+    fn unresolved(&mut self, reference: String, message: String, place: Place) {
+        self.analysis.diagnose(Category::Unresolved, Some(reference), message, place);
+    }
+}

@@ -1,0 +1,144 @@
+//! Queries: set operations, VALUES, and where a statement's result goes.
+
+use lineage_core::columns::{Column, Relation};
+use lineage_core::diagnostics::Clause;
+use lineage_core::position::Fit;
+use lineage_core::result::{ObjectKind, StatementKind};
+use lineage_core::span::Place;
+use lineage_core::trace::Node;
+
+use super::Walker;
+use super::cte::CteId;
+use crate::stack;
+use crate::syntax::{Arm, Body, Create, Destination, Query, Spanned, ValuesRow};
+
+impl Walker<'_> {
+    /// A whole statement that is a query or changes rows.
+    pub fn statement(&mut self, query: &Query, destination: Option<Destination>) {
+        self.analysis.kind = match (&query.body, &destination) {
+            (Body::Insert(_), _) if self.source.word(0) == "replace" => StatementKind::Replace,
+            (Body::Insert(_), _) => StatementKind::Insert,
+            (Body::Update(_), _) => StatementKind::Update,
+            (Body::Delete(_), _) => StatementKind::Delete,
+            (Body::Merge(_), _) => StatementKind::Merge,
+            (_, Some(_)) => StatementKind::SelectInto,
+            (_, None) => StatementKind::Select,
+        };
+        let relation = self.query(query);
+        match destination {
+            None => self.analysis.set_result(&relation),
+            Some(Destination::Table { name, temporary }) => {
+                let create = Create::new(ObjectKind::Table, name, temporary);
+                self.define(&create, Some(relation));
+            }
+            Some(Destination::File(location)) => self.export(&relation, &location),
+            Some(Destination::Nowhere) => self.discard(&relation),
+            Some(Destination::Variables(variables)) => self.fill_variables(&relation, &variables),
+        }
+    }
+
+    pub fn query(&mut self, query: &Query) -> Relation {
+        self.query_of(query, None)
+    }
+
+    /// `recursive` is the CTE that `query` defines, if it may read itself.
+    pub(super) fn query_of(&mut self, query: &Query, recursive: Option<CteId>) -> Relation {
+        stack::deeper(|| self.with(query.with.as_ref(), |walker| walker.sorted(query, recursive)))
+    }
+
+    /// The columns of one row of values, in which `t.*` stands for several.
+    pub(super) fn row(&mut self, values: &[Spanned]) -> Vec<Column> {
+        let (mut columns, unnamed) = (Vec::with_capacity(values.len()), self.analysis.column_label(""));
+        for value in values {
+            if !self.spread(value, &mut columns) {
+                columns.push(Column::local(unnamed, self.value(value)));
+            }
+        }
+        columns
+    }
+
+    fn sorted(&mut self, query: &Query, recursive: Option<CteId>) -> Relation {
+        if let Body::Select(select) = &query.body {
+            return self.within_query(|walker| walker.select(select, &query.tail));
+        }
+        let relation = self.body(&query.body, recursive);
+        if query.tail.is_empty() {
+            return relation;
+        }
+        self.within_query(|walker| {
+            walker.rows().read(&relation);
+            walker.scope.expose(relation.listed());
+            walker.tail(&query.tail, &relation.columns);
+            relation.columns.to_vec()
+        })
+    }
+
+    fn body(&mut self, body: &Body, recursive: Option<CteId>) -> Relation {
+        match body {
+            Body::Select(select) => self.within_query(|walker| walker.select(select, &Default::default())),
+            Body::Values(rows) => self.within_query(|walker| walker.values(rows)),
+            Body::SetOperation(first, arms) => self.set_operation(first, arms, recursive),
+            Body::Nested(query) => self.query_of(query, recursive),
+            Body::Insert(insert) => self.insert(insert),
+            Body::Update(update) => self.within_level(|walker| walker.update(update)),
+            Body::Delete(delete) => self.within_level(|walker| walker.delete(delete)),
+            Body::Merge(merge) => self.within_level(|walker| walker.merge(merge)),
+        }
+    }
+
+    fn set_operation(&mut self, first: &Body, arms: &[Arm], recursive: Option<CteId>) -> Relation {
+        let mut relation = self.body(first, recursive);
+        if let Some(cte) = recursive {
+            self.anchor(cte, &relation);
+        }
+        for run in arms.chunk_by(|a, b| a.op == b.op) {
+            let others: Vec<(Relation, Place)> =
+                run.iter().map(|arm| (self.body(&arm.body, None), arm.place)).collect();
+            let clause = std::mem::replace(&mut self.analysis.clause, Clause::SetOperation);
+            relation = self.analysis.combine(run[0].op, &relation, &others);
+            self.in_clause(clause);
+        }
+        relation
+    }
+
+    fn values(&mut self, rows: &[ValuesRow]) -> Vec<Column> {
+        self.in_clause(Clause::Values);
+        let walked: Vec<Vec<Column>> = rows.iter().map(|row| self.row(&row.values)).collect();
+        let others = walked.iter().zip(rows).skip(1).map(|(columns, row)| (&columns[..], row.place));
+        let mut columns = self.analysis.stack(None, &walked[0], others);
+        let (prefix, first) = self.rules.resolution.values_columns;
+        for (index, column) in columns.iter_mut().enumerate() {
+            *column = match column.is_unknown() {
+                true => column.as_output(),
+                false => Column::local(
+                    self.analysis.column_label(&format!("{prefix}{}", index + first)),
+                    column.value,
+                ),
+            };
+        }
+        columns
+    }
+
+    /// `SELECT a, b INTO @x, @y`.
+    fn fill_variables(&mut self, relation: &Relation, variables: &[Place]) {
+        let slots = vec![Column::local(self.analysis.column_label(""), Node::CONSTANT); variables.len()];
+        let values = self.analysis.pair(&slots, &relation.columns, Fit::Exact, variables[0]);
+        self.discard(relation);
+        variables.iter().zip(values).for_each(|(&variable, value)| self.assign_variable(variable, value));
+    }
+
+    /// `relation` is computed, but is neither returned nor stored.
+    fn discard(&mut self, relation: &Relation) {
+        self.analysis.evaluate(relation.rows);
+        relation.columns.iter().for_each(|column| self.analysis.evaluate(column.value));
+    }
+
+    /// `SET @v = value`, or with no variable, a value that is computed for a setting or an argument.
+    pub fn compute(&mut self, variable: Option<Place>, value: &Spanned) {
+        let node = self.within_level(|walker| walker.value(value));
+        self.analysis.evaluate(node);
+        if let Some(variable) = variable {
+            self.assign_variable(variable, node);
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! One SELECT, clause by clause.
+
+use hashbrown::HashSet;
+use lineage_core::columns::Column;
+use lineage_core::diagnostics::{Category, Clause};
+use lineage_core::result::{EdgeKind, Op};
+use lineage_core::scope::AliasRule;
+use lineage_core::trace::Step;
+
+use super::Walker;
+use crate::syntax::{Distinct, Expr, Select, Spanned, Tail};
+
+impl Walker<'_> {
+    /// Walks `select` within the innermost query, and returns its columns.
+    pub(super) fn select(&mut self, select: &Select, tail: &Tail) -> Vec<Column> {
+        self.evaluate(&select.hints);
+        self.from(&select.from);
+        self.filter(select.filter.as_ref());
+        self.named_windows(&select.windows);
+        self.in_clause(Clause::Select);
+        if select.from.is_empty() {
+            self.reject_bare_star(select);
+        }
+        let outputs = self.items(&select.items);
+        let grouped = select.group_by.as_ref().map(|group_by| self.group_by(group_by, &outputs));
+        if let Some(having) = &select.having {
+            self.having(having, grouped.unwrap_or_default(), &outputs.columns);
+        }
+        if select.qualify.is_some() || !tail.order_by.is_empty() || matches!(select.distinct, Distinct::On(_))
+        {
+            self.scope.set_aliases(outputs.columns.clone());
+        }
+        if let Some(qualify) = &select.qualify {
+            self.in_clause(Clause::Qualify);
+            self.scope.set_alias_rule(AliasRule::AfterColumns);
+            self.predicate(qualify, Op::Qualify, EdgeKind::Filter);
+        }
+        self.in_clause(Clause::Select);
+        match &select.distinct {
+            Distinct::No => {}
+            Distinct::Rows => {
+                let node = self.compared(Step::keywords(Op::Distinct), &outputs.columns);
+                self.rows().decide(EdgeKind::Distinct, node);
+            }
+            Distinct::On(keys) => self.sort_keys(keys, &outputs.columns, Op::Distinct, EdgeKind::Distinct),
+        }
+        self.tail(tail, &outputs.columns);
+        outputs.into_columns()
+    }
+
+    /// A WHERE clause.
+    pub(super) fn filter(&mut self, filter: Option<&Spanned>) {
+        if let Some(filter) = filter {
+            self.in_clause(Clause::Where);
+            self.predicate(filter, Op::Where, EdgeKind::Filter);
+        }
+    }
+
+    fn having(&mut self, having: &Spanned, mut visible: Vec<Column>, outputs: &[Column]) {
+        self.in_clause(Clause::Having);
+        let rule = self.rules.resolution.aliases_in_having;
+        if rule != AliasRule::Hidden {
+            let grouped: HashSet<_> = visible.iter().map(|column| column.name.key).collect();
+            visible.extend(outputs.iter().filter(|column| !grouped.contains(&column.name.key)));
+            self.scope.set_aliases(visible);
+        }
+        self.scope.set_alias_rule(rule);
+        self.predicate(having, Op::Having, EdgeKind::Filter);
+    }
+
+    fn reject_bare_star(&mut self, select: &Select) {
+        if let Some(item) =
+            select.items.iter().find(|item| matches!(item.value.expr, Expr::Star(name) if name.parts == 0))
+        {
+            let message = "`*` has no relation to expand";
+            self.analysis.diagnose(
+                Category::Unresolved,
+                Some("*".into()),
+                message.into(),
+                item.value.tokens.start,
+            );
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! Stored and external relations: looking them up, and changing their definitions.
+
+use lineage_core::analysis::Mention;
+use lineage_core::catalog::Resolved;
+use lineage_core::columns::{Column, Relation};
+use lineage_core::diagnostics::Category;
+use lineage_core::name::RelationName;
+use lineage_core::result::{Action, Change};
+use lineage_core::symbol::Symbol;
+use lineage_core::trace::{Node, Part, Storage, Stored, StoredId};
+
+use super::Walker;
+use crate::secrets;
+use crate::syntax::{Ident, Name};
+
+/// A stored relation, as one item of a statement.
+#[derive(Clone)]
+pub(super) struct Target {
+    pub id: StoredId,
+    pub relation: Relation,
+    /// The key of its alias or name.
+    pub key: Symbol,
+    /// Its full name, unless an alias hides it.
+    pub full_name: Option<RelationName>,
+}
+
+impl Target {
+    pub fn is_known(&self) -> bool {
+        !self.relation.columns.first().is_some_and(Column::is_unknown)
+    }
+}
+
+impl Walker<'_> {
+    /// What the name of a stored relation means. Reports a catalog that fails.
+    pub fn resolve(&mut self, name: Name) -> Resolved {
+        let resolved = self.source.with_parts(name, |parts| self.definitions.resolve(parts));
+        if let Some(reason) = &resolved.error {
+            let shown = self.source.shown(name);
+            let message = format!("the catalog could not describe `{shown}`: {}", secrets::redact(reason));
+            self.analysis.diagnose(Category::CatalogUnavailable, Some(shown), message, name.first);
+        }
+        resolved
+    }
+
+    /// A file, bucket or topic, whose fields are unknown.
+    pub fn external_relation(&mut self, location: &str) -> Relation {
+        let id = self.external(location);
+        self.analysis.stored_relation(id, None, &[])
+    }
+
+    /// Records a write that moves no value, as TRUNCATE is.
+    pub fn touch(&mut self, name: Name) {
+        let target = self.target(name, None);
+        self.analysis.write(target.id, [], Node::CONSTANT);
+    }
+
+    /// Says that the statement is about to define `name`, whose columns are unknown if it then fails.
+    pub fn creating(&mut self, name: Name, temporary: bool) {
+        self.defining.push(self.source.with_parts(name, |parts| self.definitions.home(parts, temporary)));
+    }
+
+    /// As [`Walker::creating`], for a relation that exists.
+    pub fn altering(&mut self, name: Name) {
+        self.defining
+            .push(self.source.with_parts(name, |parts| self.definitions.resolve_quietly(parts)).stored);
+    }
+
+    /// Drops a table or view, with its partitions.
+    pub fn drop_relation(&mut self, name: Name) {
+        let stored = self.source.with_parts(name, |parts| self.definitions.resolve_quietly(parts)).stored;
+        let descendants = self.definitions.descendants(&stored);
+        for member in [stored].iter().chain(&descendants) {
+            self.change(member, Action::Drop);
+        }
+    }
+
+    /// Drops the schema or database `name`, or renames it `to` another name.
+    pub fn change_schema(&mut self, name: Name, to: Option<Name>) {
+        let full = |name| {
+            self.source.with_parts(name, |parts| {
+                self.definitions.naming().schema(&self.definitions.search_path, parts)
+            })
+        };
+        let action = to.map_or(Action::DropSchema, |to| Action::RenameSchema { to: full(to) });
+        let change = Change { relation: full(name), temporary: false, action };
+        self.definitions.apply(&change);
+        self.analysis.record(change);
+    }
+
+    /// Changes the definition of `stored`, for this result and for the statements that follow.
+    pub(super) fn change(&mut self, stored: &Stored, action: Action) {
+        if self.analysis.is_dry_run {
+            return;
+        }
+        let change =
+            Change { relation: stored.name.clone(), temporary: stored.storage == Storage::Temporary, action };
+        self.definitions.apply(&change);
+        self.analysis.record(change);
+        self.mark_written(stored);
+    }
+
+    pub(super) fn mark_written(&mut self, stored: &Stored) {
+        let id = self.analysis.trace.relation(stored);
+        self.stored.remove(&id);
+        self.analysis.write(id, [], Node::CONSTANT);
+    }
+
+    pub(super) fn external(&mut self, location: &str) -> StoredId {
+        let name = [secrets::redact(location)].into();
+        self.analysis.trace.relation(&Stored { name, storage: Storage::External })
+    }
+
+    /// The stored relation `name`, even if a CTE has that name.
+    pub(super) fn target(&mut self, name: Name, alias: Option<Ident>) -> Target {
+        let resolved = self.resolve(name);
+        let id = self.analysis.trace.relation(&resolved.stored);
+        let rows = self.analysis.trace.leaf(id, Part::Rows);
+        self.analysis.refer(rows, Mention::Name, name.first);
+        let describe = || {
+            self.analysis.stored_relation(id, resolved.columns.as_deref(), self.rules.naming.system_columns)
+        };
+        let relation = self.stored.entry(id).or_insert_with(describe).clone();
+        let key = match alias {
+            None if self.definitions.naming().ignores_case(&resolved.stored.name) => {
+                self.lower_case_key(name.last())
+            }
+            _ => self.table_key(alias.unwrap_or(name.last())),
+        };
+        Target { id, relation, key, full_name: alias.is_none().then_some(resolved.stored.name) }
+    }
+
+    pub(super) fn show_target(&mut self, target: &Target, list: &[Ident]) {
+        self.show(target.relation.columns.clone(), Some(target.key), target.full_name.clone(), list);
+    }
+
+    /// The column `ident` of `target`, whose value is its leaf.
+    pub(super) fn target_column(&mut self, target: &Target, ident: Ident) -> Option<Column> {
+        let column = self.column_among(&target.relation.columns, ident);
+        if column.is_none() {
+            self.lacks_column(&format!("`{}`", self.analysis.trace.stored(target.id).name), ident);
+        }
+        column
+    }
+
+    /// Writes the columns of `relation` under their own names.
+    pub(super) fn write_as_named(&mut self, id: StoredId, relation: &Relation) {
+        let trace = &mut self.analysis.trace;
+        let leaf = |column: &Column| match column.is_unknown() {
+            true => (trace.leaf(id, Part::Wildcard), column.value),
+            false => (trace.column(id, column.name), column.value),
+        };
+        let columns: Vec<(Node, Node)> = relation.columns.iter().map(leaf).collect();
+        self.analysis.write(id, columns, relation.rows);
+    }
+}

@@ -1,0 +1,166 @@
+//! Functions in FROM, whose columns come from their arguments.
+
+use lineage_core::columns::{Column, Relation};
+use lineage_core::diagnostics::Category;
+use lineage_core::result::{EdgeKind, Op};
+use lineage_core::span::Tokens;
+use lineage_core::symbol::Label;
+use lineage_core::trace::{Input, Node, Step};
+
+use super::Walker;
+use crate::dialect::FunctionColumns;
+use crate::syntax::{Alias, Callee, DocumentTable, Expr, Ident, Name, TableFunction};
+
+/// The columns of what a function returns.
+pub(super) enum Shape {
+    Scalar,
+    PerArgument,
+    Named(Vec<Label>),
+    Unknown,
+}
+
+impl Walker<'_> {
+    /// Returns the relation with the name that it has if there is no alias.
+    pub(super) fn table_functions(
+        &mut self,
+        functions: &[TableFunction],
+        has_ordinality: bool,
+        alias: &Alias,
+    ) -> (Relation, Option<Ident>) {
+        let (mut columns, mut arguments) = (Vec::new(), Vec::new());
+        for function in functions {
+            let defined = if alias.defines { &alias.columns } else { &function.columns };
+            let scalar_name =
+                alias.name.filter(|_| functions.len() == 1 && self.rules.resolution.alias_names_scalar);
+            arguments.push(self.table_function(function, defined, scalar_name, &mut columns));
+        }
+        let all = self
+            .analysis
+            .trace
+            .value(None, arguments.into_iter().map(|node| Input::new(node, EdgeKind::Identity)));
+        if has_ordinality {
+            columns.push(Column::local(self.analysis.column_label("ordinality"), all));
+        }
+        self.rows().decide(EdgeKind::Expand, all);
+        (Relation::constant(columns), functions.first().map(name_of))
+    }
+
+    /// JSON_TABLE or XMLTABLE.
+    pub(super) fn document_table(&mut self, table: &DocumentTable) -> Relation {
+        let step = Step::new(Op::TableFunction, table.head);
+        let document =
+            self.computed(Some(step), |walker| walker.gather_all(&table.args, EdgeKind::Transformation));
+        self.rows().decide(EdgeKind::Expand, document);
+        let mut columns = Vec::with_capacity(table.columns.len());
+        for (name, definition) in &table.columns {
+            let value = self.computed(Some(Step::new(Op::Expression, definition.tokens)), |walker| {
+                walker.take_in(document, EdgeKind::Transformation);
+                walker.gather(&definition.expr, EdgeKind::Transformation);
+            });
+            columns.push(Column::local(self.label(*name), value));
+        }
+        Relation::constant(columns)
+    }
+
+    /// What the call `expr` returns. The catalog and the script know better than the list of built-ins.
+    pub(super) fn shape_of(&mut self, expr: &Expr) -> Shape {
+        let Expr::Call(call) = expr else { return Shape::Scalar };
+        let Callee::Written(name) = call.callee else { return Shape::Scalar };
+        let built_in = self.built_in(name).map(|function| function.columns);
+        if built_in == Some(FunctionColumns::PerArgument) && call.args.len() > 1 {
+            return Shape::PerArgument;
+        }
+        match (self.routine_columns(name, Some(call.args.len())), built_in, call.args.first()) {
+            (Some(shape), ..) => shape,
+            (None, Some(FunctionColumns::One | FunctionColumns::PerArgument), _) => Shape::Scalar,
+            (None, Some(FunctionColumns::Named(names)), _) => self.named(names.split(' ')),
+            (None, Some(FunctionColumns::OfFirstArgument), Some(Expr::Cast(_, data_type))) => {
+                self.shape_of_type(*data_type)
+            }
+            _ => Shape::Unknown,
+        }
+    }
+
+    /// The fields of a type, which may be a table's.
+    pub(super) fn shape_of_type(&mut self, data_type: Tokens) -> Shape {
+        match self.type_columns(data_type) {
+            Some(columns) => self.named(columns.iter().map(String::as_str)),
+            None => Shape::Unknown,
+        }
+    }
+
+    /// The fields of a composite type or a table's row type, if they are known.
+    pub fn type_columns(&mut self, data_type: Tokens) -> Option<Vec<String>> {
+        let name = Name { first: data_type.start, parts: (data_type.end - data_type.start).div_ceil(2) };
+        if name.tokens() != data_type || name.places().skip(1).any(|part| self.source.word(part - 1) != ".") {
+            return None;
+        }
+        self.source.with_parts(name, |parts| match self.definitions.routine(parts, None) {
+            Ok(Some(routine)) => routine.columns,
+            _ => Some(
+                self.definitions.resolve(parts).columns?.iter().map(|column| column.name.clone()).collect(),
+            ),
+        })
+    }
+
+    /// Adds the columns of one function, and returns the value that holds all its arguments.
+    fn table_function(
+        &mut self,
+        function: &TableFunction,
+        defined: &[Ident],
+        scalar_name: Option<Ident>,
+        columns: &mut Vec<Column>,
+    ) -> Node {
+        let (call, step) = (&function.call.expr, Step::new(Op::TableFunction, function.call.tokens));
+        let args = if let Expr::Call(call) = call { &call.args[..] } else { std::slice::from_ref(call) };
+        let argument = |arg| self.computed(Some(step), |walker| walker.gather(arg, EdgeKind::Transformation));
+        let arguments: Vec<Node> = args.iter().map(argument).collect();
+        let all = self
+            .analysis
+            .trace
+            .value(None, arguments.iter().map(|&node| Input::new(node, EdgeKind::Identity)));
+        let own_name = self.label(name_of(function));
+        match if defined.is_empty() { self.shape_of(call) } else { Shape::Named(self.labels(defined)) } {
+            Shape::Scalar => {
+                columns.push(Column::local(scalar_name.map_or(own_name, |alias| self.label(alias)), all))
+            }
+            Shape::PerArgument => {
+                columns.extend(arguments.into_iter().map(|value| Column::local(own_name, value)))
+            }
+            Shape::Named(names) => columns.extend(names.into_iter().map(|name| Column::local(name, all))),
+            Shape::Unknown => columns.push(self.analysis.unknown_columns(all, None)),
+        }
+        all
+    }
+
+    fn routine_columns(&mut self, name: Name, arity: Option<usize>) -> Option<Shape> {
+        match self.source.with_parts(name, |parts| self.definitions.routine(parts, arity)) {
+            Ok(routine) => Some(match routine?.columns {
+                Some(names) if names.is_empty() => Shape::Scalar,
+                Some(names) => self.named(names.iter().map(String::as_str)),
+                None => Shape::Unknown,
+            }),
+            Err(reason) => {
+                let shown = self.source.shown(name);
+                let message =
+                    format!("the catalog could not describe `{shown}`: {}", crate::secrets::redact(&reason));
+                self.analysis.diagnose(Category::CatalogUnavailable, Some(shown), message, name.first);
+                None
+            }
+        }
+    }
+
+    fn named<'n>(&mut self, names: impl Iterator<Item = &'n str>) -> Shape {
+        Shape::Named(names.map(|name| self.analysis.column_label(name)).collect())
+    }
+}
+
+fn name_of(function: &TableFunction) -> Ident {
+    match &function.call.expr {
+        Expr::Call(call) => match call.callee {
+            Callee::Written(name) => name.last(),
+            Callee::Implied(_) => function.call.tokens.start,
+        },
+        _ => function.call.tokens.start,
+    }
+}

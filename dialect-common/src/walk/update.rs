@@ -1,0 +1,74 @@
+//! UPDATE and DELETE, which keep their predicates as edges to the target's rows.
+
+use lineage_core::columns::Relation;
+use lineage_core::diagnostics::Clause;
+
+use super::Walker;
+use super::assign::Assigned;
+use super::stored::Target;
+use crate::syntax::{Delete, Search, TableKind, TableRef, Update};
+
+impl Walker<'_> {
+    pub(super) fn update(&mut self, update: &Update) -> Relation {
+        let targets = self.search(&update.search);
+        let assigned = self.assignments(&update.assignments, &targets);
+        let rows = self.rows_node();
+        for (index, target) in targets.iter().enumerate() {
+            let own: Vec<_> =
+                assigned.iter().filter(|assigned| assigned.target == index).map(Assigned::pair).collect();
+            if targets.len() == 1 || !own.is_empty() {
+                self.analysis.write(target.id, own, rows);
+            }
+        }
+        self.returning(update.search.returning.as_ref(), targets.first())
+    }
+
+    pub(super) fn delete(&mut self, delete: &Delete) -> Relation {
+        let targets = self.search(&delete.search);
+        self.in_clause(Clause::Target);
+        let mut written = if delete.targets.is_empty() { (0..targets.len()).collect() } else { Vec::new() };
+        for &name in &delete.targets {
+            let named = self.targets_named(name, &targets);
+            if named.is_empty() {
+                let shown = self.source.shown(name);
+                self.unresolved(
+                    shown.clone(),
+                    format!("`{shown}` is none of the statement's tables"),
+                    name.first,
+                );
+            }
+            written.extend(named);
+        }
+        let rows = self.rows_node();
+        written.into_iter().for_each(|index| self.analysis.write(targets[index].id, [], rows));
+        self.returning(delete.search.returning.as_ref(), targets.first())
+    }
+
+    /// The one table that a statement changes. It is stored, even if a CTE has its name.
+    pub(super) fn sole_target(&mut self, table: &TableRef) -> Option<Target> {
+        let TableKind::Named(name, _) = table.kind else { return None };
+        self.in_clause(Clause::Target);
+        Some(self.target(name, table.alias.name))
+    }
+
+    /// Walks what picks the rows, and returns the tables that could be changed.
+    fn search(&mut self, search: &Search) -> Vec<Target> {
+        let sole = if let [table] = &search.tables[..] { self.sole_target(table) } else { None };
+        let targets = match sole {
+            Some(target) => {
+                self.rows().read(&target.relation);
+                self.show_target(&target, &[]);
+                vec![target]
+            }
+            None => {
+                self.frame().targets = Some(Vec::new());
+                self.from(&search.tables);
+                self.frame().targets.take().unwrap_or_default()
+            }
+        };
+        self.from(&search.others);
+        self.filter(search.filter.as_ref());
+        self.tail(&search.tail, &[]);
+        targets
+    }
+}

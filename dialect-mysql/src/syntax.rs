@@ -1,0 +1,112 @@
+//! The operands and operators that are MySQL's own.
+
+use dialect_common::dialect::Operator;
+use dialect_common::lex::Kind;
+use dialect_common::parse::CallSyntax;
+use dialect_common::parse::Follows::{Name, Type, Value};
+use dialect_common::source::Source;
+use dialect_common::syntax::Expr;
+use dialect_common::{Parsed, Reader};
+use lineage_core::span::Place;
+use sqlparser::dialect::Precedence;
+
+pub(crate) fn operand(reader: &mut Reader) -> Parsed<Option<Expr>> {
+    let (source, place) = (reader.source(), reader.place());
+    Ok(Some(match (reader.peek(), reader.ahead(1)) {
+        // `+a` is a, by name too.
+        ("+", _) => {
+            reader.advance();
+            reader.tighter_than(Precedence::MulDivModOp)?
+        }
+        ("binary", _) => reader.prefixed(1, Precedence::MulDivModOp)?,
+        ("interval", "(") if has_comma(source, place + 1) => return Ok(None),
+        ("interval", _) => reader.interval_of_expression()?,
+        ("values" | "value", "(") => {
+            reader.advance_to(place + 2);
+            let column = reader.name()?;
+            reader.close().map(|()| Expr::Proposed(column))?
+        }
+        ("match", _) => full_text_match(reader)?,
+        // ODBC's `{d '2020-01-01'}` and `{fn f(a)}`.
+        ("{", _) => {
+            reader.advance_to(place + 2);
+            let value = reader.expr()?;
+            reader.expect("}").map(|()| Expr::Operation(vec![value]))?
+        }
+        (word, _)
+            if word.starts_with('_')
+                && is_character_set(&word[1..])
+                && matches!(reader.kind_ahead(1), Kind::String | Kind::Number) =>
+        {
+            reader.advance();
+            reader.string_literal()
+        }
+        _ => return Ok(None),
+    }))
+}
+
+pub(crate) fn operator(source: &Source, place: Place) -> Option<Operator> {
+    Some(match source.word(place) {
+        "div" | "mod" => Operator::infix(1, Precedence::MulDivModOp),
+        "sounds" if source.word(place + 1) == "like" => Operator::infix(2, Precedence::Like),
+        "member" if source.word(place + 1) == "of" => Operator::infix(2, Precedence::Like),
+        "member" if source.word(place + 1) == "(" => Operator::infix(1, Precedence::Like),
+        _ => return None,
+    })
+}
+
+pub(crate) fn call_syntax(name: &str) -> Option<&'static CallSyntax> {
+    const USING: CallSyntax = CallSyntax::trailing(&[("using", Name)]);
+    const CONVERT: CallSyntax = CallSyntax::trailing(&[("using", Name), (",", Type)]);
+    const GROUP_CONCAT: CallSyntax = CallSyntax::trailing(&[("separator", Value), ("limit", Value)]);
+    const WEIGHT_STRING: CallSyntax = CallSyntax::trailing(&[("as", Type)]);
+    Some(match name {
+        "char" => &USING,
+        "convert" => &CONVERT,
+        "group_concat" => &GROUP_CONCAT,
+        "weight_string" => &WEIGHT_STRING,
+        "timestampadd" | "timestampdiff" | "get_format" => &CallSyntax::UNIT_FIRST,
+        _ => return None,
+    })
+}
+
+/// Tells the function `INTERVAL(a, 1, 2)` from `INTERVAL (a + 1) DAY`.
+fn has_comma(source: &Source, open: Place) -> bool {
+    let tokens = std::iter::successors(Some(open + 1), |&place| Some(source.closing(place) + 1));
+    !source.holds_query(open)
+        && tokens.take_while(|&place| place < source.closing(open)).any(|place| source.word(place) == ",")
+}
+
+/// `MATCH (a, b) AGAINST ('x' IN BOOLEAN MODE)`.
+fn full_text_match(reader: &mut Reader) -> Parsed<Expr> {
+    reader.advance();
+    let column = |reader: &mut Reader| reader.name().map(Expr::Name);
+    let mut operands = if reader.peek() == "(" { reader.group(column)? } else { reader.list(column)? };
+    reader.expect("against (")?;
+    operands.push(reader.expr()?);
+    reader.skip_until(&[])?;
+    reader.close().map(|()| Expr::Operation(operands))
+}
+
+/// Only these make `_name 'text'` a literal. Any other `_name` is a column with an alias.
+fn is_character_set(name: &str) -> bool {
+    const FAMILIES: [&str; 8] = ["utf", "latin", "cp", "gb", "euc", "koi8", "mac", "ucs"];
+    FAMILIES.iter().any(|family| name.starts_with(family))
+        || matches!(
+            name,
+            "binary"
+                | "ascii"
+                | "armscii8"
+                | "big5"
+                | "dec8"
+                | "geostd8"
+                | "greek"
+                | "hebrew"
+                | "hp8"
+                | "keybcs2"
+                | "sjis"
+                | "swe7"
+                | "tis620"
+                | "ujis"
+        )
+}

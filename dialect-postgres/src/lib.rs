@@ -1,0 +1,87 @@
+//! PostgreSQL 18 for sql-lineage: how it differs from the standard SQL of `dialect-common`.
+
+mod functions;
+mod keywords;
+mod naming;
+mod routines;
+mod rules;
+mod session;
+mod statements;
+mod syntax;
+
+use dialect_common::dialect::{Function, Operator};
+use dialect_common::parse::CallSyntax;
+use dialect_common::source::Source;
+use dialect_common::syntax::{Conflict, Destination, Expr, Insert, Item};
+use dialect_common::{Dialect, Parsed, Reader, Rules, Walker};
+use lineage_core::result::StatementKind;
+use lineage_core::span::Place;
+
+/// The dialect of PostgreSQL and its client psql.
+#[derive(Debug)]
+pub struct Postgres;
+
+impl Dialect for Postgres {
+    fn rules(&self) -> &'static Rules {
+        &rules::RULES
+    }
+
+    fn base(&self) -> &'static dyn sqlparser::dialect::Dialect {
+        &sqlparser::dialect::PostgreSqlDialect {}
+    }
+
+    fn skips(&self, head: &[&str]) -> Option<StatementKind> {
+        statements::skips(head)
+    }
+
+    fn statement(&self, reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
+        statements::statement(reader, walker)
+    }
+
+    fn is_reserved(&self, word: &str) -> bool {
+        keywords::is_reserved(word)
+    }
+
+    fn is_bare_label(&self, word: &str) -> bool {
+        keywords::is_bare_label(word)
+    }
+
+    fn is_niladic(&self, word: &str) -> bool {
+        keywords::is_niladic(word)
+    }
+
+    fn call_syntax(&self, name: &str) -> Option<&'static CallSyntax> {
+        syntax::call_syntax(name)
+    }
+
+    fn operand(&self, reader: &mut Reader) -> Parsed<Option<Expr>> {
+        syntax::operand(reader)
+    }
+
+    fn operator(&self, source: &Source, place: Place) -> Option<Operator> {
+        syntax::operator(source, place)
+    }
+
+    fn destination(&self, reader: &mut Reader) -> Parsed<Destination> {
+        let temporary = statements::persistence(reader);
+        reader.eat("table");
+        Ok(Destination::Table { name: reader.name()?, temporary })
+    }
+
+    fn insert_options(&self, reader: &mut Reader, _insert: &mut Insert) -> Parsed<()> {
+        reader.overriding();
+        Ok(())
+    }
+
+    fn conflict(&self, reader: &mut Reader) -> Parsed<Option<Conflict>> {
+        reader.after("on conflict", syntax::on_conflict)
+    }
+
+    fn function(&self, name: &str) -> Option<Function> {
+        functions::built_in(name)
+    }
+
+    fn item_name(&self, item: &Item, source: &Source, subquery: Option<&str>) -> String {
+        naming::column_name(&item.value.expr, source, subquery)
+    }
+}

@@ -1,0 +1,77 @@
+//! The names that the server gives to select items with no alias.
+
+use std::borrow::Cow;
+
+use dialect_common::source::Source;
+use dialect_common::syntax::{Callee, Expr, Name, Subquery};
+use lineage_core::span::Tokens;
+
+/// A column or a function names an item. Failing that, the outermost cast or CASE around it does.
+pub(crate) fn column_name(mut expr: &Expr, source: &Source, subquery: Option<&str>) -> String {
+    let mut fallback: Option<Cow<str>> = None;
+    let name: Option<Cow<str>> = loop {
+        expr = match expr {
+            Expr::Name(name) | Expr::Star(name) => break Some(source.identifier(name.last())),
+            Expr::Field(_, Some(field)) => break Some(source.identifier(*field)),
+            Expr::Call(call) => break Some(function_name(call.callee, source)),
+            Expr::Row(_) => break Some("row".into()),
+            Expr::Subquery(Subquery::Exists, _) => break Some("exists".into()),
+            Expr::Subquery(Subquery::Array, _) => break Some("array".into()),
+            Expr::Subquery(Subquery::Scalar, _) => break subquery.map(Into::into),
+            Expr::Field(inner, None) | Expr::Subscript(inner, _) | Expr::Collate(inner) => inner,
+            Expr::Cast(inner, data_type) => {
+                fallback.get_or_insert_with(|| type_name(*data_type, source));
+                inner
+            }
+            Expr::Case(case) => {
+                fallback.get_or_insert("case".into());
+                let Some(otherwise) = &case.otherwise else { break None };
+                otherwise
+            }
+            _ => break None,
+        }
+    };
+    name.or(fallback).map_or("?column?".into(), Cow::into_owned)
+}
+
+fn function_name(callee: Callee, source: &Source) -> Cow<'_, str> {
+    match callee {
+        Callee::Implied(function) => function.into(),
+        Callee::Written(Name { first, parts: 1 }) if source.word(first) == "trim" => {
+            match source.word(first + 2) {
+                "leading" => "ltrim".into(),
+                "trailing" => "rtrim".into(),
+                _ => "btrim".into(),
+            }
+        }
+        Callee::Written(name) => source.identifier(name.last()),
+    }
+}
+
+/// The types that SQL spells with keywords go by the server's own names.
+fn type_name(data_type: Tokens, source: &Source) -> Cow<'_, str> {
+    let has = |word| (data_type.start..data_type.end).any(|place| source.word(place) == word);
+    let is_single = || {
+        source.word(data_type.start + 1) == "("
+            && source.word(data_type.start + 2).parse::<u32>().is_ok_and(|bits| bits <= 24)
+    };
+    Cow::Borrowed(match source.word(data_type.start) {
+        "int" | "integer" => "int4",
+        "smallint" => "int2",
+        "bigint" => "int8",
+        "real" => "float4",
+        "float" if is_single() => "float4",
+        "float" | "double" => "float8",
+        "decimal" | "dec" => "numeric",
+        "boolean" => "bool",
+        "bit" if has("varying") => "varbit",
+        "character" | "char" | "nchar" | "national" if has("varying") => "varchar",
+        "character" | "char" | "nchar" | "national" => "bpchar",
+        "timestamp" if has("with") => "timestamptz",
+        "time" if has("with") => "timetz",
+        _ => {
+            let last = (data_type.start..data_type.end).step_by(2).find(|&part| source.word(part + 1) != ".");
+            return source.identifier(last.unwrap_or(data_type.start));
+        }
+    })
+}

@@ -1,0 +1,125 @@
+//! Functions, aggregates and composite types, as far as they give columns to queries.
+
+use dialect_common::syntax::Name;
+use dialect_common::{Parsed, Reader, Walker};
+use lineage_core::catalog::Routine;
+use lineage_core::result::StatementKind;
+use lineage_core::span::Tokens;
+
+/// CREATE FUNCTION, from its name on.
+pub(crate) fn function(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
+    walker.analysis.kind = StatementKind::CreateFunction;
+    let (source, name) = (reader.source(), reader.dotted());
+    let parameters = reader.group(parameter)?;
+    let outputs = parameters.iter().filter(|parameter| parameter.is_output).enumerate();
+    let mut columns: Vec<String> = outputs
+        .map(|(index, output)| output.name.clone().unwrap_or(format!("column{}", index + 1)))
+        .collect();
+    if parameters.iter().all(|parameter| !parameter.is_output || parameter.name.is_none())
+        && columns.len() == 1
+    {
+        columns.clear();
+    }
+    let (mut returns_set, mut result) = (false, None);
+    if reader.eat_all("returns table") {
+        returns_set = true;
+        columns = reader
+            .group(Reader::typed_ident)?
+            .into_iter()
+            .map(|column| source.identifier(column).into())
+            .collect();
+    } else if !reader.is_at("returns null") && reader.eat("returns") {
+        returns_set = reader.eat("setof");
+        result = Some(reader.data_type()?);
+    }
+    reader.skip_rest()?;
+    let columns = match result {
+        Some(result) if columns.is_empty() => result_columns(walker, result),
+        _ => Some(columns),
+    };
+    let arity = Some(parameters.iter().filter(|parameter| parameter.is_input).count());
+    define(walker, name, Routine { arity, columns, returns_set, aggregates: false });
+    walker.not_modelled("the function's body", 0);
+    Ok(())
+}
+
+/// CREATE AGGREGATE, from its name on.
+pub(crate) fn aggregate(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
+    walker.analysis.kind = StatementKind::CreateAggregate;
+    let name = reader.dotted();
+    let arity = Some(reader.group(|reader| reader.skip_until(&[","]))?.len());
+    reader.skip_rest()?;
+    define(walker, name, Routine { arity, columns: Some(Vec::new()), aggregates: true, returns_set: false });
+    Ok(())
+}
+
+/// CREATE TYPE, from its name on. Any but a composite type is a scalar.
+pub(crate) fn data_type(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
+    walker.analysis.kind = StatementKind::CreateType;
+    let name = reader.name()?;
+    let fields = if reader.eat("as") && reader.peek() == "(" {
+        reader.group(Reader::typed_ident)?
+    } else {
+        Vec::new()
+    };
+    reader.skip_until(&[])?;
+    reader.end()?;
+    let columns = Some(fields.into_iter().map(|field| reader.source().identifier(field).into()).collect());
+    define(walker, name, Routine { columns, ..Routine::default() });
+    Ok(())
+}
+
+/// ALTER TYPE ... ATTRIBUTE, after which the type's fields are unknown.
+pub(crate) fn alter_type(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
+    let name = reader.name()?;
+    reader.skip_rest()?;
+    define(walker, name, Routine::default());
+    walker.not_modelled("a change to the fields of a type", 0);
+    Ok(())
+}
+
+struct Parameter {
+    name: Option<String>,
+    is_input: bool,
+    is_output: bool,
+}
+
+/// `[mode] [name] type [DEFAULT value]`, where the mode may also follow the name.
+fn parameter(reader: &mut Reader) -> Parsed<Parameter> {
+    let (source, start) = (reader.source(), reader.place());
+    while reader.eat_any(&["in", "out", "inout", "variadic"]) {}
+    let is_unnamed = reader
+        .type_end(reader.place())
+        .is_some_and(|end| matches!(source.word(end), "," | ")" | "default" | "="));
+    let name = (!is_unnamed).then(|| source.identifier(reader.advance()).into());
+    while reader.eat_any(&["in", "out", "inout", "variadic"]) {}
+    let has = |mode| (start..reader.place()).any(|place| source.word(place) == mode);
+    let parameter =
+        Parameter { name, is_input: !has("out") || has("in"), is_output: has("out") || has("inout") };
+    reader.skip_until(&[","]).map(|()| parameter)
+}
+
+/// The columns of a function that returns `data_type`: none for a scalar, `None` if they are unknown.
+fn result_columns(walker: &mut Walker, data_type: Tokens) -> Option<Vec<String>> {
+    let (first, last) = (walker.source.word(data_type.start), walker.source.word(data_type.end - 1));
+    if matches!(last, "]" | ")" | "type") || is_scalar_type(first) {
+        return Some(Vec::new());
+    }
+    walker.type_columns(data_type)
+}
+
+#[rustfmt::skip]
+fn is_scalar_type(word: &str) -> bool {
+    matches!(
+        word,
+        "bigint" | "bit" | "bool" | "boolean" | "bpchar" | "bytea" | "char" | "character" | "cidr" | "date" | "daterange"
+        | "decimal" | "double" | "event_trigger" | "float" | "float4" | "float8" | "inet" | "int" | "int2" | "int4" | "int4range"
+        | "int8" | "int8range" | "integer" | "interval" | "json" | "jsonb" | "macaddr" | "money" | "name" | "numeric" | "numrange"
+        | "oid" | "point" | "real" | "refcursor" | "regclass" | "smallint" | "text" | "time" | "timestamp" | "timestamptz" | "timetz"
+        | "trigger" | "tsquery" | "tsrange" | "tstzrange" | "tsvector" | "uuid" | "varbit" | "varchar" | "void" | "xml"
+    )
+}
+
+fn define(walker: &mut Walker, name: Name, routine: Routine) {
+    walker.source.with_parts(name, |parts| walker.definitions.define_routine(parts, routine));
+}

@@ -1,0 +1,123 @@
+//! The operands, operators and clauses that are PostgreSQL's own.
+
+use dialect_common::dialect::Operator;
+use dialect_common::lex::Kind;
+use dialect_common::parse::Follows::{Name, Nothing, Type, Value};
+use dialect_common::parse::{CallSyntax, JSON_OPTIONS};
+use dialect_common::source::Source;
+use dialect_common::syntax::{Conflict, Expr, Spanned};
+use dialect_common::{Parsed, Reader};
+use lineage_core::span::Place;
+use sqlparser::dialect::Precedence;
+
+pub(crate) fn operand(reader: &mut Reader) -> Parsed<Option<Expr>> {
+    let word = reader.peek();
+    if reader.kind() == Kind::Symbol {
+        // Any operator can be a prefix: `@ a`, `|/ a`.
+        let is_custom = word.contains(['~', '!', '@', '#', '%', '^', '&', '|'])
+            && !matches!(word, "%" | "^" | "!=")
+            || word.len() > 1 && word.contains(['?', '<', '>']) && !matches!(word, "<=" | ">=" | "<>" | "=>");
+        return if is_custom { reader.prefixed(1, Precedence::PgOther).map(Some) } else { Ok(None) };
+    }
+    match word {
+        "operator" if reader.ahead(1) == "(" => {
+            let words = reader.source().closing(reader.place() + 1) + 1 - reader.place();
+            reader.prefixed(words, Precedence::PgOther).map(Some)
+        }
+        "collation" if reader.eat_all("collation for") => {
+            Ok(Some(Expr::implied("pg_collation_for", reader.group(Reader::expr)?)))
+        }
+        _ => Ok(None),
+    }
+}
+
+pub(crate) fn operator(source: &Source, place: Place) -> Option<Operator> {
+    let word = |ahead| source.word(place + ahead);
+    Some(match word(0) {
+        "isnull" | "notnull" => Operator::postfix(1, Precedence::Is),
+        "is" if word(1) == "document" => Operator::postfix(2, Precedence::Is),
+        "is" if word(1) == "not" && word(2) == "document" => Operator::postfix(3, Precedence::Is),
+        "at" if word(1) == "local" => {
+            Operator { function: Some("timezone"), ..Operator::postfix(2, Precedence::AtTz) }
+        }
+        "operator" if word(1) == "(" => {
+            Operator::infix(source.closing(place + 1) + 1 - place, Precedence::PgOther)
+        }
+        _ => return None,
+    })
+}
+
+pub(crate) fn call_syntax(name: &str) -> Option<&'static CallSyntax> {
+    const JSON: CallSyntax = CallSyntax::trailing(JSON_OPTIONS);
+    const JSON_CONSTRUCTOR: CallSyntax = CallSyntax { leading: &[("returning", Type)], ..JSON };
+    const NAMED: CallSyntax = CallSyntax { leading: &[("name", Name)], ..CallSyntax::PLAIN };
+    const LABELLED: CallSyntax = CallSyntax::trailing(&[("as", Name)]);
+    const NAMESPACES: CallSyntax = CallSyntax {
+        leading: &[("default", Value)],
+        ..CallSyntax::trailing(&[("as", Name), (", default", Value)])
+    };
+    const EXISTS: CallSyntax = CallSyntax::trailing(&[
+        ("passing by ref", Value),
+        ("passing by value", Value),
+        ("passing", Value),
+        ("by", Name),
+    ]);
+    const TEXT: CallSyntax = CallSyntax {
+        leading: &[("document", Value), ("content", Value)],
+        ..CallSyntax::trailing(&[
+            ("preserve", Name),
+            ("strip", Name),
+            ("as", Type),
+            ("indent", Nothing),
+            ("no indent", Nothing),
+        ])
+    };
+    const ROOT: CallSyntax = CallSyntax::trailing(&[
+        (", version no value", Nothing),
+        (", version", Value),
+        (", standalone no value", Nothing),
+        (", standalone", Name),
+    ]);
+    const NORMALIZE: CallSyntax = CallSyntax::trailing(&[
+        (", nfc", Nothing),
+        (", nfd", Nothing),
+        (", nfkc", Nothing),
+        (", nfkd", Nothing),
+    ]);
+    Some(match name {
+        "json_object" | "json_array" => &JSON_CONSTRUCTOR,
+        "json" | "json_arrayagg" | "json_objectagg" | "json_exists" | "json_query" | "json_serialize" => {
+            &JSON
+        }
+        "xmlelement" | "xmlpi" => &NAMED,
+        "xmlattributes" | "xmlforest" => &LABELLED,
+        "xmlnamespaces" => &NAMESPACES,
+        "xmlexists" => &EXISTS,
+        "xmlparse" | "xmlserialize" => &TEXT,
+        "xmlroot" => &ROOT,
+        "normalize" => &NORMALIZE,
+        _ => return None,
+    })
+}
+
+/// What follows ON CONFLICT.
+pub(crate) fn on_conflict(reader: &mut Reader) -> Parsed<Conflict> {
+    let mut conflict = Conflict { proposed_name: Some("excluded"), ..Conflict::default() };
+    if reader.peek() == "(" {
+        conflict.keys = reader.group(index_element)?;
+        conflict.key_filter = reader.after("where", Reader::spanned)?;
+    }
+    reader.after("on constraint", Reader::ident)?;
+    if !reader.eat_all("do nothing") {
+        reader.expect("do update set")?;
+        conflict.assignments = reader.assignments()?;
+        conflict.filter = reader.after("where", Reader::spanned)?;
+    }
+    Ok(conflict)
+}
+
+/// `lower(a) COLLATE "C" text_ops DESC`.
+fn index_element(reader: &mut Reader) -> Parsed<Spanned> {
+    let key = reader.spanned()?;
+    reader.skip_until(&[","]).map(|()| key)
+}

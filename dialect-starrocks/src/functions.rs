@@ -1,0 +1,36 @@
+//! Built-in functions.
+
+use dialect_common::dialect::{Function, FunctionColumns};
+
+pub(crate) fn built_in(name: &str) -> Option<Function> {
+    match name {
+        "if" => Some(Function::CHOICE),
+        "unnest" => Some(Function::rows(FunctionColumns::PerArgument)),
+        "json_each" => Some(Function::rows(FunctionColumns::Named("key value"))),
+        "generate_series" | "unnest_bitmap" | "subdivide_bitmap" => {
+            Some(Function::rows(FunctionColumns::One))
+        }
+        _ => {
+            // `sum_if(a, b)` and `avg_merge(state)` fold too.
+            let base =
+                ["_if", "_union", "_merge", "_combine"].iter().find_map(|suffix| name.strip_suffix(suffix));
+            (is_aggregate(name) || base.is_some_and(is_aggregate)).then_some(Function::AGGREGATE)
+        }
+    }
+}
+
+#[rustfmt::skip]
+fn is_aggregate(name: &str) -> bool {
+    matches!(
+        name,
+        "any_value" | "approx_count_distinct" | "approx_count_distinct_hll_sketch" | "approx_top_k" | "array_agg" | "array_agg_distinct"
+        | "array_unique_agg" | "avg" | "bitmap_agg" | "bitmap_intersect" | "bitmap_union" | "bitmap_union_count" | "bitmap_union_int"
+        | "bool_and" | "bool_or" | "boolor_agg" | "corr" | "count" | "covar_pop" | "covar_samp" | "ds_hll_accumulate" | "ds_hll_combine"
+        | "ds_hll_count_distinct" | "ds_hll_estimate" | "ds_theta_count_distinct" | "group_concat" | "histogram" | "hll_raw_agg"
+        | "hll_union" | "hll_union_agg" | "intersect_count" | "mann_whitney_u_test" | "map_agg" | "max" | "max_by" | "max_n" | "min"
+        | "min_by" | "min_n" | "multi_distinct_count" | "multi_distinct_sum" | "ndv" | "percentile_approx" | "percentile_approx_weighted"
+        | "percentile_cont" | "percentile_disc" | "percentile_disc_lc" | "percentile_union" | "retention" | "std" | "stddev" | "stddev_pop"
+        | "stddev_samp" | "string_agg" | "sum" | "sum_map" | "var_pop" | "var_samp" | "variance" | "variance_pop" | "variance_samp"
+        | "window_funnel"
+    )
+}

@@ -1,0 +1,106 @@
+//! PIVOT, which the server rewrites to a GROUP BY of the other columns and aggregates over CASE.
+
+use std::collections::HashSet;
+
+use dialect_common::lex::Kind;
+use dialect_common::syntax::{Alias, Ident, OwnTable, Spanned, TableKind, TableRef};
+use dialect_common::{Parsed, Reader, Walker};
+use lineage_core::columns::{Column, Relation};
+use lineage_core::result::{EdgeKind, Op};
+use lineage_core::span::{Text, Tokens};
+use lineage_core::trace::Step;
+
+#[derive(Debug)]
+struct Pivot {
+    from: Vec<TableRef>,
+    aggregates: Vec<Labelled>,
+    keys: Spanned,
+    values: Vec<Labelled>,
+}
+
+type Labelled = (Spanned, Option<Ident>);
+
+pub(crate) fn after_from(reader: &mut Reader, from: Vec<TableRef>) -> Parsed<Vec<TableRef>> {
+    let place = reader.place();
+    if !reader.eat_all("pivot (") {
+        return Ok(from);
+    }
+    let labelled = |reader: &mut Reader| Ok((reader.spanned()?, reader.item_alias()?));
+    let aggregates = reader.list(labelled)?;
+    reader.expect("for")?;
+    let start = reader.place();
+    let keys = Spanned {
+        expr: reader.tighter_than(sqlparser::dialect::Precedence::Between)?,
+        tokens: reader.since(start),
+    };
+    reader.expect("in")?;
+    let values = reader.group(labelled)?;
+    reader.close()?;
+    Ok(vec![TableRef {
+        kind: TableKind::Own(Box::new(Pivot { from, aggregates, keys, values })),
+        alias: Alias::default(),
+        place,
+    }])
+}
+
+impl OwnTable for Pivot {
+    fn walk(&self, walker: &mut Walker) -> Relation {
+        walker.within_query(|walker| {
+            walker.from(&self.from);
+            let mut columns = self.groups(walker);
+            let groups = walker.compared(Step::keywords(Op::Pivot), &columns);
+            walker.rows().decide(EdgeKind::GroupBy, groups);
+            let folded: Vec<_> =
+                self.aggregates.iter().map(|(aggregate, _)| walker.value(aggregate)).collect();
+            let keys = walker.value(&self.keys);
+            if !walker.analysis.afford(self.values.len() * folded.len()) {
+                return columns;
+            }
+            for value in &self.values {
+                for (aggregate, &node) in self.aggregates.iter().zip(&folded) {
+                    let node = walker.computed(Some(Step::new(Op::Pivot, value.0.tokens)), |walker| {
+                        walker.take_in(node, EdgeKind::Aggregation);
+                        walker.take_in(keys, EdgeKind::Conditional);
+                    });
+                    let mut name = label(walker, value);
+                    if folded.len() > 1 {
+                        name = format!("{name}_{}", label(walker, aggregate));
+                    }
+                    columns.push(Column::local(walker.analysis.column_label(&name), node));
+                }
+            }
+            columns
+        })
+    }
+}
+
+impl Pivot {
+    /// The columns that the clause does not name.
+    fn groups(&self, walker: &mut Walker) -> Vec<Column> {
+        let source = walker.source;
+        let runs = self.aggregates.iter().map(|(aggregate, _)| aggregate.tokens).chain([self.keys.tokens]);
+        let is_column = |&place: &Ident| {
+            matches!(source.kind(place), Kind::Word | Kind::QuotedName)
+                && !matches!(source.word(place + 1), "(" | ".")
+        };
+        let used: HashSet<_> = runs
+            .flat_map(|Tokens { start, end }| start..end)
+            .filter(is_column)
+            .map(|place| walker.label(place).key)
+            .collect();
+        let unused = walker
+            .visible_columns()
+            .iter()
+            .filter(|column| column.is_listed() && !used.contains(&column.name.key));
+        unused.map(|column| column.disordered()).collect()
+    }
+}
+
+fn label(walker: &Walker, (value, alias): &Labelled) -> String {
+    let mut text = String::new();
+    match alias {
+        Some(alias) => text.push_str(&walker.source.identifier(*alias)),
+        None => walker.source.write(value.tokens, &mut text),
+    }
+    text
+}

@@ -1,0 +1,54 @@
+//! Standard output, and the colours that it has on a terminal.
+
+use std::fmt::{self, Display};
+use std::io::{self, BufWriter, Write};
+
+use anstyle::{AnsiColor, Style};
+use serde::Serialize;
+
+#[derive(Clone, Copy)]
+pub struct Paint(Style);
+
+pub const HEADING: Paint = Paint(Style::new().bold());
+pub const TARGET: Paint = Paint(AnsiColor::Cyan.on_default().bold());
+pub const SOURCE: Paint = Paint(AnsiColor::Green.on_default());
+pub const FAINT: Paint = Paint(Style::new().dimmed());
+pub const WARNING: Paint = Paint(AnsiColor::Yellow.on_default().bold());
+pub const ERROR: Paint = Paint(AnsiColor::Red.on_default().bold());
+
+impl Paint {
+    pub fn paint<T: Display>(self, text: T) -> Painted<T> {
+        Painted(self.0, text)
+    }
+}
+
+pub struct Painted<T>(Style, T);
+
+impl<T: Display> Display for Painted<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.0)?;
+        self.1.fmt(f)?;
+        write!(f, "{:#}", self.0)
+    }
+}
+
+/// Buffered standard output for text, which loses its colours unless it is a terminal.
+pub fn for_people() -> impl Write {
+    BufWriter::new(anstream::stdout())
+}
+
+/// Buffered standard output that is left as it is written.
+pub fn for_programs() -> impl Write {
+    BufWriter::with_capacity(1 << 16, io::stdout())
+}
+
+/// Writes `value` as one line of JSON.
+pub fn json_line(out: &mut impl Write, value: &impl Serialize) -> io::Result<()> {
+    serde_json::to_writer(&mut *out, value)?;
+    out.write_all(b"\n")
+}
+
+/// `1 statement`, `2 statements`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

@@ -1,0 +1,113 @@
+//! A statement's lineage, for people.
+
+use std::collections::HashSet;
+use std::io::{self, Write};
+
+use sql_lineage::{Action, Edge, EdgeKind, Endpoint, Printable, Quoted, Statement, Status};
+
+use crate::style::{FAINT, HEADING, SOURCE, TARGET, WARNING};
+
+/// How many characters of an expression are shown.
+const EXPRESSION_WIDTH: usize = 100;
+
+/// The widest that the column of sources grows.
+const SOURCE_WIDTH: usize = 48;
+
+/// Writes each output column with its sources, and then what decides the rows.
+pub fn statement(out: &mut impl Write, statement: &Statement) -> io::Result<()> {
+    if statement.edges.is_empty() && statement.columns.is_empty() {
+        return Ok(());
+    }
+    let written: Vec<String> = statement.writes.iter().map(ToString::to_string).collect();
+    let title =
+        format!("{} {}", statement.kind.as_str().replace('_', " ").to_uppercase(), written.join(", "));
+    let place =
+        format!("{}:{}", Printable(statement.file.as_deref().unwrap_or_default()), statement.span.line);
+    write!(out, "{}  {}", HEADING.paint(title.trim_end()), FAINT.paint(place))?;
+    if statement.status == Status::Partial {
+        write!(out, "  {}", WARNING.paint("partial"))?;
+    }
+    writeln!(out)?;
+
+    let width =
+        statement.edges.iter().map(|edge| source(edge).chars().count()).max().unwrap_or(0).min(SOURCE_WIDTH);
+    let mut constants = constant_columns(statement).into_iter();
+    for edges in statement.edges.chunk_by(|a, b| a.target == b.target) {
+        if edges[0].target.is_rows() {
+            constants.by_ref().try_for_each(|name| constant(out, name))?;
+        }
+        writeln!(
+            out,
+            "  {}",
+            TARGET.paint(target(&edges[0].target, written.len() > 1 || !statement.columns.is_empty()))
+        )?;
+        edges.iter().try_for_each(|edge| self::edge(out, statement, edge, width))?;
+    }
+    constants.try_for_each(|name| constant(out, name))?;
+    writeln!(out)
+}
+
+/// An expression on one line, cut to a readable length.
+pub fn abridged(sql: &str) -> String {
+    match sql.char_indices().nth(EXPRESSION_WIDTH) {
+        Some((cut, _)) => format!("{}...", Printable(&sql[..cut])),
+        None => Printable(sql).to_string(),
+    }
+}
+
+fn edge(out: &mut impl Write, statement: &Statement, edge: &Edge, width: usize) -> io::Result<()> {
+    let steps: Vec<String> = statement.via(edge).map(|step| abridged(&step.sql)).collect();
+    write!(out, "    <- {:width$}  ", SOURCE.paint(source(edge)))?;
+    match steps.is_empty() {
+        true => write!(out, "{}", edge.kind)?,
+        false => write!(out, "{:14}  {}", edge.kind, FAINT.paint(steps.join("  <-  ")))?,
+    }
+    for (_, flag) in
+        [(edge.ambiguous, "ambiguous"), (edge.assumed, "assumed"), (edge.more_paths, "more paths")]
+            .iter()
+            .filter(|(is_set, _)| *is_set)
+    {
+        write!(out, "  {}", WARNING.paint(format_args!("({flag})")))?;
+    }
+    writeln!(out)
+}
+
+fn constant(out: &mut impl Write, name: &str) -> io::Result<()> {
+    writeln!(out, "  {}\n    {}", TARGET.paint(Quoted(name)), FAINT.paint("no stored source"))
+}
+
+/// The columns of the result or of a new relation that no edge reaches.
+fn constant_columns(statement: &Statement) -> Vec<&str> {
+    let positions: HashSet<usize> = statement.edges.iter().filter_map(|edge| edge.target.position).collect();
+    let names: HashSet<&str> =
+        statement.edges.iter().filter_map(|edge| edge.target.column.as_deref()).collect();
+    let results = statement
+        .columns
+        .iter()
+        .enumerate()
+        .filter(|(position, _)| !positions.contains(position))
+        .map(|(_, name)| &**name);
+    let has_query = statement.edges.iter().any(|edge| edge.kind == EdgeKind::Rows);
+    let created = statement.changes.iter().filter(|_| has_query).flat_map(|change| match &change.action {
+        Action::Create { columns: Some(columns), .. } => &columns[..],
+        _ => &[],
+    });
+    results.chain(created.map(|column| column.name.as_str()).filter(|name| !names.contains(name))).collect()
+}
+
+fn source(edge: &Edge) -> String {
+    match (&edge.source.relation, edge.kind) {
+        (Some(relation), EdgeKind::Rows) => relation.to_string(),
+        _ => edge.source.to_string(),
+    }
+}
+
+/// The heading names the written relation, so a target repeats it only if there are several outputs.
+fn target(target: &Endpoint, is_one_of_several: bool) -> String {
+    match (&target.relation, &target.column) {
+        (Some(_), _) if is_one_of_several || target.wildcard => target.to_string(),
+        (_, Some(column)) if &**column == "*" => "*".into(),
+        (_, Some(column)) => Quoted(column).to_string(),
+        (_, None) => "(rows)".into(),
+    }
+}

@@ -1,0 +1,250 @@
+//! The state of one statement's analysis, which a dialect's walk fills in.
+
+use std::rc::Rc;
+
+use hashbrown::HashMap;
+
+use crate::catalog;
+use crate::columns::{Column, Presence, Relation, Unknown};
+use crate::diagnostics::{Category, Clause, Diagnostics, Note};
+use crate::influence::Rows;
+use crate::limits::Budget;
+use crate::result::{Change, EdgeKind, StatementKind};
+use crate::scope::Found;
+use crate::span::Place;
+use crate::symbol::{Label, Symbol};
+use crate::trace::{Certainty, Input, Node, Part, Storage, StoredId, Trace};
+
+/// One statement, as far as it has been walked.
+#[derive(Debug)]
+pub struct Analysis {
+    /// The graph so far.
+    pub trace: Trace,
+    /// What sort of statement it is.
+    pub kind: StatementKind,
+    /// The clause being walked, for diagnostics.
+    pub clause: Clause,
+    /// The statement is only explained, so it writes nothing.
+    pub is_dry_run: bool,
+    /// The statement is of a kind that is `skipped`, though later ones may depend on it: BEGIN, ROLLBACK.
+    pub is_inert: bool,
+    pub(crate) ignore_column_case: bool,
+    pub(crate) budget: Budget,
+    pub(crate) diagnostics: Diagnostics,
+    pub(crate) references: HashMap<Node, (Place, Mention)>,
+    pub(crate) result_names: Vec<Symbol>,
+    /// The statement's result, then each relation that it writes.
+    pub(crate) outputs: Vec<Output>,
+    pub(crate) changes: Vec<Change>,
+    pub(crate) variables: Vec<(Symbol, Node)>,
+}
+
+/// How a statement comes to refer to a column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Mention {
+    /// By its name.
+    Name,
+    /// By a `*` that expands to it.
+    Star,
+}
+
+/// The result, or a written relation.
+#[derive(Debug, Default)]
+pub(crate) struct Output {
+    pub relation: Option<StoredId>,
+    /// Each target's leaf, or [`Node::CONSTANT`] in the result, with a value that it gets.
+    pub columns: Vec<(Node, Node)>,
+    pub rows: Vec<Node>,
+}
+
+impl Analysis {
+    /// An empty analysis, whose result may grow to `result_size`.
+    pub fn new(ignore_column_case: bool, result_size: usize) -> Self {
+        Self {
+            trace: Trace::default(),
+            kind: StatementKind::Other,
+            clause: Clause::Statement,
+            is_dry_run: false,
+            is_inert: false,
+            ignore_column_case,
+            budget: Budget::new(result_size),
+            diagnostics: Diagnostics::default(),
+            references: HashMap::with_capacity(28),
+            result_names: Vec::new(),
+            outputs: vec![Output::default()],
+            changes: Vec::new(),
+            variables: Vec::new(),
+        }
+    }
+
+    /// The label of a column's name.
+    pub fn column_label(&mut self, name: &str) -> Label {
+        self.trace.symbols.label(name, self.ignore_column_case)
+    }
+
+    /// Records a gap in the current clause.
+    pub fn diagnose(&mut self, category: Category, reference: Option<String>, message: String, place: Place) {
+        self.diagnostics.push(Note { category, clause: self.clause, reference, message }, place);
+    }
+
+    /// Whether `size` more columns are within the limit. If not, the statement will fail.
+    pub fn afford(&mut self, size: usize) -> bool {
+        self.budget.spend(size)
+    }
+
+    /// A stored relation with the given columns, or with unknown ones, and then its `system` columns.
+    pub fn stored_relation(
+        &mut self,
+        id: StoredId,
+        known: Option<&[catalog::Column]>,
+        system: &[&str],
+    ) -> Relation {
+        let mut columns = Vec::with_capacity(known.map_or(1, <[_]>::len) + system.len());
+        if known.is_none() {
+            let wildcard = self.trace.leaf(id, Part::Wildcard);
+            columns.push(Column { stored: Some(wildcard), ..self.unknown_columns(wildcard, Some(id)) });
+        }
+        let declared = known.unwrap_or_default().iter().map(|column| match column {
+            catalog::Column { name, invisible: true, .. } => (name.as_str(), Presence::Invisible),
+            catalog::Column { name, generated: true, .. } => (name.as_str(), Presence::Generated),
+            catalog::Column { name, .. } => (name.as_str(), Presence::Listed),
+        });
+        for (name, presence) in declared.chain(system.iter().map(|&name| (name, Presence::System))) {
+            let name = self.column_label(name);
+            let value = self.trace.column(id, name);
+            columns.push(Column { name, value, stored: Some(value), presence });
+        }
+        let population = self.trace.leaf(id, Part::Rows);
+        let mut rows = Rows::default();
+        rows.decide(EdgeKind::Rows, population);
+        Relation { columns: Rc::new(columns.into()), rows: rows.node(&mut self.trace), population }
+    }
+
+    /// A run of unknown columns: those of `owner`, or else some that each have `value`.
+    pub fn unknown_columns(&mut self, value: Node, owner: Option<StoredId>) -> Column {
+        let presence = Presence::Unknown(Unknown { owner, in_order: true, merged: false });
+        Column { presence, ..Column::local(self.column_label("*"), value) }
+    }
+
+    /// Records that the statement refers to the stored column `leaf`.
+    pub fn refer(&mut self, leaf: Node, mention: Mention, place: Place) {
+        let first = self.references.entry(leaf).or_insert((place, mention));
+        *first = (first.0.min(place), first.1.min(mention));
+    }
+
+    /// The column `name` that `candidate` is or holds.
+    pub fn pick(&mut self, candidate: Column, name: Label) -> Column {
+        match candidate.unknown().map(|unknown| unknown.owner) {
+            None => candidate,
+            Some(None) => Column::local(name, candidate.value),
+            Some(Some(owner)) => {
+                let leaf = self.trace.column(owner, name);
+                let value = self.trace.pick(candidate.value, owner, leaf);
+                Column { stored: candidate.stored.map(|_| leaf), ..Column::local(name, value) }
+            }
+        }
+    }
+
+    /// As [`Analysis::pick`], for a name in the statement. Records the reference.
+    fn read(&mut self, candidate: Column, name: Label, place: Place) -> Column {
+        let mut column = self.pick(candidate, name);
+        if let Some(unknown) = candidate.unknown() {
+            // Through `(SELECT * FROM t)`, a name is the only sign that t has the column.
+            let owner = unknown.owner.filter(|&owner| self.trace.stored(owner).storage != Storage::External);
+            column.stored = column.stored.or(owner.map(|owner| self.trace.column(owner, name)));
+            if unknown.merged {
+                let name = self.trace.symbols.get(name.shown).to_owned();
+                let message =
+                    format!("the position of `{name}` is unknown, so other arms cannot be paired with it");
+                self.diagnose(Category::Unresolved, Some(name), message, place);
+            }
+        }
+        if let Some(leaf) = column.stored {
+            self.refer(leaf, Mention::Name, place);
+        }
+        column
+    }
+
+    /// The one column that stands for all that `name` was found to mean. Says so if it is ambiguous.
+    pub fn resolve(&mut self, found: &Found, name: Label, place: Place) -> Column {
+        if found.certainty == Certainty::Certain {
+            return self.read(found.candidates[0], name, place);
+        }
+        if !self.afford(found.candidates.len()) {
+            return Column::local(name, Node::CONSTANT);
+        }
+        let candidates: Vec<Column> =
+            found.candidates.iter().map(|&column| self.read(column, name, place)).collect();
+        if found.certainty == Certainty::Ambiguous {
+            let name = self.trace.symbols.get(name.shown).to_owned();
+            let message = format!("`{name}` could belong to {}", self.owners(&candidates));
+            self.diagnose(Category::Ambiguous, Some(name), message, place);
+        }
+        let input = |column: &Column| Input {
+            certainty: found.certainty,
+            ..Input::new(column.value, EdgeKind::Identity)
+        };
+        Column { value: self.trace.value(None, candidates.iter().map(input)), ..candidates[0] }
+    }
+
+    /// The columns that `*` gives among `columns`. Records the references.
+    pub fn expand(&mut self, columns: &[Column], place: Place) -> Vec<Column> {
+        if !self.afford(columns.len()) {
+            return Vec::new();
+        }
+        let listed: Vec<Column> = columns.iter().copied().filter(Column::is_listed).collect();
+        for leaf in listed.iter().filter_map(|column| column.stored) {
+            self.refer(leaf, Mention::Star, place);
+        }
+        listed
+    }
+
+    /// Makes `relation` the statement's result.
+    pub fn set_result(&mut self, relation: &Relation) {
+        self.result_names = relation.columns.iter().map(|column| column.name.shown).collect();
+        self.outputs[0].columns =
+            relation.columns.iter().map(|column| (Node::CONSTANT, column.value)).collect();
+        self.outputs[0].rows.push(relation.rows);
+    }
+
+    /// Counts the influences that come with `node`, which is computed but neither returned nor stored.
+    pub fn evaluate(&mut self, node: Node) {
+        self.outputs[0].rows.push(node);
+    }
+
+    /// Records a write: `columns` pairs leaves of `relation` with values, and `rows` decides its rows.
+    pub fn write(&mut self, relation: StoredId, columns: impl IntoIterator<Item = (Node, Node)>, rows: Node) {
+        if self.is_dry_run {
+            self.evaluate(rows);
+            return columns.into_iter().for_each(|(_, value)| self.evaluate(value));
+        }
+        let index =
+            self.outputs.iter().rposition(|output| output.relation == Some(relation)).unwrap_or_else(|| {
+                self.outputs.push(Output { relation: Some(relation), ..Output::default() });
+                self.outputs.len() - 1
+            });
+        self.outputs[index].columns.extend(columns);
+        self.outputs[index].rows.push(rows);
+    }
+
+    /// Records a change of definition.
+    pub fn record(&mut self, change: Change) {
+        self.changes.push(change);
+    }
+
+    /// Names the stored relations among the owners of `candidates`.
+    fn owners(&self, candidates: &[Column]) -> String {
+        const SHOWN: usize = 4;
+        let owner = |column: &Column| match column.stored.and_then(|leaf| self.trace.as_leaf(leaf)) {
+            Some((id, _)) if self.trace.stored(id).storage != Storage::External => {
+                self.trace.stored(id).name.to_string()
+            }
+            _ => "a subquery or function".to_owned(),
+        };
+        let mut owners: Vec<String> = candidates.iter().take(SHOWN).map(owner).collect();
+        if candidates.len() > SHOWN {
+            owners.push(format!("{} more", candidates.len() - SHOWN));
+        }
+        owners.join(" or ")
+    }
+}

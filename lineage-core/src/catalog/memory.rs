@@ -1,0 +1,132 @@
+//! A catalog held in memory, which is also the catalog's JSON form.
+
+use hashbrown::HashMap;
+use serde::{Deserialize, Serialize};
+
+use super::{Catalog, CatalogError, Column, Table};
+use crate::name::RelationName;
+
+/// A [`Catalog`] held in memory. It reads and writes the JSON of `--catalog`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(try_from = "CatalogJson", into = "CatalogJson")]
+pub struct MemoryCatalog {
+    tables: HashMap<RelationName, Table>,
+    /// The names that hold capitals, by their lower case.
+    spellings: HashMap<RelationName, RelationName>,
+    functions: HashMap<RelationName, Vec<String>>,
+}
+
+impl MemoryCatalog {
+    /// An empty catalog.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// This catalog with one more table or view.
+    pub fn with_table(
+        mut self,
+        name: impl Into<RelationName>,
+        columns: impl IntoIterator<Item = impl Into<Column>>,
+    ) -> Self {
+        self.insert(Table::new(name, columns));
+        self
+    }
+
+    /// Adds a table or view, in place of any of the same name.
+    pub fn insert(&mut self, table: Table) {
+        if table.name.parts().iter().any(|part| part.chars().any(char::is_uppercase)) {
+            self.spellings.insert(table.name.to_lowercase(), table.name.clone());
+        }
+        self.tables.insert(table.name.clone(), table);
+    }
+
+    /// Adds a function with the names of its result columns: none for a scalar function.
+    pub fn insert_function(&mut self, name: RelationName, columns: Vec<String>) {
+        self.functions.insert(name, columns);
+    }
+
+    /// The tables and views, sorted by name.
+    pub fn tables(&self) -> Vec<&Table> {
+        let mut tables: Vec<&Table> = self.tables.values().collect();
+        tables.sort_unstable_by_key(|table| &table.name);
+        tables
+    }
+}
+
+impl Catalog for MemoryCatalog {
+    fn table(&self, name: &RelationName) -> Result<Option<Table>, CatalogError> {
+        Ok(self.tables.get(name).cloned())
+    }
+
+    fn table_ignoring_case(&self, name: &RelationName) -> Result<Option<Table>, CatalogError> {
+        self.table(self.spellings.get(name).unwrap_or(name))
+    }
+
+    fn function(&self, name: &RelationName) -> Result<Option<Vec<String>>, CatalogError> {
+        Ok(self.functions.get(name).cloned())
+    }
+}
+
+/// Unknown keys are refused at this level: with `"tables"` for `"relations"`, the catalog would be empty.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct CatalogJson {
+    #[serde(default)]
+    relations: Vec<EntryJson>,
+    #[serde(default)]
+    functions: Vec<EntryJson>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct EntryJson {
+    name: RelationName,
+    columns: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    generated: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    invisible: Vec<String>,
+}
+
+impl TryFrom<CatalogJson> for MemoryCatalog {
+    type Error = &'static str;
+
+    fn try_from(json: CatalogJson) -> Result<Self, Self::Error> {
+        if json.relations.iter().chain(&json.functions).any(|entry| entry.name.parts().is_empty()) {
+            return Err("a `name` in the catalog is an empty list");
+        }
+        let mut catalog = Self::new();
+        for EntryJson { name, mut columns, generated, invisible } in json.relations {
+            // `invisible` may name columns that `columns`, like `*`, leaves out.
+            columns
+                .extend(invisible.iter().filter(|name| !columns.contains(name)).cloned().collect::<Vec<_>>());
+            let column = |name| Column {
+                generated: generated.contains(&name),
+                invisible: invisible.contains(&name),
+                name,
+            };
+            catalog.insert(Table::new(name, columns.into_iter().map(column)));
+        }
+        json.functions
+            .into_iter()
+            .for_each(|function| catalog.insert_function(function.name, function.columns));
+        Ok(catalog)
+    }
+}
+
+impl From<MemoryCatalog> for CatalogJson {
+    fn from(catalog: MemoryCatalog) -> Self {
+        let relation = |table: &Table| {
+            let names = |keep: fn(&&Column) -> bool| {
+                table.columns.iter().filter(keep).map(|c| c.name.clone()).collect()
+            };
+            let (generated, invisible) = (names(|column| column.generated), names(|column| column.invisible));
+            EntryJson { name: table.name.clone(), columns: names(|_| true), generated, invisible }
+        };
+        let relations = catalog.tables().into_iter().map(relation).collect();
+        let function =
+            |(name, columns)| EntryJson { name, columns, generated: Vec::new(), invisible: Vec::new() };
+        let mut functions: Vec<EntryJson> = catalog.functions.into_iter().map(function).collect();
+        functions.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        Self { relations, functions }
+    }
+}

@@ -1,0 +1,89 @@
+//! What is known of stored relations: a caller's [`Catalog`], with a script's own DDL layered on top.
+
+mod ddl;
+mod definitions;
+mod memory;
+mod naming;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+pub use definitions::{Definitions, Lookups, Resolved, Routine};
+pub use memory::MemoryCatalog;
+pub use naming::{Naming, SearchPath};
+
+use crate::name::RelationName;
+use crate::result::is_false;
+
+/// Why a lookup failed. Its text goes into a `catalog_unavailable` diagnostic.
+pub type CatalogError = Box<dyn std::error::Error + Send + Sync>;
+
+/// A source of column lists, such as a metadata service. It may be partial, and it may fail.
+///
+/// One script asks for each name at most once. A bare name is asked for in each schema of the search
+/// path in turn, until one has it.
+pub trait Catalog: Send + Sync {
+    /// The table or view with exactly this name, or `None` if the catalog does not know one.
+    fn table(&self, name: &RelationName) -> Result<Option<Table>, CatalogError>;
+
+    /// As [`Catalog::table`], where the server ignores the case of names. `name` is in lower case.
+    fn table_ignoring_case(&self, name: &RelationName) -> Result<Option<Table>, CatalogError> {
+        self.table(name)
+    }
+
+    /// The names of a function's result columns: none for a scalar function, `None` if it is not known.
+    fn function(&self, _name: &RelationName) -> Result<Option<Vec<String>>, CatalogError> {
+        Ok(None)
+    }
+}
+
+impl<C: Catalog + ?Sized> Catalog for Arc<C> {
+    fn table(&self, name: &RelationName) -> Result<Option<Table>, CatalogError> {
+        (**self).table(name)
+    }
+
+    fn table_ignoring_case(&self, name: &RelationName) -> Result<Option<Table>, CatalogError> {
+        (**self).table_ignoring_case(name)
+    }
+
+    fn function(&self, name: &RelationName) -> Result<Option<Vec<String>>, CatalogError> {
+        (**self).function(name)
+    }
+}
+
+/// A table or view, with all its columns. Clones share them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Table {
+    /// Its name, as results should spell it.
+    pub name: RelationName,
+    /// Its columns, in order.
+    pub columns: Arc<[Column]>,
+}
+
+impl Table {
+    /// A table with these columns, which may be plain names.
+    pub fn new(name: impl Into<RelationName>, columns: impl IntoIterator<Item = impl Into<Column>>) -> Self {
+        Self { name: name.into(), columns: columns.into_iter().map(Into::into).collect() }
+    }
+}
+
+/// A column of a [`Table`].
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Column {
+    /// Its name.
+    pub name: String,
+    /// The server computes it from other columns.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub generated: bool,
+    /// `*` and an INSERT with no column list leave it out.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub invisible: bool,
+}
+
+impl<S: Into<String>> From<S> for Column {
+    fn from(name: S) -> Self {
+        Self { name: name.into(), generated: false, invisible: false }
+    }
+}

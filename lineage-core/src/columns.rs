@@ -1,0 +1,192 @@
+//! The columns of a relation, as a query sees them.
+
+use std::cell::RefCell;
+use std::ops::Deref;
+use std::rc::Rc;
+
+use hashbrown::HashMap;
+use smallvec::SmallVec;
+
+use crate::symbol::{Label, Symbol};
+use crate::trace::{Node, StoredId};
+
+/// A table, stored or local to a query, with every name in it resolved.
+#[derive(Clone, Debug)]
+pub struct Relation {
+    /// Its columns, in order.
+    pub columns: Rc<Columns>,
+    /// What decides its rows.
+    pub rows: Node,
+    /// The stored rows under it, which `count(*)` folds.
+    pub population: Node,
+}
+
+impl Relation {
+    /// The same rows with other columns.
+    pub fn with_columns(&self, columns: Vec<Column>) -> Self {
+        Self { columns: Rc::new(columns.into()), ..*self }
+    }
+
+    /// A relation whose rows nothing stored decides.
+    pub fn constant(columns: Vec<Column>) -> Self {
+        Self { columns: Rc::new(columns.into()), rows: Node::CONSTANT, population: Node::CONSTANT }
+    }
+
+    /// The columns that `*` gives.
+    pub fn listed(&self) -> impl Iterator<Item = Column> + '_ {
+        self.columns.iter().copied().filter(Column::is_listed)
+    }
+}
+
+/// One column, or a run of unknown columns.
+#[derive(Clone, Copy, Debug)]
+pub struct Column {
+    /// Its name; `*` for unknown columns.
+    pub name: Label,
+    /// Its value.
+    pub value: Node,
+    /// The stored column that naming it refers to. It differs from `value` in `EXCLUDED.c`.
+    pub stored: Option<Node>,
+    /// How it shows.
+    pub presence: Presence,
+}
+
+/// How a column shows in its relation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Presence {
+    /// An ordinary column.
+    Listed,
+    /// A column that the server computes.
+    Generated,
+    /// It can be named, but `*` leaves it out.
+    Invisible,
+    /// As [`Presence::Invisible`], and any other column of the same name wins: views have no `xmin`.
+    System,
+    /// It stands for any number of columns whose names are unknown.
+    Unknown(Unknown),
+}
+
+/// What is known of a run of unknown columns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Unknown {
+    /// The relation whose columns they are. A function's columns have none: each comes from its arguments.
+    pub owner: Option<StoredId>,
+    /// They are all of the owner's columns, in order. `USING` and `EXCLUDE` take some away.
+    pub in_order: bool,
+    /// A set operation merged another relation's columns into them, by position.
+    pub merged: bool,
+}
+
+impl Column {
+    /// A column that is local to the query.
+    pub fn local(name: Label, value: Node) -> Self {
+        Self { name, value, stored: None, presence: Presence::Listed }
+    }
+
+    /// This column as the output of a query, where naming it refers to nothing stored.
+    pub fn as_output(self) -> Self {
+        let presence = self.unknown().map_or(Presence::Listed, Presence::Unknown);
+        Self { stored: None, presence, ..self }
+    }
+
+    /// What is known of the columns that this stands for, if their names are unknown.
+    pub fn unknown(&self) -> Option<Unknown> {
+        match self.presence {
+            Presence::Unknown(unknown) => Some(unknown),
+            _ => None,
+        }
+    }
+
+    /// Whether this stands for columns whose names are unknown.
+    pub fn is_unknown(&self) -> bool {
+        self.unknown().is_some()
+    }
+
+    /// Whether `*` gives it.
+    pub fn is_listed(&self) -> bool {
+        !matches!(self.presence, Presence::Invisible | Presence::System)
+    }
+
+    /// This column, after some of the unknown columns that it may stand for were taken away.
+    pub fn disordered(mut self) -> Self {
+        if let Presence::Unknown(unknown) = &mut self.presence {
+            unknown.in_order = false;
+        }
+        self
+    }
+}
+
+/// A list of columns that can be searched by name.
+#[derive(Debug, Default)]
+pub struct Columns {
+    list: Vec<Column>,
+    index: RefCell<Index>,
+}
+
+/// Positions by name, for the first `covered` columns. It is filled only when a long list is searched.
+#[derive(Debug, Default)]
+struct Index {
+    covered: usize,
+    positions: HashMap<Option<Symbol>, SmallVec<[u32; 2]>>,
+}
+
+/// Up to this length, scanning a list is quicker than indexing it.
+const SCAN_LIMIT: usize = 256;
+
+impl Columns {
+    /// The known columns named `key`, from position `from` on.
+    pub fn named(&self, key: Symbol, from: usize) -> SmallVec<[Column; 2]> {
+        self.search(Some(key), from)
+    }
+
+    /// The runs of unknown columns, from position `from` on.
+    pub fn unknown(&self, from: usize) -> SmallVec<[Column; 2]> {
+        self.search(None, from)
+    }
+
+    /// Appends columns.
+    pub fn extend(&mut self, columns: impl IntoIterator<Item = Column>) {
+        self.list.extend(columns);
+    }
+
+    /// Removes and returns the columns from position `from` on.
+    pub fn split_off(&mut self, from: usize) -> Vec<Column> {
+        if self.index.get_mut().covered > from {
+            self.index = RefCell::default();
+        }
+        self.list.split_off(from)
+    }
+
+    fn search(&self, key: Option<Symbol>, from: usize) -> SmallVec<[Column; 2]> {
+        let key_of = |column: &Column| (!column.is_unknown()).then_some(column.name.key);
+        if self.list.len() - from <= SCAN_LIMIT {
+            let matches = |column: &&Column| match key {
+                Some(key) => column.name.key == key && !column.is_unknown(),
+                None => column.is_unknown(),
+            };
+            return self.list[from..].iter().filter(matches).copied().collect();
+        }
+        let mut index = self.index.borrow_mut();
+        for (position, column) in self.list.iter().enumerate().skip(index.covered) {
+            index.positions.entry(key_of(column)).or_default().push(position as u32);
+        }
+        index.covered = self.list.len();
+        let positions = index.positions.get(&key).map_or(&[][..], |positions| positions);
+        let first = positions.partition_point(|&position| (position as usize) < from);
+        positions[first..].iter().map(|&position| self.list[position as usize]).collect()
+    }
+}
+
+impl From<Vec<Column>> for Columns {
+    fn from(list: Vec<Column>) -> Self {
+        Self { list, index: RefCell::default() }
+    }
+}
+
+impl Deref for Columns {
+    type Target = [Column];
+
+    fn deref(&self) -> &[Column] {
+        &self.list
+    }
+}

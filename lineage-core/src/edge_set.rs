@@ -1,0 +1,277 @@
+//! Reads the paths from leaves to outputs off a [`Trace`], and decides which are the same edge.
+//!
+//! A path is its leaf, its kind and its chain of transformations. Each node's paths are computed once, from
+//! those of its inputs. For one node, leaf and kind only a few chains are kept, as witnesses. The pairs of
+//! leaf and kind are finite and are never dropped, so the iteration over a recursive CTE ends with all of them.
+
+use hashbrown::HashMap;
+use hashbrown::hash_map::Entry;
+
+use crate::limits::Budget;
+use crate::result::{EdgeKind, Op, Transformation};
+use crate::span::Text;
+use crate::trace::{Certainty, Input, Node, Shape, Step, StepText, Trace};
+
+/// The most edges that are listed for one source, target and kind.
+pub(crate) const MAX_PATHS: usize = 16;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Path {
+    pub leaf: Node,
+    pub kind: EdgeKind,
+    pub certainty: Certainty,
+    /// The transformations, from the target back.
+    pub chain: List,
+    /// The forward nodes that it passes.
+    forwards: List,
+    /// It passes a forward node twice, so it only stands in until a simpler path has its leaf and kind.
+    loops: bool,
+    /// The node's previous path with this leaf and kind.
+    previous: Option<u32>,
+}
+
+pub(crate) struct EdgeSet<'a> {
+    trace: &'a Trace,
+    text: &'a dyn Text,
+    budget: &'a mut Budget,
+    paths: Vec<Vec<Path>>,
+    /// The last path of each node, leaf and kind.
+    groups: HashMap<(Node, Node, EdgeKind), u32>,
+    lists: Lists,
+    /// The transformation of each node that has a step, once it is rendered.
+    steps: Vec<Option<u32>>,
+    transformations: HashMap<Transformation, u32>,
+    is_set_op: Vec<bool>,
+}
+
+impl<'a> EdgeSet<'a> {
+    /// Computes the paths into `roots`.
+    pub fn new(trace: &'a Trace, text: &'a dyn Text, budget: &'a mut Budget, roots: &[Node]) -> Self {
+        let (order, cyclic) = inputs_first(trace, roots);
+        let mut set = Self {
+            trace,
+            text,
+            budget,
+            paths: vec![Vec::new(); trace.node_count()],
+            groups: HashMap::with_capacity(order.len() * 3),
+            lists: Lists::default(),
+            steps: vec![None; trace.node_count()],
+            transformations: HashMap::with_capacity(order.len().min(64)),
+            is_set_op: Vec::new(),
+        };
+        // How many paths each arc has passed on, so that a further round handles only the new ones.
+        let mut passed = vec![0; trace.input_count()];
+        loop {
+            let grew = order.iter().fold(false, |grew, &node| set.pull(node, &mut passed) | grew);
+            if !(cyclic && grew && set.budget.spend(order.len() / 8)) {
+                return set;
+            }
+        }
+    }
+
+    /// The edges into `node`, in first-seen order, each with whether paths like it were left out.
+    pub fn edges(&self, node: Node) -> impl Iterator<Item = (Path, bool)> + '_ {
+        let paths = &self.paths[node.index()];
+        let needs_groups = paths.len() > MAX_PATHS || paths.iter().any(|path| path.loops);
+        let listed = paths.iter().enumerate().filter_map(move |(index, &path)| {
+            if !needs_groups {
+                return Some((path, false));
+            }
+            let last = self.groups[&(node, path.leaf, path.kind)];
+            let simple = count_simple(paths, last);
+            let crowded = simple > MAX_PATHS;
+            let surplus = if path.loops { simple > 0 } else { crowded && index == last as usize };
+            (!surplus).then_some((path, crowded))
+        });
+        Path::of_leaf(self.trace, node).map(|path| (path, false)).into_iter().chain(listed)
+    }
+
+    /// The transformations of `path`, as indexes into [`EdgeSet::into_transformations`].
+    pub fn via(&self, path: Path) -> impl Iterator<Item = usize> + '_ {
+        self.lists.iter(path.chain).map(|step| step as usize)
+    }
+
+    /// Whether a result of `size` more units is within the limit.
+    pub fn afford(&mut self, size: usize) -> bool {
+        self.budget.spend(size)
+    }
+
+    pub fn into_transformations(self) -> Vec<Transformation> {
+        let mut numbered: Vec<_> = self.transformations.into_iter().collect();
+        numbered.sort_unstable_by_key(|&(_, index)| index);
+        numbered.into_iter().map(|(transformation, _)| transformation).collect()
+    }
+
+    /// Extends the paths that the inputs of `node` have gained. Returns whether `node` gained any.
+    fn pull(&mut self, node: Node, passed: &mut [u32]) -> bool {
+        let (trace, before) = (self.trace, self.paths[node.index()].len());
+        for (input, passed) in trace.inputs(node).iter().zip(&mut passed[trace.input_range(node)]) {
+            let Some(kind) = input.kind else { continue };
+            let leaf = Path::of_leaf(trace, input.node);
+            let available = if leaf.is_some() { 1 } else { self.paths[input.node.index()].len() };
+            if !self.budget.spend(available - *passed as usize) {
+                return false;
+            }
+            for index in *passed as usize..available {
+                let path = leaf.unwrap_or_else(|| self.paths[input.node.index()][index]);
+                let path = self.extend(path, node, kind, input);
+                self.add(node, path);
+            }
+            *passed = available as u32;
+        }
+        self.paths[node.index()].len() > before
+    }
+
+    fn extend(&mut self, mut path: Path, node: Node, kind: EdgeKind, input: &Input) -> Path {
+        path.kind = path.kind.max(kind);
+        path.certainty = path.certainty.max(input.certainty);
+        match self.trace.shape(node) {
+            Shape::Value(Some(step)) => {
+                let step = self.transformation(node, step);
+                // `a UNION b UNION c` is one union, however it is bracketed.
+                if !(self.is_set_op[step as usize] && self.lists.iter(path.chain).next() == Some(step)) {
+                    path.chain = self.lists.prepend(step, path.chain);
+                }
+            }
+            Shape::Pick { from, to } if path.leaf == from => path.leaf = to,
+            Shape::Forward => {
+                let id = node.index() as u32;
+                path.loops |= self.lists.iter(path.forwards).any(|passed| passed == id);
+                path.forwards = self.lists.prepend(id, path.forwards);
+            }
+            _ => {}
+        }
+        path
+    }
+
+    /// Adds `path` unless it is a duplicate. One path more than the cap is kept, to show that there are more.
+    fn add(&mut self, node: Node, mut path: Path) {
+        let paths = &mut self.paths[node.index()];
+        let index = paths.len() as u32;
+        match self.groups.entry((node, path.leaf, path.kind)) {
+            Entry::Vacant(slot) => {
+                path.previous = None;
+                slot.insert(index);
+            }
+            Entry::Occupied(mut last) => {
+                let twin = group(paths, *last.get()).find(|&other| paths[other].chain == path.chain);
+                if let Some(twin) = twin {
+                    paths[twin].certainty = paths[twin].certainty.min(path.certainty);
+                    return;
+                }
+                if path.loops || count_simple(paths, *last.get()) > MAX_PATHS {
+                    return;
+                }
+                path.previous = Some(last.insert(index));
+            }
+        }
+        paths.push(path);
+    }
+
+    /// The index of the step's text. Steps that read the same are one, which makes edges compare by text.
+    fn transformation(&mut self, node: Node, step: Step) -> u32 {
+        if let Some(known) = self.steps[node.index()] {
+            return known;
+        }
+        let mut sql = String::new();
+        match step.sql {
+            StepText::Tokens(tokens) => self.text.write(tokens, &mut sql),
+            StepText::Keywords => sql = keywords(step.op),
+            StepText::Recalled(symbol) => sql.push_str(self.trace.symbols.get(symbol)),
+        }
+        self.budget.spend(sql.len() / 16);
+        let next = self.transformations.len() as u32;
+        let index = *self.transformations.entry(Transformation { op: step.op, sql }).or_insert(next);
+        if index == next {
+            self.is_set_op.push(step.op.set_operation().is_some());
+        }
+        self.steps[node.index()] = Some(index);
+        index
+    }
+}
+
+impl Path {
+    fn of_leaf(trace: &Trace, leaf: Node) -> Option<Self> {
+        trace.as_leaf(leaf).map(|_| Self {
+            leaf,
+            kind: EdgeKind::Identity,
+            certainty: Certainty::Certain,
+            chain: List::EMPTY,
+            forwards: List::EMPTY,
+            loops: false,
+            previous: None,
+        })
+    }
+}
+
+fn keywords(op: Op) -> String {
+    op.as_str().to_ascii_uppercase().replace('_', " ")
+}
+
+/// The indexes of the paths that share a leaf and kind with the one at `last`, latest first.
+fn group(paths: &[Path], last: u32) -> impl Iterator<Item = usize> {
+    std::iter::successors(Some(last), |&index| paths[index as usize].previous).map(|index| index as usize)
+}
+
+fn count_simple(paths: &[Path], last: u32) -> usize {
+    group(paths, last).filter(|&index| !paths[index].loops).count()
+}
+
+/// The computed nodes whose sources reach `roots`, each after its inputs, and whether they form a cycle.
+fn inputs_first(trace: &Trace, roots: &[Node]) -> (Vec<Node>, bool) {
+    #[derive(Clone, Copy, PartialEq)]
+    enum Visit {
+        New,
+        Open,
+        Done,
+    }
+    let mut visits = vec![Visit::New; trace.node_count()];
+    let (mut order, mut cyclic) = (Vec::new(), false);
+    let mut pending: Vec<(Node, bool)> = roots.iter().rev().map(|&root| (root, false)).collect();
+    while let Some((node, is_ready)) = pending.pop() {
+        match visits[node.index()] {
+            _ if is_ready => {
+                visits[node.index()] = Visit::Done;
+                order.push(node);
+            }
+            Visit::New if !trace.inputs(node).is_empty() && !matches!(trace.shape(node), Shape::Rows) => {
+                visits[node.index()] = Visit::Open;
+                pending.push((node, true));
+                let sources = trace.inputs(node).iter().rev().filter(|input| input.kind.is_some());
+                pending.extend(sources.map(|input| (input.node, false)));
+            }
+            Visit::Open => cyclic = true,
+            Visit::New | Visit::Done => {}
+        }
+    }
+    (order, cyclic)
+}
+
+/// A list in [`Lists`]. Equal lists have equal handles.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct List(u32);
+
+impl List {
+    const EMPTY: List = List(u32::MAX);
+}
+
+/// Linked lists that share their tails.
+#[derive(Default)]
+struct Lists {
+    cells: Vec<(u32, List)>,
+    known: HashMap<(u32, List), List>,
+}
+
+impl Lists {
+    fn prepend(&mut self, head: u32, tail: List) -> List {
+        *self.known.entry((head, tail)).or_insert_with(|| {
+            self.cells.push((head, tail));
+            List(self.cells.len() as u32 - 1)
+        })
+    }
+
+    fn iter(&self, list: List) -> impl Iterator<Item = u32> + '_ {
+        let cell = |list: List| self.cells.get(list.0 as usize).copied();
+        std::iter::successors(cell(list), move |&(_, tail)| cell(tail)).map(|(head, _)| head)
+    }
+}

@@ -1,0 +1,29 @@
+//! The model of sql-lineage, and every rule that is not about syntax.
+//!
+//! A dialect walks a statement and describes it to an [`analysis::Analysis`]: a [`scope::Scope`] maps names
+//! to the nodes of a [`trace::Trace`], and the edges are read off from the outputs at the end.
+//! This crate parses nothing and does no I/O.
+
+#![warn(missing_docs)]
+
+pub mod analysis;
+pub mod catalog;
+pub mod columns;
+pub mod diagnostics;
+mod edge_set;
+pub mod influence;
+pub mod join;
+pub mod limits;
+pub mod name;
+pub mod position;
+mod report;
+pub mod result;
+pub mod scope;
+pub mod set_op;
+pub mod span;
+pub mod symbol;
+pub mod trace;
+pub mod variable;
+
+#[cfg(test)]
+mod tests;

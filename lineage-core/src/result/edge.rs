@@ -1,0 +1,183 @@
+//! Edges, their endpoints and the transformations along them.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::is_false;
+use crate::name::RelationName;
+
+/// One way in which a source reaches a target.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Edge {
+    /// A stored column, or a stored relation's rows.
+    pub source: Endpoint,
+    /// A result or written column, or the rows of the result or of a written relation.
+    pub target: Endpoint,
+    /// What the source does for the target.
+    pub kind: EdgeKind,
+    /// Indexes into the statement's transformations, from the target back to the source.
+    pub via: Vec<usize>,
+    /// The outermost set operation on the path.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub set_operation: Option<SetOperation>,
+    /// The source is one of several that a name could mean.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub ambiguous: bool,
+    /// The source is the likeliest meaning of a name, but a relation with unknown columns allows another.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub assumed: bool,
+    /// More paths join this source and target with this kind than the 16 that are listed.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub more_paths: bool,
+}
+
+/// A column or the rows, of a stored relation or of a statement's result.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Endpoint {
+    /// The stored relation, or `None` for the statement's result.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub relation: Option<RelationName>,
+    /// The column, or `None` for the rows or a wildcard.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub column: Option<Arc<str>>,
+    /// A result column's index in the statement's columns.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub position: Option<usize>,
+    /// Stands for the relation's unknown columns.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub wildcard: bool,
+    /// Narrows a wildcard to the column at this index.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ordinal: Option<usize>,
+    /// The relation is a file, bucket or topic.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub external: bool,
+    /// The relation is a temporary table.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub temporary: bool,
+}
+
+impl Endpoint {
+    /// The rows of a stored relation.
+    pub fn rows(relation: impl Into<RelationName>) -> Self {
+        Self { relation: Some(relation.into()), ..Self::default() }
+    }
+
+    /// A column of a stored relation.
+    pub fn column(relation: impl Into<RelationName>, column: &str) -> Self {
+        Self { column: Some(column.into()), ..Self::rows(relation) }
+    }
+
+    /// Whether this is the rows of a relation or result, rather than one or more of its columns.
+    pub fn is_rows(&self) -> bool {
+        self.column.is_none() && !self.wildcard
+    }
+}
+
+named_enum! {
+    /// What a source does for its target. Along a path, the greatest kind wins.
+    pub enum EdgeKind {
+        /// The value is copied.
+        Identity = "identity",
+        /// The value is computed on, row by row.
+        Transformation = "transformation",
+        /// The value is folded over rows.
+        Aggregation = "aggregation",
+        /// The value partitions or orders a window or an aggregate.
+        Window = "window",
+        /// The value picks between other values.
+        Conditional = "conditional",
+        /// WHERE, HAVING, QUALIFY and the conditions of MERGE and ON CONFLICT.
+        Filter = "filter",
+        /// ON, USING and NATURAL.
+        Join = "join",
+        /// A grouping key.
+        GroupBy = "group_by",
+        /// ORDER BY, LIMIT and OFFSET.
+        Sort = "sort",
+        /// What DISTINCT, a set operation or a conflict key compares.
+        Distinct = "distinct",
+        /// An argument of a function that returns rows.
+        Expand = "expand",
+        /// The rows of a relation that is read.
+        Rows = "rows",
+    }
+}
+
+impl EdgeKind {
+    /// Whether the source's value flows into the target's.
+    pub fn is_direct(self) -> bool {
+        self <= Self::Aggregation
+    }
+
+    /// Whether the target is rows rather than a column.
+    pub fn decides_rows(self) -> bool {
+        self >= Self::Filter
+    }
+}
+
+/// A step on the way from a source to a target.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Transformation {
+    /// The construct that the step belongs to.
+    pub op: Op,
+    /// Its text, which does not depend on white space, comments or keyword case.
+    pub sql: String,
+}
+
+named_enum! {
+    /// The construct that a [`Transformation`] belongs to.
+    #[non_exhaustive]
+    pub enum Op {
+        Expression = "expression",
+        Window = "window",
+        TableFunction = "table_function",
+        Pivot = "pivot",
+        Search = "search",
+        Cycle = "cycle",
+        Where = "where",
+        Having = "having",
+        Qualify = "qualify",
+        When = "when",
+        On = "on",
+        Using = "using",
+        Natural = "natural",
+        GroupBy = "group_by",
+        OrderBy = "order_by",
+        Limit = "limit",
+        Distinct = "distinct",
+        OnConflict = "on_conflict",
+        Tablesample = "tablesample",
+        Union = "union",
+        UnionAll = "union_all",
+        Intersect = "intersect",
+        IntersectAll = "intersect_all",
+        Except = "except",
+        ExceptAll = "except_all",
+    }
+}
+
+impl Op {
+    /// The set operation that this step is, if it is one.
+    pub fn set_operation(self) -> Option<SetOperation> {
+        match self {
+            Self::Union | Self::UnionAll => Some(SetOperation::Union),
+            Self::Intersect | Self::IntersectAll => Some(SetOperation::Intersect),
+            Self::Except | Self::ExceptAll => Some(SetOperation::Except),
+            _ => None,
+        }
+    }
+}
+
+named_enum! {
+    /// A set operation, with or without ALL.
+    pub enum SetOperation {
+        Union = "union",
+        Intersect = "intersect",
+        Except = "except",
+    }
+}

@@ -1,0 +1,173 @@
+//! The analysis of one statement.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Change, Edge, Endpoint, Transformation, is_false};
+use crate::diagnostics::Diagnostic;
+use crate::name::RelationName;
+use crate::span::Span;
+
+/// What one statement reads, writes and names, and how its outputs come about.
+///
+/// Its `Display` form is compact and stable, for snapshot tests. It holds no line numbers, so moving or
+/// reformatting SQL leaves a snapshot alone.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Statement {
+    /// What sort of statement it is.
+    pub kind: StatementKind,
+    /// How far the result can be trusted.
+    pub status: Status,
+    /// The file that holds it, if it came from one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<Arc<str>>,
+    /// Where it starts.
+    pub span: Span,
+    /// Just past its last token.
+    pub end: Span,
+    /// The names of the result columns of a SELECT or RETURNING.
+    pub columns: Vec<Arc<str>>,
+    /// The relations whose rows reach an output.
+    pub reads: Vec<RelationName>,
+    /// The relations whose rows or definition it changes.
+    pub writes: Vec<RelationName>,
+    /// Every stored column that it names or that a `*` expands to, in the order of the text.
+    pub references: Vec<Reference>,
+    /// Every stored relation that it names, other than one that it creates or drops, in the order of the text.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub relations: Vec<Reference>,
+    /// The steps that [`Edge::via`] indexes.
+    pub transformations: Vec<Transformation>,
+    /// The lineage: for each output, the edges into its columns and then those into its rows.
+    pub edges: Vec<Edge>,
+    /// What it does to the definitions of relations, in order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<Change>,
+    /// The first 100 gaps and errors.
+    pub diagnostics: Vec<Diagnostic>,
+    /// How many more there were.
+    pub diagnostics_omitted: usize,
+}
+
+impl Statement {
+    /// A statement that has no lineage.
+    pub fn empty(kind: StatementKind, status: Status, span: Span, end: Span) -> Self {
+        Self {
+            kind,
+            status,
+            file: None,
+            span,
+            end,
+            columns: Vec::new(),
+            reads: Vec::new(),
+            writes: Vec::new(),
+            references: Vec::new(),
+            relations: Vec::new(),
+            transformations: Vec::new(),
+            edges: Vec::new(),
+            changes: Vec::new(),
+            diagnostics: Vec::new(),
+            diagnostics_omitted: 0,
+        }
+    }
+
+    /// The transformations along one of this statement's edges, from the target back to the source.
+    pub fn via<'a>(&'a self, edge: &'a Edge) -> impl Iterator<Item = &'a Transformation> {
+        edge.via.iter().filter_map(|&step| self.transformations.get(step))
+    }
+}
+
+/// A stored column or relation that a statement names.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Reference {
+    /// The column or relation, or the wildcard of a `*` that could not be expanded.
+    #[serde(flatten)]
+    pub endpoint: Endpoint,
+    /// Where it first occurs.
+    pub span: Span,
+    /// Only a `*` reaches it: its name is not in the text.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub star: bool,
+}
+
+named_enum! {
+    /// How far a statement's result can be trusted.
+    pub enum Status {
+        /// There is no diagnostic.
+        Complete = "complete",
+        /// There are edges, and diagnostics that say what they lack.
+        Partial = "partial",
+        /// There is no analysis.
+        Failed = "failed",
+        /// The statement is of a kind that can neither carry lineage nor define a column.
+        Skipped = "skipped",
+    }
+}
+
+named_enum! {
+    /// What sort of statement it is, named after its SQL.
+    #[non_exhaustive]
+    pub enum StatementKind {
+        Select = "select",
+        SelectInto = "select_into",
+        Insert = "insert",
+        Replace = "replace",
+        Update = "update",
+        Delete = "delete",
+        Merge = "merge",
+        Truncate = "truncate",
+        Copy = "copy",
+        Load = "load",
+        Export = "export",
+        CreateTable = "create_table",
+        CreateTableAs = "create_table_as",
+        CreateView = "create_view",
+        CreateMaterializedView = "create_materialized_view",
+        RefreshMaterializedView = "refresh_materialized_view",
+        CreateFunction = "create_function",
+        CreateProcedure = "create_procedure",
+        CreateAggregate = "create_aggregate",
+        CreateTrigger = "create_trigger",
+        CreateRule = "create_rule",
+        CreateEvent = "create_event",
+        CreateType = "create_type",
+        CreateSchema = "create_schema",
+        CreateIndex = "create_index",
+        CreatePipe = "create_pipe",
+        CreateRoutineLoad = "create_routine_load",
+        SubmitTask = "submit_task",
+        /// Of any other object.
+        Create = "create",
+        AlterTable = "alter_table",
+        AlterView = "alter_view",
+        /// Of any other object.
+        Alter = "alter",
+        RenameTable = "rename_table",
+        DropTable = "drop_table",
+        DropView = "drop_view",
+        DropSchema = "drop_schema",
+        /// Of any other object.
+        Drop = "drop",
+        Explain = "explain",
+        Prepare = "prepare",
+        Execute = "execute",
+        Declare = "declare",
+        Call = "call",
+        Do = "do",
+        Set = "set",
+        Use = "use",
+        Begin = "begin",
+        Commit = "commit",
+        Rollback = "rollback",
+        Grant = "grant",
+        Revoke = "revoke",
+        Comment = "comment",
+        /// A client's command to run another file.
+        Include = "include",
+        /// Any other statement, or text that is none.
+        Other = "other",
+    }
+}

@@ -1,0 +1,262 @@
+//! Maps the names in an expression to columns.
+//!
+//! A scope is a stack of levels, one for each query that encloses the expression. A level holds the
+//! relations of its FROM, for qualified names, and their columns after joins, for bare names and `*`.
+//!
+//! - Within a level, a known column wins over relations with unknown columns. Several candidates are all
+//!   returned, as ambiguous.
+//! - The nearest level that could own a name takes it. If it only could, and an outer level is known to own
+//!   the name, both are returned as ambiguous. If the outer level also only could, the answer is assumed.
+//! - Select aliases stand before or after the columns of their level, as the clause's [`AliasRule`] says.
+//!   An alias is known to exist, so it wins over unknown columns, as assumed.
+
+use std::rc::Rc;
+
+use smallvec::SmallVec;
+
+use crate::columns::{Column, Columns, Presence};
+use crate::name::RelationName;
+use crate::symbol::Symbol;
+use crate::trace::Certainty;
+
+/// The names that are visible at one point of a statement.
+#[derive(Debug, Default)]
+pub struct Scope {
+    levels: Vec<Level>,
+}
+
+/// The levels that [`Scope::suspend`] set aside.
+#[derive(Debug)]
+pub struct Suspended(Vec<Level>);
+
+#[derive(Debug, Default)]
+struct Level {
+    bindings: Vec<Binding>,
+    columns: Columns,
+    /// What stands before this is hidden: in `FROM a, b JOIN c ON x`, `x` cannot be a column of `a`.
+    floor: Mark,
+    aliases: Columns,
+    alias_rule: AliasRule,
+}
+
+/// A relation under the name that qualifies its columns.
+#[derive(Clone, Debug)]
+pub struct Binding {
+    /// The key of its alias, or of its own name.
+    pub name: Symbol,
+    /// Its full name, if it is stored: `archive.t.a` and `public.t.a` differ.
+    pub stored: Option<RelationName>,
+    /// Its columns.
+    pub columns: Rc<Columns>,
+}
+
+/// A point in the innermost level's FROM.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Mark {
+    bindings: usize,
+    columns: usize,
+}
+
+/// Whether a clause sees the aliases of its select list.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum AliasRule {
+    /// It does not.
+    #[default]
+    Hidden,
+    /// Only its subqueries do, after columns: MySQL's `SELECT a AS x, (SELECT x)`.
+    InSubqueries,
+    /// Any column of FROM wins, even one that only could exist. This holds within an aggregate.
+    LastResort,
+    /// A column of FROM wins.
+    AfterColumns,
+    /// The alias wins.
+    BeforeColumns,
+}
+
+/// The columns that a name can mean.
+#[derive(Clone, Debug)]
+pub struct Found {
+    /// At least one. A run of unknown columns stands for its column of that name.
+    pub candidates: SmallVec<[Column; 2]>,
+    /// How sure each candidate is.
+    pub certainty: Certainty,
+}
+
+impl Found {
+    /// The columns named `key` among `columns`, from position `from` on.
+    pub fn among(columns: &Columns, key: Symbol, from: usize) -> Option<Self> {
+        Self::known(columns, key, from).or_else(|| Self::of(columns.unknown(from)))
+    }
+
+    /// Whether a candidate is known to have the name.
+    pub fn is_known(&self) -> bool {
+        self.candidates.iter().any(|column| !column.is_unknown())
+    }
+
+    fn known(columns: &Columns, key: Symbol, from: usize) -> Option<Self> {
+        let mut candidates = columns.named(key, from);
+        if candidates.len() > 1 && candidates.iter().any(|column| column.presence != Presence::System) {
+            candidates.retain(|column| column.presence != Presence::System);
+        }
+        Self::of(candidates)
+    }
+
+    fn of(candidates: SmallVec<[Column; 2]>) -> Option<Self> {
+        // `SELECT a, a FROM t ORDER BY a` has two candidates, but one meaning.
+        let first = candidates.first()?.value;
+        let is_one = candidates.iter().all(|column| column.value == first);
+        Some(Self { candidates, certainty: if is_one { Certainty::Certain } else { Certainty::Ambiguous } })
+    }
+
+    fn at_best(mut self, certainty: Certainty) -> Self {
+        self.certainty = self.certainty.max(certainty);
+        self
+    }
+}
+
+impl Scope {
+    /// Enters a query.
+    pub fn push(&mut self) {
+        self.levels.push(Level::default());
+    }
+
+    /// Leaves a query.
+    pub fn pop(&mut self) {
+        self.levels.pop();
+    }
+
+    /// The number of levels.
+    pub fn depth(&self) -> usize {
+        self.levels.len()
+    }
+
+    /// Sets aside all but `depth` levels, to walk a CTE in the scope where it was written.
+    pub fn suspend(&mut self, depth: usize) -> Suspended {
+        Suspended(self.levels.split_off(depth))
+    }
+
+    /// Undoes [`Scope::suspend`].
+    pub fn resume(&mut self, suspended: Suspended) {
+        self.levels.extend(suspended.0);
+    }
+
+    /// Makes a relation's columns visible with its qualifier.
+    pub fn bind(&mut self, binding: Binding) {
+        self.innermost().bindings.push(binding);
+    }
+
+    /// Makes columns visible to bare names and `*`.
+    pub fn expose(&mut self, columns: impl IntoIterator<Item = Column>) {
+        self.innermost().columns.extend(columns);
+    }
+
+    /// The end of the innermost FROM so far.
+    pub fn mark(&mut self) -> Mark {
+        let level = self.innermost();
+        Mark { bindings: level.bindings.len(), columns: level.columns.len() }
+    }
+
+    /// Hides what stands before `floor`, and returns the floor to put back.
+    pub fn set_floor(&mut self, floor: Mark) -> Mark {
+        std::mem::replace(&mut self.innermost().floor, floor)
+    }
+
+    /// Removes the columns exposed since `mark`, for a join to rearrange.
+    pub fn take_columns(&mut self, mark: Mark) -> Vec<Column> {
+        self.innermost().columns.split_off(mark.columns)
+    }
+
+    /// Hides the qualifiers bound between two marks, as a join's alias or a semi join does.
+    pub fn unbind(&mut self, from: Mark, to: Mark) {
+        self.innermost().bindings.drain(from.bindings..to.bindings);
+    }
+
+    /// Adds select aliases to the innermost level.
+    pub fn add_aliases(&mut self, aliases: impl IntoIterator<Item = Column>) {
+        self.innermost().aliases.extend(aliases);
+    }
+
+    /// Replaces the select aliases of the innermost level.
+    pub fn set_aliases(&mut self, aliases: Vec<Column>) {
+        self.innermost().aliases = aliases.into();
+    }
+
+    /// Adds an alias to the innermost level, in place of those of its name.
+    pub fn replace_alias(&mut self, alias: Column) {
+        let mut aliases = self.innermost().aliases.split_off(0);
+        aliases.retain(|other| other.name.key != alias.name.key);
+        self.add_aliases(aliases.into_iter().chain([alias]));
+    }
+
+    /// How the innermost level's aliases are seen.
+    pub fn alias_rule(&self) -> AliasRule {
+        self.levels.last().map_or(AliasRule::Hidden, |level| level.alias_rule)
+    }
+
+    /// Sets how the innermost level's aliases are seen.
+    pub fn set_alias_rule(&mut self, rule: AliasRule) {
+        self.innermost().alias_rule = rule;
+    }
+
+    /// The columns of the innermost FROM, those that `*` leaves out included.
+    pub fn columns(&self) -> &[Column] {
+        self.levels.last().map_or(&[], |level| &level.columns)
+    }
+
+    /// What the bare name `key` means.
+    pub fn column(&self, key: Symbol) -> Option<Found> {
+        let mut levels =
+            self.levels.iter().rev().enumerate().filter_map(|(up, level)| level.find(key, up > 0));
+        let mut nearest = levels.next()?;
+        if nearest.is_known() {
+            return Some(nearest);
+        }
+        for outer in levels {
+            if outer.is_known() {
+                nearest.candidates.extend(outer.candidates);
+                return Some(nearest.at_best(Certainty::Ambiguous));
+            }
+            nearest = nearest.at_best(Certainty::Assumed);
+        }
+        Some(nearest)
+    }
+
+    /// The relations whose qualifier ends in `name` and whose namespace `accepts`, nearest first.
+    pub fn bindings<'a>(
+        &'a self,
+        name: Symbol,
+        accepts: impl Fn(&[String]) -> bool + 'a,
+    ) -> impl Iterator<Item = &'a Binding> {
+        let visible =
+            self.levels.iter().rev().flat_map(|level| level.bindings[level.floor.bindings..].iter().rev());
+        visible.filter(move |binding| {
+            binding.name == name && binding.stored.as_ref().is_none_or(|stored| accepts(stored.namespace()))
+        })
+    }
+
+    fn innermost(&mut self) -> &mut Level {
+        self.levels.last_mut().expect("names are bound only within a query")
+    }
+}
+
+impl Level {
+    fn find(&self, key: Symbol, from_subquery: bool) -> Option<Found> {
+        let in_from = || Found::among(&self.columns, key, self.floor.columns);
+        let alias = match self.alias_rule {
+            AliasRule::Hidden => None,
+            AliasRule::InSubqueries if !from_subquery => None,
+            _ => Found::known(&self.aliases, key, 0),
+        };
+        let Some(alias) = alias else { return in_from() };
+        if self.alias_rule == AliasRule::BeforeColumns {
+            return Some(alias);
+        }
+        Some(match in_from() {
+            // `SELECT t.k FROM t, u GROUP BY k`: a name that is ambiguous in FROM falls back to the select list.
+            Some(column) if column.is_known() && column.certainty == Certainty::Ambiguous => alias,
+            Some(column) if column.is_known() || self.alias_rule == AliasRule::LastResort => column,
+            Some(_) if alias.candidates[0].stored.is_none() => alias.at_best(Certainty::Assumed),
+            _ => alias,
+        })
+    }
+}

@@ -1,0 +1,62 @@
+//! UNION, INTERSECT and EXCEPT: arms merge by position, and each source is led by the operation.
+
+use std::rc::Rc;
+
+use crate::analysis::Analysis;
+use crate::columns::{Column, Presence, Relation};
+use crate::influence::Rows;
+use crate::position::Fit;
+use crate::result::{EdgeKind, Op};
+use crate::span::Place;
+use crate::trace::{Input, Node, Step};
+
+impl Analysis {
+    /// Combines `first` and `others` with the set operation `op`. The names are those of `first`.
+    pub fn combine(&mut self, op: Op, first: &Relation, others: &[(Relation, Place)]) -> Relation {
+        let mut rows = Rows::of(first);
+        others.iter().for_each(|(arm, _)| rows.read(arm));
+        let arms = others.iter().map(|(arm, place)| (&arm.columns[..], *place));
+        let columns = self.stack(Some(Step::keywords(op)), &first.columns, arms);
+        if op != Op::UnionAll {
+            columns.iter().for_each(|column| rows.decide(EdgeKind::Distinct, column.value));
+        }
+        let population = rows.population(&mut self.trace);
+        Relation { columns: Rc::new(columns.into()), rows: rows.node(&mut self.trace), population }
+    }
+
+    /// Merges lists of columns by position, as the arms of a set operation or the rows of VALUES are.
+    pub fn stack<'a>(
+        &mut self,
+        step: Option<Step>,
+        first: &[Column],
+        others: impl Iterator<Item = (&'a [Column], Place)>,
+    ) -> Vec<Column> {
+        let mut columns = first.to_vec();
+        let mut values: Vec<Vec<Node>> = first.iter().map(|column| vec![column.value]).collect();
+        let is_open = first.iter().any(Column::is_unknown);
+        for (arm, place) in others {
+            if !self.afford(first.len()) {
+                break;
+            }
+            for (values, value) in values.iter_mut().zip(self.pair(first, arm, Fit::Exact, place)) {
+                if values.last() != Some(&value) {
+                    values.push(value);
+                }
+            }
+            if is_open
+                && !arm.iter().map(|column| column.presence).eq(first.iter().map(|column| column.presence))
+            {
+                for column in &mut columns {
+                    if let Presence::Unknown(unknown) = &mut column.presence {
+                        unknown.merged |= arm.iter().any(|column| column.value != Node::CONSTANT);
+                    }
+                }
+            }
+        }
+        for (column, values) in columns.iter_mut().zip(values) {
+            let inputs = values.into_iter().map(|value| Input::new(value, EdgeKind::Identity));
+            column.value = self.trace.value(step, inputs);
+        }
+        columns
+    }
+}

@@ -1,0 +1,60 @@
+//! Places in SQL text.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// A place in the input. Lines and columns count from 1, and columns count characters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Span {
+    /// The line. LF, CRLF and CR each end one.
+    pub line: u32,
+    /// The character within the line.
+    pub column: u32,
+}
+
+impl Span {
+    /// The first character of a text.
+    pub const START: Span = Span { line: 1, column: 1 };
+
+    /// The place just after `text`, which starts here.
+    pub fn after(self, text: &str) -> Span {
+        let bytes = text.as_bytes();
+        let (mut span, mut line_start) = (self, 0);
+        for at in memchr::memchr2_iter(b'\n', b'\r', bytes) {
+            if bytes[at] == b'\n' || bytes.get(at + 1) != Some(&b'\n') {
+                span = Span { line: span.line.saturating_add(1), column: 1 };
+                line_start = at + 1;
+            }
+        }
+        let width = u32::try_from(text[line_start..].chars().count()).unwrap_or(u32::MAX);
+        Span { column: span.column.saturating_add(width), ..span }
+    }
+}
+
+impl fmt::Display for Span {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.line, self.column)
+    }
+}
+
+/// The index of a token in its statement. It becomes a [`Span`] only if a result needs it.
+pub type Place = u32;
+
+/// A run of a statement's tokens.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tokens {
+    /// The first token.
+    pub start: Place,
+    /// One past the last token.
+    pub end: Place,
+}
+
+/// The text behind a statement's places.
+pub trait Text {
+    /// Where each of `places`, which ascend, stands in the input.
+    fn spans(&self, places: &[Place]) -> Vec<Span>;
+
+    /// Appends the tokens in a form that does not depend on white space, comments or keyword case.
+    fn write(&self, tokens: Tokens, out: &mut String);
+}

@@ -1,0 +1,276 @@
+//! The arena graph that a walk builds.
+//!
+//! Leaves are stored columns and the rows of stored relations. A value node is computed from its inputs
+//! in one step. A rows node holds what decides the rows of one scope. Nothing is traced while walking:
+//! what no output reaches costs only its nodes.
+
+use std::ops::Range;
+
+use hashbrown::HashMap;
+
+use crate::name::RelationName;
+use crate::result::{EdgeKind, Op};
+use crate::span::Tokens;
+use crate::symbol::{Label, Symbol, Symbols};
+
+/// A node of a [`Trace`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Node(u32);
+
+impl Node {
+    /// The value with no source, and the rows that nothing decides.
+    pub const CONSTANT: Node = Node(0);
+
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A stored or external relation within a [`Trace`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct StoredId(u32);
+
+/// A stored or external relation.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Stored {
+    /// Its resolved name.
+    pub name: RelationName,
+    /// Where it lives.
+    pub storage: Storage,
+}
+
+/// Where a relation lives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Storage {
+    /// In the database, for good.
+    Permanent,
+    /// In the database, until the script ends.
+    Temporary,
+    /// In a file, bucket or topic.
+    External,
+}
+
+/// What a leaf stands for within its relation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Part {
+    /// The rows.
+    Rows,
+    /// One column.
+    Column(Symbol),
+    /// All the unknown columns.
+    Wildcard,
+    /// The unknown column at an index.
+    Ordinal(u32),
+}
+
+/// How sure it is that a name means what it was resolved to. Along a path, the least sure wins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Certainty {
+    /// It can mean nothing else.
+    Certain,
+    /// Only a column that is not known to exist could take it instead.
+    Assumed,
+    /// It is one of several candidates.
+    Ambiguous,
+}
+
+/// An arc into a node.
+#[derive(Clone, Copy, Debug)]
+pub struct Input {
+    /// Where it comes from.
+    pub node: Node,
+    /// The kind that it gives to sources, or `None` if only influences pass.
+    pub kind: Option<EdgeKind>,
+    /// How sure the arc is.
+    pub certainty: Certainty,
+}
+
+impl Input {
+    /// An arc that passes on the sources of `node`, and the influences that come with it.
+    pub fn new(node: Node, kind: EdgeKind) -> Self {
+        Self { node, kind: Some(kind), certainty: Certainty::Certain }
+    }
+
+    /// An arc that passes on only influences, as `EXISTS (...)` does.
+    pub fn influences_of(node: Node) -> Self {
+        Self { node, kind: None, certainty: Certainty::Certain }
+    }
+}
+
+/// The transformation that computes a node.
+#[derive(Clone, Copy, Debug)]
+pub struct Step {
+    pub(crate) op: Op,
+    pub(crate) sql: StepText,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum StepText {
+    Tokens(Tokens),
+    /// The operation's own keywords, such as `UNION ALL`.
+    Keywords,
+    /// Text from an earlier statement.
+    Recalled(Symbol),
+}
+
+impl Step {
+    /// A step whose text is some of the statement's tokens.
+    pub fn new(op: Op, tokens: Tokens) -> Self {
+        Self { op, sql: StepText::Tokens(tokens) }
+    }
+
+    /// A step that has no text but its keywords.
+    pub fn keywords(op: Op) -> Self {
+        Self { op, sql: StepText::Keywords }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Shape {
+    Leaf(StoredId, Part),
+    Value(Option<Step>),
+    /// One column of a value that holds a wildcard: the input's paths, with leaf `from` replaced by `to`.
+    Pick {
+        from: Node,
+        to: Node,
+    },
+    /// A node that was used before it was computed, such as a recursive CTE's column within the CTE.
+    Forward,
+    Rows,
+}
+
+#[derive(Debug)]
+struct NodeData {
+    shape: Shape,
+    inputs: Range<u32>,
+}
+
+/// The graph of one statement.
+#[derive(Debug)]
+pub struct Trace {
+    /// The statement's names.
+    pub symbols: Symbols,
+    nodes: Vec<NodeData>,
+    inputs: Vec<Input>,
+    relations: Vec<Stored>,
+    relation_ids: HashMap<Stored, StoredId>,
+    leaves: HashMap<(StoredId, Part), Node>,
+}
+
+impl Default for Trace {
+    fn default() -> Self {
+        let mut nodes = Vec::with_capacity(256);
+        nodes.push(NodeData { shape: Shape::Value(None), inputs: 0..0 });
+        Self {
+            symbols: Symbols::default(),
+            nodes,
+            inputs: Vec::with_capacity(128),
+            relations: Vec::new(),
+            relation_ids: HashMap::new(),
+            leaves: HashMap::with_capacity(224),
+        }
+    }
+}
+
+impl Trace {
+    /// The one id of `stored`.
+    pub fn relation(&mut self, stored: &Stored) -> StoredId {
+        if let Some(&id) = self.relation_ids.get(stored) {
+            return id;
+        }
+        let id = StoredId(self.relations.len() as u32);
+        self.relations.push(stored.clone());
+        self.relation_ids.insert(stored.clone(), id);
+        id
+    }
+
+    /// The relation behind `id`.
+    pub fn stored(&self, id: StoredId) -> &Stored {
+        &self.relations[id.0 as usize]
+    }
+
+    /// The one leaf for a part of a relation.
+    pub fn leaf(&mut self, relation: StoredId, part: Part) -> Node {
+        self.leaf_shown_as(relation, part, part)
+    }
+
+    /// The one leaf for a column, which keeps the first spelling that it is given.
+    pub fn column(&mut self, relation: StoredId, name: Label) -> Node {
+        self.leaf_shown_as(relation, Part::Column(name.key), Part::Column(name.shown))
+    }
+
+    /// A value computed from `inputs`.
+    pub fn value(&mut self, step: Option<Step>, inputs: impl IntoIterator<Item = Input>) -> Node {
+        self.push(Shape::Value(step), inputs)
+    }
+
+    /// A node to be used now and given its meaning by [`Trace::bind`].
+    pub fn forward(&mut self) -> Node {
+        self.push(Shape::Forward, [Input::new(Node::CONSTANT, EdgeKind::Identity)])
+    }
+
+    /// Makes a node from [`Trace::forward`] stand for `node`.
+    pub fn bind(&mut self, forward: Node, node: Node) {
+        let input = self.input_range(forward).start;
+        self.inputs[input].node = node;
+    }
+
+    /// The relation and part of `node`, if it is a leaf.
+    pub fn as_leaf(&self, node: Node) -> Option<(StoredId, Part)> {
+        match self.shape(node) {
+            Shape::Leaf(relation, part) => Some((relation, part)),
+            _ => None,
+        }
+    }
+
+    /// `value`, with the wildcard of `to`'s relation narrowed to the leaf `to`.
+    pub(crate) fn pick(&mut self, value: Node, relation: StoredId, to: Node) -> Node {
+        let from = self.leaf(relation, Part::Wildcard);
+        if value == from {
+            return to;
+        }
+        self.push(Shape::Pick { from, to }, [Input::new(value, EdgeKind::Identity)])
+    }
+
+    /// Adds a node, unless it would have no input: constants cost nothing.
+    pub(crate) fn push(&mut self, shape: Shape, inputs: impl IntoIterator<Item = Input>) -> Node {
+        let start = self.inputs.len() as u32;
+        let keeps_constants = matches!(shape, Shape::Forward);
+        self.inputs
+            .extend(inputs.into_iter().filter(|input| keeps_constants || input.node != Node::CONSTANT));
+        let end = self.inputs.len() as u32;
+        if start == end {
+            return Node::CONSTANT;
+        }
+        self.nodes.push(NodeData { shape, inputs: start..end });
+        Node(self.nodes.len() as u32 - 1)
+    }
+
+    pub(crate) fn shape(&self, node: Node) -> Shape {
+        self.nodes[node.index()].shape
+    }
+
+    pub(crate) fn inputs(&self, node: Node) -> &[Input] {
+        &self.inputs[self.input_range(node)]
+    }
+
+    pub(crate) fn input_range(&self, node: Node) -> Range<usize> {
+        let inputs = &self.nodes[node.index()].inputs;
+        inputs.start as usize..inputs.end as usize
+    }
+
+    pub(crate) fn node_count(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub(crate) fn input_count(&self) -> usize {
+        self.inputs.len()
+    }
+
+    fn leaf_shown_as(&mut self, relation: StoredId, key: Part, shown: Part) -> Node {
+        *self.leaves.entry((relation, key)).or_insert_with(|| {
+            self.nodes.push(NodeData { shape: Shape::Leaf(relation, shown), inputs: 0..0 });
+            Node(self.nodes.len() as u32 - 1)
+        })
+    }
+}

@@ -1,0 +1,121 @@
+//! The settings of an analysis.
+
+use std::fmt;
+use std::sync::Arc;
+
+use dialect_common::lex::Lexical;
+use dialect_common::script::{IsInput, Script};
+use lineage_core::catalog::{Definitions, Naming, SearchPath};
+
+use crate::{Catalog, Dialect, Limits, Lineage, Session};
+
+/// Analyses SQL of one dialect. One analyzer serves any number of threads, and a clone shares its catalog.
+///
+/// ```
+/// use sql_lineage::{Analyzer, Dialect};
+///
+/// let analyzer = Analyzer::new(Dialect::Postgres).with_search_path(["sales", "public"]);
+/// let lineage = analyzer.analyze("SELECT id FROM orders");
+/// assert_eq!(lineage[0].reads[0].parts(), ["sales", "orders"]);
+/// ```
+#[derive(Clone)]
+pub struct Analyzer {
+    dialect: Dialect,
+    catalog: Option<Arc<dyn Catalog>>,
+    search_path: SearchPath,
+    naming: Naming,
+    lexical: Lexical,
+    limits: Limits,
+}
+
+impl Analyzer {
+    /// An analyzer with no catalog. PostgreSQL's search path is `public`, and the others have no current database.
+    pub fn new(dialect: Dialect) -> Self {
+        let rules = dialect.implementation().rules();
+        let schemas = if dialect == Dialect::Postgres { vec!["public".into()] } else { Vec::new() };
+        let search_path = SearchPath { catalog: None, schemas };
+        Self {
+            dialect,
+            catalog: None,
+            search_path,
+            naming: rules.naming,
+            lexical: rules.lexical,
+            limits: Limits::default(),
+        }
+    }
+
+    /// Takes the columns of relations from `catalog`, unless the script itself defines them.
+    pub fn with_catalog(self, catalog: impl Catalog + 'static) -> Self {
+        Self { catalog: Some(Arc::new(catalog)), ..self }
+    }
+
+    /// Looks for unqualified names in these schemas, spelled as the catalog spells them.
+    pub fn with_search_path(mut self, schemas: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.search_path.schemas =
+            schemas.into_iter().map(Into::into).filter(|schema| schema != "$user").collect();
+        self
+    }
+
+    /// Sets the current database of MySQL or StarRocks.
+    pub fn with_database(self, database: impl Into<String>) -> Self {
+        self.with_search_path([database])
+    }
+
+    /// Reads `"a"` as a name in MySQL, as the mode ANSI_QUOTES does. A script can also set it.
+    pub fn with_ansi_quotes(mut self, is_on: bool) -> Self {
+        self.lexical.double_quotes_name = is_on || self.dialect == Dialect::Postgres;
+        self
+    }
+
+    /// Ignores the case of databases, tables and their aliases, as MySQL's `lower_case_table_names` and
+    /// StarRocks' `enable_table_name_case_insensitive` do. It has no effect on PostgreSQL.
+    pub fn with_lower_case_table_names(mut self, is_on: bool) -> Self {
+        self.naming.ignore_table_case = is_on && self.dialect != Dialect::Postgres;
+        self
+    }
+
+    /// Refuses statements that are past these limits, in place of the default ones.
+    pub fn with_limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// The dialect that it reads.
+    pub fn dialect(&self) -> Dialect {
+        self.dialect
+    }
+
+    /// Analyses a script. Its statements see each other's DDL, and the next call does not.
+    pub fn analyze(&self, sql: &str) -> Lineage {
+        self.run(sql, &mut self.definitions())
+    }
+
+    /// Starts a series of scripts or files that see each other's DDL.
+    pub fn session(&self) -> Session {
+        Session::new(self.clone())
+    }
+
+    pub(crate) fn run(&self, mut sql: &str, definitions: &mut Definitions) -> Lineage {
+        let mut script = self.script(None);
+        std::iter::from_fn(|| script.next(&mut sql, true, definitions))
+            .map(|(statement, _)| statement)
+            .collect::<Vec<_>>()
+            .into()
+    }
+
+    pub(crate) fn definitions(&self) -> Definitions {
+        Definitions::new(self.naming, self.catalog.clone(), self.search_path.clone())
+    }
+
+    pub(crate) fn script(&self, is_input: Option<IsInput>) -> Script {
+        Script::new(self.dialect.implementation(), self.lexical, self.limits, is_input)
+    }
+}
+
+impl fmt::Debug for Analyzer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Analyzer")
+            .field("dialect", &self.dialect)
+            .field("search_path", &self.search_path.schemas)
+            .finish_non_exhaustive()
+    }
+}

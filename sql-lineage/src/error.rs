@@ -1,0 +1,26 @@
+//! What can go wrong outside the analysis itself.
+
+use std::io;
+
+/// A failure to read input, or a setting that means nothing. Bad SQL is never an `Error`.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A file or folder could not be read.
+    #[error("cannot read {path}: {reason}")]
+    Read {
+        /// The file or folder.
+        path: String,
+        /// What the system said.
+        reason: io::Error,
+    },
+    /// A folder holds no SQL file.
+    #[error("found no .sql file in {0}")]
+    NoSql(String),
+    /// No dialect has this name.
+    #[error("unknown dialect `{0}`; use postgres, mysql or starrocks")]
+    UnknownDialect(String),
+    /// No encoding has this name.
+    #[error("unknown encoding `{0}`; use a name such as utf-8, utf-16le, windows-1252 or shift_jis")]
+    UnknownEncoding(String),
+}

@@ -1,0 +1,149 @@
+//! Finds SQL files and turns their bytes into text.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::sync::Arc;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use walkdir::{DirEntry, WalkDir};
+
+use crate::Error;
+
+/// What a folder's files must end in, in any case.
+const EXTENSIONS: [&str; 5] = ["sql", "ddl", "psql", "pgsql", "mysql"];
+
+/// The encoding of files that have no BOM. The default is UTF-8.
+///
+/// A byte that does not decode is harmless in a comment or a string, and fails the statement in a name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Encoding(&'static encoding_rs::Encoding);
+
+impl Encoding {
+    /// Reads `bytes` as UTF-8 text with no BOM.
+    pub fn decode(self, bytes: impl Read) -> impl Read {
+        DecodeReaderBytesBuilder::new().encoding(Some(self.0)).bom_override(true).strip_bom(true).build(bytes)
+    }
+}
+
+impl Default for Encoding {
+    fn default() -> Self {
+        Self(encoding_rs::UTF_8)
+    }
+}
+
+impl FromStr for Encoding {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        encoding_rs::Encoding::for_label_no_replacement(name.as_bytes())
+            .map(Self)
+            .ok_or_else(|| Error::UnknownEncoding(name.into()))
+    }
+}
+
+/// A script with a name: a file that is read when it is needed, or text.
+#[derive(Clone, Debug)]
+pub struct SqlFile {
+    name: Arc<str>,
+    content: Content,
+    encoding: Encoding,
+}
+
+#[derive(Clone, Debug)]
+enum Content {
+    Text(Arc<str>),
+    Path(PathBuf),
+    Stdin,
+}
+
+impl SqlFile {
+    /// Text that is already in memory.
+    pub fn new(name: &str, text: &str) -> Self {
+        Self::of(name, Content::Text(text.into()))
+    }
+
+    /// The standard input of this process.
+    pub fn stdin() -> Self {
+        Self::of("<stdin>", Content::Stdin)
+    }
+
+    /// The file at `path` or, if it is a folder, the SQL files under it. Hidden files and folders are left out.
+    pub fn find(path: impl AsRef<Path>) -> Result<Vec<Self>, Error> {
+        let root = path.as_ref();
+        let is_shown =
+            |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
+        let is_sql = |path: &Path| {
+            path.extension()
+                .is_some_and(|found| EXTENSIONS.iter().any(|wanted| found.eq_ignore_ascii_case(wanted)))
+        };
+        let mut files = Vec::new();
+        for entry in
+            WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_shown)
+        {
+            match entry {
+                Ok(entry) if !entry.file_type().is_dir() && (entry.depth() == 0 || is_sql(entry.path())) => {
+                    files.push(Self::of(&entry.path().to_string_lossy(), Content::Path(entry.path().into())));
+                }
+                Ok(_) => {}
+                Err(error) => {
+                    let (path, depth) = (error.path().unwrap_or(root).to_owned(), error.depth());
+                    // A link that loops, or one that leads nowhere and is not SQL, hides no input.
+                    let matters = |reason: &io::Error| {
+                        depth == 0 || is_sql(&path) || reason.kind() != io::ErrorKind::NotFound
+                    };
+                    if let Some(reason) = error.into_io_error().filter(matters) {
+                        return Err(Error::Read { path: path.display().to_string(), reason });
+                    }
+                }
+            }
+        }
+        if files.is_empty() { Err(Error::NoSql(root.display().to_string())) } else { Ok(files) }
+    }
+
+    /// Reads the file in `encoding`, unless it has a BOM.
+    pub fn with_encoding(self, encoding: Encoding) -> Self {
+        Self { encoding, ..self }
+    }
+
+    /// The name that results give it.
+    pub fn name(&self) -> &Arc<str> {
+        &self.name
+    }
+
+    pub(crate) fn is_same_file(&self, other: &Self) -> bool {
+        matches!((&self.content, &other.content), (Content::Path(ours), Content::Path(theirs)) if ours == theirs)
+    }
+
+    /// The same script, in a form that can be read twice. A pipe cannot.
+    pub(crate) fn repeatable(&self) -> Result<Self, Error> {
+        match &self.content {
+            Content::Text(_) => Ok(self.clone()),
+            Content::Path(path) if path.is_file() => Ok(self.clone()),
+            _ => Ok(Self::new(
+                &self.name,
+                &io::read_to_string(self.open()?).map_err(|reason| self.error(reason))?,
+            )),
+        }
+    }
+
+    /// Its text, as UTF-8.
+    pub(crate) fn open(&self) -> Result<Box<dyn Read + '_>, Error> {
+        Ok(match &self.content {
+            Content::Text(text) => Box::new(text.as_bytes()),
+            Content::Path(path) => {
+                Box::new(self.encoding.decode(File::open(path).map_err(|reason| self.error(reason))?))
+            }
+            Content::Stdin => Box::new(self.encoding.decode(io::stdin())),
+        })
+    }
+
+    pub(crate) fn error(&self, reason: io::Error) -> Error {
+        Error::Read { path: self.name.to_string(), reason }
+    }
+
+    fn of(name: &str, content: Content) -> Self {
+        Self { name: name.into(), content, encoding: Encoding::default() }
+    }
+}

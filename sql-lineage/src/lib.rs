@@ -1,0 +1,45 @@
+//! Column lineage for PostgreSQL, MySQL and StarRocks SQL: which stored columns each output comes from,
+//! through which expressions, and which columns decide its rows.
+//!
+//! ```
+//! use sql_lineage::{Analyzer, Dialect, MemoryCatalog};
+//!
+//! let catalog = MemoryCatalog::new().with_table(["public", "orders"], ["id", "amount", "status"]);
+//! let analyzer = Analyzer::new(Dialect::Postgres).with_catalog(catalog);
+//! let lineage = analyzer.analyze("SELECT sum(amount) AS total FROM orders WHERE status = 'paid'");
+//! let edges: Vec<String> = lineage[0].edges.iter().map(ToString::to_string).collect();
+//!
+//! assert_eq!(edges, [
+//!     "#0 total <- public.orders.amount [aggregation]",
+//!     "(rows) <- public.orders(rows) [rows]",
+//!     "(rows) <- public.orders.status [filter]",
+//! ]);
+//! ```
+//!
+//! An [`Analyzer`] is shared between threads, and each call starts afresh. A [`Session`] carries DDL from one
+//! script to the next, and analyses sets of [`SqlFile`]s. Analysis never fails: what it cannot do is in each
+//! [`Statement`]'s status and diagnostics.
+
+#![warn(missing_docs)]
+
+mod analyzer;
+mod dialect;
+mod error;
+mod files;
+mod lineage;
+mod order;
+mod session;
+
+pub use analyzer::Analyzer;
+pub use dialect::Dialect;
+pub use dialect_common::secrets::mask_line;
+pub use error::Error;
+pub use files::{Encoding, SqlFile};
+pub use lineage::Lineage;
+pub use lineage_core::catalog::{Catalog, CatalogError, Column, MemoryCatalog, Table};
+pub use lineage_core::diagnostics::{Category, Clause, Diagnostic};
+pub use lineage_core::limits::Limits;
+pub use lineage_core::name::{Printable, Quoted, RelationName};
+pub use lineage_core::result::*;
+pub use lineage_core::span::Span;
+pub use session::Session;
