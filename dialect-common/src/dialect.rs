@@ -156,6 +156,8 @@ pub struct Resolution {
     pub aliases_in_having: AliasRule,
     /// Within an expression. A bare name in ORDER BY always prefers the select list.
     pub aliases_in_order_by: AliasRule,
+    /// In `SELECT a, b + 1 AS a ... ORDER BY a`, the name means the computed item. Otherwise it is ambiguous.
+    pub computed_item_wins: bool,
     pub merge_order: MergeOrder,
     /// A relation's name is a value: `row_to_json(t)`.
     pub whole_rows: bool,

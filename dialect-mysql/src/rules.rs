@@ -143,6 +143,7 @@ pub(crate) static RULES: Rules = Rules {
         aliases_in_group_by: AliasRule::AfterColumns,
         aliases_in_having: AliasRule::BeforeColumns,
         aliases_in_order_by: AliasRule::AfterColumns,
+        computed_item_wins: true,
         merge_order: MergeOrder::AsStored,
         whole_rows: false,
         row_functions: &[],

@@ -84,6 +84,7 @@ pub(crate) static RULES: Rules = Rules {
         aliases_in_group_by: AliasRule::Hidden,
         aliases_in_having: AliasRule::Hidden,
         aliases_in_order_by: AliasRule::Hidden,
+        computed_item_wins: false,
         merge_order: MergeOrder::AsListed,
         whole_rows: true,
         row_functions: &["row_to_json", "to_json", "to_jsonb", "json_agg", "jsonb_agg", "hstore"],

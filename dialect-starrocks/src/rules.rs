@@ -101,6 +101,7 @@ pub(crate) static RULES: Rules = Rules {
         aliases_in_group_by: AliasRule::AfterColumns,
         aliases_in_having: AliasRule::AfterColumns,
         aliases_in_order_by: AliasRule::BeforeColumns,
+        computed_item_wins: false,
         merge_order: MergeOrder::AsListed,
         whole_rows: false,
         row_functions: &[],

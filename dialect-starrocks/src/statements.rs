@@ -165,7 +165,7 @@ fn alter(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
             .and_then(|()| statements::alter(reader, walker, StatementKind::AlterTable));
     }
     let source = reader.source();
-    match (reader.place()..source.end()).any(|place| source.word(place) == "as") {
+    match (reader.place()..source.end()).any(|place| matches!(source.word(place), "as" | "select")) {
         true => statements::create(reader, walker, ObjectKind::View, false),
         false => statements::alter(reader, walker, StatementKind::AlterView),
     }

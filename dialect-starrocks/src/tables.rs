@@ -4,6 +4,7 @@ use dialect_common::lex::Kind;
 use dialect_common::syntax::{OwnTable, TableKind};
 use dialect_common::{Parsed, Reader, Walker};
 use lineage_core::columns::Relation;
+use lineage_core::diagnostics::Category;
 use lineage_core::span::Place;
 use sqlparser::dialect::Precedence;
 
@@ -23,7 +24,8 @@ struct NativeQuery(Place);
 
 impl OwnTable for NativeQuery {
     fn walk(&self, walker: &mut Walker) -> Relation {
-        walker.not_modelled("another engine's SQL", self.0);
+        let message = "the columns of another engine's query cannot be known";
+        walker.analysis.diagnose(Category::Unresolved, None, message.into(), self.0);
         walker.unknown_relation()
     }
 }

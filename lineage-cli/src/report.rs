@@ -3,11 +3,12 @@
 use std::io::Write;
 use std::time::Duration;
 
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use indicatif::{ProgressBar, ProgressStyle};
 use sql_lineage::{Diagnostic, Printable, Span, Statement, Status, mask_line};
 
-use crate::style::counted;
+use unicode_width::UnicodeWidthStr;
+
+use crate::style::{ERROR, FAINT, HEADING, WARNING, counted};
 
 /// How many characters of a long line are shown on each side of the caret.
 const CONTEXT: usize = 100;
@@ -107,24 +108,25 @@ impl Drop for Report {
 
 fn render(statement: &Statement, diagnostic: &Diagnostic, text: &str) -> String {
     let is_fatal = statement.status == Status::Failed && statement.diagnostics.last() == Some(diagnostic);
-    let level = if is_fatal { Level::ERROR } else { Level::WARNING };
-    let (message, file) = (
-        Printable(&diagnostic.message).to_string(),
-        Printable(statement.file.as_deref().unwrap_or_default()).to_string(),
-    );
-    let Span { line, column } = diagnostic.span;
+    let (level, colour) = if is_fatal { ("error", ERROR) } else { ("warning", WARNING) };
     let (excerpt, caret) = excerpt(text, offset(text, statement.span, diagnostic.span));
     let word = excerpt[caret..]
-        .find(|c: char| !c.is_alphanumeric() && !"_.".contains(c))
-        .unwrap_or(excerpt.len() - caret);
-    let group = Group::with_title(level.primary_title(message).id(diagnostic.category.as_str()))
-        .element(Origin::path(file).line(line as usize).char_column(column as usize))
-        .element(
-            Snippet::source(&excerpt)
-                .line_start(line as usize)
-                .annotation(AnnotationKind::Primary.span(caret..caret + word)),
-        );
-    Renderer::styled().render(&[group]) + "\n\n"
+        .split(|c: char| !c.is_alphanumeric() && !"_.".contains(c))
+        .next()
+        .unwrap_or_default();
+    let number = diagnostic.span.line.to_string();
+    let (margin, bar) = (" ".repeat(number.len()), FAINT.paint("|"));
+    format!(
+        "{}: {}\n{margin}{} {}:{}\n{margin} {bar}\n{} {bar} {excerpt}\n{margin} {bar} {}{}\n\n",
+        colour.paint(format_args!("{level}[{}]", diagnostic.category)),
+        HEADING.paint(Printable(&diagnostic.message)),
+        FAINT.paint("-->"),
+        Printable(statement.file.as_deref().unwrap_or_default()),
+        diagnostic.span,
+        FAINT.paint(&number),
+        " ".repeat(excerpt[..caret].width()),
+        colour.paint("^".repeat(word.width().max(1))),
+    )
 }
 
 /// Where `span` is in `text`, which starts at `start`.
@@ -155,7 +157,11 @@ fn excerpt(text: &str, at: usize) -> (String, usize) {
     let before = text[start..at].chars().count();
     let shown = masked.chars().skip(before.saturating_sub(CONTEXT)).take(before.min(CONTEXT) + CONTEXT);
     let shown: String = shown
-        .map(|c| if c != '\t' && Printable::escapes(c) { char::REPLACEMENT_CHARACTER } else { c })
+        .map(|c| match c {
+            '\t' => ' ',
+            _ if Printable::escapes(c) => char::REPLACEMENT_CHARACTER,
+            _ => c,
+        })
         .collect();
     let caret = shown.char_indices().nth(before.min(CONTEXT)).map_or(shown.len(), |(index, _)| index);
     (shown, caret)

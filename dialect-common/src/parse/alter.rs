@@ -76,6 +76,10 @@ impl Reader<'_, '_> {
         let if_exists = self.eat_all("if exists");
         actions.extend(match verb {
             "drop" => Some(AlterAction::Drop { column: self.ident()?, if_exists }),
+            // StarRocks changes a struct's type field by field.
+            "modify" if matches!((self.ahead(1), self.ahead(2)), ("add" | "drop", "field")) => {
+                Some(AlterAction::Retype(self.ident()?, None))
+            }
             "modify" => Some(AlterAction::Redefine(self.place(), self.column_def()?)),
             "change" => Some(AlterAction::Redefine(self.ident()?, self.column_def()?)),
             "alter" => {

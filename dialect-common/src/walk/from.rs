@@ -27,7 +27,8 @@ impl Walker<'_> {
             TableKind::Named(name, sample) => {
                 if let Some(sample) = sample {
                     let node = self.step(Op::Tablesample, sample);
-                    self.rows().decide(EdgeKind::Filter, node);
+                    // Like LIMIT, it says how many rows are taken.
+                    self.rows().decide(EdgeKind::Sort, node);
                 }
                 match (name.parts == 1).then(|| self.cte(name.first)).flatten() {
                     Some(cte) => (cte, Some(name.first)),

@@ -145,7 +145,12 @@ impl Walker<'_> {
             filled.iter().map(|(column, value)| (column.value, *value)).collect();
         self.show_target(target, &[]);
         if let Some(conflict) = &insert.conflict {
+            let start = self.scope.mark();
             written.extend(self.conflict(conflict, target, &filled));
+            // RETURNING does not see the proposed row.
+            let end = self.scope.mark();
+            self.scope.take_columns(start);
+            self.scope.unbind(start, end);
         }
         let rows = self.rows_node();
         self.analysis.write(target.id, written, rows);

@@ -1,6 +1,6 @@
 //! Select and RETURNING lists: their stars, and the names of their columns.
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 use lineage_core::analysis::Mention;
 use lineage_core::columns::Column;
 use lineage_core::diagnostics::Category;
@@ -19,6 +19,8 @@ pub(super) struct Outputs {
     pub columns: Vec<Column>,
     /// The positions of those that hold an aggregate or a window, ascending.
     pub folded: Vec<usize>,
+    /// The positions of those that are more than a column's name, where the first of them wins a name.
+    preferred: Vec<usize>,
 }
 
 impl Outputs {
@@ -29,6 +31,20 @@ impl Outputs {
             .filter(|(position, _)| self.folded.binary_search(position).is_err())
             .map(|(_, &column)| column)
             .collect()
+    }
+
+    /// The columns, as ORDER BY finds them by name.
+    pub fn as_aliases(&self) -> Vec<Column> {
+        let winners: HashMap<Symbol, usize> = self
+            .preferred
+            .iter()
+            .rev()
+            .map(|&position| (self.columns[position].name.key, position))
+            .collect();
+        let wins = |(position, column): &(usize, &Column)| {
+            winners.get(&column.name.key).is_none_or(|winner| winner == position)
+        };
+        self.columns.iter().enumerate().filter(wins).map(|(_, &column)| column).collect()
     }
 
     pub fn into_columns(self) -> Vec<Column> {
@@ -46,7 +62,7 @@ impl Walker<'_> {
                 self.frame().later_aliases.insert(key, node);
             }
         }
-        let mut outputs = Outputs { columns: Vec::with_capacity(items.len()), folded: Vec::new() };
+        let mut outputs = Outputs { columns: Vec::with_capacity(items.len()), ..Outputs::default() };
         for item in items {
             if !item.excluded.is_empty() {
                 outputs.columns.extend(self.star_without(item));
@@ -55,6 +71,9 @@ impl Walker<'_> {
                 let column = self.item(item);
                 if self.frame().folds {
                     outputs.folded.push(outputs.columns.len());
+                }
+                if self.rules.resolution.computed_item_wins && !matches!(item.value.expr, Expr::Name(_)) {
+                    outputs.preferred.push(outputs.columns.len());
                 }
                 if rule != AliasRule::Hidden && item.alias.is_some() {
                     self.scope.add_aliases([column]);

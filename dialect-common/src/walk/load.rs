@@ -39,7 +39,12 @@ impl Walker<'_> {
         let target = self.target(load.table, None);
         let inputs: Vec<Relation> = match &load.from {
             LoadSource::Locations(locations) => {
-                locations.iter().map(|location| self.external_relation(location)).collect()
+                // The statement names the fields, whatever the files call them.
+                let unnamed = |location: &String| {
+                    let id = self.external(location);
+                    self.analysis.stored_relation(id, None, &[])
+                };
+                locations.iter().map(unnamed).collect()
             }
             LoadSource::Table(name) => vec![self.target(*name, None).relation],
         };

@@ -24,11 +24,11 @@ impl Walker<'_> {
         let outputs = self.items(&select.items);
         let grouped = select.group_by.as_ref().map(|group_by| self.group_by(group_by, &outputs));
         if let Some(having) = &select.having {
-            self.having(having, grouped.unwrap_or_default(), &outputs.columns);
+            self.having(having, grouped.unwrap_or_default(), &outputs.as_aliases());
         }
         if select.qualify.is_some() || !tail.order_by.is_empty() || matches!(select.distinct, Distinct::On(_))
         {
-            self.scope.set_aliases(outputs.columns.clone());
+            self.scope.set_aliases(outputs.as_aliases());
         }
         if let Some(qualify) = &select.qualify {
             self.in_clause(Clause::Qualify);

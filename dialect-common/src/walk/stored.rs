@@ -42,10 +42,11 @@ impl Walker<'_> {
         resolved
     }
 
-    /// A file, bucket or topic, whose fields are unknown.
+    /// A file, bucket or topic, whose fields are unknown unless the catalog lists its location.
     pub fn external_relation(&mut self, location: &str) -> Relation {
         let id = self.external(location);
-        self.analysis.stored_relation(id, None, &[])
+        let fields = self.definitions.get(self.analysis.trace.stored(id)).columns;
+        self.analysis.stored_relation(id, fields.as_deref(), &[])
     }
 
     /// Records a write that moves no value, as TRUNCATE is.

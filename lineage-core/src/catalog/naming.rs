@@ -48,8 +48,7 @@ impl Naming {
 
     /// The name under which `written` is created, and which it takes if nothing is known of it.
     pub(super) fn home(&self, path: &SearchPath, written: &[&str]) -> RelationName {
-        let schema = path.schemas.iter().find(|schema| !self.implicit_schemas.contains(&schema.as_str()));
-        match (written, schema) {
+        match (written, path.schemas.first()) {
             ([table], Some(schema)) => self.full_name(path, &[schema, table]),
             _ => self.full_name(path, written),
         }
