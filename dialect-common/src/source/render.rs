@@ -140,5 +140,14 @@ fn is_keyword(word: &str) -> bool {
             | "with"
             | "within"
             | "xor"
+            | "default"
+            | "current"
+            | "separator"
+            | "similar"
+            | "to"
+            | "isnull"
+            | "notnull"
+            | "exclude"
+            | "ties"
     )
 }

@@ -1,0 +1,52 @@
+//! Our lexer against sqlparser's, token by token, on every fixture line that sqlparser's can read.
+
+use dialect_common::Dialect;
+use dialect_common::lex::{Kind, Lexer};
+use sql_lineage::SqlFile;
+use sqlparser::tokenizer::{Token, Tokenizer};
+
+fn compare(folder: &str, dialect: &dyn Dialect) -> usize {
+    let files = SqlFile::find(format!("{}/../fixtures/{folder}", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    let text: String = files.iter().map(|file| std::fs::read_to_string(&**file.name()).unwrap()).collect();
+    let mut compared = 0;
+    // sqlparser misplaces what stands in a versioned comment.
+    for line in text.lines().filter(|line| line.is_ascii() && !line.contains("/*!")) {
+        let Ok(stock) = Tokenizer::new(dialect.base(), line).tokenize_with_location() else { continue };
+        let stock = stock.into_iter().filter(|token| !matches!(token.token, Token::Whitespace(_)));
+        let class = |token: &Token| match token {
+            Token::Word(word) if word.quote_style.is_some() => Kind::QuotedName,
+            Token::Word(word) if word.value.starts_with('@') => Kind::Variable,
+            Token::Word(_) => Kind::Word,
+            Token::Number(..) => Kind::Number,
+            Token::Placeholder(_) => Kind::Parameter,
+            _ if token.to_string().ends_with(['\'', '"', '$']) => Kind::String,
+            _ => Kind::Symbol,
+        };
+        let expected: Vec<_> = stock
+            .map(|token| {
+                (
+                    class(&token.token),
+                    token.span.start.column as usize - 1..token.span.end.column as usize - 1,
+                )
+            })
+            .collect();
+        assert_eq!(Lexer::new(line, &dialect.rules().lexical).collect::<Vec<_>>(), expected, "{line}");
+        compared += expected.len();
+    }
+    compared
+}
+
+#[test]
+fn postgres_tokens_are_the_stock_ones() {
+    let compared: usize = ["standard", "postgres", "warehouse"]
+        .map(|folder| compare(folder, &dialect_postgres::Postgres))
+        .iter()
+        .sum();
+    assert!(compared > 1000);
+}
+
+#[test]
+fn mysql_tokens_are_the_stock_ones() {
+    assert!(compare("standard", &dialect_mysql::MySql) + compare("mysql", &dialect_mysql::MySql) > 1000);
+    assert!(compare("starrocks", &dialect_starrocks::StarRocks) > 300);
+}
