@@ -11,7 +11,8 @@ WITH overloads AS (
     WHERE pronamespace = 'pg_catalog'::regnamespace
       -- The server's own plumbing: input and output, operators, index support and the steps of aggregates.
       AND NOT (proargtypes::oid[] || prorettype) && ARRAY['internal', 'cstring', 'trigger']::regtype[]::oid[]
-      AND obj_description(p.oid, 'pg_proc') !~ '^(implementation of|I/O|aggregate|hash$|less-equal-greater|for use by)'
+      AND (prokind = 'a'
+        OR obj_description(p.oid, 'pg_proc') !~ '^(implementation of|I/O|aggregate|hash$|less-equal-greater|for use by)')
 ), functions AS (
     SELECT proname,
         CASE WHEN bool_and(prokind = 'a') THEN 'aggregate' WHEN bool_or(proretset) THEN 'rows' ELSE 'scalar' END AS class,

@@ -127,6 +127,8 @@ pub struct Grammar {
     pub constraint_words: &'static [&'static str],
     /// `LIKE t INCLUDING ALL`. Without such options, LIKE keeps columns generated.
     pub like_takes_options: bool,
+    /// The parts of a table other than columns, which ALTER TABLE names after its verb: `DROP PARTITION p`.
+    pub table_parts: &'static [&'static str],
     /// The first words of ALTER TABLE actions that leave the columns alone.
     pub inert_alterations: &'static [&'static str],
     /// `a || b` is OR, and `a && b` is AND.
@@ -152,7 +154,7 @@ pub struct Grammar {
 pub struct Resolution {
     pub aliases_in_select: AliasRule,
     pub aliases_in_group_by: AliasRule,
-    /// With [`AliasRule::BeforeColumns`], a column that GROUP BY names still comes first.
+    /// A column that GROUP BY names comes before any alias.
     pub aliases_in_having: AliasRule,
     /// Within an expression. A bare name in ORDER BY always prefers the select list.
     pub aliases_in_order_by: AliasRule,

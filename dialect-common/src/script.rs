@@ -14,7 +14,7 @@ use lineage_core::span::Span;
 use crate::lex::{Lexical, Piece, Splitter};
 use crate::parse::Hooks;
 use crate::source::{Measure, Refusal, Source};
-use crate::{Dialect, Walker, stack};
+use crate::{Dialect, Walker, secrets, stack};
 
 /// How many words [`Dialect::skips`] gets.
 const HEAD_WORDS: usize = 16;
@@ -27,6 +27,9 @@ pub struct Script {
     /// Where the text that has not been consumed starts.
     position: Span,
     client: ClientState,
+    /// A statement with a credential failed, so it may have been cut inside the credential, and those that fail
+    /// after it may hold the rest.
+    is_in_secret: bool,
 }
 
 /// What a script's statements set in the program that reads it.
@@ -51,10 +54,17 @@ impl Script {
         is_input: Option<IsInput>,
     ) -> Self {
         let client = ClientState { lexical, initial_lexical: lexical, variables: HashMap::new(), is_input };
-        Self { dialect, limits, splitter: Splitter::default(), position: Span::START, client }
+        Self {
+            dialect,
+            limits,
+            splitter: Splitter::default(),
+            position: Span::START,
+            client,
+            is_in_secret: false,
+        }
     }
 
-    /// Analyses the first statement of `text`, and moves `text` past it. Returns the result with its SQL.
+    /// Analyses the first statement of `text`, and moves `text` past it. Returns the result with its SQL, unless that must not be shown.
     ///
     /// Unless `is_last`, the text ends at a line's end, and what is left of it must come again with more.
     pub fn next<'t>(
@@ -77,7 +87,14 @@ impl Script {
         let span = self.position.after(&done[..piece.range.start]);
         let end = span.after(sql);
         self.position = end.after(&done[piece.range.end..]);
-        Some((self.statement(sql, piece, span, end, definitions), sql))
+        let mut statement = self.statement(sql, piece, span, end, definitions);
+        let is_hidden = self.is_in_secret && statement.status == Status::Failed;
+        self.is_in_secret =
+            is_hidden || (statement.status == Status::Failed && secrets::may_hold_secret(sql));
+        for diagnostic in statement.diagnostics.iter_mut().filter(|_| is_hidden) {
+            diagnostic.message.truncate(diagnostic.message.find(", found").unwrap_or(usize::MAX));
+        }
+        Some((statement, if is_hidden { "" } else { sql }))
     }
 
     fn statement(
@@ -100,10 +117,18 @@ impl Script {
             source.substitute(&self.client.variables, self.limits.statement_bytes);
         }
         let head: [&str; HEAD_WORDS] = std::array::from_fn(|place| source.word(place as u32));
-        if let Some(kind) = self.dialect.skips(&head).filter(|_| !source.has_open_quote()) {
+        let skipped = self.dialect.skips(&head).filter(|_| !source.has_open_quote());
+        let swallowed = skipped.and_then(|_| source.swallowed_statement());
+        if let (Some(kind), None) = (skipped, swallowed) {
             return Statement::empty(kind, Status::Skipped, span, end);
         }
-        let measure = if is_too_long {
+        let measure = if let Some(place) = swallowed {
+            Err(Refusal {
+                category: Category::ParseError,
+                message: "expected `;` before this statement".into(),
+                place,
+            })
+        } else if is_too_long {
             let message = format!(
                 "the statement has more than {} bytes, the limit `statement_bytes`",
                 self.limits.statement_bytes

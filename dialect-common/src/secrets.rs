@@ -48,7 +48,8 @@ const MARKERS: &[&str] = &[
 /// Whether the property `key` has a secret value, as in `"aws.s3.secret_key" = "..."`.
 pub fn is_secret_key(key: &str) -> bool {
     let key = key.to_ascii_lowercase();
-    SECRET_KEY_PARTS.iter().any(|part| key.contains(part))
+    // Each store has its own dotted keys, so none of them is trusted.
+    key.contains('.') || SECRET_KEY_PARTS.iter().any(|part| key.contains(part))
 }
 
 /// `text`, less the user, password and query of each URL and the value of each `password=...`.
@@ -116,14 +117,13 @@ fn property_values(line: &str) -> impl Iterator<Item = Range<usize>> {
 
 /// The secrets within URLs and connection strings, in order.
 fn inline_secrets(text: &str) -> Vec<Range<usize>> {
-    let ends_word = |c: char| c.is_whitespace() || c == '\'' || c == '"';
     let (mut secrets, mut scanned) = (Vec::new(), 0);
     for (at, _) in text.match_indices("://") {
         let start = at + 3;
         if start < scanned {
             continue;
         }
-        let url = text[start..].split(ends_word).next().unwrap_or_default();
+        let url = url_at(&text[start..]);
         scanned = start + url.len();
         let (address, query) =
             url.split_once('?').filter(|(_, query)| query.contains('=')).unwrap_or((url, ""));
@@ -144,8 +144,35 @@ fn inline_secrets(text: &str) -> Vec<Range<usize>> {
             secrets.push(start..scanned);
         }
     }
+    // A command line, as in `COPY ... PROGRAM 'curl -u me:password ...'`.
+    for flag in [" -u ", " --user ", " --password ", "Bearer ", "Basic "] {
+        for (at, _) in text
+            .match_indices(flag)
+            .filter(|_| flag.starts_with(' ') || text.contains("Authorization"))
+            .take(100)
+        {
+            let value = text[at + flag.len()..].trim_start_matches(ends_word);
+            let (start, word) = (text.len() - value.len(), value.split(ends_word).next().unwrap_or_default());
+            secrets.extend((flag != " -u " || word.contains(':')).then_some(start..start + word.len()));
+        }
+    }
     secrets.sort_by_key(|secret| secret.start);
     secrets
+}
+
+fn ends_word(c: char) -> bool {
+    c.is_whitespace() || c == '\'' || c == '"'
+}
+
+/// The rest of a URL, from after its `://`. It may be one of a list, and its password may hold a space.
+fn url_at(text: &str) -> &str {
+    let own = text
+        .find("://")
+        .map_or(text, |next| text[..next].rfind([',', ';', ' ', '\'', '"']).map_or(text, |end| &text[..end]));
+    let word = own.split(ends_word).next().unwrap_or_default();
+    let has_open_password = !word.contains(['@', '/'])
+        && word.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err());
+    if has_open_password { own.split(['\'', '"']).next().unwrap_or_default() } else { word }
 }
 
 /// The length of the `user:password` that starts `address`. A password may hold `/`, as S3's do.

@@ -67,6 +67,15 @@ pub fn create(reader: &mut Reader, walker: &mut Walker, object: ObjectKind, temp
     Ok(())
 }
 
+/// The rest of a CREATE whose columns come from `what`, which is not analysed.
+pub fn create_unknown(reader: &mut Reader, walker: &mut Walker, create: &Create, what: &str) -> Parsed<()> {
+    reader.skip_rest()?;
+    walker.not_modelled(what, 0);
+    let unknown = walker.unknown_relation();
+    walker.define(create, Some(unknown));
+    Ok(())
+}
+
 /// ALTER of a table or view, from its name on.
 pub fn alter(reader: &mut Reader, walker: &mut Walker, kind: StatementKind) -> Parsed<()> {
     walker.analysis.kind = kind;
@@ -91,14 +100,12 @@ pub fn drop(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
     reader.advance();
     reader.eat_all("if exists");
     let names = reader.list(Reader::name)?;
-    reader.eat_any(&["cascade", "restrict", "force"]);
+    let cascades = reader.eat("cascade") && walker.definitions.naming().views_hold_objects;
+    reader.eat_any(&["restrict", "force"]);
     reader.end()?;
-    for name in names {
-        if kind == StatementKind::DropSchema {
-            walker.change_schema(name, None)
-        } else {
-            walker.drop_relation(name)
-        }
+    match kind {
+        StatementKind::DropSchema => names.into_iter().for_each(|name| walker.change_schema(name, None)),
+        _ => walker.drop_relations(&names, cascades),
     }
     Ok(())
 }
@@ -181,9 +188,14 @@ pub fn set_variables(
     })?;
     reader.end()?;
     walker.analysis.is_inert = assignments.iter().all(|(_, value)| value.is_none());
-    for (place, value) in assignments {
+    // In `SET @a = 1, @b = @a`, b gets the old a.
+    let values: Vec<_> = assignments
+        .iter()
+        .map(|(place, value)| (*place, value.as_ref().map(|value| walker.compute(value))))
+        .collect();
+    for (place, value) in values {
         match value {
-            Some(value) => walker.compute(Some(place), &value),
+            Some(value) => walker.assign_variable(place, value),
             None => setting(walker, reader.source().word(place), place + 2),
         }
     }

@@ -5,11 +5,9 @@ use dialect_common::{Parsed, Reader};
 
 /// Words that are not reserved, but are no alias here.
 pub(crate) fn starts_clause(reader: &Reader) -> bool {
-    matches!(
-        (reader.peek(), reader.ahead(1)),
-        ("full", "join" | "outer") | ("tablesample", "system" | "bernoulli")
-    ) || (matches!(reader.peek(), "returning" | "qualify")
-        && !matches!(reader.ahead(1), "" | "," | ")" | "from" | "where" | "on" | "join"))
+    matches!((reader.peek(), reader.ahead(1)), ("tablesample", "system" | "bernoulli"))
+        || (matches!(reader.peek(), "returning" | "qualify")
+            && !matches!(reader.ahead(1), "" | "," | ")" | "from" | "where" | "on" | "join" | "set"))
 }
 
 pub(crate) fn modifiers(keyword: &str, reader: &mut Reader) {
@@ -28,7 +26,7 @@ pub(crate) fn modifiers(keyword: &str, reader: &mut Reader) {
         "delete" => &["low_priority", "quick", "ignore"],
         _ => &[],
     };
-    while reader.eat_any(words) {}
+    while reader.ahead(1) != "." && reader.eat_any(words) {}
 }
 
 /// DUAL, and ODBC's `{ OJ a LEFT JOIN b ON ... }`.

@@ -15,10 +15,14 @@ pub(crate) fn column_name(value: &Spanned, source: &Source) -> String {
         Expr::Literal(place)
             if source.kind(place) == Kind::String && !source.word(place).starts_with(['x', 'b']) =>
         {
-            source.string(place).trim_start().to_owned()
+            dialect_common::secrets::redact(source.string(place).trim_start()).into_owned()
         }
         Expr::Literal(place) => source.typed(place).to_owned(),
-        Expr::Constant if source.word(value.tokens.start) == "null" => "NULL".to_owned(),
+        Expr::Constant
+            if (value.tokens.start..value.tokens.end).any(|place| source.word(place) == "null") =>
+        {
+            "NULL".to_owned()
+        }
         _ => source.item_text(value.tokens),
     };
     name.chars().take(LONGEST_ITEM_NAME).collect()

@@ -26,6 +26,7 @@ pub(crate) static RULES: Rules = Rules {
     naming: Naming {
         ignore_column_case: true,
         ignore_table_case: false,
+        views_hold_objects: false,
         caseless_schema: Some("information_schema"),
         implicit_schemas: &[],
         temporary_schema: None,
@@ -81,6 +82,7 @@ pub(crate) static RULES: Rules = Rules {
             "period for",
         ],
         like_takes_options: false,
+        table_parts: &["partition"],
         inert_alterations: &[
             "algorithm",
             "auto_increment",
@@ -141,7 +143,7 @@ pub(crate) static RULES: Rules = Rules {
     resolution: Resolution {
         aliases_in_select: AliasRule::InSubqueries,
         aliases_in_group_by: AliasRule::AfterColumns,
-        aliases_in_having: AliasRule::BeforeColumns,
+        aliases_in_having: AliasRule::OnlyOutputs,
         aliases_in_order_by: AliasRule::AfterColumns,
         computed_item_wins: true,
         merge_order: MergeOrder::AsStored,

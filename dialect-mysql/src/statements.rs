@@ -74,7 +74,7 @@ pub(crate) fn statement(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> 
             walker.analysis.kind = StatementKind::Do;
             reader.advance();
             let values = reader.list(Reader::spanned)?;
-            reader.end().map(|()| values.iter().for_each(|value| walker.compute(None, value)))
+            reader.end().map(|()| values.iter().for_each(|value| _ = walker.compute(value)))
         }
         "call" => statements::not_modelled(reader, walker, StatementKind::Call, "the procedure's body"),
         "prepare" => statements::not_modelled(reader, walker, StatementKind::Prepare, "SQL in a string"),
@@ -116,6 +116,12 @@ fn define(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
                 ("table", false) => statements::create(reader, walker, ObjectKind::Table, temporary),
                 _ => statements::create(reader, walker, ObjectKind::View, false),
             };
+        }
+        "json" => {
+            reader.skip_until(&["view"])?;
+            reader.expect("view")?;
+            let create = statements::create_head(reader, walker, ObjectKind::View, false)?;
+            return statements::create_unknown(reader, walker, &create, "a duality view's document");
         }
         "function" => (StatementKind::CreateFunction, "the function's body"),
         "procedure" => (StatementKind::CreateProcedure, "the procedure's body"),

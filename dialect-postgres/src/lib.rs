@@ -42,6 +42,10 @@ impl Dialect for Postgres {
         keywords::is_reserved(word)
     }
 
+    fn starts_clause(&self, reader: &Reader) -> bool {
+        reader.is_at("format json")
+    }
+
     fn is_bare_label(&self, word: &str) -> bool {
         keywords::is_bare_label(word)
     }

@@ -1,5 +1,7 @@
 //! Functions, aggregates and composite types, as far as they give columns to queries.
 
+use dialect_common::lex::{Kind, Lexer};
+use dialect_common::statements;
 use dialect_common::syntax::Name;
 use dialect_common::{Parsed, Reader, Walker};
 use lineage_core::catalog::Routine;
@@ -76,6 +78,46 @@ pub(crate) fn alter_type(reader: &mut Reader, walker: &mut Walker) -> Parsed<()>
     define(walker, name, Routine::default());
     walker.not_modelled("a change to the fields of a type", 0);
     Ok(())
+}
+
+/// DO. Migrations put conditional DDL there, so the tables that it alters or creates become unknown.
+pub(crate) fn block(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
+    let source = reader.source();
+    statements::not_modelled(reader, walker, StatementKind::Do, "the block's body")?;
+    for place in (1..source.end()).filter(|&place| source.kind(place) == Kind::String) {
+        let body = source.string(place);
+        let value = |word: &str| {
+            word.strip_prefix('"').map_or(word.to_lowercase(), |quoted| quoted.trim_end_matches('"').into())
+        };
+        let words: Vec<String> =
+            Lexer::new(&body, &walker.client.lexical).map(|(_, range)| value(&body[range])).collect();
+        for statement in words.split(|word| word == ";") {
+            changed_relation(statement).into_iter().for_each(|name| walker.forget(&name));
+        }
+    }
+    Ok(())
+}
+
+/// The relation whose columns the DDL among `words` may change.
+fn changed_relation(words: &[String]) -> Option<Vec<&str>> {
+    const BEFORE_NAME: [&str; 10] =
+        ["or", "replace", "materialized", "unlogged", "table", "view", "if", "not", "exists", "only"];
+    let mut words = words
+        .iter()
+        .map(String::as_str)
+        .skip_while(|word| !matches!(*word, "create" | "alter" | "drop"))
+        .skip(1)
+        .peekable();
+    let head: Vec<&str> = std::iter::from_fn(|| words.next_if(|word| BEFORE_NAME.contains(word))).collect();
+    let mut name = vec![words.next()?];
+    while words.next_if_eq(&".").is_some() {
+        name.push(words.next()?);
+    }
+    let keeps_columns = matches!(
+        (words.next(), words.next()),
+        (Some("owner" | "enable" | "disable"), _) | (_, Some("constraint"))
+    );
+    (head.iter().any(|word| matches!(*word, "table" | "view")) && !keeps_columns).then_some(name)
 }
 
 struct Parameter {

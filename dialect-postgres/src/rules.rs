@@ -26,6 +26,7 @@ pub(crate) static RULES: Rules = Rules {
     naming: Naming {
         ignore_column_case: false,
         ignore_table_case: false,
+        views_hold_objects: true,
         caseless_schema: None,
         implicit_schemas: &["pg_temp", "pg_catalog"],
         temporary_schema: Some("pg_temp"),
@@ -66,6 +67,7 @@ pub(crate) static RULES: Rules = Rules {
             "not null",
         ],
         like_takes_options: true,
+        table_parts: &[],
         inert_alterations: &[
             "owner", "set", "reset", "enable", "disable", "force", "no", "cluster", "validate", "replica",
             "of", "not", "options", "depends",

@@ -112,7 +112,7 @@ pub(crate) fn statement(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> 
             statements::touch(reader, walker, StatementKind::RefreshMaterializedView)
         }
         "call" => statements::not_modelled(reader, walker, StatementKind::Call, "the procedure's body"),
-        "do" => statements::not_modelled(reader, walker, StatementKind::Do, "the block's body"),
+        "do" => routines::block(reader, walker),
         "execute" => statements::not_modelled(reader, walker, StatementKind::Execute, "what EXECUTE runs"),
         "import" => statements::not_modelled(reader, walker, StatementKind::Other, "the imported schema"),
         _ => session::statement(reader, walker),
@@ -184,7 +184,7 @@ fn create(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
 fn table(reader: &mut Reader, walker: &mut Walker, temporary: bool) -> Parsed<()> {
     let mut create = statements::create_head(reader, walker, ObjectKind::Table, temporary)?;
     create.elements.extend(reader.after("of", Reader::name)?.map(Element::OfType));
-    create.elements.extend(reader.after("partition of", Reader::name)?.map(Element::Parent));
+    create.elements.extend(reader.after("partition of", Reader::name)?.map(Element::PartitionOf));
     create.elements.extend(reader.elements()?);
     create.elements.extend(
         reader
@@ -197,14 +197,16 @@ fn table(reader: &mut Reader, walker: &mut Walker, temporary: bool) -> Parsed<()
     if (reader.place()..source.end())
         .any(|place| source.word(place) == "as" && source.word(place + 1) == "execute")
     {
-        reader.skip_rest()?;
-        walker.not_modelled("what EXECUTE runs", 0);
-        let unknown = walker.unknown_relation();
-        walker.define(&create, Some(unknown));
-        return Ok(());
+        return statements::create_unknown(reader, walker, &create, "what EXECUTE runs");
     }
+    let options = reader.place();
     reader.create_tail(&mut create)?;
     walker.create(&create);
+    if (options..source.end()).any(|place| source.word(place) == "commit" && source.word(place + 1) == "drop")
+    {
+        let table = source.with_parts(create.name, |parts| walker.definitions.home(parts, true));
+        walker.definitions.drop_on_commit(table);
+    }
     Ok(())
 }
 

@@ -11,7 +11,7 @@ pub(crate) fn starts_clause(reader: &Reader) -> bool {
         "minus" | "except" => matches!(next, "select" | "(" | "all" | "distinct" | "with"),
         "qualify" => {
             reader.kind_ahead(1) != Kind::Symbol
-                && reader.ahead(2) != ""
+                && !reader.ahead(2).is_empty()
                 && (reader.ahead(2) == "(" || !reader.dialect().is_reserved(next))
         }
         "pivot" => next == "(" && reader.ahead(3) == "(",

@@ -27,11 +27,13 @@ pub(crate) static RULES: Rules = Rules {
     naming: Naming {
         ignore_column_case: true,
         ignore_table_case: false,
+        views_hold_objects: false,
         caseless_schema: Some("information_schema"),
         implicit_schemas: &[],
         temporary_schema: None,
         default_catalog: Some("default_catalog"),
-        system_columns: &[],
+        // A load sets it to say whether a row is written or deleted.
+        system_columns: &["__op"],
     },
     grammar: Grammar {
         folds_names_to: None,
@@ -64,6 +66,17 @@ pub(crate) static RULES: Rules = Rules {
         ],
         constraint_words: &["index"],
         like_takes_options: false,
+        table_parts: &[
+            "partition",
+            "partitions",
+            "temporary partition",
+            "temporary partitions",
+            "rollup",
+            "persistent index",
+            "branch",
+            "tag",
+            "or replace",
+        ],
         inert_alterations: &[
             "set",
             "comment",

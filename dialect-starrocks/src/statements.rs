@@ -96,6 +96,7 @@ pub(crate) fn statement(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> 
         "use" | "set" if reader.ahead(1) == "catalog" && !matches!(reader.ahead(2), "" | "=" | ".") => {
             set_catalog(reader, walker)
         }
+        "use" if reader.kind_ahead(1) == Kind::String => set_catalog(reader, walker),
         "use" | "\\u" => statements::use_database(reader, walker),
         "source" | "\\." => statements::include(reader, walker),
         "set" => statements::set_variables(reader, walker, |_, _, _| {}),
@@ -194,8 +195,12 @@ fn explain(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
 
 fn set_catalog(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
     walker.analysis.kind = StatementKind::Set;
-    reader.advance_to(reader.place() + 2);
-    let catalog = reader.source().identifier(reader.advance()).into_owned();
+    reader.advance();
+    // `SET CATALOG hive`, or `USE 'catalog hive'`.
+    let is_bare = reader.eat("catalog");
+    let words = reader.source().identifier(reader.advance());
+    let catalog =
+        if is_bare { &words } else { words.split_whitespace().last().unwrap_or_default() }.to_owned();
     reader.end()?;
     walker.definitions.search_path =
         lineage_core::catalog::SearchPath { catalog: Some(catalog), schemas: Vec::new() };

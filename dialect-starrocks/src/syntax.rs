@@ -14,13 +14,17 @@ pub(crate) fn operand(reader: &mut Reader) -> Parsed<Option<Expr>> {
     let (source, place) = (reader.source(), reader.place());
     // An arrow before a string is JSON access, and any other is a lambda.
     let arrow = source.closing(place) + 1;
-    if source.word(arrow) == "->" && source.kind(arrow + 1) != Kind::String && reader.peek() != "[" {
+    if source.word(arrow) == "->"
+        && (source.kind(arrow + 1) != Kind::String || (reader.peek() == "(" && reader.ahead(2) == ","))
+        && reader.peek() != "["
+    {
         let parameters =
             if reader.peek() == "(" { reader.group(Reader::ident)? } else { vec![reader.ident()?] };
         reader.advance();
         return Ok(Some(Expr::Lambda(parameters, Box::new(reader.expr()?))));
     }
     Ok(Some(match (reader.peek(), reader.ahead(1)) {
+        ("datetime", _) if reader.kind_ahead(1) == Kind::String => reader.constant(2)?,
         ("[", _) => reader.array()?,
         ("{", _) | ("map", "{") => map(reader)?,
         ("array" | "map", "<") => {

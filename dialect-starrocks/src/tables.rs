@@ -36,6 +36,10 @@ pub(crate) fn table(reader: &mut Reader) -> Parsed<Option<TableKind>> {
             reader.advance();
             TableKind::Nothing
         }
+        ("assert_rows", "(") => {
+            reader.advance();
+            return Ok(None);
+        }
         ("files", "(") => TableKind::Own(Box::new(Files(files(reader)?))),
         ("table", "(") if reader.ahead(4) == "native_query" => {
             let place = reader.advance();
@@ -68,6 +72,15 @@ pub(crate) fn options(reader: &mut Reader) -> Parsed<()> {
             reader.advance_to(reader.place() + period + 3);
             reader.tighter_than(Precedence::Between)?;
             continue;
+        }
+        if reader.ahead(period) == "system_time"
+            && matches!(reader.ahead(period + 1), "between" | "from" | "all")
+        {
+            reader.advance_to(reader.place() + period + 1);
+            while reader.eat_any(&["between", "and", "from", "to"]) {
+                reader.tighter_than(Precedence::Between)?;
+            }
+            reader.eat("all");
         }
         let words = match (reader.peek(), reader.ahead(1)) {
             ("[", _) => 0,

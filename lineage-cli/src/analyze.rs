@@ -1,29 +1,33 @@
 //! `lineage analyze`.
 
 use std::io::{IsTerminal, Write};
-use std::path::PathBuf;
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use clap::ValueEnum;
-use sql_lineage::{FORMAT_VERSION, Statement, Status};
+use sql_lineage::graph::export::OpenLineage;
+use sql_lineage::{Database, Dialect, FORMAT_VERSION, SqlFile, Statement, Status};
 
-use crate::input::Input;
+use crate::drawing::Drawing;
+use crate::input::{Input, Paths};
 use crate::report::Report;
 use crate::{Verdict, style, text};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// SQL files, folders of them, or - for standard input
-    #[arg(required = true, value_name = "PATH")]
-    paths: Vec<PathBuf>,
     /// What to print
     #[arg(short, long, value_enum, default_value_t = Format::Text)]
     format: Format,
     /// Exit 1 if a statement is only partly analysed, too
     #[arg(long)]
     strict: bool,
+    /// OpenLineage's name for the server, such as postgres://db.example.com:5432 [default: that of --db, or localhost]
+    #[arg(long, value_name = "URI")]
+    namespace: Option<String>,
     #[command(flatten)]
-    input: Input,
+    drawing: Drawing,
+    #[command(flatten)]
+    project: Paths,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -34,46 +38,87 @@ enum Format {
     Json,
     /// One JSON statement a line
     Jsonl,
+    /// One OpenLineage event a line
+    Openlineage,
+    /// A drawing for Graphviz
+    Dot,
+    /// A drawing for Mermaid
+    Mermaid,
+    /// A page to explore, which works offline
+    Html,
 }
 
 pub fn run(args: &Args) -> Result<Verdict> {
-    let (mut report, files) = (Report::new(), args.input.files(&args.paths)?);
-    let mut session = args.input.session(&mut report)?;
+    let (mut report, files) = (Report::new(), args.project.files()?);
+    let input = args.project.options.open()?;
+    match args.format {
+        Format::Text | Format::Json | Format::Jsonl => statements(args.format, &input, &files, &mut report)?,
+        _ => export(args, &input, &files, &mut report)?,
+    }
+    Ok(Verdict::failing_if(
+        report.count_of(Status::Failed) > 0 || (args.strict && report.count_of(Status::Partial) > 0),
+    ))
+}
+
+/// Prints each statement as it is analysed.
+fn statements(format: Format, input: &Input, files: &[SqlFile], report: &mut Report) -> Result<()> {
+    let mut session = input.session(report)?;
     if std::io::stdout().is_terminal() {
         report.end_progress();
     }
-    let mut out: Box<dyn Write> = if args.format == Format::Text {
-        Box::new(style::for_people())
-    } else {
-        Box::new(style::for_programs())
-    };
-    if args.format == Format::Json {
+    let mut out: Box<dyn Write> =
+        if format == Format::Text { Box::new(style::for_people()) } else { Box::new(style::for_programs()) };
+    if format == Format::Json {
         write!(out, "{{\"format_version\":{FORMAT_VERSION},\"statements\":[")?;
     }
     let mut separator = "\n";
-    session.stream_files(&files, |statement: Statement, sql| {
-        match args.format {
+    session.stream_files(input.or_server(files), |statement: Statement, sql| {
+        match format {
             Format::Text => text::statement(&mut out, &statement)?,
-            Format::Jsonl => style::json_line(&mut out, &statement)?,
             Format::Json => {
                 out.write_all(std::mem::replace(&mut separator, ",\n").as_bytes())?;
                 serde_json::to_writer(&mut out, &statement).map_err(std::io::Error::from)?;
             }
+            _ => style::json_line(&mut out, &statement)?,
         }
         // On a terminal, a diagnostic follows the statement that it is about.
-        if args.format == Format::Text && !statement.diagnostics.is_empty() {
+        if format == Format::Text && !statement.diagnostics.is_empty() {
             out.flush()?;
         }
         report.statement(&statement, sql);
         anyhow::Ok(())
     })?;
-    match args.format {
+    match format {
         Format::Text => writeln!(out, "{}", report.summary())?,
         Format::Json => writeln!(out, "\n]}}")?,
-        Format::Jsonl => {}
+        _ => {}
     }
-    out.flush()?;
-    Ok(Verdict::failing_if(
-        report.count_of(Status::Failed) > 0 || (args.strict && report.count_of(Status::Partial) > 0),
-    ))
+    Ok(out.flush()?)
+}
+
+fn export(args: &Args, input: &Input, files: &[SqlFile], report: &mut Report) -> Result<()> {
+    let project = input.own_project(files, report)?.with_temporary(args.drawing.temporary);
+    report.end_progress();
+    let graph = project.graph();
+    style::print(&match args.format {
+        Format::Dot => graph.diagram(args.drawing.detail()).to_dot(),
+        Format::Mermaid => graph.diagram(args.drawing.detail()).to_mermaid(),
+        Format::Html => graph.to_html(),
+        _ => {
+            graph.to_openlineage(&openlineage(args, input)).iter().map(|event| format!("{event}\n")).collect()
+        }
+    })
+}
+
+fn openlineage(args: &Args, input: &Input) -> OpenLineage {
+    let dialect = input.analyzer.dialect();
+    let namespace = args.namespace.clone().or(input.server.as_ref().map(Database::server));
+    let fixed_time = std::env::var("SOURCE_DATE_EPOCH").ok().and_then(|seconds| seconds.parse::<u32>().ok());
+    OpenLineage {
+        namespace: namespace.unwrap_or_else(|| dialect.local_server().into()),
+        database: input.database().filter(|_| dialect == Dialect::Postgres).map(Into::into),
+        time: fixed_time.map_or_else(SystemTime::now, |seconds| {
+            SystemTime::UNIX_EPOCH + Duration::from_secs(seconds.into())
+        }),
+    }
 }

@@ -5,28 +5,33 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use sql_lineage::{Analyzer, Dialect, Encoding, MemoryCatalog, Session, SqlFile};
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use sql_lineage::{
+    Analyzer, Database, Dialect, Encoding, MemoryCatalog, Project, ProjectLoader, Session, SqlFile,
+};
 
 use crate::report::Report;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
-pub struct Input {
+pub struct Options {
     /// The dialect of the SQL
-    #[arg(short, long, ignore_case = true, value_parser = dialects())]
-    pub dialect: Dialect,
-    /// DDL that is learned but not reported: a file or a folder. May be repeated
+    #[arg(short, long, ignore_case = true, value_parser = dialects(), required_unless_present = "db")]
+    dialect: Option<Dialect>,
+    /// DDL to learn first, whose statements are not printed: a file or a folder. May be repeated
     #[arg(long, value_name = "PATH")]
     schema: Vec<PathBuf>,
     /// A JSON file that lists relations and their columns
     #[arg(long, value_name = "FILE")]
     catalog: Option<PathBuf>,
+    /// A postgres:// or mysql:// server to read columns and views from. The password may be in PGPASSWORD or MYSQL_PWD
+    #[arg(long, value_name = "URL", conflicts_with = "catalog")]
+    db: Option<String>,
     /// PostgreSQL's search path [default: public]
     #[arg(long, value_name = "SCHEMAS", value_delimiter = ',')]
     search_path: Vec<String>,
-    /// The current database of MySQL or StarRocks
-    #[arg(long, value_name = "NAME", conflicts_with = "search_path")]
+    /// The current database. For PostgreSQL it only names OpenLineage's datasets
+    #[arg(long, value_name = "NAME")]
     database: Option<String>,
     /// The encoding of files that have no BOM
     #[arg(long, value_name = "NAME", default_value = "utf-8")]
@@ -39,15 +44,52 @@ pub struct Input {
     lower_case_table_names: bool,
 }
 
-impl Input {
-    /// A session that has learned the catalog and the schema.
-    pub fn session(&self, report: &mut Report) -> Result<Session> {
-        let mut session = self.analyzer()?.session();
-        session.stream_files(&self.files(&self.schema)?, |statement, text| {
-            report.schema_statement(&statement, text);
-            anyhow::Ok(())
-        })?;
-        Ok(session)
+/// The project that a question is about.
+#[derive(clap::Args)]
+pub struct Paths {
+    /// SQL files, folders of them, or - for standard input. With --db, there need be none
+    #[arg(value_name = "PATH", required_unless_present = "db")]
+    pub paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pub options: Options,
+}
+
+/// The options, with the catalog or the server read.
+pub struct Input<'a> {
+    options: &'a Options,
+    pub analyzer: Analyzer,
+    pub server: Option<Database>,
+    schema: Vec<SqlFile>,
+}
+
+impl Options {
+    pub fn open(&self) -> Result<Input<'_>> {
+        let server = self.db.as_deref().map(Database::read).transpose()?;
+        let mut analyzer = match (&server, self.dialect) {
+            (Some(server), None) => server.analyzer(),
+            (Some(server), Some(dialect))
+                if (dialect == Dialect::Postgres) == (server.analyzer().dialect() == Dialect::Postgres) =>
+            {
+                server.analyzer_for(dialect)
+            }
+            (None, Some(dialect)) => Analyzer::new(dialect),
+            _ => bail!("--dialect is not that of the server in --db"),
+        };
+        analyzer = analyzer.with_ansi_quotes(self.ansi_quotes);
+        if self.lower_case_table_names {
+            analyzer = analyzer.with_lower_case_table_names(true);
+        }
+        if let Some(path) = &self.catalog {
+            analyzer = analyzer.with_catalog(
+                read_catalog(path).with_context(|| format!("cannot read the catalog {}", path.display()))?,
+            );
+        }
+        let database = self.database.iter().filter(|_| analyzer.dialect() != Dialect::Postgres);
+        let schemas: Vec<&str> = database.chain(&self.search_path).map(|schema| schema.trim()).collect();
+        if !schemas.is_empty() {
+            analyzer = analyzer.with_search_path(schemas);
+        }
+        Ok(Input { options: self, analyzer, server, schema: self.files(&self.schema)? })
     }
 
     /// The files that `paths` stand for.
@@ -58,29 +100,61 @@ impl Input {
         }
         Ok(files.into_iter().map(|file| file.with_encoding(self.encoding)).collect())
     }
+}
 
-    fn analyzer(&self) -> Result<Analyzer> {
-        if self.dialect == Dialect::Postgres && self.database.is_some() {
-            bail!("--database is for MySQL and StarRocks; PostgreSQL takes --search-path");
+impl Paths {
+    pub fn files(&self) -> Result<Vec<SqlFile>> {
+        self.options.files(&self.paths)
+    }
+
+    /// The whole project, with only its failures reported.
+    pub fn project(&self) -> Result<Project> {
+        let files = self.files()?;
+        self.options.open()?.project(&files)
+    }
+}
+
+impl Input<'_> {
+    /// The name of the database, if one is known.
+    pub fn database(&self) -> Option<&str> {
+        self.options.database.as_deref().or(self.server.as_ref().and_then(Database::name))
+    }
+
+    /// A session that has learned the schema.
+    pub fn session(&self, report: &mut Report) -> Result<Session> {
+        let mut session = self.analyzer.session();
+        session.stream_files(&self.schema, |statement, text| {
+            report.failure(&statement, text);
+            anyhow::Ok(())
+        })?;
+        Ok(session)
+    }
+
+    /// `files` or, if there are none, what the server defines.
+    pub fn or_server<'f>(&'f self, files: &'f [SqlFile]) -> &'f [SqlFile] {
+        self.server.as_ref().filter(|_| files.is_empty()).map_or(files, Database::definitions)
+    }
+
+    /// The graph of the server's views, the schema and `files`. A view breaks wherever it was defined.
+    pub fn project(&self, files: &[SqlFile]) -> Result<Project> {
+        let (mut loader, mut report) = (ProjectLoader::new(&self.analyzer), Report::new());
+        for stage in [self.or_server(&[]), &self.schema, files] {
+            loader.add(stage, |statement, text| report.quietly(statement, text))?;
         }
-        let mut analyzer = Analyzer::new(self.dialect)
-            .with_ansi_quotes(self.ansi_quotes)
-            .with_lower_case_table_names(self.lower_case_table_names);
-        if let Some(path) = &self.catalog {
-            analyzer = analyzer.with_catalog(
-                read_catalog(path).with_context(|| format!("cannot read the catalog {}", path.display()))?,
-            );
-        }
-        let schemas: Vec<&str> =
-            self.search_path.iter().chain(&self.database).map(|schema| schema.trim()).collect();
-        Ok(if schemas.is_empty() { analyzer } else { analyzer.with_search_path(schemas) })
+        Ok(loader.finish())
+    }
+
+    /// The graph of `files` alone, with all their diagnostics reported.
+    pub fn own_project(&self, files: &[SqlFile], report: &mut Report) -> Result<Project> {
+        let mut loader = ProjectLoader::from(self.session(report)?);
+        loader.add(self.or_server(files), |statement, text| report.statement(statement, text))?;
+        Ok(loader.finish())
     }
 }
 
 fn dialects() -> impl TypedValueParser<Value = Dialect> {
     let value = |dialect: &Dialect| {
-        clap::builder::PossibleValue::new(dialect.as_str())
-            .aliases((*dialect == Dialect::Postgres).then_some("postgresql"))
+        PossibleValue::new(dialect.as_str()).aliases((*dialect == Dialect::Postgres).then_some("postgresql"))
     };
     PossibleValuesParser::new(Dialect::ALL.iter().map(value)).try_map(|name| name.parse::<Dialect>())
 }

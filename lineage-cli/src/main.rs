@@ -2,7 +2,12 @@
 
 mod analyze;
 mod batch;
+mod catalog;
+mod check;
+mod diff;
+mod drawing;
 mod input;
+mod reach;
 mod report;
 mod style;
 mod text;
@@ -10,8 +15,9 @@ mod text;
 use std::io;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
-use sql_lineage::Printable;
+use clap::{CommandFactory, Parser, Subcommand};
+use sql_lineage::graph::Direction;
+use sql_lineage::{Printable, redact};
 
 /// Column lineage for PostgreSQL, MySQL and StarRocks SQL.
 #[derive(Parser)]
@@ -29,6 +35,18 @@ struct Cli {
 enum Command {
     /// Show where each output column comes from, and what decides its rows
     Analyze(analyze::Args),
+    /// Show everything downstream of a column or table
+    Impact(reach::Args),
+    /// Show everything upstream of a column or table
+    Origin(reach::Args),
+    /// Show what a migration's drops, renames and type changes break
+    Check(check::Args),
+    /// Show how the lineage of two versions of a project differs
+    Diff(diff::Args),
+    /// Save a server's relations and columns as JSON, for --catalog
+    Catalog(catalog::Args),
+    /// Print a script that completes this command in a shell
+    Completions { shell: clap_complete::Shell },
     /// Answer JSON requests, one a line, from standard input
     Batch(batch::Args),
 }
@@ -49,6 +67,12 @@ impl Verdict {
 fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Analyze(args) => analyze::run(&args),
+        Command::Impact(args) => reach::run(&args, Direction::Downstream),
+        Command::Origin(args) => reach::run(&args, Direction::Upstream),
+        Command::Check(args) => check::run(&args),
+        Command::Diff(args) => diff::run(&args),
+        Command::Catalog(args) => catalog::run(&args),
+        Command::Completions { shell } => completions(shell),
         Command::Batch(args) => batch::run(&args),
     };
     match outcome {
@@ -62,8 +86,18 @@ fn main() -> ExitCode {
             ExitCode::SUCCESS
         }
         Err(error) => {
-            anstream::eprintln!("{}: {}", style::ERROR.paint("error"), Printable(&format!("{error:#}")));
+            anstream::eprintln!(
+                "{}: {}",
+                style::ERROR.paint("error"),
+                Printable(&redact(&format!("{error:#}")))
+            );
             ExitCode::from(2)
         }
     }
+}
+
+fn completions(shell: clap_complete::Shell) -> anyhow::Result<Verdict> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "lineage", &mut script);
+    style::print(&String::from_utf8(script)?).map(|()| Verdict::Pass)
 }

@@ -39,11 +39,11 @@ impl Report {
     /// Counts `statement`, and shows only why it failed.
     pub fn quietly(&mut self, statement: &Statement, text: &str) {
         self.count(statement);
-        self.schema_statement(statement, text);
+        self.failure(statement, text);
     }
 
-    /// DDL that is only learned is still shown if it fails, since results would lack its columns.
-    pub fn schema_statement(&mut self, statement: &Statement, text: &str) {
+    /// A statement that is not printed is still shown if it fails, since results would lack what it defines.
+    pub fn failure(&mut self, statement: &Statement, text: &str) {
         if statement.status == Status::Failed {
             self.show(statement, text);
         }

@@ -52,3 +52,33 @@ pub fn json_line(out: &mut impl Write, value: &impl Serialize) -> io::Result<()>
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
+
+/// Prints the text that `write` writes, in colour on a terminal.
+pub fn show(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
+    let mut out = for_people();
+    Ok(write(&mut out).and_then(|()| out.flush())?)
+}
+
+pub fn print(text: &str) -> anyhow::Result<()> {
+    Ok(io::stdout().write_all(text.as_bytes())?)
+}
+
+/// Prints an answer as one JSON document, with the version of its format.
+pub fn print_json(answer: &impl Serialize) -> anyhow::Result<()> {
+    #[derive(Serialize)]
+    struct Versioned<T> {
+        format_version: u32,
+        #[serde(flatten)]
+        answer: T,
+    }
+    let mut out = for_programs();
+    Ok(json_line(&mut out, &Versioned { format_version: sql_lineage::FORMAT_VERSION, answer })
+        .and_then(|()| out.flush())?)
+}
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+pub enum TextOrJson {
+    #[default]
+    Text,
+    Json,
+}

@@ -3,12 +3,15 @@
 use std::collections::HashSet;
 use std::io::{self, Write};
 
+use sql_lineage::graph::Caveat;
 use sql_lineage::{Action, Edge, EdgeKind, Endpoint, Printable, Quoted, Statement, Status};
 
 use crate::style::{FAINT, HEADING, SOURCE, TARGET, WARNING};
 
 /// How many characters of an expression are shown.
 const EXPRESSION_WIDTH: usize = 100;
+
+const NAMED_CAVEATS: usize = 20;
 
 /// The widest that the column of sources grows.
 const SOURCE_WIDTH: usize = 48;
@@ -45,6 +48,23 @@ pub fn statement(out: &mut impl Write, statement: &Statement) -> io::Result<()> 
     }
     constants.try_for_each(|name| constant(out, name))?;
     writeln!(out)
+}
+
+/// Says what an answer may lack.
+pub fn caveats(out: &mut dyn Write, caveats: &[Caveat]) -> io::Result<()> {
+    caveats
+        .iter()
+        .take(NAMED_CAVEATS)
+        .try_for_each(|caveat| writeln!(out, "{}: {caveat}", WARNING.paint("note")))?;
+    if caveats.len() > NAMED_CAVEATS {
+        writeln!(
+            out,
+            "{}: and {} more, which --format json lists",
+            WARNING.paint("note"),
+            caveats.len() - NAMED_CAVEATS
+        )?;
+    }
+    Ok(())
 }
 
 /// An expression on one line, cut to a readable length.

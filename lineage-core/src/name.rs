@@ -33,6 +33,11 @@ impl RelationName {
         self.namespace().iter().map(String::as_str).chain([table]).collect()
     }
 
+    /// The name of `table` in the schema or database that this names.
+    pub fn member(&self, table: &str) -> Self {
+        self.parts().iter().map(String::as_str).chain([table]).collect()
+    }
+
     /// The same name in lower case.
     pub fn to_lowercase(&self) -> Self {
         self.0.iter().map(|part| part.to_lowercase()).collect()

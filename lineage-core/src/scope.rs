@@ -71,6 +71,8 @@ pub enum AliasRule {
     AfterColumns,
     /// The alias wins.
     BeforeColumns,
+    /// The alias wins, and then a column of an outer query, as in MySQL's HAVING. Subqueries see columns first.
+    OnlyOutputs,
 }
 
 /// The columns that a name can mean.
@@ -209,7 +211,13 @@ impl Scope {
             self.levels.iter().rev().enumerate().filter_map(|(up, level)| level.find(key, up > 0));
         let mut nearest = levels.next()?;
         if nearest.is_known() {
-            return Some(nearest);
+            let is_passed_over = |own: &Level| {
+                own.alias_rule == AliasRule::OnlyOutputs
+                    && own.aliases.named(key, 0).is_empty()
+                    && !own.columns.named(key, 0).is_empty()
+            };
+            let outer = self.levels.last().is_some_and(is_passed_over).then(|| levels.find(Found::is_known));
+            return Some(outer.flatten().unwrap_or(nearest));
         }
         for outer in levels {
             if outer.is_known() {
@@ -248,7 +256,9 @@ impl Level {
             _ => Found::known(&self.aliases, key, 0),
         };
         let Some(alias) = alias else { return in_from() };
-        if self.alias_rule == AliasRule::BeforeColumns {
+        if self.alias_rule == AliasRule::BeforeColumns
+            || (self.alias_rule == AliasRule::OnlyOutputs && !from_subquery)
+        {
             return Some(alias);
         }
         Some(match in_from() {

@@ -10,16 +10,6 @@ use crate::scope::Scope;
 use crate::span::{Place, Span, Text, Tokens};
 use crate::trace::{Certainty, Input, Node, Step, Storage, Stored};
 
-const NAMING: Naming = Naming {
-    ignore_column_case: false,
-    ignore_table_case: false,
-    caseless_schema: None,
-    implicit_schemas: &[],
-    temporary_schema: None,
-    default_catalog: None,
-    system_columns: &[],
-};
-
 /// The text of a step is `f` and the number of its first token.
 struct Numbered;
 
@@ -34,7 +24,7 @@ impl Text for Numbered {
 }
 
 fn definitions() -> Definitions {
-    Definitions::new(NAMING, None, SearchPath::default())
+    Definitions::new(Naming::default(), None, SearchPath::default())
 }
 
 fn analysis() -> Analysis {

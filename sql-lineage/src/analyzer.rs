@@ -7,6 +7,7 @@ use dialect_common::lex::Lexical;
 use dialect_common::script::{IsInput, Script};
 use lineage_core::catalog::{Definitions, Naming, SearchPath};
 
+use crate::graph::GraphBuilder;
 use crate::{Catalog, Dialect, Limits, Lineage, Session};
 
 /// Analyses SQL of one dialect. One analyzer serves any number of threads, and a clone shares its catalog.
@@ -92,6 +93,11 @@ impl Analyzer {
     /// Starts a series of scripts or files that see each other's DDL.
     pub fn session(&self) -> Session {
         Session::new(self.clone())
+    }
+
+    /// An empty graph with this dialect's rules, for statements that are analysed one by one.
+    pub fn graph_builder(&self) -> GraphBuilder {
+        GraphBuilder::new((&self.naming).into())
     }
 
     pub(crate) fn run(&self, mut sql: &str, definitions: &mut Definitions) -> Lineage {

@@ -37,6 +37,15 @@ impl Dialect {
         }
     }
 
+    /// OpenLineage's name for a server on this machine.
+    pub fn local_server(self) -> &'static str {
+        match self {
+            Self::Postgres => "postgres://localhost:5432",
+            Self::MySql => "mysql://localhost:3306",
+            Self::StarRocks => "mysql://localhost:9030",
+        }
+    }
+
     pub(crate) fn implementation(self) -> &'static dyn dialect_common::Dialect {
         match self {
             Self::Postgres => &dialect_postgres::Postgres,

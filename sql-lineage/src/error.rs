@@ -17,6 +17,12 @@ pub enum Error {
     /// A folder holds no SQL file.
     #[error("found no .sql file in {0}")]
     NoSql(String),
+    /// A name means no one column or relation of a project.
+    #[error(transparent)]
+    Find(#[from] lineage_graph::FindError),
+    /// A server could not be read. The message holds no password.
+    #[error("{0}")]
+    Database(String),
     /// No dialect has this name.
     #[error("unknown dialect `{0}`; use postgres, mysql or starrocks")]
     UnknownDialect(String),

@@ -112,8 +112,14 @@ impl SqlFile {
         &self.name
     }
 
-    pub(crate) fn is_same_file(&self, other: &Self) -> bool {
-        matches!((&self.content, &other.content), (Content::Path(ours), Content::Path(theirs)) if ours == theirs)
+    /// Whether both are one file on disk, by whatever paths.
+    pub fn is_same_file(&self, other: &Self) -> bool {
+        Path::new(&*self.name).file_name() == Path::new(&*other.name).file_name()
+            && self.identity().is_some_and(|path| Some(path) == other.identity())
+    }
+
+    pub(crate) fn identity(&self) -> Option<PathBuf> {
+        if let Content::Path(path) = &self.content { path.canonicalize().ok() } else { None }
     }
 
     /// The same script, in a form that can be read twice. A pipe cannot.

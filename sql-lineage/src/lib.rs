@@ -17,7 +17,8 @@
 //! ```
 //!
 //! An [`Analyzer`] is shared between threads, and each call starts afresh. A [`Session`] carries DDL from one
-//! script to the next, and analyses sets of [`SqlFile`]s. Analysis never fails: what it cannot do is in each
+//! script to the next, and analyses sets of [`SqlFile`]s. A [`Project`] joins their lineage into
+//! one [`graph`]. Analysis never fails: what it cannot do is in each
 //! [`Statement`]'s status and diagnostics.
 
 #![warn(missing_docs)]
@@ -27,12 +28,15 @@ mod dialect;
 mod error;
 mod files;
 mod lineage;
+#[cfg(any(feature = "postgres", feature = "mysql"))]
+mod live;
 mod order;
+mod project;
 mod session;
 
 pub use analyzer::Analyzer;
 pub use dialect::Dialect;
-pub use dialect_common::secrets::mask_line;
+pub use dialect_common::secrets::{mask_line, redact};
 pub use error::Error;
 pub use files::{Encoding, SqlFile};
 pub use lineage::Lineage;
@@ -42,4 +46,8 @@ pub use lineage_core::limits::Limits;
 pub use lineage_core::name::{Printable, Quoted, RelationName};
 pub use lineage_core::result::*;
 pub use lineage_core::span::Span;
+pub use lineage_graph as graph;
+#[cfg(any(feature = "postgres", feature = "mysql"))]
+pub use live::Database;
+pub use project::{Project, ProjectLoader};
 pub use session::Session;

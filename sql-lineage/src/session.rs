@@ -8,7 +8,7 @@ use std::sync::Arc;
 use dialect_common::script::IsInput;
 use lineage_core::catalog::Definitions;
 
-use crate::{Analyzer, Error, Lineage, SqlFile, Statement, order};
+use crate::{Analyzer, Error, Lineage, SqlFile, Statement, Table, order};
 
 /// How much text is read at a time, unless one statement is longer.
 const CHUNK_BYTES: usize = 1 << 20;
@@ -36,6 +36,15 @@ pub struct Session {
 impl Session {
     pub(crate) fn new(analyzer: Analyzer) -> Self {
         Self { definitions: analyzer.definitions(), analyzer }
+    }
+
+    pub(crate) fn analyzer(&self) -> &Analyzer {
+        &self.analyzer
+    }
+
+    /// The relations that the catalog lists or the scripts so far have defined.
+    pub(crate) fn tables(&self) -> Vec<Table> {
+        self.definitions.tables()
     }
 
     /// Analyses one script.
@@ -80,7 +89,8 @@ impl Session {
         files.sort_by(|a, b| {
             natord::compare_ignore_case(a.name(), b.name()).then_with(|| a.name().cmp(b.name()))
         });
-        files.dedup_by(|a, b| a.is_same_file(b));
+        let mut seen = hashbrown::HashSet::new();
+        files.retain(|file| file.identity().is_none_or(|path| seen.insert(path)));
         let is_input = inputs(&files);
         if let [file] = &files[..] {
             return self.stream(file, &is_input, &mut visit);

@@ -79,7 +79,7 @@ fn line_endings_and_a_bom_change_nothing() {
 #[test]
 fn results_survive_json() {
     for (folder, dialect) in
-        [("standard", Dialect::MySql), ("postgres", Dialect::Postgres), ("starrocks", Dialect::StarRocks)]
+        [("mysql", Dialect::MySql), ("postgres", Dialect::Postgres), ("starrocks", Dialect::StarRocks)]
     {
         for (name, sql) in scripts(folder) {
             let lineage = analyze(dialect, &sql);

@@ -134,7 +134,7 @@ impl<'a> Lexer<'a> {
         self.skip_while(is_word_byte);
         let word = &self.bytes[start..self.at];
         match (word, self.peek(0)) {
-            ([b'e' | b'E'], b'\'') if self.rules.dollar_quotes => self.quoted(Kind::String, true),
+            ([b'e' | b'E'], b'\'') if self.rules.dollar_quotes => self.escape_string(),
             ([b'n' | b'N'], b'\'') => self.quoted(Kind::String, self.rules.backslash_escapes),
             ([b'x' | b'X' | b'b' | b'B'], b'\'') => self.quoted(Kind::String, false),
             ([b'u' | b'U'], b'&') if self.rules.dollar_quotes && matches!(self.peek(1), b'\'' | b'"') => {
@@ -197,6 +197,19 @@ impl<'a> Lexer<'a> {
         let is_garbled =
             kind == Kind::QuotedName && self.text[start..self.at].contains(char::REPLACEMENT_CHARACTER);
         if is_garbled { Kind::Invalid(Flaw::Undecodable) } else { kind }
+    }
+
+    /// A string on the next line continues an `E'...'`, with its escapes.
+    fn escape_string(&mut self) -> Kind {
+        loop {
+            let kind = self.quoted(Kind::String, true);
+            let rest = &self.bytes[self.at..];
+            let gap = rest.len() - rest.trim_ascii_start().len();
+            if self.peek(gap) != b'\'' || !rest[..gap].contains(&b'\n') {
+                return kind;
+            }
+            self.at += gap;
+        }
     }
 
     fn dollar(&mut self) -> Kind {

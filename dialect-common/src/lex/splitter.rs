@@ -270,6 +270,13 @@ impl Scan<'_> {
             _ => {}
         }
         let end = line_end(bytes, at);
+        // In psql, two backslashes end a command, and SQL may follow them.
+        if let Some(length) =
+            self.text[name.end..end].find(" \\\\ ").filter(|_| is_psql && self.lexemes.is_empty())
+        {
+            self.push_command(name.clone(), name.end + length);
+            return (name.end + length + 3, true);
+        }
         match self.text[name.clone()].to_ascii_lowercase().as_str() {
             // It runs the statement's result as SQL, which the dialect must hear of.
             "\\gexec" => self.push(Kind::Command, name),

@@ -26,9 +26,9 @@ impl Reader<'_, '_> {
     /// Reads as much of one action as matters. Returns whether it is one that has commas of its own.
     fn alter_action(&mut self, actions: &mut Vec<AlterAction>) -> Parsed<bool> {
         let (verb, place) = (self.peek(), self.place());
-        if self.ahead(1) == "partition" && !matches!(verb, "attach" | "detach" | "exchange")
-            || self.is_at("order by")
-        {
+        let is_part = |part: &&str| self.phrase_end(place + 1, part).is_some();
+        if verb != "exchange" && self.grammar().table_parts.iter().any(is_part) || self.is_at("order by") {
+            self.advance();
             return Ok(true);
         }
         if matches!(verb, "add" | "drop" | "rename" | "alter" | "modify" | "change") {
@@ -75,6 +75,8 @@ impl Reader<'_, '_> {
         }
         let if_exists = self.eat_all("if exists");
         actions.extend(match verb {
+            // StarRocks' `DROP COLUMN a FROM rollup` leaves the table alone.
+            "drop" if self.ahead(1) == "from" => None,
             "drop" => Some(AlterAction::Drop { column: self.ident()?, if_exists }),
             // StarRocks changes a struct's type field by field.
             "modify" if matches!((self.ahead(1), self.ahead(2)), ("add" | "drop", "field")) => {

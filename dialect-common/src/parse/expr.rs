@@ -147,7 +147,8 @@ impl Reader<'_, '_> {
 
     fn is_at_logical(&self, word: &str, symbol: &str) -> bool {
         let token = self.peek();
-        token == word || (token == symbol && self.grammar().logical_symbols)
+        (token == word && !self.hooks.is_label(self.place()))
+            || (token == symbol && self.grammar().logical_symbols)
     }
 
     fn in_list(&mut self, operand: Expr, negated: bool) -> Parsed<Expr> {
@@ -239,6 +240,7 @@ impl Reader<'_, '_> {
             }
             // A driver's or a client's placeholder.
             "?" => self.constant(1),
+            ":" if self.kind_ahead(1) == Kind::QuotedName => self.name().map(Expr::Name),
             ":" if self.source().is_adjacent(self.place() + 1) && self.kind_ahead(1) != Kind::Symbol => {
                 self.constant(2)
             }
@@ -323,6 +325,12 @@ impl Hooks {
         matches!(self.source().word(place), "." | "[") || self.precedence_at(place).is_some()
     }
 
+    /// `SELECT a is, b like FROM t`: with no operand after it, a word names the item.
+    fn is_label(&self, place: Place) -> bool {
+        matches!(self.source().word(place + 1), "," | "from")
+            && self.dialect.is_bare_label(self.source().word(place))
+    }
+
     /// The precedence of the operator at `place`, if there is one.
     ///
     /// sqlparser's own table has the words of all its dialects, and would take the alias in `SELECT a div` for one.
@@ -340,6 +348,7 @@ impl Hooks {
                 "&&" if self.grammar.logical_symbols => Some(Precedence::And),
                 _ => Some(Precedence::PgOther),
             },
+            Kind::Word if self.is_label(place) => None,
             Kind::Word => {
                 if let Some(operator) = self.dialect.operator(source, place) {
                     return Some(operator.precedence);

@@ -17,9 +17,7 @@ impl Reader<'_, '_> {
     /// `DATE '2020-01-01'` or `INTERVAL '1' DAY`.
     pub(super) fn typed_literal(&mut self) -> Option<Expr> {
         let (start, word) = (self.place(), self.peek());
-        if !self.grammar().any_type_leads_literal
-            && !matches!(word, "date" | "time" | "timestamp" | "datetime")
-        {
+        if !self.grammar().any_type_leads_literal && !matches!(word, "date" | "time" | "timestamp") {
             return None;
         }
         let end = self.scalar_type_end(start).filter(|&end| self.source().kind(end) == Kind::String)?;

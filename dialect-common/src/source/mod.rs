@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 
 pub(crate) use brackets::Measure;
 pub use brackets::Refusal;
+pub use unquote::unquote;
 
 use crate::Rules;
 use crate::lex::{Flaw, Kind, Lexeme, Lexer, Lexical};
@@ -169,15 +170,14 @@ impl Source {
         let backslash_escapes = self.kind(place) == Kind::String && self.lexical.backslash_escapes;
         let escape =
             (self.word(place + 1) == "uescape").then(|| self.typed(place + 2).chars().nth(1)).flatten();
-        unquote::unquote(self.typed(place), backslash_escapes, escape.unwrap_or('\\'))
+        unquote(self.typed(place), backslash_escapes, escape.unwrap_or('\\'))
     }
 
     /// The name of the user variable at `place`, with its `@`, in lower case.
     pub fn variable(&self, place: Place) -> String {
         let name = &self.typed(place)[1..];
         let is_quoted = name.starts_with(['\'', '"', '`']);
-        format!("@{}", if is_quoted { unquote::unquote(name, false, '\\') } else { name.into() })
-            .to_lowercase()
+        format!("@{}", if is_quoted { unquote(name, false, '\\') } else { name.into() }).to_lowercase()
     }
 
     /// Whether the statement ends in a quote or comment that is never closed, and so may hide other statements.
@@ -186,6 +186,39 @@ impl Source {
             self.kind(self.end().wrapping_sub(1)),
             Kind::Invalid(Flaw::OpenString | Flaw::OpenName | Flaw::OpenComment)
         )
+    }
+
+    /// Where a line starts another statement, in one that is skipped unread: a semicolon is missing there.
+    pub(crate) fn swallowed_statement(&self) -> Option<Place> {
+        let mut depth = 0;
+        (1..self.end()).find(|&place| {
+            let word = |ahead| self.word(place + ahead);
+            depth += i32::from(word(0) == "(") - i32::from(word(0) == ")");
+            let starts_statement = match word(0) {
+                "select" => !matches!(word(1), "on" | "," | "(" | "to" | "using"),
+                "insert" | "merge" | "replace" => word(1) == "into",
+                "delete" => word(1) == "from",
+                "update" => (2..6).any(|ahead| word(ahead) == "set") && !matches!(word(1), "on" | "," | "("),
+                "create" | "alter" | "drop" => {
+                    matches!(word(1), "table" | "view" | "materialized" | "or" | "temp" | "temporary")
+                        && !matches!(word(2), "on" | ",")
+                }
+                _ => false,
+            };
+            let is_continued = || {
+                matches!(
+                    self.word(place - 1),
+                    "," | "grant" | "revoke" | "show" | "for" | "as" | "using" | "analyze"
+                )
+            };
+            let starts_line = || {
+                self.typed_run(Tokens { start: place - 1, end: place + 1 })
+                    .trim_end_matches(self.typed(place))
+                    .trim_end_matches([' ', '\t'])
+                    .ends_with(['\n', '\r'])
+            };
+            starts_statement && depth == 0 && !is_continued() && starts_line()
+        })
     }
 
     /// The statement's own text.

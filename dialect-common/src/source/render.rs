@@ -58,9 +58,7 @@ impl Text for Source {
 
 impl Source {
     fn write_string(&self, place: Place, out: &mut String) {
-        let is_property = place >= 2
-            && self.word(place - 1) == "="
-            && matches!(self.kind(place - 2), Kind::String | Kind::QuotedName);
+        let is_property = place >= 2 && self.word(place - 1) == "=" && self.kind(place - 2) == Kind::String;
         if is_property && secrets::is_secret_key(self.word(place - 2)) {
             return out.extend(["'", secrets::MASK, "'"]);
         }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 /// The value of a whole, closed token such as `'a''b'`, `"a"`, `E'\n'`, `U&"d\0061t"` or `$x$a$x$`.
-pub(super) fn unquote(token: &str, backslash_escapes: bool, unicode_escape: char) -> Cow<'_, str> {
+pub fn unquote(token: &str, backslash_escapes: bool, unicode_escape: char) -> Cow<'_, str> {
     if let Some(tag_length) = token.strip_prefix('$').and_then(|rest| rest.find('$')) {
         return Cow::Borrowed(token.get(tag_length + 2..token.len() - tag_length - 2).unwrap_or_default());
     }

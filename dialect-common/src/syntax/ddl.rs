@@ -27,8 +27,9 @@ pub enum Element {
     Column(ColumnDef),
     /// The columns of another table, and whether they stay generated.
     Like(Name, bool),
-    /// INHERITS or PARTITION OF.
+    /// INHERITS.
     Parent(Name),
+    PartitionOf(Name),
     /// `OF type`.
     OfType(Name),
     ForeignKey(ForeignKey),

@@ -1,5 +1,6 @@
 //! ALTER TABLE and RENAME.
 
+use hashbrown::HashSet;
 use lineage_core::diagnostics::Clause;
 use lineage_core::name::RelationName;
 use lineage_core::result::{Action, ColumnPosition};
@@ -16,13 +17,18 @@ impl Walker<'_> {
         let stored = self.analysis.trace.stored(before.id).clone();
         self.analysis.write(before.id, [], Node::CONSTANT);
         let mut family = vec![stored.clone()];
-        family.extend(if alter.only { Vec::new() } else { self.definitions.descendants(&stored) });
+        family.extend(if alter.only { Vec::new() } else { self.definitions.family.descendants(&stored) });
 
         let mut actions = Vec::new();
         alter.actions.iter().for_each(|action| self.column_actions(action, &before, &mut actions));
         for action in untangle(actions) {
             if self.analysis.afford(family.len() * (1 + before.relation.columns.len() / 16)) {
-                family.iter().for_each(|member| self.change(member, action.clone()));
+                for member in &family {
+                    let keeps = matches!(&action, Action::DropColumn { column } if *member != stored && self.definitions.family.keeps_column(member, column));
+                    if !keeps {
+                        self.change(member, action.clone());
+                    }
+                }
             }
         }
         alter.actions.iter().for_each(|action| self.new_values(action, alter.name, &before));
@@ -93,7 +99,12 @@ impl Walker<'_> {
         let written = self.source.identifier(ident);
         let naming = *self.definitions.naming();
         let is_new = earlier.iter().any(|action| matches!(action, Action::AddColumn { column } if naming.same_column(&column.name, &written)));
-        let column = if is_new { None } else { self.target_column(table, ident) };
+        let key = self.label(ident).key;
+        let column = if is_new && table.relation.columns.named(key, 0).is_empty() {
+            None
+        } else {
+            self.target_column(table, ident)
+        };
         column.map_or(written.into(), |column| self.analysis.trace.symbols.get(column.name.shown).into())
     }
 
@@ -172,33 +183,28 @@ impl Walker<'_> {
     }
 }
 
-/// `RENAME COLUMN a TO b, RENAME COLUMN b TO a` swaps: all old names mean the table as it was. So that the actions
-/// can apply one after another, a rename to a name that is still in use goes through a spare name.
+/// Orders the actions of one ALTER so that they can apply one after another.
+///
+/// Old names mean the table as it was: `ADD a, DROP a` replaces a column, and `RENAME a TO b, RENAME b TO a`
+/// swaps two. A rename to a name that is still in use goes through a spare name.
 fn untangle(actions: Vec<Action>) -> Vec<Action> {
-    fn vacated(action: &Action) -> Option<String> {
+    let old_name = |action: &Action| {
+        if let Action::RenameColumn { column, .. } = action { Some(column.to_lowercase()) } else { None }
+    };
+    let mut in_use: HashSet<String> = actions.iter().filter_map(old_name).collect();
+    let mut phases: [Vec<Action>; 4] = Default::default();
+    for action in actions {
+        old_name(&action).iter().for_each(|name| _ = in_use.remove(name));
         match action {
-            Action::RenameColumn { column, .. } | Action::DropColumn { column } => {
-                Some(column.to_lowercase())
-            }
-            _ => None,
-        }
-    }
-    let last_vacated: hashbrown::HashMap<String, usize> =
-        actions.iter().enumerate().filter_map(|(index, action)| Some((vacated(action)?, index))).collect();
-    let (mut ordered, mut deferred) = (Vec::new(), Vec::new());
-    for (index, action) in actions.into_iter().enumerate() {
-        match action {
-            Action::RenameColumn { column, to }
-                if last_vacated.get(&to.to_lowercase()).is_some_and(|&vacated| vacated > index) =>
-            {
+            Action::DropColumn { .. } => phases[0].push(action),
+            Action::RenameColumn { column, to } if in_use.contains(&to.to_lowercase()) => {
                 let spare = format!("{to} (renamed from {column})");
-                ordered.push(Action::RenameColumn { column, to: spare.clone() });
-                deferred.push(Action::RenameColumn { column: spare, to });
+                phases[1].push(Action::RenameColumn { column, to: spare.clone() });
+                phases[2].push(Action::RenameColumn { column: spare, to });
             }
-            Action::MoveColumn { .. } if !deferred.is_empty() => deferred.push(action),
-            action => ordered.push(action),
+            Action::AddColumn { .. } | Action::MoveColumn { .. } => phases[3].push(action),
+            _ => phases[1].push(action),
         }
     }
-    ordered.append(&mut deferred);
-    ordered
+    phases.concat()
 }

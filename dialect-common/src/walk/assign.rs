@@ -140,6 +140,17 @@ impl Walker<'_> {
             let is_known = owners.iter().any(has_it);
             owners.retain(|index| if is_known { has_it(index) } else { !targets[*index].is_known() });
         }
+        // After `USING (a)`, a is the column of one side.
+        if let Some(merged) =
+            self.scope.column(key).filter(|found| owners.len() > 1 && found.candidates.len() == 1)
+        {
+            let is_it = |column: &Column| column.value == merged.candidates[0].value;
+            let owner = owners
+                .iter()
+                .copied()
+                .find(|&index| targets[index].relation.columns.named(key, 0).iter().any(is_it));
+            owners = owner.map_or(owners, |owner| vec![owner]);
+        }
         let shown = || self.source.shown(name);
         match owners.len() {
             0 => self.unresolved(

@@ -69,7 +69,7 @@ impl Walker<'_> {
     fn gather_fold(&mut self, call: &Call, class: FunctionClass, kind: EdgeKind) {
         self.frame().folds = true;
         let (rule, first) = (self.scope.alias_rule(), self.inputs.len());
-        if matches!(rule, AliasRule::AfterColumns | AliasRule::BeforeColumns) {
+        if matches!(rule, AliasRule::AfterColumns | AliasRule::BeforeColumns | AliasRule::OnlyOutputs) {
             self.scope.set_alias_rule(AliasRule::LastResort);
         }
         self.gather_arguments(call, kind);

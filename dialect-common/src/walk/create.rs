@@ -17,6 +17,8 @@ struct Layout {
     columns: Vec<catalog::Column>,
     positions: HashMap<Symbol, usize>,
     has_unknown: bool,
+    /// The columns that were given twice.
+    merged: Vec<String>,
 }
 
 impl Walker<'_> {
@@ -49,6 +51,15 @@ impl Walker<'_> {
             self.analysis.write(id, [], Node::CONSTANT);
         } else {
             self.change(&stored, Action::Create { object: create.object, columns });
+            if create.object != ObjectKind::Table && self.rules.naming.views_hold_objects {
+                let mut sources: Vec<Stored> =
+                    self.stored.keys().map(|&id| self.analysis.trace.stored(id).clone()).collect();
+                sources.sort_by(|a, b| a.name.cmp(&b.name));
+                self.definitions.family.set_sources(&stored, &sources);
+            }
+            if create.elements.iter().any(|element| matches!(element, Element::Parent(_))) {
+                layout.merged.iter().for_each(|column| self.definitions.family.keep_column(&stored, column));
+            }
             parents
                 .into_iter()
                 .for_each(|parent| self.change(&stored, Action::Inherit { parent: parent.name }));
@@ -90,7 +101,9 @@ impl Walker<'_> {
 
     /// A table's own columns come after those of its parents, wherever those are written.
     fn inherit(&mut self, create: &Create, layout: &mut Layout) -> Vec<Stored> {
-        let parent = |element: &Element| if let Element::Parent(name) = element { Some(*name) } else { None };
+        let parent = |element: &Element| {
+            if let Element::Parent(name) | Element::PartitionOf(name) = element { Some(*name) } else { None }
+        };
         create.elements.iter().filter_map(parent).map(|name| self.copy_columns(name, true, layout)).collect()
     }
 
@@ -102,15 +115,17 @@ impl Walker<'_> {
                 Some(fields) => fields.into_iter().for_each(|field| self.add_column(field.into(), layout)),
                 None => layout.has_unknown = true,
             },
-            Element::Parent(_) | Element::ForeignKey(_) => {}
+            Element::Parent(_) | Element::PartitionOf(_) | Element::ForeignKey(_) => {}
         }
     }
 
     fn copy_columns(&mut self, table: Name, keeps_generated: bool, layout: &mut Layout) -> Stored {
         self.target(table, None);
         let resolved = self.resolve(table);
-        layout.has_unknown |= resolved.columns.is_none();
-        let columns = resolved.columns.unwrap_or_default();
+        let of_type = || Some(self.type_columns(table.tokens())?.into_iter().map(Into::into).collect());
+        let columns = resolved.columns.or_else(of_type);
+        layout.has_unknown |= columns.is_none();
+        let columns = columns.unwrap_or_default();
         if self.analysis.afford(columns.len()) {
             for mut column in columns.iter().cloned() {
                 column.generated &= keeps_generated;
@@ -124,7 +139,10 @@ impl Walker<'_> {
         let key = self.analysis.column_label(&column.name).key;
         let position = *layout.positions.entry(key).or_insert(layout.columns.len());
         match layout.columns.get_mut(position) {
-            Some(existing) => existing.generated |= column.generated,
+            Some(existing) => {
+                existing.generated |= column.generated;
+                layout.merged.push(column.name);
+            }
             None => layout.columns.push(column),
         }
     }

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use lineage_core::columns::{Column, Columns, Presence};
 use lineage_core::diagnostics::Clause;
+use lineage_core::join::Kept;
 use lineage_core::name::RelationName;
 use lineage_core::position::Fit;
 use lineage_core::result::{EdgeKind, Op};
@@ -118,7 +119,7 @@ impl Walker<'_> {
         let floor = self.scope.set_floor(start);
         self.evaluate(&join.hints);
         if let JoinCondition::On(condition) = &join.condition {
-            self.predicate(condition, Op::On, EdgeKind::Join);
+            self.predicate(condition, operation(join), EdgeKind::Join);
         }
         self.scope.set_floor(floor);
         let merges = matches!(join.condition, JoinCondition::Using { .. } | JoinCondition::Natural);
@@ -146,9 +147,9 @@ impl Walker<'_> {
             JoinCondition::Using { columns, alias, tokens } => (
                 Some(columns.iter().map(|&ident| (self.label(ident), ident)).collect()),
                 *alias,
-                Step::new(Op::Using, *tokens),
+                Step::new(operation(join), *tokens),
             ),
-            _ => (None, None, Step::keywords(Op::Natural)),
+            _ => (None, None, Step::keywords(operation(join))),
         };
         let merged = self.analysis.merge_columns(
             sides,
@@ -167,5 +168,14 @@ impl Walker<'_> {
             self.scope.bind(Binding { name, stored: None, columns });
         }
         merged.columns
+    }
+}
+
+fn operation(join: &Join) -> Op {
+    match join.kept {
+        Kept::Neither => Op::Join,
+        Kept::Left => Op::LeftJoin,
+        Kept::Right => Op::RightJoin,
+        Kept::Both => Op::FullJoin,
     }
 }

@@ -33,6 +33,11 @@ impl Walker<'_> {
                 };
                 return self.with(with.as_ref(), |walker| walker.within_level(walk));
             }
+            InsertRows::Query(query @ Query { body: Body::Values(_), .. })
+                if self.rules.resolution.assigns_left_to_right =>
+            {
+                self.with_defaults(&target, |walker| walker.query(query))
+            }
             InsertRows::Query(query) => self.query(query),
             InsertRows::Defaults | InsertRows::Set(_) => Relation::constant(Vec::new()),
         };
@@ -124,15 +129,7 @@ impl Walker<'_> {
                     })
                     .collect()
             }
-            InsertRows::Set(assignments) => self.within_level(|walker| {
-                // A column that no assignment has set yet has its default.
-                let defaults: Vec<Column> = target
-                    .relation
-                    .columns
-                    .iter()
-                    .map(|&column| Column { value: Node::CONSTANT, ..column })
-                    .collect();
-                walker.show(Rc::new(defaults.into()), Some(target.key), target.full_name.clone(), &[]);
+            InsertRows::Set(assignments) => self.with_defaults(target, |walker| {
                 let assigned = walker.assignments(assignments, std::slice::from_ref(target));
                 assigned.into_iter().map(|assigned| (assigned.column, assigned.value)).collect()
             }),
@@ -155,6 +152,20 @@ impl Walker<'_> {
         let rows = self.rows_node();
         self.analysis.write(target.id, written, rows);
         self.returning(insert.returning.as_ref(), Some(target))
+    }
+
+    /// Runs `walk` with the columns of the new row in scope, as in MySQL's `VALUES (1, DEFAULT(a))`.
+    fn with_defaults<T>(&mut self, target: &Target, walk: impl FnOnce(&mut Self) -> T) -> T {
+        self.within_level(|walker| {
+            let defaults: Vec<Column> = target
+                .relation
+                .columns
+                .iter()
+                .map(|&column| Column { value: Node::CONSTANT, ..column })
+                .collect();
+            walker.show(Rc::new(defaults.into()), Some(target.key), target.full_name.clone(), &[]);
+            walk(walker)
+        })
     }
 
     /// With no column list and an unknown table, only positions are known, and only up to the first `*`.

@@ -20,7 +20,7 @@ impl Walker<'_> {
         let (source, after_source) = (self.scope.columns().to_vec(), self.scope.mark());
         self.show_target(&target, &[]);
         self.in_clause(Clause::Join);
-        self.predicate(&merge.on, Op::On, EdgeKind::Join);
+        self.predicate(&merge.on, Op::Join, EdgeKind::Join);
         let mut written = Vec::new();
         for clause in &merge.clauses {
             written.extend(self.seeing(clause.sees, &target, after_source, |walker| {

@@ -133,12 +133,10 @@ impl Walker<'_> {
         relation.columns.iter().for_each(|column| self.analysis.evaluate(column.value));
     }
 
-    /// `SET @v = value`, or with no variable, a value that is computed for a setting or an argument.
-    pub fn compute(&mut self, variable: Option<Place>, value: &Spanned) {
+    /// A value that is computed outside any query, as in `SET @v = value`.
+    pub fn compute(&mut self, value: &Spanned) -> Node {
         let node = self.within_level(|walker| walker.value(value));
         self.analysis.evaluate(node);
-        if let Some(variable) = variable {
-            self.assign_variable(variable, node);
-        }
+        node
     }
 }

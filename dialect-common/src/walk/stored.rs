@@ -66,13 +66,29 @@ impl Walker<'_> {
             .push(self.source.with_parts(name, |parts| self.definitions.resolve_quietly(parts)).stored);
     }
 
-    /// Drops a table or view, with its partitions.
-    pub fn drop_relation(&mut self, name: Name) {
-        let stored = self.source.with_parts(name, |parts| self.definitions.resolve_quietly(parts)).stored;
-        let descendants = self.definitions.descendants(&stored);
-        for member in [stored].iter().chain(&descendants) {
-            self.change(member, Action::Drop);
+    /// Drops tables or views with their partitions and, if it `cascades`, with the views that read them.
+    pub fn drop_relations(&mut self, names: &[Name], cascades: bool) {
+        let (mut dropped, mut views) = (Vec::new(), Vec::new());
+        for &name in names {
+            let stored = self.source.with_parts(name, |parts| self.definitions.resolve_quietly(parts)).stored;
+            let descendants = self.definitions.family.descendants(&stored);
+            dropped.extend([stored].into_iter().chain(descendants));
         }
+        if cascades {
+            views.extend(dropped.iter().flat_map(|stored| self.definitions.family.dependent_views(stored)));
+        }
+        dropped.iter().for_each(|stored| self.change(stored, Action::Drop));
+        for view in views {
+            if self.definitions.get(&view).exists {
+                self.change(&view, Action::DropDependent);
+            }
+        }
+    }
+
+    /// Makes the columns of a relation unknown, because code that is not analysed changes them.
+    pub fn forget(&mut self, written: &[&str]) {
+        let stored = self.definitions.resolve_quietly(written).stored;
+        self.change(&stored, Action::Forget);
     }
 
     /// Drops the schema or database `name`, or renames it `to` another name.
@@ -84,6 +100,7 @@ impl Walker<'_> {
         };
         let action = to.map_or(Action::DropSchema, |to| Action::RenameSchema { to: full(to) });
         let change = Change { relation: full(name), temporary: false, action };
+        self.definitions.members(&change.relation).iter().for_each(|member| self.mark_written(member));
         self.definitions.apply(&change);
         self.analysis.record(change);
     }

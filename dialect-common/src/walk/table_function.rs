@@ -38,6 +38,17 @@ impl Walker<'_> {
             .analysis
             .trace
             .value(None, arguments.into_iter().map(|node| Input::new(node, EdgeKind::Identity)));
+        // `unnest(items) z (p, q)`: only the list shows that the elements are rows.
+        let listed = alias.columns.len().saturating_sub(usize::from(has_ordinality));
+        if let [only] = columns[..]
+            && listed > 1
+            && self.rules.resolution.whole_rows
+        {
+            columns = vec![Column::local(only.name, only.value); listed]
+                .into_iter()
+                .chain(only.is_unknown().then_some(only))
+                .collect();
+        }
         if has_ordinality {
             columns.push(Column::local(self.analysis.column_label("ordinality"), all));
         }

@@ -85,6 +85,7 @@ fn a_parse_error_shows_no_credential() {
         r#"SELECT FROM FILES("path" = "s3://b", "aws.s3.secret_key" = "hunter2")"#,
         r#"SELECT a FROM FILES("path" = "s3://b", "aws.s3.secret_key = "hunter2")"#,
         "SELECT a FROM FILES('aws.s3.secret_key' =\n 'hunter2' 'path' = 's3://b')",
+        "SELECT a FROM FILES('path' = 's3://b,\n'aws.s3.secret_key' = 'a;hunter2;hunter2')",
         "SELECT a FROM FILES('path' = 's3://id:hunter2@b') WHERE",
     ] {
         let run = run("analyze -d starrocks --format json -", sql);

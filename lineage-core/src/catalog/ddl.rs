@@ -23,9 +23,9 @@ impl Definitions {
         match &change.action {
             Action::Create { columns, .. } => self.define(&relation, columns.as_deref().map(Into::into)),
             Action::Forget => self.define(&relation, None),
-            Action::Drop => {
+            Action::Drop | Action::DropDependent => {
                 self.set(&relation, None);
-                self.relink(&relation, None);
+                self.family.rename(&relation, None);
             }
             Action::Rename { to } => self.rename(&relation, &stored(to)),
             Action::Swap { with } => {
@@ -35,11 +35,11 @@ impl Definitions {
             }
             Action::Inherit { parent } => {
                 let parent = self.resolve_full(parent);
-                self.children.entry(parent).or_default().push(relation);
+                self.family.children.link(&parent, &relation);
             }
             Action::Disinherit { parent } => {
                 let parent = self.resolve_full(parent);
-                self.children.entry(parent).or_default().retain(|child| *child != relation);
+                self.family.children.unlink(&parent, &relation);
             }
             Action::DropSchema => self.move_schema(&change.relation, None),
             Action::RenameSchema { to } => self.move_schema(&change.relation, Some(to)),
@@ -52,17 +52,20 @@ impl Definitions {
         }
     }
 
-    /// The tables that inherit from `parent`, directly or not.
-    pub fn descendants(&self, parent: &Stored) -> Vec<Stored> {
-        let mut family = vec![parent.clone()];
-        let mut seen: hashbrown::HashSet<&Stored> = [parent].into_iter().collect();
-        let mut next = 0;
-        while let Some(member) = family.get(next) {
-            let children = self.children.get(member).into_iter().flatten();
-            family.extend(children.filter(|child| seen.insert(*child)).cloned());
-            next += 1;
-        }
-        family.split_off(1)
+    /// The relations of `schema` that the script has defined, sorted by name.
+    pub fn members(&self, schema: &RelationName) -> Vec<Stored> {
+        let is_member = |(stored, entry): &(&Stored, &Option<Entry>)| {
+            entry.is_some() && stored.name.namespace() == schema.parts()
+        };
+        let mut members: Vec<Stored> =
+            self.relations.iter().filter(is_member).map(|(stored, _)| stored.clone()).collect();
+        members.sort_by(|a, b| a.name.cmp(&b.name));
+        members
+    }
+
+    /// Drops `table` when the transaction ends. A migration tool may have opened one around the whole script.
+    pub fn drop_on_commit(&mut self, table: Stored) {
+        self.dropped_on_commit.push(table);
     }
 
     /// Drops every temporary table.
@@ -75,7 +78,7 @@ impl Definitions {
     /// Opens a transaction, or within one a savepoint.
     pub fn begin(&mut self, savepoint: &str) {
         if self.savepoints.is_empty() || !savepoint.is_empty() {
-            self.savepoints.push((savepoint.to_owned(), self.journal.len()));
+            self.savepoints.push((savepoint.to_owned(), self.journal.len(), self.search_path.clone()));
         }
     }
 
@@ -83,6 +86,7 @@ impl Definitions {
     pub fn commit(&mut self) {
         self.savepoints.clear();
         self.journal.clear();
+        std::mem::take(&mut self.dropped_on_commit).iter().for_each(|table| self.set(table, None));
         if let Some(path) = self.path_outside_transaction.take() {
             self.search_path = path;
         }
@@ -90,15 +94,17 @@ impl Definitions {
 
     /// Takes back the DDL since `savepoint`, or with an empty name that of the whole transaction.
     pub fn roll_back(&mut self, savepoint: &str) {
-        let Some(index) = self.savepoints.iter().rposition(|(name, _)| name == savepoint) else { return };
+        let Some(index) = self.savepoints.iter().rposition(|(name, ..)| name == savepoint) else { return };
         for (stored, before) in self.journal.drain(self.savepoints[index].1..).rev() {
             match before {
                 Some(entry) => self.relations.insert(stored, entry),
                 None => self.relations.remove(&stored),
             };
         }
+        self.search_path = self.savepoints[index].2.clone();
         self.savepoints.truncate(index + 1);
         if savepoint.is_empty() {
+            self.path_outside_transaction = None;
             self.commit();
         }
     }
@@ -130,31 +136,14 @@ impl Definitions {
         let columns = self.get(from).columns;
         self.set(from, None);
         self.define(to, columns);
-        self.relink(from, Some(to));
-    }
-
-    /// Gives the place of `old` among parents and children to `new`, or to none.
-    fn relink(&mut self, old: &Stored, new: Option<&Stored>) {
-        if let (Some(children), Some(new)) = (self.children.remove(old), new) {
-            self.children.insert(new.clone(), children);
-        }
-        for children in self.children.values_mut() {
-            if let Some(index) = children.iter().position(|child| child == old) {
-                children.splice(index..=index, new.cloned());
-            }
-        }
+        self.family.rename(from, Some(to));
     }
 
     fn move_schema(&mut self, schema: &RelationName, to: Option<&RelationName>) {
-        let is_member = |(stored, entry): &(&Stored, &Option<Entry>)| {
-            entry.is_some() && stored.name.namespace() == schema.parts()
-        };
-        let members: Vec<Stored> =
-            self.relations.iter().filter(is_member).map(|(stored, _)| stored.clone()).collect();
-        for member in members {
+        for member in self.members(schema) {
             match to {
                 Some(to) => {
-                    let name = to.parts().iter().map(String::as_str).chain([member.name.table()]).collect();
+                    let name = to.member(member.name.table());
                     self.rename(&member, &Stored { name, ..member });
                 }
                 None => self.set(&member, None),
@@ -168,7 +157,7 @@ impl Definitions {
 }
 
 /// Changes a column list. `None` means that the list lacks the column, and so cannot be trusted.
-fn alter_columns(naming: &Naming, columns: &mut Vec<Column>, action: &Action) -> Option<()> {
+pub fn alter_columns(naming: &Naming, columns: &mut Vec<Column>, action: &Action) -> Option<()> {
     let find = |columns: &[Column], name: &str| {
         columns.iter().position(|column| naming.same_column(&column.name, name))
     };

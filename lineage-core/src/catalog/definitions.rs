@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
 
-use super::{Catalog, CatalogError, Column, Naming, SearchPath, Table};
+use super::{Catalog, CatalogError, Column, Family, Naming, SearchPath, Table};
 use crate::name::RelationName;
 use crate::trace::{Storage, Stored};
 use crate::variable::Variable;
@@ -26,12 +26,14 @@ pub struct Definitions {
     pub(super) has_temporary: bool,
     /// Schemas that were dropped or renamed, each with the schema of the catalog that now stands for it.
     pub(super) moved_schemas: HashMap<RelationName, Option<RelationName>>,
-    /// The children and partitions of each table.
-    pub(super) children: HashMap<Stored, Vec<Stored>>,
+    /// What is built on each relation.
+    pub family: Family,
     /// While a transaction is open, what its DDL replaced.
     pub(super) journal: Vec<(Stored, Option<Option<Entry>>)>,
-    /// The open transaction, then its savepoints, each with the length of the journal when it began.
-    pub(super) savepoints: Vec<(String, usize)>,
+    /// The open transaction, then its savepoints, each with the length of the journal and the path when it began.
+    pub(super) savepoints: Vec<(String, usize, SearchPath)>,
+    /// The tables that were created with ON COMMIT DROP.
+    pub(super) dropped_on_commit: Vec<Stored>,
     /// The path to go back to when the transaction ends, after `SET LOCAL`.
     pub(super) path_outside_transaction: Option<SearchPath>,
     routines: HashMap<RelationName, Vec<Routine>>,
@@ -97,9 +99,10 @@ impl Definitions {
             relations: HashMap::new(),
             has_temporary: false,
             moved_schemas: HashMap::new(),
-            children: HashMap::new(),
             journal: Vec::new(),
             savepoints: Vec::new(),
+            dropped_on_commit: Vec::new(),
+            family: Family::default(),
             path_outside_transaction: None,
             routines: HashMap::new(),
             variables: HashMap::new(),
@@ -206,6 +209,21 @@ impl Definitions {
         overloads.push(routine);
     }
 
+    /// The relations with known columns that the catalog lists, and then those that DDL has defined.
+    pub fn tables(&self) -> Vec<Table> {
+        let is_current = |table: &Table| {
+            !self
+                .relations
+                .contains_key(&Stored { name: self.naming.key(&table.name), storage: Storage::Permanent })
+        };
+        let listed = self.catalog.iter().flat_map(|catalog| catalog.list()).filter(is_current);
+        let defined =
+            self.relations.values().flatten().filter_map(|entry| {
+                Some(Table { name: entry.name.clone(), columns: entry.columns.clone()? })
+            });
+        listed.chain(defined).collect()
+    }
+
     /// What an earlier statement assigned to the user variable `name`.
     pub fn variable(&self, name: &str) -> Option<&Variable> {
         self.variables.get(name)
@@ -267,9 +285,7 @@ impl Definitions {
         let asked: RelationName = match moved {
             None => name.clone(),
             Some((_, None)) => return Ok(None),
-            Some((_, Some(origin))) => {
-                origin.parts().iter().map(String::as_str).chain([name.table()]).collect()
-            }
+            Some((_, Some(origin))) => origin.member(name.table()),
         };
         let answer = self.tables.entry(asked).or_insert_with_key(|asked| {
             let ignores_case = self.naming.ignores_case(asked);

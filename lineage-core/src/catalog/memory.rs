@@ -44,13 +44,6 @@ impl MemoryCatalog {
     pub fn insert_function(&mut self, name: RelationName, columns: Vec<String>) {
         self.functions.insert(name, columns);
     }
-
-    /// The tables and views, sorted by name.
-    pub fn tables(&self) -> Vec<&Table> {
-        let mut tables: Vec<&Table> = self.tables.values().collect();
-        tables.sort_unstable_by_key(|table| &table.name);
-        tables
-    }
 }
 
 impl Catalog for MemoryCatalog {
@@ -64,6 +57,12 @@ impl Catalog for MemoryCatalog {
 
     fn function(&self, name: &RelationName) -> Result<Option<Vec<String>>, CatalogError> {
         Ok(self.functions.get(name).cloned())
+    }
+
+    fn list(&self) -> Vec<Table> {
+        let mut tables: Vec<Table> = self.tables.values().cloned().collect();
+        tables.sort_unstable_by(|a, b| a.name.cmp(&b.name));
+        tables
     }
 }
 
@@ -122,7 +121,7 @@ impl From<MemoryCatalog> for CatalogJson {
             let (generated, invisible) = (names(|column| column.generated), names(|column| column.invisible));
             EntryJson { name: table.name.clone(), columns: names(|_| true), generated, invisible }
         };
-        let relations = catalog.tables().into_iter().map(relation).collect();
+        let relations = catalog.list().iter().map(relation).collect();
         let function =
             |(name, columns)| EntryJson { name, columns, generated: Vec::new(), invisible: Vec::new() };
         let mut functions: Vec<EntryJson> = catalog.functions.into_iter().map(function).collect();

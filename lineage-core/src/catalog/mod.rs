@@ -2,6 +2,7 @@
 
 mod ddl;
 mod definitions;
+mod family;
 mod memory;
 mod naming;
 
@@ -9,7 +10,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+pub use ddl::alter_columns;
 pub use definitions::{Definitions, Lookups, Resolved, Routine};
+pub use family::Family;
 pub use memory::MemoryCatalog;
 pub use naming::{Naming, SearchPath};
 
@@ -36,6 +39,11 @@ pub trait Catalog: Send + Sync {
     fn function(&self, _name: &RelationName) -> Result<Option<Vec<String>>, CatalogError> {
         Ok(None)
     }
+
+    /// The relations that belong in a project's graph even if no statement names them.
+    fn list(&self) -> Vec<Table> {
+        Vec::new()
+    }
 }
 
 impl<C: Catalog + ?Sized> Catalog for Arc<C> {
@@ -49,6 +57,10 @@ impl<C: Catalog + ?Sized> Catalog for Arc<C> {
 
     fn function(&self, name: &RelationName) -> Result<Option<Vec<String>>, CatalogError> {
         (**self).function(name)
+    }
+
+    fn list(&self) -> Vec<Table> {
+        (**self).list()
     }
 }
 

@@ -3,12 +3,14 @@
 use crate::name::RelationName;
 
 /// A dialect's rules for the names of relations and columns.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Naming {
     /// Column names and aliases are compared without case.
     pub ignore_column_case: bool,
     /// So are the names of relations, their aliases and CTEs.
     pub ignore_table_case: bool,
+    /// A view holds on to what it reads: it follows a rename, and CASCADE drops it. Otherwise it holds only names.
+    pub views_hold_objects: bool,
     /// A schema whose name and tables ignore case whatever `ignore_table_case` says.
     pub caseless_schema: Option<&'static str>,
     /// Schemas that are searched before the search path, unless it names them.

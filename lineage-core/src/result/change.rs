@@ -44,6 +44,8 @@ pub enum Action {
     },
     /// Removes the relation.
     Drop,
+    /// Removes a view that the statement does not name, because CASCADE reaches it.
+    DropDependent,
     /// Gives the relation another name.
     Rename {
         /// The new name.

@@ -74,6 +74,7 @@ impl Display for Change {
             Action::Inherit { parent } => write!(f, "attach {relation} to {parent}"),
             Action::Disinherit { parent } => write!(f, "detach {relation} from {parent}"),
             Action::Drop => write!(f, "drop {relation}"),
+            Action::DropDependent => write!(f, "drop {relation} by cascade"),
             Action::Rename { to } => write!(f, "rename {relation} to {to}"),
             Action::Swap { with } => write!(f, "swap {relation} with {with}"),
             Action::AddColumn { column } => write!(f, "add {relation}.{}", Quoted(&column.name)),

@@ -1,0 +1,83 @@
+//! `lineage check`.
+
+use std::collections::HashSet;
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use anyhow::Result;
+use sql_lineage::Printable;
+use sql_lineage::graph::{Check, Severity};
+
+use crate::input::Paths;
+use crate::report::Report;
+use crate::style::{self, ERROR, FAINT, HEADING, TextOrJson, WARNING, counted};
+use crate::{Verdict, text};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The migration: a SQL file, a folder of them, or - for standard input
+    migration: PathBuf,
+    /// What to print
+    #[arg(short, long, value_enum, default_value_t)]
+    format: TextOrJson,
+    #[command(flatten)]
+    project: Paths,
+}
+
+pub fn run(args: &Args) -> Result<Verdict> {
+    let (migration, mut files) =
+        (args.project.options.files(std::slice::from_ref(&args.migration))?, args.project.files()?);
+    // The migration may lie among the project's files, but it has not run yet.
+    files.retain(|file| !migration.iter().any(|own| own.is_same_file(file)));
+    let (project, mut report) = (args.project.options.open()?.project(&files)?, Report::new());
+    let check = project.check_observing(&migration, |statement, text| report.statement(statement, text))?;
+    match args.format {
+        TextOrJson::Text => style::show(|out| findings(out, &check))?,
+        TextOrJson::Json => style::print_json(&check)?,
+    }
+    Ok(Verdict::failing_if(!check.safe))
+}
+
+fn findings(out: &mut dyn Write, check: &Check) -> io::Result<()> {
+    for finding in &check.findings {
+        let severity = if finding.severity == Severity::Breaks {
+            ERROR.paint("breaks ")
+        } else {
+            WARNING.paint("affects")
+        };
+        let object = if let [name] = finding.object.parts() {
+            Printable(name).to_string()
+        } else {
+            finding.object.to_string()
+        };
+        writeln!(
+            out,
+            "{severity}  {}  {}  {}",
+            HEADING.paint(object),
+            finding.message,
+            FAINT.paint(&finding.site)
+        )?;
+    }
+    check.unread.iter().try_for_each(|caveat| writeln!(out, "{}  {caveat}", ERROR.paint("unread ")))?;
+    let objects = |severity| {
+        check
+            .findings
+            .iter()
+            .filter(|finding| finding.severity == severity)
+            .map(|finding| &finding.object)
+            .collect::<HashSet<_>>()
+    };
+    let (broken, affected) = (objects(Severity::Breaks), objects(Severity::Affects));
+    let gap = if check.findings.is_empty() && check.unread.is_empty() { "" } else { "\n" };
+    write!(
+        out,
+        "{gap}The migration breaks {} and affects {} more.",
+        counted(broken.len(), "object"),
+        affected.difference(&broken).count()
+    )?;
+    if !check.unread.is_empty() {
+        write!(out, " {} that may matter could not be read.", counted(check.unread.len(), "statement"))?;
+    }
+    writeln!(out)?;
+    text::caveats(out, &check.caveats)
+}

@@ -1,0 +1,29 @@
+//! The options that say how a graph is shown.
+
+use clap::ValueEnum;
+use sql_lineage::graph::export::Detail;
+
+#[derive(clap::Args)]
+pub struct Drawing {
+    /// What dot and mermaid connect
+    #[arg(long, value_enum, default_value_t = By::Column)]
+    by: By,
+    /// Show temporary tables, which edges otherwise pass through
+    #[arg(long)]
+    pub temporary: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum By {
+    Table,
+    Column,
+}
+
+impl Drawing {
+    pub fn detail(&self) -> Detail {
+        match self.by {
+            By::Table => Detail::Table,
+            By::Column => Detail::Column,
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! `lineage impact` and `lineage origin`.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::io::{self, Write};
+
+use anyhow::Result;
+use clap::ValueEnum;
+use sql_lineage::graph::{Direction, Node, Reach, Reached, Through};
+
+use crate::drawing::Drawing;
+use crate::input::Paths;
+use crate::style::{self, FAINT, HEADING, SOURCE, WARNING, counted};
+use crate::{Verdict, text};
+
+/// Past this depth, the tree is indented no further.
+const MAX_INDENT: usize = 24;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A column or table, written as in the dialect. A unique suffix is enough
+    column: String,
+    /// Go no more than this many statements away
+    #[arg(long, value_name = "N")]
+    depth: Option<usize>,
+    /// What to print
+    #[arg(short, long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+    #[command(flatten)]
+    drawing: Drawing,
+    #[command(flatten)]
+    project: Paths,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Dot,
+    Mermaid,
+}
+
+pub fn run(args: &Args, direction: Direction) -> Result<Verdict> {
+    let project = args.project.project()?.with_temporary(args.drawing.temporary);
+    let (graph, start) = (project.graph(), project.find(&args.column)?);
+    let reach = if direction == Direction::Downstream {
+        graph.impact(&start, args.depth)
+    } else {
+        graph.origin(&start, args.depth)
+    };
+    match args.format {
+        Format::Text => style::show(|out| tree(out, &reach))?,
+        Format::Json => style::print_json(&reach)?,
+        Format::Dot => style::print(&reach.diagram(args.drawing.detail()).to_dot())?,
+        Format::Mermaid => style::print(&reach.diagram(args.drawing.detail()).to_mermaid())?,
+    }
+    Ok(Verdict::Pass)
+}
+
+fn tree(out: &mut dyn Write, reach: &Reach) -> io::Result<()> {
+    writeln!(out, "{}", HEADING.paint(&reach.start))?;
+    let children = children(reach);
+    let below = |node: &Node, indent: String| {
+        let nodes = children.get(node).map_or(&[][..], Vec::as_slice);
+        (0..nodes.len()).rev().map(move |index| (nodes[index], indent.clone(), index + 1 == nodes.len()))
+    };
+    let mut pending: Vec<_> = below(&reach.start, String::new()).collect();
+    while let Some((reached, indent, is_last)) = pending.pop() {
+        write!(out, "{}", FAINT.paint(format_args!("{indent}{}", if is_last { "└─ " } else { "├─ " })))?;
+        line(out, reached)?;
+        let deeper = if indent.chars().count() >= 3 * MAX_INDENT {
+            ""
+        } else if is_last {
+            "   "
+        } else {
+            "│  "
+        };
+        pending.extend(below(&reached.node, indent + deeper));
+    }
+    writeln!(out, "\n{}", summary(reach))?;
+    text::caveats(out, &reach.caveats)
+}
+
+/// What hangs from each node. Where the rows of a relation are affected, they stand for its other columns.
+fn children<'r>(reach: &'r Reach) -> HashMap<Node, Vec<&'r Reached<'r>>> {
+    let stands_for_columns =
+        |rows: &&Reached| reach.direction == Direction::Downstream && rows.through == Through::Rows;
+    let decided: HashSet<_> =
+        reach.rows.iter().filter(stands_for_columns).map(|rows| &rows.node.relation).collect();
+    let is_implied =
+        |column: &&Reached| column.through == Through::Rows && decided.contains(&column.node.relation);
+    let (implied, shown): (Vec<&Reached>, Vec<&Reached>) = reach.columns.iter().partition(is_implied);
+    let implied: HashSet<&Node> = implied.iter().map(|column| &column.node).collect();
+    let shown: Vec<&Reached> = shown.into_iter().chain(&reach.rows).collect();
+    let is_shown: HashSet<&Node> = shown.iter().map(|reached| &reached.node).collect();
+    let mut children: HashMap<Node, Vec<&Reached>> = HashMap::new();
+    for reached in shown {
+        let parent = match &reached.previous {
+            previous if implied.contains(previous) && previous.relation != reached.node.relation => {
+                previous.relation.rows()
+            }
+            previous if is_shown.contains(previous) => previous.clone(),
+            _ => reach.start.clone(),
+        };
+        children.entry(parent).or_default().push(reached);
+    }
+    children
+}
+
+fn line(out: &mut dyn Write, reached: &Reached) -> io::Result<()> {
+    match (&reached.node.column, reached.through) {
+        (None, _) => write!(out, "{}", WARNING.paint(format_args!("rows of {}", reached.node)))?,
+        (_, Through::Rows) => write!(out, "{}", WARNING.paint(&reached.node))?,
+        (_, Through::Value) => write!(out, "{}", SOURCE.paint(&reached.node))?,
+    }
+    if let Some(edge) = &reached.edge {
+        let steps: Vec<String> = edge.via.iter().map(|step| text::abridged(&step.sql)).collect();
+        let (colon, doubt) =
+            (if steps.is_empty() { "" } else { ": " }, if edge.uncertain { " (uncertain)" } else { "" });
+        write!(out, "  {}{doubt}{colon}{}  {}", edge.kind, steps.join(" <- "), FAINT.paint(edge.site))?;
+    }
+    writeln!(out)
+}
+
+fn summary(reach: &Reach) -> String {
+    let (values, others): (Vec<&Reached>, Vec<&Reached>) =
+        reach.columns.iter().partition(|column| column.through == Through::Value);
+    let relations = |columns: &[&Reached]| {
+        columns.iter().map(|column| &column.node.relation).collect::<BTreeSet<_>>().len()
+    };
+    let flow = format!("{} in {}", counted(values.len(), "column"), counted(relations(&values), "relation"));
+    match reach.direction {
+        Direction::Downstream => {
+            format!("Its values reach {flow}. It decides rows in {}.", counted(reach.rows.len(), "relation"))
+        }
+        Direction::Upstream => format!(
+            "Its values come from {flow}. Its rows also depend on {}.",
+            counted(others.len(), "other column")
+        ),
+    }
+}

@@ -1,0 +1,54 @@
+//! PostgreSQL, with libpq's meaning for `sslmode` and `sslrootcert`.
+
+use std::env;
+
+use postgres::config::SslMode;
+use postgres::{Client, Config};
+use tokio_postgres_rustls::MakeRustlsConnect;
+
+use crate::tls::{self, Trust};
+use crate::{Address, CONNECT_TIMEOUT, Error, Reason};
+
+impl Address {
+    /// Connects to PostgreSQL. What the URL leaves out comes from PGUSER, PGPASSWORD, PGSSLMODE and PGSSLROOTCERT.
+    pub fn postgres(&self) -> Result<Client, Error> {
+        self.in_time(connect)
+    }
+}
+
+fn connect(address: &Address) -> Result<Client, Reason> {
+    let mut url = address.url.clone();
+    let is_for_driver = |pair: &&str| !pair.starts_with("sslmode=") && !pair.starts_with("sslrootcert=");
+    let query = url.query().map(|query| query.split('&').filter(is_for_driver).collect::<Vec<_>>().join("&"));
+    url.set_query(query.as_deref().filter(|query| !query.is_empty()));
+    let mut config: Config = url.as_str().parse()?;
+    if let (None, Ok(user)) = (config.get_user(), env::var("PGUSER")) {
+        config.user(&user);
+    }
+    if let (None, Ok(password)) = (config.get_password(), env::var("PGPASSWORD")) {
+        config.password(password);
+    }
+    if config.get_hosts().is_empty() {
+        config.host("localhost");
+    }
+    let setting = |name, variable| address.parameter(name).or_else(|| env::var(variable).ok());
+    let roots = setting("sslrootcert", "PGSSLROOTCERT");
+    let (mode, trust) = match setting("sslmode", "PGSSLMODE")
+        .as_deref()
+        .unwrap_or(if roots.as_deref() == Some("system") { "verify-full" } else { "prefer" })
+    {
+        "disable" => (SslMode::Disable, Trust::Anyone),
+        "allow" | "prefer" => (SslMode::Prefer, Trust::Anyone),
+        "require" if roots.is_none() => (SslMode::Require, Trust::Anyone),
+        "require" | "verify-ca" => (SslMode::Require, Trust::Issuer),
+        "verify-full" => (SslMode::Require, Trust::IssuerAndName),
+        _ => return Err("sslmode must be disable, prefer, require, verify-ca or verify-full".into()),
+    };
+    let tls =
+        MakeRustlsConnect::new(tls::config(trust, roots.as_deref().filter(|&roots| roots != "system"))?);
+    Ok(config
+        .ssl_mode(mode)
+        .tcp_user_timeout(3 * CONNECT_TIMEOUT)
+        .keepalives_idle(CONNECT_TIMEOUT)
+        .connect(tls)?)
+}

@@ -1,0 +1,93 @@
+//! The links between relations that DDL follows: inheritance, and what views read.
+
+use hashbrown::{HashMap, HashSet};
+
+use crate::trace::Stored;
+
+/// What is built on each relation that a script has defined.
+#[derive(Clone, Debug, Default)]
+pub struct Family {
+    pub(super) children: Links,
+    pub(super) views: Links,
+    /// The inherited columns that a child also has in its own right.
+    own_columns: HashSet<(Stored, String)>,
+}
+
+impl Family {
+    /// The tables that inherit from `parent`, directly or not.
+    pub fn descendants(&self, parent: &Stored) -> Vec<Stored> {
+        self.children.below(parent)
+    }
+
+    /// The views that read `relation`, directly or not.
+    pub fn dependent_views(&self, relation: &Stored) -> Vec<Stored> {
+        self.views.below(relation)
+    }
+
+    /// Records what `view` reads, in place of what it read before.
+    pub fn set_sources(&mut self, view: &Stored, sources: &[Stored]) {
+        self.views.detach(view);
+        sources.iter().for_each(|source| self.views.link(source, view));
+    }
+
+    /// Records that `child` keeps `column` if a parent drops it.
+    pub fn keep_column(&mut self, child: &Stored, column: &str) {
+        self.own_columns.insert((child.clone(), column.into()));
+    }
+
+    /// Whether `child` keeps `column` if a parent drops it.
+    pub fn keeps_column(&self, child: &Stored, column: &str) -> bool {
+        self.own_columns.contains(&(child.clone(), column.into()))
+    }
+
+    /// Gives the links of `old` to `new`, or to none.
+    pub(super) fn rename(&mut self, old: &Stored, new: Option<&Stored>) {
+        self.children.rename(old, new);
+        self.views.rename(old, new);
+    }
+}
+
+/// Links from upper relations to lower ones, which can be followed both ways.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Links {
+    down: HashMap<Stored, Vec<Stored>>,
+    up: HashMap<Stored, Vec<Stored>>,
+}
+
+impl Links {
+    pub fn link(&mut self, upper: &Stored, lower: &Stored) {
+        self.down.entry(upper.clone()).or_default().push(lower.clone());
+        self.up.entry(lower.clone()).or_default().push(upper.clone());
+    }
+
+    pub fn unlink(&mut self, upper: &Stored, lower: &Stored) {
+        self.down.get_mut(upper).into_iter().for_each(|others| others.retain(|other| other != lower));
+        self.up.get_mut(lower).into_iter().for_each(|others| others.retain(|other| other != upper));
+    }
+
+    /// Removes the links to what is above `lower`, and returns what was.
+    fn detach(&mut self, lower: &Stored) -> Vec<Stored> {
+        let uppers = self.up.remove(lower).unwrap_or_default();
+        uppers.iter().for_each(|upper| self.unlink(upper, lower));
+        uppers
+    }
+
+    fn rename(&mut self, old: &Stored, new: Option<&Stored>) {
+        let (uppers, lowers) = (self.detach(old), self.down.remove(old).unwrap_or_default());
+        lowers.iter().for_each(|lower| self.unlink(old, lower));
+        if let Some(new) = new {
+            uppers.iter().for_each(|upper| self.link(upper, new));
+            lowers.iter().for_each(|lower| self.link(new, lower));
+        }
+    }
+
+    fn below(&self, top: &Stored) -> Vec<Stored> {
+        let mut seen: HashSet<&Stored> = [top].into();
+        let (mut found, mut next) = (vec![top], 0);
+        while let Some(&member) = found.get(next) {
+            found.extend(self.down.get(member).into_iter().flatten().filter(|lower| seen.insert(*lower)));
+            next += 1;
+        }
+        found.into_iter().skip(1).cloned().collect()
+    }
+}

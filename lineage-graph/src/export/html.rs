@@ -1,0 +1,88 @@
+//! One self-contained page to explore the graph in. The page's script lays it out, from the data made here.
+
+use hashbrown::HashMap;
+use serde_json::{Value, json};
+
+use crate::graph::Graph;
+use crate::node::{Node, Relation, Scope};
+
+const PAGE: &str = include_str!("page/page.html");
+const STYLE: &str = include_str!("page/page.css");
+const SCRIPT: &str = include_str!("page/page.js");
+
+impl Graph {
+    /// An HTML page that needs no other file and no network.
+    pub fn to_html(&self) -> String {
+        // No `<` is left to end the script element, or to start a comment in it.
+        let data = self.page_data().to_string().replace('<', "\\u003c");
+        PAGE.replacen("/*STYLE*/", STYLE, 1).replacen("/*SCRIPT*/", SCRIPT, 1).replacen("/*DATA*/", &data, 1)
+    }
+
+    fn page_data(&self) -> Value {
+        let relations: HashMap<&Relation, usize> = self.used_relations().zip(0..).collect();
+        let columns: HashMap<&Node, usize> =
+            self.used_relations().flat_map(|relation| self.columns(relation).zip(0..)).collect();
+        let (mut texts, mut text_indexes) = (Vec::new(), HashMap::new());
+        let mut text = |text: String| {
+            *text_indexes.entry(text).or_insert_with_key(|text| {
+                texts.push(text.clone());
+                texts.len() - 1
+            })
+        };
+        let mut edges = Vec::new();
+        for link in self.links() {
+            // A column that only a wildcard holds is drawn as that wildcard.
+            let column = |node: &Node| {
+                columns
+                    .get(node)
+                    .or_else(|| columns.get(&node.relation.column("*")).filter(|_| node.column.is_some()))
+            };
+            let steps: Vec<[usize; 2]> =
+                link.via.iter().map(|step| [text(step.op.to_string()), text(step.sql.clone())]).collect();
+            let (from, to) = (&link.source, &link.target);
+            let (kind, site) = (text(link.kind.to_string()), text(link.site.to_string()));
+            edges.push(json!([
+                relations[&from.relation],
+                column(from),
+                relations[&to.relation],
+                column(to),
+                kind,
+                site,
+                steps,
+                link.uncertain
+            ]));
+        }
+        let gap = |record: &crate::facts::Record| {
+            let outputs: Vec<usize> =
+                record.outputs.iter().filter_map(|output| relations.get(&output.relation).copied()).collect();
+            record.gap.as_ref().map(|gap| json!({"site": record.site.to_string(), "status": gap.status, "message": gap.message, "relations": outputs}))
+        };
+        json!({
+            "relations": self.used_relations().map(|relation| self.card(relation)).collect::<Vec<_>>(),
+            "edges": edges,
+            "texts": texts,
+            "gaps": self.facts.records.iter().filter_map(gap).collect::<Vec<_>>(),
+            "refresh": [],
+        })
+    }
+
+    fn card(&self, relation: &Relation) -> Value {
+        let definition = self.definition(relation);
+        let kind = match relation.scope {
+            Scope::External => "external",
+            Scope::Query => "query",
+            Scope::Temporary(_) => "temporary",
+            Scope::Stored => {
+                definition.and_then(|definition| definition.object).map_or("table", |object| object.as_str())
+            }
+        };
+        json!({
+            "name": relation.name,
+            "kind": kind,
+            "columns": self.columns(relation).map(|node| &node.column).collect::<Vec<_>>(),
+            "open": self.has_unknown_columns(relation),
+            "dropped": definition.is_some_and(|definition| definition.is_dropped),
+            "site": definition.and_then(|definition| definition.site.as_ref()).map(ToString::to_string),
+        })
+    }
+}

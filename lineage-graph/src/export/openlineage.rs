@@ -1,0 +1,145 @@
+//! OpenLineage events, with the schema and column-lineage facets.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::SystemTime;
+
+use lineage_core::result::{EdgeKind, StatementKind};
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use crate::graph::{Graph, Link};
+use crate::node::{Node, Relation, Scope};
+
+const PRODUCER: &str = concat!("urn:sql-lineage:", env!("CARGO_PKG_VERSION"));
+const SPEC: &str = "https://openlineage.io/spec";
+
+/// What OpenLineage needs to know besides the SQL.
+#[derive(Clone, Debug)]
+pub struct OpenLineage {
+    /// The server, such as `postgres://db.example.com:5432`.
+    pub namespace: String,
+    /// PostgreSQL's database, which leads the names of its datasets.
+    pub database: Option<String>,
+    /// The time of the events.
+    pub time: SystemTime,
+}
+
+impl Graph {
+    /// One completed run for each relation that is written and each query, whose job is named after it.
+    pub fn to_openlineage(&self, settings: &OpenLineage) -> Vec<Value> {
+        let loads =
+            self.facts.records.iter().filter(|record| record.kind == StatementKind::CreateRoutineLoad);
+        let topics = loads.flat_map(|record| &record.flows).map(|flow| &flow.source.relation).collect();
+        let events = Events { graph: self, settings, topics };
+        self.relations().filter_map(|relation| events.event(relation)).collect()
+    }
+}
+
+struct Events<'g> {
+    graph: &'g Graph,
+    settings: &'g OpenLineage,
+    topics: BTreeSet<&'g Relation>,
+}
+
+impl Events<'_> {
+    fn event(&self, relation: &Relation) -> Option<Value> {
+        let links = self.graph.links_into(relation);
+        if links.is_empty() && self.graph.definition(relation)?.site.is_none() {
+            return None;
+        }
+        let inputs: BTreeSet<&Relation> = links.iter().map(|link| &link.source.relation).collect();
+        let mut output = self.dataset(relation);
+        output["facets"]["columnLineage"] = self.column_lineage(&links);
+        let (time, (_, job)) =
+            (humantime::format_rfc3339_seconds(self.settings.time).to_string(), self.name(relation));
+        Some(json!({
+            "eventType": "COMPLETE",
+            "eventTime": time,
+            "producer": PRODUCER,
+            "schemaURL": format!("{SPEC}/2-0-2/OpenLineage.json#/$defs/RunEvent"),
+            "run": {"runId": Uuid::new_v5(&Uuid::NAMESPACE_URL, format!("{} {relation:?} {time}", self.settings.namespace).as_bytes()).to_string()},
+            "job": {"namespace": self.settings.namespace, "name": job},
+            "inputs": inputs.into_iter().map(|input| self.dataset(input)).collect::<Vec<_>>(),
+            "outputs": if relation.scope == Scope::Query { json!([]) } else { json!([output]) },
+        }))
+    }
+
+    fn dataset(&self, relation: &Relation) -> Value {
+        let (namespace, name) = self.name(relation);
+        let mut dataset = json!({"namespace": namespace, "name": name, "facets": {}});
+        if let Some(columns) =
+            self.graph.definition(relation).and_then(|definition| definition.columns.as_ref())
+        {
+            let fields: Vec<Value> = columns
+                .iter()
+                .zip(1..)
+                .map(|(name, position)| json!({"name": name, "ordinal_position": position}))
+                .collect();
+            dataset["facets"]["schema"] = facet("SchemaDatasetFacet", json!({"fields": fields}));
+        }
+        dataset
+    }
+
+    fn column_lineage(&self, links: &[Link]) -> Value {
+        let mut targets: BTreeMap<Option<&str>, BTreeMap<&Node, Vec<Value>>> = BTreeMap::new();
+        for link in links.iter().filter(|link| link.source.column.is_some()) {
+            let transformations =
+                targets.entry(link.target.column.as_deref()).or_default().entry(&link.source).or_default();
+            transformations.extend(Some(transformation(link)).filter(|new| !transformations.contains(new)));
+        }
+        let input = |(source, transformations): (&Node, Vec<Value>)| {
+            let (namespace, name) = self.name(&source.relation);
+            json!({"namespace": namespace, "name": name, "field": source.column, "transformations": transformations})
+        };
+        let mut lineage = json!({"fields": {}, "dataset": []});
+        for (target, sources) in targets {
+            let inputs: Vec<Value> = sources.into_iter().map(input).collect();
+            match target {
+                Some(column) => lineage["fields"][column] = json!({"inputFields": inputs}),
+                None => lineage["dataset"] = inputs.into(),
+            }
+        }
+        facet("ColumnLineageDatasetFacet", lineage)
+    }
+
+    /// A dataset's namespace and name, by OpenLineage's conventions.
+    fn name(&self, relation: &Relation) -> (String, String) {
+        let location = relation.name.table();
+        match (&relation.scope, location.split_once("://")) {
+            (Scope::External, _) if self.topics.contains(relation) => ("kafka".into(), location.into()),
+            (Scope::External, Some((scheme, rest))) if scheme != "file" => {
+                let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
+                let root = if scheme == "hdfs" || path.is_empty() { "/" } else { "" };
+                (format!("{scheme}://{authority}"), format!("{root}{path}"))
+            }
+            (Scope::External, _) => ("file".into(), location.trim_start_matches("file://").into()),
+            (scope, _) => {
+                let database = self.settings.database.iter().filter(|_| *scope != Scope::Query);
+                (
+                    self.settings.namespace.clone(),
+                    database.chain(relation.name.parts()).map(String::as_str).collect::<Vec<_>>().join("."),
+                )
+            }
+        }
+    }
+}
+
+fn facet(name: &str, mut fields: Value) -> Value {
+    fields["_producer"] = PRODUCER.into();
+    fields["_schemaURL"] = format!("{SPEC}/facets/1-2-0/{name}.json#/$defs/{name}").into();
+    fields
+}
+
+fn transformation(link: &Link) -> Value {
+    // OpenLineage has no subtypes for these two, so they take the nearest.
+    let subtype = match link.kind {
+        EdgeKind::Distinct => EdgeKind::GroupBy,
+        EdgeKind::Expand => EdgeKind::Join,
+        kind => kind,
+    };
+    json!({
+        "type": if link.kind.is_direct() { "DIRECT" } else { "INDIRECT" },
+        "subtype": subtype.as_str().to_uppercase(),
+        "description": link.via.iter().map(|step| step.sql.as_str()).collect::<Vec<_>>().join(" <- "),
+    })
+}

@@ -1,0 +1,29 @@
+//! The lineage of many statements as one graph, and the questions that it answers.
+//!
+//! A [`GraphBuilder`] takes statements in order and follows their DDL. The [`Graph`] that it gives says what lies
+//! downstream or upstream of a column, what a migration breaks, and how two versions of a project differ.
+
+#![warn(missing_docs)]
+
+mod builder;
+mod caveat;
+mod check;
+mod diff;
+pub mod export;
+mod facts;
+mod find;
+mod graph;
+mod migration;
+mod node;
+mod reach;
+
+pub use builder::GraphBuilder;
+pub use caveat::Caveat;
+pub use check::{Check, Finding, Severity};
+pub use diff::{Diff, Difference, Subject, Verb};
+pub use facts::Rules;
+pub use find::FindError;
+pub use graph::{Direction, Graph, Link};
+pub use migration::Migration;
+pub use node::{Node, Relation, Scope, Site};
+pub use reach::{Reach, Reached, Through};

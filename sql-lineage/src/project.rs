@@ -1,0 +1,154 @@
+//! A set of files as one graph.
+
+use dialect_common::lex::{Kind, Lexer};
+
+use crate::graph::{Check, FindError, Graph, GraphBuilder, Migration, Node};
+use crate::{Analyzer, Error, Session, SqlFile, Statement};
+
+/// The lineage graph of a set of files, with the definitions that a migration would meet.
+///
+/// ```
+/// use sql_lineage::{Analyzer, Dialect, Project, SqlFile};
+///
+/// let sql = "CREATE TABLE t (a int, b int); CREATE VIEW v AS SELECT a + 1 AS x FROM t";
+/// let project = Project::load(&Analyzer::new(Dialect::Postgres), &[SqlFile::new("schema.sql", sql)])?;
+///
+/// let impact = project.graph().impact(&project.find("t.a")?, None);
+/// assert_eq!(impact.columns[0].node.to_string(), "public.v.x");
+///
+/// assert!(project.check(&[SqlFile::new("drop.sql", "ALTER TABLE t DROP b")])?.safe);
+/// assert!(!project.check(&[SqlFile::new("drop.sql", "ALTER TABLE t DROP a")])?.safe);
+/// # Ok::<(), sql_lineage::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Project {
+    session: Session,
+    graph: Graph,
+}
+
+/// Loads a [`Project`] in stages, each of which sees the DDL of those before it.
+#[derive(Debug)]
+pub struct ProjectLoader {
+    session: Session,
+    builder: GraphBuilder,
+}
+
+impl Project {
+    /// Analyses `files`, in the order of [`Session::analyze_files`].
+    pub fn load(analyzer: &Analyzer, files: &[SqlFile]) -> Result<Self, Error> {
+        let mut loader = ProjectLoader::new(analyzer);
+        loader.add(files, |_, _| {})?;
+        Ok(loader.finish())
+    }
+
+    /// Shows temporary tables in the graph. By default edges pass through them.
+    pub fn with_temporary(self, shows_temporary: bool) -> Self {
+        Self { graph: self.graph.with_temporary(shows_temporary), ..self }
+    }
+
+    /// The graph, which answers for impact, origin, differences and exports.
+    pub fn graph(&self) -> &Graph {
+        &self.graph
+    }
+
+    /// The graph, to keep or to merge.
+    pub fn into_graph(self) -> Graph {
+        self.graph
+    }
+
+    /// The column or relation `name`, written as in the dialect. A unique suffix is enough.
+    pub fn find(&self, name: &str) -> Result<Node, Error> {
+        let parts = self.session.analyzer().parse_name(name);
+        // A file or a query is named as it is shown.
+        let as_shown = [
+            Some(vec![name.into()]),
+            name.rsplit_once('.').map(|(relation, column)| vec![relation.into(), column.into()]),
+        ];
+        let mut outcomes =
+            parts.into_iter().chain(as_shown.into_iter().flatten()).map(|parts| self.graph.find(&parts));
+        let first = outcomes.next().expect("there is at least the name as shown");
+        Ok(match first {
+            Err(FindError::Unknown { .. }) => outcomes
+                .find(|other| other.as_ref().is_ok_and(|node| !node.relation.is_in_database()))
+                .unwrap_or(first),
+            first => first,
+        }?)
+    }
+
+    /// What the files of a `migration` would do to the project.
+    pub fn check(&self, migration: &[SqlFile]) -> Result<Check, Error> {
+        self.check_observing(migration, |_, _| {})
+    }
+
+    /// As [`Project::check`]. `observe` sees each statement of the migration, as in [`Session::stream_files`].
+    pub fn check_observing(
+        &self,
+        files: &[SqlFile],
+        mut observe: impl FnMut(&Statement, &str),
+    ) -> Result<Check, Error> {
+        let mut migration = Migration::default();
+        self.session.clone().stream_files(files, |statement, text| {
+            observe(&statement, text);
+            migration.add(&statement, text);
+            Ok::<(), Error>(())
+        })?;
+        Ok(self.graph.check(&migration))
+    }
+}
+
+impl ProjectLoader {
+    /// An empty project, with the relations that the analyzer's catalog lists.
+    pub fn new(analyzer: &Analyzer) -> Self {
+        analyzer.session().into()
+    }
+
+    /// Adds `files`. `observe` sees each statement, as in [`Session::stream_files`].
+    pub fn add(&mut self, files: &[SqlFile], mut observe: impl FnMut(&Statement, &str)) -> Result<(), Error> {
+        self.session.stream_files(files, |statement, text| {
+            observe(&statement, text);
+            self.builder.add(&statement, text);
+            Ok(())
+        })
+    }
+
+    /// The project.
+    pub fn finish(self) -> Project {
+        Project { session: self.session, graph: self.builder.build() }
+    }
+}
+
+/// Goes on from a session, whose relations are known but whose statements are not in the graph.
+impl From<Session> for ProjectLoader {
+    fn from(session: Session) -> Self {
+        let mut builder = session.analyzer().graph_builder();
+        session.tables().iter().for_each(|table| builder.declare(table));
+        Self { session, builder }
+    }
+}
+
+impl Analyzer {
+    /// The identifier values of a dotted name as the dialect writes it, or `None` if it is no such name.
+    ///
+    /// ```
+    /// use sql_lineage::{Analyzer, Dialect};
+    ///
+    /// let parts = Analyzer::new(Dialect::Postgres).parse_name(r#"Sales."Q1.Orders".id"#);
+    /// assert_eq!(parts.unwrap(), ["sales", "Q1.Orders", "id"]);
+    /// ```
+    pub fn parse_name(&self, name: &str) -> Option<Vec<String>> {
+        let rules = self.dialect().implementation().rules();
+        let tokens: Vec<_> = Lexer::new(name, &rules.lexical).collect();
+        let part =
+            |tokens: &[(Kind, std::ops::Range<usize>)]| match (tokens, &name[tokens.first()?.1.clone()]) {
+                ([(Kind::Word, _)], word) if rules.grammar.folds_names_to.is_some() => {
+                    Some(word.to_ascii_lowercase())
+                }
+                ([(Kind::Word, _)], word) => Some(word.into()),
+                ([(Kind::QuotedName | Kind::String, _)], quoted) => {
+                    Some(dialect_common::source::unquote(quoted, false, '\\').into())
+                }
+                _ => None,
+            };
+        tokens.split(|(_, range)| &name[range.clone()] == ".").map(part).collect()
+    }
+}
