@@ -103,6 +103,11 @@ fn children<'r>(reach: &'r Reach) -> HashMap<Node, Vec<&'r Reached<'r>>> {
         };
         children.entry(parent).or_default().push(reached);
     }
+    // A table that nothing fills has nothing to say of its rows.
+    let parents: HashSet<Node> = children.keys().cloned().collect();
+    children
+        .values_mut()
+        .for_each(|nodes| nodes.retain(|reached| reached.edge.is_some() || parents.contains(&reached.node)));
     children
 }
 

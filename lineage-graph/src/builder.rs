@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use lineage_core::catalog::{Column, Table, alter_columns};
 use lineage_core::name::RelationName;
 use lineage_core::result::{
@@ -172,10 +172,16 @@ impl GraphBuilder {
     fn query(&mut self, statement: &Statement, site: &Site) -> usize {
         let object =
             self.object(Key([format!("{}:{}", site.file, site.span.line)].into(), Home::Query), Some(site));
-        self.objects[object]
-            .columns
-            .get_or_insert_default()
-            .extend(statement.columns.iter().map(|name| Column::from(&**name)));
+        // Two statements can share a line.
+        let columns = self.objects[object].columns.get_or_insert_default();
+        let earlier: HashSet<String> = columns.iter().map(|column| column.name.clone()).collect();
+        columns.extend(
+            statement
+                .columns
+                .iter()
+                .filter(|name| !earlier.contains(&***name))
+                .map(|name| Column::from(&**name)),
+        );
         object
     }
 

@@ -129,9 +129,15 @@ impl Graph {
             gone.iter().find(|node| gap.may_use(node)).map(|node| Caveat::new(site, gap, Some(node)))
         };
         unread.extend(effects.gaps.iter().filter_map(mentions));
-        let mut findings: Vec<Finding> = found.into_values().collect();
+        // A statement that breaks need not also be listed as affected.
+        let breaks = |finding: &Finding| finding.severity == Severity::Breaks;
+        let broken: HashSet<&Site> =
+            found.iter().filter(|(_, finding)| breaks(finding)).map(|((_, site), _)| *site).collect();
+        let listed =
+            found.into_iter().filter(|((_, site), finding)| breaks(finding) || !broken.contains(site));
+        let mut findings: Vec<Finding> = listed.map(|(_, finding)| finding).collect();
         findings.sort();
-        let safe = unread.is_empty() && findings.iter().all(|finding| finding.severity != Severity::Breaks);
+        let safe = unread.is_empty() && broken.is_empty();
         Check { safe, findings, unread, caveats }
     }
 

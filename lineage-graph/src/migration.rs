@@ -189,6 +189,12 @@ impl<'g> Effects<'g> {
         fate: Fate,
         step: usize,
     ) {
+        // If the relation's columns are unknown, this is the first that is heard of this one.
+        self.after.apply(&Change {
+            relation: relation.clone(),
+            temporary: false,
+            action: Action::AddColumn { column: column.into() },
+        });
         let Some(old_relation) = self.origin(relation).map(Relation::stored) else { return };
         let (old, rules) =
             (self.old_node(&Relation::stored(relation.clone()).column(column)), self.graph.facts.rules);

@@ -245,7 +245,7 @@ impl Reader<'_, '_> {
         };
         let shows = self.join_keywords(kept)?;
         let hints = self.dialect().options_after("join", self)?;
-        let condition = if is_natural { JoinCondition::Natural } else { JoinCondition::None };
+        let condition = if is_natural { JoinCondition::Natural(start) } else { JoinCondition::None };
         let takes_condition = !is_natural && (!is_cross || self.grammar().optional_join_condition);
         Ok(Some((Join { kept, shows, table: self.table_primary()?, condition, hints }, takes_condition)))
     }

@@ -37,7 +37,7 @@ impl Text for Source {
             let start = out.len();
             match kind {
                 Kind::String => self.write_string(place, out),
-                Kind::QuotedName => out.push_str(self.typed(place)),
+                Kind::QuotedName => self.write_name(place, out),
                 _ => out.push_str(word),
             }
             if is_keyword {
@@ -57,6 +57,15 @@ impl Text for Source {
 }
 
 impl Source {
+    /// A name that needs no quotes is shown without them, since dumps and formatters add them freely.
+    fn write_name(&self, place: Place, out: &mut String) {
+        let quoted = if self.rules.naming.ignore_column_case { self.word(place) } else { self.typed(place) };
+        let name = quoted.get(1..quoted.len() - 1).unwrap_or_default();
+        let is_plain = name.starts_with(|c: char| c.is_ascii_lowercase())
+            && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'));
+        out.push_str(if is_plain && !is_keyword(name) { name } else { self.typed(place) });
+    }
+
     fn write_string(&self, place: Place, out: &mut String) {
         let is_property = place >= 2 && self.word(place - 1) == "=" && self.kind(place - 2) == Kind::String;
         if is_property && secrets::is_secret_key(self.word(place - 2)) {
@@ -138,6 +147,7 @@ fn is_keyword(word: &str) -> bool {
             | "with"
             | "within"
             | "xor"
+            | "natural"
             | "default"
             | "current"
             | "separator"

@@ -254,5 +254,5 @@ pub enum JoinCondition {
     None,
     On(Spanned),
     Using { columns: Vec<Ident>, alias: Option<Ident>, tokens: Tokens },
-    Natural,
+    Natural(Place),
 }

@@ -9,6 +9,7 @@ use lineage_core::name::RelationName;
 use lineage_core::position::Fit;
 use lineage_core::result::{EdgeKind, Op};
 use lineage_core::scope::{Binding, Mark};
+use lineage_core::span::Tokens;
 use lineage_core::symbol::Symbol;
 use lineage_core::trace::Step;
 
@@ -122,7 +123,7 @@ impl Walker<'_> {
             self.predicate(condition, operation(join), EdgeKind::Join);
         }
         self.scope.set_floor(floor);
-        let merges = matches!(join.condition, JoinCondition::Using { .. } | JoinCondition::Natural);
+        let merges = matches!(join.condition, JoinCondition::Using { .. } | JoinCondition::Natural(_));
         if !merges && join.shows == Shows::Both {
             return;
         }
@@ -149,7 +150,10 @@ impl Walker<'_> {
                 *alias,
                 Step::new(operation(join), *tokens),
             ),
-            _ => (None, None, Step::keywords(operation(join))),
+            &JoinCondition::Natural(start) => {
+                (None, None, Step::new(operation(join), Tokens { start, end: start + 1 }))
+            }
+            JoinCondition::None | JoinCondition::On(_) => return Vec::new(),
         };
         let merged = self.analysis.merge_columns(
             sides,

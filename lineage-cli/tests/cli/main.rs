@@ -2,7 +2,10 @@
 
 mod analyze;
 mod batch;
+mod exports;
+mod questions;
 mod schema;
+mod servers;
 
 use std::path::Path;
 

@@ -1,0 +1,87 @@
+use serde_json::json;
+
+use crate::{folder, run, run_in};
+
+#[test]
+fn impact_is_a_tree_with_expressions_and_places() {
+    let folder = folder(&[(
+        "m.sql",
+        "CREATE VIEW v AS SELECT a + 1 AS x FROM t;\nCREATE VIEW w AS SELECT x AS y FROM v WHERE x > 0",
+    )]);
+    let expected = "\
+t.a
+└─ v.x  transformation: a + 1  m.sql:1
+   ├─ w.y  identity  m.sql:2
+   └─ rows of w  filter: x > 0  m.sql:2
+
+Its values reach 2 columns in 2 relations. It decides rows in 1 relation.
+";
+    assert_eq!(run_in(&folder, "impact -d mysql t.a m.sql", "").out, expected);
+}
+
+#[test]
+fn origin_stops_at_the_depth() {
+    let answer =
+        run("origin -d postgres --depth 1 --format json Top_Customers.TIER fixtures/warehouse", "").json();
+    let [only] = &answer["columns"].as_array().unwrap()[..] else { panic!("{answer}") };
+    assert_eq!(
+        json!([only["relation"], only["column"], only["depth"], only["through"]]),
+        json!([["public", "customer_value"], "revenue", 1, "value"])
+    );
+}
+
+#[test]
+fn a_name_that_is_unknown_or_ambiguous_exits_2_with_suggestions() {
+    for (name, suggestion) in [
+        ("orders.statos", "did you mean public.orders.status"),
+        ("email", "could be public.customer_value.email or"),
+    ] {
+        let run = run(&format!("impact -d postgres {name} fixtures/warehouse"), "");
+        assert!(run.code == 2 && run.err.contains(suggestion), "{}", run.err);
+    }
+}
+
+#[test]
+fn an_answer_names_the_bodies_that_mention_the_column() {
+    let run = run(
+        "impact -d mysql t.a -",
+        "SELECT a FROM t; CREATE PROCEDURE p() SELECT a FROM t; CREATE PROCEDURE q() SELECT 1",
+    );
+    assert_eq!(
+        run.out.matches("the procedure's body is not analysed; it may use t.a").count(),
+        1,
+        "{}",
+        run.out
+    );
+}
+
+#[test]
+fn check_leaves_the_migration_out_of_the_project() {
+    let folder = folder(&[
+        ("a.sql", "CREATE TABLE t (a int, b int);\nCREATE VIEW v AS SELECT a FROM t"),
+        ("drop.sql", "ALTER TABLE t DROP a"),
+    ]);
+    let run = run_in(&folder, "check -d postgres --format json drop.sql .", "");
+    let expected = json!([{
+        "severity": "breaks", "object": ["public", "v"], "file": "./a.sql", "span": {"line": 2, "column": 25},
+        "cause": {"relation": ["public", "t"], "column": "a"}, "message": "names public.t.a, which is dropped",
+    }]);
+    assert_eq!((run.code, &run.json()["findings"]), (1, &expected));
+    assert_eq!(run_in(&folder, "check -d postgres - a.sql", "ALTER TABLE t DROP b").code, 0);
+}
+
+#[test]
+fn diff_exits_1_on_a_difference_and_keeps_names_out_of_markdown() {
+    let view =
+        |number| format!("CREATE VIEW v AS SELECT a || '`{number}' AS x FROM t; CREATE VIEW w AS TABLE v");
+    let folder = folder(&[("old/v.sql", &view(1)), ("new/v.sql", &view(2))]);
+    assert_eq!(run_in(&folder, "diff -d postgres old old", "").code, 0);
+    let run = run_in(&folder, "diff -d postgres --format markdown old new", "");
+    let row = r"| `public.v.x` | changed expression | was `` a \|\| '`1' ``<br>now `` a \|\| '`2' `` | `public.w.x` |";
+    assert_eq!((run.code, run.out.lines().last()), (1, Some(row)));
+}
+
+#[test]
+fn completions_know_the_commands() {
+    assert!(run("completions bash", "").out.contains("impact"));
+}
