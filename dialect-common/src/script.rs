@@ -8,10 +8,10 @@ use lineage_core::analysis::Analysis;
 use lineage_core::catalog::Definitions;
 use lineage_core::diagnostics::Category;
 use lineage_core::limits::Limits;
-use lineage_core::result::{Statement, Status};
+use lineage_core::result::{Refresh, Statement, Status};
 use lineage_core::span::Span;
 
-use crate::lex::{Lexical, Piece, Splitter};
+use crate::lex::{Kind, Lexeme, Lexical, Splitter};
 use crate::parse::Hooks;
 use crate::source::{Measure, Refusal, Source};
 use crate::{Dialect, Walker, secrets, stack};
@@ -19,20 +19,29 @@ use crate::{Dialect, Walker, secrets, stack};
 /// How many words [`Dialect::skips`] gets.
 const HEAD_WORDS: usize = 16;
 
-/// One script in progress.
+/// One script in progress. A clone can analyse its independent statements on another thread.
+#[derive(Clone)]
 pub struct Script {
     dialect: &'static dyn Dialect,
-    limits: Limits,
+    settings: Settings,
     splitter: Splitter,
     /// Where the text that has not been consumed starts.
     position: Span,
     client: ClientState,
-    /// A statement with a credential failed, so it may have been cut inside the credential, and those that fail
-    /// after it may hold the rest.
-    is_in_secret: bool,
+    /// A statement with a credential failed, so it may have been cut inside the credential, and what fails after
+    /// it may be the rest.
+    pub is_in_secret: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    pub lexical: Lexical,
+    pub limits: Limits,
+    pub wants_refresh: bool,
 }
 
 /// What a script's statements set in the program that reads it.
+#[derive(Clone)]
 pub struct ClientState {
     /// The lexical rules now in force.
     pub lexical: Lexical,
@@ -46,17 +55,51 @@ pub struct ClientState {
 
 pub type IsInput = Arc<dyn Fn(&str) -> bool + Send + Sync>;
 
+/// A statement that has been cut out of its script.
+pub struct Pending<'t> {
+    pub sql: &'t str,
+    lexemes: Vec<Lexeme>,
+    span: Span,
+    end: Span,
+}
+
+impl Pending<'_> {
+    /// Whether it leaves the script's state alone, and so can be analysed beside others like it.
+    pub fn is_independent(&self) -> bool {
+        let is = |index: usize, words: &[&str]| {
+            let word = self
+                .lexemes
+                .get(index)
+                .map_or("", |lexeme| &self.sql[lexeme.start as usize..lexeme.end as usize]);
+            words.iter().any(|other| word.eq_ignore_ascii_case(other))
+        };
+        let changes_state = |(index, lexeme): (usize, &Lexeme)| match lexeme.kind {
+            Kind::Variable => true,
+            Kind::Symbol => is(index, &[":"]),
+            Kind::Word => {
+                is(index, &["set_config"])
+                    || is(index, &["into"])
+                        && !is(0, &["insert", "replace"])
+                        && !is(index.wrapping_sub(1), &["insert", "merge"])
+            }
+            _ => false,
+        };
+        is(0, &["select", "with", "insert", "replace", "update", "delete", "merge", "("])
+            && !self.lexemes.iter().enumerate().any(changes_state)
+    }
+}
+
 impl Script {
-    pub fn new(
-        dialect: &'static dyn Dialect,
-        lexical: Lexical,
-        limits: Limits,
-        is_input: Option<IsInput>,
-    ) -> Self {
-        let client = ClientState { lexical, initial_lexical: lexical, variables: HashMap::new(), is_input };
+    pub fn new(dialect: &'static dyn Dialect, settings: Settings, is_input: Option<IsInput>) -> Self {
+        let client = ClientState {
+            lexical: settings.lexical,
+            initial_lexical: settings.lexical,
+            variables: HashMap::new(),
+            is_input,
+        };
         Self {
             dialect,
-            limits,
+            settings,
             splitter: Splitter::default(),
             position: Span::START,
             client,
@@ -64,19 +107,14 @@ impl Script {
         }
     }
 
-    /// Analyses the first statement of `text`, and moves `text` past it. Returns the result with its SQL, unless that must not be shown.
+    /// Cuts off the first statement of `text`. The one before it must have been analysed, unless it is independent.
     ///
     /// Unless `is_last`, the text ends at a line's end, and what is left of it must come again with more.
-    pub fn next<'t>(
-        &mut self,
-        text: &mut &'t str,
-        is_last: bool,
-        definitions: &mut Definitions,
-    ) -> Option<(Statement, &'t str)> {
+    pub fn cut<'t>(&mut self, text: &mut &'t str, is_last: bool) -> Option<Pending<'t>> {
         if self.position == Span::START {
             *text = text.strip_prefix('\u{feff}').unwrap_or(text);
         }
-        let split = self.splitter.next(text, is_last, &self.client.lexical, self.limits.tokens);
+        let split = self.splitter.next(text, is_last, &self.client.lexical, self.settings.limits.tokens);
         let (done, rest) = text.split_at(split.consumed);
         *text = rest;
         let Some(piece) = split.piece else {
@@ -87,34 +125,45 @@ impl Script {
         let span = self.position.after(&done[..piece.range.start]);
         let end = span.after(sql);
         self.position = end.after(&done[piece.range.end..]);
-        let mut statement = self.statement(sql, piece, span, end, definitions);
-        let is_hidden = self.is_in_secret && statement.status == Status::Failed;
-        self.is_in_secret =
-            is_hidden || (statement.status == Status::Failed && secrets::may_hold_secret(sql));
+        Some(Pending { sql, lexemes: piece.lexemes, span, end })
+    }
+
+    /// The result of a statement, with its SQL if it has diagnostics and can be shown.
+    pub fn analyse<'t>(
+        &mut self,
+        pending: Pending<'t>,
+        definitions: &mut Definitions,
+    ) -> (Statement, &'t str) {
+        let (sql, may_be_secret) = (pending.sql, self.is_in_secret && !pending.is_independent());
+        let mut statement = self.statement(pending, definitions);
+        let has_failed = statement.status == Status::Failed;
+        let is_hidden = has_failed && may_be_secret;
+        self.is_in_secret = is_hidden || (has_failed && secrets::may_hold_secret(sql));
         for diagnostic in statement.diagnostics.iter_mut().filter(|_| is_hidden) {
             diagnostic.message.truncate(diagnostic.message.find(", found").unwrap_or(usize::MAX));
         }
-        Some((statement, if is_hidden { "" } else { sql }))
+        if self.settings.wants_refresh {
+            statement.refresh.get_or_insert_with(Refresh::default);
+        }
+        let shown = if is_hidden || statement.diagnostics.is_empty() { "" } else { sql };
+        (statement, shown)
     }
 
     fn statement(
         &mut self,
-        sql: &str,
-        mut piece: Piece,
-        span: Span,
-        end: Span,
+        Pending { sql, mut lexemes, span, end }: Pending,
         definitions: &mut Definitions,
     ) -> Statement {
-        let is_too_long = sql.len() > self.limits.statement_bytes;
+        let limits = self.settings.limits;
+        let is_too_long = sql.len() > limits.statement_bytes;
         if is_too_long {
-            piece.lexemes.truncate(HEAD_WORDS);
+            lexemes.truncate(HEAD_WORDS);
         }
         // What follows the last token is constant rows, which need not be copied.
-        let used = piece.lexemes.last().map_or(0, |last| last.end as usize);
-        let mut source =
-            Source::new(&sql[..used], piece.lexemes, span, self.client.lexical, self.dialect.rules());
+        let used = lexemes.last().map_or(0, |last| last.end as usize);
+        let mut source = Source::new(&sql[..used], lexemes, span, self.client.lexical, self.dialect.rules());
         if !self.client.variables.is_empty() {
-            source.substitute(&self.client.variables, self.limits.statement_bytes);
+            source.substitute(&self.client.variables, limits.statement_bytes);
         }
         let head: [&str; HEAD_WORDS] = std::array::from_fn(|place| source.word(place as u32));
         let skipped = self.dialect.skips(&head).filter(|_| !source.has_open_quote());
@@ -131,20 +180,20 @@ impl Script {
         } else if is_too_long {
             let message = format!(
                 "the statement has more than {} bytes, the limit `statement_bytes`",
-                self.limits.statement_bytes
+                limits.statement_bytes
             );
             Err(Refusal { category: Category::LimitExceeded, message, place: source.end() })
         } else {
-            source.measure(&self.limits)
+            source.measure(&limits)
         };
         let Measure { depth, chain } = measure.as_ref().copied().unwrap_or_default();
-        let unbracketed_depth = self.limits.nesting.min(source.end() as usize);
+        let unbracketed_depth = limits.nesting.min(source.end() as usize);
         stack::fitting(depth, chain + 2 * unbracketed_depth, || {
-            self.analyse(source, measure.err(), span, end, definitions)
+            self.walk(source, measure.err(), span, end, definitions)
         })
     }
 
-    fn analyse(
+    fn walk(
         &mut self,
         mut source: Source,
         refusal: Option<Refusal>,
@@ -153,28 +202,31 @@ impl Script {
         definitions: &mut Definitions,
     ) -> Statement {
         let tail = refusal.as_ref().map(|refusal| source.keep_head(refusal.place));
-        let hooks = Hooks::new(source, self.dialect, self.limits.nesting, refusal.is_some());
-        let analysis = Analysis::new(definitions.naming().ignore_column_case, self.limits.result_size);
+        let hooks = Hooks::new(source, self.dialect, self.settings.limits.nesting, refusal.is_some());
+        let mut analysis =
+            Analysis::new(definitions.naming().ignore_column_case, self.settings.limits.result_size);
+        analysis.wants_refresh = self.settings.wants_refresh;
         let mut walker = Walker::new(hooks.source(), self.dialect, analysis, definitions, &mut self.client);
         let outcome = catch_unwind(AssertUnwindSafe(|| {
             hooks.read(|reader| self.dialect.statement(reader, &mut walker))
         }));
-        let failure = refusal.or(match outcome {
-            Ok(parsed) => parsed.err().map(|failure| *failure),
-            Err(_) => Some(Refusal {
-                category: Category::NotModelled,
-                message: "the analysis of this statement, or a lookup in the catalog, panicked".into(),
-                place: 0,
-            }),
-        });
+        let failure = refusal
+            .or(outcome.map_or_else(|_| Some(panicked()), |parsed| parsed.err().map(|failure| *failure)));
         let analysis = walker.finish(failure.is_some());
         let mut source = hooks.into_source();
         source.restore(tail.unwrap_or_default());
-        match failure {
-            Some(Refusal { category, message, place }) => {
-                analysis.fail(category, message, place, &source, span, end)
-            }
-            None => analysis.finish(&source, span, end, definitions),
-        }
+        let Some(Refusal { category, message, place }) = failure else {
+            return catch_unwind(AssertUnwindSafe(|| analysis.finish(&source, span, end, definitions)))
+                .unwrap_or_else(|_| {
+                    let Refusal { category, message, place } = panicked();
+                    Analysis::new(false, 0).fail(category, message, place, &source, span, end)
+                });
+        };
+        analysis.fail(category, message, place, &source, span, end)
     }
+}
+
+fn panicked() -> Refusal {
+    let message = "the analysis of this statement, or a lookup in the catalog, panicked".into();
+    Refusal { category: Category::NotModelled, message, place: 0 }
 }

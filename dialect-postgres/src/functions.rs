@@ -1,11 +1,12 @@
 //! Built-in functions. `built_ins.sql` lists them from a server.
 
-use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use dialect_common::dialect::{Function, FunctionClass, FunctionColumns};
+use dialect_common::dialect::{Function, FunctionClass, FunctionColumns, Nature};
+use hashbrown::HashMap;
 
-static BUILT_INS: LazyLock<HashMap<&str, Function>> =
+/// Each function with its volatility.
+static BUILT_INS: LazyLock<HashMap<&str, (Function, &str)>> =
     LazyLock::new(|| include_str!("built_ins.txt").lines().flat_map(parse).collect());
 
 pub(crate) fn built_in(name: &str) -> Option<Function> {
@@ -17,19 +18,60 @@ pub(crate) fn built_in(name: &str) -> Option<Function> {
         "json_populate_record" | "jsonb_populate_record" => {
             Some(Function { columns: FunctionColumns::OfFirstArgument, ..Function::SCALAR })
         }
-        // These are syntax, so the server's catalog does not list them.
         "json_arrayagg" | "json_objectagg" => Some(Function::AGGREGATE),
-        "coalesce" | "nullif" | "greatest" | "least" | "grouping" | "trim" | "json" | "json_array"
-        | "json_exists" | "json_query" | "json_scalar" | "json_serialize" | "json_value" | "merge_action"
-        | "xmlattributes" | "xmlconcat" | "xmlelement" | "xmlforest" | "xmlnamespaces" | "xmlparse"
-        | "xmlpi" | "xmlroot" | "xmlserialize" | "any" | "all" | "some" => Some(Function::SCALAR),
-        _ => BUILT_INS.get(name).copied().or(crate::keywords::is_niladic(name).then_some(Function::SCALAR)),
+        _ if is_syntax(name) || crate::keywords::is_niladic(name) => Some(Function::SCALAR),
+        _ => BUILT_INS.get(name).map(|&(function, _)| function),
     }
 }
 
-fn parse(line: &'static str) -> impl Iterator<Item = (&'static str, Function)> {
+pub(crate) fn nature(name: &str, arguments: usize) -> Option<Nature> {
+    Some(match name {
+        "bool_or" => Nature::idempotent("bool_or"),
+        "bool_and" | "every" => Nature::idempotent("bool_and"),
+        "bit_or" => Nature::idempotent("bit_or"),
+        "bit_and" => Nature::idempotent("bit_and"),
+        "bit_xor" => Nature::counting("bit_xor"),
+        "range_agg" => Nature::idempotent("range_agg"),
+        "range_intersect_agg" => Nature::idempotent("range_intersect_agg"),
+        "array_agg" | "string_agg" | "xmlagg" | "json_arrayagg" | "json_objectagg" => Nature::Ordered,
+        _ if ["json_agg", "jsonb_agg", "json_object_agg"].iter().any(|family| name.starts_with(family)) => {
+            Nature::Ordered
+        }
+        "clock_timestamp" | "statement_timestamp" | "transaction_timestamp" | "timeofday" => Nature::CLOCK,
+        "age" if arguments == 1 => Nature::CLOCK,
+        _ if is_syntax(name) => Nature::Pure,
+        _ => match BUILT_INS.get(name)?.1 {
+            "volatile" => Nature::CHANCE,
+            // Other stable functions depend only on settings, such as the time zone.
+            "stable" if reads_server_state(name) => return None,
+            _ => Nature::Pure,
+        },
+    })
+}
+
+fn reads_server_state(name: &str) -> bool {
+    let families =
+        ["pg_", "has_", "current_", "inet_", "txid_", "to_reg", "database_to", "schema_to", "table_to"];
+    families.iter().any(|family| name.starts_with(family))
+        || name.ends_with("_user")
+        || name.ends_with("_description")
+}
+
+/// These are syntax, so the server's catalog does not list them.
+#[rustfmt::skip]
+fn is_syntax(name: &str) -> bool {
+    matches!(
+        name,
+        "all" | "any" | "coalesce" | "greatest" | "grouping" | "json" | "json_array" | "json_exists" | "json_query"
+        | "json_scalar" | "json_serialize" | "json_value" | "least" | "merge_action" | "nullif" | "some" | "trim"
+        | "xmlattributes" | "xmlconcat" | "xmlelement" | "xmlforest" | "xmlnamespaces" | "xmlparse" | "xmlpi"
+        | "xmlroot" | "xmlserialize"
+    )
+}
+
+fn parse(line: &'static str) -> impl Iterator<Item = (&'static str, (Function, &'static str))> {
     let mut fields = line.split('|');
-    let [class, _volatility, names, columns] = std::array::from_fn(|_| fields.next().unwrap_or_default());
+    let [class, volatility, names, columns] = std::array::from_fn(|_| fields.next().unwrap_or_default());
     let class = match class {
         "aggregate" => FunctionClass::Aggregate,
         "rows" => FunctionClass::SetReturning,
@@ -40,5 +82,5 @@ fn parse(line: &'static str) -> impl Iterator<Item = (&'static str, Function)> {
         "?" => FunctionColumns::Unknown,
         names => FunctionColumns::Named(names),
     };
-    names.split(' ').map(move |name| (name, Function { class, columns }))
+    names.split_ascii_whitespace().map(move |name| (name, (Function { class, columns }, volatility)))
 }

@@ -9,7 +9,7 @@ mod session;
 mod statements;
 mod syntax;
 
-use dialect_common::dialect::{Function, Operator};
+use dialect_common::dialect::{Function, Nature, Operator};
 use dialect_common::parse::CallSyntax;
 use dialect_common::source::Source;
 use dialect_common::syntax::{Conflict, Destination, Expr, Insert, Item};
@@ -83,6 +83,10 @@ impl Dialect for Postgres {
 
     fn function(&self, name: &str) -> Option<Function> {
         functions::built_in(name)
+    }
+
+    fn nature(&self, name: &str, arguments: usize) -> Option<Nature> {
+        functions::nature(name, arguments)
     }
 
     fn item_name(&self, item: &Item, source: &Source, subquery: Option<&str>) -> String {

@@ -1,6 +1,13 @@
 //! Built-in functions.
 
-use dialect_common::dialect::{Function, FunctionColumns};
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use dialect_common::dialect::{Function, FunctionColumns, Nature};
+
+/// The scalar and window functions whose result follows from their arguments.
+static PURE: LazyLock<HashSet<&str>> =
+    LazyLock::new(|| include_str!("pure_functions.txt").split_ascii_whitespace().collect());
 
 pub(crate) fn built_in(name: &str) -> Option<Function> {
     match name {
@@ -17,6 +24,26 @@ pub(crate) fn built_in(name: &str) -> Option<Function> {
             (is_aggregate(name) || base.is_some_and(is_aggregate)).then_some(Function::AGGREGATE)
         }
     }
+}
+
+pub(crate) fn nature(name: &str, arguments: usize) -> Option<Nature> {
+    Some(match name {
+        "count_if" | "sum_if" => Nature::counting("sum"),
+        "bool_or" | "boolor_agg" => Nature::idempotent("bool_or"),
+        "bitmap_union" | "bitmap_agg" => Nature::idempotent("bitmap_union"),
+        "hll_union" | "hll_raw_agg" => Nature::idempotent("hll_union"),
+        "percentile_union" => Nature::counting("percentile_union"),
+        "array_agg" | "array_agg_distinct" | "array_unique_agg" | "group_concat" | "string_agg" => {
+            Nature::Ordered
+        }
+        "curdate" | "curtime" | "utc_time" | "utc_timestamp" => Nature::CLOCK,
+        "unix_timestamp" if arguments == 0 => Nature::CLOCK,
+        "rand" | "random" | "uuid" | "uuid_numeric" | "uuid_v7" | "connection_id" | "last_query_id" => {
+            Nature::CHANCE
+        }
+        _ if PURE.contains(name) || built_in(name).is_some() => Nature::Pure,
+        _ => return None,
+    })
 }
 
 #[rustfmt::skip]

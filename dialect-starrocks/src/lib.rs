@@ -10,7 +10,7 @@ mod statements;
 mod syntax;
 mod tables;
 
-use dialect_common::dialect::{Function, Operator};
+use dialect_common::dialect::{Function, Nature, Operator};
 use dialect_common::parse::CallSyntax;
 use dialect_common::source::Source;
 use dialect_common::syntax::{Destination, Expr, Insert, Item, TableKind, TableRef};
@@ -89,6 +89,10 @@ impl Dialect for StarRocks {
 
     fn function(&self, name: &str) -> Option<Function> {
         functions::built_in(name)
+    }
+
+    fn nature(&self, name: &str, arguments: usize) -> Option<Nature> {
+        functions::nature(name, arguments)
     }
 
     /// The server reprints the expression, and so does this. The two spellings may differ.

@@ -6,6 +6,7 @@ use dialect_common::lex::Kind;
 use dialect_common::syntax::{Alias, Ident, OwnTable, Spanned, TableKind, TableRef};
 use dialect_common::{Parsed, Reader, Walker};
 use lineage_core::columns::{Column, Relation};
+use lineage_core::refresh::Operator;
 use lineage_core::result::{EdgeKind, Op};
 use lineage_core::span::{Text, Tokens};
 use lineage_core::trace::Step;
@@ -53,6 +54,7 @@ impl OwnTable for Pivot {
             let folded: Vec<_> =
                 self.aggregates.iter().map(|(aggregate, _)| walker.value(aggregate)).collect();
             let keys = walker.value(&self.keys);
+            walker.pass(Operator::Unmergeable, self.keys.tokens.start);
             if !walker.analysis.afford(self.values.len() * folded.len()) {
                 return columns;
             }

@@ -1,6 +1,6 @@
 //! `lineage analyze`.
 
-use std::io::{IsTerminal, Write};
+use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
@@ -10,7 +10,7 @@ use sql_lineage::{Database, Dialect, FORMAT_VERSION, SqlFile, Statement, Status}
 
 use crate::drawing::Drawing;
 use crate::input::{Input, Paths};
-use crate::report::Report;
+use crate::report::{Outcome, Report};
 use crate::{Verdict, style, text};
 
 #[derive(clap::Args)]
@@ -21,6 +21,9 @@ pub struct Args {
     /// Exit 1 if a statement is only partly analysed, too
     #[arg(long)]
     strict: bool,
+    /// Give each statement of json and jsonl its refresh classes
+    #[arg(long)]
+    refresh: bool,
     /// OpenLineage's name for the server, such as postgres://db.example.com:5432 [default: that of --db, or localhost]
     #[arg(long, value_name = "URI")]
     namespace: Option<String>,
@@ -50,7 +53,10 @@ enum Format {
 
 pub fn run(args: &Args) -> Result<Verdict> {
     let (mut report, files) = (Report::new(), args.project.files()?);
-    let input = args.project.options.open()?;
+    let mut input = args.project.options.open()?;
+    if args.refresh || args.format == Format::Html {
+        input = input.with_refresh();
+    }
     match args.format {
         Format::Text | Format::Json | Format::Jsonl => statements(args.format, &input, &files, &mut report)?,
         _ => export(args, &input, &files, &mut report)?,
@@ -63,7 +69,7 @@ pub fn run(args: &Args) -> Result<Verdict> {
 /// Prints each statement as it is analysed.
 fn statements(format: Format, input: &Input, files: &[SqlFile], report: &mut Report) -> Result<()> {
     let mut session = input.session(report)?;
-    if std::io::stdout().is_terminal() {
+    if io::stdout().is_terminal() {
         report.end_progress();
     }
     let mut out: Box<dyn Write> =
@@ -71,21 +77,28 @@ fn statements(format: Format, input: &Input, files: &[SqlFile], report: &mut Rep
     if format == Format::Json {
         write!(out, "{{\"format_version\":{FORMAT_VERSION},\"statements\":[")?;
     }
-    let mut separator = "\n";
-    session.stream_files(input.or_server(files), |statement: Statement, sql| {
+    let render = |statement: Statement, sql: &str| {
+        let mut bytes = Vec::with_capacity(256 * (1 + statement.edges.len()));
         match format {
-            Format::Text => text::statement(&mut out, &statement)?,
-            Format::Json => {
-                out.write_all(std::mem::replace(&mut separator, ",\n").as_bytes())?;
-                serde_json::to_writer(&mut out, &statement).map_err(std::io::Error::from)?;
-            }
-            _ => style::json_line(&mut out, &statement)?,
+            Format::Text => text::statement(&mut bytes, &statement)?,
+            _ => serde_json::to_writer(&mut bytes, &statement)?,
         }
+        io::Result::Ok((bytes, Outcome::of(&statement, sql)))
+    };
+    let mut separator = "\n";
+    session.stream_files_with(input.or_server(files), render, |rendered| {
+        let (bytes, outcome) = rendered?;
+        let (before, after) = match format {
+            Format::Json => (std::mem::replace(&mut separator, ",\n"), ""),
+            Format::Jsonl => ("", "\n"),
+            _ => ("", ""),
+        };
+        [before.as_bytes(), &bytes, after.as_bytes()].iter().try_for_each(|part| out.write_all(part))?;
         // On a terminal, a diagnostic follows the statement that it is about.
-        if format == Format::Text && !statement.diagnostics.is_empty() {
+        if format == Format::Text && outcome.has_diagnostics() {
             out.flush()?;
         }
-        report.statement(&statement, sql);
+        report.outcome(&outcome);
         anyhow::Ok(())
     })?;
     match format {

@@ -1,21 +1,28 @@
 //! `lineage batch`: one JSON request a line in, one reply a line out.
 
 use std::io::{self, BufRead, BufReader, Write};
-use std::sync::mpsc;
+use std::sync::mpsc::{self, Receiver, SyncSender};
 
 use anyhow::Result;
-use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
-use sql_lineage::{Analyzer, Encoding, MemoryCatalog, Statement};
+use sql_lineage::{Analyzer, Encoding, Limits, MemoryCatalog, Statement};
 
+use crate::resources::Resources;
 use crate::{Verdict, style};
 
-/// How many lines are read ahead, and how many are answered together.
-const GROUP_LINES: usize = 512;
+/// How many tasks each thread may be ahead of the replies that were written.
+const TASKS_AHEAD: usize = 4;
+
+/// The most text that is read for one task, unless one line is longer.
+const TASK_BYTES: usize = 16 << 10;
 
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(flatten)]
+    resources: Resources,
+}
 
 #[derive(Deserialize)]
 struct Request<'a> {
@@ -29,6 +36,8 @@ struct Request<'a> {
     ansi_quotes: bool,
     #[serde(default)]
     lower_case_table_names: bool,
+    #[serde(default)]
+    refresh: bool,
 }
 
 /// What can still be read of a bad request.
@@ -45,41 +54,58 @@ enum Reply<'a> {
     Refusal { id: Option<&'a RawValue>, error: String },
 }
 
-pub fn run(_: &Args) -> Result<Verdict> {
-    let (sender, lines) = mpsc::sync_channel(GROUP_LINES);
-    std::thread::spawn(move || {
-        let input = BufReader::with_capacity(1 << 16, Encoding::default().decode(io::stdin()));
-        input
-            .lines()
-            .filter(|line| !line.as_ref().is_ok_and(|line| line.trim().is_empty()))
-            .try_for_each(|line| sender.send(line))
-    });
-    let mut out = style::for_programs();
-    while let Ok(first) = lines.recv() {
-        let group: Vec<String> =
-            [first].into_iter().chain(lines.try_iter().take(GROUP_LINES)).collect::<io::Result<_>>()?;
-        let replies: Vec<Vec<u8>> =
-            group.par_iter().map(|line| reply_line(line)).collect::<io::Result<_>>()?;
-        replies.iter().try_for_each(|reply| out.write_all(reply))?;
-        out.flush()?;
+type Task = Receiver<io::Result<Vec<u8>>>;
+
+pub fn run(args: &Args) -> Result<Verdict> {
+    let pool = ThreadPoolBuilder::new().num_threads(args.resources.jobs).build()?;
+    let (sender, tasks) = mpsc::sync_channel(TASKS_AHEAD * pool.current_num_threads());
+    let limits = args.resources.limits();
+    let reader = std::thread::spawn(move || dispatch(&pool, limits, &sender));
+    let mut out = io::stdout().lock();
+    for task in tasks {
+        // Standard output passes whole lines on at once.
+        out.write_all(&task.recv()??)?;
     }
+    reader.join().expect("reading does not panic")?;
     Ok(Verdict::Pass)
 }
 
-fn reply_line(line: &str) -> io::Result<Vec<u8>> {
-    let reply = answer(line).unwrap_or_else(|error| {
+/// Gives the pool each group of lines that has arrived, so that no reply waits for more input.
+fn dispatch(pool: &ThreadPool, limits: Limits, tasks: &SyncSender<Task>) -> io::Result<()> {
+    let mut input = BufReader::with_capacity(TASK_BYTES, Encoding::default().decode(io::stdin()));
+    loop {
+        let mut lines = String::new();
+        while input.read_line(&mut lines)? > 0 && input.buffer().contains(&b'\n') {}
+        let (reply, task) = mpsc::sync_channel(1);
+        if lines.is_empty() || tasks.send(task).is_err() {
+            return Ok(());
+        }
+        pool.spawn_fifo(move || {
+            let mut replies = Vec::with_capacity(4 * lines.len());
+            let outcome = lines
+                .lines()
+                .filter(|line| !line.trim().is_empty())
+                .try_for_each(|line| write_reply(&mut replies, line, limits));
+            _ = reply.send(outcome.map(|()| replies));
+        });
+    }
+}
+
+fn write_reply(out: &mut Vec<u8>, line: &str, limits: Limits) -> io::Result<()> {
+    let reply = answer(line, limits).unwrap_or_else(|error| {
         let id = serde_json::from_str::<Identified>(line).ok().and_then(|request| request.id);
         Reply::Refusal { id, error: describe(&error) }
     });
-    let mut bytes = Vec::with_capacity(4 * line.len());
-    style::json_line(&mut bytes, &reply).map(|()| bytes)
+    style::json_line(out, &reply)
 }
 
-fn answer(line: &str) -> Result<Reply<'_>> {
+fn answer(line: &str, limits: Limits) -> Result<Reply<'_>> {
     let request: Request = serde_json::from_str(line)?;
     let mut analyzer = Analyzer::new(request.dialect.parse()?)
         .with_ansi_quotes(request.ansi_quotes)
-        .with_lower_case_table_names(request.lower_case_table_names);
+        .with_lower_case_table_names(request.lower_case_table_names)
+        .with_refresh(request.refresh)
+        .with_limits(limits);
     if let Some(catalog) = request.catalog {
         analyzer = analyzer.with_catalog(catalog);
     }

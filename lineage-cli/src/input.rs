@@ -11,6 +11,7 @@ use sql_lineage::{
 };
 
 use crate::report::Report;
+use crate::resources::Resources;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
@@ -42,6 +43,8 @@ pub struct Options {
     /// Ignore the case of databases and tables in MySQL or StarRocks
     #[arg(long)]
     lower_case_table_names: bool,
+    #[command(flatten)]
+    pub resources: Resources,
 }
 
 /// The project that a question is about.
@@ -75,7 +78,10 @@ impl Options {
             (None, Some(dialect)) => Analyzer::new(dialect),
             _ => bail!("--dialect is not that of the server in --db"),
         };
-        analyzer = analyzer.with_ansi_quotes(self.ansi_quotes);
+        analyzer = analyzer
+            .with_ansi_quotes(self.ansi_quotes)
+            .with_limits(self.resources.limits())
+            .with_jobs(self.resources.jobs);
         if self.lower_case_table_names {
             analyzer = analyzer.with_lower_case_table_names(true);
         }
@@ -115,6 +121,10 @@ impl Paths {
 }
 
 impl Input<'_> {
+    pub fn with_refresh(self) -> Self {
+        Self { analyzer: self.analyzer.with_refresh(true), ..self }
+    }
+
     /// The name of the database, if one is known.
     pub fn database(&self) -> Option<&str> {
         self.options.database.as_deref().or(self.server.as_ref().and_then(Database::name))

@@ -6,9 +6,11 @@ mod catalog;
 mod check;
 mod diff;
 mod drawing;
+mod incremental;
 mod input;
 mod reach;
 mod report;
+mod resources;
 mod style;
 mod text;
 
@@ -18,6 +20,9 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 use sql_lineage::graph::Direction;
 use sql_lineage::{Printable, redact};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Column lineage for PostgreSQL, MySQL and StarRocks SQL.
 #[derive(Parser)]
@@ -43,6 +48,8 @@ enum Command {
     Check(check::Args),
     /// Show how the lineage of two versions of a project differs
     Diff(diff::Args),
+    /// Show which models can be updated from new rows alone, and which are not deterministic
+    Incremental(incremental::Args),
     /// Save a server's relations and columns as JSON, for --catalog
     Catalog(catalog::Args),
     /// Print a script that completes this command in a shell
@@ -71,6 +78,7 @@ fn main() -> ExitCode {
         Command::Origin(args) => reach::run(&args, Direction::Upstream),
         Command::Check(args) => check::run(&args),
         Command::Diff(args) => diff::run(&args),
+        Command::Incremental(args) => incremental::run(&args),
         Command::Catalog(args) => catalog::run(&args),
         Command::Completions { shell } => completions(shell),
         Command::Batch(args) => batch::run(&args),

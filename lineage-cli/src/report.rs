@@ -1,6 +1,7 @@
 //! What goes to standard error: diagnostics in the style of rustc, and progress.
 
 use std::io::Write;
+use std::sync::Arc;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -32,20 +33,24 @@ impl Report {
 
     /// Counts `statement` and shows its diagnostics.
     pub fn statement(&mut self, statement: &Statement, text: &str) {
-        self.count(statement);
-        self.show(statement, text);
+        self.outcome(&Outcome::of(statement, text));
+    }
+
+    pub fn outcome(&mut self, outcome: &Outcome) {
+        self.count(outcome.status, outcome.file.as_deref());
+        self.show(outcome);
     }
 
     /// Counts `statement`, and shows only why it failed.
     pub fn quietly(&mut self, statement: &Statement, text: &str) {
-        self.count(statement);
+        self.count(statement.status, statement.file.as_deref());
         self.failure(statement, text);
     }
 
     /// A statement that is not printed is still shown if it fails, since results would lack what it defines.
     pub fn failure(&mut self, statement: &Statement, text: &str) {
         if statement.status == Status::Failed {
-            self.show(statement, text);
+            self.show(&Outcome::of(statement, text));
         }
     }
 
@@ -71,32 +76,48 @@ impl Report {
         )
     }
 
-    fn count(&mut self, statement: &Statement) {
-        self.counts[statement.status as usize] += 1;
+    fn count(&mut self, status: Status, file: Option<&str>) {
+        self.counts[status as usize] += 1;
         let total: usize = self.counts.iter().sum();
         if total.is_multiple_of(256)
             && !self.progress.is_finished()
             && self.progress.elapsed() > Duration::from_millis(300)
         {
             self.progress.set_position(total as u64);
-            self.progress.set_message(Printable(statement.file.as_deref().unwrap_or_default()).to_string());
+            self.progress.set_message(Printable(file.unwrap_or_default()).to_string());
         }
     }
 
-    fn show(&self, statement: &Statement, text: &str) {
-        if statement.diagnostics.is_empty() {
-            return;
+    fn show(&self, outcome: &Outcome) {
+        if outcome.has_diagnostics() {
+            // Nothing is left to tell if standard error is closed.
+            self.progress.suspend(|| _ = anstream::stderr().write_all(outcome.diagnostics.as_bytes()));
         }
-        let mut rendered: String =
+    }
+}
+
+/// What is reported of one statement. It can be made on any thread.
+pub struct Outcome {
+    status: Status,
+    file: Option<Arc<str>>,
+    diagnostics: String,
+}
+
+impl Outcome {
+    pub fn of(statement: &Statement, text: &str) -> Self {
+        let mut diagnostics: String =
             statement.diagnostics.iter().map(|diagnostic| render(statement, diagnostic, text)).collect();
         if statement.diagnostics_omitted > 0 {
-            rendered += &format!(
+            diagnostics += &format!(
                 "... and {} in this statement\n\n",
                 counted(statement.diagnostics_omitted, "more diagnostic")
             );
         }
-        // Nothing is left to tell if standard error is closed.
-        self.progress.suspend(|| _ = anstream::stderr().write_all(rendered.as_bytes()));
+        Self { status: statement.status, file: statement.file.clone(), diagnostics }
+    }
+
+    pub fn has_diagnostics(&self) -> bool {
+        !self.diagnostics.is_empty()
     }
 }
 

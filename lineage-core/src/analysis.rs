@@ -9,6 +9,7 @@ use crate::columns::{Column, Presence, Relation, Unknown};
 use crate::diagnostics::{Category, Clause, Diagnostics, Note};
 use crate::influence::Rows;
 use crate::limits::Budget;
+use crate::refresh::Growth;
 use crate::result::{Change, EdgeKind, StatementKind};
 use crate::scope::Found;
 use crate::span::Place;
@@ -28,6 +29,10 @@ pub struct Analysis {
     pub is_dry_run: bool,
     /// The statement is of a kind that is `skipped`, though later ones may depend on it: BEGIN, ROLLBACK.
     pub is_inert: bool,
+    /// Refresh classes are asked for.
+    pub wants_refresh: bool,
+    /// The query whose refresh classes are the statement's, under the names that its columns end up with.
+    pub(crate) model: Option<Relation>,
     pub(crate) ignore_column_case: bool,
     pub(crate) budget: Budget,
     pub(crate) diagnostics: Diagnostics,
@@ -66,6 +71,8 @@ impl Analysis {
             clause: Clause::Statement,
             is_dry_run: false,
             is_inert: false,
+            wants_refresh: false,
+            model: None,
             ignore_column_case,
             budget: Budget::new(result_size),
             diagnostics: Diagnostics::default(),
@@ -117,7 +124,8 @@ impl Analysis {
         let population = self.trace.leaf(id, Part::Rows);
         let mut rows = Rows::default();
         rows.decide(EdgeKind::Rows, population);
-        Relation { columns: Rc::new(columns.into()), rows: rows.node(&mut self.trace), population }
+        let growth = self.wants_refresh.then(|| Growth::of(id).into());
+        Relation { columns: Rc::new(columns.into()), rows: rows.node(&mut self.trace), population, growth }
     }
 
     /// A run of unknown columns: those of `owner`, or else some that each have `value`.
@@ -205,6 +213,25 @@ impl Analysis {
         self.outputs[0].columns =
             relation.columns.iter().map(|column| (Node::CONSTANT, column.value)).collect();
         self.outputs[0].rows.push(relation.rows);
+        self.set_model(relation);
+    }
+
+    /// A copy of the growth of `relation`.
+    #[inline]
+    pub fn growth_of(&mut self, relation: &Relation) -> Growth {
+        relation
+            .growth
+            .as_deref()
+            .filter(|growth| self.afford(growth.size() / 4))
+            .cloned()
+            .unwrap_or_default()
+    }
+
+    /// Makes the refresh classes of `relation` the statement's, unless it has an output that came earlier.
+    pub fn set_model(&mut self, relation: &Relation) {
+        if self.wants_refresh {
+            self.model.get_or_insert_with(|| relation.clone());
+        }
     }
 
     /// Counts the influences that come with `node`, which is computed but neither returned nor stored.

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
+use crate::refresh::Growth;
 use crate::symbol::{Label, Symbol};
 use crate::trace::{Node, StoredId};
 
@@ -19,17 +20,24 @@ pub struct Relation {
     pub rows: Node,
     /// The stored rows under it, which `count(*)` folds.
     pub population: Node,
+    /// What added rows do to it, if refresh classes are asked for.
+    pub growth: Option<Rc<Growth>>,
 }
 
 impl Relation {
     /// The same rows with other columns.
     pub fn with_columns(&self, columns: Vec<Column>) -> Self {
-        Self { columns: Rc::new(columns.into()), ..*self }
+        Self { columns: Rc::new(columns.into()), ..self.clone() }
     }
 
     /// A relation whose rows nothing stored decides.
     pub fn constant(columns: Vec<Column>) -> Self {
-        Self { columns: Rc::new(columns.into()), rows: Node::CONSTANT, population: Node::CONSTANT }
+        Self {
+            columns: Rc::new(columns.into()),
+            rows: Node::CONSTANT,
+            population: Node::CONSTANT,
+            growth: None,
+        }
     }
 
     /// The columns that `*` gives.

@@ -16,6 +16,7 @@ pub mod join;
 pub mod limits;
 pub mod name;
 pub mod position;
+pub mod refresh;
 mod report;
 pub mod result;
 pub mod scope;

@@ -10,7 +10,8 @@ use crate::diagnostics::{Category, Clause, Note};
 use crate::edge_set::EdgeSet;
 use crate::influence;
 use crate::name::RelationName;
-use crate::result::{Edge, EdgeKind, Endpoint, Reference, Statement, Status};
+use crate::refresh::Operator;
+use crate::result::{Edge, EdgeKind, Endpoint, Reference, Refresh, Statement, StatementKind, Status};
 use crate::span::{Place, Span, Text};
 use crate::symbol::Symbol;
 use crate::trace::{Certainty, Input, Node, Part, Storage, StoredId, Trace};
@@ -73,6 +74,7 @@ impl Analysis {
             definitions.set_variable(self.trace.symbols.get(name), Variable { origins });
         }
         statement.reads = reads(&statement.edges);
+        statement.refresh = self.wants_refresh.then(|| self.refresh(&statement, outputs.len() - 1, text));
         let written = outputs.iter().filter_map(|output| output.relation);
         statement.writes = distinct(written.map(|id| &self.trace.stored(id).name));
         let references = names.references(&self.references, text).into_iter();
@@ -102,6 +104,18 @@ impl Analysis {
         (statement.diagnostics, statement.diagnostics_omitted) = self.diagnostics.finish(text);
         statement.changes = self.changes;
         statement
+    }
+
+    /// With several `written` relations, or one and a query, there is no one result and so no guarantee.
+    fn refresh(&self, statement: &Statement, written: usize, text: &dyn Text) -> Refresh {
+        let mut growth =
+            self.model.as_ref().and_then(|model| model.growth.as_deref()).cloned().unwrap_or_default();
+        if written + usize::from(statement.kind == StatementKind::Select) > 1 {
+            growth.taint(Operator::Unmodelled, 0);
+        }
+        let columns = self.model.iter().flat_map(|model| model.columns.iter());
+        let names: Vec<&str> = columns.map(|column| self.trace.symbols.get(column.name.shown)).collect();
+        growth.report(&statement.reads, &names, &self.trace, text)
     }
 
     /// Adds each target of `output` with the one node that holds all its paths.

@@ -10,6 +10,7 @@
 //! - Select aliases stand before or after the columns of their level, as the clause's [`AliasRule`] says.
 //!   An alias is known to exist, so it wins over unknown columns, as assumed.
 
+use std::cell::Cell;
 use std::rc::Rc;
 
 use smallvec::SmallVec;
@@ -23,6 +24,7 @@ use crate::trace::Certainty;
 #[derive(Debug, Default)]
 pub struct Scope {
     levels: Vec<Level>,
+    correlations: Cell<usize>,
 }
 
 /// The levels that [`Scope::suspend`] set aside.
@@ -207,8 +209,9 @@ impl Scope {
 
     /// What the bare name `key` means.
     pub fn column(&self, key: Symbol) -> Option<Found> {
-        let mut levels =
-            self.levels.iter().rev().enumerate().filter_map(|(up, level)| level.find(key, up > 0));
+        let mut levels = self.levels.iter().rev().enumerate().filter_map(|(up, level)| {
+            level.find(key, up > 0).inspect(|found| self.note_level(up, found.is_known()))
+        });
         let mut nearest = levels.next()?;
         if nearest.is_known() {
             let is_passed_over = |own: &Level| {
@@ -235,11 +238,27 @@ impl Scope {
         name: Symbol,
         accepts: impl Fn(&[String]) -> bool + 'a,
     ) -> impl Iterator<Item = &'a Binding> {
-        let visible =
-            self.levels.iter().rev().flat_map(|level| level.bindings[level.floor.bindings..].iter().rev());
-        visible.filter(move |binding| {
+        let is_named = move |binding: &Binding| {
             binding.name == name && binding.stored.as_ref().is_none_or(|stored| accepts(stored.namespace()))
+        };
+        let levels = self.levels.iter().rev().enumerate();
+        let visible = levels.flat_map(|(up, level)| {
+            level.bindings[level.floor.bindings..].iter().rev().map(move |binding| (up, binding))
+        });
+        let mut is_nearest = true;
+        visible.filter(move |(_, binding)| is_named(binding)).map(move |(up, binding)| {
+            self.note_level(up, std::mem::take(&mut is_nearest));
+            binding
         })
+    }
+
+    /// How many names have been found in an outer query.
+    pub fn correlations(&self) -> usize {
+        self.correlations.get()
+    }
+
+    fn note_level(&self, up: usize, is_meant: bool) {
+        self.correlations.set(self.correlations.get() + usize::from(up > 0 && is_meant));
     }
 
     fn innermost(&mut self) -> &mut Level {

@@ -6,6 +6,7 @@ use crate::analysis::Analysis;
 use crate::columns::{Column, Presence, Relation};
 use crate::influence::Rows;
 use crate::position::Fit;
+use crate::refresh::{Growth, Operator};
 use crate::result::{EdgeKind, Op};
 use crate::span::Place;
 use crate::trace::{Input, Node, Step};
@@ -21,7 +22,32 @@ impl Analysis {
             columns.iter().for_each(|column| rows.decide(EdgeKind::Distinct, column.value));
         }
         let population = rows.population(&mut self.trace);
-        Relation { columns: Rc::new(columns.into()), rows: rows.node(&mut self.trace), population }
+        let growth = self.wants_refresh.then(|| self.grow(op, first, others).into());
+        Relation { columns: Rc::new(columns.into()), rows: rows.node(&mut self.trace), population, growth }
+    }
+
+    fn grow(&mut self, op: Op, first: &Relation, others: &[(Relation, Place)]) -> Growth {
+        let (left, right) = match op {
+            Op::UnionAll => (Operator::UnionAll, Operator::UnionAll),
+            Op::IntersectAll => (Operator::BagOperation, Operator::BagOperation),
+            Op::Except => (Operator::SetOperation, Operator::Subtraction),
+            Op::ExceptAll => (Operator::BagOperation, Operator::Subtraction),
+            _ => (Operator::SetOperation, Operator::SetOperation),
+        };
+        let mut through = |arm: &Relation, operator, place| {
+            let mut growth = self.growth_of(arm);
+            growth.pass(operator, place);
+            growth
+        };
+        let place = others.first().map_or(0, |&(_, place)| place);
+        let mut arms = vec![through(first, left, place)];
+        arms.extend(others.iter().map(|(arm, place)| through(arm, right, *place)));
+        if matches!(op, Op::Union | Op::UnionAll) {
+            return Growth::unite(arms);
+        }
+        let mut all = Growth::default();
+        arms.into_iter().for_each(|arm| all.meet(arm, place));
+        all
     }
 
     /// Merges lists of columns by position, as the arms of a set operation or the rows of VALUES are.

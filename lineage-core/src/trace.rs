@@ -27,7 +27,7 @@ impl Node {
 }
 
 /// A stored or external relation within a [`Trace`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct StoredId(u32);
 
 /// A stored or external relation.

@@ -120,9 +120,17 @@ impl GraphBuilder {
             || matches!(statement.kind, StatementKind::CreateView | StatementKind::CreateMaterializedView);
         let has_result = !statement.columns.is_empty()
             || statement.edges.iter().any(|edge| edge.target.relation.is_none());
+        let is_hazard = statement.refresh.as_ref().is_some_and(|refresh| !refresh.nondeterminism.is_empty());
         let reads_nothing = statement.relations.is_empty() && statement.edges.is_empty();
         let result = (!reads_nothing && (has_result || statement.writes.is_empty()))
             .then(|| self.query(statement, &site));
+        let inputs: HashMap<&RelationName, usize> = statement
+            .refresh
+            .iter()
+            .flat_map(|refresh| &refresh.inputs)
+            .map(|input| &input.relation)
+            .zip(0..)
+            .collect();
         let mut slot = |endpoint: &Endpoint| self.slot(endpoint, result, &site);
         let flows: Vec<Flow<Slot>> = statement
             .edges
@@ -140,6 +148,7 @@ impl GraphBuilder {
                         && is_wild(&edge.source)
                         && is_wild(&edge.target),
                     is_uncertain: edge.ambiguous || edge.assumed,
+                    input: edge.source.relation.as_ref().and_then(|name| inputs.get(name).copied()),
                 }
             })
             .collect();
@@ -150,7 +159,8 @@ impl GraphBuilder {
         let generated = flows.iter().filter(|_| statement.kind == StatementKind::CreateTable);
         mentions.extend(generated.map(|flow| Mention { node: flow.source, span: site.span, by_star: false }));
 
-        let written = statement.writes.iter().filter(|_| !mentions.is_empty() || !flows.is_empty());
+        let written =
+            statement.writes.iter().filter(|_| !mentions.is_empty() || !flows.is_empty() || is_hazard);
         let outputs = written
             .map(|name| self.written(name, &site))
             .chain(result)
@@ -163,7 +173,17 @@ impl GraphBuilder {
         let (kind, steps, gap) =
             (statement.kind, statement.transformations.clone(), Gap::of(statement, text));
         Draft {
-            record: Record { site, kind, defines_view, outputs, flows, steps, mentions, gap },
+            record: Record {
+                site,
+                kind,
+                defines_view,
+                outputs,
+                flows,
+                steps,
+                mentions,
+                gap,
+                refresh: statement.refresh.clone(),
+            },
             held_names,
         }
     }
@@ -319,7 +339,8 @@ impl GraphBuilder {
 
     /// Fills in the names. A record that says nothing is left out.
     fn resolve(&self, draft: Draft, relations: &[Relation]) -> Option<Record> {
-        let Record { site, kind, defines_view, outputs, flows, steps, mut mentions, gap } = draft.record;
+        let Record { site, kind, defines_view, outputs, flows, steps, mut mentions, gap, refresh } =
+            draft.record;
         if defines_view && outputs.iter().any(|output| self.objects[output.object].dropped_in.is_some()) {
             mentions.clear();
         }
@@ -329,7 +350,7 @@ impl GraphBuilder {
         };
         let current = |slot: Slot| self.read_now(slot.object, &site, &draft.held_names);
         let mut named_flows = Vec::with_capacity(flows.len());
-        for Flow { source, target, kind, via, by_name, is_uncertain } in flows {
+        for Flow { source, target, kind, via, by_name, is_uncertain, input } in flows {
             let flow = |object, via| Flow {
                 source: node(source, object),
                 target: node(target, target.object),
@@ -337,6 +358,7 @@ impl GraphBuilder {
                 via,
                 by_name,
                 is_uncertain,
+                input,
             };
             // A table was filled from the object that it read then, and will be from the one that has its name now.
             if current(source) != source.object && !defines_view {
@@ -362,6 +384,7 @@ impl GraphBuilder {
             steps,
             mentions,
             gap,
+            refresh,
         })
     }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use lineage_core::catalog::Naming;
 use lineage_core::diagnostics::Category;
 use lineage_core::result::{
-    EdgeKind, FORMAT_VERSION, ObjectKind, Statement, StatementKind, Status, Transformation,
+    EdgeKind, FORMAT_VERSION, ObjectKind, Refresh, Statement, StatementKind, Status, Transformation,
 };
 use lineage_core::span::Span;
 use serde::{Deserialize, Serialize};
@@ -103,6 +103,7 @@ pub(crate) struct Record<N = Node> {
     /// The columns and relations that it names.
     pub mentions: Vec<Mention<N>>,
     pub gap: Option<Gap>,
+    pub refresh: Option<Refresh>,
 }
 
 /// An edge of a statement.
@@ -116,6 +117,8 @@ pub(crate) struct Flow<N = Node> {
     pub by_name: bool,
     /// The source is ambiguous or assumed.
     pub is_uncertain: bool,
+    /// The index of the source's relation among the statement's refresh inputs.
+    pub input: Option<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

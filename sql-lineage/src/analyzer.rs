@@ -1,14 +1,19 @@
 //! The settings of an analysis.
 
+use std::convert::Infallible;
 use std::fmt;
 use std::sync::Arc;
 
-use dialect_common::lex::Lexical;
-use dialect_common::script::{IsInput, Script};
+use dialect_common::script::{IsInput, Script, Settings};
 use lineage_core::catalog::{Definitions, Naming, SearchPath};
 
 use crate::graph::GraphBuilder;
-use crate::{Catalog, Dialect, Limits, Lineage, Session};
+use crate::{Catalog, Dialect, Limits, Lineage, Session, parallel};
+
+const MAX_JOBS: usize = 256;
+
+/// How many scripts a thread gets at a time.
+const SCRIPTS_PER_TASK: usize = 8;
 
 /// Analyses SQL of one dialect. One analyzer serves any number of threads, and a clone shares its catalog.
 ///
@@ -25,8 +30,8 @@ pub struct Analyzer {
     catalog: Option<Arc<dyn Catalog>>,
     search_path: SearchPath,
     naming: Naming,
-    lexical: Lexical,
-    limits: Limits,
+    settings: Settings,
+    jobs: usize,
 }
 
 impl Analyzer {
@@ -40,8 +45,8 @@ impl Analyzer {
             catalog: None,
             search_path,
             naming: rules.naming,
-            lexical: rules.lexical,
-            limits: Limits::default(),
+            settings: Settings { lexical: rules.lexical, limits: Limits::default(), wants_refresh: false },
+            jobs: 1,
         }
     }
 
@@ -64,7 +69,7 @@ impl Analyzer {
 
     /// Reads `"a"` as a name in MySQL, as the mode ANSI_QUOTES does. A script can also set it.
     pub fn with_ansi_quotes(mut self, is_on: bool) -> Self {
-        self.lexical.double_quotes_name = is_on || self.dialect == Dialect::Postgres;
+        self.settings.lexical.double_quotes_name = is_on || self.dialect == Dialect::Postgres;
         self
     }
 
@@ -76,8 +81,29 @@ impl Analyzer {
     }
 
     /// Refuses statements that are past these limits, in place of the default ones.
-    pub fn with_limits(self, limits: Limits) -> Self {
-        Self { limits, ..self }
+    pub fn with_limits(mut self, limits: Limits) -> Self {
+        self.settings.limits = limits;
+        self
+    }
+
+    /// Gives each statement its [`Refresh`](crate::Refresh) classes.
+    ///
+    /// ```
+    /// use sql_lineage::{Analyzer, Dialect, RefreshClass};
+    ///
+    /// let lineage = Analyzer::new(Dialect::MySql).with_refresh(true).analyze("SELECT k, sum(a) FROM t GROUP BY k");
+    /// assert_eq!(lineage[0].refresh.as_ref().unwrap().inputs[0].class, RefreshClass::Merge);
+    /// ```
+    pub fn with_refresh(mut self, is_on: bool) -> Self {
+        self.settings.wants_refresh = is_on;
+        self
+    }
+
+    /// Uses this many threads, or with 0 all cores, for [`Analyzer::analyze_many`] and for long runs of queries in
+    /// files. The default is 1. Results do not depend on it.
+    pub fn with_jobs(self, jobs: usize) -> Self {
+        let cores = || std::thread::available_parallelism().map_or(1, usize::from);
+        Self { jobs: if jobs == 0 { cores() } else { jobs.min(MAX_JOBS) }, ..self }
     }
 
     /// The dialect that it reads.
@@ -88,6 +114,27 @@ impl Analyzer {
     /// Analyses a script. Its statements see each other's DDL, and the next call does not.
     pub fn analyze(&self, sql: &str) -> Lineage {
         self.run(sql, &mut self.definitions())
+    }
+
+    /// Analyses scripts that do not see each other's DDL, on the threads that [`Analyzer::with_jobs`] allows.
+    pub fn analyze_many<S: AsRef<str> + Sync>(&self, scripts: &[S]) -> Vec<Lineage> {
+        let analyze =
+            |_: &mut (), task: &[S]| task.iter().map(|sql| self.analyze(sql.as_ref())).collect::<Vec<_>>();
+        let threads = self.jobs.min(scripts.len().div_ceil(SCRIPTS_PER_TASK));
+        if threads <= 1 {
+            return analyze(&mut (), scripts);
+        }
+        let mut all = Vec::with_capacity(scripts.len());
+        let Ok(()) = parallel::in_order(
+            &mut vec![(); threads],
+            scripts.chunks(SCRIPTS_PER_TASK),
+            analyze,
+            |results| {
+                all.extend(results);
+                Ok::<(), Infallible>(())
+            },
+        );
+        all
     }
 
     /// Starts a series of scripts or files that see each other's DDL.
@@ -101,11 +148,15 @@ impl Analyzer {
     }
 
     pub(crate) fn run(&self, mut sql: &str, definitions: &mut Definitions) -> Lineage {
-        let mut script = self.script(None);
-        std::iter::from_fn(|| script.next(&mut sql, true, definitions))
-            .map(|(statement, _)| statement)
-            .collect::<Vec<_>>()
-            .into()
+        let (mut script, mut statements) = (self.script(None), Vec::with_capacity(1));
+        while let Some(pending) = script.cut(&mut sql, true) {
+            statements.push(script.analyse(pending, definitions).0);
+        }
+        statements.into()
+    }
+
+    pub(crate) fn jobs(&self) -> usize {
+        self.jobs
     }
 
     pub(crate) fn definitions(&self) -> Definitions {
@@ -113,7 +164,7 @@ impl Analyzer {
     }
 
     pub(crate) fn script(&self, is_input: Option<IsInput>) -> Script {
-        Script::new(self.dialect.implementation(), self.lexical, self.limits, is_input)
+        Script::new(self.dialect.implementation(), self.settings, is_input)
     }
 }
 

@@ -31,8 +31,10 @@ mod lineage;
 #[cfg(any(feature = "postgres", feature = "mysql"))]
 mod live;
 mod order;
+mod parallel;
 mod project;
 mod session;
+mod stream;
 
 pub use analyzer::Analyzer;
 pub use dialect::Dialect;

@@ -1,17 +1,14 @@
 //! Scripts and files that build on each other.
 
 use std::fmt;
-use std::io::{BufRead, BufReader, Read};
 use std::path::{Component, Path};
 use std::sync::Arc;
 
 use dialect_common::script::IsInput;
 use lineage_core::catalog::Definitions;
 
+use crate::stream::{Prepare, Stream};
 use crate::{Analyzer, Error, Lineage, SqlFile, Statement, Table, order};
-
-/// How much text is read at a time, unless one statement is longer.
-const CHUNK_BYTES: usize = 1 << 20;
 
 /// While the order of files is unsettled, results are held up to this many edges and statements. Past it, the
 /// files are analysed a second time instead.
@@ -85,6 +82,20 @@ impl Session {
         files: &[SqlFile],
         mut visit: impl FnMut(Statement, &str) -> Result<(), E>,
     ) -> Result<(), E> {
+        self.stream_files_with(
+            files,
+            |statement, text| (statement, text.to_owned()),
+            |(statement, text)| visit(statement, &text),
+        )
+    }
+
+    /// As [`Session::stream_files`], with a first step that runs on the analyzer's threads, such as serializing.
+    pub fn stream_files_with<T: Send, E: From<Error>>(
+        &mut self,
+        files: &[SqlFile],
+        prepare: impl Fn(Statement, &str) -> T + Sync,
+        mut visit: impl FnMut(T) -> Result<(), E>,
+    ) -> Result<(), E> {
         let mut files = files.to_vec();
         files.sort_by(|a, b| {
             natord::compare_ignore_case(a.name(), b.name()).then_with(|| a.name().cmp(b.name()))
@@ -92,88 +103,74 @@ impl Session {
         let mut seen = hashbrown::HashSet::new();
         files.retain(|file| file.identity().is_none_or(|path| seen.insert(path)));
         let is_input = inputs(&files);
-        if let [file] = &files[..] {
-            return self.stream(file, &is_input, &mut visit);
+        if files.len() > 1 {
+            files = files.iter().map(SqlFile::repeatable).collect::<Result<_, _>>()?;
+            match self.try_in_order(&files, &is_input)? {
+                Trial::Stands(held) => {
+                    return held
+                        .into_iter()
+                        .try_for_each(|(statement, text)| visit(prepare(statement, &text)));
+                }
+                Trial::Order(order) => files = order.into_iter().map(|index| files[index].clone()).collect(),
+            }
         }
-        let files: Vec<SqlFile> = files.iter().map(SqlFile::repeatable).collect::<Result<_, _>>()?;
+        files.iter().try_for_each(|file| self.stream(file, &is_input, &prepare, &mut visit))
+    }
+
+    /// Analyses `files` in the order given, to learn what each needs. The session keeps that only if it stands.
+    fn try_in_order(&mut self, files: &[SqlFile], is_input: &IsInput) -> Result<Trial, Error> {
         let (mut trial, mut lookups) = (self.clone(), Vec::with_capacity(files.len()));
         let (mut held, mut size) = (Vec::new(), 0);
-        for file in &files {
+        for file in files {
             trial.definitions.record_lookups();
-            trial.stream(file, &is_input, &mut |statement: Statement, text: &str| {
-                size += 1 + statement.edges.len() + text.len() / 256;
-                if size <= MAX_HELD {
-                    held.push((statement, text.to_owned()))
-                } else {
-                    held = Vec::new()
-                }
-                Ok::<(), Error>(())
-            })?;
+            trial.stream(
+                file,
+                is_input,
+                &|statement, text| (statement, text.to_owned()),
+                &mut |(statement, text)| {
+                    size += 4 + statement.edges.len() + text.len() / 256;
+                    if size <= MAX_HELD {
+                        held.push((statement, text))
+                    } else {
+                        held = Vec::new()
+                    }
+                    Ok::<(), Error>(())
+                },
+            )?;
             lookups.push(trial.definitions.take_lookups());
         }
-        let order = order::reorder(&lookups);
-        if order.is_none() && size <= MAX_HELD {
-            *self = trial;
-            return held.into_iter().try_for_each(|(statement, text)| visit(statement, &text));
-        }
-        drop((held, trial, lookups));
-        order
-            .unwrap_or_else(|| (0..files.len()).collect())
-            .into_iter()
-            .try_for_each(|index| self.stream(&files[index], &is_input, &mut visit))
+        Ok(match order::reorder(&lookups) {
+            None if size <= MAX_HELD => {
+                *self = trial;
+                Trial::Stands(held)
+            }
+            order => Trial::Order(order.unwrap_or_else(|| (0..files.len()).collect())),
+        })
     }
 
-    fn stream<E: From<Error>>(
+    fn stream<T: Send, E: From<Error>>(
         &mut self,
         file: &SqlFile,
         is_input: &IsInput,
-        visit: &mut dyn FnMut(Statement, &str) -> Result<(), E>,
+        prepare: Prepare<T>,
+        visit: &mut dyn FnMut(T) -> Result<(), E>,
     ) -> Result<(), E> {
-        let outcome = self.stream_statements(file, is_input, visit);
-        self.definitions.end_script();
-        outcome
+        let (script, jobs) = (self.analyzer.script(Some(is_input.clone())), self.analyzer.jobs());
+        Stream { file, script, definitions: &mut self.definitions, jobs, prepare, visit }.run()
     }
+}
 
-    fn stream_statements<E: From<Error>>(
-        &mut self,
-        file: &SqlFile,
-        is_input: &IsInput,
-        visit: &mut dyn FnMut(Statement, &str) -> Result<(), E>,
-    ) -> Result<(), E> {
-        let (mut reader, mut script) =
-            (BufReader::new(file.open()?), self.analyzer.script(Some(is_input.clone())));
-        let mut buffer = String::new();
-        loop {
-            // What is left over is scanned again, so reading as much again keeps the work linear.
-            let is_last = read_lines(&mut reader, buffer.len().max(CHUNK_BYTES), &mut buffer)
-                .map_err(|reason| file.error(reason))?;
-            let mut rest = buffer.as_str();
-            while let Some((mut statement, text)) = script.next(&mut rest, is_last, &mut self.definitions) {
-                statement.file = Some(file.name().clone());
-                let text = if statement.diagnostics.is_empty() { "" } else { text };
-                visit(statement, text)?;
-            }
-            if is_last {
-                return Ok(());
-            }
-            buffer.drain(..buffer.len() - rest.len());
-        }
-    }
+enum Trial {
+    /// The order was right, and these are the results.
+    Stands(Vec<(Statement, String)>),
+    /// The files must be analysed again, in this order.
+    Order(Vec<usize>),
 }
 
 impl fmt::Debug for Session {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Session").field("analyzer", &self.analyzer).finish_non_exhaustive()
     }
-}
-
-/// Appends at least `length` bytes, up to the end of a line. Returns whether the input has ended.
-fn read_lines(reader: &mut impl BufRead, length: usize, text: &mut String) -> std::io::Result<bool> {
-    let mut bytes = Vec::new();
-    reader.by_ref().take(length as u64).read_to_end(&mut bytes)?;
-    reader.read_until(b'\n', &mut bytes)?;
-    text.push_str(str::from_utf8(&bytes).map_err(std::io::Error::other)?);
-    Ok(reader.fill_buf()?.is_empty())
 }
 
 /// Whether the file that `\i` or SOURCE names is one of `files`. The client's working folder is not known.

@@ -54,6 +54,40 @@ fn starrocks() {
     check("starrocks", Dialect::StarRocks);
 }
 
+/// Each statement with the class and reasons of each input, and what in it is not deterministic.
+fn refresh(dialect: Dialect, sql: &str) -> String {
+    let mut session = Analyzer::new(dialect).with_refresh(true).session();
+    session.analyze(include_str!("../../fixtures/schema.sql"));
+    let mut shown = String::new();
+    for (line, statement) in sql.lines().zip(session.analyze(sql)) {
+        assert_eq!(statement.diagnostics, [], "{line}");
+        shown += &format!("{line}\n");
+        let refresh = statement.refresh.unwrap();
+        for input in refresh.inputs {
+            let merges =
+                input.merge.iter().map(|column| format!("; {} by {}", column.column, column.function));
+            let notes: String =
+                input.reasons.iter().map(|reason| format!("; {}", reason.message)).chain(merges).collect();
+            shown += &format!("  {}: {}{notes}\n", input.relation.table(), input.class);
+        }
+        shown.extend(refresh.nondeterminism.iter().map(|hazard| format!("  ! {}\n", hazard.message)));
+    }
+    shown
+}
+
+#[test]
+fn refresh_classes() {
+    for (name, sql) in scripts("refresh") {
+        let shown = refresh(name.parse().unwrap_or(Dialect::Postgres), &sql);
+        if name == "standard" {
+            assert_eq!([refresh(Dialect::MySql, &sql), refresh(Dialect::StarRocks, &sql)], [&*shown; 2]);
+        }
+        insta::with_settings!({snapshot_path => fixtures().join("refresh"), prepend_module_to_snapshot => false, omit_expression => true}, {
+            insta::assert_snapshot!(name, shown);
+        });
+    }
+}
+
 #[test]
 fn dialects_agree_on_standard_sql() {
     for (name, sql) in scripts("standard") {

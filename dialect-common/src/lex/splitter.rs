@@ -15,7 +15,7 @@ const MAX_RECOVERIES: usize = 100;
 const SURELY_DATA: usize = 1 << 20;
 
 /// The state that carries over from one statement's end to the next.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Splitter {
     /// What DELIMITER set, unless it is the semicolon.
     delimiter: Option<String>,

@@ -156,9 +156,12 @@ impl Reader<'_, '_> {
         if self.eat_all("partition by") {
             window.keys.extend(self.sort_expressions()?);
         }
-        if self.eat_all("order by") {
+        window.is_ordered = self.eat_all("order by");
+        if window.is_ordered {
             window.keys.extend(self.sort_expressions()?);
         }
+        window.counts_rows =
+            self.peek() == "rows" && !self.is_at("rows between unbounded preceding and unbounded following");
         if self.eat_any(&["rows", "range", "groups"]) {
             let has_two_bounds = self.eat("between");
             self.frame_bound(&mut window.keys)?;

@@ -20,7 +20,7 @@ impl Reader<'_, '_> {
     /// A query, or a statement that changes rows.
     pub fn statement(&mut self) -> Parsed<Query> {
         self.nested(|reader| {
-            let with = reader.with()?;
+            let (with, place) = (reader.with()?, reader.place());
             let body = match reader.peek() {
                 "insert" | "replace" => Body::Insert(Box::new(reader.insert()?)),
                 "update" => Body::Update(Box::new(reader.update()?)),
@@ -28,7 +28,7 @@ impl Reader<'_, '_> {
                 "merge" => Body::Merge(Box::new(reader.merge()?)),
                 _ => return reader.query_after(with),
             };
-            Ok(Query { with, body, tail: Tail::default() })
+            Ok(Query { with, body, tail: Tail::default(), place })
         })
     }
 
@@ -113,14 +113,14 @@ impl Reader<'_, '_> {
     }
 
     fn query_after(&mut self, with: Option<With>) -> Parsed<Query> {
-        let body = self.set_operation(false)?;
+        let (place, body) = (self.place(), self.set_operation(false)?);
         let tail = self.tail()?;
         Ok(match body {
             // In `(SELECT a FROM t) ORDER BY b`, the ORDER BY is the inner query's.
             Body::Nested(inner) if inner.tail.is_empty() && (with.is_none() || inner.with.is_none()) => {
-                Query { with: with.or(inner.with), body: inner.body, tail }
+                Query { with: with.or(inner.with), body: inner.body, tail, place }
             }
-            body => Query { with, body, tail },
+            body => Query { with, body, tail, place },
         })
     }
 
@@ -206,7 +206,11 @@ impl Reader<'_, '_> {
     fn fetch(&mut self) -> Parsed<Spanned> {
         self.advance_to(self.place() + 2);
         let has_count = self.kind() != Kind::Word || !matches!(self.peek(), "row" | "rows");
-        let count = if has_count { self.spanned()? } else { Spanned::default() };
+        let count = if has_count {
+            self.spanned()?
+        } else {
+            Spanned { tokens: self.since(self.place()), ..Spanned::default() }
+        };
         self.eat_any(&["row", "rows"]);
         if !self.eat("only") {
             self.expect("with ties")?;

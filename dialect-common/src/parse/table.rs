@@ -244,10 +244,15 @@ impl Reader<'_, '_> {
             _ => return Ok(None),
         };
         let shows = self.join_keywords(kept)?;
+        let displaces =
+            (start..self.place()).any(|place| matches!(self.source().word(place), "anti" | "asof"));
         let hints = self.dialect().options_after("join", self)?;
         let condition = if is_natural { JoinCondition::Natural(start) } else { JoinCondition::None };
         let takes_condition = !is_natural && (!is_cross || self.grammar().optional_join_condition);
-        Ok(Some((Join { kept, shows, table: self.table_primary()?, condition, hints }, takes_condition)))
+        Ok(Some((
+            Join { kept, shows, displaces, table: self.table_primary()?, condition, hints },
+            takes_condition,
+        )))
     }
 
     fn join_keywords(&mut self, kept: Kept) -> Parsed<Shows> {

@@ -113,5 +113,8 @@ pub struct Window {
     pub base: Option<Ident>,
     /// What it partitions and orders by, and the offsets of its frame.
     pub keys: Vec<Expr>,
+    pub is_ordered: bool,
+    /// Its frame is so many ROWS, which are other rows in another order.
+    pub counts_rows: bool,
     pub tokens: Tokens,
 }

@@ -17,11 +17,12 @@ pub struct Query {
     pub with: Option<With>,
     pub body: Body,
     pub tail: Tail,
+    pub place: Place,
 }
 
 impl From<Body> for Query {
     fn from(body: Body) -> Self {
-        Self { with: None, body, tail: Tail::default() }
+        Self { with: None, body, tail: Tail::default(), place: 0 }
     }
 }
 
@@ -224,6 +225,8 @@ pub struct DocumentTable {
 pub struct Join {
     pub kept: Kept,
     pub shows: Shows,
+    /// A new row on the inner side can take a result back: an anti or ASOF join.
+    pub displaces: bool,
     pub table: TableRef,
     pub condition: JoinCondition,
     pub hints: Vec<Expr>,
@@ -234,6 +237,7 @@ impl Join {
         Self {
             kept: Kept::Neither,
             shows: Shows::Both,
+            displaces: false,
             table,
             condition: JoinCondition::None,
             hints: Vec::new(),

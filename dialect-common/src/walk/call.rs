@@ -12,8 +12,13 @@ use crate::syntax::{Call, Callee, Expr, Ident, Name, Window};
 impl Walker<'_> {
     pub(super) fn gather_call(&mut self, call: &Call, kind: EdgeKind) {
         let class = self.class_of(call);
+        self.grow_call(call);
         if class == FunctionClass::Aggregate || call.has_aggregate_syntax || call.over.is_some() {
-            return self.gather_fold(call, class, kind.max(EdgeKind::Aggregation));
+            let gather = |walker: &mut Self| walker.gather_fold(call, class, kind.max(EdgeKind::Aggregation));
+            return match (call.callee, &call.over) {
+                (Callee::Written(name), None) => self.grow_aggregate(name.first, gather),
+                _ => gather(self),
+            };
         }
         let first = self.inputs.len();
         match (class, &call.args[..]) {
@@ -24,6 +29,7 @@ impl Walker<'_> {
             _ => self.gather_arguments(call, kind),
         }
         if class == FunctionClass::SetReturning {
+            self.frame().expands = true;
             self.expansions.extend_from_slice(&self.inputs[first..]);
         }
     }
@@ -37,7 +43,11 @@ impl Walker<'_> {
             node
         };
         let nodes: Vec<Node> = windows.iter().map(declare).collect();
-        for ((_, window), forward) in windows.iter().zip(nodes) {
+        for ((name, window), forward) in windows.iter().zip(nodes) {
+            if self.is_ordered(window) {
+                let name = self.source.word(*name).into();
+                self.frame().ordered_windows.insert(name);
+            }
             let step = Step::new(Op::Window, window.tokens);
             let node = self.computed(Some(step), |walker| walker.gather_window(window, EdgeKind::Window));
             self.analysis.trace.bind(forward, node);
@@ -46,11 +56,15 @@ impl Walker<'_> {
 
     /// The built-in function that `name` calls, if it is one.
     pub(super) fn built_in(&self, name: Name) -> Option<Function> {
-        let schemas = self.rules.naming.implicit_schemas;
-        if name.parts > 1 && !schemas.contains(&&*self.source.identifier(name.part(name.parts - 2))) {
-            return None;
-        }
-        self.dialect.function(self.source.word(name.last()).trim_matches(['"', '`']))
+        self.dialect.function(self.built_in_name(name)?)
+    }
+
+    /// The last part of `name` in lower case, unless its schema shows that it is the user's.
+    pub(super) fn built_in_name(&self, name: Name) -> Option<&str> {
+        let is_system = || {
+            self.rules.naming.implicit_schemas.contains(&&*self.source.identifier(name.part(name.parts - 2)))
+        };
+        (name.parts == 1 || is_system()).then(|| self.source.word(name.last()).trim_matches(['"', '`']))
     }
 
     fn class_of(&self, call: &Call) -> FunctionClass {

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use hashbrown::HashMap;
 use lineage_core::columns::{Column, Columns, Relation};
 use lineage_core::diagnostics::Clause;
+use lineage_core::refresh::Growth;
 use lineage_core::result::EdgeKind;
 use lineage_core::symbol::Symbol;
 use lineage_core::trace::Step;
@@ -113,8 +114,12 @@ impl Walker<'_> {
         let trace = &mut self.analysis.trace;
         let columns: Vec<Column> =
             named.columns.iter().map(|&column| Column { value: trace.forward(), ..column }).collect();
-        let stand_in =
-            Relation { columns: Rc::new(columns.into()), rows: trace.forward(), population: trace.forward() };
+        let stand_in = Relation {
+            columns: Rc::new(columns.into()),
+            rows: trace.forward(),
+            population: trace.forward(),
+            growth: self.analysis.wants_refresh.then(|| Growth::of_recursion(id).into()),
+        };
         self.ctes.entries[id].state = State::Open(cte, Some(stand_in));
     }
 
@@ -125,7 +130,10 @@ impl Walker<'_> {
         self.ctes.entries[id].state = State::Open(cte.clone(), None);
         let (levels, hidden) = (self.scope.suspend(depth), self.ctes.split_off(sees));
         let relation = self.query_of(&cte.query, Some(id));
-        let relation = self.complete(&cte, &relation);
+        let mut relation = self.complete(&cte, &relation);
+        if let Some(growth) = &mut relation.growth {
+            Rc::make_mut(growth).close_recursion(id, cte.name);
+        }
         self.scope.resume(levels);
         hidden.into_iter().for_each(|entry| self.ctes.push(entry.name, entry.state));
 
@@ -163,6 +171,6 @@ impl Walker<'_> {
             columns.extend(self.labels(&traversal.added).into_iter().map(|name| Column::local(name, value)));
         }
         self.in_clause(clause);
-        Relation { columns: Rc::new(columns), ..*relation }
+        Relation { columns: Rc::new(columns), ..relation.clone() }
     }
 }

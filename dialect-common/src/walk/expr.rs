@@ -1,11 +1,13 @@
 //! Expressions: which columns each holds, and with what kind.
 
 use lineage_core::columns::{Column, Relation};
+use lineage_core::refresh::Operator;
 use lineage_core::result::{EdgeKind, Op};
 use lineage_core::span::Place;
 use lineage_core::trace::{Input, Node, Step};
 
 use super::Walker;
+use super::growth::Polarity;
 use super::names::Meaning;
 use crate::stack;
 use crate::syntax::{Expr, Ident, Name, Spanned, Subquery};
@@ -53,18 +55,35 @@ impl Walker<'_> {
                 let (Meaning::Column(Column { value, .. }) | Meaning::Computed(value)) = self.meaning(*name);
                 self.take_in(value, kind);
             }
-            _ => stack::deeper(|| self.gather_compound(expr, kind)),
+            _ => {
+                let polarity = self.frame().polarity;
+                self.frame().polarity = polarity.within(expr);
+                stack::deeper(|| self.gather_compound(expr, kind, polarity));
+                self.frame().polarity = polarity;
+            }
         }
     }
 
-    /// Makes a condition decide the rows. Each conjunct is a step of its own.
+    /// Makes a condition decide the rows.
     pub(super) fn predicate(&mut self, condition: &Spanned, op: Op, kind: EdgeKind) {
+        self.conjuncts(
+            condition,
+            op,
+            kind,
+            if op == Op::Where { Polarity::Positive } else { Polarity::Mixed },
+        );
+    }
+
+    /// Each conjunct is a step of its own.
+    pub(super) fn conjuncts(&mut self, condition: &Spanned, op: Op, kind: EdgeKind, polarity: Polarity) {
         if let Expr::And(conjuncts) = &condition.expr {
             return stack::deeper(|| {
-                conjuncts.iter().for_each(|conjunct| self.predicate(conjunct, op, kind))
+                conjuncts.iter().for_each(|conjunct| self.conjuncts(conjunct, op, kind, polarity))
             });
         }
+        self.frame().polarity = polarity;
         let node = self.step(op, condition);
+        self.frame().polarity = Polarity::Mixed;
         self.rows().decide(kind, node);
     }
 
@@ -101,7 +120,7 @@ impl Walker<'_> {
         exprs.iter().for_each(|expr| self.gather(expr, kind));
     }
 
-    fn gather_compound(&mut self, expr: &Expr, kind: EdgeKind) {
+    fn gather_compound(&mut self, expr: &Expr, kind: EdgeKind, polarity: Polarity) {
         let computed = kind.max(EdgeKind::Transformation);
         match expr {
             Expr::Constant | Expr::Literal(_) | Expr::Name(_) => self.gather(expr, kind),
@@ -115,6 +134,9 @@ impl Walker<'_> {
             Expr::Assign(place, value) => {
                 let value = self.computed(None, |walker| walker.gather(value, EdgeKind::Identity));
                 self.assign_variable(*place, value);
+                if self.analysis.wants_refresh {
+                    self.frame().growth.taint(Operator::Unmodelled, *place);
+                }
                 self.take_in(value, kind);
             }
             Expr::Proposed(name) => self.gather_proposed(*name, kind),
@@ -122,8 +144,10 @@ impl Walker<'_> {
             Expr::And(conjuncts) => {
                 conjuncts.iter().for_each(|conjunct| self.gather(&conjunct.expr, computed))
             }
-            Expr::Not(operand) | Expr::Cast(operand, _) | Expr::Collate(operand) => {
-                self.gather(operand, computed)
+            Expr::Not(operand) | Expr::Collate(operand) => self.gather(operand, computed),
+            Expr::Cast(operand, _) => {
+                self.grow_cast(operand);
+                self.gather(operand, computed);
             }
             Expr::Case(case) => {
                 self.gather_all(&case.conditions, EdgeKind::Conditional);
@@ -146,6 +170,7 @@ impl Walker<'_> {
             }),
             Expr::Subquery(form, query) => {
                 let relation = self.query(query);
+                self.grow_subquery(&relation, query, *form, polarity);
                 match form {
                     Subquery::Exists => self.inputs.push(Input::influences_of(relation.rows)),
                     Subquery::Scalar => self.gather_relation(&relation, kind),
@@ -153,9 +178,15 @@ impl Walker<'_> {
                     Subquery::Any | Subquery::All => self.gather_relation(&relation, computed),
                 }
             }
-            Expr::In { operand, query, .. } => {
+            Expr::In { operand, query, negated } => {
                 self.gather(operand, computed);
                 let relation = self.query(query);
+                self.grow_subquery(
+                    &relation,
+                    query,
+                    if *negated { Subquery::All } else { Subquery::Any },
+                    polarity,
+                );
                 self.gather_relation(&relation, computed);
             }
             Expr::Lambda(parameters, body) => {

@@ -7,13 +7,14 @@ use lineage_core::diagnostics::Clause;
 use lineage_core::join::Kept;
 use lineage_core::name::RelationName;
 use lineage_core::position::Fit;
-use lineage_core::result::{EdgeKind, Op};
+use lineage_core::result::{EdgeKind, Hazard, Op};
 use lineage_core::scope::{Binding, Mark};
 use lineage_core::span::Tokens;
 use lineage_core::symbol::Symbol;
 use lineage_core::trace::Step;
 
 use super::Walker;
+use super::growth::Polarity;
 use crate::stack;
 use crate::syntax::{Alias, Ident, Join, JoinCondition, Name, Shows, TableKind, TableRef};
 
@@ -31,6 +32,9 @@ impl Walker<'_> {
                     let node = self.step(Op::Tablesample, sample);
                     // Like LIMIT, it says how many rows are taken.
                     self.rows().decide(EdgeKind::Sort, node);
+                    if self.analysis.wants_refresh {
+                        self.frame().growth.hazard(Hazard::Chance, "TABLESAMPLE".into(), table.place);
+                    }
                 }
                 match (name.parts == 1).then(|| self.cte(name.first)).flatten() {
                     Some(cte) => (cte, Some(name.first)),
@@ -50,12 +54,13 @@ impl Walker<'_> {
             }
             TableKind::Document(document) => (self.document_table(document), Some(document.function)),
             TableKind::Joined(first, joins) => {
-                return stack::deeper(|| self.joined(first, joins, &table.alias));
+                let growth = stack::deeper(|| self.apart(|walker| walker.joined(first, joins, &table.alias)));
+                return self.frame().growth.meet(growth, table.place);
             }
             TableKind::Nothing => return,
             TableKind::Own(own) => (own.walk(self), None),
         };
-        self.rows().read(&relation);
+        self.read(&relation, table.place);
         let name = table.alias.name.or(own_name).map(|ident| self.table_key(ident));
         self.show(relation.columns, name, None, &table.alias.columns);
     }
@@ -90,7 +95,7 @@ impl Walker<'_> {
 
     fn stored_table(&mut self, name: Name, alias: &Alias) {
         let target = self.target(name, alias.name);
-        self.rows().read(&target.relation);
+        self.read(&target.relation, name.first);
         self.show_target(&target, &alias.columns);
         if let Some(targets) = &mut self.frame().targets {
             targets.push(target);
@@ -102,7 +107,8 @@ impl Walker<'_> {
         self.table(first);
         for join in joins {
             let middle = self.scope.mark();
-            self.table(&join.table);
+            let right = self.apart(|walker| walker.table(&join.table));
+            self.grow_join(right, join);
             self.in_clause(Clause::Join);
             self.join(join, start, middle);
         }
@@ -120,7 +126,13 @@ impl Walker<'_> {
         let floor = self.scope.set_floor(start);
         self.evaluate(&join.hints);
         if let JoinCondition::On(condition) = &join.condition {
-            self.predicate(condition, operation(join), EdgeKind::Join);
+            // A match that is added to an outer join takes a padded row back.
+            let polarity = if join.kept == Kept::Neither && !join.displaces {
+                Polarity::Positive
+            } else {
+                Polarity::Mixed
+            };
+            self.conjuncts(condition, operation(join), EdgeKind::Join, polarity);
         }
         self.scope.set_floor(floor);
         let merges = matches!(join.condition, JoinCondition::Using { .. } | JoinCondition::Natural(_));

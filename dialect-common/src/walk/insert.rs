@@ -23,7 +23,7 @@ impl Walker<'_> {
         let Some(target) = self.sole_target(&insert.table) else { return Relation::constant(Vec::new()) };
         let source = match &insert.rows {
             // The assignments of `INSERT ... SELECT ... ON DUPLICATE KEY UPDATE` see the SELECT's tables.
-            InsertRows::Query(Query { with, body: Body::Select(select), tail })
+            InsertRows::Query(Query { with, body: Body::Select(select), tail, .. })
                 if insert.conflict.as_ref().is_some_and(|conflict| conflict.sees_source) =>
             {
                 let walk = |walker: &mut Self| {
@@ -119,7 +119,7 @@ impl Walker<'_> {
 
     fn insert_into(&mut self, insert: &Insert, target: &Target, source: &Relation) -> Relation {
         let place = insert.table.place;
-        self.rows().read(source);
+        self.read(source, place);
         let filled = match &insert.rows {
             InsertRows::Defaults => {
                 let named = insert.columns.iter().flatten();
@@ -151,6 +151,13 @@ impl Walker<'_> {
         }
         let rows = self.rows_node();
         self.analysis.write(target.id, written, rows);
+        let is_positional = filled.len() == source.columns.len() && target.is_known();
+        let columns = if is_positional {
+            filled.iter().map(|&(column, _)| column).collect()
+        } else {
+            source.columns.to_vec()
+        };
+        self.end_write(columns, insert.conflict.is_none(), place);
         self.returning(insert.returning.as_ref(), Some(target))
     }
 

@@ -19,6 +19,8 @@ pub(super) struct Outputs {
     pub columns: Vec<Column>,
     /// The positions of those that hold an aggregate or a window, ascending.
     pub folded: Vec<usize>,
+    /// The index of each of their items, if refresh classes are asked for.
+    pub folded_items: Vec<usize>,
     /// The positions of those that are more than a column's name, where the first of them wins a name.
     preferred: Vec<usize>,
 }
@@ -63,7 +65,7 @@ impl Walker<'_> {
             }
         }
         let mut outputs = Outputs { columns: Vec::with_capacity(items.len()), ..Outputs::default() };
-        for item in items {
+        for (index, item) in items.iter().enumerate() {
             if !item.excluded.is_empty() {
                 outputs.columns.extend(self.star_without(item));
             } else if !self.spread(&item.value, &mut outputs.columns) {
@@ -71,6 +73,7 @@ impl Walker<'_> {
                 let column = self.item(item);
                 if self.frame().folds {
                     outputs.folded.push(outputs.columns.len());
+                    outputs.folded_items.extend(self.analysis.wants_refresh.then_some(index));
                 }
                 if self.rules.resolution.computed_item_wins && !matches!(item.value.expr, Expr::Name(_)) {
                     outputs.preferred.push(outputs.columns.len());

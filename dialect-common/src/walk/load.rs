@@ -48,7 +48,7 @@ impl Walker<'_> {
             }
             LoadSource::Table(name) => vec![self.target(*name, None).relation],
         };
-        inputs.iter().for_each(|input| self.rows().read(input));
+        inputs.iter().for_each(|input| self.read(input, load.table.first));
         let (fields, mut filled) = self.fields(load, &target, &inputs);
         self.scope.expose(fields);
         self.filter(load.input_filter.as_ref());
@@ -61,6 +61,7 @@ impl Walker<'_> {
         self.filter(load.filter.as_ref());
         let rows = self.rows_node();
         self.analysis.write(target.id, filled.into_iter().map(|(column, value)| (column.value, value)), rows);
+        self.end_write(Vec::new(), true, 0);
     }
 
     /// The fields that expressions can name, and the columns that they fill.

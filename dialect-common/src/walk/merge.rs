@@ -29,6 +29,7 @@ impl Walker<'_> {
         }
         let rows = self.rows_node();
         self.analysis.write(target.id, written, rows);
+        self.end_write(Vec::new(), false, 0);
         self.returning(merge.returning.as_ref(), Some(&target))
     }
 

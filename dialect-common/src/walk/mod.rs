@@ -9,6 +9,8 @@ mod create;
 mod cte;
 mod expr;
 mod from;
+mod growth;
+mod growth_of_groups;
 mod insert;
 mod items;
 mod keys;
@@ -23,12 +25,13 @@ mod update;
 
 use std::rc::Rc;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use lineage_core::analysis::Analysis;
 use lineage_core::catalog::Definitions;
 use lineage_core::columns::{Column, Columns, Relation};
 use lineage_core::diagnostics::{Category, Clause};
 use lineage_core::influence::Rows;
+use lineage_core::refresh::Growth;
 use lineage_core::result::Action;
 use lineage_core::scope::Scope;
 use lineage_core::span::Place;
@@ -40,6 +43,7 @@ use crate::source::Source;
 use crate::syntax::Ident;
 use crate::{Dialect, Rules};
 use cte::Ctes;
+use growth::Polarity;
 use stored::Target;
 
 /// The walk of one statement.
@@ -77,6 +81,17 @@ struct Frame {
     targets: Option<Vec<Target>>,
     /// The row that an upsert proposes, for `VALUES(c)`.
     proposed: Option<Rc<Columns>>,
+    growth: Growth,
+    /// That of the expression being walked.
+    polarity: Polarity,
+    /// How many tables and aggregates there have been.
+    tables: usize,
+    aggregates: usize,
+    /// The select list has a set-returning function.
+    expands: bool,
+    /// The first window function.
+    window: Option<Place>,
+    ordered_windows: HashSet<String>,
 }
 
 impl<'a> Walker<'a> {
@@ -162,7 +177,21 @@ impl<'a> Walker<'a> {
     /// `columns`, with the rows of the innermost query.
     fn relation_of(&mut self, columns: Vec<Column>) -> Relation {
         let population = self.population();
-        Relation { columns: Rc::new(columns.into()), rows: self.rows_node(), population }
+        Relation {
+            columns: Rc::new(columns.into()),
+            rows: self.rows_node(),
+            population,
+            growth: self.take_growth(),
+        }
+    }
+
+    /// The innermost query reads `relation`, at `place`.
+    fn read(&mut self, relation: &Relation, place: Place) {
+        let growth = self.analysis.growth_of(relation);
+        let frame = self.frame();
+        frame.rows.read(relation);
+        frame.growth.meet(growth, place);
+        frame.tables += 1;
     }
 
     fn population(&mut self) -> Node {

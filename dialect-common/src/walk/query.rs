@@ -66,9 +66,10 @@ impl Walker<'_> {
             return relation;
         }
         self.within_query(|walker| {
-            walker.rows().read(&relation);
+            walker.read(&relation, query.place);
             walker.scope.expose(relation.listed());
             walker.tail(&query.tail, &relation.columns);
+            walker.grow_tail(&query.tail);
             relation.columns.to_vec()
         })
     }

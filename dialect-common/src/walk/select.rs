@@ -23,9 +23,11 @@ impl Walker<'_> {
         }
         let outputs = self.items(&select.items);
         let grouped = select.group_by.as_ref().map(|group_by| self.group_by(group_by, &outputs));
+        self.frame().folds = false;
         if let Some(having) = &select.having {
             self.having(having, grouped.unwrap_or_default(), &outputs.as_aliases());
         }
+        let having_folds = self.frame().folds;
         if select.qualify.is_some() || !tail.order_by.is_empty() || matches!(select.distinct, Distinct::On(_))
         {
             self.scope.set_aliases(outputs.as_aliases());
@@ -45,6 +47,8 @@ impl Walker<'_> {
             Distinct::On(keys) => self.sort_keys(keys, &outputs.columns, Op::Distinct, EdgeKind::Distinct),
         }
         self.tail(tail, &outputs.columns);
+        self.grow_select(select, &outputs, having_folds, tail);
+        self.grow_tail(tail);
         outputs.into_columns()
     }
 

@@ -169,5 +169,6 @@ impl Walker<'_> {
         };
         let columns: Vec<(Node, Node)> = relation.columns.iter().map(leaf).collect();
         self.analysis.write(id, columns, relation.rows);
+        self.analysis.set_model(relation);
     }
 }

@@ -130,6 +130,9 @@ impl Walker<'_> {
             .analysis
             .trace
             .value(None, arguments.iter().map(|&node| Input::new(node, EdgeKind::Identity)));
+        if let Expr::Call(call) = call {
+            self.grow_call(call);
+        }
         let own_name = self.label(name_of(function));
         match if defined.is_empty() { self.shape_of(call) } else { Shape::Named(self.labels(defined)) } {
             Shape::Scalar => {

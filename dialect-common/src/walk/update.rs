@@ -20,6 +20,7 @@ impl Walker<'_> {
                 self.analysis.write(target.id, own, rows);
             }
         }
+        self.end_write(Vec::new(), false, 0);
         self.returning(update.search.returning.as_ref(), targets.first())
     }
 
@@ -41,6 +42,7 @@ impl Walker<'_> {
         }
         let rows = self.rows_node();
         written.into_iter().for_each(|index| self.analysis.write(targets[index].id, [], rows));
+        self.end_write(Vec::new(), false, 0);
         self.returning(delete.search.returning.as_ref(), targets.first())
     }
 

@@ -114,3 +114,33 @@ fn a_closed_pipe_ends_it_quietly() {
     let output = child.wait_with_output().unwrap();
     assert_eq!((output.status.code(), &*output.stderr), (Some(0), &[][..]));
 }
+
+#[test]
+fn output_does_not_depend_on_the_threads() {
+    let mut sql = String::new();
+    for round in 0..3 {
+        sql += &format!(
+            "DROP TABLE IF EXISTS t; CREATE TABLE t (a int, c{round} int); SET @v = (SELECT c{round} FROM t);\n"
+        );
+        sql.extend((0..2000).map(|index| {
+            format!(
+                "SELECT *, a + {index}, missing FROM t WHERE {};\n",
+                if index % 500 == 9 { "" } else { "a" }
+            )
+        }));
+        sql += "SELECT a INTO @w FROM t; SELECT @v, @w;\n";
+    }
+    let requests: String = sql
+        .lines()
+        .map(|line| serde_json::json!({"dialect": "mysql", "sql": line}).to_string() + "\n")
+        .collect();
+    for (args, input) in [("analyze -d mysql --format jsonl -", &sql), ("batch", &requests)] {
+        let [one, many] = [1, 4].map(|jobs| run(&format!("{args} --jobs {jobs}"), input.clone()));
+        assert!(one.out.lines().count() > 6000 && one.out == many.out && one.err == many.err, "{args}");
+    }
+}
+
+#[test]
+fn limits_can_be_changed() {
+    assert!(run("analyze -d mysql --max-nesting 2 -", "SELECT (((1)))").err.contains("the limit `nesting`"));
+}

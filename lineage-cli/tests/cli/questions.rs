@@ -85,3 +85,45 @@ fn diff_exits_1_on_a_difference_and_keeps_names_out_of_markdown() {
 fn completions_know_the_commands() {
     assert!(run("completions bash", "").out.contains("impact"));
 }
+
+#[test]
+fn refresh_classes_compose_down_to_the_base_tables() {
+    let sql = "CREATE VIEW d AS SELECT DISTINCT k, a FROM t; CREATE VIEW p AS SELECT k FROM d;
+        CREATE VIEW f AS SELECT k FROM t WHERE a > 0; CREATE VIEW j AS SELECT f.k FROM f JOIN t ON t.k = f.k;
+        CREATE VIEW s AS SELECT k, count(*) AS n FROM f GROUP BY k; CREATE VIEW z AS SELECT n FROM s;
+        CREATE TEMP TABLE x AS TABLE t; CREATE TABLE y AS TABLE x; INSERT INTO w TABLE t; DELETE FROM w WHERE k = 1";
+    let answer = run("incremental -d postgres --format json -", sql).json();
+    let of_t = |model: &serde_json::Value| {
+        format!("{}:{}", model["relation"][1], model["bases"][0]["class"]).replace('"', "")
+    };
+    let classes: Vec<String> = answer["models"].as_array().unwrap().iter().map(of_t).collect();
+    assert_eq!(classes.join(" "), "d:merge f:append j:grow p:grow s:merge w:recompute y:append z:recompute");
+}
+
+#[test]
+fn incremental_is_a_gate() {
+    for (options, sql, code) in [
+        ("--require merge", "SELECT max(a) FROM t", 0),
+        ("--require append", "SELECT max(a) FROM t", 1),
+        ("--require recompute", "SELECT FROM FROM", 1),
+        ("", "SELECT rand() FROM t", 0),
+        ("--deny-nondeterminism", "SELECT rand() FROM t", 1),
+        ("--deny-nondeterminism", "INSERT INTO t (a) VALUES (now())", 1),
+    ] {
+        assert_eq!(run(&format!("incremental -d mysql {options} -"), sql).code, code, "{options} {sql}");
+    }
+}
+
+#[test]
+fn a_drawing_of_classes_has_labels_as_well_as_colours() {
+    let dot = run(
+        "incremental -d mysql --format dot -",
+        "CREATE VIEW v AS SELECT 1 FROM t LEFT JOIN u ON t.k = u.k",
+    )
+    .out;
+    assert!(
+        dot.contains(r#"label="append" color="green" penwidth=1"#)
+            && dot.contains(r#"label="recompute" color="red""#),
+        "{dot}"
+    );
+}

@@ -10,11 +10,17 @@ fn schema() -> Value {
 #[test]
 fn real_output_is_valid() {
     let validator = jsonschema::validator_for(&schema()).unwrap();
-    for (dialect, folder) in
-        [("postgres", "standard"), ("postgres", "postgres"), ("mysql", "mysql"), ("starrocks", "starrocks")]
-    {
+    for (dialect, folder) in [
+        ("postgres", "standard"),
+        ("postgres", "refresh"),
+        ("postgres", "postgres"),
+        ("mysql", "mysql"),
+        ("starrocks", "starrocks"),
+    ] {
         let mut output = run(
-            &format!("analyze -d {dialect} --schema fixtures/schema.sql --format json fixtures/{folder}"),
+            &format!(
+                "analyze -d {dialect} --schema fixtures/schema.sql --refresh --format json fixtures/{folder}"
+            ),
             "",
         )
         .json();

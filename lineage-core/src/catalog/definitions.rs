@@ -239,6 +239,21 @@ impl Definitions {
         self.lookups.take().unwrap_or_default()
     }
 
+    /// About as many bytes of SQL as could be analysed in the time that a clone takes.
+    pub fn size(&self) -> usize {
+        16 * (self.relations.len() + self.tables.len())
+    }
+
+    /// Takes over what a clone has looked up, which has changed nothing.
+    pub fn learn_from(&mut self, clone: Self) {
+        self.tables.extend(clone.tables);
+        self.functions.extend(clone.functions);
+        if let (Some(ours), Some(theirs)) = (&mut self.lookups, clone.lookups) {
+            ours.found.extend(theirs.found);
+            ours.missed.extend(theirs.missed);
+        }
+    }
+
     /// The dialect's rules for names.
     pub fn naming(&self) -> &Naming {
         &self.naming

@@ -24,7 +24,7 @@ pub type CatalogError = Box<dyn std::error::Error + Send + Sync>;
 
 /// A source of column lists, such as a metadata service. It may be partial, and it may fail.
 ///
-/// One script asks for each name at most once. A bare name is asked for in each schema of the search
+/// One script asks for each name at most once on each of its threads. A bare name is asked for in each schema of the search
 /// path in turn, until one has it.
 pub trait Catalog: Send + Sync {
     /// The table or view with exactly this name, or `None` if the catalog does not know one.

@@ -32,11 +32,15 @@ pub(crate) use named_enum;
 
 mod change;
 mod edge;
+mod refresh;
 mod statement;
 mod text;
 
 pub use change::{Action, Change, ColumnPosition, ObjectKind};
 pub use edge::{Edge, EdgeKind, Endpoint, Op, SetOperation, Transformation};
+pub use refresh::{
+    Hazard, MergeFunction, MergedColumn, Nondeterminism, Reason, Refresh, RefreshClass, RefreshInput,
+};
 pub use statement::{Reference, Statement, StatementKind, Status};
 
 /// The version of the JSON form of results.

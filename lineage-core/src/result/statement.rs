@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Edge, Endpoint, Transformation, is_false};
+use super::{Change, Edge, Endpoint, Refresh, Transformation, is_false};
 use crate::diagnostics::Diagnostic;
 use crate::name::RelationName;
 use crate::span::Span;
@@ -45,6 +45,9 @@ pub struct Statement {
     /// What it does to the definitions of relations, in order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<Change>,
+    /// What added rows do to its result, if that was asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub refresh: Option<Refresh>,
     /// The first 100 gaps and errors.
     pub diagnostics: Vec<Diagnostic>,
     /// How many more there were.
@@ -68,6 +71,7 @@ impl Statement {
             transformations: Vec::new(),
             edges: Vec::new(),
             changes: Vec::new(),
+            refresh: None,
             diagnostics: Vec::new(),
             diagnostics_omitted: 0,
         }

@@ -22,6 +22,12 @@ impl Display for Statement {
             }
             writeln!(f)?;
         }
+        for input in self.refresh.iter().flat_map(|refresh| &refresh.inputs) {
+            writeln!(f, "  refresh from {}: {}", input.relation, input.class)?;
+        }
+        for hazard in self.refresh.iter().flat_map(|refresh| &refresh.nondeterminism) {
+            writeln!(f, "  not deterministic: {}", Printable(&hazard.message))?;
+        }
         for diagnostic in &self.diagnostics {
             writeln!(f, "  ! {}: {}", diagnostic.category, Printable(&diagnostic.message))?;
         }

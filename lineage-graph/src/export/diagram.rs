@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use lineage_core::name::Printable;
-use lineage_core::result::EdgeKind;
+use lineage_core::result::{EdgeKind, RefreshClass};
 
 use crate::graph::{Direction, Graph};
+use crate::incremental::Incremental;
 use crate::node::{Node, Relation};
 use crate::reach::Reach;
 
@@ -52,6 +53,8 @@ pub(crate) struct Stroke {
     pub is_dashed: bool,
 }
 
+const GREEN: &str = "green";
+const RED: &str = "red";
 const VALUE: Stroke = Stroke { colour: "#334155", width: 1, is_dashed: false };
 const ROWS: Stroke = Stroke { colour: "#94a3b8", width: 1, is_dashed: true };
 
@@ -138,6 +141,32 @@ impl Reach<'_> {
             [self.start.clone()].into_iter(),
             self.arcs.iter().cloned().map(forward),
             detail,
+            self.caveats.len(),
+        )
+    }
+}
+
+impl Incremental<'_> {
+    /// A drawing of each model's inputs. Each arrow also says its class, so that colour is not the only cue.
+    pub fn diagram(&self) -> Diagram {
+        let arrows = self.models.iter().flat_map(|model| {
+            model.inputs.iter().map(|input| {
+                let (colour, width) = match input.class {
+                    RefreshClass::Append => (GREEN, 1),
+                    RefreshClass::Merge | RefreshClass::Grow => (GREEN, 4),
+                    RefreshClass::Recompute => (RED, 2),
+                };
+                (
+                    input.relation.rows(),
+                    model.relation.rows(),
+                    input.class.as_str(),
+                    Stroke { colour, width, is_dashed: false },
+                )
+            })
+        });
+        Diagram::new(
+            self.models.iter().map(|model| model.relation.rows()),
+            arrows.collect(),
             self.caveats.len(),
         )
     }

@@ -3,12 +3,22 @@
 use hashbrown::HashMap;
 use serde_json::{Value, json};
 
+use crate::facts::Record;
 use crate::graph::Graph;
 use crate::node::{Node, Relation, Scope};
 
 const PAGE: &str = include_str!("page/page.html");
 const STYLE: &str = include_str!("page/page.css");
-const SCRIPT: &str = include_str!("page/page.js");
+const SCRIPT: &str = concat!(
+    include_str!("page/model.js"),
+    include_str!("page/layout.js"),
+    include_str!("page/scene.js"),
+    include_str!("page/view.js"),
+    include_str!("page/camera.js"),
+    include_str!("page/panel.js"),
+    include_str!("page/search.js"),
+    include_str!("page/page.js"),
+);
 
 impl Graph {
     /// An HTML page that needs no other file and no network.
@@ -52,7 +62,7 @@ impl Graph {
                 link.uncertain
             ]));
         }
-        let gap = |record: &crate::facts::Record| {
+        let gap = |record: &Record| {
             let outputs: Vec<usize> =
                 record.outputs.iter().filter_map(|output| relations.get(&output.relation).copied()).collect();
             record.gap.as_ref().map(|gap| json!({"site": record.site.to_string(), "status": gap.status, "message": gap.message, "relations": outputs}))
@@ -62,8 +72,22 @@ impl Graph {
             "edges": edges,
             "texts": texts,
             "gaps": self.facts.records.iter().filter_map(gap).collect::<Vec<_>>(),
-            "refresh": [],
+            "refresh": self.refresh_data(&relations),
         })
+    }
+
+    fn refresh_data(&self, relations: &HashMap<&Relation, usize>) -> Vec<Value> {
+        if self.facts.records.iter().all(|record| record.refresh.is_none()) {
+            return Vec::new();
+        }
+        let models = self.incremental().models;
+        let inputs = models.iter().flat_map(|model| model.inputs.iter().map(move |input| (model, input)));
+        inputs
+            .filter_map(|(model, input)| {
+                let (from, to) = (relations.get(input.relation)?, relations.get(model.relation)?);
+                Some(json!({"from": from, "to": to, "class": input.class, "reasons": input.reasons}))
+            })
+            .collect()
     }
 
     fn card(&self, relation: &Relation) -> Value {

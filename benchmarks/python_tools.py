@@ -1,0 +1,53 @@
+"""Times the Python tools on the cases that standard input holds, and prints the timings as JSON."""
+
+import json
+import logging
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+import sqlglot
+from sqlglot.errors import SqlglotError
+from sqlglot.lineage import lineage
+from sqlglot.schema import MappingSchema
+
+Json = dict[str, Any]
+Job = Callable[[], bool]
+ROUNDS = 3
+
+
+def sqlglot_job(case: Json) -> Job:
+    """The lineage of every output column of the statement's query, with every node of it visited."""
+    tables = {table["name"][-1]: dict.fromkeys(table["columns"], "unknown") for table in case["catalog"]["relations"]}
+    schema = MappingSchema({name: columns for name, columns in tables.items() if columns}, dialect=case["dialect"])
+
+    def job() -> bool:
+        try:
+            statement = sqlglot.parse_one(case["sql"], dialect=case["dialect"])
+            query = statement.find(sqlglot.exp.Query) or statement
+            for column in lineage(None, query, schema, dialect=case["dialect"], copy=False).values():
+                for node in column.walk():
+                    node.name  # noqa: B018
+        except SqlglotError:
+            return False
+        return True
+
+    return job
+
+
+def main() -> None:
+    logging.disable()
+    cases = json.load(sys.stdin)
+    tools = {"sqlglot[c]": [sqlglot_job(case) for case in cases]}
+    timings: dict[str, Json] = {tool: {"tool": tool, "seconds": float("inf")} for tool in tools}
+    for _ in range(ROUNDS):
+        for tool, jobs in tools.items():
+            start = time.process_time()
+            timings[tool]["failed"] = sum(not job() for job in jobs)
+            timings[tool]["seconds"] = min(timings[tool]["seconds"], time.process_time() - start)
+    json.dump(list(timings.values()), sys.stdout)
+
+
+if __name__ == "__main__":
+    main()

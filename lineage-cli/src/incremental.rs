@@ -1,0 +1,127 @@
+//! `lineage incremental`.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use sql_lineage::graph::{Dependency, Incremental, Model};
+use sql_lineage::{Printable, Quoted, RefreshClass, Status};
+
+use crate::input::Paths;
+use crate::reach::Format;
+use crate::style::{self, ERROR, FAINT, HEADING, SOURCE, WARNING, counted};
+use crate::{Verdict, text};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Exit 1 unless every model has this class or a better one, down to the base tables
+    #[arg(long, value_name = "CLASS", value_parser = classes())]
+    require: Option<RefreshClass>,
+    /// Exit 1 if a model is not deterministic
+    #[arg(long)]
+    deny_nondeterminism: bool,
+    /// What to print
+    #[arg(short, long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+    /// Show temporary tables as models of their own
+    #[arg(long)]
+    temporary: bool,
+    #[command(flatten)]
+    project: Paths,
+}
+
+pub fn run(args: &Args) -> Result<Verdict> {
+    let files = args.project.files()?;
+    let project = args.project.options.open()?.with_refresh().project(&files)?.with_temporary(args.temporary);
+    let answer = project.graph().incremental();
+    match args.format {
+        Format::Text => style::show(|out| models(out, &answer))?,
+        Format::Json => style::print_json(&answer)?,
+        Format::Dot => style::print(&answer.diagram().to_dot())?,
+        Format::Mermaid => style::print(&answer.diagram().to_mermaid())?,
+    }
+    let mut faults = Vec::new();
+    for model in &answer.models {
+        if let Some(required) = args.require.filter(|&required| model.class() > required) {
+            faults.push(format!("{} is {}, and {required} is required", model.relation, model.class()));
+        }
+        if args.deny_nondeterminism && !model.nondeterminism.is_empty() {
+            faults.push(format!("{} is not deterministic", model.relation));
+        }
+    }
+    // A gate must not pass what it could not read.
+    let unread = answer.caveats.iter().filter(|caveat| {
+        caveat.status == Status::Failed && (args.require.is_some() || args.deny_nondeterminism)
+    });
+    faults.extend(unread.map(|caveat| format!("{} could not be read", caveat.site)));
+    faults.iter().for_each(|fault| anstream::eprintln!("{}: {fault}", ERROR.paint("error")));
+    Ok(Verdict::failing_if(!faults.is_empty()))
+}
+
+fn classes() -> impl TypedValueParser<Value = RefreshClass> {
+    let named = |name: String| {
+        RefreshClass::ALL.iter().copied().find(|class| class.as_str() == name).ok_or("no such class")
+    };
+    PossibleValuesParser::new(RefreshClass::ALL.iter().map(|class| class.as_str())).try_map(named)
+}
+
+fn models(out: &mut dyn Write, answer: &Incremental) -> io::Result<()> {
+    answer.models.iter().try_for_each(|one| model(out, one))?;
+    let count = |class| answer.models.iter().filter(|model| model.class() == class).count();
+    let classes: Vec<String> =
+        RefreshClass::ALL.iter().map(|&class| format!("{} {class}", count(class))).collect();
+    let hazards = answer.models.iter().filter(|model| !model.nondeterminism.is_empty()).count();
+    writeln!(
+        out,
+        "{}, by their weakest input: {}; {hazards} not deterministic",
+        counted(answer.models.len(), "model"),
+        classes.join(", ")
+    )?;
+    text::caveats(out, &answer.caveats)
+}
+
+fn model(out: &mut dyn Write, model: &Model) -> io::Result<()> {
+    writeln!(out, "{}  {}", HEADING.paint(model.relation), FAINT.paint(model.site))?;
+    let width = model
+        .inputs
+        .iter()
+        .chain(&model.bases)
+        .map(|input| input.relation.to_string().chars().count())
+        .max()
+        .unwrap_or(0);
+    model.inputs.iter().try_for_each(|input| dependency(out, input, width))?;
+    if let Some(input) = model.inputs.iter().find(|input| !input.merge.is_empty()) {
+        let columns: Vec<String> = input
+            .merge
+            .iter()
+            .map(|column| format!("{}: {}", Quoted(&column.column), column.function))
+            .collect();
+        let replay = if input.merge.iter().all(|column| column.idempotent) { "may" } else { "must not" };
+        writeln!(out, "  merges by {}; a batch {replay} be replayed", columns.join(", "))?;
+    }
+    for hazard in &model.nondeterminism {
+        writeln!(
+            out,
+            "  {} {} {}",
+            WARNING.paint("not deterministic:"),
+            Printable(&hazard.message),
+            FAINT.paint(format_args!("(line {})", hazard.span.line))
+        )?;
+    }
+    if !model
+        .inputs
+        .iter()
+        .map(|input| (input.relation, input.class))
+        .eq(model.bases.iter().map(|base| (base.relation, base.class)))
+    {
+        writeln!(out, "  {}", FAINT.paint("from the base tables:"))?;
+        model.bases.iter().try_for_each(|base| dependency(out, base, width))?;
+    }
+    writeln!(out)
+}
+
+fn dependency(out: &mut dyn Write, input: &Dependency, width: usize) -> io::Result<()> {
+    let colour = if input.class == RefreshClass::Recompute { ERROR } else { SOURCE };
+    let line = format!("{:width$}  {}", input.relation.to_string(), Printable(&input.reasons.join("; ")));
+    writeln!(out, "  {:9}  {}", colour.paint(input.class), line.trim_end())
+}

@@ -1,0 +1,38 @@
+//! The options that say how much of the machine may be used.
+
+use sql_lineage::Limits;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Resources")]
+pub struct Resources {
+    /// How many threads to use, or 0 for all cores
+    #[arg(short, long, value_name = "N", default_value_t = 0)]
+    pub jobs: usize,
+    /// The most bytes in one statement
+    #[arg(long, value_name = "N", hide_short_help = true, default_value_t = Limits::default().statement_bytes)]
+    max_statement_bytes: usize,
+    /// The most tokens in one statement, less the constant rows of an INSERT
+    #[arg(long, value_name = "N", hide_short_help = true, default_value_t = Limits::default().tokens)]
+    max_tokens: usize,
+    /// The most levels of brackets and the like
+    #[arg(long, value_name = "N", hide_short_help = true, default_value_t = Limits::default().nesting)]
+    max_nesting: usize,
+    /// The most tokens in one expression
+    #[arg(long, value_name = "N", hide_short_help = true, default_value_t = Limits::default().chain)]
+    max_chain: usize,
+    /// The most columns, paths and pieces of text in one result
+    #[arg(long, value_name = "N", hide_short_help = true, default_value_t = Limits::default().result_size)]
+    max_result_size: usize,
+}
+
+impl Resources {
+    pub fn limits(&self) -> Limits {
+        Limits {
+            statement_bytes: self.max_statement_bytes,
+            tokens: self.max_tokens,
+            nesting: self.max_nesting,
+            chain: self.max_chain,
+            result_size: self.max_result_size,
+        }
+    }
+}

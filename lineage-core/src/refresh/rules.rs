@@ -1,0 +1,87 @@
+//! The rules. Each operator is a morphism, a fold, a monotone function or none of these in an input, and a path is
+//! only as good as its weakest step.
+
+use crate::result::RefreshClass;
+
+/// What added rows of one input do to a result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum State {
+    /// They add rows that follow from them alone.
+    Append,
+    /// As [`State::Append`], once duplicates are removed.
+    Set,
+    /// They add groups, or change the aggregates of groups in a way that can be merged.
+    Fold,
+    /// They take no row back.
+    Grow,
+    /// Anything.
+    Recompute,
+}
+
+impl State {
+    /// The class that results report.
+    pub fn class(self) -> RefreshClass {
+        match self {
+            Self::Append => RefreshClass::Append,
+            Self::Set | Self::Fold => RefreshClass::Merge,
+            Self::Grow => RefreshClass::Grow,
+            Self::Recompute => RefreshClass::Recompute,
+        }
+    }
+}
+
+/// Each row is an operator, the states that it gives for `Append`, `Set`, `Fold` and `Grow`, and its reason.
+macro_rules! rules {
+    ($($operator:ident => [$($state:ident),*] $reason:literal,)*) => {
+        /// Something that stands between an input and the result.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Operator {
+            $(#[doc = concat!("The input ", $reason, ".")] $operator,)*
+        }
+
+        impl Operator {
+            /// The state after this operator.
+            pub fn apply(self, state: State) -> State {
+                use State::{Append as A, Fold as F, Grow as G, Recompute as R, Set as S};
+                let row: [State; 4] = match self { $(Self::$operator => [$($state),*],)* };
+                row.get(state as usize).copied().unwrap_or(R)
+            }
+
+            /// What the input does, as in "orders is on the padded side of the LEFT JOIN".
+            pub fn reason(self) -> &'static str {
+                match self { $(Self::$operator => $reason,)* }
+            }
+        }
+    };
+}
+
+rules! {
+    Filter        => [A, S, R, G] "is aggregated and then filtered",
+    Map           => [A, G, R, G] "is deduplicated or aggregated, and then joined or projected",
+    UnionAll      => [A, G, R, G] "is deduplicated or aggregated, and then goes into the UNION ALL",
+    Distinct      => [S, S, R, G] "goes through the DISTINCT or GROUP BY",
+    SetOperation  => [S, S, R, G] "goes through the set operation",
+    Fold          => [F, R, R, R] "is aggregated",
+    DistinctPart  => [G, G, R, G] "is grouped by keys that are not all in the output",
+    BagOperation  => [G, G, R, G] "goes through the INTERSECT ALL or EXCEPT ALL",
+    Meeting       => [G, G, R, G] "meets itself",
+    Membership    => [G, G, R, G] "is on the inner side of the IN, EXISTS or semi join",
+    Recursion     => [G, G, R, G] "is read by the recursive CTE",
+    LeftPadding   => [R, R, R, R] "is on the padded side of the LEFT JOIN",
+    RightPadding  => [R, R, R, R] "is on the padded side of the RIGHT JOIN",
+    FullPadding   => [R, R, R, R] "is on a padded side of the FULL JOIN",
+    Displacement  => [R, R, R, R] "is on the inner side of the anti or ASOF join",
+    Negation      => [R, R, R, R] "is on the inner side of the NOT IN, NOT EXISTS or ALL",
+    Subtraction   => [R, R, R, R] "is on the right of the EXCEPT",
+    Value         => [R, R, R, R] "is read by a subquery that is used as a value",
+    Unmergeable   => [R, R, R, R] "feeds an aggregate that cannot be merged",
+    FoldPart      => [R, R, R, R] "is aggregated by keys that are not all in the output",
+    CountedTwice  => [R, R, R, R] "is summed with rows of another arm of a UNION ALL, which a merge would count twice,",
+    GroupingSets  => [R, R, R, R] "is aggregated by grouping sets",
+    Having        => [R, R, R, R] "is filtered on an aggregate",
+    Window        => [R, R, R, R] "feeds the window function",
+    Limit         => [R, R, R, R] "goes through the LIMIT or DISTINCT ON",
+    Volatile      => [R, R, R, R] "is in a query that changes with the clock or by chance",
+    Unknown       => [R, R, R, R] "is in a query that calls an unknown function",
+    Unmodelled    => [R, R, R, R] "is used in a way that the rules do not know",
+}
