@@ -16,7 +16,7 @@ use crate::{Verdict, style};
 const TASKS_AHEAD: usize = 4;
 
 /// The most text that is read for one task, unless one line is longer.
-const TASK_BYTES: usize = 16 << 10;
+const TASK_BYTES: usize = 64 << 10;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -23,7 +23,12 @@ pub struct Encoding(&'static encoding_rs::Encoding);
 impl Encoding {
     /// Reads `bytes` as UTF-8 text with no BOM.
     pub fn decode(self, bytes: impl Read) -> impl Read {
-        DecodeReaderBytesBuilder::new().encoding(Some(self.0)).bom_override(true).strip_bom(true).build(bytes)
+        DecodeReaderBytesBuilder::new()
+            .encoding(Some(self.0))
+            .bom_override(true)
+            .strip_bom(true)
+            .build_with_buffer(bytes, vec![0; 1 << 16])
+            .expect("the buffer is large enough")
     }
 }
 

@@ -119,7 +119,9 @@ impl ProjectLoader {
 
 /// Goes on from a session, whose relations are known but whose statements are not in the graph.
 impl From<Session> for ProjectLoader {
-    fn from(session: Session) -> Self {
+    fn from(mut session: Session) -> Self {
+        // The graph will hold every edge anyway.
+        session.max_held *= 8;
         let mut builder = session.analyzer().graph_builder();
         session.tables().iter().for_each(|table| builder.declare(table));
         Self { session, builder }

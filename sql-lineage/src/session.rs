@@ -28,11 +28,12 @@ const MAX_HELD: usize = 200_000;
 pub struct Session {
     analyzer: Analyzer,
     definitions: Definitions,
+    pub(crate) max_held: usize,
 }
 
 impl Session {
     pub(crate) fn new(analyzer: Analyzer) -> Self {
-        Self { definitions: analyzer.definitions(), analyzer }
+        Self { definitions: analyzer.definitions(), analyzer, max_held: MAX_HELD }
     }
 
     pub(crate) fn analyzer(&self) -> &Analyzer {
@@ -129,7 +130,7 @@ impl Session {
                 &|statement, text| (statement, text.to_owned()),
                 &mut |(statement, text)| {
                     size += 4 + statement.edges.len() + text.len() / 256;
-                    if size <= MAX_HELD {
+                    if size <= self.max_held {
                         held.push((statement, text))
                     } else {
                         held = Vec::new()
@@ -140,7 +141,7 @@ impl Session {
             lookups.push(trial.definitions.take_lookups());
         }
         Ok(match order::reorder(&lookups) {
-            None if size <= MAX_HELD => {
+            None if size <= self.max_held => {
                 *self = trial;
                 Trial::Stands(held)
             }

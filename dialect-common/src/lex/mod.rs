@@ -1,6 +1,7 @@
 //! The one lexer: it finds statements and their tokens in a script, as the dialect's own client would.
 
 mod lexer;
+mod rows;
 mod splitter;
 mod tokens;
 

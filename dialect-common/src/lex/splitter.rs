@@ -5,6 +5,7 @@ use std::ops::Range;
 use memchr::{memchr_iter, memmem};
 
 use super::lexer::line_end;
+use super::rows::Rows;
 use super::{Client, Flaw, Kind, Lexeme, Lexer, Lexical};
 
 /// After this many quotes or comments that never close, the next takes the rest of the script, since each
@@ -118,6 +119,12 @@ impl Splitter {
                         Some(next) => break next,
                         None => scan.push(kind, range),
                     }
+                }
+                (Kind::Symbol, b')') if scan.rows.is_insert => {
+                    scan.push(kind, range);
+                    scan.end +=
+                        scan.rows.plain_rows(&text.as_bytes()[scan.end..], scan.rules.backslash_escapes);
+                    lexer.seek(scan.end);
                 }
                 _ => scan.push(kind, range),
             }
@@ -305,52 +312,6 @@ impl Scan<'_> {
             && self.word(1) != "("
             && (1..self.lexemes.len())
                 .any(|index| self.is(index, &["from"]) && self.is(index + 1, &["stdin"]))
-    }
-}
-
-/// Drops the rows of `INSERT ... VALUES` that hold only constants and are as wide as the row before, so that a
-/// dump's data costs no more than lexing it.
-#[derive(Default)]
-struct Rows {
-    is_insert: bool,
-    in_values: bool,
-    depth: usize,
-    /// The index of the current row's opening parenthesis.
-    row: usize,
-    is_constant: bool,
-    width: usize,
-    last_width: Option<usize>,
-}
-
-impl Rows {
-    #[inline]
-    fn see(&mut self, kind: Kind, text: &[u8], lexemes: &mut Vec<Lexeme>) {
-        let is = |words: &[&str]| words.iter().any(|word| text.eq_ignore_ascii_case(word.as_bytes()));
-        match (kind, text, self.depth) {
-            (Kind::Number | Kind::String | Kind::Parameter, _, 1..) => {}
-            (Kind::Symbol, b",", depth) => self.width += usize::from(depth == 1),
-            (Kind::Symbol, b"(", 0) => {
-                (self.depth, self.row, self.is_constant, self.width) = (1, lexemes.len() - 1, true, 1)
-            }
-            (Kind::Symbol, b"(" | b"[", _) => (self.depth, self.is_constant) = (self.depth + 1, false),
-            (Kind::Symbol, b")", 1) => {
-                self.depth = 0;
-                let follows_comma = lexemes[self.row - 1].end - lexemes[self.row - 1].start == 1;
-                if self.in_values
-                    && self.last_width.replace(self.width) == Some(self.width)
-                    && self.is_constant
-                    && follows_comma
-                {
-                    lexemes.truncate(self.row - 1);
-                }
-            }
-            (Kind::Symbol, b")" | b"]", 1..) => self.depth -= 1,
-            (_, _, 0) => {
-                (self.in_values, self.last_width) =
-                    (is(&["values", "value"]) || (self.in_values && is(&["row"])), None)
-            }
-            _ => self.is_constant &= is(&["null", "-", "true", "false", "default", "_binary"]),
-        }
     }
 }
 

@@ -35,12 +35,12 @@ impl Reader<'_, '_> {
 
     /// An expression whose operators all bind tighter than `precedence`.
     pub fn tighter_than(&mut self, precedence: Precedence) -> Parsed<Expr> {
-        // Most expressions are one name or number.
-        let is_alone = matches!(self.ahead(1), "," | ")") && self.kind() != Kind::Symbol;
-        if is_alone {
-            return self.primary();
+        let (first, precedence) = (self.operand()?, self.hooks.prec_value(precedence));
+        // Most expressions have no operator, and sqlparser's tree is costly to pass through.
+        if self.hooks.precedence_value(self.place()) <= precedence {
+            return Ok(first);
         }
-        let precedence = self.hooks.prec_value(precedence);
+        self.hooks.read_ahead.set(Some(first));
         self.stock(|parser| parser.parse_subexpr(precedence))
     }
 

@@ -28,7 +28,9 @@ pub(crate) struct Hooks {
     pub(super) is_cut_short: bool,
     /// sqlparser's tree cannot hold our nodes, so it gets a placeholder with an index into this.
     operands: RefCell<Vec<Expr>>,
-    /// Nor can its errors hold ours.
+    /// The first operand of an expression, if it was read before sqlparser came to ask for it.
+    pub(super) read_ahead: Cell<Option<Expr>>,
+    /// sqlparser's errors cannot hold ours.
     failure: RefCell<Option<Box<Refusal>>>,
     /// The INTO of the statement's query, which can stand in any of its parentheses or arms.
     pub(super) destination: RefCell<Option<Destination>>,
@@ -44,6 +46,7 @@ impl Hooks {
             max_depth,
             is_cut_short,
             operands: RefCell::default(),
+            read_ahead: Cell::new(None),
             failure: RefCell::default(),
             destination: RefCell::default(),
         }
@@ -73,6 +76,11 @@ impl Hooks {
         let mut parser =
             Parser::new(self).with_recursion_limit(usize::MAX).with_tokens_with_locations(tokens);
         parse(&mut Reader { parser: &mut parser, hooks: self })
+    }
+
+    /// How tightly the operator at `place` binds, or 0 if there is none.
+    pub(super) fn precedence_value(&self, place: u32) -> u8 {
+        self.precedence_at(place).map_or(0, |precedence| self.prec_value(precedence))
     }
 
     /// The operand that `placeholder` stands for.
@@ -139,7 +147,11 @@ impl SqlparserDialect for Hooks {
     }
 
     fn parse_prefix(&self, parser: &mut Parser) -> Option<Result<ast::Expr, ParserError>> {
-        Some(self.hand_over(Reader { parser, hooks: self }.operand()))
+        Some(
+            self.hand_over(
+                self.read_ahead.take().map_or_else(|| Reader { parser, hooks: self }.operand(), Ok),
+            ),
+        )
     }
 
     fn parse_infix(
@@ -156,9 +168,7 @@ impl SqlparserDialect for Hooks {
     }
 
     fn get_next_precedence(&self, parser: &Parser) -> Option<Result<u8, ParserError>> {
-        Some(Ok(self
-            .precedence_at(parser.index() as u32)
-            .map_or(0, |precedence| self.prec_value(precedence))))
+        Some(Ok(self.precedence_value(parser.index() as u32)))
     }
 }
 

@@ -20,6 +20,9 @@ impl Reader<'_, '_> {
         if !self.grammar().any_type_leads_literal && !matches!(word, "date" | "time" | "timestamp") {
             return None;
         }
+        if self.kind_ahead(1) == Kind::Symbol && !matches!(self.ahead(1), "(" | ".") {
+            return None;
+        }
         let end = self.scalar_type_end(start).filter(|&end| self.source().kind(end) == Kind::String)?;
         self.advance_to(end);
         let literal = self.string_literal();

@@ -1,0 +1,88 @@
+//! The data of a dump, which must cost no more than a glance.
+
+use memchr::{memchr, memchr2};
+
+use super::{Kind, Lexeme};
+
+/// Drops the rows of `INSERT ... VALUES` that hold only constants and are as wide as the row before, so that a
+/// dump's data costs no more than lexing it.
+#[derive(Default)]
+pub(super) struct Rows {
+    pub is_insert: bool,
+    in_values: bool,
+    depth: usize,
+    /// The index of the current row's opening parenthesis.
+    row: usize,
+    is_constant: bool,
+    width: usize,
+    last_width: Option<usize>,
+}
+
+impl Rows {
+    #[inline]
+    pub fn see(&mut self, kind: Kind, text: &[u8], lexemes: &mut Vec<Lexeme>) {
+        let is = |words: &[&str]| words.iter().any(|word| text.eq_ignore_ascii_case(word.as_bytes()));
+        match (kind, text, self.depth) {
+            (Kind::Number | Kind::String | Kind::Parameter, _, 1..) => {}
+            (Kind::Symbol, b",", depth) => self.width += usize::from(depth == 1),
+            (Kind::Symbol, b"(", 0) => {
+                (self.depth, self.row, self.is_constant, self.width) = (1, lexemes.len() - 1, true, 1)
+            }
+            (Kind::Symbol, b"(" | b"[", _) => (self.depth, self.is_constant) = (self.depth + 1, false),
+            (Kind::Symbol, b")", 1) => {
+                self.depth = 0;
+                let follows_comma = lexemes[self.row - 1].end - lexemes[self.row - 1].start == 1;
+                if self.in_values
+                    && self.last_width.replace(self.width) == Some(self.width)
+                    && self.is_constant
+                    && follows_comma
+                {
+                    lexemes.truncate(self.row - 1);
+                }
+            }
+            (Kind::Symbol, b")" | b"]", 1..) => self.depth -= 1,
+            (_, _, 0) => {
+                (self.in_values, self.last_width) =
+                    (is(&["values", "value"]) || (self.in_values && is(&["row"])), None)
+            }
+            _ => self.is_constant &= is(&["null", "-", "true", "false", "default", "_binary"]),
+        }
+    }
+
+    /// The length of the plain rows that start `text`, if it follows a row. They need no tokens at all.
+    pub fn plain_rows(&self, text: &[u8], backslash_escapes: bool) -> usize {
+        let Some(width) = self.last_width.filter(|_| self.in_values && self.depth == 0) else { return 0 };
+        let mut length = 0;
+        while let Some(row) = plain_row(&text[length..], width, backslash_escapes) {
+            length += row;
+        }
+        length
+    }
+}
+
+/// The length of `, (1, -2.5, 'a', NULL)` at the start of `text`, if it has `width` values and nothing stranger.
+fn plain_row(text: &[u8], width: usize, backslash_escapes: bool) -> Option<usize> {
+    let mut rest = text.strip_prefix(b",")?.trim_ascii_start().strip_prefix(b"(")?;
+    for column in 1..=width {
+        rest = rest.trim_ascii_start();
+        rest = match *rest.first()? {
+            b'\'' => after_string(&rest[1..], backslash_escapes)?,
+            b'-' | b'0'..=b'9' => {
+                &rest[1 + rest[1..].iter().position(|byte| !matches!(byte, b'0'..=b'9' | b'.'))?..]
+            }
+            _ => rest.strip_prefix(b"NULL")?,
+        };
+        rest = rest.strip_prefix(if column < width { b"," } else { b")" })?;
+    }
+    Some(text.len() - rest.len())
+}
+
+fn after_string(mut rest: &[u8], backslash_escapes: bool) -> Option<&[u8]> {
+    loop {
+        let at = if backslash_escapes { memchr2(b'\'', b'\\', rest) } else { memchr(b'\'', rest) }?;
+        if rest[at] == b'\'' && rest.get(at + 1) != Some(&b'\'') {
+            return Some(&rest[at + 1..]);
+        }
+        rest = rest.get(at + 2..)?;
+    }
+}
