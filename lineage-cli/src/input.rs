@@ -1,11 +1,12 @@
 //! The options that say what SQL to read, and how.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use serde::de::DeserializeOwned;
 use sql_lineage::{
     Analyzer, Database, Dialect, Encoding, MemoryCatalog, Project, ProjectLoader, Session, SqlFile,
 };
@@ -36,7 +37,7 @@ pub struct Options {
     database: Option<String>,
     /// The encoding of files that have no BOM
     #[arg(long, value_name = "NAME", default_value = "utf-8")]
-    encoding: Encoding,
+    pub encoding: Encoding,
     /// Read "a" as a name in MySQL, as the mode ANSI_QUOTES does
     #[arg(long)]
     ansi_quotes: bool,
@@ -169,10 +170,19 @@ fn dialects() -> impl TypedValueParser<Value = Dialect> {
     PossibleValuesParser::new(Dialect::ALL.iter().map(value)).try_map(|name| name.parse::<Dialect>())
 }
 
-fn read_catalog(path: &Path) -> Result<MemoryCatalog> {
-    let text = io::read_to_string(Encoding::default().decode(File::open(path)?))?;
+/// A file, or for `-` standard input.
+pub fn open(path: &Path) -> io::Result<Box<dyn Read>> {
+    Ok(if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) })
+}
+
+/// JSON that holds names, in which a byte that did not decode would make a wrong one.
+pub fn from_json<T: DeserializeOwned>(text: &str) -> Result<T> {
     if text.contains(char::REPLACEMENT_CHARACTER) {
         bail!("its encoding is not UTF-8");
     }
-    Ok(serde_json::from_str(&text)?)
+    Ok(serde_json::from_str(text)?)
+}
+
+fn read_catalog(path: &Path) -> Result<MemoryCatalog> {
+    from_json(&io::read_to_string(Encoding::default().decode(File::open(path)?))?)
 }

@@ -13,6 +13,7 @@ mod report;
 mod resources;
 mod style;
 mod text;
+mod usage;
 
 use std::io;
 use std::process::ExitCode;
@@ -41,7 +42,7 @@ enum Command {
     /// Show where each output column comes from, and what decides its rows
     Analyze(analyze::Args),
     /// Show everything downstream of a column or table
-    Impact(reach::Args),
+    Impact(reach::ImpactArgs),
     /// Show everything upstream of a column or table
     Origin(reach::Args),
     /// Show what a migration's drops, renames and type changes break
@@ -50,6 +51,8 @@ enum Command {
     Diff(diff::Args),
     /// Show which models can be updated from new rows alone, and which are not deterministic
     Incremental(incremental::Args),
+    /// Learn from query logs which columns are used together, and ask
+    Usage(usage::Args),
     /// Save a server's relations and columns as JSON, for --catalog
     Catalog(catalog::Args),
     /// Print a script that completes this command in a shell
@@ -74,11 +77,12 @@ impl Verdict {
 fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Analyze(args) => analyze::run(&args),
-        Command::Impact(args) => reach::run(&args, Direction::Downstream),
-        Command::Origin(args) => reach::run(&args, Direction::Upstream),
+        Command::Impact(args) => reach::run(&args.question, Direction::Downstream, args.store.as_deref()),
+        Command::Origin(args) => reach::run(&args, Direction::Upstream, None),
         Command::Check(args) => check::run(&args),
         Command::Diff(args) => diff::run(&args),
         Command::Incremental(args) => incremental::run(&args),
+        Command::Usage(args) => usage::run(&args),
         Command::Catalog(args) => catalog::run(&args),
         Command::Completions { shell } => completions(shell),
         Command::Batch(args) => batch::run(&args),

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use clap::ValueEnum;
+use lineage_usage::{ColumnKey, Store};
 use sql_lineage::graph::{Direction, Node, Reach, Reached, Through};
 
 use crate::drawing::Drawing;
@@ -31,6 +32,15 @@ pub struct Args {
     project: Paths,
 }
 
+#[derive(clap::Args)]
+pub struct ImpactArgs {
+    /// Rank what is affected by its use, as this store of `lineage usage` has recorded it
+    #[arg(long, value_name = "FILE|URL")]
+    pub store: Option<String>,
+    #[command(flatten)]
+    pub question: Args,
+}
+
 #[derive(Clone, Copy, ValueEnum)]
 pub enum Format {
     Text,
@@ -39,14 +49,17 @@ pub enum Format {
     Mermaid,
 }
 
-pub fn run(args: &Args, direction: Direction) -> Result<Verdict> {
+pub fn run(args: &Args, direction: Direction, store: Option<&str>) -> Result<Verdict> {
     let project = args.project.project()?.with_temporary(args.drawing.temporary);
     let (graph, start) = (project.graph(), project.find(&args.column)?);
-    let reach = if direction == Direction::Downstream {
+    let mut reach = if direction == Direction::Downstream {
         graph.impact(&start, args.depth)
     } else {
         graph.origin(&start, args.depth)
     };
+    if let Some(store) = store {
+        rank(&mut reach, &mut Store::open(store)?)?;
+    }
     match args.format {
         Format::Text => style::show(|out| tree(out, &reach))?,
         Format::Json => style::print_json(&reach)?,
@@ -54,6 +67,36 @@ pub fn run(args: &Args, direction: Direction) -> Result<Verdict> {
         Format::Mermaid => style::print(&reach.diagram(args.drawing.detail()).to_mermaid())?,
     }
     Ok(Verdict::Pass)
+}
+
+/// Puts the most used columns first.
+fn rank(reach: &mut Reach, store: &mut Store) -> Result<()> {
+    // The store has lower case for dialects whose columns ignore case.
+    let keys = reach.columns.iter().flat_map(|Reached { node, .. }| {
+        let name = node.column.as_deref().unwrap_or_default();
+        [name, &name.to_lowercase()].map(|name| ColumnKey::new(node.relation.name.clone(), name))
+    });
+    let weights = store.usage(&keys.collect::<Vec<_>>())?;
+    for (column, spellings) in reach.columns.iter_mut().zip(weights.chunks(2)) {
+        column.usage = Some(if spellings[0] > 0.0 { spellings[0] } else { spellings[1] });
+    }
+    reach.columns.sort_by(|a, b| b.usage.unwrap_or(0.0).total_cmp(&a.usage.unwrap_or(0.0)));
+    Ok(())
+}
+
+fn ranking(out: &mut dyn Write, columns: &[Reached]) -> io::Result<()> {
+    let used: Vec<(f64, &Node)> = columns
+        .iter()
+        .filter_map(|column| Some((column.usage.filter(|&usage| usage > 0.0)?, &column.node)))
+        .collect();
+    writeln!(out, "\n{}", HEADING.paint("By use"))?;
+    used.iter().try_for_each(|(usage, column)| writeln!(out, "{usage:.3}  {column}"))?;
+    writeln!(
+        out,
+        "{} of {} have no recorded use.",
+        columns.len() - used.len(),
+        counted(columns.len(), "affected column")
+    )
 }
 
 fn tree(out: &mut dyn Write, reach: &Reach) -> io::Result<()> {
@@ -77,6 +120,9 @@ fn tree(out: &mut dyn Write, reach: &Reach) -> io::Result<()> {
         pending.extend(below(&reached.node, indent + deeper));
     }
     writeln!(out, "\n{}", summary(reach))?;
+    if reach.columns.iter().any(|column| column.usage.is_some()) {
+        ranking(out, &reach.columns)?;
+    }
     text::caveats(out, &reach.caveats)
 }
 

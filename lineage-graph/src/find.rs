@@ -74,11 +74,9 @@ impl Graph {
         let is_full = |node: &Node| {
             node.relation.name.parts().len() + usize::from(node.column.is_some()) == parts.len()
         };
-        for is_better in [&is_full as &dyn Fn(&Node) -> bool, &|node| node.relation.scope != Scope::Query] {
-            if found.iter().any(is_better) {
-                found.retain(is_better);
-            }
-        }
+        let fit = |node: &Node| (node.relation.scope != Scope::Query, is_full(node));
+        let best = found.iter().map(fit).max();
+        found.retain(|node| Some(fit(node)) == best);
         match found.len() {
             1 => Ok(found.remove(0)),
             0 => {

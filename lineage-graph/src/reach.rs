@@ -44,6 +44,9 @@ pub struct Reached<'g> {
     /// The last edge of that path, or `None` if it ends with the step between a column and its relation's rows.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub edge: Option<Link<'g>>,
+    /// How much it is used, for a caller that knows and fills this in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<f64>,
     /// The node before it on that path.
     #[serde(skip)]
     pub previous: Node,
@@ -161,7 +164,7 @@ impl Graph {
                 if listed.insert(node.clone()) {
                     let edge = hop.map(|hop| self.link(&previous, hop, direction));
                     let list = if node.column.is_some() { &mut reach.columns } else { &mut reach.rows };
-                    list.push(Reached { node, depth, through, edge, previous });
+                    list.push(Reached { node, depth, through, edge, usage: None, previous });
                 }
             }
             reach.arcs.extend(search.arcs);

@@ -76,12 +76,18 @@ impl SqlFile {
 
     /// The file at `path` or, if it is a folder, the SQL files under it. Hidden files and folders are left out.
     pub fn find(path: impl AsRef<Path>) -> Result<Vec<Self>, Error> {
-        let root = path.as_ref();
+        let file = |path: PathBuf| Self::of(&path.clone().to_string_lossy(), Content::Path(path));
+        Ok(Self::paths_under(path.as_ref(), &[])?.into_iter().map(file).collect())
+    }
+
+    /// The paths that [`SqlFile::find`] finds, and those that have one of the `other_extensions`.
+    pub fn paths_under(root: &Path, other_extensions: &[&str]) -> Result<Vec<PathBuf>, Error> {
         let is_shown =
             |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
         let is_sql = |path: &Path| {
-            path.extension()
-                .is_some_and(|found| EXTENSIONS.iter().any(|wanted| found.eq_ignore_ascii_case(wanted)))
+            path.extension().is_some_and(|found| {
+                EXTENSIONS.iter().chain(other_extensions).any(|wanted| found.eq_ignore_ascii_case(wanted))
+            })
         };
         let mut files = Vec::new();
         for entry in
@@ -89,7 +95,7 @@ impl SqlFile {
         {
             match entry {
                 Ok(entry) if !entry.file_type().is_dir() && (entry.depth() == 0 || is_sql(entry.path())) => {
-                    files.push(Self::of(&entry.path().to_string_lossy(), Content::Path(entry.path().into())));
+                    files.push(entry.into_path());
                 }
                 Ok(_) => {}
                 Err(error) => {

@@ -52,6 +52,23 @@ impl Session {
         lineage
     }
 
+    /// Analyses one script, such as an entry of a query log, without keeping its DDL. A `database` takes the
+    /// place of the search path.
+    pub fn analyze_apart(&mut self, mut sql: &str, database: Option<&str>) -> Lineage {
+        if let Some(database) = database {
+            self.definitions.search_path.schemas = vec![database.into()];
+        }
+        let (mut script, mut copy, mut statements) = (self.analyzer.script(None), None, Vec::new());
+        while let Some(pending) = script.cut(&mut sql, true) {
+            if copy.is_none() && !pending.is_independent() {
+                copy = Some(self.definitions.clone());
+            }
+            statements.push(script.analyse(pending, copy.as_mut().unwrap_or(&mut self.definitions)).0);
+        }
+        self.definitions.end_script();
+        statements.into()
+    }
+
     /// Analyses a project. Files go in natural name order (V2 before V10), except that one that reads a relation
     /// defined only in a later file waits for it.
     ///

@@ -6,6 +6,7 @@ mod exports;
 mod questions;
 mod schema;
 mod servers;
+mod usage;
 
 use std::path::Path;
 

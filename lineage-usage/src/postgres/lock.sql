@@ -1,0 +1,1 @@
+SELECT pg_advisory_xact_lock($1, lock) FROM unnest($2::int[]) AS lock

@@ -1,0 +1,10 @@
+CREATE SCHEMA IF NOT EXISTS lineage_usage;
+
+CREATE TABLE lineage_usage.store_version (version int NOT NULL);
+
+CREATE TABLE lineage_usage.edges (
+    source bytea NOT NULL,
+    target bytea NOT NULL,
+    weight float8 NOT NULL,
+    PRIMARY KEY (source, target)
+);

@@ -1,0 +1,1 @@
+INSERT INTO lineage_usage.store_version (version) VALUES ($1)

@@ -1,0 +1,1 @@
+SELECT version FROM lineage_usage.store_version

@@ -1,0 +1,145 @@
+//! A store in a SQLite file, whose writers take turns.
+
+use std::path::Path;
+use std::time::Duration;
+
+use rusqlite::{Connection, ErrorCode, OpenFlags, Row, params};
+
+use crate::backend::{Access, Backend, Edge, Found, SCHEMA_VERSION};
+use crate::{ColumnKey, Error};
+
+/// "LnUs", in the file's header.
+const APPLICATION_ID: i32 = 0x4c6e_5573;
+
+/// How long a writer waits for its turn.
+const PATIENCE: Duration = Duration::from_secs(600);
+
+pub(crate) struct Sqlite {
+    connection: Connection,
+    path: String,
+}
+
+impl Sqlite {
+    pub fn open(path: &str, may_create: bool) -> Result<Self, Error> {
+        if !may_create && !Path::new(path).exists() {
+            return Err(Error::Missing(path.into()));
+        }
+        // Spelled so, no path is one of SQLite's names for a store that vanishes, such as `:memory:`.
+        let flags = OpenFlags::SQLITE_OPEN_READ_WRITE
+            | OpenFlags::SQLITE_OPEN_CREATE
+            | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        let connection = Connection::open_with_flags(Path::new(".").join(path), flags)
+            .map_err(|reason| failure(path, &reason))?;
+        let mut store = Self { connection, path: path.into() };
+        store.run(|connection| connection.busy_timeout(PATIENCE))?;
+        if store.run(found)?.needs_creating(path, may_create)? {
+            store.begin(Access::WriteAll)?;
+            // Another process may have been quicker.
+            if store.run(found)?.needs_creating(path, may_create)? {
+                store.run(create)?;
+            }
+            store.end(true)?;
+        }
+        Ok(store)
+    }
+
+    fn run<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T, Error> {
+        work(&self.connection).map_err(|reason| failure(&self.path, &reason))
+    }
+}
+
+impl Backend for Sqlite {
+    fn begin(&mut self, access: Access) -> Result<(), Error> {
+        // A writer that began as a reader could deadlock with another.
+        self.run(|connection| {
+            connection.execute_batch(if matches!(access, Access::Read) { "BEGIN" } else { "BEGIN IMMEDIATE" })
+        })
+    }
+
+    fn end(&mut self, commits: bool) -> Result<(), Error> {
+        let outcome =
+            self.run(|connection| connection.execute_batch(if commits { "COMMIT" } else { "ROLLBACK" }));
+        if !self.connection.is_autocommit() {
+            self.run(|connection| connection.execute_batch("ROLLBACK"))?;
+        }
+        outcome
+    }
+
+    fn load(&mut self, sources: &[&ColumnKey], top: usize) -> Result<Vec<Edge>, Error> {
+        self.run(|connection| {
+            let mut query = connection.prepare_cached(
+                "SELECT target, weight FROM edges WHERE source = ? ORDER BY weight DESC, target DESC LIMIT ?",
+            )?;
+            let mut edges = Vec::new();
+            for &source in sources {
+                let edge =
+                    |row: &Row| Ok(Edge { source: source.clone(), target: key(row)?, weight: row.get(1)? });
+                for edge in
+                    query.query_map(params![source.bytes(), i64::try_from(top).unwrap_or(i64::MAX)], edge)?
+                {
+                    edges.push(edge?);
+                }
+            }
+            Ok(edges)
+        })
+    }
+
+    fn put(&mut self, edges: &[Edge]) -> Result<(), Error> {
+        self.run(|connection| {
+            let mut insert = connection.prepare_cached("INSERT OR REPLACE INTO edges VALUES (?, ?, ?)")?;
+            edges.iter().try_for_each(|edge| {
+                insert.execute(params![edge.source.bytes(), edge.target.bytes(), edge.weight]).map(drop)
+            })
+        })
+    }
+
+    fn delete(&mut self, edges: &[Edge]) -> Result<(), Error> {
+        self.run(|connection| {
+            let mut delete =
+                connection.prepare_cached("DELETE FROM edges WHERE source = ? AND target = ?")?;
+            edges
+                .iter()
+                .try_for_each(|edge| delete.execute([edge.source.bytes(), edge.target.bytes()]).map(drop))
+        })
+    }
+
+    fn delete_touching(&mut self, column: &ColumnKey) -> Result<usize, Error> {
+        self.run(|connection| {
+            connection.execute("DELETE FROM edges WHERE ? IN (source, target)", [column.bytes()])
+        })
+    }
+
+    fn columns(&mut self) -> Result<Vec<ColumnKey>, Error> {
+        let query = "SELECT DISTINCT source FROM edges UNION SELECT DISTINCT target FROM edges ORDER BY 1";
+        self.run(|connection| connection.prepare(query)?.query_map([], key)?.collect())
+    }
+}
+
+fn found(connection: &Connection) -> rusqlite::Result<Found> {
+    let query =
+        "SELECT *, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version";
+    Ok(match connection.query_row(query, [], |row| <(i32, i32, i64)>::try_from(row))? {
+        (0, 0, 0) => Found::Nothing,
+        (APPLICATION_ID, version, _) => Found::Store(version),
+        _ => Found::Foreign,
+    })
+}
+
+fn create(connection: &Connection) -> rusqlite::Result<()> {
+    connection.execute_batch(&format!(
+        "CREATE TABLE edges (source BLOB NOT NULL, target BLOB NOT NULL, weight REAL NOT NULL, PRIMARY KEY (source, target)) WITHOUT ROWID;
+         PRAGMA application_id = {APPLICATION_ID};
+         PRAGMA user_version = {SCHEMA_VERSION}"
+    ))
+}
+
+fn key(row: &Row) -> rusqlite::Result<ColumnKey> {
+    Ok(ColumnKey::from_bytes(row.get_ref(0)?.as_blob()?))
+}
+
+fn failure(path: &str, reason: &rusqlite::Error) -> Error {
+    match reason.sqlite_error_code() {
+        Some(ErrorCode::NotADatabase) => Error::Foreign(path.into()),
+        _ => Error::Database(format!("cannot use {path}: {reason}")),
+    }
+}
