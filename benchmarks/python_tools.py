@@ -8,9 +8,10 @@ from collections.abc import Callable
 from typing import Any
 
 import sqlglot
-from sqlglot.errors import SqlglotError
 from sqlglot.lineage import lineage
 from sqlglot.schema import MappingSchema
+
+import sql_lineage
 
 Json = dict[str, Any]
 Job = Callable[[], bool]
@@ -28,10 +29,24 @@ def sqlglot_job(case: Json) -> Job:
             query = statement.find(sqlglot.exp.Query) or statement
             for column in lineage(None, query, schema, dialect=case["dialect"], copy=False).values():
                 for node in column.walk():
-                    node.name  # noqa: B018
-        except SqlglotError:
+                    _ = node.name
+        except Exception:  # Not only its own errors come out of it.
             return False
         return True
+
+    return job
+
+
+def our_job(case: Json) -> Job:
+    """The analysis, with every part of every edge read."""
+    analyzer = sql_lineage.Analyzer(case["dialect"], catalog=case["catalog"], search_path=case["search_path"])
+
+    def job() -> bool:
+        statements = analyzer.analyze(case["sql"])
+        for edge in statements.edges:
+            source, target = edge.source, edge.target
+            _ = source.relation, source.column, target.relation, target.column, edge.kind, [s.sql for s in edge.via]
+        return all(statement.status != "failed" for statement in statements)
 
     return job
 
@@ -39,7 +54,7 @@ def sqlglot_job(case: Json) -> Job:
 def main() -> None:
     logging.disable()
     cases = json.load(sys.stdin)
-    tools = {"sqlglot[c]": [sqlglot_job(case) for case in cases]}
+    tools = {"sql_lineage (Python)": list(map(our_job, cases)), "sqlglot[c]": list(map(sqlglot_job, cases))}
     timings: dict[str, Json] = {tool: {"tool": tool, "seconds": float("inf")} for tool in tools}
     for _ in range(ROUNDS):
         for tool, jobs in tools.items():

@@ -1,0 +1,146 @@
+"""What a project answers."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from ._records import MergedColumn, Name, Nondeterminism, Record, RefreshClass, Span
+
+
+@dataclass(frozen=True, kw_only=True)
+class Node(Record):
+    """A column or, with no column, the rows of a relation. `scope` is stored, external, query or temporary."""
+
+    relation: Name
+    column: str | None = None
+    scope: str = "stored"
+
+    def __str__(self) -> str:
+        return ".".join(self.relation if self.column is None else (*self.relation, self.column))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Caveat(Record):
+    """A statement that failed or is partial, and that an answer may rest on."""
+
+    file: str
+    span: Span
+    status: Literal["failed", "partial"]
+    message: str
+    mentions: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step(Record):
+    """A transformation along a link."""
+
+    op: str
+    sql: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Link(Record):
+    """An edge of a project's graph."""
+
+    source: Node
+    target: Node
+    kind: str
+    file: str
+    span: Span
+    via: tuple[Step, ...]
+    uncertain: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reached(Node):
+    """A node downstream or upstream, with the last edge on the way to it."""
+
+    depth: int
+    through: Literal["value", "rows"]
+    edge: Link | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reach(Record):
+    """All that lies downstream or upstream of `start`."""
+
+    start: Node
+    columns: tuple[Reached, ...]
+    rows: tuple[Reached, ...]
+    caveats: tuple[Caveat, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding(Record):
+    """What one change of a migration does to one statement."""
+
+    severity: Literal["breaks", "affects"]
+    object: Name
+    cause: Node
+    file: str
+    span: Span
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check(Record):
+    """What a migration does. It is `safe` if nothing breaks and all that might could be read."""
+
+    safe: bool
+    findings: tuple[Finding, ...]
+    unread: tuple[Caveat, ...]
+    caveats: tuple[Caveat, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Difference(Node):
+    """One difference, at a column or a relation."""
+
+    change: Literal["added", "removed", "changed"]
+    what: Literal["relation", "column", "edge", "filter", "expression"]
+    source: Node | None = None
+    kind: str | None = None
+    old: tuple[str, ...]
+    new: tuple[str, ...]
+    file: str | None = None
+    span: Span | None = None
+    downstream: tuple[Node, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diff(Record):
+    """How two versions of a project differ."""
+
+    differences: tuple[Difference, ...]
+    caveats: tuple[Caveat, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dependency(Record):
+    """What added rows of one relation do to a model."""
+
+    relation: Name
+    scope: str = "stored"
+    class_: RefreshClass
+    reasons: tuple[str, ...]
+    merge: tuple[MergedColumn, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Model(Record):
+    """A relation that is filled from others, with the classes of its inputs and of the base tables under it."""
+
+    relation: Name
+    scope: str = "stored"
+    file: str
+    span: Span
+    inputs: tuple[Dependency, ...]
+    bases: tuple[Dependency, ...]
+    nondeterminism: tuple[Nondeterminism, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Incremental(Record):
+    """The refresh classes of a project's models."""
+
+    models: tuple[Model, ...]
+    caveats: tuple[Caveat, ...]

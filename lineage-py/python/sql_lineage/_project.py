@@ -1,0 +1,91 @@
+"""A set of files as one graph."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
+
+from . import _native
+from ._analyzer import Analyzer
+from ._answers import Caveat, Check, Diff, Incremental, Reach
+from ._catalog import Catalog
+
+Path = str | os.PathLike[str]
+Sources = Path | Iterable[Path] | Mapping[str, str]
+"""A file or folder, several of them, or a dict from names to SQL."""
+
+
+class Project:
+    """The lineage graph of `sources`. `schema` is DDL to read first, and the options are those of `Analyzer`.
+
+    A name that is unknown or ambiguous raises LookupError, and a file that cannot be read raises OSError.
+    """
+
+    def __init__(
+        self,
+        sources: Sources,
+        dialect: str,
+        catalog: Catalog | None = None,
+        *,
+        schema: Sources = (),
+        encoding: str = "utf-8",
+        temporary: bool = False,
+        **options: Any,
+    ) -> None:
+        analyzer = Analyzer(dialect, catalog=catalog, **{**options, "refresh": True})
+        self._database: str | None = options.get("database")
+        self._native = _native.Project(analyzer._native, [_split(schema), _split(sources)], encoding, temporary)
+
+    @property
+    def caveats(self) -> tuple[Caveat, ...]:
+        """Every statement that failed or is partial."""
+        return tuple(map(Caveat.from_dict, json.loads(self._native.caveats())))
+
+    def impact(self, name: str, *, depth: int | None = None) -> Reach:
+        """All that is downstream of a column or table. A unique suffix of its name is enough."""
+        return Reach.from_dict(json.loads(self._native.impact(name, depth)))
+
+    def origin(self, name: str, *, depth: int | None = None) -> Reach:
+        """All that is upstream of a column or table."""
+        return Reach.from_dict(json.loads(self._native.origin(name, depth)))
+
+    def check(self, migration: Sources = (), *, sql: str | None = None) -> Check:
+        """What a migration would break. It is given as files, or as `sql`."""
+        paths, texts = _split(migration)
+        if sql is not None:
+            texts.append(("<migration>", sql))
+        if not paths and not texts:
+            raise ValueError("there is no migration to check")
+        return Check.from_dict(json.loads(self._native.check((paths, texts))))
+
+    def diff(self, new: "Project") -> Diff:
+        """How `new` differs from this project."""
+        return Diff.from_dict(json.loads(self._native.diff(new._native)))
+
+    def incremental(self) -> Incremental:
+        """Each model's refresh classes, for its inputs and for the base tables under it."""
+        return Incremental.from_dict(json.loads(self._native.incremental()))
+
+    def to_openlineage(self, namespace: str | None = None) -> list[dict[str, Any]]:
+        """OpenLineage events. `namespace` names the server, as in `postgres://db.example.com:5432`."""
+        events: list[dict[str, Any]] = json.loads(self._native.openlineage(namespace, self._database))
+        return events
+
+    def to_html(self) -> str:
+        """A page to explore the graph in, which works offline."""
+        return self._native.html()
+
+    def to_dot(self, by: Literal["column", "table"] = "column") -> str:
+        """A drawing for Graphviz."""
+        return self._native.drawing(True, by == "table")
+
+    def to_mermaid(self, by: Literal["column", "table"] = "column") -> str:
+        """A drawing for Mermaid."""
+        return self._native.drawing(False, by == "table")
+
+
+def _split(sources: Sources) -> tuple[list[str], list[tuple[str, str]]]:
+    """The paths among `sources`, and the named texts."""
+    if isinstance(sources, Mapping):
+        return [], list(sources.items())
+    return [os.fspath(path) for path in ([sources] if isinstance(sources, str | os.PathLike) else sources)], []

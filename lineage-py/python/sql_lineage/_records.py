@@ -1,0 +1,123 @@
+"""The parts of results that are plain records, read from their JSON form."""
+
+import copy
+import dataclasses
+import functools
+import types
+import typing
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeVar
+
+Name = tuple[str, ...]
+RefreshClass = Literal["append", "merge", "grow", "recompute"]
+R = TypeVar("R", bound="Record")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    _json: dict[str, Any] = field(repr=False, compare=False)
+
+    @classmethod
+    def from_dict(cls: type[R], json: dict[str, Any]) -> R:
+        """The record whose JSON form this is."""
+        values = {name: _decode(hint, json[key]) for name, key, hint in _fields(cls) if key in json}
+        return cls(_json=json, **values)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON form, as the `lineage` command prints it."""
+        return copy.deepcopy(self._json)
+
+
+@functools.cache
+def _fields(cls: type[Record]) -> list[tuple[str, str, Any]]:
+    """Each field's name, its key in JSON, and its type. `class_` is `class`."""
+    hints = typing.get_type_hints(cls)
+    return [(own.name, own.name.rstrip("_"), hints[own.name]) for own in dataclasses.fields(cls) if own.name != "_json"]
+
+
+def _decode(hint: Any, value: Any) -> Any:
+    if isinstance(hint, types.UnionType):
+        hint = typing.get_args(hint)[0]
+    if isinstance(value, list):
+        return tuple(_decode(typing.get_args(hint)[0], item) for item in value)
+    if isinstance(value, dict):
+        # A scope is a word, or a word with the place of a temporary table.
+        return next(iter(value)) if hint is str else hint.from_dict(value)
+    return value
+
+
+@dataclass(frozen=True, kw_only=True)
+class Span(Record):
+    """A place in SQL. Both count from 1."""
+
+    line: int
+    column: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diagnostic(Record):
+    """Something that a result lacks, or the reason that there is none."""
+
+    category: str
+    clause: str
+    reference: str | None
+    message: str
+    span: Span
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reference(Record):
+    """A stored column that a statement names, or that a `*` expands to."""
+
+    relation: Name
+    column: str | None = None
+    span: Span
+    star: bool = False
+    wildcard: bool = False
+    external: bool = False
+    temporary: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reason(Record):
+    """One cause of a refresh class."""
+
+    message: str
+    span: Span
+
+
+@dataclass(frozen=True, kw_only=True)
+class MergedColumn(Record):
+    """The aggregate that merges a column's values, or `key` if rows are matched by it."""
+
+    column: str
+    function: str
+    idempotent: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class RefreshInput(Record):
+    """What happens to a result when rows are added to one relation."""
+
+    relation: Name
+    class_: RefreshClass
+    reasons: tuple[Reason, ...]
+    merge: tuple[MergedColumn, ...] = ()
+    offset: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Nondeterminism(Record):
+    """Something that can give another result for the same data."""
+
+    kind: Literal["order", "clock", "chance"]
+    message: str
+    span: Span
+
+
+@dataclass(frozen=True, kw_only=True)
+class Refresh(Record):
+    """A statement's refresh classes."""
+
+    inputs: tuple[RefreshInput, ...]
+    nondeterminism: tuple[Nondeterminism, ...]

@@ -1,0 +1,39 @@
+//! The native half of the Python package. What is read in bulk is a class here, and the rest crosses as JSON.
+
+mod analyzer;
+mod catalog;
+mod project;
+mod results;
+
+use pyo3::exceptions::{PyLookupError, PyValueError};
+use pyo3::prelude::*;
+use sql_lineage::Error;
+
+#[pymodule]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<analyzer::Analyzer>()?;
+    module.add_class::<project::Project>()?;
+    module.add_class::<results::Statement>()?;
+    module.add_class::<results::Edge>()?;
+    module.add_class::<results::Endpoint>()?;
+    module.add_class::<results::Transformation>()
+}
+
+fn exception(error: Error) -> PyErr {
+    let message = error.to_string();
+    match error {
+        Error::Read { reason, .. } => std::io::Error::new(reason.kind(), message).into(),
+        Error::NoSql(_) => std::io::Error::new(std::io::ErrorKind::NotFound, message).into(),
+        Error::Find(_) => PyLookupError::new_err(message),
+        _ => PyValueError::new_err(message),
+    }
+}
+
+fn to_json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).expect("results are plain data")
+}
+
+fn from_json<T: serde::de::DeserializeOwned>(json: &str) -> PyResult<T> {
+    serde_json::from_str(json).map_err(|reason| PyValueError::new_err(reason.to_string()))
+}

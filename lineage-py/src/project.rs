@@ -1,0 +1,98 @@
+//! A project's questions, whose answers cross as JSON.
+
+use std::path::PathBuf;
+use std::time::SystemTime;
+
+use pyo3::prelude::*;
+use sql_lineage::graph::export::{Detail, OpenLineage};
+use sql_lineage::{Dialect, Encoding, Error, ProjectLoader, SqlFile};
+
+use crate::analyzer::Analyzer;
+use crate::{exception, to_json};
+
+#[pyclass(frozen, module = "sql_lineage._native")]
+pub struct Project {
+    inner: sql_lineage::Project,
+    analyzer: Analyzer,
+    encoding: Encoding,
+}
+
+/// Files and folders, and then texts with their names.
+type Sources = (Vec<PathBuf>, Vec<(String, String)>);
+
+#[pymethods]
+impl Project {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        analyzer: &Analyzer,
+        stages: Vec<Sources>,
+        encoding: &str,
+        temporary: bool,
+    ) -> PyResult<Self> {
+        let encoding = encoding.parse().map_err(exception)?;
+        analyzer.work(py, || {
+            let mut loader = ProjectLoader::new(&analyzer.inner);
+            stages.into_iter().try_for_each(|sources| loader.add(&files(sources, encoding)?, |_, _| {}))?;
+            Ok(Self {
+                inner: loader.finish().with_temporary(temporary),
+                analyzer: analyzer.clone(),
+                encoding,
+            })
+        })
+    }
+
+    fn impact(&self, py: Python<'_>, name: &str, depth: Option<usize>) -> PyResult<String> {
+        self.analyzer.work(py, || Ok(to_json(&self.inner.graph().impact(&self.inner.find(name)?, depth))))
+    }
+
+    fn origin(&self, py: Python<'_>, name: &str, depth: Option<usize>) -> PyResult<String> {
+        self.analyzer.work(py, || Ok(to_json(&self.inner.graph().origin(&self.inner.find(name)?, depth))))
+    }
+
+    fn check(&self, py: Python<'_>, migration: Sources) -> PyResult<String> {
+        self.analyzer.work(py, || Ok(to_json(&self.inner.check(&files(migration, self.encoding)?)?)))
+    }
+
+    fn diff(&self, py: Python<'_>, new: &Self) -> String {
+        py.detach(|| to_json(&self.inner.graph().diff(new.inner.graph())))
+    }
+
+    fn incremental(&self, py: Python<'_>) -> String {
+        py.detach(|| to_json(&self.inner.graph().incremental()))
+    }
+
+    fn caveats(&self) -> String {
+        to_json(&self.inner.graph().caveats())
+    }
+
+    fn openlineage(&self, py: Python<'_>, namespace: Option<String>, database: Option<String>) -> String {
+        let dialect = self.analyzer.inner.dialect();
+        let namespace = namespace.unwrap_or_else(|| dialect.local_server().into());
+        let settings = OpenLineage {
+            namespace,
+            database: database.filter(|_| dialect == Dialect::Postgres),
+            time: SystemTime::now(),
+        };
+        py.detach(|| to_json(&self.inner.graph().to_openlineage(&settings)))
+    }
+
+    fn html(&self, py: Python<'_>) -> String {
+        py.detach(|| self.inner.graph().to_html())
+    }
+
+    fn drawing(&self, py: Python<'_>, is_dot: bool, by_table: bool) -> String {
+        py.detach(|| {
+            let diagram = self.inner.graph().diagram(if by_table { Detail::Table } else { Detail::Column });
+            if is_dot { diagram.to_dot() } else { diagram.to_mermaid() }
+        })
+    }
+}
+
+fn files((paths, texts): Sources, encoding: Encoding) -> Result<Vec<SqlFile>, Error> {
+    let mut files: Vec<SqlFile> = texts.iter().map(|(name, text)| SqlFile::new(name, text)).collect();
+    for path in paths {
+        files.extend(SqlFile::find(path)?.into_iter().map(|file| file.with_encoding(encoding)));
+    }
+    Ok(files)
+}

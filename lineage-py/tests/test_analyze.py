@@ -1,0 +1,111 @@
+import doctest
+import json
+import pickle
+import sys
+import threading
+
+import pytest
+
+import sql_lineage
+from sql_lineage import Analyzer, analyze, analyze_many
+
+SQL = "INSERT INTO u (c) SELECT a + 1 FROM t WHERE b > 0"
+
+
+def test_the_first_example_runs():
+    assert doctest.testmod(sql_lineage) == (0, 3)
+
+
+def test_results_are_typed():
+    (statement,) = analyze(SQL, dialect="postgres")
+    edge = statement.edges[0]
+    assert (statement.kind, statement.status, statement.writes) == ("insert", "complete", (("public", "u"),))
+    assert (edge.source.relation, edge.source.column, edge.kind) == (("public", "t"), "a", "transformation")
+    assert [(step.op, step.sql) for step in edge.via] == [("expression", "a + 1")]
+    assert statement.references[0].span.column == 16
+    assert repr(statement).startswith("<Statement insert (complete) reads=(('public', 't'),)")
+
+
+def test_to_dict_is_what_the_command_prints(lineage):
+    (reply,) = lineage("batch", text=json.dumps({"dialect": "mysql", "sql": SQL + "; SELECT x", "refresh": True}))
+    result = analyze(SQL + "; SELECT x", dialect="mysql", refresh=True)
+    assert result.to_dict() == {"format_version": 1, "statements": reply["statements"]}
+    assert result[0].refresh.inputs[0].class_ == "append"
+    assert result[1].diagnostics[0].category == "unresolved"
+
+
+def test_everything_can_be_pickled():
+    analyzer = Analyzer("postgres", catalog={"t": ["a", "b"]}, refresh=True)
+    result = analyzer.analyze(SQL)
+    edge = result.edges[0]
+    for value in [result, result[0], edge, edge.source, edge.via[0], result[0].refresh]:
+        assert pickle.loads(pickle.dumps(value)) == value
+    assert pickle.loads(pickle.dumps(analyzer)).analyze("TABLE t")[0].columns == ("a", "b")
+
+
+@pytest.mark.parametrize(
+    "catalog",
+    [
+        {"t": ["a", "b"]},
+        {"public.t": ("a", "b")},
+        {("public", "t"): ["a", "b"]},
+        {"public": {"t": {"a": "int", "b": "int"}}},
+        {"relations": [{"name": ["public", "t"], "columns": ["a", "b"]}]},
+        lambda name: iter("ab") if name[-1] == "t" else None,
+    ],
+)
+def test_a_catalog_is_a_dict_or_a_callable(catalog):
+    (statement,) = analyze("SELECT * FROM t", dialect="postgres", catalog=catalog)
+    assert (statement.columns, statement.reads) == (("a", "b"), (("public", "t"),))
+
+
+def test_a_callable_that_raises_is_a_diagnostic_unless_it_was_interrupted():
+    def raising(error):
+        def lookup(name):
+            raise error
+
+        return lookup
+
+    (statement,) = analyze("SELECT a FROM t", dialect="mysql", catalog=raising(ConnectionError("down")))
+    assert [(note.category, "down" in note.message) for note in statement.diagnostics] == [
+        ("catalog_unavailable", True)
+    ]
+    with pytest.raises(KeyboardInterrupt):
+        analyze("SELECT a FROM t", dialect="mysql", catalog=raising(KeyboardInterrupt()))
+
+
+@pytest.mark.parametrize(
+    "error, call",
+    [
+        (ValueError, lambda: analyze("", dialect="oracle")),
+        (ValueError, lambda: Analyzer("mysql", limits={"depth": 1})),
+        (TypeError, lambda: analyze(b"SELECT 1", dialect="mysql")),
+        (TypeError, lambda: analyze("", dialect="mysql", catalog={"t": "ab"})),
+        (TypeError, lambda: analyze_many("SELECT 1", dialect="mysql")),
+    ],
+)
+def test_mistakes_raise_ordinary_exceptions(error, call):
+    with pytest.raises(error):
+        call()
+
+
+def test_many_scripts_keep_their_order_on_threads_that_call_back():
+    scripts = [f"SELECT * FROM t{index}" for index in range(200)]
+    results = analyze_many(iter(scripts), dialect="mysql", catalog=lambda name: [name[-1]], jobs=4)
+    assert [result[0].columns for result in results] == [(f"t{index}",) for index in range(200)]
+
+
+def test_other_threads_run_during_an_analysis():
+    sql, go, ran = "SELECT a FROM t;" * 20_000, threading.Event(), threading.Event()
+    analyzer, interval = Analyzer("mysql"), sys.getswitchinterval()
+    other = threading.Thread(target=lambda: go.wait() and ran.set())
+    # From here on, this thread gives up the GIL only where it chooses to.
+    sys.setswitchinterval(1000)
+    try:
+        other.start()
+        go.set()
+        analyzer.analyze(sql)
+        assert ran.is_set()
+    finally:
+        sys.setswitchinterval(interval)
+        other.join()

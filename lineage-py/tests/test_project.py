@@ -1,0 +1,65 @@
+import pickle
+
+import pytest
+
+from sql_lineage import Project
+
+
+@pytest.fixture(scope="module")
+def warehouse(root):
+    return Project(root / "fixtures/warehouse", dialect="postgres", database="shop")
+
+
+def test_impact_is_what_the_command_prints(warehouse, lineage, root):
+    (printed,) = lineage("impact", "-d", "postgres", "-f", "json", "customers.email", root / "fixtures/warehouse")
+    impact = warehouse.impact("customers.email")
+    assert {"format_version": 1, **impact.to_dict()} == printed
+    assert (str(impact.columns[0]), impact.columns[0].edge.via[0].sql) == (
+        "public.real_customers.email",
+        "lower(email)",
+    )
+    assert pickle.loads(pickle.dumps(impact)) == impact
+
+
+def test_origin_stops_at_a_depth(warehouse):
+    assert [str(column) for column in warehouse.origin("tier", depth=1).columns] == ["public.customer_value.revenue"]
+
+
+def test_check_takes_files_or_text(warehouse, tmp_path):
+    (tmp_path / "drop.sql").write_text("ALTER TABLE orders DROP coupon")
+    finding = warehouse.check(tmp_path).findings[0]
+    assert (finding.severity, finding.object, finding.cause.column) == ("breaks", ("public", "sales"), "coupon")
+    assert warehouse.check(sql="ALTER TABLE orders DROP note").safe
+
+
+def test_diff_sees_a_changed_expression():
+    old, new = (Project({"v.sql": f"CREATE VIEW v AS SELECT a + {n} AS x FROM t"}, dialect="mysql") for n in (1, 2))
+    (difference,) = old.diff(new).differences
+    assert (str(difference), difference.what, difference.old, difference.new) == (
+        "v.x",
+        "expression",
+        ("a + 1",),
+        ("a + 2",),
+    )
+
+
+def test_refresh_classes_and_exports(warehouse):
+    classes = {model.relation[-1]: model.bases[0].class_ for model in warehouse.incremental().models}
+    assert (classes["sales"], classes["customer_value"]) == ("append", "merge")
+    assert "shop.public.sales" in [event["outputs"][0]["name"] for event in warehouse.to_openlineage()]
+    assert all(
+        "customer_value" in text for text in [warehouse.to_html(), warehouse.to_dot(), warehouse.to_mermaid("table")]
+    )
+
+
+def test_temporary_tables_and_caveats():
+    project = Project({"a.sql": "CREATE TEMP TABLE s AS SELECT a FROM t; SELEC 1"}, dialect="postgres", temporary=True)
+    assert project.impact("t.a").columns[0].scope == "temporary"
+    assert [caveat.status for caveat in project.caveats] == ["failed"]
+
+
+def test_errors_are_ordinary(warehouse, tmp_path):
+    with pytest.raises(LookupError, match="did you mean public.orders.status"):
+        warehouse.impact("orders.statos")
+    with pytest.raises(FileNotFoundError):
+        Project(tmp_path / "missing.sql", dialect="mysql")
