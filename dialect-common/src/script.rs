@@ -38,6 +38,7 @@ pub struct Settings {
     pub lexical: Lexical,
     pub limits: Limits,
     pub wants_refresh: bool,
+    pub wants_constants: bool,
 }
 
 /// What a script's statements set in the program that reads it.
@@ -205,7 +206,8 @@ impl Script {
         let hooks = Hooks::new(source, self.dialect, self.settings.limits.nesting, refusal.is_some());
         let mut analysis =
             Analysis::new(definitions.naming().ignore_column_case, self.settings.limits.result_size);
-        analysis.wants_refresh = self.settings.wants_refresh;
+        (analysis.wants_refresh, analysis.wants_constants) =
+            (self.settings.wants_refresh, self.settings.wants_constants);
         let mut walker = Walker::new(hooks.source(), self.dialect, analysis, definitions, &mut self.client);
         let outcome = catch_unwind(AssertUnwindSafe(|| {
             hooks.read(|reader| self.dialect.statement(reader, &mut walker))

@@ -1,9 +1,9 @@
 //! Whole statements that dialects share. Each is read to its end before any of it is walked.
 
-use lineage_core::result::{ObjectKind, StatementKind};
+use lineage_core::result::{Action, ObjectKind, StatementKind};
 
 use crate::lex::Kind;
-use crate::syntax::Create;
+use crate::syntax::{Create, Name};
 use crate::{Parsed, Reader, Walker};
 
 /// The kind of a statement that starts with `verb` and carries no lineage.
@@ -200,4 +200,50 @@ pub fn set_variables(
         }
     }
     Ok(())
+}
+
+/// CREATE of a routine whose body is `what`, from its name on.
+pub fn create_routine(
+    reader: &mut Reader,
+    walker: &mut Walker,
+    kind: StatementKind,
+    what: &str,
+) -> Parsed<()> {
+    reader.eat_all("if not exists");
+    let (name, arguments) = routine_name(reader)?;
+    not_modelled(reader, walker, kind, what)?;
+    walker.change_routine(name, Action::CreateRoutine { arguments });
+    Ok(())
+}
+
+/// DROP of routines, which has no lineage but ends what their bodies may do.
+pub fn drop_routine(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
+    walker.analysis.kind = StatementKind::Drop;
+    reader.advance_to(reader.place() + 2);
+    reader.eat_all("if exists");
+    let routines = reader.list(routine_name)?;
+    walker.analysis.is_inert = !reader.eat("cascade");
+    reader.eat("restrict");
+    reader.end()?;
+    routines
+        .into_iter()
+        .for_each(|(name, arguments)| walker.change_routine(name, Action::DropRoutine { arguments }));
+    if !walker.analysis.is_inert {
+        walker.not_modelled("what CASCADE drops", 0);
+    }
+    Ok(())
+}
+
+/// A routine's name, and the number of its parameters that are not only for output.
+fn routine_name(reader: &mut Reader) -> Parsed<(Name, Option<usize>)> {
+    if !matches!(reader.kind(), Kind::Word | Kind::QuotedName) {
+        return reader.expected("a name");
+    }
+    let is_input = |reader: &mut Reader| {
+        let is_output = reader.peek() == "out" || (reader.ahead(1) == "out" && reader.peek() != "in");
+        reader.skip_until(&[","]).map(|()| !is_output)
+    };
+    let name = reader.dotted();
+    let inputs = if reader.peek() == "(" { Some(reader.group(is_input)?) } else { None };
+    Ok((name, inputs.map(|inputs| inputs.into_iter().filter(|&is_input| is_input).count())))
 }

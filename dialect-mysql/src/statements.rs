@@ -44,10 +44,7 @@ pub(crate) fn skips(head: &[&str]) -> Option<StatementKind> {
                 || matches!(head[1], "database" | "schema")
                 || (head[0] == "alter" && matches!(head[1], "function" | "procedure"))
         }
-        "drop" => {
-            INERT_OBJECTS.contains(&head[1])
-                || matches!(head[1], "function" | "procedure" | "trigger" | "event" | "prepare")
-        }
+        "drop" => INERT_OBJECTS.contains(&head[1]) || head[1] == "prepare",
         // `DESCRIBE t` only shows the columns.
         "explain" | "describe" | "desc" => {
             head[1] == "for" || !head[1..].iter().any(|word| starts_explainable(word))
@@ -62,6 +59,9 @@ pub(crate) fn statement(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> 
         _ if reader.is_at_statement() => statements::query(reader, walker),
         "replace" => statements::query(reader, walker),
         "create" | "alter" => define(reader, walker),
+        "drop" if matches!(reader.ahead(1), "function" | "procedure" | "trigger" | "event") => {
+            statements::drop_routine(reader, walker)
+        }
         "drop" => statements::drop(reader, walker),
         "rename" => rename(reader, walker),
         "load" => crate::load::load(reader, walker),
@@ -129,7 +129,8 @@ fn define(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
         "event" => (StatementKind::CreateEvent, "the event's body"),
         _ => return reader.expected("a kind of object"),
     };
-    statements::not_modelled(reader, walker, kind, what)
+    reader.advance();
+    statements::create_routine(reader, walker, kind, what)
 }
 
 /// `RENAME TABLE a TO b, c TO a` renames from left to right.

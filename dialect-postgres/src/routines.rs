@@ -5,7 +5,7 @@ use dialect_common::statements;
 use dialect_common::syntax::Name;
 use dialect_common::{Parsed, Reader, Walker};
 use lineage_core::catalog::Routine;
-use lineage_core::result::StatementKind;
+use lineage_core::result::{Action, StatementKind};
 use lineage_core::span::Tokens;
 
 /// CREATE FUNCTION, from its name on.
@@ -41,6 +41,7 @@ pub(crate) fn function(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
     };
     let arity = Some(parameters.iter().filter(|parameter| parameter.is_input).count());
     define(walker, name, Routine { arity, columns, returns_set, aggregates: false });
+    walker.change_routine(name, Action::CreateRoutine { arguments: arity });
     walker.not_modelled("the function's body", 0);
     Ok(())
 }

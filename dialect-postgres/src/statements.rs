@@ -57,6 +57,9 @@ const INERT_OBJECTS: &[&str] = &[
     "user",
 ];
 
+/// Objects that take columns and views along when they are dropped with CASCADE.
+const COLUMN_HOLDERS: &[&str] = &["type", "domain", "extension", "collation", "aggregate"];
+
 pub(crate) fn skips(head: &[&str]) -> Option<StatementKind> {
     let object = || head[1..].iter().copied().find(|word| !MODIFIERS.contains(word)).unwrap_or_default();
     let is_inert = match head[0] {
@@ -66,6 +69,13 @@ pub(crate) fn skips(head: &[&str]) -> Option<StatementKind> {
         | "lock" | "reassign" | "reindex" | "release" | "security" | "show" => true,
         "prepare" => head[1] == "transaction",
         "set" | "reset" => !head[1..3].iter().any(|word| session::is_followed(word)),
+        "create" if object() == "policy" => false,
+        "drop"
+            if matches!(head[1], "function" | "procedure" | "routine")
+                || (COLUMN_HOLDERS.contains(&head[1]) && head.contains(&"cascade")) =>
+        {
+            false
+        }
         "create" if object() == "schema" => !head[1..].contains(&"create"),
         "create" => INERT_OBJECTS.contains(&object()) && !head[1..].contains(&"create"),
         "alter" | "drop" => match object() {
@@ -100,6 +110,12 @@ pub(crate) fn statement(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> 
         _ if reader.is_at_statement() => statements::query(reader, walker),
         "create" => create(reader, walker),
         "alter" => alter(reader, walker),
+        "drop" if matches!(reader.ahead(1), "function" | "procedure" | "routine") => {
+            statements::drop_routine(reader, walker)
+        }
+        "drop" if COLUMN_HOLDERS.contains(&reader.ahead(1)) => {
+            statements::not_modelled(reader, walker, StatementKind::Drop, "what CASCADE drops")
+        }
         "drop" => statements::drop(reader, walker),
         "copy" => copy(reader, walker),
         "explain" => explain(reader, walker),
@@ -154,6 +170,7 @@ fn create(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
             | "rule"
             | "schema"
             | "subscription"
+            | "policy"
     ) {
         return reader.expected("a kind of object");
     }
@@ -165,8 +182,9 @@ fn create(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
         "aggregate" => routines::aggregate(reader, walker),
         "type" => routines::data_type(reader, walker),
         "procedure" => {
-            statements::not_modelled(reader, walker, StatementKind::CreateProcedure, "the procedure's body")
+            statements::create_routine(reader, walker, StatementKind::CreateProcedure, "the procedure's body")
         }
+        "policy" => statements::not_modelled(reader, walker, StatementKind::Create, "the policy's condition"),
         "trigger" => {
             statements::not_modelled(reader, walker, StatementKind::CreateTrigger, "the trigger's function")
         }

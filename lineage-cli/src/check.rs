@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use sql_lineage::Printable;
 use sql_lineage::graph::{Check, Severity};
 
@@ -29,6 +29,9 @@ pub fn run(args: &Args) -> Result<Verdict> {
         (args.project.options.files(std::slice::from_ref(&args.migration))?, args.project.files()?);
     // The migration may lie among the project's files, but it has not run yet.
     files.retain(|file| !migration.iter().any(|own| own.is_same_file(file)));
+    if files.is_empty() && !args.project.paths.is_empty() {
+        bail!("the project has no file besides the migration");
+    }
     let (project, mut report) = (args.project.options.open()?.project(&files)?, Report::new());
     let check = project.check_observing(&migration, |statement, text| report.statement(statement, text))?;
     match args.format {

@@ -117,6 +117,7 @@ fn title(difference: &Difference) -> String {
         (Subject::Edge | Subject::Filter, Some(kind)) => format!("{kind} edge"),
         (Subject::Relation, _) => "relation".into(),
         (Subject::Column, _) => "column".into(),
+        (Subject::Unread, _) => "SQL that is not analysed".into(),
         _ => "expression".into(),
     };
     match difference.change {

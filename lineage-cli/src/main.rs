@@ -46,8 +46,12 @@ enum Command {
     /// Show everything upstream of a column or table
     Origin(reach::Args),
     /// Show what a migration's drops, renames and type changes break
+    #[command(
+        after_help = "A statement `breaks` if it names what is gone, and is `unread` if it might but could not be analysed: either exits 1. One that only changes its meaning or lies downstream is listed as `affects`."
+    )]
     Check(check::Args),
     /// Show how the lineage of two versions of a project differs
+    #[command(after_help = "Exits 1 if there is a difference.")]
     Diff(diff::Args),
     /// Show which models can be updated from new rows alone, and which are not deterministic
     Incremental(incremental::Args),
@@ -75,7 +79,7 @@ impl Verdict {
 }
 
 fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
+    let outcome = match parse().command {
         Command::Analyze(args) => analyze::run(&args),
         Command::Impact(args) => reach::run(&args.question, Direction::Downstream, args.store.as_deref()),
         Command::Origin(args) => reach::run(&args, Direction::Upstream, None),
@@ -106,6 +110,17 @@ fn main() -> ExitCode {
             ExitCode::from(2)
         }
     }
+}
+
+/// clap repeats an argument that it does not expect, which may be a URL with a password.
+fn parse() -> Cli {
+    Cli::try_parse().unwrap_or_else(|error| {
+        if !error.use_stderr() {
+            error.exit();
+        }
+        anstream::eprint!("{}", redact(&error.render().ansi().to_string()));
+        std::process::exit(2)
+    })
 }
 
 fn completions(shell: clap_complete::Shell) -> anyhow::Result<Verdict> {

@@ -55,6 +55,8 @@ fn connect(address: &Address) -> Result<Conn, Reason> {
         Err(mysql::Error::DriverError(DriverError::TlsNotSupported)) if mode == "preferred" => {
             Ok(Conn::new(options)?)
         }
+        Err(mysql::Error::MySqlError(refusal)) => Err(refusal.into()),
+        Err(mysql::Error::IoError(reason)) => Err(reason.into()),
         outcome => Ok(outcome?),
     }
 }

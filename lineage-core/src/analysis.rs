@@ -14,7 +14,7 @@ use crate::result::{Change, EdgeKind, StatementKind};
 use crate::scope::Found;
 use crate::span::Place;
 use crate::symbol::{Label, Symbol};
-use crate::trace::{Certainty, Input, Node, Part, Storage, StoredId, Trace};
+use crate::trace::{Certainty, Input, Node, Part, Storage, Stored, StoredId, Trace};
 
 /// One statement, as far as it has been walked.
 #[derive(Debug)]
@@ -31,6 +31,8 @@ pub struct Analysis {
     pub is_inert: bool,
     /// Refresh classes are asked for.
     pub wants_refresh: bool,
+    /// Steps that hold no column are asked for, so that a change to one can be seen.
+    pub wants_constants: bool,
     /// The query whose refresh classes are the statement's, under the names that its columns end up with.
     pub(crate) model: Option<Relation>,
     pub(crate) ignore_column_case: bool,
@@ -72,6 +74,7 @@ impl Analysis {
             is_dry_run: false,
             is_inert: false,
             wants_refresh: false,
+            wants_constants: false,
             model: None,
             ignore_column_case,
             budget: Budget::new(result_size),
@@ -119,7 +122,7 @@ impl Analysis {
         for (name, presence) in declared.chain(system.iter().map(|&name| (name, Presence::System))) {
             let name = self.column_label(name);
             let value = self.trace.column(id, name);
-            columns.push(Column { name, value, stored: Some(value), presence });
+            columns.push(Column { name, value, stored: Some(value), relayed: None, presence });
         }
         let population = self.trace.leaf(id, Part::Rows);
         let mut rows = Rows::default();
@@ -170,6 +173,10 @@ impl Analysis {
         if let Some(leaf) = column.stored {
             self.refer(leaf, Mention::Name, place);
         }
+        // `SELECT b FROM (SELECT * FROM t) s` depends on the name t.b.
+        if let Some((_, mention)) = column.relayed.and_then(|leaf| self.references.get_mut(&leaf)) {
+            *mention = Mention::Name;
+        }
         column
     }
 
@@ -214,6 +221,15 @@ impl Analysis {
             relation.columns.iter().map(|column| (Node::CONSTANT, column.value)).collect();
         self.outputs[0].rows.push(relation.rows);
         self.set_model(relation);
+    }
+
+    /// What stands in for a source in a step that has none, if such steps are asked for.
+    pub fn constant_source(&mut self) -> Node {
+        if !self.wants_constants {
+            return Node::CONSTANT;
+        }
+        let nowhere = self.trace.relation(&Stored { name: [""; 0].into(), storage: Storage::External });
+        self.trace.leaf(nowhere, Part::Rows)
     }
 
     /// A copy of the growth of `relation`.

@@ -55,6 +55,8 @@ pub struct Column {
     pub value: Node,
     /// The stored column that naming it refers to. It differs from `value` in `EXCLUDED.c`.
     pub stored: Option<Node>,
+    /// The stored column that gives it its name, through the `*` of an inner query.
+    pub relayed: Option<Node>,
     /// How it shows.
     pub presence: Presence,
 }
@@ -88,13 +90,13 @@ pub struct Unknown {
 impl Column {
     /// A column that is local to the query.
     pub fn local(name: Label, value: Node) -> Self {
-        Self { name, value, stored: None, presence: Presence::Listed }
+        Self { name, value, stored: None, relayed: None, presence: Presence::Listed }
     }
 
     /// This column as the output of a query, where naming it refers to nothing stored.
     pub fn as_output(self) -> Self {
         let presence = self.unknown().map_or(Presence::Listed, Presence::Unknown);
-        Self { stored: None, presence, ..self }
+        Self { stored: None, relayed: self.stored.or(self.relayed), presence, ..self }
     }
 
     /// What is known of the columns that this stands for, if their names are unknown.

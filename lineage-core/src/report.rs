@@ -11,7 +11,9 @@ use crate::edge_set::EdgeSet;
 use crate::influence;
 use crate::name::RelationName;
 use crate::refresh::Operator;
-use crate::result::{Edge, EdgeKind, Endpoint, Reference, Refresh, Statement, StatementKind, Status};
+use crate::result::{
+    Constant, Edge, EdgeKind, Endpoint, Reference, Refresh, Statement, StatementKind, Status,
+};
 use crate::span::{Place, Span, Text};
 use crate::symbol::Symbol;
 use crate::trace::{Certainty, Input, Node, Part, Storage, StoredId, Trace};
@@ -70,8 +72,14 @@ impl Analysis {
                 edge.via.iter().find_map(|&step| statement.transformations[step].op.set_operation());
         }
         for (name, edges) in variables {
-            let origins = edges.iter().map(|edge| origin(&statement, edge)).collect();
+            let origins =
+                edges.iter().filter(|edge| !is_constant(edge)).map(|edge| origin(&statement, edge)).collect();
             definitions.set_variable(self.trace.symbols.get(name), Variable { origins });
+        }
+        if self.wants_constants {
+            let constants = statement.edges.extract_if(.., |edge| is_constant(edge));
+            statement.constants =
+                constants.map(|Edge { target, via, .. }| Constant { target, via }).collect();
         }
         statement.reads = reads(&statement.edges);
         statement.refresh = self.wants_refresh.then(|| self.refresh(&statement, outputs.len() - 1, text));
@@ -146,6 +154,10 @@ impl Analysis {
         }
         targets.push((Target::Leaf(self.trace.leaf(relation, Part::Rows)), rows));
     }
+}
+
+fn is_constant(edge: &Edge) -> bool {
+    edge.source.relation.as_ref().is_some_and(|name| name.parts().is_empty())
 }
 
 /// Every relation in a FROM has a `rows` edge. The target of an INSERT has none, and a conflict key alone

@@ -170,6 +170,17 @@ impl Graph {
         if event.fate == Fate::Renamed && holds_objects {
             return Vec::new();
         }
+        let is_table = is_stored_definition && !record.defines_view;
+        let mut generated =
+            record.flows.iter().filter(|flow| is_table && self.is_about(&flow.source, subject)).peekable();
+        let is_key = is_table && generated.peek().is_none();
+        if is_table && !is_key && generated.all(|flow| effects.ungenerated.contains(&rules.key(&flow.target)))
+        {
+            return Vec::new();
+        }
+        let may_be_free = is_key
+            && (record.may_lack_key
+                || record.outputs.iter().any(|output| effects.loosened.contains(&output.relation.name)));
         let verb = match event.fate {
             Fate::Dropped => "dropped",
             Fate::Renamed => "renamed",
@@ -192,6 +203,12 @@ impl Graph {
             let Mention { by_star, span, .. } = *mention;
             let message = match (is_gone, by_star) {
                 _ if is_taken_over && cause.column.is_some() && !is_gone => continue,
+                _ if is_taken_over && is_gone => {
+                    format!("uses {cause}, which the relation that takes its table's name lacks")
+                }
+                _ if may_be_free => format!(
+                    "had a foreign key to {cause}, which is {verb}; a constraint is dropped, and is taken to be that key"
+                ),
                 (true, false) => format!("names {cause}, which is {verb}"),
                 (_, true) => format!("has a `*` that holds {cause}, which is {verb}"),
                 (false, false) if event.fate == Fate::Retyped && holds_objects && record.defines_view => {
@@ -203,10 +220,10 @@ impl Graph {
                     format!("uses {cause}, which is {verb}")
                 }
                 (false, false) => {
-                    format!("uses {cause}, which is {verb}, and whose name something else takes")
+                    format!("uses {cause}, which is {verb}, though its name is in use again afterwards")
                 }
             };
-            let severity = if is_gone && (!by_star || record.defines_view) {
+            let severity = if is_gone && !may_be_free && (!by_star || record.defines_view) {
                 Severity::Breaks
             } else {
                 Severity::Affects
@@ -296,7 +313,14 @@ fn is_retired(record: &Record, effects: &Effects) -> bool {
             record.kind,
             StatementKind::CreateTable | StatementKind::CreateTableAs | StatementKind::AlterTable
         );
+    let is_routine = |(name, arguments): &(RelationName, Option<usize>)| {
+        record
+            .routine
+            .as_ref()
+            .is_some_and(|(own, count)| own == name && (arguments.is_none() || arguments == count))
+    };
     defines && record.outputs.iter().any(|output| effects.retired.contains(&output.relation.name))
+        || effects.retired_routines.iter().any(is_routine)
 }
 
 /// Keeps the worst finding for a statement and a cause.

@@ -9,6 +9,7 @@ use lineage_core::result::{EdgeKind, Op, Transformation};
 use serde::Serialize;
 
 use crate::caveat::Caveat;
+use crate::facts::Record;
 use crate::graph::{Direction, Graph};
 use crate::node::{Node, Relation, Scope, Site};
 use crate::reach::Through;
@@ -75,20 +76,24 @@ pub enum Subject {
     Edge,
     /// An edge into rows.
     Filter,
-    /// The SQL along edges that both versions have.
+    /// The SQL along edges that both versions have, or SQL that holds no column.
     Expression,
+    /// A statement that failed, or a body that is not analysed, whose words have no like in the other version.
+    Unread,
 }
 
 /// The key of a column, or `None` for the rows.
 type ColumnKey = Option<Arc<str>>;
 
-type Sources<'g> = BTreeMap<(Node, EdgeKind), BTreeSet<&'g Transformation>>;
+type Steps<'g> = BTreeSet<&'g Transformation>;
+type Sources<'g> = BTreeMap<(Node, EdgeKind), Steps<'g>>;
 
 /// One version of a relation.
 struct Version<'g> {
     graph: &'g Graph,
     relation: &'g Relation,
     targets: BTreeMap<ColumnKey, Sources<'g>>,
+    constants: BTreeMap<ColumnKey, Steps<'g>>,
     site: Option<&'g Site>,
     sites: HashMap<ColumnKey, &'g Site>,
 }
@@ -118,7 +123,42 @@ impl Graph {
                 );
             }
         }
+        differences
+            .extend(self.unread_beyond(new, Verb::Removed).chain(new.unread_beyond(self, Verb::Added)));
         Diff { differences, caveats: self.caveats().into_iter().chain(new.caveats()).collect() }
+    }
+
+    /// The statements that were not analysed, and whose words no such statement of `other` has.
+    fn unread_beyond(&self, other: &Graph, change: Verb) -> impl Iterator<Item = Difference> {
+        let is_unread = |record: &&Record| record.gap.is_some() && record.flows.is_empty();
+        let known: BTreeSet<_> = other
+            .facts
+            .records
+            .iter()
+            .filter(is_unread)
+            .flat_map(|record| &record.gap)
+            .map(|gap| &gap.words)
+            .collect();
+        let is_new =
+            move |record: &&Record| record.gap.as_ref().is_some_and(|gap| !known.contains(&gap.words));
+        self.facts.records.iter().filter(is_unread).filter(is_new).map(move |record| {
+            let name = record
+                .routine
+                .as_ref()
+                .map_or_else(|| [record.site.to_string()].into(), |(name, _)| name.clone());
+            let (target, site) = (Relation { name, scope: Scope::Query }.rows(), Some(record.site.clone()));
+            Difference {
+                change,
+                what: Subject::Unread,
+                target,
+                source: None,
+                kind: None,
+                old: Vec::new(),
+                new: Vec::new(),
+                site,
+                downstream: Vec::new(),
+            }
+        })
     }
 
     fn downstream(&self, start: &Node) -> Vec<Node> {
@@ -133,6 +173,17 @@ impl Graph {
 
     fn versions(&self) -> Vec<Version<'_>> {
         let rules = self.facts.rules;
+        let mut constants: HashMap<&Relation, BTreeMap<ColumnKey, Steps>> = HashMap::new();
+        for record in &self.facts.records {
+            for (target, via) in &record.constants {
+                let steps = constants
+                    .entry(&target.relation)
+                    .or_default()
+                    .entry(rules.key(target).column)
+                    .or_default();
+                steps.extend(via.iter().filter_map(|&step| record.steps.get(step)));
+            }
+        }
         let version = |relation| {
             let (definition, links) = (self.definition(relation)?, self.links_into(relation));
             // A table that is only read, or was dropped and fed by nothing, is not the project's.
@@ -157,7 +208,14 @@ impl Graph {
                     .or_default()
                     .extend(link.via);
             }
-            Some(Version { graph: self, relation, targets, site, sites })
+            Some(Version {
+                graph: self,
+                relation,
+                targets,
+                constants: constants.remove(relation).unwrap_or_default(),
+                site,
+                sites,
+            })
         };
         self.relations().filter_map(version).collect()
     }
@@ -195,7 +253,9 @@ fn pairs<'g>(mut old: Vec<Version<'g>>, mut new: Vec<Version<'g>>) -> Vec<Pair<'
         version.site.and_then(|site| Some(Path::new(&*site.file).file_name()?.to_owned()))
     };
     pair_by(&mut old, &mut new, &mut pairs, |version| (!query(version)).then(|| version.relation.clone()));
-    pair_by(&mut old, &mut new, &mut pairs, |version| query(version).then(|| version.targets.clone()));
+    pair_by(&mut old, &mut new, &mut pairs, |version| {
+        query(version).then(|| (version.targets.clone(), version.constants.clone()))
+    });
     pair_by(&mut old, &mut new, &mut pairs, |version| {
         query(version).then(|| version.targets.keys().cloned().collect::<Vec<_>>())
     });
@@ -255,6 +315,19 @@ fn compare_sources(sides: [(&Version, &Sources); 2], column: &ColumnKey, differe
     let mut changed = [BTreeSet::new(), BTreeSet::new()];
     for (side, verb) in [Verb::Removed, Verb::Added].into_iter().enumerate() {
         let ((version, ours), (_, theirs)) = (sides[side], sides[1 - side]);
+        // A step that has gained or lost a column is already in an edge's difference.
+        let is_theirs = |step: &&Transformation| {
+            sides[1 - side]
+                .0
+                .constants
+                .get(column)
+                .into_iter()
+                .chain(theirs.values())
+                .any(|steps| steps.contains(step))
+        };
+        changed[side].extend(
+            version.constants.get(column).into_iter().flatten().copied().filter(|step| !is_theirs(step)),
+        );
         for (key @ (source, kind), steps) in ours {
             if let Some(their_steps) = theirs.get(key) {
                 changed[side].extend(steps.difference(their_steps).copied());

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use lineage_core::catalog::Naming;
 use lineage_core::diagnostics::Category;
+use lineage_core::name::RelationName;
 use lineage_core::result::{
     EdgeKind, FORMAT_VERSION, ObjectKind, Refresh, Statement, StatementKind, Status, Transformation,
 };
@@ -99,11 +100,17 @@ pub(crate) struct Record<N = Node> {
     /// The rows of what it writes, and of its result.
     pub outputs: Vec<N>,
     pub flows: Vec<Flow<N>>,
+    /// Each target that SQL with no column reaches, with the steps.
+    pub constants: Vec<(N, Vec<usize>)>,
     pub steps: Vec<Transformation>,
     /// The columns and relations that it names.
     pub mentions: Vec<Mention<N>>,
     pub gap: Option<Gap>,
     pub refresh: Option<Refresh>,
+    /// The routine that it defines, and its number of arguments.
+    pub routine: Option<(RelationName, Option<usize>)>,
+    /// A constraint of its table was dropped later, which may have been its foreign key.
+    pub may_lack_key: bool,
 }
 
 /// An edge of a statement.
@@ -134,7 +141,7 @@ pub(crate) struct Gap {
     pub status: Status,
     pub message: String,
     /// Hashes of the words that were not understood, or `None` if they could be any. Words may be credentials.
-    words: Option<BTreeSet<u32>>,
+    pub words: Option<BTreeSet<u32>>,
 }
 
 impl Gap {
@@ -151,7 +158,12 @@ impl Gap {
         let unresolved =
             statement.diagnostics.iter().filter(|diagnostic| diagnostic.category == Category::Unresolved);
         let words = match unread {
-            Some(_) if text.is_empty() || statement.kind == StatementKind::Include => None,
+            // A definition that has lost its query could read anything.
+            Some(_)
+                if text.is_empty() || text.ends_with(" AS") || statement.kind == StatementKind::Include =>
+            {
+                None
+            }
             Some(_) => Some(hashes(text).chain(has_star(text).then(|| hash("*"))).collect()),
             None => Some(
                 unresolved

@@ -17,9 +17,15 @@ use crate::node::{Node, Relation, Scope, Site};
 #[derive(Clone, Debug, Default)]
 pub struct Migration {
     statements: Vec<(Statement, Option<Gap>)>,
+    default_schema: Option<String>,
 }
 
 impl Migration {
+    /// An empty migration, in which a table that is not known is taken to be in `default_schema`.
+    pub fn new(default_schema: Option<&str>) -> Self {
+        Self { statements: Vec::new(), default_schema: default_schema.map(Into::into) }
+    }
+
     /// Adds a statement, as [`GraphBuilder::add`] does.
     pub fn add(&mut self, statement: &Statement, text: &str) {
         self.statements.push((statement.clone(), Gap::of(statement, text)));
@@ -51,6 +57,12 @@ pub(crate) struct Effects<'g> {
     pub events: Vec<Event>,
     /// The relations that it drops or replaces by name, whose old definitions no longer matter.
     pub retired: HashSet<RelationName>,
+    /// The routines that it drops or replaces, each with its number of arguments if it says.
+    pub retired_routines: Vec<(RelationName, Option<usize>)>,
+    /// The tables that lose a constraint.
+    pub loosened: HashSet<RelationName>,
+    /// The generated columns that it drops or makes plain.
+    pub ungenerated: HashSet<Node>,
     /// The views that it defines, each with the index of its statement, and with old names for what they read.
     pub views: HashMap<RelationName, (usize, Record)>,
     /// Its statements whose effects are not known.
@@ -76,9 +88,23 @@ impl<'g> Effects<'g> {
         let after =
             Definitions::new(graph.facts.rules.naming(), Some(Arc::new(catalog)), SearchPath::default());
         let (events, retired, views, unread, gaps, origins, column_origins) = Default::default();
-        let mut effects =
-            Self { graph, events, retired, views, unread, gaps, origins, column_origins, after };
+        let (retired_routines, loosened, ungenerated) = Default::default();
+        let mut effects = Self {
+            graph,
+            events,
+            retired,
+            retired_routines,
+            loosened,
+            ungenerated,
+            views,
+            unread,
+            gaps,
+            origins,
+            column_origins,
+            after,
+        };
         for (step, (statement, gap)) in migration.statements.iter().enumerate() {
+            effects.unread.extend(effects.stranger(statement, migration.default_schema.as_deref()));
             statement
                 .changes
                 .iter()
@@ -107,6 +133,37 @@ impl<'g> Effects<'g> {
                 .is_none_or(|all| all.iter().any(|column| naming.same_column(&column.name, name)))
         };
         resolved.exists && node.column.as_ref().filter(|_| !node.is_wildcard()).is_none_or(has)
+    }
+
+    /// A change to a table that the project does not know, when it does know one of that name in another schema.
+    fn stranger(&self, statement: &Statement, default_schema: Option<&str>) -> Option<Caveat> {
+        let is_harmful = |change: &&Change| {
+            matches!(
+                change.action,
+                Action::Drop
+                    | Action::Rename { .. }
+                    | Action::DropColumn { .. }
+                    | Action::RenameColumn { .. }
+                    | Action::RetypeColumn { .. }
+            )
+        };
+        statement.changes.iter().filter(is_harmful).find_map(|change| {
+            let name = self.origin(&change.relation).filter(|name| {
+                !self.retired.contains(name)
+                    && self.graph.definition(&Relation::stored(name.clone())).is_none()
+            })?;
+            let is_unqualified = name.namespace().iter().map(String::as_str).eq(default_schema);
+            let is_meant = |other: &&Relation| {
+                other.scope == Scope::Stored
+                    && other.name.table().eq_ignore_ascii_case(name.table())
+                    && (is_unqualified || other.name.namespace().is_empty())
+            };
+            let message = format!(
+                "the project has no {name}; did you mean {}?",
+                self.graph.relations().find(is_meant)?
+            );
+            Some(Caveat { site: Site::of(statement), status: Status::Partial, message, mentions: None })
+        })
     }
 
     fn apply(&mut self, change: &Change, step: usize) {
@@ -147,7 +204,15 @@ impl<'g> Effects<'g> {
                 self.origins.insert(name.clone(), theirs);
             }
             Action::DropSchema | Action::RenameSchema { .. } => self.move_schema(change, step),
-            Action::DropColumn { column } => self.change_column(name, column, None, Fate::Dropped, step),
+            Action::DropConstraint { .. } => self.loosened.extend(self.origin(name)),
+            Action::CreateRoutine { arguments } | Action::DropRoutine { arguments } => {
+                self.retired_routines.push((name.clone(), *arguments))
+            }
+            Action::MarkColumn { column, generated: Some(false), .. } => self.ungenerate(name, column),
+            Action::DropColumn { column } => {
+                self.ungenerate(name, column);
+                self.change_column(name, column, None, Fate::Dropped, step);
+            }
             Action::RenameColumn { column, to } => {
                 self.change_column(name, column, Some(to), Fate::Renamed, step)
             }
@@ -205,6 +270,11 @@ impl<'g> Effects<'g> {
         self.events.extend(old.map(|subject| Event { subject, fate, step }));
     }
 
+    fn ungenerate(&mut self, relation: &RelationName, column: &str) {
+        let old = self.old_node(&Relation::stored(relation.clone()).column(column));
+        self.ungenerated.extend(old.map(|old| self.graph.facts.rules.key(&old)));
+    }
+
     fn origin(&self, name: &RelationName) -> Option<RelationName> {
         self.origins.get(name).cloned().unwrap_or_else(|| Some(name.clone()))
     }
@@ -246,6 +316,7 @@ fn hides_ddl(statement: &Statement, gap: &Gap) -> bool {
         | StatementKind::Execute
         | StatementKind::Include
         | StatementKind::Alter
+        | StatementKind::Drop
         | StatementKind::AlterTable => true,
         _ => false,
     }

@@ -45,7 +45,12 @@ impl Analyzer {
             catalog: None,
             search_path,
             naming: rules.naming,
-            settings: Settings { lexical: rules.lexical, limits: Limits::default(), wants_refresh: false },
+            settings: Settings {
+                lexical: rules.lexical,
+                limits: Limits::default(),
+                wants_refresh: false,
+                wants_constants: false,
+            },
             jobs: 1,
         }
     }
@@ -96,6 +101,12 @@ impl Analyzer {
     /// ```
     pub fn with_refresh(mut self, is_on: bool) -> Self {
         self.settings.wants_refresh = is_on;
+        self
+    }
+
+    /// Gives each statement its [`Constant`](crate::Constant)s, which a diff compares too. A project always has them.
+    pub fn with_constants(mut self, is_on: bool) -> Self {
+        self.settings.wants_constants = is_on;
         self
     }
 

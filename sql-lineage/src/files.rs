@@ -123,8 +123,11 @@ impl SqlFile {
         &self.name
     }
 
-    /// Whether both are one file on disk, by whatever paths.
+    /// Whether both are standard input, or one file on disk by whatever paths.
     pub fn is_same_file(&self, other: &Self) -> bool {
+        if let (Content::Stdin, Content::Stdin) = (&self.content, &other.content) {
+            return true;
+        }
         Path::new(&*self.name).file_name() == Path::new(&*other.name).file_name()
             && self.identity().is_some_and(|path| Some(path) == other.identity())
     }

@@ -58,7 +58,7 @@ impl Project {
 
     /// The column or relation `name`, written as in the dialect. A unique suffix is enough.
     pub fn find(&self, name: &str) -> Result<Node, Error> {
-        let parts = self.session.analyzer().parse_name(name);
+        let parts = self.session.analyzer.parse_name(name);
         // A file or a query is named as it is shown.
         let as_shown = [
             Some(vec![name.into()]),
@@ -86,7 +86,7 @@ impl Project {
         files: &[SqlFile],
         mut observe: impl FnMut(&Statement, &str),
     ) -> Result<Check, Error> {
-        let mut migration = Migration::default();
+        let mut migration = Migration::new(self.session.default_schema());
         self.session.clone().stream_files(files, |statement, text| {
             observe(&statement, text);
             migration.add(&statement, text);
@@ -122,7 +122,8 @@ impl From<Session> for ProjectLoader {
     fn from(mut session: Session) -> Self {
         // The graph will hold every edge anyway.
         session.max_held *= 8;
-        let mut builder = session.analyzer().graph_builder();
+        session.analyzer = session.analyzer.with_constants(true);
+        let mut builder = session.analyzer.graph_builder();
         session.tables().iter().for_each(|table| builder.declare(table));
         Self { session, builder }
     }

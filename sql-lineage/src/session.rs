@@ -26,7 +26,7 @@ const MAX_HELD: usize = 200_000;
 /// ```
 #[derive(Clone)]
 pub struct Session {
-    analyzer: Analyzer,
+    pub(crate) analyzer: Analyzer,
     definitions: Definitions,
     pub(crate) max_held: usize,
 }
@@ -36,8 +36,8 @@ impl Session {
         Self { definitions: analyzer.definitions(), analyzer, max_held: MAX_HELD }
     }
 
-    pub(crate) fn analyzer(&self) -> &Analyzer {
-        &self.analyzer
+    pub(crate) fn default_schema(&self) -> Option<&str> {
+        self.definitions.search_path.schemas.first().map(String::as_str)
     }
 
     /// The relations that the catalog lists or the scripts so far have defined.

@@ -266,3 +266,68 @@ proptest! {
         prop_assert_eq!(a.merge([sent, c]), graph_of(&parts.concat()));
     }
 }
+
+#[test]
+fn a_check_follows_names_keys_and_routines() {
+    let keys = "CREATE TABLE p (id int PRIMARY KEY, n int, g int GENERATED ALWAYS AS (n) STORED); CREATE TABLE q (id int REFERENCES p)";
+    let body = "CREATE FUNCTION f(int) RETURNS int AS 'SELECT b FROM t'";
+    for (script, migration, expected) in [
+        ("CREATE TABLE o AS WITH x AS (SELECT * FROM t) SELECT b FROM x", "ALTER TABLE t DROP b", "Breaks o"),
+        (
+            "INSERT INTO t (a) VALUES (1); ALTER TABLE t RENAME TO old; CREATE TABLE t (LIKE old)",
+            "ALTER TABLE t DROP a",
+            "Breaks old",
+        ),
+        ("CREATE VIEW v AS TABLE t; ALTER TABLE t DROP b CASCADE", "ALTER TABLE t DROP a", ""),
+        ("CREATE TABLE s.far (a int)", "ALTER TABLE far DROP a", "unread"),
+        ("CREATE POLICY p ON t USING (b > 0)", "ALTER TABLE t DROP b", "unread"),
+        (keys, "ALTER TABLE p DROP id", "Breaks q"),
+        (keys, "ALTER TABLE q DROP CONSTRAINT q_id_fkey; ALTER TABLE p DROP id", "Affects q"),
+        (keys, "ALTER TABLE p DROP g; ALTER TABLE p DROP n", ""),
+        (body, "DROP FUNCTION f; ALTER TABLE t DROP b", ""),
+        (body, "DROP FUNCTION f(int, int); ALTER TABLE t DROP b", "unread"),
+        (
+            &format!("{body}; CREATE OR REPLACE FUNCTION f(int) RETURNS int AS 'SELECT 1'"),
+            "ALTER TABLE t DROP b",
+            "",
+        ),
+    ] {
+        assert_eq!(check(Dialect::Postgres, &[script], migration), expected, "{script}; {migration}");
+    }
+}
+
+#[test]
+fn a_source_that_is_created_again_keeps_its_readers() {
+    let script = "CREATE TABLE s (x int); CREATE TABLE o AS TABLE s; DROP TABLE s; CREATE TABLE s (x int)";
+    assert_eq!(impact(Dialect::Postgres, &[script], "s.x"), "o.x:1");
+}
+
+#[test]
+fn a_diff_sees_sql_that_holds_no_column() {
+    for (old, new, expected) in [
+        (
+            "SELECT a FROM t WHERE EXISTS (TABLE u)",
+            "SELECT a FROM t WHERE NOT EXISTS (TABLE u)",
+            "Changed Expression 1.sql:1",
+        ),
+        (
+            "WITH s AS (SELECT 1 AS x FROM t) TABLE s",
+            "WITH s AS (SELECT 2 AS x FROM t) TABLE s",
+            "Changed Expression 1.sql:1.x",
+        ),
+        (
+            "SELECT a FROM t ORDER BY a, b LIMIT 1",
+            "SELECT a FROM t ORDER BY b, a LIMIT 1",
+            "Changed Expression 1.sql:1",
+        ),
+        ("SELECT a FROM t GROUP BY a", "SELECT a FROM t GROUP BY ROLLUP (a)", "Changed Expression 1.sql:1"),
+        ("INSERT INTO t VALUES (1, 2)", "INSERT INTO t VALUES (3, 4)", ""),
+        (
+            "CREATE PROCEDURE p() AS 'TABLE t'",
+            "CREATE PROCEDURE p() AS 'TABLE u'",
+            "Removed Unread p, Added Unread p",
+        ),
+    ] {
+        assert_eq!(diff(&[old], &[new]), expected, "{new}");
+    }
+}

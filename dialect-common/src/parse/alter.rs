@@ -71,6 +71,10 @@ impl Reader<'_, '_> {
             return Ok(());
         }
         if !says_column && self.is_at_constraint() {
+            if verb == "drop" && (self.eat("constraint") || self.eat_all("foreign key")) {
+                self.eat_all("if exists");
+                actions.push(AlterAction::DropConstraint(self.label()?));
+            }
             return Ok(());
         }
         let if_exists = self.eat_all("if exists");

@@ -5,14 +5,13 @@ use lineage_core::result::ObjectKind;
 use super::Follows::{Group, Name, Nothing, Value};
 use super::{Parsed, Phrases, Reader};
 use crate::lex::Kind;
-use crate::syntax::{ColumnDef, Create, Element, ForeignKey, Position, Spanned};
+use crate::syntax::{ColumnDef, Create, Element, ForeignKey, Ident, Position, Spanned};
 
 /// Every word after a column's type must be known, or a missing comma would silently lose the next column.
 const COLUMN_ATTRIBUTES: Phrases = &[
     ("not null", Nothing),
     ("null", Nothing),
     ("default", Value),
-    ("primary key", Nothing),
     ("unique", Nothing),
     ("check", Group),
     ("constraint check", Group),
@@ -107,10 +106,12 @@ impl Reader<'_, '_> {
         if !self.is_at_constraint() {
             return Ok(Some(Element::Column(self.column_def()?)));
         }
-        self.skip_until(&[",", "references"])?;
-        let key = self.after("references", Self::foreign_key)?;
-        self.skip_until(&[","])?;
-        Ok(key.map(Element::ForeignKey))
+        self.skip_until(&[",", "references", "primary"])?;
+        let key = match self.is_at("primary key (") && self.eat_all("primary key") {
+            true => Some(Element::PrimaryKey(self.key_columns()?)),
+            false => self.after("references", Self::foreign_key)?.map(Element::ForeignKey),
+        };
+        self.skip_until(&[","]).map(|()| key)
     }
 
     pub(super) fn is_at_constraint(&self) -> bool {
@@ -128,6 +129,7 @@ impl Reader<'_, '_> {
                     self.advance();
                     column.generated = Some(self.generation()?);
                 }
+                "primary" => column.is_primary_key = self.expect("primary key").map(|()| true)?,
                 "references" => column.foreign_key = self.after("references", Self::foreign_key)?,
                 "invisible" | "visible" if has_type => {
                     column.invisible = self.source().word(self.advance()) == "invisible"
@@ -156,12 +158,15 @@ impl Reader<'_, '_> {
     }
 
     fn foreign_key(&mut self) -> Parsed<ForeignKey> {
-        let table = self.name()?;
+        Ok(ForeignKey { table: self.name()?, columns: self.key_columns()? })
+    }
+
+    fn key_columns(&mut self) -> Parsed<Vec<Ident>> {
         let column = |reader: &mut Self| {
             let _ = !matches!(reader.ahead(1), "," | ")") && reader.eat("period");
-            let name = reader.ident()?;
+            let name = reader.label()?;
             reader.skip_until(&[","]).map(|()| name)
         };
-        Ok(ForeignKey { table, columns: if self.peek() == "(" { self.group(column)? } else { Vec::new() } })
+        if self.peek() == "(" { self.group(column) } else { Ok(Vec::new()) }
     }
 }

@@ -82,10 +82,10 @@ impl Reader<'_, '_> {
             return Ok(GroupBy::All);
         }
         self.eat("distinct");
-        let (mut keys, mut has_sets) = (Vec::new(), false);
+        let (start, mut keys, mut has_sets) = (self.place(), Vec::new(), false);
         self.list(|reader| reader.grouping_element(&mut keys, &mut has_sets))?;
         has_sets |= self.eat_all("with rollup") || self.eat_all("with cube");
-        Ok(GroupBy::Keys(keys, has_sets))
+        Ok(GroupBy::Keys(keys, has_sets.then(|| self.since(start))))
     }
 
     fn grouping_element(&mut self, keys: &mut Vec<Spanned>, has_sets: &mut bool) -> Parsed<()> {

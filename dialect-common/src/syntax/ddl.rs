@@ -33,11 +33,21 @@ pub enum Element {
     /// `OF type`.
     OfType(Name),
     ForeignKey(ForeignKey),
+    PrimaryKey(Vec<Ident>),
 }
 
 impl Element {
     pub fn column(&self) -> Option<&ColumnDef> {
         if let Self::Column(column) = self { Some(column) } else { None }
+    }
+
+    /// The columns that it makes the primary key.
+    pub fn primary_key(&self) -> &[Ident] {
+        match self {
+            Self::Column(column) if column.is_primary_key => std::slice::from_ref(&column.name),
+            Self::PrimaryKey(columns) => columns,
+            _ => &[],
+        }
     }
 
     pub fn foreign_key(&self) -> Option<&ForeignKey> {
@@ -54,13 +64,21 @@ pub struct ColumnDef {
     pub name: Ident,
     pub generated: Option<Spanned>,
     pub invisible: bool,
+    pub is_primary_key: bool,
     pub foreign_key: Option<ForeignKey>,
     pub position: Option<Position>,
 }
 
 impl ColumnDef {
     pub fn named(name: Ident) -> Self {
-        Self { name, generated: None, invisible: false, foreign_key: None, position: None }
+        Self {
+            name,
+            generated: None,
+            invisible: false,
+            is_primary_key: false,
+            foreign_key: None,
+            position: None,
+        }
     }
 }
 
@@ -101,6 +119,8 @@ pub enum AlterAction {
     Generate(Ident, Option<Spanned>),
     SetInvisible(Ident, bool),
     Rename(Name),
+    /// Of a constraint that may be a foreign key.
+    DropConstraint(Ident),
     SetSchema(Ident),
     Swap(Name),
     /// Links or unlinks a child and a parent, of which `None` is the altered table.

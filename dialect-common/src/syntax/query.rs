@@ -122,8 +122,8 @@ pub enum Distinct {
 
 #[derive(Debug)]
 pub enum GroupBy {
-    /// The keys of all grouping sets, and whether there is more than one set.
-    Keys(Vec<Spanned>, bool),
+    /// The keys of all grouping sets, with the clause's tokens if there is more than one set.
+    Keys(Vec<Spanned>, Option<Tokens>),
     /// Every select item that holds no aggregate.
     All,
 }

@@ -32,6 +32,12 @@ impl Walker<'_> {
             }
         }
         alter.actions.iter().for_each(|action| self.new_values(action, alter.name, &before));
+        self.keys(
+            &stored,
+            alter.actions.iter().filter_map(|action| {
+                if let AlterAction::Add(element) = action { Some(element) } else { None }
+            }),
+        );
         alter.actions.iter().for_each(|action| self.relation_action(action, &stored));
     }
 
@@ -116,7 +122,7 @@ impl Walker<'_> {
         Some(Action::MoveColumn { column: self.source.identifier(definition.name).into(), position })
     }
 
-    /// The lineage of generated columns and of `TYPE ... USING`, and the references of foreign keys.
+    /// The lineage of generated columns and of `TYPE ... USING`.
     fn new_values(&mut self, action: &AlterAction, table: Name, before: &Target) {
         let computed: Option<(Ident, &Spanned)> = match action {
             AlterAction::Add(Element::Column(column)) | AlterAction::Redefine(_, column) => {
@@ -134,11 +140,6 @@ impl Walker<'_> {
             };
             self.generate(table.id, &table.relation.columns, column, expression);
         }
-        if let AlterAction::Add(element) = action
-            && let Some(key) = element.foreign_key()
-        {
-            self.foreign_key(key);
-        }
     }
 
     fn relation_action(&mut self, action: &AlterAction, stored: &Stored) {
@@ -152,6 +153,9 @@ impl Walker<'_> {
             }
             AlterAction::SetSchema(schema) => {
                 self.move_relation(stored, [&self.source.identifier(*schema), stored.name.table()].into())
+            }
+            AlterAction::DropConstraint(name) => {
+                self.change(stored, Action::DropConstraint { name: self.source.identifier(*name).into() })
             }
             AlterAction::Swap(other) => {
                 let with = stored.name.sibling(&self.source.identifier(other.last()));

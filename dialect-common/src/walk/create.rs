@@ -1,6 +1,7 @@
 //! CREATE TABLE and CREATE VIEW.
 
 use hashbrown::HashMap;
+use lineage_core::analysis::Mention;
 use lineage_core::catalog;
 use lineage_core::columns::{Column, Relation};
 use lineage_core::diagnostics::Clause;
@@ -9,7 +10,7 @@ use lineage_core::symbol::Symbol;
 use lineage_core::trace::{Node, Stored, StoredId};
 
 use super::Walker;
-use crate::syntax::{ColumnDef, Create, Element, ForeignKey, Ident, Name, Spanned};
+use crate::syntax::{ColumnDef, Create, Element, Ident, Name, Spanned};
 
 /// The columns of a new relation so far. Those of the same name are one, as when they are inherited twice.
 #[derive(Default)]
@@ -64,14 +65,32 @@ impl Walker<'_> {
                 .into_iter()
                 .for_each(|parent| self.change(&stored, Action::Inherit { parent: parent.name }));
         }
-        create.elements.iter().filter_map(Element::foreign_key).for_each(|key| self.foreign_key(key));
+        self.keys(&stored, create.elements.iter());
     }
 
-    /// A foreign key names the columns of the table that it refers to.
-    pub(super) fn foreign_key(&mut self, key: &ForeignKey) {
-        let target = self.target(key.table, None);
-        for &column in &key.columns {
-            self.target_column(&target, column);
+    /// A foreign key names the columns that it refers to, or else those of the other table's primary key.
+    pub(super) fn keys<'e>(&mut self, table: &Stored, elements: impl Iterator<Item = &'e Element> + Clone) {
+        let primary: Vec<String> = elements
+            .clone()
+            .flat_map(Element::primary_key)
+            .map(|&column| self.source.identifier(column).into())
+            .collect();
+        if !primary.is_empty() {
+            self.definitions.family.set_primary_key(table, primary);
+        }
+        for key in elements.filter_map(Element::foreign_key) {
+            let other = self.target(key.table, None);
+            key.columns.iter().for_each(|&column| _ = self.target_column(&other, column));
+            let implied = self.definitions.family.primary_key(self.analysis.trace.stored(other.id));
+            for name in implied.iter().filter(|_| key.columns.is_empty()) {
+                let name = self.analysis.column_label(name).key;
+                other
+                    .relation
+                    .columns
+                    .named(name, 0)
+                    .iter()
+                    .for_each(|column| self.analysis.refer(column.value, Mention::Name, key.table.first));
+            }
         }
     }
 
@@ -115,7 +134,10 @@ impl Walker<'_> {
                 Some(fields) => fields.into_iter().for_each(|field| self.add_column(field.into(), layout)),
                 None => layout.has_unknown = true,
             },
-            Element::Parent(_) | Element::PartitionOf(_) | Element::ForeignKey(_) => {}
+            Element::Parent(_)
+            | Element::PartitionOf(_)
+            | Element::ForeignKey(_)
+            | Element::PrimaryKey(_) => {}
         }
     }
 

@@ -1,6 +1,7 @@
 //! Expressions: which columns each holds, and with what kind.
 
 use lineage_core::columns::{Column, Relation};
+use lineage_core::diagnostics::Clause;
 use lineage_core::refresh::Operator;
 use lineage_core::result::{EdgeKind, Op};
 use lineage_core::span::Place;
@@ -17,7 +18,7 @@ impl Walker<'_> {
     pub fn value(&mut self, value: &Spanned) -> Node {
         match value.expr {
             Expr::Name(name) => self.named_value(name, value).value,
-            Expr::Constant | Expr::Literal(_) => Node::CONSTANT,
+            Expr::Constant | Expr::Literal(_) if !self.analysis.wants_constants => Node::CONSTANT,
             _ => self.step(Op::Expression, value),
         }
     }
@@ -33,6 +34,15 @@ impl Walker<'_> {
     pub fn computed(&mut self, step: Option<Step>, gather: impl FnOnce(&mut Self)) -> Node {
         let (inputs, expansions) = (self.inputs.len(), self.expansions.len());
         gather(self);
+        // Rows of VALUES are data, and no part of a model.
+        if self.analysis.wants_constants
+            && step.is_some()
+            && self.analysis.clause != Clause::Values
+            && self.inputs[inputs..].iter().all(|input| input.kind.is_none() || input.node == Node::CONSTANT)
+        {
+            let source = self.analysis.constant_source();
+            self.take_in(source, EdgeKind::Identity);
+        }
         let node = self.analysis.trace.value(step, self.inputs.drain(inputs..));
         if self.expansions.len() > expansions {
             let arguments = self.analysis.trace.value(step, self.expansions.drain(expansions..));

@@ -15,7 +15,7 @@ use crate::syntax::{Expr, GroupBy, Item, Select, Spanned};
 impl Walker<'_> {
     pub(super) fn grow_groups(&mut self, select: &Select, outputs: &Outputs, place: Place) {
         let (keys, has_sets) = match &select.group_by {
-            Some(GroupBy::Keys(keys, has_sets)) => (&keys[..], *has_sets),
+            Some(GroupBy::Keys(keys, sets)) => (&keys[..], sets.is_some()),
             _ => (&[][..], false),
         };
         let shown: HashSet<String> = select.items.iter().flat_map(|item| self.spellings(item)).collect();

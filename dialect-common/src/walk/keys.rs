@@ -5,7 +5,7 @@ use lineage_core::diagnostics::Clause;
 use lineage_core::position::Fit;
 use lineage_core::result::{EdgeKind, Op};
 use lineage_core::scope::AliasRule;
-use lineage_core::span::Place;
+use lineage_core::span::{Place, Tokens};
 use lineage_core::trace::{Node, Step};
 
 use super::Walker;
@@ -21,7 +21,7 @@ impl Walker<'_> {
     /// Returns the keys that are plain columns, which HAVING may prefer to aliases.
     pub(super) fn group_by(&mut self, group_by: &GroupBy, outputs: &Outputs) -> Vec<Column> {
         self.in_clause(Clause::GroupBy);
-        let GroupBy::Keys(keys, _) = group_by else {
+        let GroupBy::Keys(keys, sets) = group_by else {
             let node = self.compared(Step::keywords(Op::GroupBy), &outputs.unfolded());
             self.rows().decide(EdgeKind::GroupBy, node);
             return Vec::new();
@@ -41,13 +41,25 @@ impl Walker<'_> {
             });
             self.rows().decide(EdgeKind::GroupBy, node);
         }
+        sets.iter().for_each(|&sets| self.whole_clause(Op::GroupBy, EdgeKind::GroupBy, sets));
         named
+    }
+
+    /// How keys are ordered or gathered into sets shows in no single key's edges.
+    fn whole_clause(&mut self, op: Op, kind: EdgeKind, tokens: Tokens) {
+        if self.analysis.wants_constants {
+            let node = self.computed(Some(Step::new(op, tokens)), |_| {});
+            self.rows().decide(kind, node);
+        }
     }
 
     /// ORDER BY and LIMIT. The scope's aliases must be `outputs`.
     pub(super) fn tail(&mut self, tail: &Tail, outputs: &[Column]) {
         self.in_clause(Clause::OrderBy);
         self.sort_keys(&tail.order_by, outputs, Op::OrderBy, EdgeKind::Sort);
+        if let [first, .., last] = &tail.order_by[..] {
+            self.whole_clause(Op::OrderBy, EdgeKind::Sort, Tokens { end: last.tokens.end, ..first.tokens });
+        }
         self.in_clause(Clause::Limit);
         self.scope.set_alias_rule(AliasRule::Hidden);
         for count in &tail.limit {

@@ -91,6 +91,12 @@ impl Walker<'_> {
         self.change(&stored, Action::Forget);
     }
 
+    /// Records that the routine `name` is defined or dropped.
+    pub fn change_routine(&mut self, name: Name, action: Action) {
+        let relation = self.source.with_parts(name, |parts| self.definitions.home(parts, false)).name;
+        self.analysis.record(Change { relation, temporary: false, action });
+    }
+
     /// Drops the schema or database `name`, or renames it `to` another name.
     pub fn change_schema(&mut self, name: Name, to: Option<Name>) {
         let full = |name| {

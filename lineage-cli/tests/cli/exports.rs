@@ -15,7 +15,7 @@ fn events(args: &str, input: &str) -> Vec<Value> {
 #[test]
 fn openlineage_has_both_facets_and_conventional_names() {
     let sql = "CREATE TABLE n AS SELECT sum(a) AS s FROM t WHERE b > 0; COPY n TO 's3://bucket/out.csv'";
-    let events = events("-d postgres --namespace postgres://db:5432 --database shop -", sql);
+    let events = events("-d postgres --namespace postgres://me:hunter2@db:5432 --database shop -", sql);
     let input = |field, kind, subtype, text| json!([{"namespace": "postgres://db:5432", "name": "shop.public.t", "field": field, "transformations": [{"type": kind, "subtype": subtype, "description": text}]}]);
     let facets = &events[0]["outputs"][0]["facets"];
     assert_eq!(facets["schema"]["fields"][0]["name"], "s");

@@ -88,6 +88,16 @@ fn a_server_gives_the_same_graph_as_its_files() {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
+fn a_servers_partitions_lose_a_column_with_their_parent() {
+    let (url, mut client) = postgres("partitions");
+    let sql = "CREATE TABLE p (a int, b int) PARTITION BY LIST (a); CREATE TABLE c PARTITION OF p DEFAULT; CREATE VIEW v AS SELECT b FROM c";
+    client.batch_execute(sql).unwrap();
+    let answer = run(&format!("check --format json --db {url} -"), "ALTER TABLE p DROP b").json();
+    assert_eq!(answer["findings"][0]["object"], json!(["public", "v"]));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
 fn tls_is_as_the_url_asks() {
     let (url, certificate) = (setting("LINEAGE_TEST_POSTGRES"), setting("LINEAGE_TEST_CERTIFICATE"));
     let is_encrypted = |url: String| {
@@ -146,7 +156,8 @@ fn mysql_gives_the_same_graph_as_its_files() {
         &format!("{}/live", url.replace("root@", "reader@")),
         "-",
     ]);
-    let output = command.env("MYSQL_PWD", "hunter2").write_stdin("ALTER TABLE t DROP a").output().unwrap();
+    let output =
+        command.env("MYSQL_PWD", "hunter2").write_stdin("ALTER TABLE t DROP hidden").output().unwrap();
     assert_eq!(serde_json::from_slice::<Value>(&output.stdout).unwrap()["safe"], false);
 }
 
@@ -159,6 +170,7 @@ fn a_server_that_does_not_answer_is_exit_2_and_the_password_stays_hidden() {
         (format!("mysql://me:hunter2@127.0.0.1:{port}/shop?connect_timeout=1"), "no answer in 1 s"),
         (format!("mysql://me:hunter2@127.0.0.1:{port}?ssl_mod=required"), "parameters can only be"),
         (format!("postgres://127.0.0.1:{port}/hunter2@db"), "percent-encode"),
+        ("x postgres://me:hunter2@127.0.0.1".into(), "unexpected argument"),
     ] {
         let run = run(&format!("catalog --db {url}"), "");
         assert!(run.code == 2 && run.err.contains(cause) && !run.err.contains("hunter2"), "{}", run.err);

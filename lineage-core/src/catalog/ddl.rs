@@ -41,6 +41,7 @@ impl Definitions {
                 let parent = self.resolve_full(parent);
                 self.family.children.unlink(&parent, &relation);
             }
+            Action::DropConstraint { .. } | Action::CreateRoutine { .. } | Action::DropRoutine { .. } => {}
             Action::DropSchema => self.move_schema(&change.relation, None),
             Action::RenameSchema { to } => self.move_schema(&change.relation, Some(to)),
             action => {

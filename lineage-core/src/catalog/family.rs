@@ -1,4 +1,4 @@
-//! The links between relations that DDL follows: inheritance, and what views read.
+//! The links between relations that DDL follows: inheritance, keys, and what views read.
 
 use hashbrown::{HashMap, HashSet};
 
@@ -11,6 +11,7 @@ pub struct Family {
     pub(super) views: Links,
     /// The inherited columns that a child also has in its own right.
     own_columns: HashSet<(Stored, String)>,
+    primary_keys: HashMap<Stored, Vec<String>>,
 }
 
 impl Family {
@@ -40,10 +41,22 @@ impl Family {
         self.own_columns.contains(&(child.clone(), column.into()))
     }
 
+    /// Records the columns that a foreign key to `table` means if it lists none.
+    pub fn set_primary_key(&mut self, table: &Stored, columns: Vec<String>) {
+        self.primary_keys.insert(table.clone(), columns);
+    }
+
+    /// The columns of the primary key of `table`, as far as they are known.
+    pub fn primary_key(&self, table: &Stored) -> &[String] {
+        self.primary_keys.get(table).map_or(&[], |columns| columns)
+    }
+
     /// Gives the links of `old` to `new`, or to none.
     pub(super) fn rename(&mut self, old: &Stored, new: Option<&Stored>) {
         self.children.rename(old, new);
         self.views.rename(old, new);
+        let key = self.primary_keys.remove(old);
+        self.primary_keys.extend(new.cloned().zip(key));
     }
 }
 

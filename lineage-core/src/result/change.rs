@@ -96,6 +96,23 @@ pub enum Action {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         invisible: Option<bool>,
     },
+    /// Removes a constraint, which may be a foreign key.
+    DropConstraint {
+        /// Its name.
+        name: String,
+    },
+    /// Defines a function, procedure, trigger or event, whose name is the change's `relation`.
+    CreateRoutine {
+        /// How many arguments it has, where that tells overloads apart.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        arguments: Option<usize>,
+    },
+    /// Removes one.
+    DropRoutine {
+        /// As that of [`Action::CreateRoutine`], if the statement says.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        arguments: Option<usize>,
+    },
     /// Makes the columns unknown, because DDL on the relation could not be followed.
     Forget,
     /// Removes every relation of a schema or database.

@@ -33,6 +33,16 @@ pub struct Edge {
     pub more_paths: bool,
 }
 
+/// SQL that holds no column and yet reaches a target, such as `'paid' AS status`, `NOT EXISTS (...)` or a LIMIT.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Constant {
+    /// As that of an [`Edge`].
+    pub target: Endpoint,
+    /// As that of an [`Edge`].
+    pub via: Vec<usize>,
+}
+
 /// A column or the rows, of a stored relation or of a statement's result.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[non_exhaustive]

@@ -37,7 +37,7 @@ mod statement;
 mod text;
 
 pub use change::{Action, Change, ColumnPosition, ObjectKind};
-pub use edge::{Edge, EdgeKind, Endpoint, Op, SetOperation, Transformation};
+pub use edge::{Constant, Edge, EdgeKind, Endpoint, Op, SetOperation, Transformation};
 pub use refresh::{
     Hazard, MergeFunction, MergedColumn, Nondeterminism, Reason, Refresh, RefreshClass, RefreshInput,
 };

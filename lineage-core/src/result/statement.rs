@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Edge, Endpoint, Refresh, Transformation, is_false};
+use super::{Change, Constant, Edge, Endpoint, Refresh, Transformation, is_false};
 use crate::diagnostics::Diagnostic;
 use crate::name::RelationName;
 use crate::span::Span;
@@ -42,6 +42,9 @@ pub struct Statement {
     pub transformations: Vec<Transformation>,
     /// The lineage: for each output, the edges into its columns and then those into its rows.
     pub edges: Vec<Edge>,
+    /// The SQL that no edge shows, if that was asked for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub constants: Vec<Constant>,
     /// What it does to the definitions of relations, in order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<Change>,
@@ -70,6 +73,7 @@ impl Statement {
             relations: Vec::new(),
             transformations: Vec::new(),
             edges: Vec::new(),
+            constants: Vec::new(),
             changes: Vec::new(),
             refresh: None,
             diagnostics: Vec::new(),

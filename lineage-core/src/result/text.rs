@@ -102,6 +102,9 @@ impl Display for Change {
                     .filter_map(|(flag, yes, no)| flag.map(|set| if set { yes } else { no }))
                     .try_for_each(|word| f.write_str(word))
             }
+            Action::DropConstraint { name } => write!(f, "drop constraint {} of {relation}", Quoted(name)),
+            Action::CreateRoutine { .. } => write!(f, "create routine {relation}"),
+            Action::DropRoutine { .. } => write!(f, "drop routine {relation}"),
             Action::Forget => write!(f, "forget the columns of {relation}"),
             Action::DropSchema => write!(f, "drop schema {relation}"),
             Action::RenameSchema { to } => write!(f, "rename schema {relation} to {to}"),

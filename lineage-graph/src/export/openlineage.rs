@@ -30,7 +30,15 @@ impl Graph {
         let loads =
             self.facts.records.iter().filter(|record| record.kind == StatementKind::CreateRoutineLoad);
         let topics = loads.flat_map(|record| &record.flows).map(|flow| &flow.source.relation).collect();
-        let events = Events { graph: self, settings, topics };
+        // A namespace is often pasted from a connection URL.
+        let namespace = match settings.namespace.split_once("://") {
+            Some((scheme, rest)) => format!(
+                "{scheme}://{}",
+                rest.rsplit('@').next().and_then(|rest| rest.split('?').next()).unwrap_or_default()
+            ),
+            None => settings.namespace.clone(),
+        };
+        let events = Events { graph: self, settings: &OpenLineage { namespace, ..settings.clone() }, topics };
         self.relations().filter_map(|relation| events.event(relation)).collect()
     }
 }

@@ -96,7 +96,7 @@ class Difference(Node):
     """One difference, at a column or a relation."""
 
     change: Literal["added", "removed", "changed"]
-    what: Literal["relation", "column", "edge", "filter", "expression"]
+    what: Literal["relation", "column", "edge", "filter", "expression", "unread"]
     source: Node | None = None
     kind: str | None = None
     old: tuple[str, ...]

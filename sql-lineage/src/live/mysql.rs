@@ -37,7 +37,9 @@ fn snapshot(mut server: Conn, name: Option<String>) -> mysql::Result<Snapshot> {
         catalog_of(columns.iter().map(|row| ([&row[0], &row[1]].into(), Some(column(row)))).collect());
     let mut definitions = Vec::new();
     for [schema, view, query] in own_rows(&mut server, VIEWS)? {
-        // The query is hidden from a user who lacks SHOW VIEW. The statement then fails, and so shows the gap.
+        // With no query the statement fails, and so shows the gap.
+        let hidden =
+            if query.is_empty() { "\n/* its query is hidden from a user who lacks SHOW VIEW */" } else { "" };
         let names = catalog
             .table(&[&schema, &view].into())
             .ok()
@@ -46,7 +48,7 @@ fn snapshot(mut server: Conn, name: Option<String>) -> mysql::Result<Snapshot> {
         definitions.push(definition(
             &schema,
             &view,
-            &format!("CREATE VIEW {} {} AS {query}", quoted(&view), names.unwrap_or_default()),
+            &format!("CREATE VIEW {} {}{hidden} AS {query}", quoted(&view), names.unwrap_or_default()),
         ));
     }
     for row @ [schema, table, name, _, expression, _] in

@@ -43,6 +43,13 @@ const DEFINITIONS: &str = "
     SELECT format('%s/%I', name, conname), format('ALTER TABLE %s ADD %s', name, pg_get_constraintdef(c.oid))
     FROM relations r JOIN pg_constraint c ON conrelid = r.oid WHERE contype = 'f' AND conparentid = 0
     UNION ALL
+    SELECT format('%s/%s', name, inhparent::regclass), format('ALTER TABLE %s INHERIT %s', name, inhparent::regclass)
+    FROM relations r JOIN pg_inherits ON inhrelid = r.oid WHERE relkind IN ('r', 'p', 'f')
+    UNION ALL
+    SELECT format('%s/%I', name, polname), format('CREATE POLICY %I ON %s USING (%s) WITH CHECK (%s)',
+        polname, name, pg_get_expr(polqual, polrelid), pg_get_expr(polwithcheck, polrelid))
+    FROM relations r JOIN pg_policy ON polrelid = r.oid
+    UNION ALL
     SELECT format('%s/%I', name, tgname), pg_get_triggerdef(t.oid)
     FROM relations r JOIN pg_trigger t ON tgrelid = r.oid WHERE NOT tgisinternal
     UNION ALL

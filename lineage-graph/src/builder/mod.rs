@@ -1,7 +1,9 @@
 //! Gathers statements in order, and follows their DDL.
 //!
 //! Records point at objects rather than names, so a rename or a swap costs nothing and carries every edge along.
-//! Names are filled in at the end.
+//! Names are filled in at the end, in `resolve`.
+
+mod resolve;
 
 use std::sync::Arc;
 
@@ -14,7 +16,7 @@ use lineage_core::result::{
 
 use crate::facts::{Definition, Facts, Flow, Gap, Mention, Record, Rules};
 use crate::graph::Graph;
-use crate::node::{Node, Relation, Scope, Site, WILDCARD};
+use crate::node::{Relation, Site, WILDCARD};
 
 /// Builds a [`Graph`] from statements, in the order in which they ran.
 #[derive(Debug)]
@@ -25,6 +27,8 @@ pub struct GraphBuilder {
     names: HashMap<Key, usize>,
     /// A replaced definition leaves a hole.
     drafts: Vec<Option<Draft>>,
+    /// The drafts that define each routine, by their number of arguments.
+    routines: HashMap<RelationName, HashMap<Option<usize>, usize>>,
 }
 
 /// A name, with what tells apart the relations that share it.
@@ -54,6 +58,12 @@ struct Object {
     /// The draft of its CREATE.
     definer: Option<usize>,
     dropped_in: Option<Arc<str>>,
+    /// The ids of its dropped columns.
+    dropped_columns: Vec<usize>,
+    /// The drafts that give it foreign keys.
+    constraints: Vec<usize>,
+    /// An edge leads into it.
+    is_filled: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,14 +75,20 @@ struct Slot {
 #[derive(Debug)]
 struct Draft {
     record: Record<Slot>,
-    /// The names that a view reads its objects by, where a view holds only names.
+    /// The names that it will find its objects by when it runs again, unless it holds the objects themselves.
     held_names: HashMap<usize, Key>,
 }
 
 impl GraphBuilder {
     /// An empty graph.
     pub fn new(rules: Rules) -> Self {
-        Self { rules, objects: Vec::new(), names: HashMap::new(), drafts: Vec::new() }
+        Self {
+            rules,
+            objects: Vec::new(),
+            names: HashMap::new(),
+            drafts: Vec::new(),
+            routines: HashMap::new(),
+        }
     }
 
     /// Adds a relation that a catalog knows, so that its unused columns can be asked about too.
@@ -84,14 +100,27 @@ impl GraphBuilder {
     /// Adds a statement. `text` is its SQL, which is needed only if it has diagnostics, and of which only hashes
     /// of words are kept. With no text, a statement that was not analysed is taken to mention every name.
     pub fn add(&mut self, statement: &Statement, text: &str) {
-        if statement.status == Status::Skipped {
+        if statement.status == Status::Skipped && statement.changes.is_empty() {
             return;
         }
         let site = Site::of(statement);
         let (creations, others): (Vec<&Change>, Vec<&Change>) =
-            statement.changes.iter().partition(|change| matches!(change.action, Action::Create { .. }));
+            statement.changes.iter().partition(|change| {
+                matches!(
+                    change.action,
+                    Action::Create { .. } | Action::CreateRoutine { .. } | Action::DropConstraint { .. }
+                )
+            });
         creations.iter().for_each(|change| self.apply(change, &site));
         let draft = self.draft(statement, text, site.clone());
+        draft.record.flows.iter().for_each(|flow| self.objects[flow.target.object].is_filled = true);
+        if matches!(statement.kind, StatementKind::CreateTable | StatementKind::AlterTable) {
+            draft
+                .record
+                .outputs
+                .iter()
+                .for_each(|output| self.objects[output.object].constraints.push(self.drafts.len()));
+        }
         self.drafts.push(Some(draft));
         others.iter().for_each(|change| self.apply(change, &site));
     }
@@ -152,6 +181,12 @@ impl GraphBuilder {
                 }
             })
             .collect();
+        let constants = statement
+            .constants
+            .iter()
+            .filter(|constant| result.is_some() || constant.target.relation.is_some());
+        let constants: Vec<_> =
+            constants.map(|constant| (slot(&constant.target), constant.via.clone())).collect();
         let mut mentions: Vec<Mention<Slot>> = lasting_references(statement)
             .map(|named| Mention { node: slot(&named.endpoint), span: named.span, by_star: named.star })
             .collect();
@@ -159,14 +194,21 @@ impl GraphBuilder {
         let generated = flows.iter().filter(|_| statement.kind == StatementKind::CreateTable);
         mentions.extend(generated.map(|flow| Mention { node: flow.source, span: site.span, by_star: false }));
 
-        let written =
-            statement.writes.iter().filter(|_| !mentions.is_empty() || !flows.is_empty() || is_hazard);
+        let written = statement
+            .writes
+            .iter()
+            .filter(|_| !mentions.is_empty() || !flows.is_empty() || !constants.is_empty() || is_hazard);
         let outputs = written
             .map(|name| self.written(name, &site))
             .chain(result)
             .map(|object| Slot { object, column: None })
             .collect();
-        let held = mentions.iter().filter(|_| defines_view && !self.rules.views_hold_objects);
+        let holds_objects = if defines_view {
+            self.rules.views_hold_objects
+        } else {
+            matches!(statement.kind, StatementKind::CreateTable | StatementKind::AlterTable)
+        };
+        let held = mentions.iter().filter(|_| !holds_objects);
         let held_names = held
             .map(|mention| (mention.node.object, self.objects[mention.node.object].key.clone()))
             .collect();
@@ -179,10 +221,13 @@ impl GraphBuilder {
                 defines_view,
                 outputs,
                 flows,
+                constants,
                 steps,
                 mentions,
                 gap,
                 refresh: statement.refresh.clone(),
+                routine: defined_routine(statement),
+                may_lack_key: false,
             },
             held_names,
         }
@@ -244,6 +289,9 @@ impl GraphBuilder {
                 site: None,
                 definer: None,
                 dropped_in: None,
+                dropped_columns: Vec::new(),
+                constraints: Vec::new(),
+                is_filled: false,
             });
             self.objects.len() - 1
         });
@@ -284,6 +332,22 @@ impl GraphBuilder {
                 self.rename(&self.members(&change.relation).into_iter().map(moved).collect::<Vec<_>>());
             }
             Action::Inherit { .. } | Action::Disinherit { .. } => {}
+            Action::DropConstraint { .. } => {
+                let object = self.object(own, Some(site));
+                for index in std::mem::take(&mut self.objects[object].constraints) {
+                    self.drafts[index].iter_mut().for_each(|draft| draft.record.may_lack_key = true);
+                }
+            }
+            Action::CreateRoutine { arguments } | Action::DropRoutine { arguments } => {
+                let overloads = self.routines.entry(change.relation.clone()).or_default();
+                overloads
+                    .extract_if(|own, _| arguments.is_none() || own == arguments)
+                    .for_each(|(_, index)| self.drafts[index] = None);
+                overloads.extend(
+                    matches!(change.action, Action::CreateRoutine { .. })
+                        .then_some((*arguments, self.drafts.len())),
+                );
+            }
             action => {
                 let object = self.object(own, Some(site));
                 self.objects[object].alter(action, self.rules);
@@ -322,80 +386,6 @@ impl GraphBuilder {
         };
         self.names.iter().filter(is_member).map(|(_, &object)| object).collect()
     }
-
-    fn relation(&self, index: usize) -> Relation {
-        let Object { key, kind, site, dropped_in, .. } = &self.objects[index];
-        let is_past = self.names.get(key) != Some(&index)
-            || (dropped_in.is_some() && kind.is_some_and(|kind| kind != ObjectKind::Table));
-        let scope = match (&key.1, site) {
-            (Home::External, _) => Scope::External,
-            (Home::Query, _) => Scope::Query,
-            (Home::Script(_), Some(site)) => Scope::Temporary(site.clone().into()),
-            (_, Some(site)) if is_past => Scope::Temporary(site.clone().into()),
-            _ => Scope::Stored,
-        };
-        Relation { name: key.0.clone(), scope }
-    }
-
-    /// Fills in the names. A record that says nothing is left out.
-    fn resolve(&self, draft: Draft, relations: &[Relation]) -> Option<Record> {
-        let Record { site, kind, defines_view, outputs, flows, steps, mut mentions, gap, refresh } =
-            draft.record;
-        if defines_view && outputs.iter().any(|output| self.objects[output.object].dropped_in.is_some()) {
-            mentions.clear();
-        }
-        let node = |slot: Slot, object: usize| Node {
-            relation: relations[object].clone(),
-            column: slot.column.map(|column| self.objects[slot.object].column_names[column].clone()),
-        };
-        let current = |slot: Slot| self.read_now(slot.object, &site, &draft.held_names);
-        let mut named_flows = Vec::with_capacity(flows.len());
-        for Flow { source, target, kind, via, by_name, is_uncertain, input } in flows {
-            let flow = |object, via| Flow {
-                source: node(source, object),
-                target: node(target, target.object),
-                kind,
-                via,
-                by_name,
-                is_uncertain,
-                input,
-            };
-            // A table was filled from the object that it read then, and will be from the one that has its name now.
-            if current(source) != source.object && !defines_view {
-                named_flows.push(flow(source.object, via.clone()));
-            }
-            named_flows.push(flow(current(source), via));
-        }
-        let mentions = mentions
-            .into_iter()
-            .map(|Mention { node: slot, span, by_star }| Mention {
-                node: node(slot, current(slot)),
-                span,
-                by_star,
-            })
-            .collect();
-        let outputs: Vec<Node> = outputs.into_iter().map(|slot| node(slot, slot.object)).collect();
-        (gap.is_some() || !outputs.is_empty()).then(|| Record {
-            site: site.clone(),
-            kind,
-            defines_view,
-            outputs,
-            flows: named_flows,
-            steps,
-            mentions,
-            gap,
-            refresh,
-        })
-    }
-
-    /// The object that a statement at `site`, which once read `index`, would read if it ran now.
-    fn read_now(&self, index: usize, site: &Site, held_names: &HashMap<usize, Key>) -> usize {
-        let object = &self.objects[index];
-        let is_own_staging = object.dropped_in.as_ref() == Some(&site.file)
-            && object.site.as_ref().is_some_and(|first| first.file == site.file);
-        let key = held_names.get(&index).or((!is_own_staging).then_some(&object.key));
-        key.and_then(|key| self.names.get(key)).copied().unwrap_or(index)
-    }
 }
 
 impl Object {
@@ -406,9 +396,22 @@ impl Object {
             self.column_names[id] = to.as_str().into();
             self.column_ids.insert(rules.column_key(&self.column_names[id]), id);
         }
+        if let Action::DropColumn { column } = action {
+            self.dropped_columns.extend(self.column_ids.remove(&rules.column_key(&column.as_str().into())));
+        }
         let altered = |mut columns| alter_columns(&rules.naming(), &mut columns, action).map(|()| columns);
         self.columns = self.columns.take().filter(|_| *action != Action::Forget).and_then(altered);
     }
+}
+
+fn defined_routine(statement: &Statement) -> Option<(RelationName, Option<usize>)> {
+    statement.changes.iter().find_map(|change| {
+        if let Action::CreateRoutine { arguments } = change.action {
+            Some((change.relation.clone(), arguments))
+        } else {
+            None
+        }
+    })
 }
 
 fn key(name: &RelationName, is_temporary: bool, site: &Site) -> Key {
