@@ -4,7 +4,7 @@ use lineage_core::catalog::Naming;
 use lineage_core::join::MergeOrder;
 use lineage_core::result::{Hazard, MergeFunction, StatementKind};
 use lineage_core::scope::AliasRule;
-use lineage_core::span::Place;
+use lineage_core::span::{Place, Tokens};
 use sqlparser::dialect::Precedence;
 
 use crate::lex::Lexical;
@@ -68,9 +68,9 @@ pub trait Dialect: Send + Sync + 'static {
         Ok(None)
     }
 
-    /// Partitions, index hints and the like, before or after a table's alias.
-    fn table_options(&self, _reader: &mut Reader) -> Parsed<()> {
-        Ok(())
+    /// Partitions, index hints and the like, before or after a table's alias. Returns the one that takes a sample.
+    fn table_options(&self, _reader: &mut Reader) -> Parsed<Option<Tokens>> {
+        Ok(None)
     }
 
     /// A clause that follows the whole FROM list and reshapes it.
@@ -188,6 +188,10 @@ pub struct Resolution {
     pub create_matches_by_name: bool,
     /// RETURNING sees the target under these names too.
     pub returning_names: &'static [&'static str],
+    /// `SELECT a, b FROM t GROUP BY a` may be valid though a does not decide b.
+    pub groups_loosely: bool,
+    /// The words that, in a string that is read as a date, are relative to the present.
+    pub time_words: &'static [&'static str],
 }
 
 /// An infix or postfix operator that is made of words.
@@ -260,6 +264,8 @@ pub enum Nature {
     Merges(MergeFunction),
     /// An aggregate or window function whose result depends on the order of its rows.
     Ordered,
+    /// It gives the same for any order of the array that is its first argument.
+    IgnoresOrder,
     Hazard(Hazard),
 }
 

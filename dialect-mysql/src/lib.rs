@@ -15,7 +15,7 @@ use dialect_common::source::Source;
 use dialect_common::syntax::{Conflict, Destination, Expr, Insert, Item, TableKind};
 use dialect_common::{Dialect, Parsed, Reader, Rules, Walker};
 use lineage_core::result::StatementKind;
-use lineage_core::span::Place;
+use lineage_core::span::{Place, Tokens};
 
 /// The dialect of MySQL and its client.
 #[derive(Debug)]
@@ -71,8 +71,8 @@ impl Dialect for MySql {
         clauses::table(reader)
     }
 
-    fn table_options(&self, reader: &mut Reader) -> Parsed<()> {
-        clauses::table_options(reader)
+    fn table_options(&self, reader: &mut Reader) -> Parsed<Option<Tokens>> {
+        clauses::table_options(reader).map(|()| None)
     }
 
     fn destination(&self, reader: &mut Reader) -> Parsed<Destination> {

@@ -159,5 +159,7 @@ pub(crate) static RULES: Rules = Rules {
         assigns_left_to_right: true,
         create_matches_by_name: true,
         returning_names: &[],
+        groups_loosely: true,
+        time_words: &[],
     },
 };

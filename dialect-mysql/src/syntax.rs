@@ -5,7 +5,7 @@ use dialect_common::lex::Kind;
 use dialect_common::parse::CallSyntax;
 use dialect_common::parse::Follows::{Name, Type, Value};
 use dialect_common::source::Source;
-use dialect_common::syntax::Expr;
+use dialect_common::syntax::{self, Call, Callee, Expr};
 use dialect_common::{Parsed, Reader};
 use lineage_core::span::Place;
 use sqlparser::dialect::Precedence;
@@ -26,6 +26,8 @@ pub(crate) fn operand(reader: &mut Reader) -> Parsed<Option<Expr>> {
             let column = reader.name()?;
             reader.close().map(|()| Expr::Proposed(column))?
         }
+        // A statement's digest shortens lists to `IN (...)` and `LIMIT ?, ...`.
+        (".", ".") if reader.ahead(2) == "." && is_elided_list(source, place) => reader.constant(3)?,
         ("match", _) => full_text_match(reader)?,
         // ODBC's `{d '2020-01-01'}` and `{fn f(a)}`.
         ("{", _) => {
@@ -70,6 +72,11 @@ pub(crate) fn call_syntax(name: &str) -> Option<&'static CallSyntax> {
     })
 }
 
+fn is_elided_list(source: &Source, dots: Place) -> bool {
+    let before = |count: u32| source.word(dots.saturating_sub(count));
+    (before(1), source.word(dots + 3)) == ("(", ")") || (before(2), before(1)) == ("?", ",")
+}
+
 /// Tells the function `INTERVAL(a, 1, 2)` from `INTERVAL (a + 1) DAY`.
 fn has_comma(source: &Source, open: Place) -> bool {
     let tokens = std::iter::successors(Some(open + 1), |&place| Some(source.closing(place) + 1));
@@ -77,15 +84,15 @@ fn has_comma(source: &Source, open: Place) -> bool {
         && tokens.take_while(|&place| place < source.closing(open)).any(|place| source.word(place) == ",")
 }
 
-/// `MATCH (a, b) AGAINST ('x' IN BOOLEAN MODE)`.
+/// `MATCH (a, b) AGAINST ('x' IN BOOLEAN MODE)`. It is a call, since its score depends on all the table's rows.
 fn full_text_match(reader: &mut Reader) -> Parsed<Expr> {
-    reader.advance();
+    let call = Call::new(Callee::Written(syntax::Name::single(reader.advance())));
     let column = |reader: &mut Reader| reader.name().map(Expr::Name);
     let mut operands = if reader.peek() == "(" { reader.group(column)? } else { reader.list(column)? };
     reader.expect("against (")?;
     operands.push(reader.expr()?);
     reader.skip_until(&[])?;
-    reader.close().map(|()| Expr::Operation(operands))
+    reader.close().map(|()| Expr::Call(Box::new(Call { args: operands, ..call })))
 }
 
 /// Only these make `_name 'text'` a literal. Any other `_name` is a column with an alias.

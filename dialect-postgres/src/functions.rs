@@ -38,6 +38,7 @@ pub(crate) fn nature(name: &str, arguments: usize) -> Option<Nature> {
             Nature::Ordered
         }
         "clock_timestamp" | "statement_timestamp" | "transaction_timestamp" | "timeofday" => Nature::CLOCK,
+        "any" | "some" | "all" | "cardinality" | "array_length" | "array_sort" => Nature::IgnoresOrder,
         "age" if arguments == 1 => Nature::CLOCK,
         _ if is_syntax(name) => Nature::Pure,
         _ => match BUILT_INS.get(name)?.1 {

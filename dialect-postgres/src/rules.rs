@@ -100,5 +100,7 @@ pub(crate) static RULES: Rules = Rules {
         assigns_left_to_right: false,
         create_matches_by_name: false,
         returning_names: &["old", "new"],
+        groups_loosely: false,
+        time_words: &["now", "today", "tomorrow", "yesterday"],
     },
 };

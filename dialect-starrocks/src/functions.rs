@@ -30,11 +30,15 @@ pub(crate) fn nature(name: &str, arguments: usize) -> Option<Nature> {
     Some(match name {
         "count_if" | "sum_if" => Nature::counting("sum"),
         "bool_or" | "boolor_agg" => Nature::idempotent("bool_or"),
+        "bool_and" => Nature::idempotent("bool_and"),
         "bitmap_union" | "bitmap_agg" => Nature::idempotent("bitmap_union"),
         "hll_union" | "hll_raw_agg" => Nature::idempotent("hll_union"),
         "percentile_union" => Nature::counting("percentile_union"),
         "array_agg" | "array_agg_distinct" | "array_unique_agg" | "group_concat" | "string_agg" => {
             Nature::Ordered
+        }
+        "array_sort" | "array_length" | "cardinality" | "array_contains" | "array_min" | "array_max" => {
+            Nature::IgnoresOrder
         }
         "curdate" | "curtime" | "utc_time" | "utc_timestamp" => Nature::CLOCK,
         "unix_timestamp" if arguments == 0 => Nature::CLOCK,

@@ -16,6 +16,7 @@ use dialect_common::source::Source;
 use dialect_common::syntax::{Destination, Expr, Insert, Item, TableKind, TableRef};
 use dialect_common::{Dialect, Parsed, Reader, Rules, Walker};
 use lineage_core::result::StatementKind;
+use lineage_core::span::Tokens;
 use lineage_core::span::{Place, Text};
 
 /// The dialect of StarRocks.
@@ -71,7 +72,7 @@ impl Dialect for StarRocks {
         tables::table(reader)
     }
 
-    fn table_options(&self, reader: &mut Reader) -> Parsed<()> {
+    fn table_options(&self, reader: &mut Reader) -> Parsed<Option<Tokens>> {
         tables::options(reader)
     }
 

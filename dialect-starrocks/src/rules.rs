@@ -128,5 +128,7 @@ pub(crate) static RULES: Rules = Rules {
         assigns_left_to_right: false,
         create_matches_by_name: false,
         returning_names: &[],
+        groups_loosely: false,
+        time_words: &[],
     },
 };

@@ -5,7 +5,7 @@ use dialect_common::syntax::{OwnTable, TableKind};
 use dialect_common::{Parsed, Reader, Walker};
 use lineage_core::columns::Relation;
 use lineage_core::diagnostics::Category;
-use lineage_core::span::Place;
+use lineage_core::span::{Place, Tokens};
 use sqlparser::dialect::Precedence;
 
 use crate::clauses::{properties, property};
@@ -61,8 +61,9 @@ pub(crate) fn files(reader: &mut Reader) -> Parsed<String> {
         .map_or_else(|| reader.expected("a \"path\" among the properties before this"), Ok)
 }
 
-/// Time travel, partitions, tablets, samples and hints. None changes lineage.
-pub(crate) fn options(reader: &mut Reader) -> Parsed<()> {
+/// Time travel, partitions, tablets, samples and hints. Returns the sample.
+pub(crate) fn options(reader: &mut Reader) -> Parsed<Option<Tokens>> {
+    let mut sample = None;
     loop {
         let period = u32::from(reader.peek() == "for");
         if matches!(reader.ahead(period), "version" | "timestamp" | "system_time")
@@ -88,9 +89,13 @@ pub(crate) fn options(reader: &mut Reader) -> Parsed<()> {
             ("partition", _) | ("partitions" | "tablet" | "tablets" | "replica", "(") => 1,
             ("sample", "(") if reader.kind_ahead(2) == Kind::String => 1,
             ("before", _) if reader.kind_ahead(1) == Kind::String => 1,
-            _ => return Ok(()),
+            _ => return Ok(sample),
         };
-        reader.advance_to(reader.place() + words);
+        let start = reader.place();
+        reader.advance_to(start + words);
         reader.skip();
+        if reader.source().word(start) == "sample" {
+            sample = Some(reader.since(start));
+        }
     }
 }

@@ -49,10 +49,7 @@ pub fn run(args: &Args) -> Result<Verdict> {
             faults.push(format!("{} is not deterministic", model.relation));
         }
     }
-    // A gate must not pass what it could not read.
-    let unread = answer.caveats.iter().filter(|caveat| {
-        caveat.status == Status::Failed && (args.require.is_some() || args.deny_nondeterminism)
-    });
+    let unread = answer.caveats.iter().filter(|caveat| caveat.status == Status::Failed);
     faults.extend(unread.map(|caveat| format!("{} could not be read", caveat.site)));
     faults.iter().for_each(|fault| anstream::eprintln!("{}: {fault}", ERROR.paint("error")));
     Ok(Verdict::failing_if(!faults.is_empty()))

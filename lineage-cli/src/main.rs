@@ -30,7 +30,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[command(
     name = "lineage",
     version,
-    after_help = "Exit status: 0 if all is well, 1 for a finding or a statement that failed, 2 for a usage or I/O error."
+    after_help = "Exit status: 0 if all is well, 1 for a finding or a failed analysis, 2 for a usage or I/O error."
 )]
 struct Cli {
     #[command(subcommand)]

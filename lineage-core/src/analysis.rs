@@ -9,7 +9,7 @@ use crate::columns::{Column, Presence, Relation, Unknown};
 use crate::diagnostics::{Category, Clause, Diagnostics, Note};
 use crate::influence::Rows;
 use crate::limits::Budget;
-use crate::refresh::Growth;
+use crate::refresh::{Growth, Operator};
 use crate::result::{Change, EdgeKind, StatementKind};
 use crate::scope::Found;
 use crate::span::Place;
@@ -247,6 +247,13 @@ impl Analysis {
     pub fn set_model(&mut self, relation: &Relation) {
         if self.wants_refresh {
             self.model.get_or_insert_with(|| relation.clone());
+        }
+    }
+
+    /// Takes every input of the statement's model through `operator`, which stands at `place`.
+    pub fn taint_model(&mut self, operator: Operator, place: Place) {
+        if let Some(model) = &mut self.model {
+            Rc::make_mut(model.growth.get_or_insert_default()).taint(operator, place);
         }
     }
 

@@ -136,7 +136,11 @@ impl<'a> EdgeSet<'a> {
             Shape::Pick { from, to } if path.leaf == from => path.leaf = to,
             Shape::Forward => {
                 let id = node.index() as u32;
-                path.loops |= self.lists.iter(path.forwards).any(|passed| passed == id);
+                let passed = self.lists.iter(path.forwards);
+                let (length, loops) =
+                    passed.fold((0, false), |(length, loops), other| (length + 1, loops || other == id));
+                self.budget.spend(length / 16);
+                path.loops |= loops;
                 path.forwards = self.lists.prepend(id, path.forwards);
             }
             _ => {}

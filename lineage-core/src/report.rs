@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hashbrown::{HashMap, HashSet};
 
 use crate::analysis::{Analysis, Mention, Output};
-use crate::catalog::Definitions;
+use crate::catalog::{Definitions, Family};
 use crate::diagnostics::{Category, Clause, Note};
 use crate::edge_set::EdgeSet;
 use crate::influence;
@@ -82,7 +82,9 @@ impl Analysis {
                 constants.map(|Edge { target, via, .. }| Constant { target, via }).collect();
         }
         statement.reads = reads(&statement.edges);
-        statement.refresh = self.wants_refresh.then(|| self.refresh(&statement, outputs.len() - 1, text));
+        statement.refresh = self
+            .wants_refresh
+            .then(|| self.refresh(&statement, outputs.len() - 1, &definitions.family, text));
         let written = outputs.iter().filter_map(|output| output.relation);
         statement.writes = distinct(written.map(|id| &self.trace.stored(id).name));
         let references = names.references(&self.references, text).into_iter();
@@ -115,11 +117,18 @@ impl Analysis {
     }
 
     /// With several `written` relations, or one and a query, there is no one result and so no guarantee.
-    fn refresh(&self, statement: &Statement, written: usize, text: &dyn Text) -> Refresh {
+    fn refresh(&self, statement: &Statement, written: usize, family: &Family, text: &dyn Text) -> Refresh {
         let mut growth =
             self.model.as_ref().and_then(|model| model.growth.as_deref()).cloned().unwrap_or_default();
         if written + usize::from(statement.kind == StatementKind::Select) > 1 {
             growth.taint(Operator::Unmodelled, 0);
+        }
+        for (part, stored) in self.trace.relations() {
+            let wholes = family.ancestors(stored);
+            wholes
+                .iter()
+                .filter_map(|whole| self.trace.id_of(whole))
+                .for_each(|whole| growth.overlap(part, whole));
         }
         let columns = self.model.iter().flat_map(|model| model.columns.iter());
         let names: Vec<&str> = columns.map(|column| self.trace.symbols.get(column.name.shown)).collect();

@@ -175,7 +175,7 @@ impl Default for Trace {
 impl Trace {
     /// The one id of `stored`.
     pub fn relation(&mut self, stored: &Stored) -> StoredId {
-        if let Some(&id) = self.relation_ids.get(stored) {
+        if let Some(id) = self.id_of(stored) {
             return id;
         }
         let id = StoredId(self.relations.len() as u32);
@@ -221,6 +221,20 @@ impl Trace {
             Shape::Leaf(relation, part) => Some((relation, part)),
             _ => None,
         }
+    }
+
+    /// Whether `node` is one of the values that `is_given`, or is computed from them alone in one step.
+    pub fn follows_from(&self, node: Node, is_given: impl Fn(Node) -> bool) -> bool {
+        is_given(node)
+            || (self.as_leaf(node).is_none() && self.inputs(node).iter().all(|input| is_given(input.node)))
+    }
+
+    pub(crate) fn id_of(&self, stored: &Stored) -> Option<StoredId> {
+        self.relation_ids.get(stored).copied()
+    }
+
+    pub(crate) fn relations(&self) -> impl Iterator<Item = (StoredId, &Stored)> {
+        (0..).map(StoredId).zip(&self.relations)
     }
 
     /// `value`, with the wildcard of `to`'s relation narrowed to the leaf `to`.

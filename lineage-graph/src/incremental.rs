@@ -1,6 +1,6 @@
 //! Refresh classes, composed through the graph down to the base tables.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use lineage_core::refresh::{Operator, State};
 use lineage_core::result::{MergedColumn, Nondeterminism, RefreshClass, RefreshInput, StatementKind};
@@ -59,48 +59,78 @@ pub struct Dependency<'g> {
     state: State,
     #[serde(skip)]
     has_offset: bool,
+    #[serde(skip)]
+    is_joined: bool,
 }
 
 type Dependencies<'g> = BTreeMap<&'g Relation, Dependency<'g>>;
 
+/// What the statements that fill a model say of it.
+#[derive(Clone, Default)]
+struct Summary<'g> {
+    dependencies: Dependencies<'g>,
+    /// The model, itself or under it, that can change though none of its inputs does.
+    volatile: Option<&'g Relation>,
+}
+
+type Summaries<'g> = BTreeMap<&'g Relation, Summary<'g>>;
+
+type Writers<'g> = BTreeMap<&'g Relation, Vec<&'g Record>>;
+
 impl Graph {
     /// The refresh classes of every model.
     pub fn incremental(&self) -> Incremental<'_> {
-        let mut writers: BTreeMap<&Relation, Vec<&Record>> = BTreeMap::new();
-        for record in self.facts.records.iter().filter(|record| fills(record)) {
-            record
-                .outputs
-                .iter()
-                .for_each(|output| writers.entry(&output.relation).or_default().push(record));
+        let (mut writers, mut seeded, mut used) = (Writers::new(), BTreeSet::new(), Vec::new());
+        for (index, record) in (0..).zip(&self.facts.records) {
+            let outputs = record.outputs.iter().map(|output| &output.relation);
+            if is_seed(record) {
+                seeded.extend(outputs.clone());
+            }
+            if fills(record) {
+                outputs.for_each(|model| writers.entry(model).or_default().push(record));
+                used.push(index);
+            }
         }
-        let direct: BTreeMap<&Relation, Dependencies> =
-            writers.iter().map(|(&model, records)| (model, direct(model, records))).collect();
+        let direct: Summaries = writers
+            .iter()
+            .map(|(&model, records)| (model, direct(model, records, seeded.contains(model))))
+            .collect();
         let (mut inputs, mut bases) =
             (compose(&direct, |relation| !self.shows(relation)), compose(&direct, |_| true));
         let models =
             writers.iter().filter(|(relation, _)| self.shows(relation)).map(|(&relation, records)| {
-                let hidden = direct[relation]
-                    .keys()
-                    .filter(|input| !self.shows(input))
-                    .filter_map(|input| writers.get(input))
-                    .flatten();
-                let refreshes = records.iter().chain(hidden).filter_map(|record| record.refresh.as_ref());
                 let [inputs, bases] = [&mut inputs, &mut bases]
-                    .map(|all| all.remove(relation).unwrap_or_default().into_values().collect());
+                    .map(|all| all.remove(relation).unwrap_or_default().dependencies.into_values().collect());
                 Model {
                     relation,
                     site: &records[0].site,
                     inputs,
                     bases,
-                    nondeterminism: refreshes.flat_map(|refresh| &refresh.nondeterminism).collect(),
+                    nondeterminism: self.hazards(relation, &writers, &direct),
                 }
             });
-        let used = (0..)
-            .zip(&self.facts.records)
-            .filter(|(_, record)| fills(record))
-            .map(|(index, _)| index)
-            .collect();
-        Incremental { models: models.collect(), caveats: self.caveats_of(&[], &used) }
+        Incremental { models: models.collect(), caveats: self.caveats_of(&[], &used.into_iter().collect()) }
+    }
+
+    /// What is not deterministic in `model`, and in the hidden tables that it is built from.
+    fn hazards<'g>(
+        &self,
+        model: &'g Relation,
+        writers: &Writers<'g>,
+        direct: &Summaries<'g>,
+    ) -> Vec<&'g Nondeterminism> {
+        let (mut hazards, mut seen, mut pending) = (Vec::new(), BTreeSet::from([model]), vec![model]);
+        while let Some(part) = pending.pop() {
+            let refreshes = writers[part].iter().filter_map(|record| record.refresh.as_ref());
+            hazards.extend(refreshes.flat_map(|refresh| &refresh.nondeterminism));
+            let inputs = direct[part].dependencies.keys();
+            pending.extend(
+                inputs.filter(|&&input| {
+                    !self.shows(input) && writers.contains_key(input) && seen.insert(input)
+                }),
+            );
+        }
+        hazards
     }
 }
 
@@ -130,6 +160,7 @@ impl<'g> Dependency<'g> {
             merge,
             state,
             has_offset: input.is_some_and(|input| input.offset),
+            is_joined: input.is_none_or(|input| input.joined),
         }
     }
 
@@ -178,12 +209,21 @@ impl<'g> Dependency<'g> {
 /// Whether a statement moves rows. A generated column and a foreign key do not.
 fn fills(record: &Record) -> bool {
     let is_hazard = record.refresh.as_ref().is_some_and(|refresh| !refresh.nondeterminism.is_empty());
-    (is_hazard || !record.flows.is_empty())
+    (is_hazard || is_volatile(record) || !record.flows.is_empty())
         && !matches!(record.kind, StatementKind::CreateTable | StatementKind::AlterTable)
 }
 
+/// Whether a statement adds rows that are written out in it, which are data and no model.
+fn is_seed(record: &Record) -> bool {
+    record.kind == StatementKind::Insert && record.flows.is_empty()
+}
+
+fn is_volatile(record: &Record) -> bool {
+    !is_seed(record) && record.refresh.as_ref().is_some_and(|refresh| refresh.volatile)
+}
+
 /// The classes in the statements that fill `model`. Several statements are a UNION ALL.
-fn direct<'g>(model: &Relation, records: &[&'g Record]) -> Dependencies<'g> {
+fn direct<'g>(model: &'g Relation, records: &[&'g Record], is_seeded: bool) -> Summary<'g> {
     let mut all = Dependencies::new();
     for record in records {
         let mut own = Dependencies::new();
@@ -195,7 +235,7 @@ fn direct<'g>(model: &Relation, records: &[&'g Record]) -> Dependencies<'g> {
             own.entry(&flow.source.relation).or_insert_with(|| Dependency::new(&flow.source.relation, input));
         }
         for mut dependency in own.into_values() {
-            if records.len() > 1 {
+            if records.len() > 1 || is_seeded {
                 dependency.has_offset = true;
                 dependency.pass(Operator::UnionAll, || "another statement fills this model too".into());
             }
@@ -208,51 +248,88 @@ fn direct<'g>(model: &Relation, records: &[&'g Record]) -> Dependencies<'g> {
             input.pass(Operator::Unmodelled, || "a statement changes this model's own rows".into())
         });
     }
-    all
+    Summary { dependencies: all, volatile: records.iter().any(|record| is_volatile(record)).then_some(model) }
 }
 
 /// The dependencies of each model, with each input that `opens` replaced by its own.
-fn compose<'g>(
-    direct: &BTreeMap<&'g Relation, Dependencies<'g>>,
-    opens: impl Fn(&Relation) -> bool,
-) -> BTreeMap<&'g Relation, Dependencies<'g>> {
-    let is_opened = |input: &Relation| direct.contains_key(input) && opens(input);
-    let mut order: DiGraphMap<&Relation, ()> = direct
-        .iter()
-        .flat_map(|(&model, inputs)| {
-            inputs.keys().filter(|input| is_opened(input)).map(move |&input| (model, input))
-        })
-        .collect();
-    direct.keys().for_each(|model| _ = order.add_node(model));
-    let mut composed: BTreeMap<&Relation, Dependencies> = BTreeMap::new();
+fn compose<'g>(direct: &Summaries<'g>, opens: impl Fn(&Relation) -> bool) -> Summaries<'g> {
+    let mut order = DiGraphMap::<&Relation, ()>::new();
+    for (&model, own) in direct {
+        order.add_node(model);
+        order.extend(
+            own.dependencies
+                .keys()
+                .filter(|input| direct.contains_key(*input) && opens(input))
+                .map(|&input| (model, input)),
+        );
+    }
+    let mut composed = Summaries::new();
     for component in petgraph::algo::kosaraju_scc(&order) {
-        let is_cycle = component.len() > 1 || order.contains_edge(component[0], component[0]);
-        let mut all = Dependencies::new();
-        for (&input, outer) in component.iter().flat_map(|model| &direct[model]) {
-            let inner = composed.get(input).filter(|_| is_opened(input));
-            let reached = inner.map_or(vec![outer.clone()], |inner| {
-                inner.values().map(|base| base.clone().through(input, outer)).collect()
-            });
-            for mut dependency in reached {
-                let name = dependency.relation;
-                if let Some(other) = all.get_mut(name) {
-                    [other, &mut dependency].into_iter().for_each(|one| {
-                        one.pass(Operator::Meeting, || format!("{name} reaches this model by two paths"))
-                    });
-                }
-                if is_cycle {
-                    dependency.pass(Operator::Unmodelled, || "this model is filled from itself".into());
-                }
-                keep_weaker(&mut all, dependency);
-            }
+        let members: BTreeSet<&Relation> = component.iter().copied().collect();
+        let mut all = Summary {
+            volatile: component.iter().find_map(|model| direct[model].volatile),
+            ..Summary::default()
+        };
+        let inputs = component.iter().flat_map(|model| direct[model].dependencies.values());
+        let (cyclic, outside): (Vec<_>, Vec<_>) =
+            inputs.partition(|input| members.contains(input.relation) && opens(input.relation));
+        for outer in outside {
+            all.add(outer, composed.get(outer.relation).filter(|_| opens(outer.relation)));
         }
-        composed.extend(component.into_iter().map(|model| (model, all.clone())));
+        if let Some(volatile) = all.volatile {
+            all.pass(|| format!("{volatile} can change though its inputs do not"));
+        }
+        for model in component {
+            let mut own = all.clone();
+            if !cyclic.is_empty() {
+                let inputs =
+                    direct[model].dependencies.values().filter(|input| members.contains(input.relation));
+                inputs.for_each(|input| own.add(input, None));
+                own.pass(|| "this model is filled from itself".into());
+            }
+            composed.insert(model, own);
+        }
     }
     composed
 }
 
-fn keep_weaker<'g>(all: &mut Dependencies<'g>, dependency: Dependency<'g>) {
-    if all.get(dependency.relation).is_none_or(|other| other.state < dependency.state) {
-        all.insert(dependency.relation, dependency);
+impl<'g> Summary<'g> {
+    /// Adds an input, or what it depends on if that is given as `inner`.
+    fn add(&mut self, outer: &Dependency<'g>, inner: Option<&Self>) {
+        self.volatile = self.volatile.or(inner.and_then(|inner| inner.volatile));
+        let reached = match inner.filter(|inner| !inner.dependencies.is_empty()) {
+            Some(inner) => {
+                inner.dependencies.values().map(|base| base.clone().through(outer.relation, outer)).collect()
+            }
+            None => vec![outer.clone()],
+        };
+        for dependency in reached {
+            let (name, mut dependency) =
+                (dependency.relation, Dependency { is_joined: outer.is_joined, ..dependency });
+            // Two paths that are only put side by side, as the arms of a UNION ALL are, do not meet.
+            if let Some(other) =
+                self.dependencies.get_mut(name).filter(|other| other.is_joined && outer.is_joined)
+            {
+                for path in [other, &mut dependency] {
+                    path.pass(Operator::Meeting, || format!("{name} reaches this model by two paths"));
+                }
+            }
+            keep_weaker(&mut self.dependencies, dependency);
+        }
     }
+
+    /// Makes every dependency `recompute`.
+    fn pass(&mut self, reason: impl Fn() -> String) {
+        self.dependencies.values_mut().for_each(|input| input.pass(Operator::Unmodelled, &reason));
+    }
+}
+
+fn keep_weaker<'g>(all: &mut Dependencies<'g>, dependency: Dependency<'g>) {
+    let kept = all.entry(dependency.relation).or_insert_with(|| dependency.clone());
+    let (has_offset, is_joined) =
+        (kept.has_offset || dependency.has_offset, kept.is_joined || dependency.is_joined);
+    if kept.state < dependency.state {
+        *kept = dependency;
+    }
+    (kept.has_offset, kept.is_joined) = (has_offset, is_joined);
 }

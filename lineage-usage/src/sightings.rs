@@ -10,7 +10,7 @@ use crate::{ColumnKey, Error, Store};
 /// How many sightings it counts for when two columns are joined on each other.
 const JOIN_SIGHTINGS: f64 = 5.0;
 
-/// The most pairs that one statement gives. In a wider one, each column goes only with those next to it.
+/// About the most pairs that one statement gives. In a wider one, each column goes only with those next to it.
 const MAX_PAIRS: usize = 2048;
 
 /// A condition with more columns than this is no longer a pair of join partners.
@@ -38,9 +38,12 @@ impl Sightings {
     /// Counts the columns that `statement` names, as if it had run this many `times`.
     pub fn add(&mut self, statement: &Statement, times: u64) {
         let named = statement.references.iter().filter(|reference| !reference.star);
-        let columns: Vec<u32> =
-            named.filter_map(|reference| self.number(&reference.endpoint)).take(MAX_PAIRS).collect();
-        let reach = MAX_PAIRS / columns.len().max(1);
+        let columns: Vec<u32> = named.filter_map(|reference| self.number(&reference.endpoint)).collect();
+        // A column that is used alone goes with itself, so that its use shows.
+        if let [only] = columns[..] {
+            return self.count(only, only, times as f64);
+        }
+        let reach = (MAX_PAIRS / columns.len().max(1)).max(1);
         for (index, &column) in columns.iter().enumerate() {
             columns[index + 1..]
                 .iter()
@@ -50,6 +53,7 @@ impl Sightings {
         let mut partners: Vec<(u32, u32)> = join_partners(statement)
             .filter_map(|(a, b)| self.number(a).zip(self.number(b)))
             .map(|(a, b)| (a.min(b), a.max(b)))
+            .filter(|(a, b)| a != b)
             .collect();
         partners.sort_unstable();
         partners.dedup();
@@ -58,11 +62,11 @@ impl Sightings {
 
     /// How many pairs have been seen.
     pub fn pairs(&self) -> usize {
-        self.counts.len()
+        self.counts.keys().filter(|(a, b)| a != b).count()
     }
 
     fn count(&mut self, a: u32, b: u32, sightings: f64) {
-        if a != b && sightings > 0.0 {
+        if sightings > 0.0 {
             *self.counts.entry((a.min(b), a.max(b))).or_default() += sightings;
         }
     }
@@ -94,7 +98,7 @@ impl Store {
             sightings.keys.iter().map(|(key, &number)| (number, key)).collect();
         let mut sets: BTreeMap<&ColumnKey, Vec<(&ColumnKey, f64)>> = BTreeMap::new();
         for (&(a, b), &count) in &sightings.counts {
-            [(a, b), (b, a)].into_iter().for_each(|(source, target)| {
+            [(a, b), (b, a)].into_iter().take(if a == b { 1 } else { 2 }).for_each(|(source, target)| {
                 sets.entry(keys[&source]).or_default().push((keys[&target], count))
             });
         }
@@ -137,9 +141,11 @@ fn join_partners(statement: &Statement) -> impl Iterator<Item = (&Endpoint, &End
                 .filter(|(a, b)| a.relation != b.relation || (kind == EdgeKind::Join && columns.len() == 2))
                 .collect();
             // `USING (a, b)` is one condition, in which a goes with a.
-            if pairs.iter().any(|(a, b)| a.column == b.column) {
-                pairs.retain(|(a, b)| a.column == b.column);
-            }
+            let namesakes: Vec<_> =
+                pairs.iter().filter(|(a, b)| a.column == b.column).map(|(a, _)| &a.column).collect();
+            pairs.retain(|(a, b)| {
+                a.column == b.column || !(namesakes.contains(&&a.column) || namesakes.contains(&&b.column))
+            });
             pairs
         },
     )

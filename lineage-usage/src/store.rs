@@ -166,7 +166,11 @@ impl Store {
         limit: usize,
     ) -> Result<Vec<(ColumnKey, f64)>, Error> {
         require(above.is_finite(), "the minimum weight must be finite")?;
-        let edges = self.backend.load(&[source], usize::MAX)?.into_iter().filter(|edge| edge.weight > above);
+        let edges = self
+            .backend
+            .load(&[source], usize::MAX)?
+            .into_iter()
+            .filter(|edge| edge.weight > above && edge.target != *source);
         Ok(ranked(edges.map(|edge| (edge.target, edge.weight))).into_iter().take(limit).collect())
     }
 
@@ -216,6 +220,13 @@ impl Store {
     }
 
     fn connect(location: &str, may_create: bool) -> Result<Self, Error> {
+        // As a file's name, `host=db password=...` would be left in a folder for all to see.
+        let is_setting =
+            |word: &str| ["host=", "dbname=", "user=", "password="].iter().any(|key| word.starts_with(key));
+        require(
+            !location.split_whitespace().any(is_setting),
+            "a shared store is named by a postgres:// URL, not by key=value settings",
+        )?;
         let backend: Box<dyn Backend> = match location.contains("://") {
             true => Box::new(Postgres::open(location, may_create)?),
             false => Box::new(Sqlite::open(location, may_create)?),
@@ -283,7 +294,7 @@ impl Store {
 impl Edge {
     /// Whether a store can hold it.
     pub fn check(&self) -> Result<(), Error> {
-        check_edge(&self.source, &self.target).and(check_weight(self.weight))
+        check_names(&self.source, &self.target).and(check_weight(self.weight))
     }
 }
 
@@ -305,7 +316,10 @@ fn by_weight(a: f64, b: f64) -> std::cmp::Ordering {
 }
 
 fn check_edge(source: &ColumnKey, target: &ColumnKey) -> Result<(), Error> {
-    require(source != target, "a column cannot be linked to itself")?;
+    require(source != target, "a column cannot be linked to itself").and(check_names(source, target))
+}
+
+fn check_names(source: &ColumnKey, target: &ColumnKey) -> Result<(), Error> {
     require(source.fits() && target.fits(), "a column's full name is longer than 1,200 bytes")
 }
 

@@ -53,8 +53,11 @@ impl Session {
     }
 
     /// Analyses one script, such as an entry of a query log, without keeping its DDL. A `database` takes the
-    /// place of the search path.
-    pub fn analyze_apart(&mut self, mut sql: &str, database: Option<&str>) -> Lineage {
+    /// place of the search path, and a `catalog` is StarRocks' current one.
+    pub fn analyze_apart(&mut self, mut sql: &str, catalog: Option<&str>, database: Option<&str>) -> Lineage {
+        if let Some(catalog) = catalog {
+            self.definitions.search_path.catalog = Some(catalog.into());
+        }
         if let Some(database) = database {
             self.definitions.search_path.schemas = vec![database.into()];
         }

@@ -25,8 +25,8 @@ impl Rows {
         match (kind, text, self.depth) {
             (Kind::Number | Kind::String | Kind::Parameter, _, 1..) => {}
             (Kind::Symbol, b",", depth) => self.width += usize::from(depth == 1),
-            (Kind::Symbol, b"(", 0) => {
-                (self.depth, self.row, self.is_constant, self.width) = (1, lexemes.len() - 1, true, 1)
+            (Kind::Symbol, b"(" | b"[", 0) => {
+                (self.depth, self.row, self.is_constant, self.width) = (1, lexemes.len() - 1, text == b"(", 1)
             }
             (Kind::Symbol, b"(" | b"[", _) => (self.depth, self.is_constant) = (self.depth + 1, false),
             (Kind::Symbol, b")", 1) => {

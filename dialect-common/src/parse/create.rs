@@ -54,7 +54,7 @@ impl Reader<'_, '_> {
     /// The options of a table or view, which define no column, and then its query if it has one.
     pub fn create_tail(&mut self, create: &mut Create) -> Parsed<()> {
         loop {
-            self.skip_until(&["as", "select", "with", "table", "values", "like", "("])?;
+            self.skip_until(&["as", "select", "with", "table", "values", "like", "key", "("])?;
             let starts_query = match self.peek() {
                 "" | ")" => break,
                 "as" => self.eat("as"),
@@ -62,6 +62,11 @@ impl Reader<'_, '_> {
                     self.advance();
                     create.elements.push(Element::Like(self.name()?, true));
                     continue;
+                }
+                "key" => {
+                    let model = self.source().word(self.place() - 1);
+                    create.merges_rows |= matches!(model, "primary" | "unique" | "aggregate");
+                    false
                 }
                 "with" => {
                     self.ahead(1) == "recursive"

@@ -8,8 +8,10 @@ use crate::syntax::{
 
 impl Reader<'_, '_> {
     pub(super) fn insert(&mut self) -> Parsed<Insert> {
-        self.advance();
+        let start = self.advance();
         self.dialect().options_after("insert", self)?;
+        let drops_duplicates =
+            (start..self.place()).any(|place| matches!(self.source().word(place), "replace" | "ignore"));
         self.eat("into");
         let mut table = TableRef::named(self.name()?);
         table.alias.name = self.after("as", Self::ident)?;
@@ -18,6 +20,7 @@ impl Reader<'_, '_> {
             table,
             columns: None,
             by_name: false,
+            drops_duplicates,
             static_columns,
             rows,
             conflict: None,

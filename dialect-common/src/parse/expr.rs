@@ -198,7 +198,6 @@ impl Reader<'_, '_> {
             Kind::QuotedName => self.name_or_call(),
             Kind::Symbol => self.symbol_operand(),
             Kind::Parameter => self.constant(1),
-            Kind::Variable if self.peek().starts_with("@@") => self.constant(1),
             Kind::Variable => {
                 let variable = self.advance();
                 Ok(if self.eat(":=") {

@@ -87,7 +87,7 @@ impl Reader<'_, '_> {
                     self.eat_any(&["row", "rows"]);
                 }
                 ("fetch", "first" | "next") => tail.limit.push(self.fetch()?),
-                ("for", "update" | "share" | "no" | "key" | "read") => self.locking()?,
+                ("for", "update" | "share" | "no" | "key" | "read") => self.locking(&mut tail)?,
                 ("lock", "in") => self.expect("lock in share mode")?,
                 ("into", _) => self.into()?,
                 _ => return Ok(tail),
@@ -118,6 +118,7 @@ impl Reader<'_, '_> {
         Ok(match body {
             // In `(SELECT a FROM t) ORDER BY b`, the ORDER BY is the inner query's.
             Body::Nested(inner) if inner.tail.is_empty() && (with.is_none() || inner.with.is_none()) => {
+                let tail = Tail { skips_locked: tail.skips_locked.or(inner.tail.skips_locked), ..tail };
                 Query { with: with.or(inner.with), body: inner.body, tail, place }
             }
             body => Query { with, body, tail, place },
@@ -218,7 +219,7 @@ impl Reader<'_, '_> {
         Ok(count)
     }
 
-    fn locking(&mut self) -> Parsed<()> {
+    fn locking(&mut self, tail: &mut Tail) -> Parsed<()> {
         self.advance();
         if !["update", "share", "no key update", "key share", "read only"]
             .iter()
@@ -227,7 +228,9 @@ impl Reader<'_, '_> {
             return self.expected("UPDATE or SHARE");
         }
         self.after("of", |reader| reader.list(Self::name))?;
-        let _ = self.eat("nowait") || self.eat_all("skip locked");
+        self.eat("nowait");
+        let place = self.place();
+        tail.skips_locked = self.eat_all("skip locked").then_some(place).or(tail.skips_locked);
         Ok(())
     }
 }

@@ -123,11 +123,12 @@ impl Reader<'_, '_> {
             Some(own) => own,
             None => self.table_kind()?,
         };
-        self.dialect().table_options(self)?;
+        let before = self.dialect().table_options(self)?;
         let alias = self.alias()?;
-        self.dialect().table_options(self)?;
+        let own_sample = self.dialect().table_options(self)?.or(before);
         if let TableKind::Named(_, sample) = &mut kind {
-            *sample = self.after("tablesample", Self::sample)?;
+            let own_sample = own_sample.map(|tokens| Spanned { tokens, ..Spanned::default() });
+            *sample = self.after("tablesample", Self::sample)?.or(own_sample);
         }
         Ok(match kind {
             // `((t))` is t.

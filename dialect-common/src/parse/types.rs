@@ -23,9 +23,15 @@ impl Reader<'_, '_> {
         if self.kind_ahead(1) == Kind::Symbol && !matches!(self.ahead(1), "(" | ".") {
             return None;
         }
-        let end = self.scalar_type_end(start).filter(|&end| self.source().kind(end) == Kind::String)?;
+        // The statistics of a server show `interval $1` for `interval '1 day'`.
+        let is_value = |&end: &Place| {
+            matches!(self.source().kind(end), Kind::String | Kind::Parameter)
+                || self.source().word(end) == "?" && !self.grammar().any_type_leads_literal
+        };
+        let end = self.scalar_type_end(start).filter(is_value)?;
         self.advance_to(end);
-        let literal = self.string_literal();
+        let literal =
+            if self.kind() == Kind::String { self.string_literal() } else { self.constant(1).ok()? };
         if word == "interval" {
             self.advance_to(self.interval_fields_end(self.place()));
         }

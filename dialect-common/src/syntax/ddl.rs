@@ -12,13 +12,23 @@ pub struct Create {
     pub name: Name,
     pub temporary: bool,
     pub if_not_exists: bool,
+    /// `AGGREGATE KEY (k)`: the table keeps one row for each key.
+    pub merges_rows: bool,
     pub elements: Vec<Element>,
     pub query: Option<Query>,
 }
 
 impl Create {
     pub fn new(object: ObjectKind, name: Name, temporary: bool) -> Self {
-        Self { object, name, temporary, if_not_exists: false, elements: Vec::new(), query: None }
+        Self {
+            object,
+            name,
+            temporary,
+            if_not_exists: false,
+            merges_rows: false,
+            elements: Vec::new(),
+            query: None,
+        }
     }
 }
 

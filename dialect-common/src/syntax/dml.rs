@@ -10,6 +10,8 @@ pub struct Insert {
     pub columns: Option<Vec<Assignee>>,
     /// The query's names pick the columns.
     pub by_name: bool,
+    /// REPLACE and IGNORE: of the rows with one key, only one stays.
+    pub drops_duplicates: bool,
     /// Columns that a PARTITION clause gives constants.
     pub static_columns: Vec<Ident>,
     pub rows: InsertRows,

@@ -21,7 +21,7 @@ pub enum Expr {
     Name(Name),
     /// `t.*`, or with no parts `*`.
     Star(Name),
-    /// `@v`.
+    /// `@v` or `@@setting`.
     Variable(Place),
     /// `@v := value`.
     Assign(Place, Box<Expr>),
@@ -105,6 +105,13 @@ impl Call {
 pub enum Callee {
     Written(Name),
     Implied(&'static str),
+}
+
+impl Callee {
+    /// Where its name is written.
+    pub fn place(self) -> Option<Place> {
+        if let Self::Written(name) = self { Some(name.first) } else { None }
+    }
 }
 
 #[derive(Debug, Default)]

@@ -32,6 +32,8 @@ pub struct Tail {
     /// Each key's tokens include its direction.
     pub order_by: Vec<Spanned>,
     pub limit: Vec<Spanned>,
+    /// Where SKIP LOCKED is.
+    pub skips_locked: Option<Place>,
 }
 
 impl Tail {

@@ -21,8 +21,9 @@ impl Walker<'_> {
 
         let mut actions = Vec::new();
         alter.actions.iter().for_each(|action| self.column_actions(action, &before, &mut actions));
+        let width = before.relation.columns.len() + actions.len();
         for action in untangle(actions) {
-            if self.analysis.afford(family.len() * (1 + before.relation.columns.len() / 16)) {
+            if self.analysis.afford(family.len() * (1 + width / 16)) {
                 for member in &family {
                     let keeps = matches!(&action, Action::DropColumn { column } if *member != stored && self.definitions.family.keeps_column(member, column));
                     if !keeps {

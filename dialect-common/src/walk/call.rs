@@ -15,8 +15,8 @@ impl Walker<'_> {
         self.grow_call(call);
         if class == FunctionClass::Aggregate || call.has_aggregate_syntax || call.over.is_some() {
             let gather = |walker: &mut Self| walker.gather_fold(call, class, kind.max(EdgeKind::Aggregation));
-            return match (call.callee, &call.over) {
-                (Callee::Written(name), None) => self.grow_aggregate(name.first, gather),
+            return match (call.callee.place(), &call.over) {
+                (Some(place), None) => self.grow_aggregate(place, gather),
                 _ => gather(self),
             };
         }

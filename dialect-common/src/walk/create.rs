@@ -18,6 +18,8 @@ struct Layout {
     columns: Vec<catalog::Column>,
     positions: HashMap<Symbol, usize>,
     has_unknown: bool,
+    /// It is LIKE a table that keeps one row for each key.
+    merges_rows: bool,
     /// The columns that were given twice.
     merged: Vec<String>,
 }
@@ -52,6 +54,7 @@ impl Walker<'_> {
             self.analysis.write(id, [], Node::CONSTANT);
         } else {
             self.change(&stored, Action::Create { object: create.object, columns });
+            self.definitions.family.set_merges_rows(&stored, create.merges_rows || layout.merges_rows);
             if create.object != ObjectKind::Table && self.rules.naming.views_hold_objects {
                 let mut sources: Vec<Stored> =
                     self.stored.keys().map(|&id| self.analysis.trace.stored(id).clone()).collect();
@@ -65,6 +68,7 @@ impl Walker<'_> {
                 .into_iter()
                 .for_each(|parent| self.change(&stored, Action::Inherit { parent: parent.name }));
         }
+        self.grow_write(id, false, create.name.first);
         self.keys(&stored, create.elements.iter());
     }
 
@@ -147,6 +151,7 @@ impl Walker<'_> {
         let of_type = || Some(self.type_columns(table.tokens())?.into_iter().map(Into::into).collect());
         let columns = resolved.columns.or_else(of_type);
         layout.has_unknown |= columns.is_none();
+        layout.merges_rows |= self.definitions.family.merges_rows(&resolved.stored);
         let columns = columns.unwrap_or_default();
         if self.analysis.afford(columns.len()) {
             for mut column in columns.iter().cloned() {

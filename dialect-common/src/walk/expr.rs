@@ -19,6 +19,8 @@ impl Walker<'_> {
         match value.expr {
             Expr::Name(name) => self.named_value(name, value).value,
             Expr::Constant | Expr::Literal(_) if !self.analysis.wants_constants => Node::CONSTANT,
+            // A string that is only an output is text, whatever it says.
+            Expr::Literal(_) => self.computed(Some(Step::new(Op::Expression, value.tokens)), |_| {}),
             _ => self.step(Op::Expression, value),
         }
     }
@@ -60,7 +62,8 @@ impl Walker<'_> {
     /// Adds the columns of `expr` to the value being computed, each with at least `kind`.
     pub fn gather(&mut self, expr: &Expr, kind: EdgeKind) {
         match expr {
-            Expr::Constant | Expr::Literal(_) => {}
+            Expr::Constant => {}
+            Expr::Literal(place) => self.grow_literal(*place),
             Expr::Name(name) => {
                 let (Meaning::Column(Column { value, .. }) | Meaning::Computed(value)) = self.meaning(*name);
                 self.take_in(value, kind);
@@ -139,14 +142,13 @@ impl Walker<'_> {
                 let name = self.source.variable(*place);
                 let symbol = self.analysis.trace.symbols.intern(&name);
                 let value = self.analysis.recall(symbol, self.definitions.variable(&name));
+                self.taint(Operator::Variable, *place);
                 self.take_in(value, kind);
             }
             Expr::Assign(place, value) => {
                 let value = self.computed(None, |walker| walker.gather(value, EdgeKind::Identity));
                 self.assign_variable(*place, value);
-                if self.analysis.wants_refresh {
-                    self.frame().growth.taint(Operator::Unmodelled, *place);
-                }
+                self.taint(Operator::Variable, *place);
                 self.take_in(value, kind);
             }
             Expr::Proposed(name) => self.gather_proposed(*name, kind),
@@ -155,10 +157,10 @@ impl Walker<'_> {
                 conjuncts.iter().for_each(|conjunct| self.gather(&conjunct.expr, computed))
             }
             Expr::Not(operand) | Expr::Collate(operand) => self.gather(operand, computed),
-            Expr::Cast(operand, _) => {
-                self.grow_cast(operand);
-                self.gather(operand, computed);
-            }
+            Expr::Cast(operand, data_type) => match **operand {
+                Expr::Literal(place) => self.grow_cast(place, *data_type),
+                _ => self.gather(operand, computed),
+            },
             Expr::Case(case) => {
                 self.gather_all(&case.conditions, EdgeKind::Conditional);
                 self.gather_all(&case.results, computed);

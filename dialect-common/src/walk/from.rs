@@ -33,7 +33,7 @@ impl Walker<'_> {
                     // Like LIMIT, it says how many rows are taken.
                     self.rows().decide(EdgeKind::Sort, node);
                     if self.analysis.wants_refresh {
-                        self.frame().growth.hazard(Hazard::Chance, "TABLESAMPLE".into(), table.place);
+                        self.frame().growth.hazard(Hazard::Chance, "a sample".into(), table.place);
                     }
                 }
                 match (name.parts == 1).then(|| self.cte(name.first)).flatten() {
@@ -139,6 +139,7 @@ impl Walker<'_> {
         if !merges && join.shows == Shows::Both {
             return;
         }
+        self.frame().merges_columns |= merges && join.kept != Kept::Neither;
         let (end, right, left) =
             (self.scope.mark(), self.scope.take_columns(middle), self.scope.take_columns(start));
         let shown = match join.shows {

@@ -6,7 +6,8 @@ use lineage_core::columns::{Column, Relation};
 use lineage_core::join::Kept;
 use lineage_core::refresh::{Growth, Operator};
 use lineage_core::result::Hazard;
-use lineage_core::span::Place;
+use lineage_core::span::{Place, Tokens};
+use lineage_core::trace::StoredId;
 
 use super::Walker;
 use super::items::Outputs;
@@ -57,6 +58,13 @@ impl Walker<'_> {
         self.frame().growth.pass(operator, place);
     }
 
+    /// Takes every input of the statement through `operator`.
+    pub(super) fn taint(&mut self, operator: Operator, place: Place) {
+        if self.analysis.wants_refresh {
+            self.frame().growth.taint(operator, place);
+        }
+    }
+
     pub(super) fn take_growth(&mut self) -> Option<Rc<Growth>> {
         self.frames
             .last_mut()
@@ -103,7 +111,11 @@ impl Walker<'_> {
         let (mut growth, place) = (self.analysis.growth_of(relation), query.place);
         match form {
             Subquery::Exists => growth.ignore_order(),
-            Subquery::Array if query.tail.order_by.is_empty() && !growth.is_empty() => {
+            Subquery::Array
+                if query.tail.order_by.is_empty()
+                    && !growth.is_empty()
+                    && self.frame().unordered_array != Some(place) =>
+            {
                 growth.hazard(Hazard::Order, "an array of a query with no ORDER BY".into(), place)
             }
             _ => {}
@@ -121,8 +133,9 @@ impl Walker<'_> {
     pub(super) fn grow_call(&mut self, call: &Call) {
         let (true, Callee::Written(name)) = (self.analysis.wants_refresh, call.callee) else { return };
         let (place, nature) = (name.first, self.nature(call));
-        let is_ordered =
-            !call.order_by.is_empty() || call.over.as_ref().is_some_and(|window| self.is_ordered(window));
+        let is_ordered = self.frame().unordered_array == Some(place)
+            || !call.order_by.is_empty()
+            || call.over.as_ref().is_some_and(|window| self.is_ordered(window));
         let counts_rows = call.over.as_ref().is_some_and(|window| window.counts_rows);
         let shown = self.source.word(name.last());
         let frame = self.frame();
@@ -133,6 +146,13 @@ impl Walker<'_> {
             Some(nature) if !is_ordered && (nature == Nature::Ordered || counts_rows) => {
                 frame.growth.hazard(Hazard::Order, format!("{shown}() with no ORDER BY"), place);
             }
+            Some(Nature::IgnoresOrder) => {
+                frame.unordered_array = match call.args.first() {
+                    Some(Expr::Subquery(_, query)) => Some(query.place),
+                    Some(Expr::Call(inner)) if inner.over.is_none() => inner.callee.place(),
+                    _ => None,
+                }
+            }
             Some(_) => {}
         }
     }
@@ -142,17 +162,39 @@ impl Walker<'_> {
         let before = self.scope.correlations();
         gather(self);
         self.frame().aggregates += 1;
-        if self.analysis.wants_refresh && self.scope.correlations() > before {
-            self.frame().growth.taint(Operator::Unmodelled, place);
+        if self.scope.correlations() > before {
+            self.taint(Operator::Unmodelled, place);
         }
     }
 
-    /// `'now'::timestamp` reads the clock.
-    pub(super) fn grow_cast(&mut self, operand: &Expr) {
-        if let (true, &Expr::Literal(place)) = (self.analysis.wants_refresh, operand)
-            && let word @ ("'now'" | "'today'" | "'tomorrow'" | "'yesterday'") = self.source.word(place)
-        {
-            self.frame().growth.hazard(Hazard::Clock, word.into(), place);
+    /// `'now'::timestamp` reads the clock, and `'now'::text` does not.
+    pub(super) fn grow_cast(&mut self, literal: Place, data_type: Tokens) {
+        let is_text =
+            || matches!(self.source.word(data_type.start), "text" | "varchar" | "char" | "character");
+        if self.has_time_word(literal) && !is_text() {
+            let shown = self.source.word(literal).into();
+            self.frame().growth.hazard(Hazard::Clock, shown, literal);
+        }
+    }
+
+    /// Whether `a > 'today'` reads the clock depends on the type of a.
+    #[inline]
+    pub(super) fn grow_literal(&mut self, literal: Place) {
+        if self.has_time_word(literal) {
+            self.taint(Operator::TimeWord, literal);
+        }
+    }
+
+    /// Whether a literal could be a date such as `'yesterday 10:00'`.
+    #[inline]
+    fn has_time_word(&self, literal: Place) -> bool {
+        self.analysis.wants_refresh && {
+            let mut words =
+                self.source.word(literal).split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
+            let is_time = |word: &str| {
+                self.rules.resolution.time_words.iter().any(|other| word.eq_ignore_ascii_case(other))
+            };
+            words.next().is_some_and(is_time)
         }
     }
 
@@ -181,11 +223,14 @@ impl Walker<'_> {
             self.grow_groups(select, outputs, place);
         }
         if let Some(having) = &select.having {
-            // An alias can stand for an aggregate.
-            let on_alias = !outputs.folded.is_empty() && self.names_alias(having, select);
-            // A condition on the keys alone is a WHERE, which `Map` has covered.
-            if having_folds || on_alias || select.group_by.is_none() {
+            // Any other condition is a WHERE, on the rows or on their keys.
+            if having_folds
+                || self.names_aggregate(having, outputs, self.rules.resolution.aliases_in_having)
+                || (is_grouped && select.group_by.is_none())
+            {
                 self.pass(Operator::Having, having.tokens.start);
+            } else if !is_grouped {
+                self.pass(Operator::Filter, having.tokens.start);
             }
         }
         if let Some(window) = self.frame().window {
@@ -213,9 +258,26 @@ impl Walker<'_> {
         }
     }
 
-    pub(super) fn grow_tail(&mut self, tail: &Tail) {
+    /// The statement's model goes into `table`, by a write that may be an upsert.
+    pub(super) fn grow_write(&mut self, table: StoredId, is_upsert: bool, place: Place) {
+        if self.analysis.wants_refresh
+            && (is_upsert || self.definitions.family.merges_rows(self.analysis.trace.stored(table)))
+        {
+            self.analysis.taint_model(Operator::Upsert, place);
+        }
+    }
+
+    /// The clauses after a query, whose rows may be `in_order` without them.
+    pub(super) fn grow_tail(&mut self, tail: &Tail, in_order: bool) {
+        if let Some(place) = tail.skips_locked.filter(|_| self.analysis.wants_refresh) {
+            self.frame().growth.hazard(Hazard::Chance, "SKIP LOCKED".into(), place);
+        }
         if let Some(count) = tail.limit.first() {
-            self.grow_limit("LIMIT with no ORDER BY", !tail.order_by.is_empty(), count.tokens.start);
+            self.grow_limit(
+                "LIMIT with no ORDER BY",
+                in_order || !tail.order_by.is_empty(),
+                count.tokens.start,
+            );
         }
     }
 
@@ -239,7 +301,11 @@ impl Walker<'_> {
 
     pub(super) fn nature(&self, call: &Call) -> Option<Nature> {
         let Callee::Written(name) = call.callee else { return Some(Nature::Pure) };
-        let word = self.built_in_name(name)?;
+        // A script can overload a built-in name.
+        let is_own = self
+            .source
+            .with_parts(name, |parts| self.definitions.own_routine(parts, call.args.len()).is_some());
+        let word = self.built_in_name(name).filter(|_| !is_own)?;
         Nature::standard(word).or_else(|| self.dialect.nature(word, call.args.len()))
     }
 

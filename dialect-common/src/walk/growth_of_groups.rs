@@ -1,16 +1,22 @@
 //! Whether a GROUP BY can be merged: all its keys must be in the output, and all its aggregates must merge.
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 use lineage_core::refresh::Operator;
 use lineage_core::result::MergeFunction;
 use lineage_core::scope::AliasRule;
 use lineage_core::span::{Place, Text, Tokens};
+use lineage_core::symbol::Symbol;
+use lineage_core::trace::Node;
 
 use super::Walker;
 use super::items::Outputs;
 use crate::dialect::Nature;
 use crate::lex::Kind;
-use crate::syntax::{Expr, GroupBy, Item, Select, Spanned};
+use crate::syntax::{Expr, GroupBy, Select, Spanned};
+
+/// The positions of the outputs, by the texts that a key can mean them with. Two columns can have one source, so
+/// their values cannot tell.
+type Spellings = HashMap<String, usize>;
 
 impl Walker<'_> {
     pub(super) fn grow_groups(&mut self, select: &Select, outputs: &Outputs, place: Place) {
@@ -18,16 +24,22 @@ impl Walker<'_> {
             Some(GroupBy::Keys(keys, sets)) => (&keys[..], sets.is_some()),
             _ => (&[][..], false),
         };
-        let shown: HashSet<String> = select.items.iter().flat_map(|item| self.spellings(item)).collect();
-        let hidden = keys.iter().find(|key| !self.is_shown(key, &shown, outputs)).map(|key| key.tokens.start);
+        let spellings = self.spellings(select, outputs);
+        let shown: Vec<Option<Node>> =
+            keys.iter().map(|key| self.shown_value(key, &spellings, select, outputs)).collect();
+        let hidden =
+            keys.iter().zip(&shown).find(|(_, value)| value.is_none()).map(|(key, _)| key.tokens.start);
         let group_place = keys.first().map_or(place, |key| key.tokens.start);
         let mut merges = vec![None; outputs.columns.len()];
-        for (&position, &item) in outputs.folded.iter().zip(&outputs.folded_items) {
-            let value = &select.items[item].value;
+        for &position in &outputs.folded {
+            let value = &select.items[outputs.items[position]].value;
             merges[position] = self.merge_function(&value.expr);
             if merges[position].is_none() {
                 return self.pass(Operator::Unmergeable, value.tokens.start);
             }
+        }
+        if let Some(item) = self.ungrouped(select, outputs, shown.into_iter().flatten().collect()) {
+            return self.pass(Operator::Ungrouped, item);
         }
         match (hidden, outputs.folded.is_empty()) {
             _ if self.frame().expands => self.pass(Operator::Unmodelled, place),
@@ -39,6 +51,34 @@ impl Walker<'_> {
         }
     }
 
+    /// Whether `value`, which sees aliases by this `rule`, may name an output that is an aggregate.
+    pub(super) fn names_aggregate(&mut self, value: &Spanned, outputs: &Outputs, rule: AliasRule) -> bool {
+        rule != AliasRule::Hidden && self.has_word(value.tokens, &outputs.folded_names())
+    }
+
+    /// The first item that is no aggregate, and yet may not follow from the values of the `keys`.
+    fn ungrouped(&mut self, select: &Select, outputs: &Outputs, mut keys: HashSet<Node>) -> Option<Place> {
+        let rules = &self.rules.resolution;
+        let aliases = if rules.aliases_in_select == AliasRule::Hidden {
+            HashSet::new()
+        } else {
+            outputs.folded_names()
+        };
+        keys.insert(self.analysis.constant_source());
+        let unfolded =
+            (0..outputs.columns.len()).filter(|position| outputs.folded.binary_search(position).is_err());
+        unfolded
+            .map(|position| {
+                (outputs.columns[position].value, select.items[outputs.items[position]].value.tokens)
+            })
+            .find_map(|(value, tokens)| {
+                let is_loose = rules.groups_loosely
+                    && !self.analysis.trace.follows_from(value, |node| keys.contains(&node));
+                (is_loose || (!keys.contains(&value) && self.has_word(tokens, &aliases)))
+                    .then_some(tokens.start)
+            })
+    }
+
     /// The function that merges two values of `expr`, if it is just one aggregate that has one.
     fn merge_function(&self, expr: &Expr) -> Option<MergeFunction> {
         let Expr::Call(call) = expr else { return None };
@@ -48,40 +88,64 @@ impl Walker<'_> {
         (!call.is_distinct || merge.is_idempotent()).then_some(merge)
     }
 
-    /// The texts by which a key can mean `item`. Two columns can have one source, so values cannot tell.
-    fn spellings(&self, item: &Item) -> Vec<String> {
-        let mut texts = vec![self.text(item.value.tokens)];
-        if let Expr::Name(name) = item.value.expr {
-            let column = self.text(Tokens { start: name.last(), end: name.last() + 1 });
-            texts.push(if name.parts > 1 { column } else { format!(".{column}") });
+    fn spellings(&mut self, select: &Select, outputs: &Outputs) -> Spellings {
+        let mut spellings = Spellings::new();
+        for (position, &item) in outputs.items.iter().enumerate() {
+            let value = &select.items[item].value;
+            spellings.insert(self.text(value.tokens), position);
+            // After `t LEFT JOIN u USING (a)`, a is not u.a.
+            if let (Expr::Name(name), false) = (&value.expr, self.frame().merges_columns) {
+                let column = self.text(Tokens { start: name.last(), end: name.last() + 1 });
+                spellings.insert(if name.parts > 1 { column } else { format!(".{column}") }, position);
+            }
         }
-        texts
+        spellings
     }
 
-    fn is_shown(&mut self, key: &Spanned, shown: &HashSet<String>, outputs: &Outputs) -> bool {
-        match key.expr {
-            Expr::Literal(_) => true,
-            _ if shown.contains(&self.text(key.tokens)) => true,
-            Expr::Name(name) if name.parts > 1 => shown
-                .contains(&format!(".{}", self.text(Tokens { start: name.last(), end: name.last() + 1 }))),
-            // An alias, unless a column of FROM wins the name.
+    /// The value of the output that is `key`, if one is.
+    fn shown_value(
+        &mut self,
+        key: &Spanned,
+        spellings: &Spellings,
+        select: &Select,
+        outputs: &Outputs,
+    ) -> Option<Node> {
+        let text = self.text(key.tokens);
+        let position = match key.expr {
+            Expr::Literal(place) => {
+                let ordinal = self.source.word(place).parse().unwrap_or(0_usize);
+                return Some(
+                    outputs
+                        .columns
+                        .get(ordinal.wrapping_sub(1))
+                        .map_or(Node::CONSTANT, |column| column.value),
+                );
+            }
+            _ if spellings.contains_key(&text) => spellings[&text],
+            Expr::Name(name) if name.parts > 1 => *spellings
+                .get(&format!(".{}", self.text(Tokens { start: name.last(), end: name.last() + 1 })))?,
             Expr::Name(name) => {
                 let key = self.label(name.first).key;
-                let is_column = self.scope.columns().iter().any(|column| column.name.key == key);
-                !is_column && outputs.columns.iter().any(|column| column.name.key == key)
+                let position = outputs.columns.iter().position(|column| column.name.key == key)?;
+                let value = &select.items[outputs.items[position]].value;
+                // A column of FROM wins the name. In `abs(a) AS a`, there is one even if it is not known.
+                let is_column = self.scope.columns().iter().any(|column| column.name.key == key)
+                    || self.has_word(value.tokens, &[key].into());
+                let is_star = matches!(value.expr, Expr::Star(_)) && !self.frame().merges_columns;
+                (is_star || !is_column).then_some(position)?
             }
-            _ => false,
-        }
+            _ => return None,
+        };
+        Some(outputs.columns[position].value)
     }
 
-    /// Whether `condition` may name a select item, which may be an aggregate.
-    pub(super) fn names_alias(&mut self, condition: &Spanned, select: &Select) -> bool {
-        let aliases: HashSet<_> =
-            select.items.iter().filter_map(|item| item.alias).map(|alias| self.label(alias).key).collect();
-        let Tokens { start, end } = condition.tokens;
-        self.rules.resolution.aliases_in_having != AliasRule::Hidden
-            && (start..end).any(|place| {
-                self.source.kind(place) == Kind::QuotedName || aliases.contains(&self.label(place).key)
+    /// Whether one of `tokens`, other than a function's name, could be a column with one of these `names`.
+    fn has_word(&mut self, tokens: Tokens, names: &HashSet<Symbol>) -> bool {
+        !names.is_empty()
+            && (tokens.start..tokens.end).any(|place| {
+                matches!(self.source.kind(place), Kind::Word | Kind::QuotedName)
+                    && self.source.word(place + 1) != "("
+                    && names.contains(&self.label(place).key)
             })
     }
 

@@ -157,7 +157,8 @@ impl Walker<'_> {
         } else {
             source.columns.to_vec()
         };
-        self.end_write(columns, insert.conflict.is_none(), place);
+        self.end_write(columns, true, place);
+        self.grow_write(target.id, insert.drops_duplicates || insert.conflict.is_some(), place);
         self.returning(insert.returning.as_ref(), Some(target))
     }
 

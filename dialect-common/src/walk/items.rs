@@ -19,8 +19,8 @@ pub(super) struct Outputs {
     pub columns: Vec<Column>,
     /// The positions of those that hold an aggregate or a window, ascending.
     pub folded: Vec<usize>,
-    /// The index of each of their items, if refresh classes are asked for.
-    pub folded_items: Vec<usize>,
+    /// For each column, the index of its item, if refresh classes are asked for.
+    pub items: Vec<usize>,
     /// The positions of those that are more than a column's name, where the first of them wins a name.
     preferred: Vec<usize>,
 }
@@ -33,6 +33,11 @@ impl Outputs {
             .filter(|(position, _)| self.folded.binary_search(position).is_err())
             .map(|(_, &column)| column)
             .collect()
+    }
+
+    /// The names of the columns that hold an aggregate or a window.
+    pub fn folded_names(&self) -> HashSet<Symbol> {
+        self.folded.iter().map(|&position| self.columns[position].name.key).collect()
     }
 
     /// The columns, as ORDER BY finds them by name.
@@ -73,7 +78,6 @@ impl Walker<'_> {
                 let column = self.item(item);
                 if self.frame().folds {
                     outputs.folded.push(outputs.columns.len());
-                    outputs.folded_items.extend(self.analysis.wants_refresh.then_some(index));
                 }
                 if self.rules.resolution.computed_item_wins && !matches!(item.value.expr, Expr::Name(_)) {
                     outputs.preferred.push(outputs.columns.len());
@@ -82,6 +86,9 @@ impl Walker<'_> {
                     self.scope.add_aliases([column]);
                 }
                 outputs.columns.push(column);
+            }
+            if self.analysis.wants_refresh {
+                outputs.items.resize(outputs.columns.len(), index);
             }
         }
         outputs

@@ -87,11 +87,15 @@ struct Frame {
     /// How many tables and aggregates there have been.
     tables: usize,
     aggregates: usize,
+    /// FROM has an outer join with USING or NATURAL.
+    merges_columns: bool,
     /// The select list has a set-returning function.
     expands: bool,
     /// The first window function.
     window: Option<Place>,
     ordered_windows: HashSet<String>,
+    /// The array whose order does not matter, as in `array_sort(array_agg(a))`.
+    unordered_array: Option<Place>,
 }
 
 impl<'a> Walker<'a> {

@@ -69,7 +69,10 @@ impl Walker<'_> {
             walker.read(&relation, query.place);
             walker.scope.expose(relation.listed());
             walker.tail(&query.tail, &relation.columns);
-            walker.grow_tail(&query.tail);
+            walker.grow_tail(
+                &query.tail,
+                matches!(&query.body, Body::Nested(inner) if !inner.tail.order_by.is_empty()),
+            );
             relation.columns.to_vec()
         })
     }

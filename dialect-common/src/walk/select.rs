@@ -48,7 +48,8 @@ impl Walker<'_> {
         }
         self.tail(tail, &outputs.columns);
         self.grow_select(select, &outputs, having_folds, tail);
-        self.grow_tail(tail);
+        let is_one_row = select.group_by.is_none() && self.frame().aggregates > 0;
+        self.grow_tail(tail, is_one_row);
         outputs.into_columns()
     }
 

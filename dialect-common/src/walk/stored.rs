@@ -33,6 +33,10 @@ impl Target {
 impl Walker<'_> {
     /// What the name of a stored relation means. Reports a catalog that fails.
     pub fn resolve(&mut self, name: Name) -> Resolved {
+        if !self.analysis.afford(self.definitions.search_path.schemas.len()) {
+            let stored = self.source.with_parts(name, |parts| self.definitions.home(parts, false));
+            return Resolved { stored, columns: None, exists: false, error: None };
+        }
         let resolved = self.source.with_parts(name, |parts| self.definitions.resolve(parts));
         if let Some(reason) = &resolved.error {
             let shown = self.source.shown(name);

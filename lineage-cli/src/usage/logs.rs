@@ -21,6 +21,7 @@ const QUERY_FIELDS: &[&str] = &[
 ];
 const COUNT_FIELDS: &[&str] = &["calls", "count", "count_star", "exec_count", "executions"];
 const DATABASE_FIELDS: &[&str] = &["db", "database", "schema_name", "current_schema"];
+const CATALOG_FIELDS: &[&str] = &["catalog"];
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum LogFormat {
@@ -54,23 +55,39 @@ pub struct Fields {
 
 /// One row of a log.
 pub struct Entry {
-    pub sql: String,
+    pub query: Query,
     pub times: u64,
+}
+
+/// SQL, with where it ran.
+#[derive(PartialEq, Eq, Hash)]
+pub struct Query {
+    pub sql: String,
+    pub catalog: Option<String>,
     pub database: Option<String>,
 }
 
-/// Gives `visit` each row's line, with its entry or what is wrong with it.
-pub type Visit<'a> = &'a mut dyn FnMut(u64, Result<Entry>);
+/// The first and last line of a row. A quote that is left open makes one row of many lines.
+pub type Lines = (u64, u64);
 
-/// Where the query, the count and the database are in a row.
-type Layout = (usize, Option<usize>, Option<usize>);
+/// Gives `visit` each row's lines, with its entry or what is wrong with it.
+pub type Visit<'a> = &'a mut dyn FnMut(Lines, Result<Entry>);
+
+/// Where the fields are in a row.
+#[derive(Clone, Copy)]
+struct Layout {
+    query: usize,
+    count: Option<usize>,
+    catalog: Option<usize>,
+    database: Option<usize>,
+}
 
 impl Fields {
     pub fn read_json_lines(&self, text: impl Read, visit: Visit) -> Result<()> {
         for (number, line) in (1..).zip(BufReader::new(text).lines()) {
             let line = line?;
             if !line.trim().is_empty() {
-                visit(number, self.json_entry(&line));
+                visit((number, number), self.json_entry(&line));
             }
         }
         Ok(())
@@ -93,17 +110,23 @@ impl Fields {
             .reduce(Result::or)
             .expect("there are delimiters")
             .map_err(|error| error.context("the first line must be a header"))?;
+        // A row's position is taken before the line feed of the CRLF that ends the last.
+        let lag = u64::from(header.ends_with("\r\n"));
         let rows = reader(Cursor::new(header).chain(text), delimiter).into_records();
         for row in rows
             .filter(|row| !row.as_ref().is_ok_and(|row| row.iter().all(|field| field.trim().is_empty())))
             .skip(1)
         {
             let row = row?;
-            let entry = match row.len() == width {
+            let mut entry = match row.len() == width {
                 true => entry(layout, &row.iter().collect::<Vec<_>>()),
                 false => Err(anyhow!("the row has {} fields, and the header has {width}", row.len())),
             };
-            visit(row.position().map_or(0, csv::Position::line), entry);
+            if let (Ok(Entry { query, .. }), b'\t') = (&mut entry, delimiter) {
+                query.sql = unescape(&query.sql);
+            }
+            let first = row.position().map_or(0, csv::Position::line) + lag;
+            visit((first, first + row.as_slice().trim_end().matches('\n').count() as u64), entry);
         }
         Ok(())
     }
@@ -139,7 +162,8 @@ impl Fields {
         let query = chosen(&self.query_column, QUERY_FIELDS)?.ok_or_else(|| {
             anyhow!("there is no field named query, sql or stmt; name it with --query-column")
         })?;
-        Ok((query, chosen(&self.count_column, COUNT_FIELDS)?, find(DATABASE_FIELDS)))
+        let count = chosen(&self.count_column, COUNT_FIELDS)?;
+        Ok(Layout { query, count, catalog: find(CATALOG_FIELDS), database: find(DATABASE_FIELDS) })
     }
 }
 
@@ -147,16 +171,26 @@ fn reader<R: Read>(text: R, delimiter: u8) -> csv::Reader<R> {
     csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text)
 }
 
-fn entry((query, count, database): Layout, values: &[&str]) -> Result<Entry> {
+/// `mysql --batch` and COPY write a field's line breaks, tabs and backslashes as escapes.
+fn unescape(field: &str) -> String {
+    let parts =
+        field.split("\\\\").map(|part| part.replace("\\n", "\n").replace("\\r", "\r").replace("\\t", "\t"));
+    parts.collect::<Vec<_>>().join("\\")
+}
+
+fn entry(Layout { query, count, catalog, database }: Layout, values: &[&str]) -> Result<Entry> {
     let field = |index: Option<usize>| {
         index.map(|index| values[index].trim()).filter(|value| !matches!(*value, "" | "NULL" | "\\N"))
     };
     // `1,234` and `1.234` mean different numbers in different places.
     let times = field(count).map_or(Ok(1), |count| count.strip_suffix(".0").unwrap_or(count).parse());
     let times = times.map_err(|_| anyhow!("the count is not a whole number written with digits alone"))?;
-    Ok(Entry {
+    // Early versions of StarRocks log `default_cluster:shop`.
+    let database = field(database).map(|name| name.trim_start_matches("default_cluster:").into());
+    let query = Query {
         sql: field(Some(query)).unwrap_or_default().into(),
-        times,
-        database: field(database).map(Into::into),
-    })
+        catalog: field(catalog).map(Into::into),
+        database,
+    };
+    Ok(Entry { query, times })
 }

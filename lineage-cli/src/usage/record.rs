@@ -8,7 +8,7 @@ use lineage_usage::{Sightings, Store};
 use rayon::prelude::*;
 use sql_lineage::{Dialect, Printable, Session, SqlFile, Statement, Status};
 
-use super::logs::{Entry, Fields, LogFormat};
+use super::logs::{Entry, Fields, Lines, LogFormat, Query};
 use crate::Verdict;
 use crate::input::{self, Options};
 use crate::report::Report;
@@ -37,6 +37,8 @@ pub struct Args {
     options: Options,
 }
 
+type Log = (PathBuf, LogFormat);
+
 /// What has been read so far.
 struct Tally {
     sightings: Sightings,
@@ -44,8 +46,8 @@ struct Tally {
     faults: usize,
 }
 
-/// The queries of a log that wait to be analysed, each with its first line, its rows and how often it ran.
-type Batch = HashMap<(String, Option<String>), (u64, usize, u64)>;
+/// The queries of a log that wait to be analysed, each with its first lines, its rows and how often it ran.
+type Batch = HashMap<Query, (Lines, usize, u64)>;
 
 pub fn run(args: &Args, location: &str) -> Result<Verdict> {
     let (scripts, logs) = args.inputs()?;
@@ -85,7 +87,7 @@ pub fn run(args: &Args, location: &str) -> Result<Verdict> {
 }
 
 impl Args {
-    fn inputs(&self) -> Result<(Vec<SqlFile>, Vec<(PathBuf, LogFormat)>)> {
+    fn inputs(&self) -> Result<(Vec<SqlFile>, Vec<Log>)> {
         let (mut scripts, mut logs) = (Vec::new(), Vec::new());
         for path in &self.paths {
             let is_stdin = path == Path::new("-");
@@ -112,13 +114,12 @@ impl Args {
         tally: &mut Tally,
     ) -> Result<()> {
         let (text, mut batch) = (self.options.encoding.decode(input::open(path)?), Batch::new());
-        let mut visit = |line, entry: Result<Entry>| match entry {
-            Err(reason) => tally.fault(&format!("{}:{line}", path.display()), &reason.to_string(), 1),
-            Ok(Entry { sql, times, database }) => {
+        let mut visit = |lines, entry: Result<Entry>| match entry {
+            Err(reason) => tally.fault(&place(path, lines), &reason.to_string(), 1),
+            Ok(Entry { mut query, times }) => {
                 // In PostgreSQL a database is no part of a name.
-                let (_, rows, total) = batch
-                    .entry((sql, database.filter(|_| dialect != Dialect::Postgres)))
-                    .or_insert((line, 0, 0));
+                query.database.take_if(|_| dialect == Dialect::Postgres);
+                let (_, rows, total) = batch.entry(query).or_insert((lines, 0, 0));
                 (*rows, *total) = (*rows + 1, total.saturating_add(times));
                 if batch.len() == BATCH_QUERIES {
                     tally.add_batch(std::mem::take(&mut batch), session, path);
@@ -139,15 +140,13 @@ impl Tally {
     fn add_batch(&mut self, batch: Batch, session: &Session, path: &Path) {
         let mut queries: Vec<_> = batch.into_iter().collect();
         queries.sort_unstable_by_key(|(_, (line, ..))| *line);
-        let analyze = |session: &mut Session, ((sql, database), _): &((String, Option<String>), _)| {
-            session.analyze_apart(sql, database.as_deref())
+        let analyze = |session: &mut Session, (query, _): &(Query, _)| {
+            session.analyze_apart(&query.sql, query.catalog.as_deref(), query.database.as_deref())
         };
         let results: Vec<_> =
             queries.par_iter().with_min_len(256).map_init(|| session.clone(), analyze).collect();
-        for (lineage, (_, (line, rows, times))) in results.iter().zip(&queries) {
-            lineage.iter().for_each(|statement| {
-                self.add(statement, || format!("{}:{line}", path.display()), *rows, *times)
-            });
+        for (lineage, (_, (lines, rows, times))) in results.iter().zip(&queries) {
+            lineage.iter().for_each(|statement| self.add(statement, || place(path, *lines), *rows, *times));
         }
     }
 
@@ -166,5 +165,13 @@ impl Tally {
             anstream::eprintln!("{}: {}: {}", WARNING.paint("warning"), Printable(place), Printable(message));
         }
         self.faults += rows;
+    }
+}
+
+fn place(path: &Path, (first, last): Lines) -> String {
+    if first == last {
+        format!("{}:{first}", path.display())
+    } else {
+        format!("{}:{first}-{last}", path.display())
     }
 }

@@ -101,11 +101,37 @@ fn refresh_classes_compose_down_to_the_base_tables() {
 }
 
 #[test]
+fn a_model_is_as_weak_as_what_it_is_built_on() {
+    for (sql, class) in [
+        ("CREATE VIEW d AS SELECT current_date AS d; SELECT a FROM t JOIN d ON b = d.d", "recompute"),
+        ("CREATE VIEW d AS SELECT mystery() AS d; SELECT a FROM t JOIN d ON b = d.d", "recompute"),
+        ("CREATE FUNCTION lower(int) RETURNS int RETURN random(); SELECT lower(a) FROM t", "recompute"),
+        ("INSERT INTO t (a) VALUES (now()); SELECT a FROM t", "append"),
+        ("CREATE VIEW l AS TABLE t; CREATE VIEW r AS TABLE t; TABLE l UNION ALL TABLE r", "append"),
+        (
+            "INSERT INTO m (a) VALUES (1); INSERT INTO m (a) SELECT a FROM t; SELECT count(*) FROM m",
+            "recompute",
+        ),
+        ("INSERT INTO m TABLE t; INSERT INTO n TABLE m; INSERT INTO m TABLE n; TABLE n", "recompute"),
+    ] {
+        let answer = run("incremental -d postgres --format json -", sql).json();
+        let query = answer["models"].as_array().unwrap().iter().find(|model| model["relation"][1].is_null());
+        let base = query.unwrap()["bases"].as_array().unwrap().iter().find(|base| base["relation"][1] == "t");
+        assert_eq!(base.unwrap()["class"], class, "{sql}");
+    }
+}
+
+#[test]
 fn incremental_is_a_gate() {
     for (options, sql, code) in [
         ("--require merge", "SELECT max(a) FROM t", 0),
         ("--require append", "SELECT max(a) FROM t", 1),
-        ("--require recompute", "SELECT FROM FROM", 1),
+        ("", "SELECT FROM FROM", 1),
+        (
+            "--deny-nondeterminism",
+            "CREATE TEMPORARY TABLE x SELECT rand() r; CREATE TEMPORARY TABLE y TABLE x; TABLE y",
+            1,
+        ),
         ("", "SELECT rand() FROM t", 0),
         ("--deny-nondeterminism", "SELECT rand() FROM t", 1),
         ("--deny-nondeterminism", "INSERT INTO t (a) VALUES (now())", 1),

@@ -46,11 +46,11 @@ fn counts_keep_their_order_and_bad_rows_cost_no_others() {
 fn an_audit_log_names_each_querys_database() {
     let folder = folder(&[(
         "audit.tsv",
-        "queryId\tdb\tstmt\n1\tone\tSELECT a, b FROM t\n2\ttwo\tSELECT a, c FROM t\n",
+        "catalog\tdb\tstmt\ndefault_catalog\tone\tSELECT a, b FROM t\nhive\ttwo\tSELECT a,\\nc FROM t\n",
     )]);
     run_in(&folder, "usage record -d starrocks audit.tsv", "");
     assert_eq!(related(folder.path(), "two.t.a"), "t.c");
-    assert!(run_in(&folder, "usage related t.a", "").err.contains("could be one.t.a or two.t.a"));
+    assert!(run_in(&folder, "usage related t.a", "").err.contains("could be hive.two.t.a or one.t.a"));
 }
 
 #[test]
@@ -80,7 +80,8 @@ fn edges_are_exported_imported_aged_and_forgotten() {
 #[test]
 fn impact_ranks_by_use() {
     let folder = folder(&[("v.sql", "CREATE VIEW v AS SELECT a AS idle, a AS busy, b FROM t")]);
-    run_in(&folder, "usage record -d postgres -", "SELECT busy, b FROM v");
+    run_in(&folder, "usage record -d postgres -", "SELECT busy FROM v");
+    assert_eq!(related(folder.path(), "busy"), "");
     let answer =
         run_in(&folder, "impact -d postgres t.a v.sql --store lineage-usage.db --format json", "").json();
     assert_eq!(json!([answer["columns"][0]["column"], answer["columns"][1]["usage"]]), json!(["busy", 0.0]));
@@ -122,4 +123,28 @@ fn a_newer_or_foreign_file_is_refused_untouched() {
         assert!(run.code == 2 && run.err.contains(cause), "{}", run.err);
         assert_eq!(std::fs::read(folder.path().join(file)).unwrap(), before);
     }
+}
+
+#[test]
+fn a_fault_names_all_the_lines_of_its_row() {
+    let folder = folder(&[("log.csv", "query,calls\r\nSELEC,1\r\n\"SELECT a,1\r\nSELECT b,1\r\n")]);
+    let err = run_in(&folder, "usage record -d mysql log.csv", "").err;
+    assert!(err.contains("log.csv:2: ") && err.contains("log.csv:3-4: "), "{err}");
+}
+
+#[test]
+fn partners_need_not_share_a_name_where_others_do() {
+    let folder = folder(&[]);
+    run_in(&folder, "usage record -d postgres -", "SELECT t.a FROM t JOIN u ON (t.id, t.k) = (u.t_id, u.k)");
+    assert_eq!(related(folder.path(), "t.id"), "u.t_id t.a t.k u.k");
+}
+
+#[test]
+fn a_connection_string_is_not_taken_for_a_file() {
+    let folder = folder(&[]);
+    assert_eq!(
+        run_in(&folder, "usage record -d mysql --store password=hunter2 -", "SELECT a, b FROM t").code,
+        2
+    );
+    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 0);
 }

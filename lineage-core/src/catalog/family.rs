@@ -12,17 +12,23 @@ pub struct Family {
     /// The inherited columns that a child also has in its own right.
     own_columns: HashSet<(Stored, String)>,
     primary_keys: HashMap<Stored, Vec<String>>,
+    merging_tables: HashSet<Stored>,
 }
 
 impl Family {
     /// The tables that inherit from `parent`, directly or not.
     pub fn descendants(&self, parent: &Stored) -> Vec<Stored> {
-        self.children.below(parent)
+        reached(&self.children.down, parent)
+    }
+
+    /// The tables that `child` inherits from, directly or not.
+    pub(crate) fn ancestors(&self, child: &Stored) -> Vec<Stored> {
+        reached(&self.children.up, child)
     }
 
     /// The views that read `relation`, directly or not.
     pub fn dependent_views(&self, relation: &Stored) -> Vec<Stored> {
-        self.views.below(relation)
+        reached(&self.views.down, relation)
     }
 
     /// Records what `view` reads, in place of what it read before.
@@ -51,12 +57,29 @@ impl Family {
         self.primary_keys.get(table).map_or(&[], |columns| columns)
     }
 
+    /// Records whether `table` keeps one row for each key, which later rows replace or are folded into.
+    pub fn set_merges_rows(&mut self, table: &Stored, merges: bool) {
+        let _ = if merges {
+            self.merging_tables.insert(table.clone())
+        } else {
+            self.merging_tables.remove(table)
+        };
+    }
+
+    /// Whether `table` keeps one row for each key.
+    pub fn merges_rows(&self, table: &Stored) -> bool {
+        self.merging_tables.contains(table)
+    }
+
     /// Gives the links of `old` to `new`, or to none.
     pub(super) fn rename(&mut self, old: &Stored, new: Option<&Stored>) {
         self.children.rename(old, new);
         self.views.rename(old, new);
         let key = self.primary_keys.remove(old);
         self.primary_keys.extend(new.cloned().zip(key));
+        if self.merging_tables.remove(old) {
+            self.merging_tables.extend(new.cloned());
+        }
     }
 }
 
@@ -93,14 +116,15 @@ impl Links {
             lowers.iter().for_each(|lower| self.link(new, lower));
         }
     }
+}
 
-    fn below(&self, top: &Stored) -> Vec<Stored> {
-        let mut seen: HashSet<&Stored> = [top].into();
-        let (mut found, mut next) = (vec![top], 0);
-        while let Some(&member) = found.get(next) {
-            found.extend(self.down.get(member).into_iter().flatten().filter(|lower| seen.insert(*lower)));
-            next += 1;
-        }
-        found.into_iter().skip(1).cloned().collect()
+/// What `links` lead to from `start`, nearest first.
+fn reached(links: &HashMap<Stored, Vec<Stored>>, start: &Stored) -> Vec<Stored> {
+    let mut seen: HashSet<&Stored> = [start].into();
+    let (mut found, mut next) = (vec![start], 0);
+    while let Some(&member) = found.get(next) {
+        found.extend(links.get(member).into_iter().flatten().filter(|other| seen.insert(*other)));
+        next += 1;
     }
+    found.into_iter().skip(1).cloned().collect()
 }

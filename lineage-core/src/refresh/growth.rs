@@ -20,6 +20,10 @@ pub struct Growth {
     inputs: BTreeMap<Source, Path>,
     /// What makes every input of the statement `recompute`, wherever in it that is read.
     taint: Option<(Operator, Place)>,
+    /// The result can change though no input does.
+    is_volatile: bool,
+    /// Every input is marked as joined, which spares a long chain of joins a pass for each.
+    is_joined: bool,
     hazards: BTreeSet<(Place, Hazard, String)>,
     /// After a fold, how each column merges, or `None` for a key.
     merges: Vec<Option<MergeFunction>>,
@@ -38,10 +42,13 @@ struct Path {
     reasons: Vec<(Operator, Place)>,
     /// Some rows are there even if the input is empty, as those of another arm of a UNION ALL are.
     has_offset: bool,
+    /// Its rows are combined with those of another input, and not only put beside them.
+    is_joined: bool,
 }
 
 impl Path {
-    const START: Self = Self { state: State::Append, reasons: Vec::new(), has_offset: false };
+    const START: Self =
+        Self { state: State::Append, reasons: Vec::new(), has_offset: false, is_joined: false };
 
     fn pass(&mut self, operator: Operator, place: Place) {
         let state = operator.apply(self.state);
@@ -55,13 +62,14 @@ impl Path {
     }
 
     fn keep_weaker(&mut self, other: Self) {
-        let has_offset = self.has_offset || other.has_offset;
+        let (has_offset, is_joined) =
+            (self.has_offset || other.has_offset, self.is_joined || other.is_joined);
         match other.state.cmp(&self.state) {
             Ordering::Greater => *self = other,
             Ordering::Equal => self.note(other.reasons),
             Ordering::Less => {}
         }
-        self.has_offset = has_offset;
+        (self.has_offset, self.is_joined) = (has_offset, is_joined);
     }
 
     fn note(&mut self, reasons: impl IntoIterator<Item = (Operator, Place)>) {
@@ -112,7 +120,13 @@ impl Growth {
     }
 
     /// Combines the rows of two relations, as a join does. An input of both meets itself.
-    pub fn meet(&mut self, other: Self, place: Place) {
+    pub fn meet(&mut self, mut other: Self, place: Place) {
+        if !self.inputs.is_empty() && !other.inputs.is_empty() {
+            for side in [&mut *self, &mut other].into_iter().filter(|side| !side.is_joined) {
+                side.inputs.values_mut().for_each(|path| path.is_joined = true);
+                side.is_joined = true;
+            }
+        }
         self.combine(other, |path| path.pass(Operator::Meeting, place));
     }
 
@@ -124,7 +138,17 @@ impl Growth {
             all.combine(arm, |_| {});
         }
         all.inputs.iter_mut().for_each(|(source, path)| path.has_offset |= readers[source] < count);
-        all
+        Self { is_joined: false, ..all }
+    }
+
+    /// Rows that are added to `part` are added to `whole` too, as a partition's are.
+    pub(crate) fn overlap(&mut self, part: StoredId, whole: StoredId) {
+        let sources = [part, whole].map(Source::Stored);
+        if let [Some(mut path), Some(other)] = sources.map(|source| self.inputs.get(&source).cloned()) {
+            path.keep_weaker(other);
+            path.pass(Operator::Meeting, 0);
+            self.inputs.extend(sources.map(|source| (source, path.clone())));
+        }
     }
 
     /// Ends the recursive CTE with this number. It is only as good as its use of itself.
@@ -139,6 +163,7 @@ impl Growth {
     /// Takes every input of the whole statement through `operator`.
     pub fn taint(&mut self, operator: Operator, place: Place) {
         self.taint.get_or_insert((operator, place));
+        self.is_volatile |= !matches!(operator, Operator::Unmodelled | Operator::Upsert);
     }
 
     /// Records that `what` is not deterministic.
@@ -169,7 +194,7 @@ impl Growth {
             }
         }
         let unmodelled =
-            || Path { state: State::Recompute, reasons: vec![(Operator::Unmodelled, 0)], has_offset: false };
+            || Path { state: State::Recompute, reasons: vec![(Operator::Unmodelled, 0)], ..Path::START };
         let mut paths: Vec<Path> =
             reads.iter().map(|name| paths.remove(name).unwrap_or_else(unmodelled)).collect();
         if let Some((operator, place)) = self.taint {
@@ -212,6 +237,7 @@ impl Growth {
                 reasons: path.reasons.iter().map(reason).collect(),
                 merge,
                 offset: path.has_offset && class == RefreshClass::Append,
+                joined: path.is_joined,
             }
         };
         let hazard = |(place, kind, what): &(Place, Hazard, String)| Nondeterminism {
@@ -222,6 +248,7 @@ impl Growth {
         Refresh {
             inputs: reads.iter().zip(&paths).map(input).collect(),
             nondeterminism: self.hazards.iter().map(hazard).collect(),
+            volatile: self.is_volatile,
         }
     }
 
@@ -231,9 +258,10 @@ impl Growth {
             return;
         }
         if self.inputs.is_empty() {
-            self.merges = other.merges;
+            (self.merges, self.is_joined) = (other.merges, other.is_joined);
         }
         self.taint = self.taint.or(other.taint);
+        self.is_volatile |= other.is_volatile;
         self.hazards.extend(other.hazards);
         for (source, mut theirs) in other.inputs {
             match self.inputs.get_mut(&source) {

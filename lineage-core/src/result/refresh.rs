@@ -13,6 +13,9 @@ pub struct Refresh {
     pub inputs: Vec<RefreshInput>,
     /// In the order of the text.
     pub nondeterminism: Vec<Nondeterminism>,
+    /// The result may change though no input does: with the clock, by chance, or through an unknown function.
+    #[serde(default, skip_serializing_if = "super::is_false")]
+    pub volatile: bool,
 }
 
 /// What happens when rows are added to one relation, and the others stay as they are.
@@ -32,6 +35,9 @@ pub struct RefreshInput {
     /// Only the others are new.
     #[serde(default, skip_serializing_if = "super::is_false")]
     pub offset: bool,
+    /// Its rows are combined with those of another input, by a join or a subquery.
+    #[serde(default, skip_serializing_if = "super::is_false")]
+    pub joined: bool,
 }
 
 named_enum! {

@@ -149,7 +149,10 @@ impl GraphBuilder {
             || matches!(statement.kind, StatementKind::CreateView | StatementKind::CreateMaterializedView);
         let has_result = !statement.columns.is_empty()
             || statement.edges.iter().any(|edge| edge.target.relation.is_none());
-        let is_hazard = statement.refresh.as_ref().is_some_and(|refresh| !refresh.nondeterminism.is_empty());
+        let is_hazard = statement
+            .refresh
+            .as_ref()
+            .is_some_and(|refresh| refresh.volatile || !refresh.nondeterminism.is_empty());
         let reads_nothing = statement.relations.is_empty() && statement.edges.is_empty();
         let result = (!reads_nothing && (has_result || statement.writes.is_empty()))
             .then(|| self.query(statement, &site));
@@ -194,10 +197,13 @@ impl GraphBuilder {
         let generated = flows.iter().filter(|_| statement.kind == StatementKind::CreateTable);
         mentions.extend(generated.map(|flow| Mention { node: flow.source, span: site.span, by_star: false }));
 
-        let written = statement
-            .writes
-            .iter()
-            .filter(|_| !mentions.is_empty() || !flows.is_empty() || !constants.is_empty() || is_hazard);
+        let written = statement.writes.iter().filter(|_| {
+            !mentions.is_empty()
+                || !flows.is_empty()
+                || !constants.is_empty()
+                || is_hazard
+                || statement.kind == StatementKind::Insert
+        });
         let outputs = written
             .map(|name| self.written(name, &site))
             .chain(result)

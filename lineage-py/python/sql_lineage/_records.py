@@ -20,7 +20,8 @@ class Record:
     @classmethod
     def from_dict(cls: type[R], json: dict[str, Any]) -> R:
         """The record whose JSON form this is."""
-        values = {name: _decode(hint, json[key]) for name, key, hint in _fields(cls) if key in json}
+        record: type = cls
+        values = {name: _decode(hint, json[key]) for name, key, hint in _fields(record) if key in json}
         return cls(_json=json, **values)
 
     def to_dict(self) -> dict[str, Any]:
@@ -104,6 +105,7 @@ class RefreshInput(Record):
     reasons: tuple[Reason, ...]
     merge: tuple[MergedColumn, ...] = ()
     offset: bool = False
+    joined: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,3 +123,4 @@ class Refresh(Record):
 
     inputs: tuple[RefreshInput, ...]
     nondeterminism: tuple[Nondeterminism, ...]
+    volatile: bool = False
