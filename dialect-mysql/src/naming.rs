@@ -25,7 +25,7 @@ pub(crate) fn column_name(value: &Spanned, source: &Source) -> String {
         }
         _ => source.item_text(value.tokens),
     };
-    name.chars().take(LONGEST_ITEM_NAME).collect()
+    name.chars().take_while(|&c| c != '\0').take(LONGEST_ITEM_NAME).collect()
 }
 
 /// A view's column is `Name_exp_N` if its text is no valid name, and `Name_exp_` and its name if that is taken.

@@ -57,7 +57,6 @@ pub(crate) static RULES: Rules = Rules {
             ("on update", Value),
             ("character set", Name),
             ("charset", Name),
-            ("binary", Nothing),
             ("column_format", Name),
             ("storage", Name),
             ("srid", Name),

@@ -152,12 +152,16 @@ impl<'a> Lexer<'a> {
             return self.word();
         }
         let is_digit = |byte: u8| byte.is_ascii_digit() || (byte == b'_' && !names);
-        if self.peek(0) == b'0'
-            && matches!(self.peek(1) | 0x20, b'x' | b'b' | b'o')
-            && self.peek(2).is_ascii_hexdigit()
-        {
+        let radix = match (self.peek(0), self.peek(1) | 0x20) {
+            (b'0', b'x') => 16,
+            (b'0', b'o') if !names => 8,
+            (b'0', b'b') => 2,
+            _ => 10,
+        };
+        let is_radix_digit = |byte: u8| char::from(byte).is_digit(radix) || (byte == b'_' && !names);
+        if radix != 10 && is_radix_digit(self.peek(2)) {
             self.at += 2;
-            self.skip_while(|byte| byte.is_ascii_hexdigit() || is_digit(byte));
+            self.skip_while(is_radix_digit);
         } else {
             self.skip_while(is_digit);
             if self.peek(0) == b'.' && self.peek(1) != b'.' {
@@ -298,7 +302,8 @@ impl<'a> Lexer<'a> {
             _ => {}
         }
         self.at += 2;
-        let mut depth = 1;
+        let (mut depth, nests) =
+            (1, self.rules.nested_comments || (self.rules.versioned_comments && self.peek(0) == b'!'));
         while depth > 0 {
             let Some(offset) = memchr2(b'*', b'/', &self.bytes[self.at..]) else {
                 return Some(self.unclosed(Flaw::OpenComment));
@@ -306,7 +311,7 @@ impl<'a> Lexer<'a> {
             self.at += offset;
             match [self.peek(0), self.peek(1)] {
                 [b'*', b'/'] => (depth, self.at) = (depth - 1, self.at + 2),
-                [b'/', b'*'] if self.rules.nested_comments => (depth, self.at) = (depth + 1, self.at + 2),
+                [b'/', b'*'] if nests => (depth, self.at) = (depth + 1, self.at + 2),
                 _ => self.at += 1,
             }
         }

@@ -130,6 +130,10 @@ impl Reader<'_, '_> {
         loop {
             match self.peek() {
                 "," | ")" | "" => return Ok(column),
+                // In ALTER TABLE, these follow the last action with no comma.
+                "partition" | "remove" if matches!(self.ahead(1), "by" | "partitioning") => {
+                    return Ok(column);
+                }
                 "as" if self.ahead(1) != "identity" => {
                     self.advance();
                     column.generated = Some(self.generation()?);
@@ -142,6 +146,13 @@ impl Reader<'_, '_> {
                 "first" if has_type => column.position = self.after("first", |_| Ok(Position::First))?,
                 "after" if has_type => {
                     column.position = self.after("after", Self::ident)?.map(Position::After)
+                }
+                // A user's type may be named like an option: `kind storage NOT NULL`.
+                _ if !has_type
+                    && self.is_at_ident()
+                    && matches!(self.ahead(1), "," | ")" | "" | "[" | "not" | "null" | "default") =>
+                {
+                    _ = self.data_type()?
                 }
                 _ if self.phrase(COLUMN_ATTRIBUTES, &mut Vec::new())? => {}
                 _ if self.phrase(self.grammar().column_attributes, &mut Vec::new())? => {}

@@ -118,6 +118,11 @@ impl Reader<'_, '_> {
                 let operand = self.lower(left)?;
                 self.nested(|reader| reader.in_list(operand, negated))?
             }
+            // sqlparser passes over a NULL here.
+            ("regexp" | "rlike", "null") => {
+                self.advance_to(word + 1);
+                Expr::Operation(vec![self.lower(left)?, right(self)?])
+            }
             ("between", "symmetric" | "asymmetric") => {
                 self.advance_to(word + 2);
                 let low = self.tighter_than(Precedence::And)?;

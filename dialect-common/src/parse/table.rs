@@ -173,6 +173,7 @@ impl Reader<'_, '_> {
         let is_name = matches!(self.kind(), Kind::Word | Kind::QuotedName) && self.peek() != "only";
         is_name
             && (self.ahead(after_name) == "("
+                || self.is_at("collation for (")
                 || (!self.is_at_ident() && after_name == 1 && self.dialect().is_niladic(self.peek())))
     }
 

@@ -26,6 +26,8 @@ pub fn unquote(token: &str, backslash_escapes: bool, unicode_escape: char) -> Co
                 'n' => '\n',
                 't' => '\t',
                 'r' => '\r',
+                'b' => '\x08',
+                'Z' => '\x1a',
                 '0' => '\0',
                 other => other,
             }),

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use hashbrown::HashMap;
-use lineage_core::columns::{Column, Columns, Relation};
+use lineage_core::columns::{Column, Columns, Presence, Relation};
 use lineage_core::diagnostics::Clause;
 use lineage_core::refresh::Growth;
 use lineage_core::result::EdgeKind;
@@ -112,8 +112,11 @@ impl Walker<'_> {
         let State::Open(cte, None) = self.ctes.entries[id].state.clone() else { return };
         let named = self.complete(&cte, first);
         let trace = &mut self.analysis.trace;
-        let columns: Vec<Column> =
+        let mut columns: Vec<Column> =
             named.columns.iter().map(|&column| Column { value: trace.forward(), ..column }).collect();
+        // Within the CTE, `*` leaves out the columns of SEARCH and CYCLE.
+        let added = cte.traversals.iter().map(|traversal| traversal.added.len()).sum();
+        columns.iter_mut().rev().take(added).for_each(|column| column.presence = Presence::Invisible);
         let stand_in = Relation {
             columns: Rc::new(columns.into()),
             rows: trace.forward(),
