@@ -1,6 +1,7 @@
 //! Functions, aggregates and composite types, as far as they give columns to queries.
 
 use dialect_common::lex::{Kind, Lexer};
+use dialect_common::source::Source;
 use dialect_common::statements;
 use dialect_common::syntax::Name;
 use dialect_common::{Parsed, Reader, Walker};
@@ -35,12 +36,14 @@ pub(crate) fn function(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
         result = Some(reader.data_type()?);
     }
     reader.skip_rest()?;
-    let columns = match result {
-        Some(result) if columns.is_empty() => result_columns(walker, result),
-        _ => Some(columns),
+    let result = match result {
+        Some(result) if columns.is_empty() && !is_scalar(reader.source(), result) => {
+            walker.composite_type(result)
+        }
+        _ => Routine { columns: Some(columns), ..Routine::default() },
     };
     let arity = Some(parameters.iter().filter(|parameter| parameter.is_input).count());
-    define(walker, name, Routine { arity, columns, returns_set, aggregates: false });
+    define(walker, name, Routine { arity, returns_set, ..result });
     walker.change_routine(name, Action::CreateRoutine { arguments: arity });
     walker.not_modelled("the function's body", 0);
     Ok(())
@@ -52,7 +55,11 @@ pub(crate) fn aggregate(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> 
     let name = reader.dotted();
     let arity = Some(reader.group(|reader| reader.skip_until(&[","]))?.len());
     reader.skip_rest()?;
-    define(walker, name, Routine { arity, columns: Some(Vec::new()), aggregates: true, returns_set: false });
+    define(
+        walker,
+        name,
+        Routine { arity, columns: Some(Vec::new()), aggregates: true, ..Routine::default() },
+    );
     Ok(())
 }
 
@@ -142,13 +149,10 @@ fn parameter(reader: &mut Reader) -> Parsed<Parameter> {
     reader.skip_until(&[","]).map(|()| parameter)
 }
 
-/// The columns of a function that returns `data_type`: none for a scalar, `None` if they are unknown.
-fn result_columns(walker: &mut Walker, data_type: Tokens) -> Option<Vec<String>> {
-    let (first, last) = (walker.source.word(data_type.start), walker.source.word(data_type.end - 1));
-    if matches!(last, "]" | ")" | "type") || is_scalar_type(first) {
-        return Some(Vec::new());
-    }
-    walker.type_columns(data_type)
+/// Whether `data_type` is known to have no fields.
+fn is_scalar(source: &Source, data_type: Tokens) -> bool {
+    matches!(source.word(data_type.end - 1), "]" | ")" | "type")
+        || is_scalar_type(source.word(data_type.start))
 }
 
 #[rustfmt::skip]

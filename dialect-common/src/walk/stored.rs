@@ -98,7 +98,9 @@ impl Walker<'_> {
     /// Records that the routine `name` is defined or dropped.
     pub fn change_routine(&mut self, name: Name, action: Action) {
         let relation = self.source.with_parts(name, |parts| self.definitions.home(parts, false)).name;
-        self.analysis.record(Change { relation, temporary: false, action });
+        let change = Change { relation, temporary: false, action };
+        self.definitions.apply(&change);
+        self.analysis.record(change);
     }
 
     /// Drops the schema or database `name`, or renames it `to` another name.

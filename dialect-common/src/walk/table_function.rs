@@ -1,5 +1,6 @@
 //! Functions in FROM, whose columns come from their arguments.
 
+use lineage_core::catalog::Routine;
 use lineage_core::columns::{Column, Relation};
 use lineage_core::diagnostics::Category;
 use lineage_core::result::{EdgeKind, Op};
@@ -102,15 +103,20 @@ impl Walker<'_> {
 
     /// The fields of a composite type or a table's row type, if they are known.
     pub fn type_columns(&mut self, data_type: Tokens) -> Option<Vec<String>> {
+        self.composite_type(data_type).columns
+    }
+
+    /// What is known of a type that the user has defined, by itself or as a table's.
+    pub fn composite_type(&mut self, data_type: Tokens) -> Routine {
         let name = Name { first: data_type.start, parts: (data_type.end - data_type.start).div_ceil(2) };
         if name.tokens() != data_type || name.places().skip(1).any(|part| self.source.word(part - 1) != ".") {
-            return None;
+            return Routine::default();
         }
-        self.source.with_parts(name, |parts| match self.definitions.routine(parts, None) {
-            Ok(Some(routine)) => routine.columns,
-            _ => Some(
-                self.definitions.resolve(parts).columns?.iter().map(|column| column.name.clone()).collect(),
-            ),
+        self.source.with_parts(name, |parts| {
+            self.definitions.routine(parts, None).ok().flatten().unwrap_or_else(|| {
+                let table = self.definitions.resolve(parts);
+                Routine { columns: table.column_names(), rows_of: Some(table.stored), ..Routine::default() }
+            })
         })
     }
 

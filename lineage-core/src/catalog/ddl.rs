@@ -41,7 +41,8 @@ impl Definitions {
                 let parent = self.resolve_full(parent);
                 self.family.children.unlink(&parent, &relation);
             }
-            Action::DropConstraint { .. } | Action::CreateRoutine { .. } | Action::DropRoutine { .. } => {}
+            Action::DropConstraint { .. } | Action::CreateRoutine { .. } => {}
+            Action::DropRoutine { arguments } => self.drop_routine(&change.relation, *arguments),
             Action::DropSchema => self.move_schema(&change.relation, None),
             Action::RenameSchema { to } => self.move_schema(&change.relation, Some(to)),
             action => {

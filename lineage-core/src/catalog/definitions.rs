@@ -60,6 +60,13 @@ pub struct Resolved {
     pub error: Option<String>,
 }
 
+impl Resolved {
+    /// The names of its columns, if they are known.
+    pub fn column_names(&self) -> Option<Vec<String>> {
+        Some(self.columns.as_ref()?.iter().map(|column| column.name.clone()).collect())
+    }
+}
+
 /// A function, or a type that one can return, as far as lineage needs it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Routine {
@@ -67,6 +74,8 @@ pub struct Routine {
     pub arity: Option<usize>,
     /// Its result columns if they are known: none for a scalar.
     pub columns: Option<Vec<String>>,
+    /// The table whose rows it returns, with the columns that the table has at the time of the call.
+    pub rows_of: Option<Stored>,
     /// It returns any number of rows.
     pub returns_set: bool,
     /// It folds rows.
@@ -171,7 +180,10 @@ impl Definitions {
     pub fn routine(&mut self, written: &[&str], arity: Option<usize>) -> Result<Option<Routine>, String> {
         let candidates: Vec<RelationName> = self.naming.candidates(&self.search_path, written).collect();
         for name in &candidates {
-            if let Some(routine) = self.defined_routine(name, arity) {
+            if let Some(mut routine) = self.defined_routine(name, arity) {
+                if let Some(table) = &routine.rows_of {
+                    routine.columns = self.get(table).column_names();
+                }
                 self.lookups.iter_mut().for_each(|lookups| lookups.found.extend([name.clone()]));
                 return Ok(Some(routine));
             }
@@ -207,6 +219,14 @@ impl Definitions {
         let overloads = self.routines.entry(name).or_default();
         overloads.retain(|other| other.arity != routine.arity);
         overloads.push(routine);
+    }
+
+    /// Drops the function `name` that has `arity` arguments, or with no `arity` its only overload.
+    pub(super) fn drop_routine(&mut self, name: &RelationName, arity: Option<usize>) {
+        let is_kept = |routine: &Routine| {
+            routine.arity.is_none() || arity.is_some_and(|arity| routine.arity != Some(arity))
+        };
+        self.routines.get_mut(name).into_iter().for_each(|overloads| overloads.retain(is_kept));
     }
 
     /// The relations with known columns that the catalog lists, and then those that DDL has defined.
