@@ -120,6 +120,8 @@ pub struct Grammar {
     pub folds_names_to: Option<usize>,
     /// `point '(1, 2)'`. Otherwise only DATE, TIME and TIMESTAMP lead a literal, and `a 'b'` is an alias.
     pub any_type_leads_literal: bool,
+    /// `'a' 'b'` is one string. Otherwise the second is an alias.
+    pub joins_strings: bool,
     /// `ARRAY<INT>`.
     pub generic_types: bool,
     /// Words that may follow a type, such as `UNSIGNED`.
@@ -186,6 +188,9 @@ pub struct Resolution {
     pub assigns_left_to_right: bool,
     /// `CREATE TABLE t (b INT) SELECT a, b` matches by name. Otherwise the list renames by position.
     pub create_matches_by_name: bool,
+    /// Key columns stand first and generated ones last, wherever they are added. A materialized view's key is its
+    /// ORDER BY.
+    pub keys_lead: bool,
     /// RETURNING sees the target under these names too.
     pub returning_names: &'static [&'static str],
     /// `SELECT a, b FROM t GROUP BY a` may be valid though a does not decide b.

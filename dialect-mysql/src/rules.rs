@@ -21,6 +21,7 @@ pub(crate) static RULES: Rules = Rules {
         live_hint: None,
         custom_operators: false,
         digits_start_names: true,
+        wide_spaces: false,
         client: Client::Mysql,
     },
     naming: Naming {
@@ -36,6 +37,7 @@ pub(crate) static RULES: Rules = Rules {
     grammar: Grammar {
         folds_names_to: None,
         any_type_leads_literal: false,
+        joins_strings: true,
         generic_types: false,
         type_attributes: &[
             ("unsigned", Nothing),
@@ -52,7 +54,6 @@ pub(crate) static RULES: Rules = Rules {
         column_attributes: &[
             ("auto_increment", Nothing),
             ("serial default value", Nothing),
-            ("key", Nothing),
             ("comment", Name),
             ("on update", Value),
             ("character set", Name),
@@ -157,6 +158,7 @@ pub(crate) static RULES: Rules = Rules {
         insert_skips_generated: false,
         assigns_left_to_right: true,
         create_matches_by_name: true,
+        keys_lead: false,
         returning_names: &[],
         groups_loosely: true,
         time_words: &[],

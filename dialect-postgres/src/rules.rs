@@ -21,6 +21,7 @@ pub(crate) static RULES: Rules = Rules {
         live_hint: None,
         custom_operators: true,
         digits_start_names: false,
+        wide_spaces: false,
         client: Client::Psql,
     },
     naming: Naming {
@@ -36,6 +37,7 @@ pub(crate) static RULES: Rules = Rules {
     grammar: Grammar {
         folds_names_to: Some(63),
         any_type_leads_literal: true,
+        joins_strings: true,
         generic_types: false,
         type_attributes: &[],
         column_attributes: &[
@@ -99,6 +101,7 @@ pub(crate) static RULES: Rules = Rules {
         insert_skips_generated: false,
         assigns_left_to_right: false,
         create_matches_by_name: false,
+        keys_lead: false,
         returning_names: &["old", "new"],
         groups_loosely: false,
         time_words: &["now", "today", "tomorrow", "yesterday"],

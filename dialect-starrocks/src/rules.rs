@@ -22,6 +22,7 @@ pub(crate) static RULES: Rules = Rules {
         live_hint: Some("set_user_variable"),
         custom_operators: false,
         digits_start_names: true,
+        wide_spaces: true,
         client: Client::Mysql,
     },
     naming: Naming {
@@ -32,12 +33,22 @@ pub(crate) static RULES: Rules = Rules {
         implicit_schemas: &[],
         temporary_schema: None,
         default_catalog: Some("default_catalog"),
-        // A load sets it to say whether a row is written or deleted.
-        system_columns: &["__op"],
+        // A load sets `__op` to say whether a row is written or deleted. The others say where a row is stored.
+        system_columns: &[
+            "__op",
+            "_tablet_id_",
+            "_rowset_id_",
+            "_segment_id_",
+            "_row_id_",
+            "_rss_id_",
+            "_dynamic_rssid_",
+            "_source_id_",
+        ],
     },
     grammar: Grammar {
         folds_names_to: None,
         any_type_leads_literal: false,
+        joins_strings: false,
         generic_types: true,
         type_attributes: &[
             ("unsigned", Nothing),
@@ -50,7 +61,6 @@ pub(crate) static RULES: Rules = Rules {
         column_attributes: &[
             ("comment", Name),
             ("auto_increment", Nothing),
-            ("key", Nothing),
             ("sum", Group),
             ("min", Group),
             ("max", Group),
@@ -71,6 +81,7 @@ pub(crate) static RULES: Rules = Rules {
             "partitions",
             "temporary partition",
             "temporary partitions",
+            "all temporary partitions",
             "rollup",
             "persistent index",
             "branch",
@@ -85,6 +96,11 @@ pub(crate) static RULES: Rules = Rules {
             "cumulative",
             "distributed",
             "duplicate",
+            "primary",
+            "unique",
+            "aggregate",
+            "enable",
+            "disable",
             "partition",
             "partitions",
             "temporary",
@@ -127,6 +143,7 @@ pub(crate) static RULES: Rules = Rules {
         insert_skips_generated: true,
         assigns_left_to_right: false,
         create_matches_by_name: false,
+        keys_lead: true,
         returning_names: &[],
         groups_loosely: false,
         time_words: &[],

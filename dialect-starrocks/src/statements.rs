@@ -12,6 +12,10 @@ use crate::{jobs, tables};
 /// The first words of the objects that have no columns.
 const INERT_OBJECTS: &[&str] = &[
     "aggregate",
+    "all",
+    "multiple",
+    "plan",
+    "read",
     "analyze",
     "baseline",
     "catalog",
@@ -44,8 +48,11 @@ pub(crate) fn skips(head: &[&str]) -> Option<StatementKind> {
         "select" | "with" | "insert" => false,
         "grant" | "revoke" | "begin" | "start" | "commit" | "rollback" | "show" | "admin" | "analyze"
         | "kill" | "cancel" | "pause" | "resume" | "stop" | "suspend" | "backup" | "install"
-        | "uninstall" | "help" | "sync" | "lock" | "unlock" | "add" | "deallocate" | "clear" => true,
-        "describe" | "desc" => !matches!(head[1], "select" | "with" | "insert" | "update" | "delete"),
+        | "uninstall" | "help" | "sync" | "lock" | "unlock" | "add" | "deallocate" | "clear" | "clean"
+        | "enable" | "disable" | "translate" => true,
+        "describe" | "desc" => {
+            !head[1..3].iter().any(|word| matches!(*word, "select" | "with" | "insert" | "update" | "delete"))
+        }
         "delete" => matches!(head[1], "sqlblacklist" | "backend" | "compute"),
         "refresh" => head[1] != "materialized",
         "execute" => head[1] == "as",
@@ -101,7 +108,7 @@ pub(crate) fn statement(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> 
         "source" | "\\." => statements::include(reader, walker),
         "set" => statements::set_variables(reader, walker, |_, _, _| {}),
         "cache" if reader.eat("cache") => statements::query(reader, walker),
-        "prepare" | "execute" | "call" | "recover" | "restore" | "translate" => {
+        "prepare" | "execute" | "call" | "recover" | "restore" => {
             statements::not_modelled(reader, walker, StatementKind::Other, "this kind of statement")
         }
         _ => reader.expected("a statement"),
@@ -185,6 +192,7 @@ fn job(reader: &mut Reader, walker: &mut Walker, kind: StatementKind) -> Parsed<
 
 fn explain(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
     reader.advance();
+    reader.eat("values");
     // Even EXPLAIN ANALYZE aborts the transaction of its INSERT.
     walker.analysis.is_dry_run = true;
     while !reader.is_at_end() && !reader.is_at_statement() && !matches!(reader.peek(), "create" | "refresh") {

@@ -10,6 +10,8 @@ use dialect_common::{Parsed, Reader};
 use lineage_core::span::Place;
 use sqlparser::dialect::Precedence;
 
+use crate::keywords;
+
 pub(crate) fn operand(reader: &mut Reader) -> Parsed<Option<Expr>> {
     let (source, place) = (reader.source(), reader.place());
     // An arrow before a string is JSON access, and any other is a lambda.
@@ -26,6 +28,12 @@ pub(crate) fn operand(reader: &mut Reader) -> Parsed<Option<Expr>> {
     Ok(Some(match (reader.peek(), reader.ahead(1)) {
         ("datetime", _) if reader.kind_ahead(1) == Kind::String => reader.constant(2)?,
         ("[", _) => reader.array()?,
+        // ODBC's `{fn f(a)}`.
+        ("{", "fn") if reader.ahead(3) == "(" => {
+            reader.advance_to(place + 2);
+            let call = reader.expr()?;
+            reader.expect("}").map(|()| call)?
+        }
         ("{", _) | ("map", "{") => map(reader)?,
         ("array" | "map", "<") => {
             let Some(end) = reader.type_end(place).filter(|&end| matches!(source.word(end), "[" | "{"))
@@ -35,13 +43,8 @@ pub(crate) fn operand(reader: &mut Reader) -> Parsed<Option<Expr>> {
             reader.advance_to(end);
             if reader.peek() == "[" { reader.array()? } else { map(reader)? }
         }
-        ("interval", next)
-            if reader.kind_ahead(1) != Kind::Symbol && !matches!(next, "" | "from" | "as")
-                || matches!(next, "(" | "-" | "+") =>
-        {
-            reader.interval_of_expression()?
-        }
-        ("binary", _) if matches!(reader.kind_ahead(1), Kind::String | Kind::QuotedName) => {
+        ("interval", _) if has_unit(reader) => reader.interval_of_expression()?,
+        ("binary", next) if next == "(" || (reader.kind_ahead(1) != Kind::Symbol && starts_operand(next)) => {
             reader.prefixed(1, Precedence::MulDivModOp)?
         }
         _ => return Ok(None),
@@ -72,6 +75,26 @@ pub(crate) fn call_syntax(name: &str) -> Option<&'static CallSyntax> {
         "timestampadd" | "timestampdiff" => &CallSyntax::UNIT_FIRST,
         _ => return None,
     })
+}
+
+/// INTERVAL is not reserved, so it is a column unless an expression and a unit follow it.
+fn has_unit(reader: &Reader) -> bool {
+    const UNITS: [&str; 10] =
+        ["year", "quarter", "month", "week", "day", "hour", "minute", "second", "millisecond", "microsecond"];
+    let source = reader.source();
+    let places = std::iter::successors(Some(reader.place() + 1), |&place| Some(source.closing(place) + 1));
+    let mut words = places
+        .map(|place| source.word(place))
+        .take_while(|word| !matches!(*word, "" | "," | ")" | "from" | "as" | "interval"));
+    words
+        .next()
+        .is_some_and(|first| starts_operand(first) && !first.starts_with(['=', '<', '>', '*', '/', '%']))
+        && words.any(|word| UNITS.contains(&word.trim_end_matches('s')))
+}
+
+fn starts_operand(word: &str) -> bool {
+    matches!(word, "case" | "convert" | "if" | "left" | "null" | "replace" | "right")
+        || !(word.is_empty() || keywords::is_reserved(word))
 }
 
 /// `map{a: b}`.

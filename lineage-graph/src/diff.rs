@@ -147,17 +147,7 @@ impl Graph {
                 .as_ref()
                 .map_or_else(|| [record.site.to_string()].into(), |(name, _)| name.clone());
             let (target, site) = (Relation { name, scope: Scope::Query }.rows(), Some(record.site.clone()));
-            Difference {
-                change,
-                what: Subject::Unread,
-                target,
-                source: None,
-                kind: None,
-                old: Vec::new(),
-                new: Vec::new(),
-                site,
-                downstream: Vec::new(),
-            }
+            Difference::of(change, Subject::Unread, target, site)
         })
     }
 
@@ -221,14 +211,9 @@ impl Graph {
     }
 }
 
-impl Version<'_> {
-    fn difference(&self, change: Verb, what: Subject, column: &ColumnKey) -> Difference {
-        let target = Node { relation: self.relation.clone(), column: column.clone() };
-        let (target, site) = (
-            self.graph.spelled(&target).cloned().unwrap_or(target),
-            self.sites.get(column).copied().or(self.site).cloned(),
-        );
-        Difference {
+impl Difference {
+    fn of(change: Verb, what: Subject, target: Node, site: Option<Site>) -> Self {
+        Self {
             change,
             what,
             target,
@@ -239,6 +224,17 @@ impl Version<'_> {
             site,
             downstream: Vec::new(),
         }
+    }
+}
+
+impl Version<'_> {
+    fn difference(&self, change: Verb, what: Subject, column: &ColumnKey) -> Difference {
+        let target = Node { relation: self.relation.clone(), column: column.clone() };
+        let (target, site) = (
+            self.graph.spelled(&target).cloned().unwrap_or(target),
+            self.sites.get(column).copied().or(self.site).cloned(),
+        );
+        Difference::of(change, what, target, site)
     }
 }
 

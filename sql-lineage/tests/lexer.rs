@@ -9,9 +9,10 @@ fn compare(folder: &str, dialect: &dyn Dialect) -> usize {
     let files = SqlFile::find(format!("{}/../fixtures/{folder}", env!("CARGO_MANIFEST_DIR"))).unwrap();
     let text: String = files.iter().map(|file| std::fs::read_to_string(&**file.name()).unwrap()).collect();
     let mut compared = 0;
-    // sqlparser misplaces what stands in a versioned comment, and a line that continues a string needs the one before.
+    // sqlparser misplaces or drops the SQL in a comment, and a line that continues a string needs the one before.
+    let has_live_comment = |line: &str| line.contains("/*!") || line.contains("/*+ SET_USER_VARIABLE");
     for line in
-        text.lines().filter(|line| line.is_ascii() && !line.contains("/*!") && !line.starts_with('\''))
+        text.lines().filter(|line| line.is_ascii() && !has_live_comment(line) && !line.starts_with('\''))
     {
         let Ok(stock) = Tokenizer::new(dialect.base(), line).tokenize_with_location() else { continue };
         let stock = stock.into_iter().filter(|token| !matches!(token.token, Token::Whitespace(_)));

@@ -120,6 +120,10 @@ impl<'a> Lexer<'a> {
                 self.at += '\u{feff}'.len_utf8();
                 return None;
             }
+            _ if rules.wide_spaces && self.text[self.at..].starts_with('\u{3000}') => {
+                self.at += '\u{3000}'.len_utf8();
+                return None;
+            }
             (b'$' | 0x80.., _) => self.word(),
             (b':', _) => self.fixed_operator(),
             (b'`', _) => self.take(1, Kind::Invalid(Flaw::StrayCharacter)),

@@ -94,6 +94,8 @@ pub struct Lexical {
     pub custom_operators: bool,
     /// `1st` is a name.
     pub digits_start_names: bool,
+    /// The ideographic space, U+3000, is white space where no word runs into it.
+    pub wide_spaces: bool,
     pub client: Client,
 }
 

@@ -54,7 +54,7 @@ impl Reader<'_, '_> {
     /// The options of a table or view, which define no column, and then its query if it has one.
     pub fn create_tail(&mut self, create: &mut Create) -> Parsed<()> {
         loop {
-            self.skip_until(&["as", "select", "with", "table", "values", "like", "key", "("])?;
+            self.skip_until(&["as", "select", "with", "table", "values", "like", "key", "order", "("])?;
             let starts_query = match self.peek() {
                 "" | ")" => break,
                 "as" => self.eat("as"),
@@ -63,10 +63,9 @@ impl Reader<'_, '_> {
                     create.elements.push(Element::Like(self.name()?, true));
                     continue;
                 }
-                "key" => {
-                    let model = self.source().word(self.place() - 1);
-                    create.merges_rows |= matches!(model, "primary" | "unique" | "aggregate");
-                    false
+                "key" | "order" => {
+                    self.table_key(create)?;
+                    continue;
                 }
                 "with" => {
                     self.ahead(1) == "recursive"
@@ -94,6 +93,21 @@ impl Reader<'_, '_> {
             return self.expected("`AS`");
         }
         self.end()
+    }
+
+    /// `AGGREGATE KEY (k)` and its kin, or a materialized view's `ORDER BY (k)`.
+    fn table_key(&mut self, create: &mut Create) -> Parsed<()> {
+        let model = self.source().word(self.advance() - 1);
+        create.merges_rows |= matches!(model, "primary" | "unique" | "aggregate");
+        let is_key = if self.eat("by") {
+            create.object == ObjectKind::MaterializedView
+        } else {
+            create.merges_rows || model == "duplicate"
+        };
+        if is_key {
+            create.elements.push(Element::PrimaryKey(self.key_columns()?));
+        }
+        Ok(())
     }
 
     /// A column, or what of a constraint matters.
@@ -138,7 +152,10 @@ impl Reader<'_, '_> {
                     self.advance();
                     column.generated = Some(self.generation()?);
                 }
-                "primary" => column.is_primary_key = self.expect("primary key").map(|()| true)?,
+                "primary" | "key" => {
+                    self.eat("primary");
+                    column.is_primary_key = self.expect("key").map(|()| true)?
+                }
                 "references" => column.foreign_key = self.after("references", Self::foreign_key)?,
                 "invisible" | "visible" if has_type => {
                     column.invisible = self.source().word(self.advance()) == "invisible"
@@ -154,6 +171,8 @@ impl Reader<'_, '_> {
                 {
                     _ = self.data_type()?
                 }
+                // In `FIRST FROM rollup`, the place is not one in the table.
+                "from" | "to" | "in" if column.position.take().is_some() => {}
                 _ if self.phrase(COLUMN_ATTRIBUTES, &mut Vec::new())? => {}
                 _ if self.phrase(self.grammar().column_attributes, &mut Vec::new())? => {}
                 _ if !has_type => drop(self.data_type()?),

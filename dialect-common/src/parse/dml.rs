@@ -2,14 +2,14 @@
 
 use super::{Parsed, Reader};
 use crate::syntax::{
-    Assignee, Assignment, Delete, Insert, InsertRows, Merge, MergeAction, MergeClause, MergeSides, Name,
-    Query, Returning, Search, Spanned, TableRef, Update,
+    Assignee, Assignment, Delete, Expr, Insert, InsertRows, Merge, MergeAction, MergeClause, MergeSides,
+    Name, Query, Returning, Search, Spanned, TableRef, Update,
 };
 
 impl Reader<'_, '_> {
     pub(super) fn insert(&mut self) -> Parsed<Insert> {
         let start = self.advance();
-        self.dialect().options_after("insert", self)?;
+        let hints = self.dialect().options_after("insert", self)?;
         let drops_duplicates =
             (start..self.place()).any(|place| matches!(self.source().word(place), "replace" | "ignore"));
         self.eat("into");
@@ -17,6 +17,7 @@ impl Reader<'_, '_> {
         table.alias.name = self.after("as", Self::ident)?;
         let (static_columns, rows) = (Vec::new(), InsertRows::Defaults);
         let mut insert = Insert {
+            hints,
             table,
             columns: None,
             by_name: false,
@@ -37,7 +38,7 @@ impl Reader<'_, '_> {
 
     pub(super) fn update(&mut self) -> Parsed<Update> {
         self.advance();
-        self.dialect().options_after("update", self)?;
+        let hints = self.dialect().options_after("update", self)?;
         let tables = if self.grammar().multi_table_writes {
             self.list(Self::table_ref)?
         } else {
@@ -45,24 +46,24 @@ impl Reader<'_, '_> {
         };
         self.expect("set")?;
         let assignments = self.assignments()?;
-        Ok(Update { search: self.search(tables, "from")?, assignments })
+        Ok(Update { search: self.search(hints, tables, "from")?, assignments })
     }
 
     pub(super) fn delete(&mut self) -> Parsed<Delete> {
         self.advance();
-        self.dialect().options_after("delete", self)?;
+        let hints = self.dialect().options_after("delete", self)?;
         let starts_with_from = self.eat("from");
         if self.grammar().multi_table_writes && (!starts_with_from || self.lists_targets_before_using()) {
             let targets = self.list(Self::delete_target)?;
             self.expect(if starts_with_from { "using" } else { "from" })?;
             let tables = self.list(Self::table_ref)?;
-            return Ok(Delete { search: self.search(tables, "using")?, targets });
+            return Ok(Delete { search: self.search(hints, tables, "using")?, targets });
         }
         if !starts_with_from {
             return self.expected("`FROM`");
         }
         let table = self.target_table(&[])?;
-        Ok(Delete { search: self.search(vec![table], "using")?, targets: Vec::new() })
+        Ok(Delete { search: self.search(hints, vec![table], "using")?, targets: Vec::new() })
     }
 
     pub(super) fn merge(&mut self) -> Parsed<Merge> {
@@ -136,13 +137,13 @@ impl Reader<'_, '_> {
     }
 
     /// The rest of an UPDATE or DELETE, whose other tables follow `keyword`.
-    fn search(&mut self, tables: Vec<TableRef>, keyword: &str) -> Parsed<Search> {
+    fn search(&mut self, hints: Vec<Expr>, tables: Vec<TableRef>, keyword: &str) -> Parsed<Search> {
         let others = self.after(keyword, |reader| reader.list(Self::table_ref))?.unwrap_or_default();
         let filter = match self.after("where current of", Self::ident)? {
             Some(_cursor) => None,
             None => self.after("where", Self::spanned)?,
         };
-        Ok(Search { tables, others, filter, tail: self.tail()?, returning: self.returning()? })
+        Ok(Search { hints, tables, others, filter, tail: self.tail()?, returning: self.returning()? })
     }
 
     /// Tells `DELETE FROM a, b.* USING ...` from `DELETE FROM a WHERE ...`.

@@ -224,7 +224,8 @@ impl Reader<'_, '_> {
     /// Strings that follow each other are one.
     pub fn string_literal(&mut self) -> Expr {
         let first = self.advance();
-        while self.kind() == Kind::String || (self.peek() == "uescape" && self.kind_ahead(1) == Kind::String)
+        while (self.kind() == Kind::String && self.grammar().joins_strings)
+            || (self.peek() == "uescape" && self.kind_ahead(1) == Kind::String)
         {
             self.advance();
         }

@@ -142,3 +142,9 @@ pub enum AlterAction {
     /// An action that moves rows in a way that is not followed.
     NotModelled(Place),
 }
+
+impl AlterAction {
+    pub fn added(&self) -> Option<&Element> {
+        if let Self::Add(element) = self { Some(element) } else { None }
+    }
+}

@@ -6,6 +6,8 @@ use super::{Alias, Expr, Ident, Item, Name, Query, Spanned, TableRef, Tail};
 
 #[derive(Debug)]
 pub struct Insert {
+    /// Expressions in hints.
+    pub hints: Vec<Expr>,
     pub table: TableRef,
     pub columns: Option<Vec<Assignee>>,
     /// The query's names pick the columns.
@@ -67,6 +69,8 @@ pub struct Returning {
 /// The rows that an UPDATE or DELETE touches.
 #[derive(Debug)]
 pub struct Search {
+    /// Expressions in hints.
+    pub hints: Vec<Expr>,
     /// The target, or in a multi-table statement those among which the targets are.
     pub tables: Vec<TableRef>,
     /// FROM or USING.

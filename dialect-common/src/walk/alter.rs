@@ -1,9 +1,10 @@
 //! ALTER TABLE and RENAME.
 
 use hashbrown::HashSet;
+use lineage_core::columns::Presence;
 use lineage_core::diagnostics::Clause;
 use lineage_core::name::RelationName;
-use lineage_core::result::{Action, ColumnPosition};
+use lineage_core::result::{Action, ColumnPosition, StatementKind};
 use lineage_core::trace::{Node, Stored};
 
 use super::Walker;
@@ -33,12 +34,9 @@ impl Walker<'_> {
             }
         }
         alter.actions.iter().for_each(|action| self.new_values(action, alter.name, &before));
-        self.keys(
-            &stored,
-            alter.actions.iter().filter_map(|action| {
-                if let AlterAction::Add(element) = action { Some(element) } else { None }
-            }),
-        );
+        if !self.rules.resolution.keys_lead {
+            self.keys(&stored, alter.actions.iter().filter_map(AlterAction::added));
+        }
         alter.actions.iter().for_each(|action| self.relation_action(action, &stored));
     }
 
@@ -54,8 +52,9 @@ impl Walker<'_> {
     fn column_actions(&mut self, action: &AlterAction, before: &Target, actions: &mut Vec<Action>) {
         match action {
             AlterAction::Add(Element::Column(definition)) => {
+                let moved = self.moved(definition).or_else(|| self.implied_move(definition, before, actions));
                 actions.push(Action::AddColumn { column: self.described(definition) });
-                actions.extend(self.moved(definition));
+                actions.extend(moved);
             }
             AlterAction::Drop { column, if_exists } => {
                 let key = self.label(*column).key;
@@ -123,6 +122,35 @@ impl Walker<'_> {
         Some(Action::MoveColumn { column: self.source.identifier(definition.name).into(), position })
     }
 
+    /// Where keys lead, a new key follows the last key, and a new plain column the last that is not generated.
+    fn implied_move(&mut self, new: &ColumnDef, table: &Target, earlier: &[Action]) -> Option<Action> {
+        if !self.rules.resolution.keys_lead || new.generated.is_some() {
+            return None;
+        }
+        let column: String = self.source.identifier(new.name).into();
+        let previous = if new.is_primary_key {
+            let stored = self.analysis.trace.stored(table.id);
+            let mut key = self.definitions.family.primary_key(stored).to_vec();
+            let Some(last) = key.last().cloned() else { return Some(Action::Forget) };
+            key.push(column.clone());
+            self.definitions.family.set_primary_key(stored, key);
+            last
+        } else {
+            let columns = &table.relation.columns;
+            let last =
+                columns.iter().position(|column| column.presence == Presence::Generated)?.checked_sub(1)?;
+            let key = self.definitions.family.primary_key(self.analysis.trace.stored(table.id));
+            let added = earlier.iter().rev().find_map(|action| match action {
+                Action::AddColumn { column } if !column.generated && !key.contains(&column.name) => {
+                    Some(column.name.clone())
+                }
+                _ => None,
+            });
+            added.unwrap_or_else(|| self.analysis.trace.symbols.get(columns[last].name.shown).into())
+        };
+        Some(Action::MoveColumn { column, position: ColumnPosition::After(previous) })
+    }
+
     /// The lineage of generated columns and of `TYPE ... USING`.
     fn new_values(&mut self, action: &AlterAction, table: Name, before: &Target) {
         let computed: Option<(Ident, &Spanned)> = match action {
@@ -134,6 +162,9 @@ impl Walker<'_> {
             _ => None,
         };
         if let Some((column, expression)) = computed {
+            if self.analysis.kind == StatementKind::AlterView {
+                return self.not_modelled("a column that is added to a view's query", column);
+            }
             let table = if matches!(action, AlterAction::Retype(..)) {
                 before.clone()
             } else {

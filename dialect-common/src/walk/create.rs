@@ -48,6 +48,9 @@ impl Walker<'_> {
             Some(source) => self.define_from(create, id, &source, &mut layout),
             None => create.elements.iter().for_each(|element| self.declare(element, &mut layout)),
         }
+        if create.object == ObjectKind::MaterializedView {
+            self.lead_with_keys(create, &mut layout.columns);
+        }
         let columns = (!layout.has_unknown).then_some(layout.columns);
         self.generate_columns(create, id, columns.as_deref());
         if create.if_not_exists && self.definitions.get(&stored).columns.is_some() {
@@ -201,6 +204,14 @@ impl Walker<'_> {
             self.add_column(entry, layout);
         }
         self.write_as_named(id, &source.with_columns(columns));
+    }
+
+    fn lead_with_keys(&mut self, create: &Create, columns: &mut [catalog::Column]) {
+        let keys = create.elements.iter().flat_map(Element::primary_key);
+        let ranks: HashMap<Symbol, usize> = keys.map(|&key| self.label(key).key).zip(0..).collect();
+        columns.sort_by_cached_key(|column| {
+            ranks.get(&self.analysis.column_label(&column.name).key).copied().unwrap_or(usize::MAX)
+        });
     }
 
     fn mend_names(&mut self, columns: &mut [Column]) {

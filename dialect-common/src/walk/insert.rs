@@ -21,6 +21,9 @@ pub(super) type Filled = Vec<(Column, Node)>;
 impl Walker<'_> {
     pub(super) fn insert(&mut self, insert: &Insert) -> Relation {
         let Some(target) = self.sole_target(&insert.table) else { return Relation::constant(Vec::new()) };
+        if !insert.hints.is_empty() {
+            self.within_level(|walker| walker.evaluate(&insert.hints));
+        }
         let source = match &insert.rows {
             // The assignments of `INSERT ... SELECT ... ON DUPLICATE KEY UPDATE` see the SELECT's tables.
             InsertRows::Query(Query { with, body: Body::Select(select), tail, .. })

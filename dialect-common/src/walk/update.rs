@@ -55,6 +55,7 @@ impl Walker<'_> {
 
     /// Walks what picks the rows, and returns the tables that could be changed.
     fn search(&mut self, search: &Search) -> Vec<Target> {
+        self.evaluate(&search.hints);
         let sole = if let [table] = &search.tables[..] { self.sole_target(table) } else { None };
         let targets = match sole {
             Some(target) => {
