@@ -115,8 +115,20 @@ fn property_values(line: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
-/// The secrets within URLs and connection strings, in order.
+/// The secrets within URLs, connection strings and command lines, in order.
 fn inline_secrets(text: &str) -> Vec<Range<usize>> {
+    // Most strings are plain words.
+    if memchr::memchr3(b':', b'=', b'-', text.as_bytes()).is_none() {
+        return Vec::new();
+    }
+    let mut secrets = in_urls(text);
+    secrets.extend(in_settings(text).into_iter().chain(in_command_line(text)));
+    secrets.sort_by_key(|secret| secret.start);
+    secrets
+}
+
+/// The user, password and query of each URL.
+fn in_urls(text: &str) -> Vec<Range<usize>> {
     let (mut secrets, mut scanned) = (Vec::new(), 0);
     for (at, _) in text.match_indices("://") {
         let start = at + 3;
@@ -130,7 +142,12 @@ fn inline_secrets(text: &str) -> Vec<Range<usize>> {
         secrets.extend(user_length(&text[..at], address).map(|length| start..start + length));
         secrets.extend((!query.is_empty()).then(|| scanned - query.len()..scanned));
     }
-    scanned = 0;
+    secrets
+}
+
+/// The value of each `password=...`.
+fn in_settings(text: &str) -> Vec<Range<usize>> {
+    let (mut secrets, mut scanned) = (Vec::new(), 0);
     for (at, _) in text.match_indices('=') {
         let key = text[..at]
             .trim_end()
@@ -144,19 +161,23 @@ fn inline_secrets(text: &str) -> Vec<Range<usize>> {
             secrets.push(start..scanned);
         }
     }
-    // A command line, as in `COPY ... PROGRAM 'curl -u me:password ...'`.
-    for flag in [" -u ", " --user ", " --password ", "Bearer ", "Basic "] {
-        for (at, _) in text
-            .match_indices(flag)
-            .filter(|_| flag.starts_with(' ') || text.contains("Authorization"))
-            .take(100)
-        {
+    secrets
+}
+
+/// As in `COPY ... PROGRAM 'curl -u me:password ...'`.
+fn in_command_line(text: &str) -> Vec<Range<usize>> {
+    let mut secrets = Vec::new();
+    if !text.contains(' ') {
+        return secrets;
+    }
+    let headers: &[&str] = if text.contains("Authorization") { &["Bearer ", "Basic "] } else { &[] };
+    for &flag in [" -u ", " --user ", " --password "].iter().chain(headers) {
+        for (at, _) in text.match_indices(flag).take(100) {
             let value = text[at + flag.len()..].trim_start_matches(ends_word);
             let (start, word) = (text.len() - value.len(), value.split(ends_word).next().unwrap_or_default());
             secrets.extend((flag != " -u " || word.contains(':')).then_some(start..start + word.len()));
         }
     }
-    secrets.sort_by_key(|secret| secret.start);
     secrets
 }
 

@@ -1,6 +1,6 @@
 //! Whole statements that dialects share. Each is read to its end before any of it is walked.
 
-use lineage_core::result::{Action, ObjectKind, StatementKind};
+use lineage_core::result::{Action, ObjectKind, Signature, StatementKind};
 
 use crate::lex::Kind;
 use crate::syntax::{Create, Name};
@@ -89,7 +89,8 @@ pub fn alter(reader: &mut Reader, walker: &mut Walker, kind: StatementKind) -> P
 /// DROP of tables, views or schemas.
 pub fn drop(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
     reader.advance();
-    reader.eat_any(&["foreign", "materialized", "temporary"]);
+    let only_temporary = reader.eat("temporary");
+    reader.eat_any(&["foreign", "materialized"]);
     let kind = match reader.peek() {
         "table" | "tables" => StatementKind::DropTable,
         "view" => StatementKind::DropView,
@@ -99,7 +100,8 @@ pub fn drop(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
     walker.analysis.kind = kind;
     reader.advance();
     reader.eat_all("if exists");
-    let names = reader.list(Reader::name)?;
+    let mut names = reader.list(Reader::name)?;
+    names.retain(|&name| !only_temporary || walker.is_temporary(name));
     let cascades = reader.eat("cascade") && walker.definitions.naming().views_hold_objects;
     reader.eat_any(&["restrict", "force"]);
     reader.end()?;
@@ -202,48 +204,47 @@ pub fn set_variables(
     Ok(())
 }
 
-/// CREATE of a routine whose body is `what`, from its name on.
+/// The rest of the CREATE of the routine `name`, whose body is `what`.
 pub fn create_routine(
     reader: &mut Reader,
     walker: &mut Walker,
-    kind: StatementKind,
+    (name, signature): (Name, Signature),
     what: &str,
 ) -> Parsed<()> {
-    reader.eat_all("if not exists");
-    let (name, arguments) = routine_name(reader)?;
-    not_modelled(reader, walker, kind, what)?;
-    walker.change_routine(name, Action::CreateRoutine { arguments });
+    not_modelled(reader, walker, walker.analysis.kind, what)?;
+    walker.change_routine(name, Action::CreateRoutine { signature });
     Ok(())
 }
 
-/// DROP of routines, which has no lineage but ends what their bodies may do.
-pub fn drop_routine(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
+/// DROP of routines, each of which `routine` reads. It has no lineage, but ends what their bodies may do.
+pub fn drop_routine(
+    reader: &mut Reader,
+    walker: &mut Walker,
+    mut routine: impl FnMut(&mut Reader, &mut Walker, &str) -> Parsed<(Name, Signature)>,
+) -> Parsed<()> {
     walker.analysis.kind = StatementKind::Drop;
-    reader.advance_to(reader.place() + 2);
+    reader.advance();
+    let kind = reader.source().word(reader.advance());
     reader.eat_all("if exists");
-    let routines = reader.list(routine_name)?;
-    walker.analysis.is_inert = !reader.eat("cascade");
+    let routines = reader.list(|reader| routine(reader, walker, kind))?;
+    // Nothing can depend on what belongs to a table.
+    walker.analysis.is_inert = !reader.eat("cascade") || routines[0].1.table.is_some();
     reader.eat("restrict");
     reader.end()?;
     routines
         .into_iter()
-        .for_each(|(name, arguments)| walker.change_routine(name, Action::DropRoutine { arguments }));
+        .for_each(|(name, signature)| walker.change_routine(name, Action::DropRoutine { signature }));
     if !walker.analysis.is_inert {
         walker.not_modelled("what CASCADE drops", 0);
     }
     Ok(())
 }
 
-/// A routine's name, and the number of its parameters that are not only for output.
-fn routine_name(reader: &mut Reader) -> Parsed<(Name, Option<usize>)> {
-    if !matches!(reader.kind(), Kind::Word | Kind::QuotedName) {
-        return reader.expected("a name");
+/// A routine's name, which may be a reserved word.
+pub fn routine_name(reader: &mut Reader) -> Parsed<Name> {
+    if matches!(reader.kind(), Kind::Word | Kind::QuotedName) {
+        Ok(reader.dotted())
+    } else {
+        reader.expected("a name")
     }
-    let is_input = |reader: &mut Reader| {
-        let is_output = reader.peek() == "out" || (reader.ahead(1) == "out" && reader.peek() != "in");
-        reader.skip_until(&[","]).map(|()| !is_output)
-    };
-    let name = reader.dotted();
-    let inputs = if reader.peek() == "(" { Some(reader.group(is_input)?) } else { None };
-    Ok((name, inputs.map(|inputs| inputs.into_iter().filter(|&is_input| is_input).count())))
 }

@@ -2,8 +2,9 @@
 
 use dialect_common::lex::Kind;
 use dialect_common::statements::{self, inert_kind};
+use dialect_common::syntax::Name;
 use dialect_common::{Parsed, Reader, Walker};
-use lineage_core::result::{ObjectKind, StatementKind};
+use lineage_core::result::{ObjectKind, Signature, StatementKind};
 use lineage_core::span::Place;
 
 /// The first words of the objects that have no columns.
@@ -60,7 +61,7 @@ pub(crate) fn statement(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> 
         "replace" => statements::query(reader, walker),
         "create" | "alter" => define(reader, walker),
         "drop" if matches!(reader.ahead(1), "function" | "procedure" | "trigger" | "event") => {
-            statements::drop_routine(reader, walker)
+            statements::drop_routine(reader, walker, |reader, _, kind| routine(reader, kind))
         }
         "drop" => statements::drop(reader, walker),
         "rename" => rename(reader, walker),
@@ -129,8 +130,21 @@ fn define(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
         "event" => (StatementKind::CreateEvent, "the event's body"),
         _ => return reader.expected("a kind of object"),
     };
-    reader.advance();
-    statements::create_routine(reader, walker, kind, what)
+    let object = reader.source().word(reader.advance());
+    // ALTER EVENT keeps the body, unless DO gives a new one.
+    if is_alter && !(reader.place()..reader.source().end()).any(|place| reader.source().word(place) == "do") {
+        walker.analysis.is_inert = true;
+        return reader.skip_rest();
+    }
+    walker.analysis.kind = kind;
+    reader.eat_all("if not exists");
+    let routine = routine(reader, object)?;
+    statements::create_routine(reader, walker, routine, what)
+}
+
+/// Each kind of routine has its own names, and there are no overloads.
+fn routine(reader: &mut Reader, kind: &str) -> Parsed<(Name, Signature)> {
+    Ok((statements::routine_name(reader)?, Signature::of(kind)))
 }
 
 /// `RENAME TABLE a TO b, c TO a` renames from left to right.
@@ -159,8 +173,11 @@ fn explain(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
 /// Follows the parts of `sql_mode` that change how later statements read.
 fn set_mode(walker: &mut Walker, setting: &str, value: Place) {
     let source = walker.source;
-    let is_global =
-        setting.starts_with("@@global") || matches!(source.word(value.wrapping_sub(3)), "global" | "persist");
+    let scope = setting
+        .strip_prefix("@@")
+        .and_then(|name| name.split('.').next())
+        .unwrap_or(source.word(value.wrapping_sub(3)));
+    let is_global = matches!(scope, "global" | "persist" | "persist_only");
     if setting.rsplit(['@', '.']).next() != Some("sql_mode") || is_global {
         return;
     }
@@ -169,14 +186,17 @@ fn set_mode(walker: &mut Walker, setting: &str, value: Place) {
     if source.kind(value) == Kind::Variable || source.word(value) == "default" {
         return *lexical = initial;
     }
-    // `CONCAT(@@sql_mode, ',ANSI_QUOTES')` adds to the mode.
-    let keeps = source.word(value) == "concat";
-    let end = if keeps { source.closing(value + 1) } else { value + 1 };
-    let has = |mode: &str| {
-        (value..end).any(|place| source.word(place).split(['\'', '"', ',']).any(|word| word.trim() == mode))
-    };
-    lexical.double_quotes_name = has("ansi_quotes")
-        || has("ansi")
-        || if keeps { lexical.double_quotes_name } else { initial.double_quotes_name };
-    lexical.backslash_escapes = !has("no_backslash_escapes") && (!keeps || lexical.backslash_escapes);
+    // `CONCAT(@@sql_mode, ',ANSI_QUOTES')` adds to the mode, and `REPLACE(@@sql_mode, 'ANSI_QUOTES', '')` takes away.
+    let mut tokens = std::iter::successors(Some(value), |&place| Some(source.closing(place) + 1));
+    let end = tokens.find(|&place| matches!(source.word(place), "," | "")).unwrap_or(value);
+    let words = || (value..end).map(|place| source.word(place));
+    let (keeps, removes) = (
+        words().any(|word| word.ends_with("sql_mode")),
+        words().any(|word| matches!(word, "replace" | "list_drop")),
+    );
+    let names = |mode: &str| words().any(|text| text.split(['\'', '"', ',']).any(|word| word.trim() == mode));
+    let is_on = |is_named: bool, was_on: bool| if is_named { !removes } else { was_on };
+    let had_quotes = if keeps { lexical.double_quotes_name } else { initial.double_quotes_name };
+    lexical.double_quotes_name = is_on(names("ansi_quotes") || names("ansi"), had_quotes);
+    lexical.backslash_escapes = !is_on(names("no_backslash_escapes"), keeps && !lexical.backslash_escapes);
 }

@@ -6,7 +6,7 @@ use dialect_common::statements;
 use dialect_common::syntax::Name;
 use dialect_common::{Parsed, Reader, Walker};
 use lineage_core::catalog::Routine;
-use lineage_core::result::{Action, StatementKind};
+use lineage_core::result::{Action, Signature, StatementKind};
 use lineage_core::span::Tokens;
 
 /// CREATE FUNCTION, from its name on.
@@ -42,11 +42,34 @@ pub(crate) fn function(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
         }
         _ => Routine { columns: Some(columns), ..Routine::default() },
     };
-    let arity = Some(parameters.iter().filter(|parameter| parameter.is_input).count());
+    let signature = overload(parameters);
+    let arity = signature.arguments.as_ref().map(Vec::len);
     define(walker, name, Routine { arity, returns_set, ..result });
-    walker.change_routine(name, Action::CreateRoutine { arguments: arity });
+    walker.change_routine(name, Action::CreateRoutine { signature });
     walker.not_modelled("the function's body", 0);
     Ok(())
+}
+
+/// The name of a routine of this `kind`, and what follows to tell it from others: its arguments or its table.
+pub(crate) fn signature(reader: &mut Reader, walker: &mut Walker, kind: &str) -> Parsed<(Name, Signature)> {
+    let name = statements::routine_name(reader)?;
+    if !matches!(kind, "trigger" | "rule" | "policy") {
+        let has_list = reader.peek() == "(";
+        return Ok((
+            name,
+            if has_list { overload(reader.group(parameter)?) } else { Signature::of("function") },
+        ));
+    }
+    let before_table = if reader.peek() == "as" { "to" } else { "on" };
+    reader.skip_until(&[before_table])?;
+    reader.expect(before_table)?;
+    let table = walker.resolve_quietly(reader.name()?).name;
+    Ok((name, Signature { table: Some(table), ..Signature::of(kind) }))
+}
+
+fn overload(parameters: Vec<Parameter>) -> Signature {
+    let inputs = parameters.into_iter().filter(|parameter| parameter.is_input);
+    Signature { arguments: Some(inputs.map(|input| input.data_type).collect()), ..Signature::of("function") }
 }
 
 /// CREATE AGGREGATE, from its name on.
@@ -130,6 +153,7 @@ fn changed_relation(words: &[String]) -> Option<Vec<&str>> {
 
 struct Parameter {
     name: Option<String>,
+    data_type: String,
     is_input: bool,
     is_output: bool,
 }
@@ -144,9 +168,40 @@ fn parameter(reader: &mut Reader) -> Parsed<Parameter> {
     let name = (!is_unnamed).then(|| source.identifier(reader.advance()).into());
     while reader.eat_any(&["in", "out", "inout", "variadic"]) {}
     let has = |mode| (start..reader.place()).any(|place| source.word(place) == mode);
-    let parameter =
-        Parameter { name, is_input: !has("out") || has("in"), is_output: has("out") || has("inout") };
+    let end = reader.type_end(reader.place()).unwrap_or(reader.place());
+    let data_type = type_name(source, Tokens { start: reader.place(), end });
+    let parameter = Parameter {
+        name,
+        data_type,
+        is_input: !has("out") || has("in"),
+        is_output: has("out") || has("inout"),
+    };
     reader.skip_until(&[","]).map(|()| parameter)
+}
+
+/// One spelling of a type. A length, as in `varchar(10)`, makes no other overload.
+fn type_name(source: &Source, tokens: Tokens) -> String {
+    let is_name = |&place: &u32| {
+        matches!(source.kind(place), Kind::Word | Kind::QuotedName) && source.word(place + 1) != "."
+    };
+    let words: Vec<_> =
+        (tokens.start..tokens.end).filter(is_name).map(|place| source.identifier(place)).collect();
+    let written = words.join(" ");
+    let name = match &*written {
+        "int" | "int4" => "integer",
+        "int2" => "smallint",
+        "int8" => "bigint",
+        "bool" => "boolean",
+        "decimal" => "numeric",
+        "float4" => "real",
+        "float" | "float8" => "double precision",
+        "char" | "bpchar" => "character",
+        "varchar" => "character varying",
+        "timestamp" => "timestamp without time zone",
+        "timestamptz" => "timestamp with time zone",
+        other => other,
+    };
+    format!("{name}{}", if source.word(tokens.end - 1) == "]" { "[]" } else { "" })
 }
 
 /// Whether `data_type` is known to have no fields.

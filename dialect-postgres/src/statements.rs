@@ -40,7 +40,6 @@ const INERT_OBJECTS: &[&str] = &[
     "language",
     "large",
     "operator",
-    "owned",
     "policy",
     "procedural",
     "publication",
@@ -60,6 +59,9 @@ const INERT_OBJECTS: &[&str] = &[
 /// Objects that take columns and views along when they are dropped with CASCADE.
 const COLUMN_HOLDERS: &[&str] = &["type", "domain", "extension", "collation", "aggregate"];
 
+/// Objects whose definitions are code.
+const ROUTINES: &[&str] = &["function", "procedure", "routine", "trigger", "rule", "policy"];
+
 pub(crate) fn skips(head: &[&str]) -> Option<StatementKind> {
     let object = || head[1..].iter().copied().find(|word| !MODIFIERS.contains(word)).unwrap_or_default();
     let is_inert = match head[0] {
@@ -70,17 +72,12 @@ pub(crate) fn skips(head: &[&str]) -> Option<StatementKind> {
         "prepare" => head[1] == "transaction",
         "set" | "reset" => !head[1..3].iter().any(|word| session::is_followed(word)),
         "create" if object() == "policy" => false,
-        "drop"
-            if matches!(head[1], "function" | "procedure" | "routine")
-                || (COLUMN_HOLDERS.contains(&head[1]) && head.contains(&"cascade")) =>
-        {
-            false
-        }
+        "drop" if ROUTINES.contains(&head[1]) || COLUMN_HOLDERS.contains(&head[1]) => false,
         "create" if object() == "schema" => !head[1..].contains(&"create"),
         "create" => INERT_OBJECTS.contains(&object()) && !head[1..].contains(&"create"),
         "alter" | "drop" => match object() {
             "function" | "procedure" | "routine" | "aggregate" | "trigger" | "rule" | "subscription" => true,
-            "type" => head[0] == "drop" || !head.contains(&"attribute"),
+            "type" => !head.contains(&"attribute"),
             "schema" => head[0] == "alter" && !head.contains(&"rename"),
             "table" | "view" => {
                 head[0] == "alter"
@@ -110,12 +107,13 @@ pub(crate) fn statement(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> 
         _ if reader.is_at_statement() => statements::query(reader, walker),
         "create" => create(reader, walker),
         "alter" => alter(reader, walker),
-        "drop" if matches!(reader.ahead(1), "function" | "procedure" | "routine") => {
-            statements::drop_routine(reader, walker)
+        "drop" if ROUTINES.contains(&reader.ahead(1)) => {
+            statements::drop_routine(reader, walker, routines::signature)
         }
-        "drop" if COLUMN_HOLDERS.contains(&reader.ahead(1)) => {
-            statements::not_modelled(reader, walker, StatementKind::Drop, "what CASCADE drops")
+        "drop" if reader.ahead(1) == "owned" => {
+            statements::not_modelled(reader, walker, StatementKind::Drop, "what the role owns")
         }
+        "drop" if COLUMN_HOLDERS.contains(&reader.ahead(1)) => drop_column_holder(reader, walker),
         "drop" => statements::drop(reader, walker),
         "copy" => copy(reader, walker),
         "explain" => explain(reader, walker),
@@ -175,20 +173,21 @@ fn create(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
         return reader.expected("a kind of object");
     }
     reader.advance();
+    let routine = |reader: &mut Reader, walker: &mut Walker, kind, what| {
+        walker.analysis.kind = kind;
+        let routine = routines::signature(reader, walker, object)?;
+        statements::create_routine(reader, walker, routine, what)
+    };
     match object {
         "table" => table(reader, walker, temporary),
         "view" => statements::create(reader, walker, ObjectKind::View, temporary),
         "function" => routines::function(reader, walker),
         "aggregate" => routines::aggregate(reader, walker),
         "type" => routines::data_type(reader, walker),
-        "procedure" => {
-            statements::create_routine(reader, walker, StatementKind::CreateProcedure, "the procedure's body")
-        }
-        "policy" => statements::not_modelled(reader, walker, StatementKind::Create, "the policy's condition"),
-        "trigger" => {
-            statements::not_modelled(reader, walker, StatementKind::CreateTrigger, "the trigger's function")
-        }
-        "rule" => statements::not_modelled(reader, walker, StatementKind::CreateRule, "the rule's action"),
+        "procedure" => routine(reader, walker, StatementKind::CreateProcedure, "the procedure's body"),
+        "policy" => routine(reader, walker, StatementKind::Create, "the policy's condition"),
+        "trigger" => routine(reader, walker, StatementKind::CreateTrigger, "the trigger's function"),
+        "rule" => routine(reader, walker, StatementKind::CreateRule, "the rule's action"),
         "schema" => statements::not_modelled(
             reader,
             walker,
@@ -212,9 +211,8 @@ fn table(reader: &mut Reader, walker: &mut Walker, temporary: bool) -> Parsed<()
             .map(Element::Parent),
     );
     let source = reader.source();
-    if (reader.place()..source.end())
-        .any(|place| source.word(place) == "as" && source.word(place + 1) == "execute")
-    {
+    let first_as = (reader.place()..source.end()).find(|&place| source.word(place) == "as");
+    if first_as.is_some_and(|place| source.word(place + 1) == "execute") {
         return statements::create_unknown(reader, walker, &create, "what EXECUTE runs");
     }
     let options = reader.place();
@@ -263,6 +261,20 @@ fn alter(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
         reader.expect("table").map(|()| StatementKind::AlterTable)?
     };
     statements::alter(reader, walker, kind)
+}
+
+fn drop_column_holder(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
+    walker.analysis.kind = StatementKind::Drop;
+    reader.advance_to(reader.place() + 2);
+    reader.eat_all("if exists");
+    reader.list(|reader| statements::routine_name(reader).map(|_| reader.skip_group()))?;
+    if reader.eat("cascade") {
+        walker.not_modelled("what CASCADE drops", 0);
+    } else {
+        walker.analysis.is_inert = true;
+        reader.eat("restrict");
+    }
+    reader.end()
 }
 
 /// PREPARE and DECLARE have the lineage of the statement that follows `keyword`.

@@ -58,11 +58,14 @@ pub fn run(args: &Args) -> Result<Verdict> {
         input = input.with_refresh();
     }
     match args.format {
-        Format::Text | Format::Json | Format::Jsonl => statements(args.format, &input, &files, &mut report)?,
+        Format::Text | Format::Json | Format::Jsonl => {
+            style::unless_closed(statements(args.format, &input, &files, &mut report))?
+        }
         _ => export(args, &input, &files, &mut report)?,
     }
     Ok(Verdict::failing_if(
-        report.count_of(Status::Failed) > 0 || (args.strict && report.count_of(Status::Partial) > 0),
+        report.count_of(Status::Failed) > 0
+            || (args.strict && (report.count_of(Status::Partial) > 0 || report.has_unprinted_failure)),
     ))
 }
 

@@ -4,13 +4,13 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::sync::mpsc::{self, Receiver, SyncSender};
 
 use anyhow::Result;
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::ThreadPool;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use sql_lineage::{Analyzer, Encoding, Limits, MemoryCatalog, Statement};
 
 use crate::resources::Resources;
-use crate::{Verdict, style};
+use crate::style;
 
 /// How many tasks each thread may be ahead of the replies that were written.
 const TASKS_AHEAD: usize = 4;
@@ -56,8 +56,8 @@ enum Reply<'a> {
 
 type Task = Receiver<io::Result<Vec<u8>>>;
 
-pub fn run(args: &Args) -> Result<Verdict> {
-    let pool = ThreadPoolBuilder::new().num_threads(args.resources.jobs).build()?;
+pub fn run(args: &Args) -> Result<()> {
+    let pool = args.resources.pool()?;
     let (sender, tasks) = mpsc::sync_channel(TASKS_AHEAD * pool.current_num_threads());
     let limits = args.resources.limits();
     let reader = std::thread::spawn(move || dispatch(&pool, limits, &sender));
@@ -66,8 +66,7 @@ pub fn run(args: &Args) -> Result<Verdict> {
         // Standard output passes whole lines on at once.
         out.write_all(&task.recv()??)?;
     }
-    reader.join().expect("reading does not panic")?;
-    Ok(Verdict::Pass)
+    Ok(reader.join().expect("reading does not panic")?)
 }
 
 /// Gives the pool each group of lines that has arrived, so that no reply waits for more input.

@@ -15,7 +15,7 @@ pub struct Args {
     /// Where to save it [default: standard output]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// The server says what it is, so this is accepted only for the sake of shared options
+    /// Not needed, since the server says. It is accepted so that one set of options serves every command
     #[arg(short, long, hide = true)]
     dialect: Option<sql_lineage::Dialect>,
 }

@@ -2,11 +2,11 @@
 
 use std::collections::HashSet;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use sql_lineage::Printable;
 use sql_lineage::graph::{Check, Severity};
+use sql_lineage::{Printable, SqlFile};
 
 use crate::input::Paths;
 use crate::report::Report;
@@ -25,14 +25,21 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Verdict> {
+    let (paths, options) = (&args.project.paths, &args.project.options);
     let (migration, mut files) =
-        (args.project.options.files(std::slice::from_ref(&args.migration))?, args.project.files()?);
+        (options.files(std::slice::from_ref(&args.migration))?, args.project.files()?);
     // The migration may lie among the project's files, but it has not run yet.
-    files.retain(|file| !migration.iter().any(|own| own.is_same_file(file)));
-    if files.is_empty() && !args.project.paths.is_empty() {
+    let is_migration = SqlFile::is_among(&migration);
+    files.retain(|file| !is_migration(&file));
+    if files.is_empty() && !paths.is_empty() {
         bail!("the project has no file besides the migration");
     }
-    let (project, mut report) = (args.project.options.open()?.project(&files)?, Report::new());
+    if args.migration == Path::new("-") && paths.contains(&args.migration) {
+        bail!("standard input cannot be both the migration and the project");
+    }
+    let (mut input, mut report) = (options.open()?, Report::new());
+    input.schema.retain(|file| !is_migration(&file));
+    let project = input.project(&files)?;
     let check = project.check_observing(&migration, |statement, text| report.statement(statement, text))?;
     match args.format {
         TextOrJson::Text => style::show(|out| findings(out, &check))?,

@@ -63,7 +63,7 @@ pub struct Input<'a> {
     options: &'a Options,
     pub analyzer: Analyzer,
     pub server: Option<Database>,
-    schema: Vec<SqlFile>,
+    pub schema: Vec<SqlFile>,
 }
 
 impl Options {

@@ -6,6 +6,7 @@ mod catalog;
 mod check;
 mod diff;
 mod drawing;
+mod excerpt;
 mod incremental;
 mod input;
 mod reach;
@@ -15,7 +16,6 @@ mod style;
 mod text;
 mod usage;
 
-use std::io;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
@@ -89,18 +89,11 @@ fn main() -> ExitCode {
         Command::Usage(args) => usage::run(&args),
         Command::Catalog(args) => catalog::run(&args),
         Command::Completions { shell } => completions(shell),
-        Command::Batch(args) => batch::run(&args),
+        Command::Batch(args) => style::unless_closed(batch::run(&args)).map(|()| Verdict::Pass),
     };
     match outcome {
         Ok(Verdict::Pass) => ExitCode::SUCCESS,
         Ok(Verdict::Fail) => ExitCode::from(1),
-        Err(error)
-            if error
-                .downcast_ref::<io::Error>()
-                .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) =>
-        {
-            ExitCode::SUCCESS
-        }
         Err(error) => {
             anstream::eprintln!(
                 "{}: {}",

@@ -20,7 +20,7 @@ const MAX_INDENT: usize = 24;
 pub struct Args {
     /// A column or table, written as in the dialect. A unique suffix is enough
     column: String,
-    /// Go no more than this many statements away
+    /// Go no more than this many edges away
     #[arg(long, value_name = "N")]
     depth: Option<usize>,
     /// What to print

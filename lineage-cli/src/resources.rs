@@ -1,6 +1,7 @@
 //! The options that say how much of the machine may be used.
 
-use sql_lineage::Limits;
+use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
+use sql_lineage::{Analyzer, Limits};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Resources")]
@@ -26,6 +27,10 @@ pub struct Resources {
 }
 
 impl Resources {
+    pub fn pool(&self) -> Result<ThreadPool, ThreadPoolBuildError> {
+        ThreadPoolBuilder::new().num_threads(self.jobs.min(Analyzer::MAX_JOBS)).build()
+    }
+
     pub fn limits(&self) -> Limits {
         Limits {
             statement_bytes: self.max_statement_bytes,

@@ -56,11 +56,11 @@ pub fn counted(count: usize, noun: &str) -> String {
 /// Prints the text that `write` writes, in colour on a terminal.
 pub fn show(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
     let mut out = for_people();
-    Ok(write(&mut out).and_then(|()| out.flush())?)
+    unless_closed(write(&mut out).and_then(|()| out.flush()))
 }
 
 pub fn print(text: &str) -> anyhow::Result<()> {
-    Ok(io::stdout().write_all(text.as_bytes())?)
+    unless_closed(io::stdout().write_all(text.as_bytes()))
 }
 
 /// Prints an answer as one JSON document, with the version of its format.
@@ -72,8 +72,16 @@ pub fn print_json(answer: &impl Serialize) -> anyhow::Result<()> {
         answer: T,
     }
     let mut out = for_programs();
-    Ok(json_line(&mut out, &Versioned { format_version: sql_lineage::FORMAT_VERSION, answer })
-        .and_then(|()| out.flush())?)
+    let versioned = Versioned { format_version: sql_lineage::FORMAT_VERSION, answer };
+    unless_closed(json_line(&mut out, &versioned).and_then(|()| out.flush()))
+}
+
+/// A reader that has gone, as `head` does, is no error and changes no verdict.
+pub fn unless_closed(written: Result<(), impl Into<anyhow::Error>>) -> anyhow::Result<()> {
+    let is_closed = |error: &anyhow::Error| {
+        error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    };
+    written.map_err(Into::into).or_else(|error| if is_closed(&error) { Ok(()) } else { Err(error) })
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]

@@ -7,7 +7,7 @@ use lineage_core::name::Printable;
 use lineage_core::result::Status;
 use serde::Serialize;
 
-use crate::facts::Gap;
+use crate::gap::Gap;
 use crate::graph::Graph;
 use crate::node::{Node, Site};
 

@@ -128,7 +128,7 @@ impl Graph {
         Diff { differences, caveats: self.caveats().into_iter().chain(new.caveats()).collect() }
     }
 
-    /// The statements that were not analysed, and whose words no such statement of `other` has.
+    /// The statements that were not analysed, and whose text no such statement of `other` has.
     fn unread_beyond(&self, other: &Graph, change: Verb) -> impl Iterator<Item = Difference> {
         let is_unread = |record: &&Record| record.gap.is_some() && record.flows.is_empty();
         let known: BTreeSet<_> = other
@@ -137,10 +137,10 @@ impl Graph {
             .iter()
             .filter(is_unread)
             .flat_map(|record| &record.gap)
-            .map(|gap| &gap.words)
+            .map(|gap| gap.digest)
             .collect();
         let is_new =
-            move |record: &&Record| record.gap.as_ref().is_some_and(|gap| !known.contains(&gap.words));
+            move |record: &&Record| record.gap.as_ref().is_some_and(|gap| !known.contains(&gap.digest));
         self.facts.records.iter().filter(is_unread).filter(is_new).map(move |record| {
             let name = record
                 .routine

@@ -80,9 +80,7 @@ impl Graph {
         match found.len() {
             1 => Ok(found.remove(0)),
             0 => {
-                let nodes = self
-                    .relations()
-                    .flat_map(|relation| self.columns(relation).cloned().chain([relation.rows()]));
+                let nodes = self.relations().flat_map(|relation| self.nodes(relation));
                 Err(FindError::unknown(&name, nodes.map(|node| node.to_string())))
             }
             _ => Err(FindError::Ambiguous {

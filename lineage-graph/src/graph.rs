@@ -1,15 +1,14 @@
-//! The graph over the facts, and the one step that every question is built from.
+//! The graph over the facts.
 
 use std::collections::BTreeMap;
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 use lineage_core::result::{EdgeKind, Transformation};
 use petgraph::graph::{DiGraph, NodeIndex};
-use petgraph::visit::EdgeRef;
 use serde::{Deserialize, Serialize, Serializer};
-use smallvec::{SmallVec, smallvec};
 
 use crate::facts::{Definition, Facts, Flow, Record};
+use crate::hops::Hop;
 use crate::node::{Node, Relation, Scope, Site, WILDCARD};
 
 /// The lineage of a project. Its nodes are columns and the rows of relations, and it may have cycles.
@@ -19,7 +18,7 @@ use crate::node::{Node, Relation, Scope, Site, WILDCARD};
 #[serde(from = "Facts")]
 pub struct Graph {
     pub(crate) facts: Facts,
-    arcs: DiGraph<Node, FlowId>,
+    pub(crate) arcs: DiGraph<Node, FlowId>,
     /// By each node's key.
     indexes: HashMap<Node, NodeIndex>,
     /// The columns of each relation: those of its definition in order, then any others that are named.
@@ -57,15 +56,6 @@ pub struct Link<'g> {
     pub via: Vec<&'g Transformation>,
     /// The source is ambiguous or assumed.
     pub uncertain: bool,
-}
-
-/// A step to a neighbour.
-#[derive(Clone, Debug)]
-pub(crate) struct Hop {
-    pub node: Node,
-    pub kind: EdgeKind,
-    /// From the target back to the source.
-    pub flows: SmallVec<[FlowId; 1]>,
 }
 
 impl From<Facts> for Graph {
@@ -141,9 +131,14 @@ impl Graph {
         self.members.get(relation).into_iter().flatten().map(|&index| &self.arcs[index])
     }
 
+    /// The columns of `relation`, and then its rows.
+    pub(crate) fn nodes(&self, relation: &Relation) -> impl Iterator<Item = Node> + use<'_> {
+        self.columns(relation).cloned().chain([relation.rows()])
+    }
+
     /// The edges into the columns of `relation`, and then those into its rows.
     pub fn links_into(&self, relation: &Relation) -> Vec<Link<'_>> {
-        let targets = self.columns(relation).cloned().chain([relation.rows()]);
+        let targets = self.nodes(relation);
         targets
             .flat_map(|target| {
                 let hops = self.collapse(self.own_hops(&target, Direction::Upstream), Direction::Upstream);
@@ -164,7 +159,7 @@ impl Graph {
         };
         self.relations().filter(move |relation| {
             self.definition(relation).is_some_and(|definition| definition.site.is_some())
-                || self.columns(relation).cloned().chain([relation.rows()]).any(has_arcs)
+                || self.nodes(relation).any(has_arcs)
         })
     }
 
@@ -210,92 +205,11 @@ impl Graph {
         self.shows_temporary || !matches!(relation.scope, Scope::Temporary(_))
     }
 
-    /// The neighbours of `node`, through wildcards and collapsed tables.
-    pub(crate) fn hops(&self, node: &Node, direction: Direction) -> Vec<Hop> {
-        self.collapse(self.near_hops(node, direction), direction)
-    }
-
-    /// Replaces each hop that ends in a collapsed table with those that lead on from there.
-    fn collapse(&self, mut hops: Vec<Hop>, direction: Direction) -> Vec<Hop> {
-        let (mut next, mut passed) = (0, HashSet::new());
-        while let Some(hop) = hops.get(next) {
-            next += 1;
-            if self.shows(&hop.node.relation) {
-                continue;
-            }
-            let hop = hop.clone();
-            for onward in self.near_hops(&hop.node, direction) {
-                let (later, earlier) =
-                    if direction == Direction::Downstream { (&onward, &hop) } else { (&hop, &onward) };
-                // A filter of the temporary table stays a filter of its reader.
-                let kind =
-                    if later.kind == EdgeKind::Rows { earlier.kind } else { later.kind.max(earlier.kind) };
-                let flows = later.flows.iter().chain(&earlier.flows).copied().collect();
-                if passed.insert((
-                    hop.flows[0],
-                    hop.flows[hop.flows.len() - 1],
-                    onward.flows[0],
-                    onward.node.clone(),
-                    kind,
-                )) {
-                    hops.push(Hop { node: onward.node, kind, flows });
-                }
-            }
-        }
-        hops.retain(|hop| self.shows(&hop.node.relation));
-        hops
-    }
-
-    /// The edges of `node`, with those of the wildcard that holds it or of the columns that it holds.
-    fn near_hops(&self, node: &Node, direction: Direction) -> Vec<Hop> {
-        let mut hops = self.own_hops(node, direction);
-        let Some(column) = &node.column else { return hops };
-        if node.is_wildcard() {
-            let named = self.columns(&node.relation).filter(|column| !column.is_wildcard());
-            hops.extend(named.flat_map(|column| self.own_hops(column, direction)));
-            return hops;
-        }
-        let explicit = hops.len();
-        for mut hop in self.own_hops(&node.relation.column(WILDCARD), direction) {
-            if self.flow(hop.flows[0]).by_name {
-                let same = hop.node.relation.column(column.clone());
-                // In `SELECT *, a + 1 AS b`, b is not among the unknown columns.
-                let is_own = direction == Direction::Upstream
-                    && hops[..explicit].iter().any(|own| own.flows[0].0 == hop.flows[0].0);
-                hop.node = match self.spelled(&same) {
-                    _ if is_own => continue,
-                    Some(known) => known.clone(),
-                    None if self.has_unknown_columns(&same.relation) => same,
-                    None => continue,
-                };
-            }
-            hops.push(hop);
-        }
-        hops
-    }
-
-    fn own_hops(&self, node: &Node, direction: Direction) -> Vec<Hop> {
-        let side = if direction == Direction::Downstream { petgraph::Outgoing } else { petgraph::Incoming };
-        let arcs = self.index(node).into_iter().flat_map(|index| self.arcs.edges_directed(index, side));
-        let mut hops: Vec<Hop> = arcs
-            .map(|arc| {
-                let other = if direction == Direction::Downstream { arc.target() } else { arc.source() };
-                Hop {
-                    node: self.arcs[other].clone(),
-                    kind: self.flow(*arc.weight()).kind,
-                    flows: smallvec![*arc.weight()],
-                }
-            })
-            .collect();
-        hops.sort_unstable_by_key(|hop| hop.flows[0]);
-        hops
-    }
-
-    fn index(&self, node: &Node) -> Option<NodeIndex> {
+    pub(crate) fn index(&self, node: &Node) -> Option<NodeIndex> {
         self.indexes.get(&self.facts.rules.key(node)).copied()
     }
 
-    fn flow(&self, id: FlowId) -> &Flow {
+    pub(crate) fn flow(&self, id: FlowId) -> &Flow {
         &self.record(id).flows[id.1 as usize]
     }
 }

@@ -10,7 +10,7 @@ use serde::Serialize;
 use crate::caveat::Caveat;
 use crate::facts::Record;
 use crate::graph::Graph;
-use crate::node::{Relation, Site};
+use crate::node::{Node, Relation, Site};
 
 /// Which models of a project can be kept up to date from added rows. Its statements must have been analysed with
 /// refresh classes; an input of any other is `recompute`.
@@ -19,7 +19,7 @@ use crate::node::{Relation, Site};
 pub struct Incremental<'g> {
     /// Each relation that is filled from others, and each query, sorted by name.
     pub models: Vec<Model<'g>>,
-    /// The statements that failed, and the partial ones that fill a model.
+    /// The statements that failed, and the partial ones that fill or mention a model.
     pub caveats: Vec<Caveat>,
 }
 
@@ -109,7 +109,12 @@ impl Graph {
                     nondeterminism: self.hazards(relation, &writers, &direct),
                 }
             });
-        Incremental { models: models.collect(), caveats: self.caveats_of(&[], &used.into_iter().collect()) }
+        let filled: Vec<Node> =
+            writers.keys().filter(|model| model.is_in_database()).map(|model| model.rows()).collect();
+        Incremental {
+            models: models.collect(),
+            caveats: self.caveats_of(&filled, &used.into_iter().collect()),
+        }
     }
 
     /// What is not deterministic in `model`, and in the hidden tables that it is built from.
@@ -209,8 +214,7 @@ impl<'g> Dependency<'g> {
 /// Whether a statement moves rows. A generated column and a foreign key do not.
 fn fills(record: &Record) -> bool {
     let is_hazard = record.refresh.as_ref().is_some_and(|refresh| !refresh.nondeterminism.is_empty());
-    (is_hazard || is_volatile(record) || !record.flows.is_empty())
-        && !matches!(record.kind, StatementKind::CreateTable | StatementKind::AlterTable)
+    (is_hazard || is_volatile(record) || !record.flows.is_empty()) && !record.defines_table()
 }
 
 /// Whether a statement adds rows that are written out in it, which are data and no model.

@@ -12,20 +12,25 @@ mod diff;
 pub mod export;
 mod facts;
 mod find;
+mod gap;
 mod graph;
+mod hits;
+mod hops;
 mod incremental;
 mod migration;
 mod node;
 mod reach;
+mod rules;
 
 pub use builder::GraphBuilder;
 pub use caveat::Caveat;
 pub use check::{Check, Finding, Severity};
 pub use diff::{Diff, Difference, Subject, Verb};
-pub use facts::Rules;
 pub use find::FindError;
 pub use graph::{Direction, Graph, Link};
 pub use incremental::{Dependency, Incremental, Model};
 pub use migration::Migration;
 pub use node::{Node, Relation, Scope, Site};
 pub use reach::{Reach, Reached, Through};
+#[doc(hidden)]
+pub use rules::Rules;

@@ -1,15 +1,17 @@
 //! What a migration does to the columns and relations that were there before it.
 
+use std::fmt;
 use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
 use lineage_core::catalog::{Definitions, MemoryCatalog, SearchPath, Table};
 use lineage_core::name::RelationName;
-use lineage_core::result::{Action, Change, ObjectKind, Statement, StatementKind, Status};
+use lineage_core::result::{Action, Change, Signature, Statement, StatementKind, Status};
 
-use crate::builder::GraphBuilder;
+use crate::builder::{GraphBuilder, creates_view};
 use crate::caveat::Caveat;
-use crate::facts::{Gap, Record};
+use crate::facts::Record;
+use crate::gap::Gap;
 use crate::graph::Graph;
 use crate::node::{Node, Relation, Scope, Site};
 
@@ -51,14 +53,25 @@ pub(crate) enum Fate {
     Replaced,
 }
 
+impl fmt::Display for Fate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Dropped => "dropped",
+            Self::Renamed => "renamed",
+            Self::Retyped => "given another type",
+            Self::Replaced => "defined anew",
+        })
+    }
+}
+
 /// The outcome of a migration.
 pub(crate) struct Effects<'g> {
     graph: &'g Graph,
     pub events: Vec<Event>,
     /// The relations that it drops or replaces by name, whose old definitions no longer matter.
     pub retired: HashSet<RelationName>,
-    /// The routines that it drops or replaces, each with its number of arguments if it says.
-    pub retired_routines: Vec<(RelationName, Option<usize>)>,
+    /// The routines that it drops or replaces.
+    pub retired_routines: Vec<(RelationName, Signature)>,
     /// The tables that lose a constraint.
     pub loosened: HashSet<RelationName>,
     /// The generated columns that it drops or makes plain.
@@ -171,7 +184,6 @@ impl<'g> Effects<'g> {
         match &change.action {
             Action::Drop | Action::DropDependent => {
                 self.retired.extend(self.origin(name).filter(|_| change.action == Action::Drop));
-                self.views.remove(name);
                 self.leave(name, None, Fate::Dropped, step);
             }
             Action::Create { columns, .. } => {
@@ -179,7 +191,7 @@ impl<'g> Effects<'g> {
                     .origin(name)
                     .map(Relation::stored)
                     .filter(|old| self.graph.definition(old).is_some());
-                for old in old.iter().flat_map(|old| self.graph.columns(old).cloned().chain([old.rows()])) {
+                for old in old.iter().flat_map(|old| self.graph.nodes(old)) {
                     let is_kept = |name: &Arc<str>| {
                         columns.as_ref().is_none_or(|all| {
                             all.iter().any(|new| self.graph.facts.rules.naming().same_column(&new.name, name))
@@ -205,8 +217,8 @@ impl<'g> Effects<'g> {
             }
             Action::DropSchema | Action::RenameSchema { .. } => self.move_schema(change, step),
             Action::DropConstraint { .. } => self.loosened.extend(self.origin(name)),
-            Action::CreateRoutine { arguments } | Action::DropRoutine { arguments } => {
-                self.retired_routines.push((name.clone(), *arguments))
+            Action::CreateRoutine { signature } | Action::DropRoutine { signature } => {
+                self.retired_routines.push((name.clone(), signature.clone()))
             }
             Action::MarkColumn { column, generated: Some(false), .. } => self.ungenerate(name, column),
             Action::DropColumn { column } => {
@@ -240,7 +252,8 @@ impl<'g> Effects<'g> {
 
     /// The relation `name` gives up its name, for a new one or for none.
     fn leave(&mut self, name: &RelationName, to: Option<&RelationName>, fate: Fate, step: usize) {
-        let old = self.origin(name);
+        let (old, view) = (self.origin(name), self.views.remove(name));
+        self.views.extend(to.cloned().zip(view));
         self.origins.insert(name.clone(), None);
         self.origins.extend(to.map(|to| (to.clone(), old.clone())));
         self.events.extend(old.map(|old| Event { subject: Relation::stored(old).rows(), fate, step }));
@@ -293,8 +306,10 @@ impl<'g> Effects<'g> {
 
     /// A view that the migration defines can be broken by its later statements.
     fn note_view(&mut self, statement: &Statement, step: usize) {
-        let is_view = |change: &&Change| matches!(change.action, Action::Create { object, .. } if object != ObjectKind::Table);
-        let Some(view) = statement.changes.iter().find(is_view) else { return };
+        let Some(view) = statement.changes.iter().find(|change| creates_view(change) && !change.temporary)
+        else {
+            return;
+        };
         let mut builder = GraphBuilder::new(self.graph.facts.rules);
         builder.add(statement, "");
         for mut record in builder.build().facts.records {

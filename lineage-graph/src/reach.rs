@@ -7,7 +7,8 @@ use lineage_core::result::EdgeKind;
 use serde::Serialize;
 
 use crate::caveat::Caveat;
-use crate::graph::{Direction, Graph, Hop, Link};
+use crate::graph::{Direction, Graph, Link};
+use crate::hops::Hop;
 use crate::node::{Node, Scope, WILDCARD};
 
 /// What lies downstream or upstream of a column or relation.
@@ -69,6 +70,20 @@ pub(crate) struct Search {
     pub visits: Vec<(Node, usize, Node, Option<Hop>)>,
     pub arcs: Vec<(Node, Node, EdgeKind)>,
     pub records: HashSet<u32>,
+    seen: HashSet<Node>,
+    queue: VecDeque<(Node, usize)>,
+}
+
+impl Search {
+    /// Visits `node`, unless it has been seen. Returns whether it is new.
+    fn arrive(&mut self, node: &Node, depth: usize, from: &Node, hop: Option<Hop>) -> bool {
+        let is_new = self.seen.insert(node.clone());
+        if is_new {
+            self.visits.push((node.clone(), depth, from.clone(), hop));
+            self.queue.push_back((node.clone(), depth));
+        }
+        is_new
+    }
 }
 
 impl Graph {
@@ -89,45 +104,33 @@ impl Graph {
         through: Through,
         max_depth: usize,
     ) -> Search {
-        let mut search = Search::default();
-        let mut seen: HashSet<Node> = starts.iter().cloned().collect();
-        let mut queue: VecDeque<(Node, usize)> = starts.iter().map(|start| (start.clone(), 0)).collect();
+        let mut search = Search {
+            seen: starts.iter().cloned().collect(),
+            queue: starts.iter().map(|start| (start.clone(), 0)).collect(),
+            ..Search::default()
+        };
         // Columns that their relation's rows lead to. Their edges repeat what the edges of the rows say.
         let mut implied: HashSet<Node> = HashSet::new();
-        let mut arrive = |search: &mut Search,
-                          queue: &mut VecDeque<_>,
-                          node: &Node,
-                          depth,
-                          from: &Node,
-                          hop: Option<Hop>| {
-            let is_new = seen.insert(node.clone());
-            if is_new {
-                search.visits.push((node.clone(), depth, from.clone(), hop));
-                queue.push_back((node.clone(), depth));
-            }
-            is_new
-        };
         let beside =
             |node: &Node| if through == Through::Rows { self.beside(node, direction) } else { Vec::new() };
         for start in starts {
-            beside(start).iter().for_each(|node| _ = arrive(&mut search, &mut queue, node, 0, start, None));
+            beside(start).iter().for_each(|node| _ = search.arrive(node, 0, start, None));
         }
-        while let Some((from, depth)) = queue.pop_front().filter(|(_, depth)| *depth < max_depth) {
-            for hop in self
-                .hops(&from, direction)
-                .into_iter()
-                .filter(|hop| through == Through::Rows || !hop.kind.decides_rows())
-            {
+        while let Some((from, depth)) = search.queue.pop_front().filter(|(_, depth)| *depth < max_depth) {
+            let hops = self.hops(&from, direction).into_iter();
+            for hop in hops.filter(|hop| through == Through::Rows || !hop.kind.decides_rows()) {
                 let to = hop.node.clone();
                 search.records.extend(hop.flows.iter().map(|flow| flow.0));
                 if !implied.contains(&from) {
                     search.arcs.push((from.clone(), to.clone(), hop.kind));
                 }
-                if arrive(&mut search, &mut queue, &to, depth + 1, &from, Some(hop)) {
-                    let new = beside(&to)
-                        .into_iter()
-                        .filter(|node| arrive(&mut search, &mut queue, node, depth + 1, &to, None));
-                    implied.extend(new.filter(|node| node.column.is_some()));
+                if !search.arrive(&to, depth + 1, &from, Some(hop)) {
+                    continue;
+                }
+                for node in beside(&to) {
+                    if search.arrive(&node, depth + 1, &to, None) && node.column.is_some() {
+                        implied.insert(node);
+                    }
                 }
             }
         }

@@ -12,6 +12,7 @@ use sql_lineage::Error;
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add("FORMAT_VERSION", sql_lineage::FORMAT_VERSION)?;
     module.add_class::<analyzer::Analyzer>()?;
     module.add_class::<project::Project>()?;
     module.add_class::<results::Statement>()?;

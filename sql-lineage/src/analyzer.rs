@@ -10,8 +10,6 @@ use lineage_core::catalog::{Definitions, Naming, SearchPath};
 use crate::graph::GraphBuilder;
 use crate::{Catalog, Dialect, Limits, Lineage, Session, parallel};
 
-const MAX_JOBS: usize = 256;
-
 /// How many scripts a thread gets at a time.
 const SCRIPTS_PER_TASK: usize = 8;
 
@@ -35,6 +33,9 @@ pub struct Analyzer {
 }
 
 impl Analyzer {
+    /// The most threads that [`Analyzer::with_jobs`] gives.
+    pub const MAX_JOBS: usize = 256;
+
     /// An analyzer with no catalog. PostgreSQL's search path is `public`, and the others have no current database.
     pub fn new(dialect: Dialect) -> Self {
         let rules = dialect.implementation().rules();
@@ -114,7 +115,7 @@ impl Analyzer {
     /// files. The default is 1. Results do not depend on it.
     pub fn with_jobs(self, jobs: usize) -> Self {
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        Self { jobs: if jobs == 0 { cores() } else { jobs.min(MAX_JOBS) }, ..self }
+        Self { jobs: if jobs == 0 { cores() } else { jobs.min(Self::MAX_JOBS) }, ..self }
     }
 
     /// The dialect that it reads.
@@ -156,6 +157,18 @@ impl Analyzer {
     /// An empty graph with this dialect's rules, for statements that are analysed one by one.
     pub fn graph_builder(&self) -> GraphBuilder {
         GraphBuilder::new((&self.naming).into())
+    }
+
+    /// The identifier values of a dotted name as the dialect writes it, or `None` if it is no such name.
+    ///
+    /// ```
+    /// use sql_lineage::{Analyzer, Dialect};
+    ///
+    /// let parts = Analyzer::new(Dialect::Postgres).parse_name(r#"Sales."Q1.Orders".id"#);
+    /// assert_eq!(parts.unwrap(), ["sales", "Q1.Orders", "id"]);
+    /// ```
+    pub fn parse_name(&self, name: &str) -> Option<Vec<String>> {
+        dialect_common::source::dotted_name(name, self.dialect.implementation().rules())
     }
 
     pub(crate) fn run(&self, mut sql: &str, definitions: &mut Definitions) -> Lineage {

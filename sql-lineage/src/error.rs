@@ -20,6 +20,9 @@ pub enum Error {
     /// A name means no one column or relation of a project.
     #[error(transparent)]
     Find(#[from] lineage_graph::FindError),
+    /// A migration's file is one of the project's, whose definitions it has therefore changed already.
+    #[error("the migration {0} is among the project's files; leave it out of them")]
+    AlreadyApplied(String),
     /// A server could not be read. The message holds no password.
     #[error("{0}")]
     Database(String),

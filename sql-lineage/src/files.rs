@@ -1,5 +1,6 @@
 //! Finds SQL files and turns their bytes into text.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -123,13 +124,14 @@ impl SqlFile {
         &self.name
     }
 
-    /// Whether both are standard input, or one file on disk by whatever paths.
-    pub fn is_same_file(&self, other: &Self) -> bool {
-        if let (Content::Stdin, Content::Stdin) = (&self.content, &other.content) {
-            return true;
-        }
-        Path::new(&*self.name).file_name() == Path::new(&*other.name).file_name()
-            && self.identity().is_some_and(|path| Some(path) == other.identity())
+    /// A test for the files on disk that are among `files`, by whatever paths.
+    pub fn is_among(files: &[Self]) -> impl Fn(&&Self) -> bool + use<> {
+        let paths: HashSet<PathBuf> = files.iter().filter_map(Self::identity).collect();
+        move |file| file.identity().is_some_and(|path| paths.contains(&path))
+    }
+
+    pub(crate) fn is_on_disk(&self) -> bool {
+        matches!(self.content, Content::Path(_))
     }
 
     pub(crate) fn identity(&self) -> Option<PathBuf> {

@@ -38,6 +38,7 @@ mod stream;
 
 pub use analyzer::Analyzer;
 pub use dialect::Dialect;
+#[doc(hidden)]
 pub use dialect_common::secrets::{mask_line, redact};
 pub use error::Error;
 pub use files::{Encoding, SqlFile};
@@ -46,7 +47,11 @@ pub use lineage_core::catalog::{Catalog, CatalogError, Column, MemoryCatalog, Ta
 pub use lineage_core::diagnostics::{Category, Clause, Diagnostic};
 pub use lineage_core::limits::Limits;
 pub use lineage_core::name::{Printable, Quoted, RelationName};
-pub use lineage_core::result::*;
+pub use lineage_core::result::{
+    Action, Change, ColumnPosition, Constant, Edge, EdgeKind, Endpoint, FORMAT_VERSION, Hazard, MergedColumn,
+    Nondeterminism, ObjectKind, Op, Reason, Reference, Refresh, RefreshClass, RefreshInput, SetOperation,
+    Signature, Statement, StatementKind, Status, Transformation,
+};
 pub use lineage_core::span::Span;
 pub use lineage_graph as graph;
 #[cfg(any(feature = "postgres", feature = "mysql"))]

@@ -1,7 +1,5 @@
 //! A set of files as one graph.
 
-use dialect_common::lex::{Kind, Lexer};
-
 use crate::graph::{Check, FindError, Graph, GraphBuilder, Migration, Node};
 use crate::{Analyzer, Error, Session, SqlFile, Statement};
 
@@ -23,6 +21,7 @@ use crate::{Analyzer, Error, Session, SqlFile, Statement};
 #[derive(Clone, Debug)]
 pub struct Project {
     session: Session,
+    files: Vec<SqlFile>,
     graph: Graph,
 }
 
@@ -30,6 +29,7 @@ pub struct Project {
 #[derive(Debug)]
 pub struct ProjectLoader {
     session: Session,
+    files: Vec<SqlFile>,
     builder: GraphBuilder,
 }
 
@@ -51,11 +51,6 @@ impl Project {
         &self.graph
     }
 
-    /// The graph, to keep or to merge.
-    pub fn into_graph(self) -> Graph {
-        self.graph
-    }
-
     /// The column or relation `name`, written as in the dialect. A unique suffix is enough.
     pub fn find(&self, name: &str) -> Result<Node, Error> {
         let parts = self.session.analyzer.parse_name(name);
@@ -75,7 +70,7 @@ impl Project {
         }?)
     }
 
-    /// What the files of a `migration` would do to the project.
+    /// What the files of a `migration` would do to the project. They must not be among its own.
     pub fn check(&self, migration: &[SqlFile]) -> Result<Check, Error> {
         self.check_observing(migration, |_, _| {})
     }
@@ -86,6 +81,9 @@ impl Project {
         files: &[SqlFile],
         mut observe: impl FnMut(&Statement, &str),
     ) -> Result<Check, Error> {
+        if let Some(applied) = files.iter().find(SqlFile::is_among(&self.files)) {
+            return Err(Error::AlreadyApplied(applied.name().to_string()));
+        }
         let mut migration = Migration::new(self.session.default_schema());
         self.session.clone().stream_files(files, |statement, text| {
             observe(&statement, text);
@@ -104,6 +102,7 @@ impl ProjectLoader {
 
     /// Adds `files`. `observe` sees each statement, as in [`Session::stream_files`].
     pub fn add(&mut self, files: &[SqlFile], mut observe: impl FnMut(&Statement, &str)) -> Result<(), Error> {
+        self.files.extend(files.iter().filter(|file| file.is_on_disk()).cloned());
         self.session.stream_files(files, |statement, text| {
             observe(&statement, text);
             self.builder.add(&statement, text);
@@ -113,7 +112,7 @@ impl ProjectLoader {
 
     /// The project.
     pub fn finish(self) -> Project {
-        Project { session: self.session, graph: self.builder.build() }
+        Project { session: self.session, files: self.files, graph: self.builder.build() }
     }
 }
 
@@ -125,33 +124,6 @@ impl From<Session> for ProjectLoader {
         session.analyzer = session.analyzer.with_constants(true);
         let mut builder = session.analyzer.graph_builder();
         session.tables().iter().for_each(|table| builder.declare(table));
-        Self { session, builder }
-    }
-}
-
-impl Analyzer {
-    /// The identifier values of a dotted name as the dialect writes it, or `None` if it is no such name.
-    ///
-    /// ```
-    /// use sql_lineage::{Analyzer, Dialect};
-    ///
-    /// let parts = Analyzer::new(Dialect::Postgres).parse_name(r#"Sales."Q1.Orders".id"#);
-    /// assert_eq!(parts.unwrap(), ["sales", "Q1.Orders", "id"]);
-    /// ```
-    pub fn parse_name(&self, name: &str) -> Option<Vec<String>> {
-        let rules = self.dialect().implementation().rules();
-        let tokens: Vec<_> = Lexer::new(name, &rules.lexical).collect();
-        let part =
-            |tokens: &[(Kind, std::ops::Range<usize>)]| match (tokens, &name[tokens.first()?.1.clone()]) {
-                ([(Kind::Word, _)], word) if rules.grammar.folds_names_to.is_some() => {
-                    Some(word.to_ascii_lowercase())
-                }
-                ([(Kind::Word, _)], word) => Some(word.into()),
-                ([(Kind::QuotedName | Kind::String, _)], quoted) => {
-                    Some(dialect_common::source::unquote(quoted, false, '\\').into())
-                }
-                _ => None,
-            };
-        tokens.split(|(_, range)| &name[range.clone()] == ".").map(part).collect()
+        Self { session, files: Vec::new(), builder }
     }
 }

@@ -285,6 +285,14 @@ fn a_check_follows_names_keys_and_routines() {
         (keys, "ALTER TABLE q DROP CONSTRAINT q_id_fkey; ALTER TABLE p DROP id", "Affects q"),
         (keys, "ALTER TABLE p DROP g; ALTER TABLE p DROP n", ""),
         (body, "DROP FUNCTION f; ALTER TABLE t DROP b", ""),
+        (body, "DROP FUNCTION f(n integer); ALTER TABLE t DROP b", ""),
+        (body, "CREATE FUNCTION f(text) RETURNS int AS 'SELECT 1'; ALTER TABLE t DROP b", "unread"),
+        ("CREATE POLICY p ON t USING (b > 0)", "DROP POLICY p ON t; ALTER TABLE t DROP b", ""),
+        ("CREATE POLICY p ON t USING (b > 0)", "DROP POLICY p ON u; ALTER TABLE t DROP b", "unread"),
+        ("CREATE PROCEDURE p() AS 'INSERT INTO u TABLE t'", "ALTER TABLE t DROP b", "unread"),
+        ("", "DROP TYPE IF EXISTS s.a, s.b, s.c, s.d CASCADE", "unread"),
+        ("", "DROP OWNED BY app", "unread"),
+        ("", "CREATE VIEW w AS TABLE t; ALTER VIEW w RENAME TO x; DROP VIEW x; ALTER TABLE t DROP b", ""),
         (body, "DROP FUNCTION f(int, int); ALTER TABLE t DROP b", "unread"),
         (
             &format!("{body}; CREATE OR REPLACE FUNCTION f(int) RETURNS int AS 'SELECT 1'"),
@@ -330,4 +338,21 @@ fn a_diff_sees_sql_that_holds_no_column() {
     ] {
         assert_eq!(diff(&[old], &[new]), expected, "{new}");
     }
+}
+
+#[test]
+fn a_body_outlives_changes_to_its_namesakes() {
+    for (script, migration) in [
+        ("CREATE EVENT e ON SCHEDULE EVERY 1 DAY DO UPDATE t SET b = 1", "ALTER EVENT e ENABLE"),
+        ("CREATE PROCEDURE audit() SELECT b FROM t", "DROP TRIGGER IF EXISTS audit"),
+    ] {
+        assert_eq!(check(Dialect::MySql, &[script], &format!("{migration}; ALTER TABLE t DROP b")), "unread");
+    }
+}
+
+#[test]
+fn a_body_differs_by_more_than_its_set_of_words() {
+    let body = |assignment| format!("CREATE PROCEDURE p() AS 'UPDATE t SET {assignment}'");
+    assert_eq!(diff(&[&body("a = b")], &[&body("A=B")]), "");
+    assert_ne!(diff(&[&body("a = b")], &[&body("b = a")]), "");
 }

@@ -2,20 +2,21 @@
 
 mod brackets;
 mod render;
+mod substitute;
+mod swallowed;
 mod unquote;
 
 use std::borrow::Cow;
 
-use hashbrown::HashMap;
 use lineage_core::span::{Place, Span, Tokens};
 use smallvec::SmallVec;
 
 pub(crate) use brackets::Measure;
 pub use brackets::Refusal;
-pub use unquote::unquote;
+use unquote::unquote;
 
 use crate::Rules;
-use crate::lex::{Flaw, Kind, Lexeme, Lexer, Lexical};
+use crate::lex::{Kind, Lexeme, Lexer, Lexical};
 use crate::syntax::Name;
 
 /// A statement, as tokens that are addressed by their [`Place`].
@@ -55,41 +56,6 @@ impl Source {
             start,
             lexical,
             rules,
-        }
-    }
-
-    /// Puts the values of psql's variables in the place of `:name`, `:'name'` and `:"name"`.
-    pub(crate) fn substitute(&mut self, variables: &HashMap<String, String>, max_bytes: usize) {
-        let written = std::mem::take(&mut self.lexemes);
-        let mut written = written.into_iter().peekable();
-        while let Some(lexeme) = written.next() {
-            let next =
-                written.peek().filter(|next| next.start == lexeme.end && slice(&self.text, lexeme) == ":");
-            let value = next.and_then(|&next| {
-                let name = slice(&self.text, next);
-                let value = variables.get(name.trim_matches(['\'', '"']))?;
-                Some(match name.chars().next().filter(|first| matches!(first, '\'' | '"')) {
-                    Some(quote) => {
-                        format!("{quote}{}{quote}", value.replace(quote, &format!("{quote}{quote}")))
-                    }
-                    None => value.clone(),
-                })
-            });
-            let Some(value) = value.filter(|value| self.text.len() + value.len() <= max_bytes) else {
-                self.lexemes.push(lexeme);
-                continue;
-            };
-            written.next();
-            let offset = self.text.len() as u32;
-            self.substitutions.push((offset, lexeme.start));
-            let tokens = Lexer::new(&value, &self.lexical).filter(|(_, range)| &value[range.clone()] != ";");
-            self.lexemes.extend(tokens.map(|(kind, range)| Lexeme {
-                kind,
-                start: offset + range.start as u32,
-                end: offset + range.end as u32,
-            }));
-            self.text.push_str(&value);
-            self.lower.push_str(&value.to_ascii_lowercase());
         }
     }
 
@@ -180,47 +146,6 @@ impl Source {
         format!("@{}", if is_quoted { unquote(name, false, '\\') } else { name.into() }).to_lowercase()
     }
 
-    /// Whether the statement ends in a quote or comment that is never closed, and so may hide other statements.
-    pub(crate) fn has_open_quote(&self) -> bool {
-        matches!(
-            self.kind(self.end().wrapping_sub(1)),
-            Kind::Invalid(Flaw::OpenString | Flaw::OpenName | Flaw::OpenComment)
-        )
-    }
-
-    /// Where a line starts another statement, in one that is skipped unread: a semicolon is missing there.
-    pub(crate) fn swallowed_statement(&self) -> Option<Place> {
-        let mut depth = 0;
-        (1..self.end()).find(|&place| {
-            let word = |ahead| self.word(place + ahead);
-            depth += i32::from(word(0) == "(") - i32::from(word(0) == ")");
-            let starts_statement = match word(0) {
-                "select" => !matches!(word(1), "on" | "," | "(" | "to" | "using"),
-                "insert" | "merge" | "replace" => word(1) == "into",
-                "delete" => word(1) == "from",
-                "update" => (2..6).any(|ahead| word(ahead) == "set") && !matches!(word(1), "on" | "," | "("),
-                "create" | "alter" | "drop" => {
-                    matches!(word(1), "table" | "view" | "materialized" | "or" | "temp" | "temporary")
-                        && !matches!(word(2), "on" | ",")
-                }
-                _ => false,
-            };
-            let is_continued = || {
-                matches!(
-                    self.word(place - 1),
-                    "," | "grant" | "revoke" | "show" | "for" | "as" | "using" | "analyze"
-                )
-            };
-            let starts_line = || {
-                self.typed_run(Tokens { start: place - 1, end: place + 1 })
-                    .trim_end_matches(self.typed(place))
-                    .trim_end_matches([' ', '\t'])
-                    .ends_with(['\n', '\r'])
-            };
-            starts_statement && depth == 0 && !is_continued() && starts_line()
-        })
-    }
-
     /// The statement's own text.
     pub(crate) fn text(&self) -> &str {
         &self.text[..self.length]
@@ -237,6 +162,27 @@ impl Source {
             }
         }
     }
+}
+
+/// The values of the identifiers of `text`, if it is one dotted name.
+pub fn dotted_name(text: &str, rules: &'static Rules) -> Option<Vec<String>> {
+    let lexeme = |(kind, range): (Kind, std::ops::Range<usize>)| Lexeme {
+        kind,
+        start: range.start as u32,
+        end: range.end as u32,
+    };
+    let source = Source::new(
+        text,
+        Lexer::new(text, &rules.lexical).map(lexeme).collect(),
+        Span::START,
+        rules.lexical,
+        rules,
+    );
+    let part = |place| {
+        let is_name = matches!(source.kind(place), Kind::Word | Kind::QuotedName | Kind::String);
+        (is_name && matches!(source.word(place + 1), "." | "")).then(|| source.identifier(place).into_owned())
+    };
+    (0..=source.end()).step_by(2).map(part).collect()
 }
 
 #[inline]

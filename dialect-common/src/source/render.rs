@@ -71,11 +71,12 @@ impl Source {
         if is_property && secrets::is_secret_key(self.word(place - 2)) {
             return out.extend(["'", secrets::MASK, "'"]);
         }
-        let typed = self.typed(place);
-        if !typed.contains([':', '=', '\r']) {
-            return out.push_str(typed);
+        let redacted = secrets::redact(self.typed(place));
+        if redacted.contains('\r') {
+            out.push_str(&redacted.replace("\r\n", "\n"))
+        } else {
+            out.push_str(&redacted)
         }
-        out.push_str(&secrets::redact(typed).replace("\r\n", "\n"));
     }
 }
 

@@ -66,15 +66,25 @@ impl Walker<'_> {
 
     /// As [`Walker::creating`], for a relation that exists.
     pub fn altering(&mut self, name: Name) {
-        self.defining
-            .push(self.source.with_parts(name, |parts| self.definitions.resolve_quietly(parts)).stored);
+        let stored = self.resolve_quietly(name);
+        self.defining.push(stored);
+    }
+
+    /// Whether `name` means a temporary table.
+    pub fn is_temporary(&mut self, name: Name) -> bool {
+        self.resolve_quietly(name).storage == Storage::Temporary
+    }
+
+    /// The relation that `name` means, for a statement that does not need it to exist.
+    pub fn resolve_quietly(&mut self, name: Name) -> Stored {
+        self.source.with_parts(name, |parts| self.definitions.resolve_quietly(parts)).stored
     }
 
     /// Drops tables or views with their partitions and, if it `cascades`, with the views that read them.
     pub fn drop_relations(&mut self, names: &[Name], cascades: bool) {
         let (mut dropped, mut views) = (Vec::new(), Vec::new());
         for &name in names {
-            let stored = self.source.with_parts(name, |parts| self.definitions.resolve_quietly(parts)).stored;
+            let stored = self.resolve_quietly(name);
             let descendants = self.definitions.family.descendants(&stored);
             dropped.extend([stored].into_iter().chain(descendants));
         }

@@ -77,7 +77,7 @@ pub fn run(Args { store, command }: &Args) -> Result<Verdict> {
             let column = find(&mut store, column)?;
             style::print(&format!("Removed {} of {column}.\n", counted(store.forget(&column)?, "edge")))?;
         }
-        Command::Export { file } => export(&mut Store::open(store)?, file.as_deref())?,
+        Command::Export { file } => style::unless_closed(export(&mut Store::open(store)?, file.as_deref()))?,
         Command::Import { file } => {
             let edges = read_edges(file).with_context(|| format!("cannot import {}", file.display()))?;
             Store::create(store)?.import(&edges)?;

@@ -65,7 +65,7 @@ pub fn run(args: &Args, location: &str) -> Result<Verdict> {
         );
         anyhow::Ok(())
     })?;
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(args.options.resources.jobs).build()?;
+    let pool = args.options.resources.pool()?;
     for (path, format) in logs {
         let read = pool.install(|| args.read_log(&path, format, &session, dialect, &mut tally));
         read.with_context(|| format!("cannot read {}", path.display()))?;

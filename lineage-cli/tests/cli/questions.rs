@@ -153,3 +153,20 @@ fn a_drawing_of_classes_has_labels_as_well_as_colours() {
         "{dot}"
     );
 }
+
+#[test]
+fn a_migration_among_the_schema_has_not_run() {
+    let view = "CREATE TABLE t (a int); CREATE VIEW v AS SELECT a FROM t";
+    let folder = folder(&[("s/V1.sql", view), ("s/V2.sql", "DROP TABLE t CASCADE"), ("q.sql", "SELECT 1")]);
+    assert_eq!(run_in(&folder, "check -d postgres s/V2.sql --schema s q.sql", "").code, 1);
+}
+
+#[test]
+fn a_closed_pipe_does_not_pass_a_gate() {
+    let folder = folder(&[("v.sql", "CREATE VIEW v AS SELECT a FROM t"), ("drop.sql", "DROP TABLE t")]);
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_lineage"));
+    command.current_dir(&folder).args(["check", "-d", "mysql", "drop.sql", "v.sql"]).stdout(writer);
+    assert_eq!(command.status().unwrap().code(), Some(1));
+}

@@ -42,7 +42,11 @@ impl Definitions {
                 self.family.children.unlink(&parent, &relation);
             }
             Action::DropConstraint { .. } | Action::CreateRoutine { .. } => {}
-            Action::DropRoutine { arguments } => self.drop_routine(&change.relation, *arguments),
+            Action::DropRoutine { signature } => {
+                if signature.kind == "function" {
+                    self.drop_routine(&change.relation, signature.arguments.as_ref().map(Vec::len));
+                }
+            }
             Action::DropSchema => self.move_schema(&change.relation, None),
             Action::RenameSchema { to } => self.move_schema(&change.relation, Some(to)),
             action => {

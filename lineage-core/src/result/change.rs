@@ -101,17 +101,15 @@ pub enum Action {
         /// Its name.
         name: String,
     },
-    /// Defines a function, procedure, trigger or event, whose name is the change's `relation`.
+    /// Defines a function, procedure, trigger, rule, policy or event, whose name is the change's `relation`.
     CreateRoutine {
-        /// How many arguments it has, where that tells overloads apart.
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        arguments: Option<usize>,
+        /// Which of those of that name it is.
+        signature: Signature,
     },
     /// Removes one.
     DropRoutine {
-        /// As that of [`Action::CreateRoutine`], if the statement says.
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        arguments: Option<usize>,
+        /// Which of those of that name it is.
+        signature: Signature,
     },
     /// Makes the columns unknown, because DDL on the relation could not be followed.
     Forget,
@@ -140,5 +138,31 @@ named_enum! {
         Table = "table",
         View = "view",
         MaterializedView = "materialized_view",
+    }
+}
+
+/// What tells apart the routines that share a name.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Signature {
+    /// `function`, `procedure`, `trigger`, `rule`, `policy` or `event`. PostgreSQL's procedures count as functions.
+    pub kind: String,
+    /// The table that it belongs to, where each table has its own names.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub table: Option<RelationName>,
+    /// The types of its arguments, where there are overloads and the statement lists them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub arguments: Option<Vec<String>>,
+}
+
+impl Signature {
+    /// A routine of this `kind`, with nothing else to tell it by.
+    pub fn of(kind: &str) -> Self {
+        Self { kind: kind.into(), table: None, arguments: None }
+    }
+
+    /// Whether a statement that gives this signature means the routine that was defined with `defined`.
+    pub fn means(&self, defined: &Self) -> bool {
+        (&self.kind, &self.table) == (&defined.kind, &defined.table)
+            && (self.arguments.is_none() || self.arguments == defined.arguments)
     }
 }

@@ -103,8 +103,8 @@ impl Display for Change {
                     .try_for_each(|word| f.write_str(word))
             }
             Action::DropConstraint { name } => write!(f, "drop constraint {} of {relation}", Quoted(name)),
-            Action::CreateRoutine { .. } => write!(f, "create routine {relation}"),
-            Action::DropRoutine { .. } => write!(f, "drop routine {relation}"),
+            Action::CreateRoutine { signature } => write!(f, "create {} {relation}", signature.kind),
+            Action::DropRoutine { signature } => write!(f, "drop {} {relation}", signature.kind),
             Action::Forget => write!(f, "forget the columns of {relation}"),
             Action::DropSchema => write!(f, "drop schema {relation}"),
             Action::RenameSchema { to } => write!(f, "rename schema {relation} to {to}"),

@@ -119,9 +119,7 @@ impl Diagram {
 impl Graph {
     /// A drawing of the whole graph.
     pub fn diagram(&self, detail: Detail) -> Diagram {
-        let nodes = self
-            .used_relations()
-            .flat_map(|relation| self.columns(relation).cloned().chain([relation.rows()]));
+        let nodes = self.used_relations().flat_map(|relation| self.nodes(relation));
         Diagram::of_edges(
             nodes,
             self.links().map(|link| (link.source, link.target, link.kind)),

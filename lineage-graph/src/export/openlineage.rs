@@ -32,15 +32,23 @@ impl Graph {
         let topics = loads.flat_map(|record| &record.flows).map(|flow| &flow.source.relation).collect();
         // A namespace is often pasted from a connection URL.
         let namespace = match settings.namespace.split_once("://") {
-            Some((scheme, rest)) => format!(
-                "{scheme}://{}",
-                rest.rsplit('@').next().and_then(|rest| rest.split('?').next()).unwrap_or_default()
-            ),
+            Some((scheme, rest)) => {
+                let query = rest.match_indices('?').map(|(at, _)| at).find(|&at| is_query(&rest[at + 1..]));
+                format!(
+                    "{scheme}://{}",
+                    rest[..query.unwrap_or(rest.len())].rsplit('@').next().unwrap_or_default()
+                )
+            }
             None => settings.namespace.clone(),
         };
         let events = Events { graph: self, settings: &OpenLineage { namespace, ..settings.clone() }, topics };
         self.relations().filter_map(|relation| events.event(relation)).collect()
     }
+}
+
+/// Tells the query of a URL from the rest of a password that holds a `?`.
+fn is_query(text: &str) -> bool {
+    text.split('@').next().is_some_and(|start| start.contains('=') || start == text)
 }
 
 struct Events<'g> {

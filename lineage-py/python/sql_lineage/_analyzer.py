@@ -45,7 +45,8 @@ class Analyzer:
             "lower_case_table_names": lower_case_table_names,
             "limits": dict(limits or {}),
         }
-        listed = json.dumps(as_json(catalog, tuple(path[:1]))) if isinstance(catalog, Mapping) else None
+        home = tuple(schema for schema in path if schema != "$user")[:1]
+        listed = json.dumps(as_json(catalog, home)) if isinstance(catalog, Mapping) else None
         self._native = _native.Analyzer(self._settings, listed, as_lookup(catalog) if callable(catalog) else None)
 
     def analyze(self, sql: str) -> Lineage:

@@ -3,8 +3,9 @@ from typing import Any, TypeAlias, final
 
 from typing_extensions import Self
 
-__all__ = ["Analyzer", "Edge", "Endpoint", "Project", "Statement", "Transformation", "__version__"]
+__all__ = ["FORMAT_VERSION", "Analyzer", "Edge", "Endpoint", "Project", "Statement", "Transformation", "__version__"]
 __version__: str
+FORMAT_VERSION: int
 
 _Name: TypeAlias = tuple[str, ...]
 _Sources: TypeAlias = tuple[list[str], list[tuple[str, str]]]

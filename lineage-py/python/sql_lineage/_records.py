@@ -25,7 +25,7 @@ class Record:
         return cls(_json=json, **values)
 
     def to_dict(self) -> dict[str, Any]:
-        """The JSON form, as the `lineage` command prints it."""
+        """The JSON form, as it stands within what the `lineage` command prints."""
         return copy.deepcopy(self._json)
 
 

@@ -7,8 +7,6 @@ from typing import Any, overload
 from . import _native
 from ._records import Diagnostic, Name, Reference, Refresh, Span
 
-FORMAT_VERSION = 1
-
 
 class Statement:
     """What one statement reads, writes and names. Its `str` is the stable form for snapshot tests."""
@@ -102,7 +100,7 @@ class Lineage(Sequence[Statement]):
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON form, as `lineage analyze --format json` prints it."""
-        return {"format_version": FORMAT_VERSION, "statements": [statement.to_dict() for statement in self.statements]}
+        return {"format_version": _native.FORMAT_VERSION, "statements": [statement.to_dict() for statement in self.statements]}
 
     @overload
     def __getitem__(self, index: int) -> Statement: ...
