@@ -19,7 +19,8 @@ pub(crate) fn operand(reader: &mut Reader) -> Parsed<Option<Expr>> {
             reader.tighter_than(Precedence::MulDivModOp)?
         }
         ("binary", _) => reader.prefixed(1, Precedence::MulDivModOp)?,
-        ("interval", "(") if has_comma(source, place + 1) => return Ok(None),
+        // The function `INTERVAL(a, 1, 2)`, and not `INTERVAL (a + 1) DAY`.
+        ("interval", "(") if source.has_comma(place + 1) => return Ok(None),
         ("interval", _) => reader.interval_of_expression()?,
         ("values" | "value", "(") => {
             reader.advance_to(place + 2);
@@ -75,13 +76,6 @@ pub(crate) fn call_syntax(name: &str) -> Option<&'static CallSyntax> {
 fn is_elided_list(source: &Source, dots: Place) -> bool {
     let before = |count: u32| source.word(dots.saturating_sub(count));
     (before(1), source.word(dots + 3)) == ("(", ")") || (before(2), before(1)) == ("?", ",")
-}
-
-/// Tells the function `INTERVAL(a, 1, 2)` from `INTERVAL (a + 1) DAY`.
-fn has_comma(source: &Source, open: Place) -> bool {
-    let tokens = std::iter::successors(Some(open + 1), |&place| Some(source.closing(place) + 1));
-    !source.holds_query(open)
-        && tokens.take_while(|&place| place < source.closing(open)).any(|place| source.word(place) == ",")
 }
 
 /// `MATCH (a, b) AGAINST ('x' IN BOOLEAN MODE)`. It is a call, since its score depends on all the table's rows.

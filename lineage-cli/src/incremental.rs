@@ -119,6 +119,8 @@ fn model(out: &mut dyn Write, model: &Model) -> io::Result<()> {
 
 fn dependency(out: &mut dyn Write, input: &Dependency, width: usize) -> io::Result<()> {
     let colour = if input.class == RefreshClass::Recompute { ERROR } else { SOURCE };
-    let line = format!("{:width$}  {}", input.relation.to_string(), Printable(&input.reasons.join("; ")));
-    writeln!(out, "  {:9}  {}", colour.paint(input.class), line.trim_end())
+    let mut reasons = input.reasons.iter().map(|reason| Printable(reason));
+    let first = format!("{:width$}  {}", input.relation.to_string(), reasons.next().unwrap_or(Printable("")));
+    writeln!(out, "  {:9}  {}", colour.paint(input.class), first.trim_end())?;
+    reasons.try_for_each(|reason| writeln!(out, "  {:9}  {:width$}  {reason}", "", ""))
 }

@@ -40,6 +40,13 @@ struct Open {
 }
 
 impl Source {
+    /// Whether the brackets that start at `open` hold a list.
+    pub fn has_comma(&self, open: Place) -> bool {
+        let tokens = std::iter::successors(Some(open + 1), |&place| Some(self.closing(place) + 1));
+        !self.holds_query(open)
+            && tokens.take_while(|&place| place < self.closing(open)).any(|place| self.word(place) == ",")
+    }
+
     /// Leaves only the first tokens before `place`, with no group that reaches past them.
     pub(crate) fn keep_head(&mut self, place: Place) -> Vec<Lexeme> {
         let kept = place.min(HEAD).min(self.end());

@@ -18,6 +18,7 @@ impl Text for Source {
     }
 
     fn write(&self, tokens: Tokens, out: &mut String) {
+        let tokens = self.without_parentheses(tokens);
         out.reserve(self.typed_run(tokens).len().min(1 << 12) + 8);
         // Whether the last token binds to the next, and whether it ends an operand.
         let (mut is_glued, mut after_operand) = (true, false);
@@ -57,6 +58,18 @@ impl Text for Source {
 }
 
 impl Source {
+    /// Dumps and formatters put parentheses around whole expressions. Those of a row or a query stay.
+    fn without_parentheses(&self, mut tokens: Tokens) -> Tokens {
+        while self.word(tokens.start) == "("
+            && self.closing(tokens.start) + 1 == tokens.end
+            && !self.holds_query(tokens.start)
+            && !self.has_comma(tokens.start)
+        {
+            tokens = Tokens { start: tokens.start + 1, end: tokens.end - 1 };
+        }
+        tokens
+    }
+
     /// A name that needs no quotes is shown without them, since dumps and formatters add them freely.
     fn write_name(&self, place: Place, out: &mut String) {
         let quoted = if self.rules.naming.ignore_column_case { self.word(place) } else { self.typed(place) };
