@@ -100,7 +100,10 @@ class Lineage(Sequence[Statement]):
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON form, as `lineage analyze --format json` prints it."""
-        return {"format_version": _native.FORMAT_VERSION, "statements": [statement.to_dict() for statement in self.statements]}
+        return {
+            "format_version": _native.FORMAT_VERSION,
+            "statements": [statement.to_dict() for statement in self.statements],
+        }
 
     @overload
     def __getitem__(self, index: int) -> Statement: ...

@@ -2,9 +2,10 @@ CREATE SCHEMA IF NOT EXISTS lineage_usage;
 
 CREATE TABLE lineage_usage.store_version (version int NOT NULL);
 
+-- With room on its page, a row can take a new weight and leave the index alone.
 CREATE TABLE lineage_usage.edges (
     source bytea NOT NULL,
     target bytea NOT NULL,
     weight float8 NOT NULL,
     PRIMARY KEY (source, target)
-);
+) WITH (fillfactor = 50);

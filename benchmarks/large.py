@@ -1,0 +1,105 @@
+#!/usr/bin/env python3
+"""Times the `lineage` command on large inputs, which it writes to a temporary folder (about 3 GB)."""
+
+import argparse
+import json
+import os
+import random
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterable, Iterator
+from itertools import chain, repeat
+from pathlib import Path
+
+ROUNDS = 3
+GIB = 1 << 30
+TABLE = "CREATE TABLE t (id int, name text, seen date, price int, note text);\n"
+
+
+def row(number: int) -> str:
+    return f"({number},'name number {number}','2020-01-01',NULL,'It''s some longer text, with; punctuation')"
+
+
+def query(number: int) -> str:
+    """A join of two among 200 tables, which names ten or eleven columns."""
+    rng = random.Random(number)
+    left = rng.randrange(200)
+    columns = ", ".join(f"{alias}.c{column}" for alias in "ab" for column in rng.sample(range(30), 4))
+    tables = f"t{left} a JOIN t{(left + rng.randint(1, 5)) % 200} b ON a.id = b.ref"
+    return f"SELECT {columns} FROM {tables} WHERE a.c{number % 30} = {number}"
+
+
+def filled(piece: str) -> Iterator[str]:
+    return repeat(piece, GIB // len(piece))
+
+
+def write(path: Path, pieces: Iterable[str]) -> None:
+    with path.open("w") as file:
+        file.writelines(pieces)
+
+
+def write_models(folder: Path) -> None:
+    """10,000 views of 21 columns over 100 tables. Each joins two earlier relations."""
+    rng, columns = random.Random(1), [f"c{index}" for index in range(20)]
+    folder.mkdir()
+    definitions = ", ".join(f"{column} int" for column in ["id", *columns])
+    write(folder / "base.sql", (f"CREATE TABLE m{number} ({definitions});\n" for number in range(100)))
+    items = ", ".join(f"a.{name} + b.{name} AS {name}" if i % 3 == 0 else f"a.{name}" for i, name in enumerate(columns))
+    for number in range(100, 10_100):
+        tables = f"m{rng.randrange(max(0, number - 500), number)} a JOIN m{rng.randrange(number)} b ON a.id = b.id"
+        view = f"CREATE VIEW m{number} AS SELECT a.id, {items} FROM {tables} WHERE b.c1 > 0;\n"
+        write(folder / f"m{number}.sql", [view])
+
+
+def write_inputs(folder: Path, requests: Path) -> None:
+    rows = ",".join(map(row, range(10_000)))
+    lines = "".join(f"{number}\tname number {number}\t2020-01-01\t\\N\tit's; text\n" for number in range(10_000))
+    write(folder / "one.sql", [query(0)])
+    write(folder / "requests.jsonl", repeat(requests.read_text(), 200))
+    write(folder / "log.sql", (f"{query(number)};\n" for number in range(1_000_000)))
+    write(folder / "log.jsonl", (json.dumps({"query": query(number)}) + "\n" for number in range(100_000)))
+    write(folder / "insert.sql", chain([TABLE], filled(f"INSERT INTO t VALUES {rows};\n")))
+    write(folder / "copy.sql", chain([TABLE, "COPY t FROM stdin;\n"], filled(lines), ["\\.\n"]))
+    write(folder / "rows.sql", chain([TABLE], (f"INSERT INTO t VALUES {row(n)};\n" for n in range(1_000_000))))
+    write_models(folder / "models")
+
+
+def measure(command: str, folder: Path) -> tuple[float, int]:
+    """The seconds that a shell command takes, and its peak memory in MiB."""
+    start = time.perf_counter()
+    process = subprocess.Popen(f"exec {command}", shell=True, cwd=folder, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status != 0:
+        raise SystemExit(f"`{command}` failed")
+    return time.perf_counter() - start, usage.ru_maxrss // 1024
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("lineage", type=Path, help="the command")
+    parser.add_argument("requests", type=Path, help="requests for `batch`, which are sent 200 times")
+    parser.add_argument("--store", default="usage.db", help="an empty usage store, which is filled")
+    args = parser.parse_args()
+    jobs = {
+        "One query, from start to exit": "analyze -d postgres one.sql",
+        "`batch`, one thread": "batch --jobs 1 < requests.jsonl",
+        "`batch`, two threads": "batch --jobs 2 < requests.jsonl",
+        "A million queries, one thread": "analyze -d postgres -f jsonl --jobs 1 log.sql",
+        "A million queries, two threads": "analyze -d postgres -f jsonl --jobs 2 log.sql",
+        "1 GiB of INSERTs, 10,000 rows each": "analyze -d mysql -f jsonl insert.sql",
+        "1 GiB of COPY data": "analyze -d postgres -f jsonl copy.sql",
+        "A million INSERTs of one row (110 MB)": "analyze -d mysql -f jsonl rows.sql",
+        "`impact` on 10,000 models": "impact -d postgres m0.c0 models",
+        "`usage record` of 100,000 queries": f"usage record -d postgres --store '{args.store}' log.jsonl",
+    }
+    with tempfile.TemporaryDirectory() as name:
+        write_inputs(Path(name), args.requests)
+        print("| job | best seconds | worst | MiB |\n| --- | ---: | ---: | ---: |")
+        for job, arguments in jobs.items():
+            runs = sorted(measure(f"'{args.lineage.resolve()}' {arguments}", Path(name)) for _ in range(ROUNDS))
+            print(f"| {job} | {runs[0][0]:.3f} | {runs[-1][0]:.3f} | {max(memory for _, memory in runs)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
