@@ -3,11 +3,13 @@
     spark-submit examples/spark_query_log.py --dialect postgres --catalog catalog.json LOG OUTPUT
 
 LOG is JSON Lines, each with its SQL under `sql` or `query`: a file, a folder or anything else that Spark can read.
+A line may have an `id`, and a list `search_path` of its own.
 OUTPUT/edges gets each edge once, with the number of statements that have it. OUTPUT/failures gets what could not be
 analysed in full. Both are JSON Lines. The executors need the sql-lineage wheel.
 """
 
 import argparse
+import functools
 import hashlib
 import json
 from collections import Counter
@@ -28,19 +30,25 @@ MAX_COUNTED = 100_000
 
 def analyze_partition(lines: Iterable[str], settings: Json) -> Iterator[tuple[str, str, int]]:
     """Yields ("edges" or "failures", its JSON, a count). Spark runs a task for each core, so this uses one thread."""
-    analyzer = sql_lineage.Analyzer(**settings)
+
+    @functools.lru_cache(maxsize=16)
+    def analyzer(search_path: tuple[str, ...]) -> sql_lineage.Analyzer:
+        return sql_lineage.Analyzer(**{**settings, "search_path": search_path or settings["search_path"]})
+
     edges: Counter[sql_lineage.Edge] = Counter()
     for line in filter(str.strip, lines):
+        identifier = None
         try:
-            entry = json.loads(line)
-            lineage = analyzer.analyze(entry["sql"] if "sql" in entry else entry["query"])
-        except (ValueError, LookupError, TypeError):
-            yield failure(line, None, "failed", "the line is not a JSON object with `sql` or `query` text")
+            entry = json.loads(line, parse_constant=lambda _: None)
+            identifier, sql = entry.get("id"), entry.get("sql", entry.get("query"))
+            lineage = analyzer(tuple(entry.get("search_path") or ())).analyze(sql)
+        except (ValueError, TypeError, AttributeError, RecursionError):
+            yield failure(line, identifier, "failed", "the line is not a JSON object with `sql` or `query` text")
             continue
         for statement in lineage:
             edges.update(statement.edges)
             if statement.diagnostics:
-                yield failure(line, entry.get("id"), statement.status, statement.diagnostics[-1].message)
+                yield failure(line, identifier, statement.status, statement.diagnostics[-1].message)
         if len(edges) > MAX_COUNTED:
             yield from drain(edges)
     yield from drain(edges)

@@ -91,10 +91,13 @@ impl Options {
                 read_catalog(path).with_context(|| format!("cannot read the catalog {}", path.display()))?,
             );
         }
-        let database = self.database.iter().filter(|_| analyzer.dialect() != Dialect::Postgres);
-        let schemas: Vec<&str> = database.chain(&self.search_path).map(|schema| schema.trim()).collect();
-        if !schemas.is_empty() {
-            analyzer = analyzer.with_search_path(schemas);
+        if let Some(database) = &self.database {
+            analyzer = analyzer.with_database(database);
+        }
+        if !self.search_path.is_empty() {
+            // The server shows its own as `"$user", public`.
+            let schemas = self.search_path.iter().map(|schema| schema.trim().trim_matches('"'));
+            analyzer = analyzer.with_search_path(schemas.filter(|schema| !schema.is_empty()));
         }
         Ok(Input { options: self, analyzer, server, schema: self.files(&self.schema)? })
     }

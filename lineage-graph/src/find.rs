@@ -1,5 +1,7 @@
 //! Finds the column or relation that a user means.
 
+use lineage_core::name::Quoted;
+
 use crate::graph::Graph;
 use crate::node::{Node, Relation, Scope};
 
@@ -81,13 +83,26 @@ impl Graph {
             1 => Ok(found.remove(0)),
             0 => {
                 let nodes = self.relations().flat_map(|relation| self.nodes(relation));
-                Err(FindError::unknown(&name, nodes.map(|node| node.to_string())))
+                Err(FindError::unknown(&name, nodes.map(|node| self.as_written(&node))))
             }
             _ => Err(FindError::Ambiguous {
                 name,
-                candidates: found.iter().map(ToString::to_string).collect(),
+                candidates: found.iter().map(|node| self.as_written(node)).collect(),
             }),
         }
+    }
+
+    /// `node` as it can be asked for. Where names are folded, one with a capital needs quotes.
+    fn as_written(&self, node: &Node) -> String {
+        if self.facts.rules.ignore_column_case || !node.relation.is_in_database() {
+            return node.to_string();
+        }
+        let quote = |part: &str| match Quoted(part).to_string() {
+            plain if plain == part && part.contains(char::is_uppercase) => format!("\"{part}\""),
+            shown => shown,
+        };
+        let parts = node.relation.name.parts().iter().map(String::as_str).chain(node.column.as_deref());
+        parts.map(quote).collect::<Vec<_>>().join(".")
     }
 }
 

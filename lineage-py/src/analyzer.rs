@@ -5,25 +5,23 @@ use std::sync::Arc;
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::pybacked::PyBackedStr;
+use pyo3::types::PyString;
 use sql_lineage::{Limits, Lineage, MemoryCatalog};
 
 use crate::catalog::Callable;
 use crate::results::Statement;
 use crate::{exception, from_json};
 
+/// It holds no Python object, so it needs no garbage collection. A callable catalog comes with each call.
 #[pyclass(frozen, module = "sql_lineage._native")]
-#[derive(Clone)]
-pub struct Analyzer {
-    pub inner: sql_lineage::Analyzer,
-    callable: Option<Arc<Callable>>,
-}
+pub struct Analyzer(sql_lineage::Analyzer);
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 struct Settings {
     dialect: String,
     search_path: Option<Vec<String>>,
+    database: Option<String>,
     refresh: bool,
     ansi_quotes: bool,
     lower_case_table_names: bool,
@@ -33,57 +31,71 @@ struct Settings {
 #[pymethods]
 impl Analyzer {
     #[new]
-    fn new(settings: Settings, catalog: Option<&str>, lookup: Option<Py<PyAny>>) -> PyResult<Self> {
+    fn new(settings: Settings, catalog: Option<&str>) -> PyResult<Self> {
         let mut inner = sql_lineage::Analyzer::new(settings.dialect.parse().map_err(exception)?)
             .with_refresh(settings.refresh)
             .with_ansi_quotes(settings.ansi_quotes)
             .with_lower_case_table_names(settings.lower_case_table_names)
             .with_limits(limits(settings.limits)?);
+        if let Some(database) = settings.database {
+            inner = inner.with_database(database);
+        }
         if let Some(path) = settings.search_path {
             inner = inner.with_search_path(path);
         }
         if let Some(json) = catalog {
             inner = inner.with_catalog(from_json::<MemoryCatalog>(json)?);
         }
-        let callable = lookup.map(|lookup| Arc::new(Callable::new(lookup)));
-        if let Some(callable) = &callable {
-            inner = inner.with_catalog(callable.clone());
-        }
-        Ok(Self { inner, callable })
+        Ok(Self(inner))
     }
 
-    fn analyze(&self, py: Python<'_>, sql: &str) -> PyResult<Vec<Statement>> {
-        self.work(py, || Ok(statements(self.inner.analyze(sql))))
+    fn full_name(&self, parts: Vec<String>) -> Vec<String> {
+        self.0.full_name(&parts.iter().map(String::as_str).collect::<Vec<_>>()).parts().to_vec()
+    }
+
+    fn analyze(&self, sql: &Bound<'_, PyString>, lookup: Option<Py<PyAny>>) -> PyResult<Vec<Statement>> {
+        let ((analyzer, call), text) = (self.with_lookup(lookup), sql.to_string_lossy());
+        call.run(sql.py(), || Ok(statements(analyzer.analyze(&text))))
     }
 
     fn analyze_many(
         &self,
         py: Python<'_>,
-        scripts: Vec<PyBackedStr>,
+        scripts: Vec<Bound<'_, PyString>>,
         jobs: usize,
+        lookup: Option<Py<PyAny>>,
     ) -> PyResult<Vec<Vec<Statement>>> {
-        self.work(py, || {
-            Ok(self
-                .inner
-                .clone()
-                .with_jobs(jobs)
-                .analyze_many(&scripts)
-                .into_iter()
-                .map(statements)
-                .collect())
+        let (analyzer, call) = self.with_lookup(lookup);
+        let texts: Vec<_> = scripts.iter().map(|sql| sql.to_string_lossy()).collect();
+        call.run(py, || {
+            Ok(analyzer.with_jobs(jobs).analyze_many(&texts).into_iter().map(statements).collect())
         })
     }
 }
 
 impl Analyzer {
+    /// The analyzer for one call, with `lookup` as its catalog if there is one.
+    pub fn with_lookup(&self, lookup: Option<Py<PyAny>>) -> (sql_lineage::Analyzer, Call) {
+        let callable = lookup.map(|lookup| Arc::new(Callable::new(lookup)));
+        let analyzer = callable
+            .iter()
+            .fold(self.0.clone(), |analyzer, callable| analyzer.with_catalog(callable.clone()));
+        (analyzer, Call(callable))
+    }
+}
+
+/// Work that may call back into Python.
+pub struct Call(Option<Arc<Callable>>);
+
+impl Call {
     /// Runs `work` without the GIL.
-    pub fn work<T: Send>(
+    pub fn run<T: Send>(
         &self,
         py: Python<'_>,
         work: impl FnOnce() -> Result<T, sql_lineage::Error> + Send,
     ) -> PyResult<T> {
         let outcome = py.detach(work);
-        self.callable.iter().try_for_each(|callable| callable.raise_interruption())?;
+        self.0.iter().try_for_each(|callable| callable.raise_interruption())?;
         outcome.map_err(exception)
     }
 }

@@ -1,11 +1,32 @@
 //! A Python callable as a catalog.
 
-use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, OnceLock};
+use std::thread::{self, ThreadId};
+use std::time::{Duration, Instant};
 
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 use sql_lineage::{Catalog, CatalogError, RelationName, Table};
+
+/// How long the interpreter's exit waits for lookups.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+static RUNNING_LOOKUPS: AtomicUsize = AtomicUsize::new(0);
+static EXITING_THREAD: OnceLock<ThreadId> = OnceLock::new();
+
+/// Called at exit. CPython then ends daemon threads by unwinding, which aborts the process if one is in a lookup.
+#[pyfunction]
+pub fn finish_lookups(py: Python<'_>) {
+    EXITING_THREAD.get_or_init(|| thread::current().id());
+    let start = Instant::now();
+    py.detach(|| {
+        while RUNNING_LOOKUPS.load(Ordering::SeqCst) > 0 && start.elapsed() < PATIENCE {
+            thread::sleep(Duration::from_millis(1));
+        }
+    });
+}
 
 pub struct Callable {
     lookup: Py<PyAny>,
@@ -25,24 +46,26 @@ impl Callable {
     fn ask(&self, py: Python<'_>, name: &RelationName) -> PyResult<Option<Vec<String>>> {
         self.lookup.bind(py).call1((PyTuple::new(py, name.parts())?,))?.extract()
     }
+
+    fn failure(&self, py: Python<'_>, error: PyErr) -> CatalogError {
+        let message = error.to_string();
+        if let (false, Ok(mut held)) = (error.is_instance_of::<PyException>(py), self.interruption.lock()) {
+            *held = Some(error);
+        }
+        message.into()
+    }
 }
 
 impl Catalog for Callable {
     fn table(&self, name: &RelationName) -> Result<Option<Table>, CatalogError> {
-        if self.interruption.lock().is_ok_and(|held| held.is_some()) {
-            return Err("interrupted".into());
-        }
-        Python::attach(|py| match self.ask(py, name) {
-            Ok(columns) => Ok(columns.map(|columns| Table::new(name.clone(), columns))),
-            Err(error) => {
-                let message = error.to_string();
-                if let (false, Ok(mut held)) =
-                    (error.is_instance_of::<PyException>(py), self.interruption.lock())
-                {
-                    *held = Some(error);
-                }
-                Err(message.into())
-            }
-        })
+        RUNNING_LOOKUPS.fetch_add(1, Ordering::SeqCst);
+        let is_interrupted = self.interruption.lock().is_ok_and(|held| held.is_some())
+            || EXITING_THREAD.get().is_some_and(|&exiting| exiting != thread::current().id());
+        let columns = match is_interrupted {
+            true => Err("interrupted".into()),
+            false => Python::attach(|py| self.ask(py, name).map_err(|error| self.failure(py, error))),
+        };
+        RUNNING_LOOKUPS.fetch_sub(1, Ordering::SeqCst);
+        Ok(columns?.map(|columns| Table::new(name.clone(), columns)))
     }
 }

@@ -7,13 +7,14 @@ use pyo3::prelude::*;
 use sql_lineage::graph::export::{Detail, OpenLineage};
 use sql_lineage::{Dialect, Encoding, Error, ProjectLoader, SqlFile};
 
-use crate::analyzer::Analyzer;
+use crate::analyzer::{Analyzer, Call};
 use crate::{exception, to_json};
 
 #[pyclass(frozen, module = "sql_lineage._native")]
 pub struct Project {
     inner: sql_lineage::Project,
-    analyzer: Analyzer,
+    dialect: Dialect,
+    call: Call,
     encoding: Encoding,
 }
 
@@ -29,29 +30,28 @@ impl Project {
         stages: Vec<Sources>,
         encoding: &str,
         temporary: bool,
+        lookup: Option<Py<PyAny>>,
     ) -> PyResult<Self> {
         let encoding = encoding.parse().map_err(exception)?;
-        analyzer.work(py, || {
-            let mut loader = ProjectLoader::new(&analyzer.inner);
+        let (analyzer, call) = analyzer.with_lookup(lookup);
+        let inner = call.run(py, || {
+            let mut loader = ProjectLoader::new(&analyzer);
             stages.into_iter().try_for_each(|sources| loader.add(&files(sources, encoding)?, |_, _| {}))?;
-            Ok(Self {
-                inner: loader.finish().with_temporary(temporary),
-                analyzer: analyzer.clone(),
-                encoding,
-            })
-        })
+            Ok(loader.finish().with_temporary(temporary))
+        })?;
+        Ok(Self { inner, dialect: analyzer.dialect(), call, encoding })
     }
 
     fn impact(&self, py: Python<'_>, name: &str, depth: Option<usize>) -> PyResult<String> {
-        self.analyzer.work(py, || Ok(to_json(&self.inner.graph().impact(&self.inner.find(name)?, depth))))
+        self.call.run(py, || Ok(to_json(&self.inner.graph().impact(&self.inner.find(name)?, depth))))
     }
 
     fn origin(&self, py: Python<'_>, name: &str, depth: Option<usize>) -> PyResult<String> {
-        self.analyzer.work(py, || Ok(to_json(&self.inner.graph().origin(&self.inner.find(name)?, depth))))
+        self.call.run(py, || Ok(to_json(&self.inner.graph().origin(&self.inner.find(name)?, depth))))
     }
 
     fn check(&self, py: Python<'_>, migration: Sources) -> PyResult<String> {
-        self.analyzer.work(py, || Ok(to_json(&self.inner.check(&files(migration, self.encoding)?)?)))
+        self.call.run(py, || Ok(to_json(&self.inner.check(&files(migration, self.encoding)?)?)))
     }
 
     fn diff(&self, py: Python<'_>, new: &Self) -> String {
@@ -67,7 +67,7 @@ impl Project {
     }
 
     fn openlineage(&self, py: Python<'_>, namespace: Option<String>, database: Option<String>) -> String {
-        let dialect = self.analyzer.inner.dialect();
+        let dialect = self.dialect;
         let namespace = namespace.unwrap_or_else(|| dialect.local_server().into());
         let settings = OpenLineage {
             namespace,

@@ -1,8 +1,11 @@
 import doctest
+import gc
 import json
 import pickle
+import subprocess
 import sys
 import threading
+import weakref
 
 import pytest
 
@@ -49,6 +52,7 @@ def test_everything_can_be_pickled():
         {"t": ["a", "b"]},
         {"public.t": ("a", "b")},
         {("public", "t"): ["a", "b"]},
+        {"shop.public.t": ["a", "b"], "functions": ["name"]},
         {"public": {"t": {"a": "int", "b": "int"}}},
         {"relations": [{"name": ["public", "t"], "columns": ["a", "b"]}]},
         lambda name: iter("ab") if name[-1] == "t" else None,
@@ -109,3 +113,48 @@ def test_other_threads_run_during_an_analysis():
     finally:
         sys.setswitchinterval(interval)
         other.join()
+
+
+@pytest.mark.parametrize("columns", [{"a", "b"}, [("a", "int")], None, "ab"])
+def test_columns_are_a_list_of_names(columns):
+    with pytest.raises(TypeError, match="the columns of t"):
+        Analyzer("postgres", catalog={"t": columns})
+
+
+def test_a_path_is_written_as_the_server_shows_it():
+    (statement,) = analyze("TABLE t", "postgres", {"t": ["a"]}, search_path='"$user", "My Schema", public')
+    assert (statement.reads, statement.columns) == ((("My Schema", "t"),), ("a",))
+    (statement,) = analyze("SELECT * FROM t", "starrocks", {"t": ["a"]}, database="hive.raw")
+    assert (statement.reads, statement.columns) == ((("hive", "raw", "t"),), ("a",))
+
+
+def test_a_surrogate_costs_no_other_script():
+    assert [script[0].status for script in analyze_many(["SELECT \ud800", "SELECT 1"], "mysql")] == [
+        "failed",
+        "complete",
+    ]
+
+
+def test_an_owner_of_its_catalog_is_freed():
+    class Service:
+        def __init__(self):
+            self.analyzer = Analyzer("mysql", catalog=self.lookup)
+
+        def lookup(self, name):
+            return None
+
+    service = weakref.ref(Service())
+    gc.collect()
+    assert service() is None
+
+
+def test_a_daemon_thread_in_a_lookup_lets_the_process_end():
+    script = """
+import threading, time, sql_lineage
+def work():
+    while True:
+        sql_lineage.analyze("TABLE t", "postgres", lambda name: time.sleep(0.001))
+threading.Thread(target=work, daemon=True).start()
+time.sleep(0.1)
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -63,3 +63,11 @@ def test_errors_are_ordinary(warehouse, tmp_path):
         warehouse.impact("orders.statos")
     with pytest.raises(FileNotFoundError):
         Project(tmp_path / "missing.sql", dialect="mysql")
+
+
+def test_an_answer_can_be_asked_about():
+    project = Project({"v.sql": 'CREATE VIEW v AS SELECT "Id" FROM "Orders"'}, "postgres")
+    source = project.origin(("v", "Id")).columns[0]
+    assert [str(column) for column in project.impact(source).columns] == ["public.v.Id"]
+    with pytest.raises(LookupError, match='did you mean public."Orders"."Id"'):
+        project.impact(str(source))

@@ -23,7 +23,8 @@ def saved(folder):
 def test_the_job_gives_the_edges_of_one_batch(partitions, lineage, root, tmp_path):
     queries = [line for file in sorted(root.glob("fixtures/standard/*.sql")) for line in file.read_text().splitlines()]
     entries = [{"id": index, "sql": sql} for index, sql in enumerate([*queries, *queries[::3], "SELECT FROM FROM"])]
-    (tmp_path / "log.jsonl").write_text("".join(json.dumps(entry) + "\n" for entry in entries) + "not json\n")
+    entries.append({"id": "other", "sql": "SELECT a FROM t", "search_path": ["other"]})
+    (tmp_path / "log.jsonl").write_text("".join(json.dumps(entry) + "\n" for entry in entries) + "[" * 5000 + "\n")
     (tmp_path / "catalog.json").write_text(json.dumps(CATALOG))
     job = [sys.executable, root / "examples/spark_query_log.py", "log.jsonl", "out", "--dialect", "postgres"]
     local = {

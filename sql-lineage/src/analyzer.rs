@@ -8,7 +8,7 @@ use dialect_common::script::{IsInput, Script, Settings};
 use lineage_core::catalog::{Definitions, Naming, SearchPath};
 
 use crate::graph::GraphBuilder;
-use crate::{Catalog, Dialect, Limits, Lineage, Session, parallel};
+use crate::{Catalog, Dialect, Limits, Lineage, RelationName, Session, parallel};
 
 /// How many scripts a thread gets at a time.
 const SCRIPTS_PER_TASK: usize = 8;
@@ -68,9 +68,18 @@ impl Analyzer {
         self
     }
 
-    /// Sets the current database of MySQL or StarRocks.
-    pub fn with_database(self, database: impl Into<String>) -> Self {
-        self.with_search_path([database])
+    /// Sets the current database of MySQL or StarRocks, which there may be `catalog.database`. It has no effect on
+    /// PostgreSQL.
+    pub fn with_database(mut self, database: impl Into<String>) -> Self {
+        let database = database.into();
+        match database.split_once('.').filter(|_| self.naming.default_catalog.is_some()) {
+            _ if self.dialect == Dialect::Postgres => self,
+            Some((catalog, database)) => {
+                self.search_path.catalog = Some(catalog.into());
+                self.with_search_path([database])
+            }
+            None => self.with_search_path([database]),
+        }
     }
 
     /// Reads `"a"` as a name in MySQL, as the mode ANSI_QUOTES does. A script can also set it.
@@ -157,6 +166,17 @@ impl Analyzer {
     /// An empty graph with this dialect's rules, for statements that are analysed one by one.
     pub fn graph_builder(&self) -> GraphBuilder {
         GraphBuilder::new((&self.naming).into())
+    }
+
+    /// The name that results give a table which is created with these identifier values.
+    ///
+    /// ```
+    /// use sql_lineage::{Analyzer, Dialect};
+    ///
+    /// assert_eq!(Analyzer::new(Dialect::Postgres).full_name(&["orders"]).parts(), ["public", "orders"]);
+    /// ```
+    pub fn full_name(&self, parts: &[&str]) -> RelationName {
+        self.naming.home(&self.search_path, parts)
     }
 
     /// The identifier values of a dotted name as the dialect writes it, or `None` if it is no such name.

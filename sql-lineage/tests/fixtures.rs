@@ -17,7 +17,7 @@ fn scripts(folder: &str) -> impl Iterator<Item = (String, String)> {
 }
 
 fn analyze(dialect: Dialect, sql: &str) -> Lineage {
-    let mut session = Analyzer::new(dialect).with_database("shop").session();
+    let mut session = Analyzer::new(dialect).with_search_path(["shop"]).session();
     session.analyze(include_str!("../../fixtures/schema.sql"));
     session.analyze(sql)
 }

@@ -49,7 +49,7 @@ impl Naming {
     }
 
     /// The name under which `written` is created, and which it takes if nothing is known of it.
-    pub(super) fn home(&self, path: &SearchPath, written: &[&str]) -> RelationName {
+    pub fn home(&self, path: &SearchPath, written: &[&str]) -> RelationName {
         match (written, path.schemas.first()) {
             ([table], Some(schema)) => self.full_name(path, &[schema, table]),
             _ => self.full_name(path, written),

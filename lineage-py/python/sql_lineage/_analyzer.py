@@ -1,13 +1,17 @@
 """Analysis of scripts."""
 
+import csv
 import functools
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from . import _native
 from ._catalog import Catalog, as_json, as_lookup
 from ._results import Lineage, Statement
+
+# Python notices Ctrl-C only between calls, so each call gets about this many characters.
+CHUNK_SIZE = 4_000_000
 
 
 class Analyzer:
@@ -29,41 +33,54 @@ class Analyzer:
         lower_case_table_names: bool = False,
         limits: Mapping[str, int] | None = None,
     ) -> None:
-        is_postgres = dialect.lower().startswith("postgres")
-        path = [schema.strip() for schema in search_path.split(",")] if isinstance(search_path, str) else search_path
-        if path is None:
-            path = ["public"] if is_postgres else [] if database is None else [database]
         if not (catalog is None or isinstance(catalog, Mapping) or callable(catalog)):
             raise TypeError("a catalog is a dict or a callable")
+        if isinstance(search_path, str):
+            search_path = [schema for schema in next(csv.reader([search_path], skipinitialspace=True)) if schema]
         self._catalog = catalog
+        self._lookup = as_lookup(catalog) if callable(catalog) else None
         self._settings: dict[str, Any] = {
             "dialect": dialect,
-            "search_path": list(path),
+            "search_path": None if search_path is None else [schema.strip() for schema in search_path],
             "database": database,
-            "refresh": refresh,
-            "ansi_quotes": ansi_quotes,
-            "lower_case_table_names": lower_case_table_names,
+            "refresh": bool(refresh),
+            "ansi_quotes": bool(ansi_quotes),
+            "lower_case_table_names": bool(lower_case_table_names),
             "limits": dict(limits or {}),
         }
-        home = tuple(schema for schema in path if schema != "$user")[:1]
-        listed = json.dumps(as_json(catalog, home)) if isinstance(catalog, Mapping) else None
-        self._native = _native.Analyzer(self._settings, listed, as_lookup(catalog) if callable(catalog) else None)
+        self._native = _native.Analyzer(self._settings, None)
+        if isinstance(catalog, Mapping):
+            self._native = _native.Analyzer(self._settings, json.dumps(as_json(catalog, self._native.full_name)))
 
     def analyze(self, sql: str) -> Lineage:
         """Analyses a script, whose statements see each other's DDL. Bad SQL is a `failed` statement, not an error."""
-        return Lineage(map(Statement, self._native.analyze(sql)))
+        return Lineage(map(Statement, self._native.analyze(sql, self._lookup)))
 
     def analyze_many(self, scripts: Iterable[str], *, jobs: int = 0) -> list[Lineage]:
         """Analyses scripts that do not see each other, on `jobs` threads or with 0 on all cores."""
-        if isinstance(scripts, str):
-            raise TypeError("analyze_many takes several scripts; analyze takes one")
-        return [Lineage(map(Statement, script)) for script in self._native.analyze_many(list(scripts), jobs)]
+        if isinstance(scripts, str | Mapping):
+            raise TypeError("analyze_many takes a list of scripts")
+        chunks = (self._native.analyze_many(chunk, jobs, self._lookup) for chunk in _chunks(scripts))
+        return [Lineage(map(Statement, script)) for chunk in chunks for script in chunk]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return functools.partial(Analyzer, catalog=self._catalog, **self._settings), ()
 
     def __repr__(self) -> str:
-        return f"Analyzer({self._settings['dialect']!r}, search_path={self._settings['search_path']!r})"
+        given = "".join(f", {name}={value!r}" for name, value in self._settings.items() if value and name != "dialect")
+        return f"Analyzer({self._settings['dialect']!r}{given})"
+
+
+def _chunks(scripts: Iterable[str]) -> Iterator[list[str]]:
+    chunk: list[str] = []
+    size = 0
+    for script in scripts:
+        chunk.append(script)
+        size += len(script)
+        if size >= CHUNK_SIZE:
+            yield chunk
+            chunk, size = [], 0
+    yield chunk
 
 
 def analyze(sql: str, dialect: str, catalog: Catalog | None = None, **options: Any) -> Lineage:

@@ -15,14 +15,14 @@ A dict maps tables to their columns: `{"t": [...]}`, `{"s.t": [...]}`, `{("s", "
 """
 
 
-def as_json(catalog: Mapping[Any, Any], home: Name) -> Mapping[str, Any]:
-    """The JSON form of `catalog`, whose unqualified tables are in the schema `home`."""
-    entries = [catalog.get(key, ()) for key in ("relations", "functions")]
-    is_listed = all(isinstance(entry, Mapping) for listed in entries for entry in listed)
-    if is_listed and set(catalog) <= {"relations", "functions"}:
+def as_json(catalog: Mapping[Any, Any], full_name: Callable[[Name], list[str]]) -> Mapping[str, Any]:
+    """The JSON form of `catalog`, whose names `full_name` completes."""
+    entries = [catalog.get(key) for key in ("relations", "functions")]
+    if any(isinstance(listed, list | tuple) and any(isinstance(one, Mapping) for one in listed) for listed in entries):
         return dict(catalog)
-    tables = _tables(catalog, ())
-    return {"relations": [{"name": name if name[1:] else home + name, "columns": columns} for name, columns in tables]}
+    if set(catalog) <= {"relations", "functions"} and not any(entries):
+        return {}
+    return {"relations": [{"name": full_name(name), "columns": columns} for name, columns in _tables(catalog, ())]}
 
 
 def _tables(catalog: Mapping[Any, Any], prefix: Name) -> Iterator[tuple[Name, list[str]]]:
@@ -32,7 +32,7 @@ def _tables(catalog: Mapping[Any, Any], prefix: Name) -> Iterator[tuple[Name, li
         if isinstance(value, Mapping) and not all(isinstance(inner, str) for inner in value.values()):
             yield from _tables(value, name)
         else:
-            yield name, _columns(value)
+            yield name, _columns(name, value)
 
 
 def as_lookup(lookup: Lookup) -> Callable[[Name], list[str] | None]:
@@ -42,12 +42,15 @@ def as_lookup(lookup: Lookup) -> Callable[[Name], list[str] | None]:
         if name[0] == "pg_temp" or (name[0] == "pg_catalog" and not name[-1].startswith("pg_")):
             return None
         found = lookup(name)
-        return None if found is None else _columns(found)
+        return None if found is None else _columns(name, found)
 
     return columns
 
 
-def _columns(value: Iterable[str]) -> list[str]:
-    if isinstance(value, str):
-        raise TypeError(f"a table's columns must be a list of names, not the string {value!r}")
-    return list(value)
+def _columns(table: Name, value: object) -> list[str]:
+    """A set will not do, since the order of columns decides what an INSERT fills."""
+    if isinstance(value, Iterable) and not isinstance(value, str | set | frozenset):
+        columns = list(value)
+        if all(isinstance(column, str) for column in columns):
+            return columns
+    raise TypeError(f"the columns of {'.'.join(table)} must be a list of names, not {value!r}")

@@ -7,8 +7,9 @@ from typing import Any, Literal
 
 from . import _native
 from ._analyzer import Analyzer
-from ._answers import Caveat, Check, Diff, Incremental, Reach
+from ._answers import Caveat, Check, Diff, Incremental, Node, Reach
 from ._catalog import Catalog
+from ._records import Name
 
 Path = str | os.PathLike[str]
 Sources = Path | Iterable[Path] | Mapping[str, str]
@@ -34,20 +35,21 @@ class Project:
     ) -> None:
         analyzer = Analyzer(dialect, catalog=catalog, **{**options, "refresh": True})
         self._database: str | None = options.get("database")
-        self._native = _native.Project(analyzer._native, [_split(schema), _split(sources)], encoding, temporary)
+        stages = [_split(schema), _split(sources)]
+        self._native = _native.Project(analyzer._native, stages, encoding, temporary, analyzer._lookup)
 
     @property
     def caveats(self) -> tuple[Caveat, ...]:
         """Every statement that failed or is partial."""
         return tuple(map(Caveat.from_dict, json.loads(self._native.caveats())))
 
-    def impact(self, name: str, *, depth: int | None = None) -> Reach:
-        """All that is downstream of a column or table. A unique suffix of its name is enough."""
-        return Reach.from_dict(json.loads(self._native.impact(name, depth)))
+    def impact(self, name: str | Name | Node, *, depth: int | None = None) -> Reach:
+        """All that is downstream of a column or table. A unique suffix of its name is enough, as SQL or as a tuple."""
+        return Reach.from_dict(json.loads(self._native.impact(_written(name), depth)))
 
-    def origin(self, name: str, *, depth: int | None = None) -> Reach:
+    def origin(self, name: str | Name | Node, *, depth: int | None = None) -> Reach:
         """All that is upstream of a column or table."""
-        return Reach.from_dict(json.loads(self._native.origin(name, depth)))
+        return Reach.from_dict(json.loads(self._native.origin(_written(name), depth)))
 
     def check(self, migration: Sources = (), *, sql: str | None = None) -> Check:
         """What a migration would break. It is given as files, or as `sql`."""
@@ -77,11 +79,25 @@ class Project:
 
     def to_dot(self, by: Literal["column", "table"] = "column") -> str:
         """A drawing for Graphviz."""
-        return self._native.drawing(True, by == "table")
+        return self._native.drawing(True, _is_by_table(by))
 
     def to_mermaid(self, by: Literal["column", "table"] = "column") -> str:
         """A drawing for Mermaid."""
-        return self._native.drawing(False, by == "table")
+        return self._native.drawing(False, _is_by_table(by))
+
+
+def _written(name: str | Name | Node) -> str:
+    if isinstance(name, Node):
+        if name.scope in ("query", "external"):
+            return str(name)
+        name = name.relation if name.column is None else (*name.relation, name.column)
+    return name if isinstance(name, str) else ".".join('"' + part.replace('"', '""') + '"' for part in name)
+
+
+def _is_by_table(by: str) -> bool:
+    if by not in ("column", "table"):
+        raise ValueError(f"by must be 'column' or 'table', not {by!r}")
+    return by == "table"
 
 
 def _split(sources: Sources) -> tuple[list[str], list[tuple[str, str]]]:

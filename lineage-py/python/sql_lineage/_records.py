@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import types
 import typing
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
 Name = tuple[str, ...]
@@ -15,25 +15,26 @@ R = TypeVar("R", bound="Record")
 
 @dataclass(frozen=True, kw_only=True)
 class Record:
-    _json: dict[str, Any] = field(repr=False, compare=False)
-
     @classmethod
     def from_dict(cls: type[R], json: dict[str, Any]) -> R:
         """The record whose JSON form this is."""
         record: type = cls
         values = {name: _decode(hint, json[key]) for name, key, hint in _fields(record) if key in json}
-        return cls(_json=json, **values)
+        made = cls(**values)
+        vars(made)["_json"] = json
+        return made
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON form, as it stands within what the `lineage` command prints."""
-        return copy.deepcopy(self._json)
+        json: dict[str, Any] = vars(self).get("_json") or dataclasses.asdict(self)
+        return copy.deepcopy(json)
 
 
 @functools.cache
 def _fields(cls: type[Record]) -> list[tuple[str, str, Any]]:
     """Each field's name, its key in JSON, and its type. `class_` is `class`."""
     hints = typing.get_type_hints(cls)
-    return [(own.name, own.name.rstrip("_"), hints[own.name]) for own in dataclasses.fields(cls) if own.name != "_json"]
+    return [(own.name, own.name.rstrip("_"), hints[own.name]) for own in dataclasses.fields(cls)]
 
 
 def _decode(hint: Any, value: Any) -> Any:

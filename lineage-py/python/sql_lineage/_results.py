@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any, overload
+from typing import Any, Literal, overload
 
 from . import _native
 from ._records import Diagnostic, Name, Reference, Refresh, Span
@@ -20,8 +20,8 @@ class Statement:
         return self._native.kind
 
     @property
-    def status(self) -> str:
-        """`complete`, `partial`, `failed` or `skipped`."""
+    def status(self) -> Literal["complete", "partial", "failed", "skipped"]:
+        """How far the analysis went."""
         return self._native.status
 
     @property
@@ -58,6 +58,11 @@ class Statement:
     def diagnostics(self) -> tuple[Diagnostic, ...]:
         """The first 100 gaps and errors."""
         return () if self.status == "complete" else tuple(map(Diagnostic.from_dict, self._json["diagnostics"]))
+
+    @property
+    def diagnostics_omitted(self) -> int:
+        """How many more there are."""
+        return int(self._json["diagnostics_omitted"])
 
     @property
     def refresh(self) -> Refresh | None:
@@ -108,9 +113,9 @@ class Lineage(Sequence[Statement]):
     @overload
     def __getitem__(self, index: int) -> Statement: ...
     @overload
-    def __getitem__(self, index: slice) -> Sequence[Statement]: ...
-    def __getitem__(self, index: int | slice) -> Statement | Sequence[Statement]:
-        return self.statements[index]
+    def __getitem__(self, index: slice) -> "Lineage": ...
+    def __getitem__(self, index: int | slice) -> "Statement | Lineage":
+        return Lineage(self.statements[index]) if isinstance(index, slice) else self.statements[index]
 
     def __len__(self) -> int:
         return len(self.statements)
