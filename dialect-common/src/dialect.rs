@@ -42,6 +42,11 @@ pub trait Dialect: Send + Sync + 'static {
     /// Whether `word` is a function that takes no parentheses, such as `current_date`.
     fn is_niladic(&self, word: &str) -> bool;
 
+    /// Whether `word` starts a built-in type that has no fields.
+    fn is_scalar_type(&self, _word: &str) -> bool {
+        true
+    }
+
     /// The keywords among the arguments of the function `name`, such as `USING` in `CHAR(a USING utf8)`.
     fn call_syntax(&self, _name: &str) -> Option<&'static CallSyntax> {
         None

@@ -43,3 +43,16 @@ pub(crate) fn is_niladic(word: &str) -> bool {
         | "system_user" | "user"
     )
 }
+
+/// The common built-in types. They win over a table of the same name.
+#[rustfmt::skip]
+pub(crate) fn is_scalar_type(word: &str) -> bool {
+    matches!(
+        word,
+        "bigint" | "bit" | "bool" | "boolean" | "bpchar" | "bytea" | "char" | "character" | "cidr" | "date" | "daterange"
+        | "decimal" | "double" | "event_trigger" | "float" | "float4" | "float8" | "inet" | "int" | "int2" | "int4" | "int4range"
+        | "int8" | "int8range" | "integer" | "interval" | "json" | "jsonb" | "macaddr" | "money" | "name" | "numeric" | "numrange"
+        | "oid" | "point" | "real" | "refcursor" | "regclass" | "smallint" | "text" | "time" | "timestamp" | "timestamptz" | "timetz"
+        | "trigger" | "tsquery" | "tsrange" | "tstzrange" | "tsvector" | "uuid" | "varbit" | "varchar" | "void" | "xml"
+    )
+}

@@ -50,6 +50,10 @@ impl Dialect for Postgres {
         keywords::is_bare_label(word)
     }
 
+    fn is_scalar_type(&self, word: &str) -> bool {
+        keywords::is_scalar_type(word)
+    }
+
     fn is_niladic(&self, word: &str) -> bool {
         keywords::is_niladic(word)
     }

@@ -37,9 +37,7 @@ pub(crate) fn function(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
     }
     reader.skip_rest()?;
     let result = match result {
-        Some(result) if columns.is_empty() && !is_scalar(reader.source(), result) => {
-            walker.composite_type(result)
-        }
+        Some(result) if columns.is_empty() => walker.described_type(result),
         _ => Routine { columns: Some(columns), ..Routine::default() },
     };
     let signature = overload(parameters);
@@ -202,24 +200,6 @@ fn type_name(source: &Source, tokens: Tokens) -> String {
         other => other,
     };
     format!("{name}{}", if source.word(tokens.end - 1) == "]" { "[]" } else { "" })
-}
-
-/// Whether `data_type` is known to have no fields.
-fn is_scalar(source: &Source, data_type: Tokens) -> bool {
-    matches!(source.word(data_type.end - 1), "]" | ")" | "type")
-        || is_scalar_type(source.word(data_type.start))
-}
-
-#[rustfmt::skip]
-fn is_scalar_type(word: &str) -> bool {
-    matches!(
-        word,
-        "bigint" | "bit" | "bool" | "boolean" | "bpchar" | "bytea" | "char" | "character" | "cidr" | "date" | "daterange"
-        | "decimal" | "double" | "event_trigger" | "float" | "float4" | "float8" | "inet" | "int" | "int2" | "int4" | "int4range"
-        | "int8" | "int8range" | "integer" | "interval" | "json" | "jsonb" | "macaddr" | "money" | "name" | "numeric" | "numrange"
-        | "oid" | "point" | "real" | "refcursor" | "regclass" | "smallint" | "text" | "time" | "timestamp" | "timestamptz" | "timetz"
-        | "trigger" | "tsquery" | "tsrange" | "tstzrange" | "tsvector" | "uuid" | "varbit" | "varchar" | "void" | "xml"
-    )
 }
 
 fn define(walker: &mut Walker, name: Name, routine: Routine) {

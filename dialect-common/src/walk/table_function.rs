@@ -84,6 +84,9 @@ impl Walker<'_> {
         }
         match (self.routine_columns(name, Some(call.args.len())), built_in, call.args.first()) {
             (Some(shape), ..) => shape,
+            (None, Some(FunctionColumns::PerArgument), Some(&Expr::Cast(_, array))) => {
+                self.shape_of_element(array)
+            }
             (None, Some(FunctionColumns::One | FunctionColumns::PerArgument), _) => Shape::Scalar,
             (None, Some(FunctionColumns::Named(names)), _) => self.named(names.split(' ')),
             (None, Some(FunctionColumns::OfFirstArgument), Some(Expr::Cast(_, data_type))) => {
@@ -103,11 +106,17 @@ impl Walker<'_> {
 
     /// The fields of a composite type or a table's row type, if they are known.
     pub fn type_columns(&mut self, data_type: Tokens) -> Option<Vec<String>> {
-        self.composite_type(data_type).columns
+        self.described_type(data_type).columns.filter(|fields| !fields.is_empty())
     }
 
-    /// What is known of a type that the user has defined, by itself or as a table's.
-    pub fn composite_type(&mut self, data_type: Tokens) -> Routine {
+    /// What is known of a type, which may be a table's. A scalar has no columns.
+    pub fn described_type(&mut self, data_type: Tokens) -> Routine {
+        let (first, last) = (self.source.word(data_type.start), self.source.word(data_type.end - 1));
+        if matches!(last, "]" | ")" | "type")
+            || (self.dialect.is_scalar_type(first) && self.source.word(data_type.start + 1) != ".")
+        {
+            return Routine { columns: Some(Vec::new()), ..Routine::default() };
+        }
         let name = Name { first: data_type.start, parts: (data_type.end - data_type.start).div_ceil(2) };
         if name.tokens() != data_type || name.places().skip(1).any(|part| self.source.word(part - 1) != ".") {
             return Routine::default();
@@ -151,6 +160,15 @@ impl Walker<'_> {
             Shape::Unknown => columns.push(self.analysis.unknown_columns(all, None)),
         }
         all
+    }
+
+    /// `unnest($1::item[])` has the fields of item, if that is known to have some.
+    fn shape_of_element(&mut self, array: Tokens) -> Shape {
+        let brackets = (array.start..array.end).find(|&place| self.source.word(place) == "[");
+        match brackets.and_then(|end| self.type_columns(Tokens { end, ..array })) {
+            Some(fields) => self.named(fields.iter().map(String::as_str)),
+            None => Shape::Scalar,
+        }
     }
 
     fn routine_columns(&mut self, name: Name, arity: Option<usize>) -> Option<Shape> {
