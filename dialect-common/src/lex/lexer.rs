@@ -152,7 +152,7 @@ impl<'a> Lexer<'a> {
 
     fn number(&mut self) -> Kind {
         let (start, names) = (self.at, self.rules.digits_start_names);
-        if names && self.qualifier_end == Some(start) {
+        if names && self.qualifier_end == Some(start) && self.peek(0) != b'.' {
             return self.word();
         }
         let is_digit = |byte: u8| byte.is_ascii_digit() || (byte == b'_' && !names);
