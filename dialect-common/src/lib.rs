@@ -6,6 +6,7 @@
 pub mod dialect;
 pub mod lex;
 pub mod parse;
+mod repeats;
 pub mod script;
 pub mod secrets;
 pub mod source;

@@ -13,11 +13,14 @@ use lineage_core::span::Span;
 
 use crate::lex::{Kind, Lexeme, Lexical, Splitter};
 use crate::parse::Hooks;
+use crate::repeats::{Pattern, Run, Sample};
 use crate::source::{Measure, Refusal, Source};
 use crate::{Dialect, Walker, secrets, stack};
 
 /// How many words [`Dialect::skips`] gets.
 const HEAD_WORDS: usize = 16;
+
+const INSERTS: &[&str] = &["insert", "replace"];
 
 /// One script in progress. A clone can analyse its independent statements on another thread.
 #[derive(Clone)]
@@ -25,6 +28,8 @@ pub struct Script {
     dialect: &'static dyn Dialect,
     settings: Settings,
     splitter: Splitter,
+    pattern: Pattern,
+    sample: Sample,
     /// Where the text that has not been consumed starts.
     position: Span,
     client: ClientState,
@@ -60,6 +65,8 @@ pub type IsInput = Arc<dyn Fn(&str) -> bool + Send + Sync>;
 pub struct Pending<'t> {
     pub sql: &'t str,
     lexemes: Vec<Lexeme>,
+    /// The run of INSERTs that it continues. It then has no lexemes yet.
+    run: Option<Run>,
     span: Span,
     end: Span,
 }
@@ -67,26 +74,30 @@ pub struct Pending<'t> {
 impl Pending<'_> {
     /// Whether it leaves the script's state alone, and so can be analysed beside others like it.
     pub fn is_independent(&self) -> bool {
-        let is = |index: usize, words: &[&str]| {
-            let word = self
-                .lexemes
-                .get(index)
-                .map_or("", |lexeme| &self.sql[lexeme.start as usize..lexeme.end as usize]);
-            words.iter().any(|other| word.eq_ignore_ascii_case(other))
-        };
+        if self.run.is_some() {
+            return true;
+        }
         let changes_state = |(index, lexeme): (usize, &Lexeme)| match lexeme.kind {
             Kind::Variable => true,
-            Kind::Symbol => is(index, &[":"]),
+            Kind::Symbol => self.is(index, &[":"]),
             Kind::Word => {
-                is(index, &["set_config"])
-                    || is(index, &["into"])
-                        && !is(0, &["insert", "replace"])
-                        && !is(index.wrapping_sub(1), &["insert", "merge"])
+                self.is(index, &["set_config"])
+                    || self.is(index, &["into"])
+                        && !self.is(0, INSERTS)
+                        && !self.is(index.wrapping_sub(1), &["insert", "merge"])
             }
             _ => false,
         };
-        is(0, &["select", "with", "insert", "replace", "update", "delete", "merge", "("])
+        self.is(0, &["select", "with", "insert", "replace", "update", "delete", "merge", "("])
             && !self.lexemes.iter().enumerate().any(changes_state)
+    }
+
+    fn is(&self, index: usize, words: &[&str]) -> bool {
+        let word = self
+            .lexemes
+            .get(index)
+            .map_or("", |lexeme| &self.sql[lexeme.start as usize..lexeme.end as usize]);
+        words.iter().any(|other| word.eq_ignore_ascii_case(other))
     }
 }
 
@@ -102,6 +113,8 @@ impl Script {
             dialect,
             settings,
             splitter: Splitter::default(),
+            pattern: Pattern::default(),
+            sample: Sample::default(),
             position: Span::START,
             client,
             is_in_secret: false,
@@ -115,7 +128,13 @@ impl Script {
         if self.position == Span::START {
             *text = text.strip_prefix('\u{feff}').unwrap_or(text);
         }
-        let split = self.splitter.next(text, is_last, &self.client.lexical, self.settings.limits.tokens);
+        let (rules, limits) = (&self.client.lexical, &self.settings.limits);
+        let repeat = self.pattern.next(text, rules, limits);
+        let run = repeat.is_some().then_some(self.pattern.run);
+        let split = repeat.unwrap_or_else(|| {
+            self.pattern.end_run();
+            self.splitter.next(text, is_last, rules, limits.tokens)
+        });
         let (done, rest) = text.split_at(split.consumed);
         *text = rest;
         let Some(piece) = split.piece else {
@@ -126,7 +145,11 @@ impl Script {
         let span = self.position.after(&done[..piece.range.start]);
         let end = span.after(sql);
         self.position = end.after(&done[piece.range.end..]);
-        Some(Pending { sql, lexemes: piece.lexemes, span, end })
+        let pending = Pending { sql, lexemes: piece.lexemes, run, span, end };
+        if pending.is(0, INSERTS) && self.splitter.has_plain_delimiter() && pending.is_independent() {
+            self.pattern.start_run(sql, &pending.lexemes, rules);
+        }
+        Some(pending)
     }
 
     /// The result of a statement, with its SQL if it has diagnostics and can be shown.
@@ -136,7 +159,10 @@ impl Script {
         definitions: &mut Definitions,
     ) -> (Statement, &'t str) {
         let (sql, may_be_secret) = (pending.sql, self.is_in_secret && !pending.is_independent());
-        let mut statement = self.statement(pending, definitions);
+        let mut statement = match pending.run {
+            Some(run) => self.repeated(run, pending, definitions),
+            None => self.statement(pending, definitions),
+        };
         let has_failed = statement.status == Status::Failed;
         let is_hidden = has_failed && may_be_secret;
         self.is_in_secret = is_hidden || (has_failed && secrets::may_hold_secret(sql));
@@ -150,9 +176,24 @@ impl Script {
         (statement, shown)
     }
 
+    fn repeated(&mut self, run: Run, mut pending: Pending, definitions: &mut Definitions) -> Statement {
+        self.sample.at(run, pending.span, pending.end).unwrap_or_else(|| {
+            let split = Splitter::default().next(
+                pending.sql,
+                true,
+                &self.client.lexical,
+                self.settings.limits.tokens,
+            );
+            pending.lexemes = split.piece.map(|piece| piece.lexemes).unwrap_or_default();
+            let statement = self.statement(pending, definitions);
+            self.sample.keep(run, &statement);
+            statement
+        })
+    }
+
     fn statement(
         &mut self,
-        Pending { sql, mut lexemes, span, end }: Pending,
+        Pending { sql, mut lexemes, span, end, .. }: Pending,
         definitions: &mut Definitions,
     ) -> Statement {
         let limits = self.settings.limits;

@@ -120,6 +120,38 @@ fn a_file_that_is_read_in_pieces_gives_the_same_result() {
     assert_eq!(streamed, Analyzer::new(Dialect::Postgres).analyze(&sql));
 }
 
+/// A space before its semicolon takes an INSERT off the short way that a dump's rows take.
+#[test]
+fn a_run_of_inserts_gives_what_each_would_alone() {
+    let headings = [
+        "INSERT INTO t VALUES",
+        "insert into t (b,\n  a) values",
+        "INSERT INTO t (a, missing) VALUES",
+        "INSERT INTO t SELECT a, b FROM u UNION VALUES",
+        "INSERT INTO generated (a, b) VALUES",
+    ];
+    let rows =
+        ["(1, 'é;')", " (-2.5,NULL), (true,'it''s\n')", "(1, 2, 3)", "(1, (SELECT a FROM u))", "(1.2.3, -)"];
+    let inserts = headings.iter().flat_map(|heading| {
+        let runs = rows.iter().flat_map(|row| [rows[0], row, row, row]);
+        runs.enumerate()
+            .map(move |(index, row)| format!("{}{heading}{row}#", ["\n", " ", "\r\n\t"][index % 3]))
+    });
+    let inserts: String = inserts.collect();
+    let sql = format!(
+        "CREATE TABLE t (a int, b text); CREATE TABLE generated (a int, b text, c int GENERATED ALWAYS AS (a + 1));
+         {inserts} INSERT INTO t VALUES(1, 2)# ALTER TABLE t DROP b; {inserts}"
+    );
+    for &dialect in Dialect::ALL {
+        let analyzer = Analyzer::new(dialect).with_refresh(true).with_constants(true);
+        let [short, long] = ["; ", " ;"].map(|end| analyzer.analyze(&sql.replace('#', end)));
+        assert_eq!(short.len(), 204);
+        for (short, long) in short.iter().zip(long.iter()) {
+            assert_eq!(short, long, "{dialect}");
+        }
+    }
+}
+
 #[test]
 fn diagnostics_are_capped_and_the_rest_counted() {
     let items: Vec<String> = (0..130).map(|index| format!("c{index}, c{index}")).collect();

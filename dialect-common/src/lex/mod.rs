@@ -6,6 +6,7 @@ mod splitter;
 mod tokens;
 
 pub use lexer::Lexer;
+pub(crate) use rows::{plain_row, plain_rows};
 pub use splitter::{Piece, Split, Splitter};
 pub use tokens::sqlparser_token;
 

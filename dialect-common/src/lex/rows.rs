@@ -51,30 +51,58 @@ impl Rows {
 
     /// The length of the plain rows that start `text`, if it follows a row. They need no tokens at all.
     pub fn plain_rows(&self, text: &[u8], backslash_escapes: bool) -> usize {
-        let Some(width) = self.last_width.filter(|_| self.in_values && self.depth == 0) else { return 0 };
-        let mut length = 0;
-        while let Some(row) = plain_row(&text[length..], width, backslash_escapes) {
-            length += row;
-        }
-        length
+        let width = self.last_width.filter(|_| self.in_values && self.depth == 0);
+        width.map_or(0, |width| plain_rows(text, width, backslash_escapes))
     }
 }
 
-/// The length of `, (1, -2.5, 'a', NULL)` at the start of `text`, if it has `width` values and nothing stranger.
-fn plain_row(text: &[u8], width: usize, backslash_escapes: bool) -> Option<usize> {
-    let mut rest = text.strip_prefix(b",")?.trim_ascii_start().strip_prefix(b"(")?;
-    for column in 1..=width {
+/// A row such as `(1, -2.5, 'a', NULL, true)`, with nothing stranger.
+pub(crate) struct PlainRow {
+    /// Its bytes, with the white space before it.
+    pub length: usize,
+    pub width: usize,
+}
+
+/// The length of the plain rows of `width` values that start `text`, each after a comma.
+pub(crate) fn plain_rows(text: &[u8], width: usize, backslash_escapes: bool) -> usize {
+    let mut rest = text;
+    while let Some(row) = rest.strip_prefix(b",").and_then(|row| plain_row(row, backslash_escapes))
+        && row.width == width
+    {
+        rest = &rest[1 + row.length..];
+    }
+    text.len() - rest.len()
+}
+
+pub(crate) fn plain_row(text: &[u8], backslash_escapes: bool) -> Option<PlainRow> {
+    const WORDS: [&[u8]; 3] = [b"null", b"true", b"false"];
+    let (mut rest, mut width) = (text.trim_ascii_start().strip_prefix(b"(")?, 1);
+    loop {
         rest = rest.trim_ascii_start();
         rest = match *rest.first()? {
             b'\'' => after_string(&rest[1..], backslash_escapes)?,
-            b'-' | b'0'..=b'9' => {
-                &rest[1 + rest[1..].iter().position(|byte| !matches!(byte, b'0'..=b'9' | b'.'))?..]
-            }
-            _ => rest.strip_prefix(b"NULL")?,
+            b'-' => after_number(&rest[1..])?,
+            b'0'..=b'9' => after_number(rest)?,
+            _ => WORDS.iter().find_map(|word| {
+                let (start, after) = rest.split_at_checked(word.len())?;
+                start.eq_ignore_ascii_case(word).then_some(after)
+            })?,
         };
-        rest = rest.strip_prefix(if column < width { b"," } else { b")" })?;
+        match rest.split_first()? {
+            (b',', after) => (rest, width) = (after, width + 1),
+            (b')', after) => return Some(PlainRow { length: text.len() - after.len(), width }),
+            _ => return None,
+        }
     }
-    Some(text.len() - rest.len())
+}
+
+fn after_number(text: &[u8]) -> Option<&[u8]> {
+    let rest = after_digits(text)?;
+    rest.strip_prefix(b".").map_or(Some(rest), after_digits)
+}
+
+fn after_digits(text: &[u8]) -> Option<&[u8]> {
+    text.iter().position(|byte| !byte.is_ascii_digit()).filter(|&count| count > 0).map(|count| &text[count..])
 }
 
 fn after_string(mut rest: &[u8], backslash_escapes: bool) -> Option<&[u8]> {

@@ -88,6 +88,11 @@ impl Splitter {
         }
     }
 
+    /// Whether a semicolon is the only delimiter.
+    pub(crate) fn has_plain_delimiter(&self) -> bool {
+        self.delimiter.is_none()
+    }
+
     /// Reads tokens up to a terminator, and returns where the next statement may start.
     fn scan<'a>(&mut self, mut scan: Scan<'a>, is_last: bool) -> Option<(Scan<'a>, usize)> {
         let (text, mut blocks) = (scan.text, Blocks::default());

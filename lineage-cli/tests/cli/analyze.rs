@@ -128,6 +128,7 @@ fn output_does_not_depend_on_the_threads() {
                 if index % 500 == 9 { "" } else { "a" }
             )
         }));
+        sql.extend((0..2000).map(|index| format!("INSERT INTO t (a, c1) VALUES ({index}, 'x');\n")));
         sql += "SELECT a INTO @w FROM t; SELECT @v, @w;\n";
     }
     let requests: String = sql
