@@ -133,6 +133,8 @@ pub struct Grammar {
     pub type_attributes: Phrases,
     /// Words that may follow a column's type, besides the standard ones.
     pub column_attributes: Phrases,
+    /// Those that say how the column's values merge when rows have the same key.
+    pub column_aggregates: &'static [&'static str],
     /// Words that start a constraint or index where a column could stand, in CREATE and ALTER TABLE.
     pub constraint_words: &'static [&'static str],
     /// `LIKE t INCLUDING ALL`. Without such options, LIKE keeps columns generated.

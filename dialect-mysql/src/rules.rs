@@ -69,6 +69,7 @@ pub(crate) static RULES: Rules = Rules {
             ("persistent", Nothing),
             ("compressed", Group),
         ],
+        column_aggregates: &[],
         constraint_words: &[
             "constraint",
             "primary",

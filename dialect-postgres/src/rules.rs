@@ -58,6 +58,7 @@ pub(crate) static RULES: Rules = Rules {
             ("initially", Name),
             ("not valid", Nothing),
         ],
+        column_aggregates: &[],
         constraint_words: &[
             "constraint",
             "primary",

@@ -27,6 +27,10 @@ pub(crate) fn operand(reader: &mut Reader) -> Parsed<Option<Expr>> {
     }
     Ok(Some(match (reader.peek(), reader.ahead(1)) {
         ("datetime", _) if reader.kind_ahead(1) == Kind::String => reader.constant(2)?,
+        // `x"AB"` is a binary string, and `x "AB"` a column with an alias.
+        ("x", _) if reader.kind_ahead(1) == Kind::String && source.is_adjacent(place + 1) => {
+            reader.constant(2)?
+        }
         ("[", _) => reader.array()?,
         // ODBC's `{fn f(a)}`.
         ("{", "fn") if reader.ahead(3) == "(" => {
@@ -68,7 +72,13 @@ pub(crate) fn call_syntax(name: &str) -> Option<&'static CallSyntax> {
     const CONVERT: CallSyntax = CallSyntax::trailing(&[(",", Type)]);
     const GROUP_CONCAT: CallSyntax = CallSyntax::trailing(&[("separator", Value)]);
     const SLICE: CallSyntax = CallSyntax::trailing(&[(", floor", Nothing), (", ceil", Nothing)]);
+    const SERIES: CallSyntax = CallSyntax {
+        starts_with_unit: false,
+        leading: &[("start =", Value), ("end =", Value), ("step =", Value)],
+        trailing: &[(", start =", Value), (", end =", Value), (", step =", Value)],
+    };
     Some(match name {
+        "generate_series" => &SERIES,
         "convert" => &CONVERT,
         "group_concat" => &GROUP_CONCAT,
         "time_slice" | "date_slice" => &SLICE,

@@ -9,6 +9,7 @@ use lineage_core::span::{Place, Tokens};
 use sqlparser::dialect::Precedence;
 
 use crate::clauses::{properties, property};
+use crate::keywords;
 
 #[derive(Debug)]
 struct Files(String);
@@ -87,6 +88,8 @@ pub(crate) fn options(reader: &mut Reader) -> Parsed<Option<Tokens>> {
             ("[", _) => 0,
             ("temporary", "partition" | "partitions") => 2,
             ("partition", _) | ("partitions" | "tablet" | "tablets" | "replica", "(") => 1,
+            // The word is not reserved, so with no name after it, it is an alias.
+            ("partitions", name) if is_partition_name(reader, name) => 1,
             ("sample", "(") if reader.kind_ahead(2) == Kind::String => 1,
             ("before", _) if reader.kind_ahead(1) == Kind::String => 1,
             _ => return Ok(sample),
@@ -98,4 +101,10 @@ pub(crate) fn options(reader: &mut Reader) -> Parsed<Option<Tokens>> {
             sample = Some(reader.since(start));
         }
     }
+}
+
+fn is_partition_name(reader: &Reader, word: &str) -> bool {
+    matches!(reader.kind_ahead(1), Kind::Word | Kind::QuotedName | Kind::String)
+        && !keywords::is_reserved(word)
+        && !matches!(word, "minus" | "except" | "qualify" | "pivot" | "asof")
 }

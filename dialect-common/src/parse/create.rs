@@ -175,11 +175,23 @@ impl Reader<'_, '_> {
                 "from" | "to" | "in" if column.position.take().is_some() => {}
                 _ if self.phrase(COLUMN_ATTRIBUTES, &mut Vec::new())? => {}
                 _ if self.phrase(self.grammar().column_attributes, &mut Vec::new())? => {}
+                _ if self.eat_column_aggregate() => column.is_aggregated = true,
                 _ if !has_type => drop(self.data_type()?),
                 _ => return self.expected("`,` or a column option"),
             }
             has_type = true;
         }
+    }
+
+    /// `SUM` and its kin, or the state of any aggregate function: `avg(INT)`.
+    fn eat_column_aggregate(&mut self) -> bool {
+        let aggregates = self.grammar().column_aggregates;
+        let is_state = !aggregates.is_empty() && self.ahead(1) == "(" && self.kind_ahead(2) == Kind::Word;
+        if is_state {
+            self.advance();
+            self.skip();
+        }
+        is_state || self.eat_any(aggregates)
     }
 
     /// A generated column's expression, less the parentheses that most dialects need around it.

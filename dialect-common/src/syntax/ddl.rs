@@ -75,6 +75,8 @@ pub struct ColumnDef {
     pub generated: Option<Spanned>,
     pub invisible: bool,
     pub is_primary_key: bool,
+    /// `v INT SUM`: its table merges rows, whether or not it names a key.
+    pub is_aggregated: bool,
     pub foreign_key: Option<ForeignKey>,
     pub position: Option<Position>,
 }
@@ -86,6 +88,7 @@ impl ColumnDef {
             generated: None,
             invisible: false,
             is_primary_key: false,
+            is_aggregated: false,
             foreign_key: None,
             position: None,
         }

@@ -135,7 +135,10 @@ impl Walker<'_> {
 
     fn declare(&mut self, element: &Element, layout: &mut Layout) {
         match element {
-            Element::Column(definition) => self.add_column(self.described(definition), layout),
+            Element::Column(definition) => {
+                layout.merges_rows |= definition.is_aggregated;
+                self.add_column(self.described(definition), layout)
+            }
             Element::Like(name, keeps_generated) => drop(self.copy_columns(*name, *keeps_generated, layout)),
             Element::OfType(name) => match self.type_columns(name.tokens()) {
                 Some(fields) => fields.into_iter().for_each(|field| self.add_column(field.into(), layout)),
