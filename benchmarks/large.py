@@ -61,7 +61,8 @@ def write_inputs(folder: Path, requests: Path) -> None:
     write(folder / "log.jsonl", (json.dumps({"query": query(number)}) + "\n" for number in range(100_000)))
     write(folder / "insert.sql", chain([TABLE], filled(f"INSERT INTO t VALUES {rows};\n")))
     write(folder / "copy.sql", chain([TABLE, "COPY t FROM stdin;\n"], filled(lines), ["\\.\n"]))
-    write(folder / "rows.sql", chain([TABLE], (f"INSERT INTO t VALUES {row(n)};\n" for n in range(1_000_000))))
+    for name, target in {"rows.sql": "t", "listed.sql": "t (id, name, seen, price, note)"}.items():
+        write(folder / name, chain([TABLE], (f"INSERT INTO {target} VALUES {row(n)};\n" for n in range(1_000_000))))
     write_models(folder / "models")
 
 
@@ -89,7 +90,8 @@ def main() -> None:
         "A million queries, two threads": "analyze -d postgres -f jsonl --jobs 2 log.sql",
         "1 GiB of INSERTs, 10,000 rows each": "analyze -d mysql -f jsonl insert.sql",
         "1 GiB of COPY data": "analyze -d postgres -f jsonl copy.sql",
-        "A million INSERTs of one row (110 MB)": "analyze -d mysql -f jsonl rows.sql",
+        "A million INSERTs of one row (114 MB)": "analyze -d mysql -f jsonl rows.sql",
+        "The same with column lists (144 MB)": "analyze -d mysql -f jsonl listed.sql",
         "`impact` on 10,000 models": "impact -d postgres m0.c0 models",
         "`usage record` of 100,000 queries": f"usage record -d postgres --store '{args.store}' log.jsonl",
     }

@@ -64,8 +64,15 @@ impl Pattern {
 }
 
 /// The result of one statement of a run, which stands for those after it.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub(crate) struct Sample(Option<(Run, Statement)>);
+
+/// Each thread analyses its own, or they would contend for the reference counts of its names.
+impl Clone for Sample {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
 
 impl Sample {
     /// Keeps `statement`, if it only writes data.
