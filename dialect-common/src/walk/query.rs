@@ -9,6 +9,7 @@ use lineage_core::trace::Node;
 
 use super::Walker;
 use super::cte::CteId;
+use crate::lex::Kind;
 use crate::stack;
 use crate::syntax::{Arm, Body, Create, Destination, Query, Spanned, ValuesRow};
 
@@ -128,7 +129,12 @@ impl Walker<'_> {
         let slots = vec![Column::local(self.analysis.column_label(""), Node::CONSTANT); variables.len()];
         let values = self.analysis.pair(&slots, &relation.columns, Fit::Exact, variables[0]);
         self.discard(relation);
-        variables.iter().zip(values).for_each(|(&variable, value)| self.assign_variable(variable, value));
+        for (&variable, value) in variables.iter().zip(values) {
+            // `INTO total` fills a routine's local variable, which is not `@total`.
+            if self.source.kind(variable) == Kind::Variable {
+                self.assign_variable(variable, value);
+            }
+        }
     }
 
     /// `relation` is computed, but is neither returned nor stored.
