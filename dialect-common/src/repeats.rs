@@ -32,8 +32,7 @@ impl Pattern {
 
     /// Starts a run, if the first row of the INSERT `sql` is plain.
     pub fn start_run(&mut self, sql: &str, lexemes: &[Lexeme], rules: &Lexical) {
-        let is_values =
-            |lexeme: &&Lexeme| sql[lexeme.start as usize..lexeme.end as usize].eq_ignore_ascii_case("values");
+        let is_values = |lexeme: &&Lexeme| lexeme.text(sql).eq_ignore_ascii_case("values");
         let Some(values) = lexemes.iter().find(is_values) else { return };
         let (heading, rows) = sql.split_at(values.end as usize);
         // One end of a versioned comment would change how the text after it is read.

@@ -11,7 +11,7 @@ use lineage_core::limits::Limits;
 use lineage_core::result::{Refresh, Statement, Status};
 use lineage_core::span::Span;
 
-use crate::lex::{Kind, Lexeme, Lexical, Splitter};
+use crate::lex::{INSERTS, Kind, Lexeme, Lexical, Splitter};
 use crate::parse::Hooks;
 use crate::repeats::{Pattern, Run, Sample};
 use crate::source::{Measure, Refusal, Source};
@@ -19,8 +19,6 @@ use crate::{Dialect, Walker, secrets, stack};
 
 /// How many words [`Dialect::skips`] gets.
 const HEAD_WORDS: usize = 16;
-
-const INSERTS: &[&str] = &["insert", "replace"];
 
 /// One script in progress. A clone can analyse its independent statements on another thread.
 #[derive(Clone)]
@@ -93,10 +91,7 @@ impl Pending<'_> {
     }
 
     fn is(&self, index: usize, words: &[&str]) -> bool {
-        let word = self
-            .lexemes
-            .get(index)
-            .map_or("", |lexeme| &self.sql[lexeme.start as usize..lexeme.end as usize]);
+        let word = self.lexemes.get(index).map_or("", |lexeme| lexeme.text(self.sql));
         words.iter().any(|other| word.eq_ignore_ascii_case(other))
     }
 }

@@ -187,8 +187,8 @@ fn set_mode(walker: &mut Walker, setting: &str, value: Place) {
         return *lexical = initial;
     }
     // `CONCAT(@@sql_mode, ',ANSI_QUOTES')` adds to the mode, and `REPLACE(@@sql_mode, 'ANSI_QUOTES', '')` takes away.
-    let mut tokens = std::iter::successors(Some(value), |&place| Some(source.closing(place) + 1));
-    let end = tokens.find(|&place| matches!(source.word(place), "," | "")).unwrap_or(value);
+    let end =
+        source.outside_brackets(value).find(|&place| matches!(source.word(place), "," | "")).unwrap_or(value);
     let words = || (value..end).map(|place| source.word(place));
     let (keeps, removes) = (
         words().any(|word| word.ends_with("sql_mode")),

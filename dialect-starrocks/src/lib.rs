@@ -16,8 +16,7 @@ use dialect_common::source::Source;
 use dialect_common::syntax::{Destination, Expr, Insert, Item, TableKind, TableRef};
 use dialect_common::{Dialect, Parsed, Reader, Rules, Walker};
 use lineage_core::result::StatementKind;
-use lineage_core::span::Tokens;
-use lineage_core::span::{Place, Text};
+use lineage_core::span::{Place, Tokens};
 
 /// The dialect of StarRocks.
 #[derive(Debug)]
@@ -98,8 +97,6 @@ impl Dialect for StarRocks {
 
     /// The server reprints the expression, and so does this. The two spellings may differ.
     fn item_name(&self, item: &Item, source: &Source, _subquery: Option<&str>) -> String {
-        let mut name = String::new();
-        source.write(item.value.tokens, &mut name);
-        name
+        source.rendered(item.value.tokens)
     }
 }

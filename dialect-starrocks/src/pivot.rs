@@ -8,7 +8,7 @@ use dialect_common::{Parsed, Reader, Walker};
 use lineage_core::columns::{Column, Relation};
 use lineage_core::refresh::Operator;
 use lineage_core::result::{EdgeKind, Op};
-use lineage_core::span::{Text, Tokens};
+use lineage_core::span::Tokens;
 use lineage_core::trace::Step;
 
 #[derive(Debug)]
@@ -99,10 +99,8 @@ impl Pivot {
 }
 
 fn label(walker: &Walker, (value, alias): &Labelled) -> String {
-    let mut text = String::new();
     match alias {
-        Some(alias) => text.push_str(&walker.source.identifier(*alias)),
-        None => walker.source.write(value.tokens, &mut text),
+        Some(alias) => walker.source.identifier(*alias).into(),
+        None => walker.source.rendered(value.tokens),
     }
-    text
 }

@@ -92,8 +92,8 @@ fn has_unit(reader: &Reader) -> bool {
     const UNITS: [&str; 10] =
         ["year", "quarter", "month", "week", "day", "hour", "minute", "second", "millisecond", "microsecond"];
     let source = reader.source();
-    let places = std::iter::successors(Some(reader.place() + 1), |&place| Some(source.closing(place) + 1));
-    let mut words = places
+    let mut words = source
+        .outside_brackets(reader.place() + 1)
         .map(|place| source.word(place))
         .take_while(|word| !matches!(*word, "" | "," | ")" | "from" | "as" | "interval"));
     words

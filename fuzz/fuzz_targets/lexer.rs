@@ -17,7 +17,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             let split = splitter.next(rest, true, rules, 1000);
             let Some(piece) = split.piece else { break };
             let statement = &rest[..split.consumed][piece.range];
-            assert!(piece.lexemes.iter().all(|lexeme| !statement[lexeme.start as usize..lexeme.end as usize].is_empty()));
+            assert!(piece.lexemes.iter().all(|lexeme| !lexeme.text(statement).is_empty()));
             rest = &rest[split.consumed..];
         }
     }

@@ -1,7 +1,7 @@
 //! The options that say what SQL to read, and how.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -176,6 +176,13 @@ fn dialects() -> impl TypedValueParser<Value = Dialect> {
 /// A file, or for `-` standard input.
 pub fn open(path: &Path) -> io::Result<Box<dyn Read>> {
     Ok(if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) })
+}
+
+/// The lines of `text` that are not blank, each with its number.
+pub fn numbered_lines(text: impl Read) -> impl Iterator<Item = (u64, io::Result<String>)> {
+    (1..)
+        .zip(BufReader::new(text).lines())
+        .filter(|(_, line)| !line.as_ref().is_ok_and(|line| line.trim().is_empty()))
 }
 
 /// JSON that holds names, in which a byte that did not decode would make a wrong one.

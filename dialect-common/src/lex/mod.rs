@@ -5,8 +5,10 @@ mod rows;
 mod splitter;
 mod tokens;
 
+use std::ops::Range;
+
 pub use lexer::Lexer;
-pub(crate) use rows::{plain_row, plain_rows};
+pub(crate) use rows::{INSERTS, plain_row, plain_rows};
 pub use splitter::{Piece, Split, Splitter};
 pub use tokens::sqlparser_token;
 
@@ -16,6 +18,19 @@ pub struct Lexeme {
     pub kind: Kind,
     pub start: u32,
     pub end: u32,
+}
+
+impl Lexeme {
+    /// The token at `range` of a statement, which is known to be within the limits.
+    pub(crate) fn new(kind: Kind, range: Range<usize>) -> Self {
+        Self { kind, start: range.start as u32, end: range.end as u32 }
+    }
+
+    /// Its text within `statement`.
+    #[inline]
+    pub fn text(self, statement: &str) -> &str {
+        &statement[self.start as usize..self.end as usize]
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

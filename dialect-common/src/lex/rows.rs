@@ -4,6 +4,9 @@ use memchr::{memchr, memchr2};
 
 use super::{Kind, Lexeme};
 
+/// The first words of the statements that hold data.
+pub(crate) const INSERTS: &[&str] = &["insert", "replace"];
+
 /// Drops the rows of `INSERT ... VALUES` that hold only constants and are as wide as the row before, so that a
 /// dump's data costs no more than lexing it.
 #[derive(Default)]

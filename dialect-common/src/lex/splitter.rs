@@ -5,7 +5,7 @@ use std::ops::Range;
 use memchr::{memchr_iter, memmem};
 
 use super::lexer::line_end;
-use super::rows::Rows;
+use super::rows::{INSERTS, Rows};
 use super::{Client, Flaw, Kind, Lexeme, Lexer, Lexical};
 
 /// After this many quotes or comments that never close, the next takes the rest of the script, since each
@@ -227,7 +227,7 @@ impl Scan<'_> {
             self.start = range.start;
             self.lexemes.reserve((self.text.len() - self.start).min(2048) / 4);
             self.rows.is_insert =
-                ["insert", "replace"].iter().any(|verb| self.text[range.clone()].eq_ignore_ascii_case(verb));
+                INSERTS.iter().any(|verb| self.text[range.clone()].eq_ignore_ascii_case(verb));
         }
         self.end = range.end;
         if self.lexemes.len() <= self.max_tokens
@@ -302,10 +302,7 @@ impl Scan<'_> {
     }
 
     fn word(&self, index: usize) -> &str {
-        let text = |lexeme: &Lexeme| {
-            &self.text[self.start + lexeme.start as usize..self.start + lexeme.end as usize]
-        };
-        self.lexemes.get(index).map_or("", text)
+        self.lexemes.get(index).map_or("", |lexeme| lexeme.text(&self.text[self.start..]))
     }
 
     fn is(&self, index: usize, words: &[&str]) -> bool {

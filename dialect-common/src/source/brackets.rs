@@ -42,9 +42,11 @@ struct Open {
 impl Source {
     /// Whether the brackets that start at `open` hold a list.
     pub fn has_comma(&self, open: Place) -> bool {
-        let tokens = std::iter::successors(Some(open + 1), |&place| Some(self.closing(place) + 1));
         !self.holds_query(open)
-            && tokens.take_while(|&place| place < self.closing(open)).any(|place| self.word(place) == ",")
+            && self
+                .outside_brackets(open + 1)
+                .take_while(|&place| place < self.closing(open))
+                .any(|place| self.word(place) == ",")
     }
 
     /// Leaves only the first tokens before `place`, with no group that reaches past them.
@@ -62,6 +64,11 @@ impl Source {
     /// The place of the bracket that closes the one at `open`.
     pub fn closing(&self, open: Place) -> Place {
         self.groups.get(open as usize).map_or(open, |group| group.close.max(open))
+    }
+
+    /// The places from `first` on, less what each opening bracket on the way holds. They go on past the end.
+    pub fn outside_brackets(&self, first: Place) -> impl Iterator<Item = Place> {
+        std::iter::successors(Some(first), |&place| Some(self.closing(place) + 1))
     }
 
     /// Whether the token at `place` opens a parenthesised query, as in `((SELECT 1) UNION SELECT 2)`.

@@ -72,12 +72,12 @@ impl Source {
     /// The token in lower case, or `""` past the end. Quotes are kept, so only a bare word equals a keyword.
     #[inline]
     pub fn word(&self, place: Place) -> &str {
-        self.lexemes.get(place as usize).map_or("", |&lexeme| slice(&self.lower, lexeme))
+        self.lexemes.get(place as usize).map_or("", |lexeme| lexeme.text(&self.lower))
     }
 
     /// The token as it was typed.
     pub fn typed(&self, place: Place) -> &str {
-        self.lexemes.get(place as usize).map_or("", |&lexeme| slice(&self.text, lexeme))
+        self.lexemes.get(place as usize).map_or("", |lexeme| lexeme.text(&self.text))
     }
 
     /// Whether nothing stands between this token and the one before.
@@ -166,26 +166,11 @@ impl Source {
 
 /// The values of the identifiers of `text`, if it is one dotted name.
 pub fn dotted_name(text: &str, rules: &'static Rules) -> Option<Vec<String>> {
-    let lexeme = |(kind, range): (Kind, std::ops::Range<usize>)| Lexeme {
-        kind,
-        start: range.start as u32,
-        end: range.end as u32,
-    };
-    let source = Source::new(
-        text,
-        Lexer::new(text, &rules.lexical).map(lexeme).collect(),
-        Span::START,
-        rules.lexical,
-        rules,
-    );
+    let lexemes = Lexer::new(text, &rules.lexical).map(|(kind, range)| Lexeme::new(kind, range)).collect();
+    let source = Source::new(text, lexemes, Span::START, rules.lexical, rules);
     let part = |place| {
         let is_name = matches!(source.kind(place), Kind::Word | Kind::QuotedName | Kind::String);
         (is_name && matches!(source.word(place + 1), "." | "")).then(|| source.identifier(place).into_owned())
     };
     (0..=source.end()).step_by(2).map(part).collect()
-}
-
-#[inline]
-fn slice(text: &str, lexeme: Lexeme) -> &str {
-    &text[lexeme.start as usize..lexeme.end as usize]
 }

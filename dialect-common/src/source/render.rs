@@ -58,6 +58,13 @@ impl Text for Source {
 }
 
 impl Source {
+    /// The tokens as a result shows them.
+    pub fn rendered(&self, tokens: Tokens) -> String {
+        let mut text = String::new();
+        self.write(tokens, &mut text);
+        text
+    }
+
     /// Dumps and formatters put parentheses around whole expressions. Those of a row or a query stay.
     fn without_parentheses(&self, mut tokens: Tokens) -> Tokens {
         while self.word(tokens.start) == "("

@@ -1,6 +1,6 @@
 //! psql's variables, which are replaced before a statement is parsed.
 
-use super::{Source, slice};
+use super::Source;
 use crate::lex::{Lexeme, Lexer};
 use hashbrown::HashMap;
 
@@ -11,9 +11,9 @@ impl Source {
         let mut written = written.into_iter().peekable();
         while let Some(lexeme) = written.next() {
             let next =
-                written.peek().filter(|next| next.start == lexeme.end && slice(&self.text, lexeme) == ":");
+                written.peek().filter(|next| next.start == lexeme.end && lexeme.text(&self.text) == ":");
             let value = next.and_then(|&next| {
-                let name = slice(&self.text, next);
+                let name = next.text(&self.text);
                 let value = variables.get(name.trim_matches(['\'', '"']))?;
                 Some(match name.chars().next().filter(|first| matches!(first, '\'' | '"')) {
                     Some(quote) => {
@@ -27,14 +27,12 @@ impl Source {
                 continue;
             };
             written.next();
-            let offset = self.text.len() as u32;
-            self.substitutions.push((offset, lexeme.start));
+            let offset = self.text.len();
+            self.substitutions.push((offset as u32, lexeme.start));
             let tokens = Lexer::new(&value, &self.lexical).filter(|(_, range)| &value[range.clone()] != ";");
-            self.lexemes.extend(tokens.map(|(kind, range)| Lexeme {
-                kind,
-                start: offset + range.start as u32,
-                end: offset + range.end as u32,
-            }));
+            self.lexemes.extend(
+                tokens.map(|(kind, range)| Lexeme::new(kind, offset + range.start..offset + range.end)),
+            );
             self.text.push_str(&value);
             self.lower.push_str(&value.to_ascii_lowercase());
         }

@@ -4,7 +4,7 @@ use hashbrown::{HashMap, HashSet};
 use lineage_core::refresh::Operator;
 use lineage_core::result::MergeFunction;
 use lineage_core::scope::AliasRule;
-use lineage_core::span::{Place, Text, Tokens};
+use lineage_core::span::{Place, Tokens};
 use lineage_core::symbol::Symbol;
 use lineage_core::trace::Node;
 
@@ -92,10 +92,10 @@ impl Walker<'_> {
         let mut spellings = Spellings::new();
         for (position, &item) in outputs.items.iter().enumerate() {
             let value = &select.items[item].value;
-            spellings.insert(self.text(value.tokens), position);
+            spellings.insert(self.source.rendered(value.tokens), position);
             // After `t LEFT JOIN u USING (a)`, a is not u.a.
             if let (Expr::Name(name), false) = (&value.expr, self.frame().merges_columns) {
-                let column = self.text(Tokens { start: name.last(), end: name.last() + 1 });
+                let column = self.source.rendered(Tokens { start: name.last(), end: name.last() + 1 });
                 spellings.insert(if name.parts > 1 { column } else { format!(".{column}") }, position);
             }
         }
@@ -110,7 +110,7 @@ impl Walker<'_> {
         select: &Select,
         outputs: &Outputs,
     ) -> Option<Node> {
-        let text = self.text(key.tokens);
+        let text = self.source.rendered(key.tokens);
         let position = match key.expr {
             Expr::Literal(place) => {
                 let ordinal = self.source.word(place).parse().unwrap_or(0_usize);
@@ -122,8 +122,10 @@ impl Walker<'_> {
                 );
             }
             _ if spellings.contains_key(&text) => spellings[&text],
-            Expr::Name(name) if name.parts > 1 => *spellings
-                .get(&format!(".{}", self.text(Tokens { start: name.last(), end: name.last() + 1 })))?,
+            Expr::Name(name) if name.parts > 1 => *spellings.get(&format!(
+                ".{}",
+                self.source.rendered(Tokens { start: name.last(), end: name.last() + 1 })
+            ))?,
             Expr::Name(name) => {
                 let key = self.label(name.first).key;
                 let position = outputs.columns.iter().position(|column| column.name.key == key)?;
@@ -147,11 +149,5 @@ impl Walker<'_> {
                     && self.source.word(place + 1) != "("
                     && names.contains(&self.label(place).key)
             })
-    }
-
-    fn text(&self, tokens: Tokens) -> String {
-        let mut text = String::new();
-        self.source.write(tokens, &mut text);
-        text
     }
 }

@@ -7,6 +7,8 @@ use anyhow::{Result, anyhow, bail};
 use clap::ValueEnum;
 use serde_json::{Map, Value};
 
+use crate::input::numbered_lines;
+
 /// What logs call their fields, in lower case, the likeliest first.
 const QUERY_FIELDS: &[&str] = &[
     "query",
@@ -84,11 +86,8 @@ struct Layout {
 
 impl Fields {
     pub fn read_json_lines(&self, text: impl Read, visit: Visit) -> Result<()> {
-        for (number, line) in (1..).zip(BufReader::new(text).lines()) {
-            let line = line?;
-            if !line.trim().is_empty() {
-                visit((number, number), self.json_entry(&line));
-            }
+        for (number, line) in numbered_lines(text) {
+            visit((number, number), self.json_entry(&line?));
         }
         Ok(())
     }

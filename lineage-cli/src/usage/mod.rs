@@ -3,7 +3,7 @@
 mod logs;
 mod record;
 
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -147,12 +147,9 @@ fn export(store: &mut Store, file: Option<&Path>) -> Result<()> {
 
 fn read_edges(file: &Path) -> Result<Vec<Edge>> {
     let mut edges = Vec::new();
-    for (number, line) in (1..).zip(BufReader::new(Encoding::default().decode(input::open(file)?)).lines()) {
-        let line = line?;
-        if !line.trim().is_empty() {
-            let edge = input::from_json(&line).and_then(|edge: Edge| Ok(edge.check().map(|()| edge)?));
-            edges.push(edge.with_context(|| format!("line {number}"))?);
-        }
+    for (number, line) in input::numbered_lines(Encoding::default().decode(input::open(file)?)) {
+        let edge = input::from_json(&line?).and_then(|edge: Edge| Ok(edge.check().map(|()| edge)?));
+        edges.push(edge.with_context(|| format!("line {number}"))?);
     }
     Ok(edges)
 }
