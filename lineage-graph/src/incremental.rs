@@ -197,15 +197,13 @@ impl<'g> Dependency<'g> {
             }
             return composed;
         }
-        self.reasons = vec![format!("{} is `{}` in {between}", self.relation, self.class)];
-        let (operator, own) = (
-            if outer.state == State::Fold || outer.state == State::Recompute {
-                Operator::Unmodelled
-            } else {
-                Operator::Map
-            },
-            self.reasons[0].clone(),
-        );
+        let own = format!("{} is `{}` in {between}", self.relation, self.class);
+        self.reasons = vec![own.clone()];
+        let operator = if matches!(outer.state, State::Fold | State::Recompute) {
+            Operator::Unmodelled
+        } else {
+            Operator::Map
+        };
         self.pass(operator, || format!("{own}, which this model goes on to read as `{}`", outer.class));
         self
     }
@@ -329,7 +327,10 @@ impl<'g> Summary<'g> {
 }
 
 fn keep_weaker<'g>(all: &mut Dependencies<'g>, dependency: Dependency<'g>) {
-    let kept = all.entry(dependency.relation).or_insert_with(|| dependency.clone());
+    let Some(kept) = all.get_mut(dependency.relation) else {
+        all.insert(dependency.relation, dependency);
+        return;
+    };
     let (has_offset, is_joined) =
         (kept.has_offset || dependency.has_offset, kept.is_joined || dependency.is_joined);
     if kept.state < dependency.state {

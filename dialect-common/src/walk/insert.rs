@@ -154,14 +154,16 @@ impl Walker<'_> {
         }
         let rows = self.rows_node();
         self.analysis.write(target.id, written, rows);
-        let is_positional = filled.len() == source.columns.len() && target.is_known();
-        let columns = if is_positional {
-            filled.iter().map(|&(column, _)| column).collect()
-        } else {
-            source.columns.to_vec()
-        };
-        self.end_write(columns, true, place);
-        self.grow_write(target.id, insert.drops_duplicates || insert.conflict.is_some(), place);
+        if self.analysis.wants_refresh {
+            let is_positional = filled.len() == source.columns.len() && target.is_known();
+            let columns = if is_positional {
+                filled.iter().map(|&(column, _)| column).collect()
+            } else {
+                source.columns.to_vec()
+            };
+            self.end_write(columns, true, place);
+            self.grow_write(target.id, insert.drops_duplicates || insert.conflict.is_some(), place);
+        }
         self.returning(insert.returning.as_ref(), Some(target))
     }
 

@@ -118,7 +118,8 @@ fn find(store: &mut Store, name: &str) -> Result<ColumnKey> {
     };
     let known: Vec<(Vec<String>, ColumnKey)> = store.columns()?.into_iter().map(spell).collect();
     let lower = |parts: &[String]| parts.iter().map(|part| part.to_lowercase()).collect::<Vec<_>>();
-    let mut found: Vec<_> = known.iter().filter(|(full, _)| lower(full).ends_with(&lower(&parts))).collect();
+    let suffix = lower(&parts);
+    let mut found: Vec<_> = known.iter().filter(|(full, _)| lower(full).ends_with(&suffix)).collect();
     let fit = |full: &[String]| (full.ends_with(&parts), full.len() == parts.len());
     let best = found.iter().map(|(full, _)| fit(full)).max();
     found.retain(|(full, _)| Some(fit(full)) == best);
