@@ -55,7 +55,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     // Giving up is cheap, so only what the peers' parser can read is timed.
     let given = cases.len();
     cases.retain(|case| tools::sqlparser(case)());
-    println!("{} of {given} statements, which sqlparser can parse\n", cases.len());
+    println!(
+        "{} of {given} statements, which sqlparser can parse\n",
+        cases.len()
+    );
 
     let mut timings = time_rust(&cases);
     let baseline = timings[0].seconds;
@@ -64,15 +67,28 @@ fn main() -> Result<(), Box<dyn Error>> {
         Err(_) => eprintln!("PYTHON is not set, so the Python tools are not timed"),
     }
     println!("| tool | CPU µs a statement | × bare parse | failed |\n| --- | ---: | ---: | ---: |");
-    for Timing { tool, seconds, failed } in timings {
-        println!("| {tool} | {:.1} | {:.2} | {failed} |", seconds * 1e6 / cases.len() as f64, seconds / baseline);
+    for Timing {
+        tool,
+        seconds,
+        failed,
+    } in timings
+    {
+        println!(
+            "| {tool} | {:.1} | {:.2} | {failed} |",
+            seconds * 1e6 / cases.len() as f64,
+            seconds / baseline
+        );
     }
     Ok(())
 }
 
 fn time_rust(cases: &[Case]) -> Vec<Timing> {
     let jobs = tools::ALL.map(|(_, prepare)| cases.iter().map(prepare).collect::<Vec<_>>());
-    let mut timings = tools::ALL.map(|(tool, _)| Timing { tool: tool.into(), seconds: f64::MAX, failed: 0 });
+    let mut timings = tools::ALL.map(|(tool, _)| Timing {
+        tool: tool.into(),
+        seconds: f64::MAX,
+        failed: 0,
+    });
     let start = Instant::now();
     while start.elapsed() < BUDGET {
         for (jobs, timing) in jobs.iter().zip(&mut timings) {
@@ -86,7 +102,15 @@ fn time_rust(cases: &[Case]) -> Vec<Timing> {
 
 fn time_python(python: &str, cases: &[Case]) -> Result<Vec<Timing>, Box<dyn Error>> {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/python_tools.py");
-    let mut child = Command::new(python).arg(script).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-    child.stdin.take().ok_or("no pipe")?.write_all(&serde_json::to_vec(cases)?)?;
+    let mut child = Command::new(python)
+        .arg(script)
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()?;
+    child
+        .stdin
+        .take()
+        .ok_or("no pipe")?
+        .write_all(&serde_json::to_vec(cases)?)?;
     Ok(serde_json::from_slice(&child.wait_with_output()?.stdout)?)
 }

@@ -218,11 +218,21 @@ pub struct Operator {
 
 impl Operator {
     pub const fn infix(words: u32, precedence: Precedence) -> Self {
-        Self { words, precedence, has_right_operand: true, function: None }
+        Self {
+            words,
+            precedence,
+            has_right_operand: true,
+            function: None,
+        }
     }
 
     pub const fn postfix(words: u32, precedence: Precedence) -> Self {
-        Self { words, precedence, has_right_operand: false, function: None }
+        Self {
+            words,
+            precedence,
+            has_right_operand: false,
+            function: None,
+        }
     }
 }
 
@@ -234,12 +244,24 @@ pub struct Function {
 }
 
 impl Function {
-    pub const SCALAR: Self = Self { class: FunctionClass::Scalar, columns: FunctionColumns::One };
-    pub const AGGREGATE: Self = Self { class: FunctionClass::Aggregate, ..Self::SCALAR };
-    pub const CHOICE: Self = Self { class: FunctionClass::Choice, ..Self::SCALAR };
+    pub const SCALAR: Self = Self {
+        class: FunctionClass::Scalar,
+        columns: FunctionColumns::One,
+    };
+    pub const AGGREGATE: Self = Self {
+        class: FunctionClass::Aggregate,
+        ..Self::SCALAR
+    };
+    pub const CHOICE: Self = Self {
+        class: FunctionClass::Choice,
+        ..Self::SCALAR
+    };
 
     pub const fn rows(columns: FunctionColumns) -> Self {
-        Self { class: FunctionClass::SetReturning, columns }
+        Self {
+            class: FunctionClass::SetReturning,
+            columns,
+        }
     }
 }
 
@@ -299,9 +321,8 @@ impl Nature {
             "sum" | "count" => Self::counting("sum"),
             "min" => Self::idempotent("min"),
             "max" => Self::idempotent("max"),
-            "row_number" | "ntile" | "lag" | "lead" | "first_value" | "last_value" | "nth_value" => {
-                Self::Ordered
-            }
+            "row_number" | "ntile" | "lag" | "lead" | "first_value" | "last_value"
+            | "nth_value" => Self::Ordered,
             "any_value" => Self::Hazard(Hazard::Order),
             "now" | "current_date" | "current_time" | "current_timestamp" | "localtime"
             | "localtimestamp" => Self::CLOCK,

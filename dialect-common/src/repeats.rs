@@ -33,7 +33,9 @@ impl Pattern {
     /// Starts a run, if the first row of the INSERT `sql` is plain.
     pub fn start_run(&mut self, sql: &str, lexemes: &[Lexeme], rules: &Lexical) {
         let is_values = |lexeme: &&Lexeme| lexeme.text(sql).eq_ignore_ascii_case("values");
-        let Some(values) = lexemes.iter().find(is_values) else { return };
+        let Some(values) = lexemes.iter().find(is_values) else {
+            return;
+        };
         let (heading, rows) = sql.split_at(values.end as usize);
         // One end of a versioned comment would change how the text after it is read.
         if !heading.contains('*') {
@@ -49,14 +51,22 @@ impl Pattern {
         let statement = text.as_bytes().trim_ascii_start();
         let rows = statement.strip_prefix(self.heading.as_bytes())?;
         // It has no more tokens than bytes, so one this short is within every limit on its text.
-        let longest = MAX_BYTES.min(limits.statement_bytes).min(limits.tokens).min(limits.chain);
+        let longest = MAX_BYTES
+            .min(limits.statement_bytes)
+            .min(limits.tokens)
+            .min(limits.chain);
         let rows = &rows[..rows.len().min(longest.checked_sub(self.heading.len())?)];
-        let first = plain_row(rows, rules.backslash_escapes).filter(|row| row.width == width)?.length;
+        let first = plain_row(rows, rules.backslash_escapes)
+            .filter(|row| row.width == width)?
+            .length;
         let length = first + plain_rows(&rows[first..], width, rules.backslash_escapes);
         let start = text.len() - statement.len();
         let end = start + self.heading.len() + length;
         (rows.get(length) == Some(&b';')).then(|| Split {
-            piece: Some(Piece { range: start..end, lexemes: Vec::new() }),
+            piece: Some(Piece {
+                range: start..end,
+                lexemes: Vec::new(),
+            }),
             consumed: end + 1,
         })
     }
@@ -79,7 +89,10 @@ impl Sample {
         let is_data = statement.status == Status::Complete
             && statement.transformations.is_empty()
             && statement.edges.is_empty()
-            && statement.refresh.as_ref().is_none_or(|refresh| *refresh == Refresh::default());
+            && statement
+                .refresh
+                .as_ref()
+                .is_none_or(|refresh| *refresh == Refresh::default());
         self.0 = is_data.then(|| (run, statement.clone()));
     }
 
@@ -88,7 +101,11 @@ impl Sample {
         let mut statement = self.0.as_ref().filter(|(kept, _)| *kept == run)?.1.clone();
         let start = std::mem::replace(&mut statement.span, span);
         statement.end = end;
-        for named in statement.references.iter_mut().chain(&mut statement.relations) {
+        for named in statement
+            .references
+            .iter_mut()
+            .chain(&mut statement.relations)
+        {
             let Span { line, column } = named.span;
             named.span = Span {
                 line: span.line.saturating_add(line - start.line),

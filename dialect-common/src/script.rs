@@ -86,18 +86,29 @@ impl Pending<'_> {
             }
             _ => false,
         };
-        self.is(0, &["select", "with", "insert", "replace", "update", "delete", "merge", "("])
-            && !self.lexemes.iter().enumerate().any(changes_state)
+        self.is(
+            0,
+            &[
+                "select", "with", "insert", "replace", "update", "delete", "merge", "(",
+            ],
+        ) && !self.lexemes.iter().enumerate().any(changes_state)
     }
 
     fn is(&self, index: usize, words: &[&str]) -> bool {
-        let word = self.lexemes.get(index).map_or("", |lexeme| lexeme.text(self.sql));
+        let word = self
+            .lexemes
+            .get(index)
+            .map_or("", |lexeme| lexeme.text(self.sql));
         words.iter().any(|other| word.eq_ignore_ascii_case(other))
     }
 }
 
 impl Script {
-    pub fn new(dialect: &'static dyn Dialect, settings: Settings, is_input: Option<IsInput>) -> Self {
+    pub fn new(
+        dialect: &'static dyn Dialect,
+        settings: Settings,
+        is_input: Option<IsInput>,
+    ) -> Self {
         let client = ClientState {
             lexical: settings.lexical,
             initial_lexical: settings.lexical,
@@ -140,8 +151,15 @@ impl Script {
         let span = self.position.after(&done[..piece.range.start]);
         let end = span.after(sql);
         self.position = end.after(&done[piece.range.end..]);
-        let pending = Pending { sql, lexemes: piece.lexemes, run, span, end };
-        if pending.is(0, INSERTS) && self.splitter.has_plain_delimiter() && pending.is_independent() {
+        let pending = Pending {
+            sql,
+            lexemes: piece.lexemes,
+            run,
+            span,
+            end,
+        };
+        if pending.is(0, INSERTS) && self.splitter.has_plain_delimiter() && pending.is_independent()
+        {
             self.pattern.start_run(sql, &pending.lexemes, rules);
         }
         Some(pending)
@@ -162,33 +180,52 @@ impl Script {
         let is_hidden = has_failed && may_be_secret;
         self.is_in_secret = is_hidden || (has_failed && secrets::may_hold_secret(sql));
         for diagnostic in statement.diagnostics.iter_mut().filter(|_| is_hidden) {
-            diagnostic.message.truncate(diagnostic.message.find(", found").unwrap_or(usize::MAX));
+            diagnostic
+                .message
+                .truncate(diagnostic.message.find(", found").unwrap_or(usize::MAX));
         }
         if self.settings.wants_refresh {
             statement.refresh.get_or_insert_with(Refresh::default);
         }
-        let shown = if is_hidden || statement.diagnostics.is_empty() { "" } else { sql };
+        let shown = if is_hidden || statement.diagnostics.is_empty() {
+            ""
+        } else {
+            sql
+        };
         (statement, shown)
     }
 
-    fn repeated(&mut self, run: Run, mut pending: Pending, definitions: &mut Definitions) -> Statement {
-        self.sample.at(run, pending.span, pending.end).unwrap_or_else(|| {
-            let split = Splitter::default().next(
-                pending.sql,
-                true,
-                &self.client.lexical,
-                self.settings.limits.tokens,
-            );
-            pending.lexemes = split.piece.map(|piece| piece.lexemes).unwrap_or_default();
-            let statement = self.statement(pending, definitions);
-            self.sample.keep(run, &statement);
-            statement
-        })
+    fn repeated(
+        &mut self,
+        run: Run,
+        mut pending: Pending,
+        definitions: &mut Definitions,
+    ) -> Statement {
+        self.sample
+            .at(run, pending.span, pending.end)
+            .unwrap_or_else(|| {
+                let split = Splitter::default().next(
+                    pending.sql,
+                    true,
+                    &self.client.lexical,
+                    self.settings.limits.tokens,
+                );
+                pending.lexemes = split.piece.map(|piece| piece.lexemes).unwrap_or_default();
+                let statement = self.statement(pending, definitions);
+                self.sample.keep(run, &statement);
+                statement
+            })
     }
 
     fn statement(
         &mut self,
-        Pending { sql, mut lexemes, span, end, .. }: Pending,
+        Pending {
+            sql,
+            mut lexemes,
+            span,
+            end,
+            ..
+        }: Pending,
         definitions: &mut Definitions,
     ) -> Statement {
         let limits = self.settings.limits;
@@ -198,12 +235,21 @@ impl Script {
         }
         // What follows the last token is constant rows, which need not be copied.
         let used = lexemes.last().map_or(0, |last| last.end as usize);
-        let mut source = Source::new(&sql[..used], lexemes, span, self.client.lexical, self.dialect.rules());
+        let mut source = Source::new(
+            &sql[..used],
+            lexemes,
+            span,
+            self.client.lexical,
+            self.dialect.rules(),
+        );
         if !self.client.variables.is_empty() {
             source.substitute(&self.client.variables, limits.statement_bytes);
         }
         let head: [&str; HEAD_WORDS] = std::array::from_fn(|place| source.word(place as u32));
-        let skipped = self.dialect.skips(&head).filter(|_| !source.has_open_quote());
+        let skipped = self
+            .dialect
+            .skips(&head)
+            .filter(|_| !source.has_open_quote());
         let swallowed = skipped.and_then(|_| source.swallowed_statement());
         if let (Some(kind), None) = (skipped, swallowed) {
             return Statement::empty(kind, Status::Skipped, span, end);
@@ -219,7 +265,11 @@ impl Script {
                 "the statement has more than {} bytes, the limit `statement_bytes`",
                 limits.statement_bytes
             );
-            Err(Refusal { category: Category::LimitExceeded, message, place: source.end() })
+            Err(Refusal {
+                category: Category::LimitExceeded,
+                message,
+                place: source.end(),
+            })
         } else {
             source.measure(&limits)
         };
@@ -238,27 +288,55 @@ impl Script {
         end: Span,
         definitions: &mut Definitions,
     ) -> Statement {
-        let tail = refusal.as_ref().map(|refusal| source.keep_head(refusal.place));
-        let hooks = Hooks::new(source, self.dialect, self.settings.limits.nesting, refusal.is_some());
-        let mut analysis =
-            Analysis::new(definitions.naming().ignore_column_case, self.settings.limits.result_size);
+        let tail = refusal
+            .as_ref()
+            .map(|refusal| source.keep_head(refusal.place));
+        let hooks = Hooks::new(
+            source,
+            self.dialect,
+            self.settings.limits.nesting,
+            refusal.is_some(),
+        );
+        let mut analysis = Analysis::new(
+            definitions.naming().ignore_column_case,
+            self.settings.limits.result_size,
+        );
         (analysis.wants_refresh, analysis.wants_constants) =
             (self.settings.wants_refresh, self.settings.wants_constants);
-        let mut walker = Walker::new(hooks.source(), self.dialect, analysis, definitions, &mut self.client);
+        let mut walker = Walker::new(
+            hooks.source(),
+            self.dialect,
+            analysis,
+            definitions,
+            &mut self.client,
+        );
         let outcome = catch_unwind(AssertUnwindSafe(|| {
             hooks.read(|reader| self.dialect.statement(reader, &mut walker))
         }));
-        let failure = refusal
-            .or(outcome.map_or_else(|_| Some(panicked()), |parsed| parsed.err().map(|failure| *failure)));
+        let failure = refusal.or(outcome.map_or_else(
+            |_| Some(panicked()),
+            |parsed| parsed.err().map(|failure| *failure),
+        ));
         let analysis = walker.finish(failure.is_some());
         let mut source = hooks.into_source();
         source.restore(tail.unwrap_or_default());
-        let Some(Refusal { category, message, place }) = failure else {
-            return catch_unwind(AssertUnwindSafe(|| analysis.finish(&source, span, end, definitions)))
-                .unwrap_or_else(|_| {
-                    let Refusal { category, message, place } = panicked();
-                    Analysis::new(false, 0).fail(category, message, place, &source, span, end)
-                });
+        let Some(Refusal {
+            category,
+            message,
+            place,
+        }) = failure
+        else {
+            return catch_unwind(AssertUnwindSafe(|| {
+                analysis.finish(&source, span, end, definitions)
+            }))
+            .unwrap_or_else(|_| {
+                let Refusal {
+                    category,
+                    message,
+                    place,
+                } = panicked();
+                Analysis::new(false, 0).fail(category, message, place, &source, span, end)
+            });
         };
         analysis.fail(category, message, place, &source, span, end)
     }
@@ -266,5 +344,9 @@ impl Script {
 
 fn panicked() -> Refusal {
     let message = "the analysis of this statement, or a lookup in the catalog, panicked".into();
-    Refusal { category: Category::NotModelled, message, place: 0 }
+    Refusal {
+        category: Category::NotModelled,
+        message,
+        place: 0,
+    }
 }

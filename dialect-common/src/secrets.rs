@@ -82,14 +82,20 @@ pub fn mask_line(earlier: &str, line: &str) -> String {
     let mut hidden = inline_secrets(line);
     if first_marker(earlier).is_some_and(|marker| introduces_value(&earlier[marker..])) {
         hidden.push(0..line.len());
-    } else if let Some(marker) = first_marker(line).filter(|&marker| introduces_value(&line[marker..])) {
+    } else if let Some(marker) =
+        first_marker(line).filter(|&marker| introduces_value(&line[marker..]))
+    {
         let key_end = line[marker..].find(|c: char| !c.is_alphanumeric() && !"._".contains(c));
         hidden.push(key_end.map_or(line.len(), |length| marker + length)..line.len());
     }
     hidden.extend(property_values(line));
     let mut shown = vec![true; line.len()];
-    hidden.into_iter().for_each(|range| shown[range].fill(false));
-    line.char_indices().map(|(at, c)| if shown[at] { c } else { '*' }).collect()
+    hidden
+        .into_iter()
+        .for_each(|range| shown[range].fill(false));
+    line.char_indices()
+        .map(|(at, c)| if shown[at] { c } else { '*' })
+        .collect()
 }
 
 /// A column may well be called `password_hash`; only a quote after it makes it a key with a value.
@@ -100,18 +106,29 @@ fn introduces_value(text: &str) -> bool {
 /// Where the first marker ends.
 fn first_marker(text: &str) -> Option<usize> {
     let lower = text.to_ascii_lowercase();
-    MARKERS.iter().filter_map(|marker| lower.find(marker).map(|at| at + marker.len())).min()
+    MARKERS
+        .iter()
+        .filter_map(|marker| lower.find(marker).map(|at| at + marker.len()))
+        .min()
 }
 
 /// The quoted values after `"secret key" =`.
 fn property_values(line: &str) -> impl Iterator<Item = Range<usize>> {
     line.match_indices('=').filter_map(|(at, _)| {
-        let key = line[..at].trim_end().strip_suffix(['\'', '"'])?.rsplit(['\'', '"']).next()?;
+        let key = line[..at]
+            .trim_end()
+            .strip_suffix(['\'', '"'])?
+            .rsplit(['\'', '"'])
+            .next()?;
         let value = line[at + 1..].trim_start();
         let quote = value.chars().next().filter(|c| matches!(c, '\'' | '"'))?;
         let start = line.len() - value.len() + 1;
-        is_secret_key(key)
-            .then(|| start..line[start..].find(quote).map_or(line.len(), |length| start + length))
+        is_secret_key(key).then(|| {
+            start
+                ..line[start..]
+                    .find(quote)
+                    .map_or(line.len(), |length| start + length)
+        })
     })
 }
 
@@ -137,8 +154,10 @@ fn in_urls(text: &str) -> Vec<Range<usize>> {
         }
         let url = url_at(&text[start..]);
         scanned = start + url.len();
-        let (address, query) =
-            url.split_once('?').filter(|(_, query)| query.contains('=')).unwrap_or((url, ""));
+        let (address, query) = url
+            .split_once('?')
+            .filter(|(_, query)| query.contains('='))
+            .unwrap_or((url, ""));
         secrets.extend(user_length(&text[..at], address).map(|length| start..start + length));
         secrets.extend((!query.is_empty()).then(|| scanned - query.len()..scanned));
     }
@@ -155,9 +174,14 @@ fn in_settings(text: &str) -> Vec<Range<usize>> {
             .next()
             .unwrap_or_default();
         if at >= scanned && first_marker(key).is_some() {
-            let value = text[at + 1..].trim_start().trim_start_matches(['\'', '"', '\\']);
+            let value = text[at + 1..]
+                .trim_start()
+                .trim_start_matches(['\'', '"', '\\']);
             let start = text.len() - value.len();
-            scanned = start + value.find(|c: char| ends_word(c) || c == ';').unwrap_or(value.len());
+            scanned = start
+                + value
+                    .find(|c: char| ends_word(c) || c == ';')
+                    .unwrap_or(value.len());
             secrets.push(start..scanned);
         }
     }
@@ -170,12 +194,21 @@ fn in_command_line(text: &str) -> Vec<Range<usize>> {
     if !text.contains(' ') {
         return secrets;
     }
-    let headers: &[&str] = if text.contains("Authorization") { &["Bearer ", "Basic "] } else { &[] };
+    let headers: &[&str] = if text.contains("Authorization") {
+        &["Bearer ", "Basic "]
+    } else {
+        &[]
+    };
     for &flag in [" -u ", " --user ", " --password "].iter().chain(headers) {
         for (at, _) in text.match_indices(flag).take(100) {
             let value = text[at + flag.len()..].trim_start_matches(ends_word);
-            let (start, word) = (text.len() - value.len(), value.split(ends_word).next().unwrap_or_default());
-            secrets.extend((flag != " -u " || word.contains(':')).then_some(start..start + word.len()));
+            let (start, word) = (
+                text.len() - value.len(),
+                value.split(ends_word).next().unwrap_or_default(),
+            );
+            secrets.extend(
+                (flag != " -u " || word.contains(':')).then_some(start..start + word.len()),
+            );
         }
     }
     secrets
@@ -187,13 +220,21 @@ fn ends_word(c: char) -> bool {
 
 /// The rest of a URL, from after its `://`. It may be one of a list, and its password may hold a space.
 fn url_at(text: &str) -> &str {
-    let own = text
-        .find("://")
-        .map_or(text, |next| text[..next].rfind([',', ';', ' ', '\'', '"']).map_or(text, |end| &text[..end]));
+    let own = text.find("://").map_or(text, |next| {
+        text[..next]
+            .rfind([',', ';', ' ', '\'', '"'])
+            .map_or(text, |end| &text[..end])
+    });
     let word = own.split(ends_word).next().unwrap_or_default();
     let has_open_password = !word.contains(['@', '/'])
-        && word.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err());
-    if has_open_password { own.split(['\'', '"']).next().unwrap_or_default() } else { word }
+        && word
+            .rsplit_once(':')
+            .is_some_and(|(_, port)| port.parse::<u16>().is_err());
+    if has_open_password {
+        own.split(['\'', '"']).next().unwrap_or_default()
+    } else {
+        word
+    }
 }
 
 /// The length of the `user:password` that starts `address`. A password may hold `/`, as S3's do.
@@ -201,11 +242,15 @@ fn user_length(scheme: &str, address: &str) -> Option<usize> {
     let authority = address.split('/').next()?;
     if let Some(at) = authority.rfind('@') {
         // In Azure's `abfs://container@account/...`, what stands before the `@` is no user.
-        let is_container = ["abfs", "wasb"]
-            .iter()
-            .any(|azure| scheme.trim_end_matches('s').ends_with(azure.trim_end_matches('s')));
+        let is_container = ["abfs", "wasb"].iter().any(|azure| {
+            scheme
+                .trim_end_matches('s')
+                .ends_with(azure.trim_end_matches('s'))
+        });
         return (authority[..at].contains(':') || !is_container).then_some(at);
     }
     let (_, port) = authority.rsplit_once(':')?;
-    address.rfind('@').filter(|_| !port.bytes().all(|byte| byte.is_ascii_digit()))
+    address
+        .rfind('@')
+        .filter(|_| !port.bytes().all(|byte| byte.is_ascii_digit()))
 }

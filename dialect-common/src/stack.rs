@@ -14,7 +14,11 @@ pub(crate) fn deeper<T>(level: impl FnOnce() -> T) -> T {
 }
 
 /// Runs the analysis of a statement on a stack that also fits dropping its trees, which cannot call [`deeper`].
-pub(crate) fn fitting<T>(brackets: usize, chained_tokens: usize, analysis: impl FnOnce() -> T) -> T {
+pub(crate) fn fitting<T>(
+    brackets: usize,
+    chained_tokens: usize,
+    analysis: impl FnOnce() -> T,
+) -> T {
     let needed = RESERVE + brackets * PER_LEVEL + chained_tokens * PER_CHAINED_TOKEN;
     stacker::maybe_grow(needed, needed + RESERVE, analysis)
 }

@@ -59,7 +59,12 @@ pub fn create_head(
 }
 
 /// CREATE TABLE or CREATE VIEW, from its name on.
-pub fn create(reader: &mut Reader, walker: &mut Walker, object: ObjectKind, temporary: bool) -> Parsed<()> {
+pub fn create(
+    reader: &mut Reader,
+    walker: &mut Walker,
+    object: ObjectKind,
+    temporary: bool,
+) -> Parsed<()> {
     let mut create = create_head(reader, walker, object, temporary)?;
     create.elements = reader.elements()?;
     reader.create_tail(&mut create)?;
@@ -68,7 +73,12 @@ pub fn create(reader: &mut Reader, walker: &mut Walker, object: ObjectKind, temp
 }
 
 /// The rest of a CREATE whose columns come from `what`, which is not analysed.
-pub fn create_unknown(reader: &mut Reader, walker: &mut Walker, create: &Create, what: &str) -> Parsed<()> {
+pub fn create_unknown(
+    reader: &mut Reader,
+    walker: &mut Walker,
+    create: &Create,
+    what: &str,
+) -> Parsed<()> {
     reader.skip_rest()?;
     walker.not_modelled(what, 0);
     let unknown = walker.unknown_relation();
@@ -106,7 +116,9 @@ pub fn drop(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
     reader.eat_any(&["restrict", "force"]);
     reader.end()?;
     match kind {
-        StatementKind::DropSchema => names.into_iter().for_each(|name| walker.change_schema(name, None)),
+        StatementKind::DropSchema => names
+            .into_iter()
+            .for_each(|name| walker.change_schema(name, None)),
         _ => walker.drop_relations(&names, cascades),
     }
     Ok(())
@@ -136,7 +148,12 @@ pub fn touch(reader: &mut Reader, walker: &mut Walker, kind: StatementKind) -> P
 }
 
 /// A statement that runs or defines code, which `what` names.
-pub fn not_modelled(reader: &mut Reader, walker: &mut Walker, kind: StatementKind, what: &str) -> Parsed<()> {
+pub fn not_modelled(
+    reader: &mut Reader,
+    walker: &mut Walker,
+    kind: StatementKind,
+    what: &str,
+) -> Parsed<()> {
     walker.analysis.kind = kind;
     reader.skip_rest()?;
     walker.not_modelled(what, 0);
@@ -146,9 +163,18 @@ pub fn not_modelled(reader: &mut Reader, walker: &mut Walker, kind: StatementKin
 /// A client's command to run the file that the rest of its line names.
 pub fn include(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
     walker.analysis.kind = StatementKind::Include;
-    let file =
-        reader.source().typed(reader.place() + 1).trim_end_matches(';').trim().trim_matches(['\'', '"']);
-    if !walker.client.is_input.as_ref().is_some_and(|is_input| is_input(file)) {
+    let file = reader
+        .source()
+        .typed(reader.place() + 1)
+        .trim_end_matches(';')
+        .trim()
+        .trim_matches(['\'', '"']);
+    if !walker
+        .client
+        .is_input
+        .as_ref()
+        .is_some_and(|is_input| is_input(file))
+    {
         walker.not_modelled("the included file is not among the inputs, so it", 0);
     }
     reader.skip_rest()
@@ -231,9 +257,9 @@ pub fn drop_routine(
     walker.analysis.is_inert = !reader.eat("cascade") || routines[0].1.table.is_some();
     reader.eat("restrict");
     reader.end()?;
-    routines
-        .into_iter()
-        .for_each(|(name, signature)| walker.change_routine(name, Action::DropRoutine { signature }));
+    routines.into_iter().for_each(|(name, signature)| {
+        walker.change_routine(name, Action::DropRoutine { signature })
+    });
     if !walker.analysis.is_inert {
         walker.not_modelled("what CASCADE drops", 0);
     }

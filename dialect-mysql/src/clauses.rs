@@ -5,9 +5,14 @@ use dialect_common::{Parsed, Reader};
 
 /// Words that are not reserved, but are no alias here.
 pub(crate) fn starts_clause(reader: &Reader) -> bool {
-    matches!((reader.peek(), reader.ahead(1)), ("tablesample", "system" | "bernoulli"))
-        || (matches!(reader.peek(), "returning" | "qualify")
-            && !matches!(reader.ahead(1), "" | "," | ")" | "from" | "where" | "on" | "join" | "set"))
+    matches!(
+        (reader.peek(), reader.ahead(1)),
+        ("tablesample", "system" | "bernoulli")
+    ) || (matches!(reader.peek(), "returning" | "qualify")
+        && !matches!(
+            reader.ahead(1),
+            "" | "," | ")" | "from" | "where" | "on" | "join" | "set"
+        ))
 }
 
 pub(crate) fn modifiers(keyword: &str, reader: &mut Reader) {
@@ -38,7 +43,9 @@ pub(crate) fn table(reader: &mut Reader) -> Parsed<Option<TableKind>> {
         return Ok(None);
     }
     let table = reader.nested(Reader::table_ref)?;
-    reader.expect("}").map(|()| Some(TableKind::Joined(Box::new(table), Vec::new())))
+    reader
+        .expect("}")
+        .map(|()| Some(TableKind::Joined(Box::new(table), Vec::new())))
 }
 
 /// `PARTITION (p)` and `USE INDEX FOR JOIN (i)`.
@@ -58,7 +65,11 @@ pub(crate) fn table_options(reader: &mut Reader) -> Parsed<()> {
 
 /// `[AS new [(a, b)]] ON DUPLICATE KEY UPDATE ...`.
 pub(crate) fn on_duplicate_key(reader: &mut Reader) -> Parsed<Option<Conflict>> {
-    let row_alias = if reader.peek() == "as" { reader.alias()? } else { Alias::default() };
+    let row_alias = if reader.peek() == "as" {
+        reader.alias()?
+    } else {
+        Alias::default()
+    };
     let assignments = reader.after("on duplicate key update", Reader::assignments)?;
     Ok(assignments.map(|assignments| Conflict {
         row_alias,

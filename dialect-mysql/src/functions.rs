@@ -6,8 +6,11 @@ use std::sync::LazyLock;
 use dialect_common::dialect::{Function, Nature};
 
 /// The scalar and window functions whose result follows from their arguments.
-static PURE: LazyLock<HashSet<&str>> =
-    LazyLock::new(|| include_str!("pure_functions.txt").split_ascii_whitespace().collect());
+static PURE: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+    include_str!("pure_functions.txt")
+        .split_ascii_whitespace()
+        .collect()
+});
 
 pub(crate) fn built_in(name: &str) -> Option<Function> {
     match name {
@@ -25,7 +28,9 @@ pub(crate) fn nature(name: &str, arguments: usize) -> Option<Nature> {
         "bit_and" => Nature::idempotent("bit_and"),
         "bit_xor" => Nature::counting("bit_xor"),
         "group_concat" | "json_arrayagg" | "json_objectagg" | "st_collect" => Nature::Ordered,
-        "curdate" | "curtime" | "sysdate" | "utc_date" | "utc_time" | "utc_timestamp" => Nature::CLOCK,
+        "curdate" | "curtime" | "sysdate" | "utc_date" | "utc_time" | "utc_timestamp" => {
+            Nature::CLOCK
+        }
         "unix_timestamp" if arguments == 0 => Nature::CLOCK,
         "rand" | "random_bytes" | "uuid" | "uuid_short" | "connection_id" | "last_insert_id"
         | "found_rows" | "row_count" => Nature::CHANCE,

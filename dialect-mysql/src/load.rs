@@ -20,7 +20,9 @@ pub(crate) fn load(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
     if reader.peek() == "(" {
         load.fields = Some(reader.group(field)?).filter(|fields| !fields.is_empty());
     }
-    load.assignments = reader.after("set", Reader::assignments)?.unwrap_or_default();
+    load.assignments = reader
+        .after("set", Reader::assignments)?
+        .unwrap_or_default();
     reader.end().map(|()| walker.load(&load))
 }
 
@@ -34,7 +36,11 @@ pub(crate) fn destination(reader: &mut Reader) -> Parsed<Destination> {
 }
 
 fn field(reader: &mut Reader) -> Parsed<Place> {
-    if reader.kind() == Kind::Variable { Ok(reader.advance()) } else { reader.name().map(|name| name.last()) }
+    if reader.kind() == Kind::Variable {
+        Ok(reader.advance())
+    } else {
+        reader.name().map(|name| name.last())
+    }
 }
 
 /// `CHARACTER SET x FIELDS TERMINATED BY ',' ... IGNORE 1 LINES`.

@@ -13,7 +13,8 @@ const LONGEST_COLUMN_NAME: usize = 64;
 pub(crate) fn column_name(value: &Spanned, source: &Source) -> String {
     let name = match value.expr {
         Expr::Literal(place)
-            if source.kind(place) == Kind::String && !source.word(place).starts_with(['x', 'b']) =>
+            if source.kind(place) == Kind::String
+                && !source.word(place).starts_with(['x', 'b']) =>
         {
             dialect_common::secrets::redact(source.string(place).trim_start()).into_owned()
         }
@@ -25,7 +26,10 @@ pub(crate) fn column_name(value: &Spanned, source: &Source) -> String {
         }
         _ => source.item_text(value.tokens),
     };
-    name.chars().take_while(|&c| c != '\0').take(LONGEST_ITEM_NAME).collect()
+    name.chars()
+        .take_while(|&c| c != '\0')
+        .take(LONGEST_ITEM_NAME)
+        .collect()
 }
 
 /// A view's column is `Name_exp_N` if its text is no valid name, and `Name_exp_` and its name if that is taken.

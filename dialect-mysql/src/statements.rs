@@ -28,10 +28,11 @@ const INERT_OBJECTS: &[&str] = &[
 pub(crate) fn skips(head: &[&str]) -> Option<StatementKind> {
     let is_inert = match head[0] {
         "select" | "with" | "insert" => false,
-        "grant" | "revoke" | "begin" | "start" | "stop" | "commit" | "rollback" | "savepoint" | "release"
-        | "xa" | "lock" | "unlock" | "show" | "analyze" | "check" | "checksum" | "optimize" | "repair"
-        | "flush" | "kill" | "reset" | "purge" | "change" | "binlog" | "cache" | "install" | "uninstall"
-        | "help" | "deallocate" | "shutdown" | "restart" | "clone" | "get" | "signal" => true,
+        "grant" | "revoke" | "begin" | "start" | "stop" | "commit" | "rollback" | "savepoint"
+        | "release" | "xa" | "lock" | "unlock" | "show" | "analyze" | "check" | "checksum"
+        | "optimize" | "repair" | "flush" | "kill" | "reset" | "purge" | "change" | "binlog"
+        | "cache" | "install" | "uninstall" | "help" | "deallocate" | "shutdown" | "restart"
+        | "clone" | "get" | "signal" => true,
         "set" => {
             matches!(
                 head[1],
@@ -60,7 +61,12 @@ pub(crate) fn statement(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> 
         _ if reader.is_at_statement() => statements::query(reader, walker),
         "replace" => statements::query(reader, walker),
         "create" | "alter" => define(reader, walker),
-        "drop" if matches!(reader.ahead(1), "function" | "procedure" | "trigger" | "event") => {
+        "drop"
+            if matches!(
+                reader.ahead(1),
+                "function" | "procedure" | "trigger" | "event"
+            ) =>
+        {
             statements::drop_routine(reader, walker, |reader, _, kind| routine(reader, kind))
         }
         "drop" => statements::drop(reader, walker),
@@ -75,26 +81,44 @@ pub(crate) fn statement(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> 
             walker.analysis.kind = StatementKind::Do;
             reader.advance();
             let values = reader.list(Reader::spanned)?;
-            reader.end().map(|()| values.iter().for_each(|value| _ = walker.compute(value)))
+            reader
+                .end()
+                .map(|()| values.iter().for_each(|value| _ = walker.compute(value)))
         }
-        "call" => statements::not_modelled(reader, walker, StatementKind::Call, "the procedure's body"),
-        "prepare" => statements::not_modelled(reader, walker, StatementKind::Prepare, "SQL in a string"),
-        "execute" => statements::not_modelled(reader, walker, StatementKind::Execute, "what EXECUTE runs"),
-        "handler" | "import" => {
-            statements::not_modelled(reader, walker, StatementKind::Other, "this kind of statement")
+        "call" => {
+            statements::not_modelled(reader, walker, StatementKind::Call, "the procedure's body")
         }
+        "prepare" => {
+            statements::not_modelled(reader, walker, StatementKind::Prepare, "SQL in a string")
+        }
+        "execute" => {
+            statements::not_modelled(reader, walker, StatementKind::Execute, "what EXECUTE runs")
+        }
+        "handler" | "import" => statements::not_modelled(
+            reader,
+            walker,
+            StatementKind::Other,
+            "this kind of statement",
+        ),
         _ => reader.expected("a statement"),
     }
 }
 
 fn starts_explainable(word: &str) -> bool {
-    matches!(word, "select" | "with" | "table" | "values" | "insert" | "replace" | "update" | "delete" | "(")
+    matches!(
+        word,
+        "select" | "with" | "table" | "values" | "insert" | "replace" | "update" | "delete" | "("
+    )
 }
 
 /// CREATE and ALTER, which take the same options before the kind of object.
 fn define(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
     let is_alter = reader.source().word(reader.advance()) == "alter";
-    walker.analysis.kind = if is_alter { StatementKind::Alter } else { StatementKind::Create };
+    walker.analysis.kind = if is_alter {
+        StatementKind::Alter
+    } else {
+        StatementKind::Create
+    };
     reader.eat_all("or replace");
     let temporary = reader.eat("temporary");
     loop {
@@ -114,7 +138,9 @@ fn define(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
         "table" | "view" => {
             return match (reader.source().word(reader.advance()), is_alter) {
                 ("table", true) => statements::alter(reader, walker, StatementKind::AlterTable),
-                ("table", false) => statements::create(reader, walker, ObjectKind::Table, temporary),
+                ("table", false) => {
+                    statements::create(reader, walker, ObjectKind::Table, temporary)
+                }
                 _ => statements::create(reader, walker, ObjectKind::View, false),
             };
         }
@@ -122,7 +148,12 @@ fn define(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
             reader.skip_until(&["view"])?;
             reader.expect("view")?;
             let create = statements::create_head(reader, walker, ObjectKind::View, false)?;
-            return statements::create_unknown(reader, walker, &create, "a duality view's document");
+            return statements::create_unknown(
+                reader,
+                walker,
+                &create,
+                "a duality view's document",
+            );
         }
         "function" => (StatementKind::CreateFunction, "the function's body"),
         "procedure" => (StatementKind::CreateProcedure, "the procedure's body"),
@@ -132,7 +163,9 @@ fn define(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
     };
     let object = reader.source().word(reader.advance());
     // ALTER EVENT keeps the body, unless DO gives a new one.
-    if is_alter && !(reader.place()..reader.source().end()).any(|place| reader.source().word(place) == "do") {
+    if is_alter
+        && !(reader.place()..reader.source().end()).any(|place| reader.source().word(place) == "do")
+    {
         walker.analysis.is_inert = true;
         return reader.skip_rest();
     }
@@ -158,7 +191,11 @@ fn rename(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
         reader.expect("to")?;
         Ok((from, reader.name()?))
     })?;
-    reader.end().map(|()| pairs.into_iter().for_each(|(from, to)| walker.rename(from, to)))
+    reader.end().map(|()| {
+        pairs
+            .into_iter()
+            .for_each(|(from, to)| walker.rename(from, to))
+    })
 }
 
 fn explain(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
@@ -187,16 +224,27 @@ fn set_mode(walker: &mut Walker, setting: &str, value: Place) {
         return *lexical = initial;
     }
     // `CONCAT(@@sql_mode, ',ANSI_QUOTES')` adds to the mode, and `REPLACE(@@sql_mode, 'ANSI_QUOTES', '')` takes away.
-    let end =
-        source.outside_brackets(value).find(|&place| matches!(source.word(place), "," | "")).unwrap_or(value);
+    let end = source
+        .outside_brackets(value)
+        .find(|&place| matches!(source.word(place), "," | ""))
+        .unwrap_or(value);
     let words = || (value..end).map(|place| source.word(place));
     let (keeps, removes) = (
         words().any(|word| word.ends_with("sql_mode")),
         words().any(|word| matches!(word, "replace" | "list_drop")),
     );
-    let names = |mode: &str| words().any(|text| text.split(['\'', '"', ',']).any(|word| word.trim() == mode));
+    let names = |mode: &str| {
+        words().any(|text| text.split(['\'', '"', ',']).any(|word| word.trim() == mode))
+    };
     let is_on = |is_named: bool, was_on: bool| if is_named { !removes } else { was_on };
-    let had_quotes = if keeps { lexical.double_quotes_name } else { initial.double_quotes_name };
+    let had_quotes = if keeps {
+        lexical.double_quotes_name
+    } else {
+        initial.double_quotes_name
+    };
     lexical.double_quotes_name = is_on(names("ansi_quotes") || names("ansi"), had_quotes);
-    lexical.backslash_escapes = !is_on(names("no_backslash_escapes"), keeps && !lexical.backslash_escapes);
+    lexical.backslash_escapes = !is_on(
+        names("no_backslash_escapes"),
+        keeps && !lexical.backslash_escapes,
+    );
 }

@@ -28,7 +28,9 @@ pub(crate) fn operand(reader: &mut Reader) -> Parsed<Option<Expr>> {
             reader.close().map(|()| Expr::Proposed(column))?
         }
         // A statement's digest shortens lists to `IN (...)` and `LIMIT ?, ...`.
-        (".", ".") if reader.ahead(2) == "." && is_elided_list(source, place) => reader.constant(3)?,
+        (".", ".") if reader.ahead(2) == "." && is_elided_list(source, place) => {
+            reader.constant(3)?
+        }
         ("match", _) => full_text_match(reader)?,
         // ODBC's `{d '2020-01-01'}` and `{fn f(a)}`.
         ("{", _) => {
@@ -61,7 +63,8 @@ pub(crate) fn operator(source: &Source, place: Place) -> Option<Operator> {
 pub(crate) fn call_syntax(name: &str) -> Option<&'static CallSyntax> {
     const USING: CallSyntax = CallSyntax::trailing(&[("using", Name)]);
     const CONVERT: CallSyntax = CallSyntax::trailing(&[("using", Name), (",", Type)]);
-    const GROUP_CONCAT: CallSyntax = CallSyntax::trailing(&[("separator", Value), ("limit", Value)]);
+    const GROUP_CONCAT: CallSyntax =
+        CallSyntax::trailing(&[("separator", Value), ("limit", Value)]);
     const WEIGHT_STRING: CallSyntax = CallSyntax::trailing(&[("as", Type)]);
     Some(match name {
         "char" => &USING,
@@ -82,11 +85,20 @@ fn is_elided_list(source: &Source, dots: Place) -> bool {
 fn full_text_match(reader: &mut Reader) -> Parsed<Expr> {
     let call = Call::new(Callee::Written(syntax::Name::single(reader.advance())));
     let column = |reader: &mut Reader| reader.name().map(Expr::Name);
-    let mut operands = if reader.peek() == "(" { reader.group(column)? } else { reader.list(column)? };
+    let mut operands = if reader.peek() == "(" {
+        reader.group(column)?
+    } else {
+        reader.list(column)?
+    };
     reader.expect("against (")?;
     operands.push(reader.expr()?);
     reader.skip_until(&[])?;
-    reader.close().map(|()| Expr::Call(Box::new(Call { args: operands, ..call })))
+    reader.close().map(|()| {
+        Expr::Call(Box::new(Call {
+            args: operands,
+            ..call
+        }))
+    })
 }
 
 /// Only these make `_name 'text'` a literal. Any other `_name` is a column with an alias.

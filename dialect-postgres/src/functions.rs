@@ -6,8 +6,12 @@ use dialect_common::dialect::{Function, FunctionClass, FunctionColumns, Nature};
 use hashbrown::HashMap;
 
 /// Each function with its volatility.
-static BUILT_INS: LazyLock<HashMap<&str, (Function, &str)>> =
-    LazyLock::new(|| include_str!("built_ins.txt").lines().flat_map(parse).collect());
+static BUILT_INS: LazyLock<HashMap<&str, (Function, &str)>> = LazyLock::new(|| {
+    include_str!("built_ins.txt")
+        .lines()
+        .flat_map(parse)
+        .collect()
+});
 
 pub(crate) fn built_in(name: &str) -> Option<Function> {
     match name {
@@ -15,9 +19,10 @@ pub(crate) fn built_in(name: &str) -> Option<Function> {
         "json_populate_recordset" | "jsonb_populate_recordset" => {
             Some(Function::rows(FunctionColumns::OfFirstArgument))
         }
-        "json_populate_record" | "jsonb_populate_record" => {
-            Some(Function { columns: FunctionColumns::OfFirstArgument, ..Function::SCALAR })
-        }
+        "json_populate_record" | "jsonb_populate_record" => Some(Function {
+            columns: FunctionColumns::OfFirstArgument,
+            ..Function::SCALAR
+        }),
         "json_arrayagg" | "json_objectagg" => Some(Function::AGGREGATE),
         _ if is_syntax(name) || crate::keywords::is_niladic(name) => Some(Function::SCALAR),
         _ => BUILT_INS.get(name).map(|&(function, _)| function),
@@ -33,12 +38,21 @@ pub(crate) fn nature(name: &str, arguments: usize) -> Option<Nature> {
         "bit_xor" => Nature::counting("bit_xor"),
         "range_agg" => Nature::idempotent("range_agg"),
         "range_intersect_agg" => Nature::idempotent("range_intersect_agg"),
-        "array_agg" | "string_agg" | "xmlagg" | "json_arrayagg" | "json_objectagg" => Nature::Ordered,
-        _ if ["json_agg", "jsonb_agg", "json_object_agg"].iter().any(|family| name.starts_with(family)) => {
+        "array_agg" | "string_agg" | "xmlagg" | "json_arrayagg" | "json_objectagg" => {
             Nature::Ordered
         }
-        "clock_timestamp" | "statement_timestamp" | "transaction_timestamp" | "timeofday" => Nature::CLOCK,
-        "any" | "some" | "all" | "cardinality" | "array_length" | "array_sort" => Nature::IgnoresOrder,
+        _ if ["json_agg", "jsonb_agg", "json_object_agg"]
+            .iter()
+            .any(|family| name.starts_with(family)) =>
+        {
+            Nature::Ordered
+        }
+        "clock_timestamp" | "statement_timestamp" | "transaction_timestamp" | "timeofday" => {
+            Nature::CLOCK
+        }
+        "any" | "some" | "all" | "cardinality" | "array_length" | "array_sort" => {
+            Nature::IgnoresOrder
+        }
         "age" if arguments == 1 => Nature::CLOCK,
         _ if is_syntax(name) => Nature::Pure,
         _ => match BUILT_INS.get(name)?.1 {
@@ -51,8 +65,17 @@ pub(crate) fn nature(name: &str, arguments: usize) -> Option<Nature> {
 }
 
 fn reads_server_state(name: &str) -> bool {
-    let families =
-        ["pg_", "has_", "current_", "inet_", "txid_", "to_reg", "database_to", "schema_to", "table_to"];
+    let families = [
+        "pg_",
+        "has_",
+        "current_",
+        "inet_",
+        "txid_",
+        "to_reg",
+        "database_to",
+        "schema_to",
+        "table_to",
+    ];
     families.iter().any(|family| name.starts_with(family))
         || name.ends_with("_user")
         || name.ends_with("_description")
@@ -72,7 +95,8 @@ fn is_syntax(name: &str) -> bool {
 
 fn parse(line: &'static str) -> impl Iterator<Item = (&'static str, (Function, &'static str))> {
     let mut fields = line.split('|');
-    let [class, volatility, names, columns] = std::array::from_fn(|_| fields.next().unwrap_or_default());
+    let [class, volatility, names, columns] =
+        std::array::from_fn(|_| fields.next().unwrap_or_default());
     let class = match class {
         "aggregate" => FunctionClass::Aggregate,
         "rows" => FunctionClass::SetReturning,
@@ -83,5 +107,7 @@ fn parse(line: &'static str) -> impl Iterator<Item = (&'static str, (Function, &
         "?" => FunctionColumns::Unknown,
         names => FunctionColumns::Named(names),
     };
-    names.split_ascii_whitespace().map(move |name| (name, (Function { class, columns }, volatility)))
+    names
+        .split_ascii_whitespace()
+        .map(move |name| (name, (Function { class, columns }, volatility)))
 }

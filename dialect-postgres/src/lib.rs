@@ -73,7 +73,10 @@ impl Dialect for Postgres {
     fn destination(&self, reader: &mut Reader) -> Parsed<Destination> {
         let temporary = statements::persistence(reader);
         reader.eat("table");
-        Ok(Destination::Table { name: reader.name()?, temporary })
+        Ok(Destination::Table {
+            name: reader.name()?,
+            temporary,
+        })
     }
 
     fn insert_options(&self, reader: &mut Reader, _insert: &mut Insert) -> Parsed<()> {

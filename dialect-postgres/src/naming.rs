@@ -25,7 +25,9 @@ pub(crate) fn column_name(mut expr: &Expr, source: &Source, subquery: Option<&st
             }
             Expr::Case(case) => {
                 fallback.get_or_insert("case".into());
-                let Some(otherwise) = &case.otherwise else { break None };
+                let Some(otherwise) = &case.otherwise else {
+                    break None;
+                };
                 otherwise
             }
             _ => break None,
@@ -53,7 +55,10 @@ fn type_name(data_type: Tokens, source: &Source) -> Cow<'_, str> {
     let has = |word| (data_type.start..data_type.end).any(|place| source.word(place) == word);
     let is_single = || {
         source.word(data_type.start + 1) == "("
-            && source.word(data_type.start + 2).parse::<u32>().is_ok_and(|bits| bits <= 24)
+            && source
+                .word(data_type.start + 2)
+                .parse::<u32>()
+                .is_ok_and(|bits| bits <= 24)
     };
     Cow::Borrowed(match source.word(data_type.start) {
         "int" | "integer" => "int4",
@@ -70,7 +75,9 @@ fn type_name(data_type: Tokens, source: &Source) -> Cow<'_, str> {
         "timestamp" if has("with") => "timestamptz",
         "time" if has("with") => "timetz",
         _ => {
-            let last = (data_type.start..data_type.end).step_by(2).find(|&part| source.word(part + 1) != ".");
+            let last = (data_type.start..data_type.end)
+                .step_by(2)
+                .find(|&part| source.word(part + 1) != ".");
             return source.identifier(last.unwrap_or(data_type.start));
         }
     })

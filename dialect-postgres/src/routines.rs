@@ -14,11 +14,21 @@ pub(crate) fn function(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
     walker.analysis.kind = StatementKind::CreateFunction;
     let (source, name) = (reader.source(), reader.dotted());
     let parameters = reader.group(parameter)?;
-    let outputs = parameters.iter().filter(|parameter| parameter.is_output).enumerate();
+    let outputs = parameters
+        .iter()
+        .filter(|parameter| parameter.is_output)
+        .enumerate();
     let mut columns: Vec<String> = outputs
-        .map(|(index, output)| output.name.clone().unwrap_or(format!("column{}", index + 1)))
+        .map(|(index, output)| {
+            output
+                .name
+                .clone()
+                .unwrap_or(format!("column{}", index + 1))
+        })
         .collect();
-    if parameters.iter().all(|parameter| !parameter.is_output || parameter.name.is_none())
+    if parameters
+        .iter()
+        .all(|parameter| !parameter.is_output || parameter.name.is_none())
         && columns.len() == 1
     {
         columns.clear();
@@ -38,36 +48,66 @@ pub(crate) fn function(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
     reader.skip_rest()?;
     let result = match result {
         Some(result) if columns.is_empty() => walker.described_type(result),
-        _ => Routine { columns: Some(columns), ..Routine::default() },
+        _ => Routine {
+            columns: Some(columns),
+            ..Routine::default()
+        },
     };
     let signature = overload(parameters);
     let arity = signature.arguments.as_ref().map(Vec::len);
-    define(walker, name, Routine { arity, returns_set, ..result });
+    define(
+        walker,
+        name,
+        Routine {
+            arity,
+            returns_set,
+            ..result
+        },
+    );
     walker.change_routine(name, Action::CreateRoutine { signature });
     walker.not_modelled("the function's body", 0);
     Ok(())
 }
 
 /// The name of a routine of this `kind`, and what follows to tell it from others: its arguments or its table.
-pub(crate) fn signature(reader: &mut Reader, walker: &mut Walker, kind: &str) -> Parsed<(Name, Signature)> {
+pub(crate) fn signature(
+    reader: &mut Reader,
+    walker: &mut Walker,
+    kind: &str,
+) -> Parsed<(Name, Signature)> {
     let name = statements::routine_name(reader)?;
     if !matches!(kind, "trigger" | "rule" | "policy") {
         let has_list = reader.peek() == "(";
         return Ok((
             name,
-            if has_list { overload(reader.group(parameter)?) } else { Signature::of("function") },
+            if has_list {
+                overload(reader.group(parameter)?)
+            } else {
+                Signature::of("function")
+            },
         ));
     }
     let before_table = if reader.peek() == "as" { "to" } else { "on" };
     reader.skip_until(&[before_table])?;
     reader.expect(before_table)?;
     let table = walker.resolve_quietly(reader.name()?).name;
-    Ok((name, Signature { table: Some(table), ..Signature::of(kind) }))
+    Ok((
+        name,
+        Signature {
+            table: Some(table),
+            ..Signature::of(kind)
+        },
+    ))
 }
 
 fn overload(parameters: Vec<Parameter>) -> Signature {
-    let inputs = parameters.into_iter().filter(|parameter| parameter.is_input);
-    Signature { arguments: Some(inputs.map(|input| input.data_type).collect()), ..Signature::of("function") }
+    let inputs = parameters
+        .into_iter()
+        .filter(|parameter| parameter.is_input);
+    Signature {
+        arguments: Some(inputs.map(|input| input.data_type).collect()),
+        ..Signature::of("function")
+    }
 }
 
 /// CREATE AGGREGATE, from its name on.
@@ -79,7 +119,12 @@ pub(crate) fn aggregate(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> 
     define(
         walker,
         name,
-        Routine { arity, columns: Some(Vec::new()), aggregates: true, ..Routine::default() },
+        Routine {
+            arity,
+            columns: Some(Vec::new()),
+            aggregates: true,
+            ..Routine::default()
+        },
     );
     Ok(())
 }
@@ -95,8 +140,20 @@ pub(crate) fn data_type(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> 
     };
     reader.skip_until(&[])?;
     reader.end()?;
-    let columns = Some(fields.into_iter().map(|field| reader.source().identifier(field).into()).collect());
-    define(walker, name, Routine { columns, ..Routine::default() });
+    let columns = Some(
+        fields
+            .into_iter()
+            .map(|field| reader.source().identifier(field).into())
+            .collect(),
+    );
+    define(
+        walker,
+        name,
+        Routine {
+            columns,
+            ..Routine::default()
+        },
+    );
     Ok(())
 }
 
@@ -116,12 +173,18 @@ pub(crate) fn block(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
     for place in (1..source.end()).filter(|&place| source.kind(place) == Kind::String) {
         let body = source.string(place);
         let value = |word: &str| {
-            word.strip_prefix('"').map_or(word.to_lowercase(), |quoted| quoted.trim_end_matches('"').into())
+            word.strip_prefix('"')
+                .map_or(word.to_lowercase(), |quoted| {
+                    quoted.trim_end_matches('"').into()
+                })
         };
-        let words: Vec<String> =
-            Lexer::new(&body, &walker.client.lexical).map(|(_, range)| value(&body[range])).collect();
+        let words: Vec<String> = Lexer::new(&body, &walker.client.lexical)
+            .map(|(_, range)| value(&body[range]))
+            .collect();
         for statement in words.split(|word| word == ";") {
-            changed_relation(statement).into_iter().for_each(|name| walker.forget(&name));
+            changed_relation(statement)
+                .into_iter()
+                .for_each(|name| walker.forget(&name));
         }
     }
     Ok(())
@@ -129,15 +192,26 @@ pub(crate) fn block(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
 
 /// The relation whose columns the DDL among `words` may change.
 fn changed_relation(words: &[String]) -> Option<Vec<&str>> {
-    const BEFORE_NAME: [&str; 10] =
-        ["or", "replace", "materialized", "unlogged", "table", "view", "if", "not", "exists", "only"];
+    const BEFORE_NAME: [&str; 10] = [
+        "or",
+        "replace",
+        "materialized",
+        "unlogged",
+        "table",
+        "view",
+        "if",
+        "not",
+        "exists",
+        "only",
+    ];
     let mut words = words
         .iter()
         .map(String::as_str)
         .skip_while(|word| !matches!(*word, "create" | "alter" | "drop"))
         .skip(1)
         .peekable();
-    let head: Vec<&str> = std::iter::from_fn(|| words.next_if(|word| BEFORE_NAME.contains(word))).collect();
+    let head: Vec<&str> =
+        std::iter::from_fn(|| words.next_if(|word| BEFORE_NAME.contains(word))).collect();
     let mut name = vec![words.next()?];
     while words.next_if_eq(&".").is_some() {
         name.push(words.next()?);
@@ -167,7 +241,13 @@ fn parameter(reader: &mut Reader) -> Parsed<Parameter> {
     while reader.eat_any(&["in", "out", "inout", "variadic"]) {}
     let has = |mode| (start..reader.place()).any(|place| source.word(place) == mode);
     let end = reader.type_end(reader.place()).unwrap_or(reader.place());
-    let data_type = type_name(source, Tokens { start: reader.place(), end });
+    let data_type = type_name(
+        source,
+        Tokens {
+            start: reader.place(),
+            end,
+        },
+    );
     let parameter = Parameter {
         name,
         data_type,
@@ -182,8 +262,10 @@ fn type_name(source: &Source, tokens: Tokens) -> String {
     let is_name = |&place: &u32| {
         matches!(source.kind(place), Kind::Word | Kind::QuotedName) && source.word(place + 1) != "."
     };
-    let words: Vec<_> =
-        (tokens.start..tokens.end).filter(is_name).map(|place| source.identifier(place)).collect();
+    let words: Vec<_> = (tokens.start..tokens.end)
+        .filter(is_name)
+        .map(|place| source.identifier(place))
+        .collect();
     let written = words.join(" ");
     let name = match &*written {
         "int" | "int4" => "integer",
@@ -199,9 +281,18 @@ fn type_name(source: &Source, tokens: Tokens) -> String {
         "timestamptz" => "timestamp with time zone",
         other => other,
     };
-    format!("{name}{}", if source.word(tokens.end - 1) == "]" { "[]" } else { "" })
+    format!(
+        "{name}{}",
+        if source.word(tokens.end - 1) == "]" {
+            "[]"
+        } else {
+            ""
+        }
+    )
 }
 
 fn define(walker: &mut Walker, name: Name, routine: Routine) {
-    walker.source.with_parts(name, |parts| walker.definitions.define_routine(parts, routine));
+    walker.source.with_parts(name, |parts| {
+        walker.definitions.define_routine(parts, routine)
+    });
 }

@@ -60,15 +60,30 @@ const INERT_OBJECTS: &[&str] = &[
 const COLUMN_HOLDERS: &[&str] = &["type", "domain", "extension", "collation", "aggregate"];
 
 /// Objects whose definitions are code.
-const ROUTINES: &[&str] = &["function", "procedure", "routine", "trigger", "rule", "policy"];
+const ROUTINES: &[&str] = &[
+    "function",
+    "procedure",
+    "routine",
+    "trigger",
+    "rule",
+    "policy",
+];
 
 pub(crate) fn skips(head: &[&str]) -> Option<StatementKind> {
-    let object = || head[1..].iter().copied().find(|word| !MODIFIERS.contains(word)).unwrap_or_default();
+    let object = || {
+        head[1..]
+            .iter()
+            .copied()
+            .find(|word| !MODIFIERS.contains(word))
+            .unwrap_or_default()
+    };
     let is_inert = match head[0] {
         "select" | "with" | "insert" => false,
-        "grant" | "revoke" | "comment" | "analyze" | "analyse" | "vacuum" | "checkpoint" | "close"
-        | "cluster" | "deallocate" | "fetch" | "move" | "listen" | "unlisten" | "notify" | "load"
-        | "lock" | "reassign" | "reindex" | "release" | "security" | "show" => true,
+        "grant" | "revoke" | "comment" | "analyze" | "analyse" | "vacuum" | "checkpoint"
+        | "close" | "cluster" | "deallocate" | "fetch" | "move" | "listen" | "unlisten"
+        | "notify" | "load" | "lock" | "reassign" | "reindex" | "release" | "security" | "show" => {
+            true
+        }
         "prepare" => head[1] == "transaction",
         "set" | "reset" => !head[1..3].iter().any(|word| session::is_followed(word)),
         "create" if object() == "policy" => false,
@@ -76,7 +91,8 @@ pub(crate) fn skips(head: &[&str]) -> Option<StatementKind> {
         "create" if object() == "schema" => !head[1..].contains(&"create"),
         "create" => INERT_OBJECTS.contains(&object()) && !head[1..].contains(&"create"),
         "alter" | "drop" => match object() {
-            "function" | "procedure" | "routine" | "aggregate" | "trigger" | "rule" | "subscription" => true,
+            "function" | "procedure" | "routine" | "aggregate" | "trigger" | "rule"
+            | "subscription" => true,
             "type" => !head.contains(&"attribute"),
             "schema" => head[0] == "alter" && !head.contains(&"rename"),
             "table" | "view" => {
@@ -125,10 +141,16 @@ pub(crate) fn statement(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> 
             reader.eat("concurrently");
             statements::touch(reader, walker, StatementKind::RefreshMaterializedView)
         }
-        "call" => statements::not_modelled(reader, walker, StatementKind::Call, "the procedure's body"),
+        "call" => {
+            statements::not_modelled(reader, walker, StatementKind::Call, "the procedure's body")
+        }
         "do" => routines::block(reader, walker),
-        "execute" => statements::not_modelled(reader, walker, StatementKind::Execute, "what EXECUTE runs"),
-        "import" => statements::not_modelled(reader, walker, StatementKind::Other, "the imported schema"),
+        "execute" => {
+            statements::not_modelled(reader, walker, StatementKind::Execute, "what EXECUTE runs")
+        }
+        "import" => {
+            statements::not_modelled(reader, walker, StatementKind::Other, "the imported schema")
+        }
         _ => session::statement(reader, walker),
     }
 }
@@ -184,24 +206,55 @@ fn create(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
         "function" => routines::function(reader, walker),
         "aggregate" => routines::aggregate(reader, walker),
         "type" => routines::data_type(reader, walker),
-        "procedure" => routine(reader, walker, StatementKind::CreateProcedure, "the procedure's body"),
-        "policy" => routine(reader, walker, StatementKind::Create, "the policy's condition"),
-        "trigger" => routine(reader, walker, StatementKind::CreateTrigger, "the trigger's function"),
-        "rule" => routine(reader, walker, StatementKind::CreateRule, "the rule's action"),
+        "procedure" => routine(
+            reader,
+            walker,
+            StatementKind::CreateProcedure,
+            "the procedure's body",
+        ),
+        "policy" => routine(
+            reader,
+            walker,
+            StatementKind::Create,
+            "the policy's condition",
+        ),
+        "trigger" => routine(
+            reader,
+            walker,
+            StatementKind::CreateTrigger,
+            "the trigger's function",
+        ),
+        "rule" => routine(
+            reader,
+            walker,
+            StatementKind::CreateRule,
+            "the rule's action",
+        ),
         "schema" => statements::not_modelled(
             reader,
             walker,
             StatementKind::CreateSchema,
             "what CREATE SCHEMA creates within it",
         ),
-        _ => statements::not_modelled(reader, walker, StatementKind::Create, "what the subscription copies"),
+        _ => statements::not_modelled(
+            reader,
+            walker,
+            StatementKind::Create,
+            "what the subscription copies",
+        ),
     }
 }
 
 fn table(reader: &mut Reader, walker: &mut Walker, temporary: bool) -> Parsed<()> {
     let mut create = statements::create_head(reader, walker, ObjectKind::Table, temporary)?;
-    create.elements.extend(reader.after("of", Reader::name)?.map(Element::OfType));
-    create.elements.extend(reader.after("partition of", Reader::name)?.map(Element::PartitionOf));
+    create
+        .elements
+        .extend(reader.after("of", Reader::name)?.map(Element::OfType));
+    create.elements.extend(
+        reader
+            .after("partition of", Reader::name)?
+            .map(Element::PartitionOf),
+    );
     create.elements.extend(reader.elements()?);
     create.elements.extend(
         reader
@@ -218,7 +271,8 @@ fn table(reader: &mut Reader, walker: &mut Walker, temporary: bool) -> Parsed<()
     let options = reader.place();
     reader.create_tail(&mut create)?;
     walker.create(&create);
-    if (options..source.end()).any(|place| source.word(place) == "commit" && source.word(place + 1) == "drop")
+    if (options..source.end())
+        .any(|place| source.word(place) == "commit" && source.word(place + 1) == "drop")
     {
         let table = source.with_parts(create.name, |parts| walker.definitions.home(parts, true));
         walker.definitions.drop_on_commit(table);
@@ -234,7 +288,15 @@ fn recursive_view(reader: &mut Reader, walker: &mut Walker, temporary: bool) -> 
     create.query = create.query.take().map(|query| Query {
         with: Some(With {
             is_recursive: true,
-            ctes: vec![Cte { name, columns, query, traversals: Vec::new() }.into()],
+            ctes: vec![
+                Cte {
+                    name,
+                    columns,
+                    query,
+                    traversals: Vec::new(),
+                }
+                .into(),
+            ],
         }),
         ..Body::Select(Box::new(Select::all_of(Name::single(name)))).into()
     });
@@ -278,7 +340,12 @@ fn drop_column_holder(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
 }
 
 /// PREPARE and DECLARE have the lineage of the statement that follows `keyword`.
-fn around(reader: &mut Reader, walker: &mut Walker, keyword: &str, kind: StatementKind) -> Parsed<()> {
+fn around(
+    reader: &mut Reader,
+    walker: &mut Walker,
+    keyword: &str,
+    kind: StatementKind,
+) -> Parsed<()> {
     reader.skip_until(&[keyword])?;
     reader.expect(keyword)?;
     statements::around(reader, walker, kind)
@@ -290,7 +357,12 @@ fn explain(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
         reader.skip();
     }
     while reader.eat_any(&["analyze", "analyse", "verbose"]) {}
-    let is_on = |place| !matches!(source.word(place + 1).trim_matches('\''), "false" | "off" | "0");
+    let is_on = |place| {
+        !matches!(
+            source.word(place + 1).trim_matches('\''),
+            "false" | "off" | "0"
+        )
+    };
     let runs = (start..reader.place())
         .any(|place| matches!(source.word(place), "analyze" | "analyse") && is_on(place));
     walker.analysis.is_dry_run = !runs;
@@ -310,8 +382,10 @@ fn copy(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
         reader.eat("binary");
         let (table, columns) = (reader.name()?, reader.optional_idents()?);
         if reader.eat("from") {
-            let mut load =
-                Load::new(table, LoadSource::Locations(copy_location(reader)?.into_iter().collect()));
+            let mut load = Load::new(
+                table,
+                LoadSource::Locations(copy_location(reader)?.into_iter().collect()),
+            );
             load.fields = (!columns.is_empty()).then_some(columns);
             load.filter = reader.after("where", Reader::spanned)?;
             return reader.end().map(|()| walker.load(&load));

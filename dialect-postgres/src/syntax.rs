@@ -16,17 +16,24 @@ pub(crate) fn operand(reader: &mut Reader) -> Parsed<Option<Expr>> {
         // Any operator can be a prefix: `@ a`, `|/ a`.
         let is_custom = word.contains(['~', '!', '@', '#', '%', '^', '&', '|'])
             && !matches!(word, "%" | "^" | "!=")
-            || word.len() > 1 && word.contains(['?', '<', '>']) && !matches!(word, "<=" | ">=" | "<>" | "=>");
-        return if is_custom { reader.prefixed(1, Precedence::PgOther).map(Some) } else { Ok(None) };
+            || word.len() > 1
+                && word.contains(['?', '<', '>'])
+                && !matches!(word, "<=" | ">=" | "<>" | "=>");
+        return if is_custom {
+            reader.prefixed(1, Precedence::PgOther).map(Some)
+        } else {
+            Ok(None)
+        };
     }
     match word {
         "operator" if reader.ahead(1) == "(" => {
             let words = reader.source().closing(reader.place() + 1) + 1 - reader.place();
             reader.prefixed(words, Precedence::PgOther).map(Some)
         }
-        "collation" if reader.eat_all("collation for") => {
-            Ok(Some(Expr::implied("pg_collation_for", reader.group(Reader::expr)?)))
-        }
+        "collation" if reader.eat_all("collation for") => Ok(Some(Expr::implied(
+            "pg_collation_for",
+            reader.group(Reader::expr)?,
+        ))),
         _ => Ok(None),
     }
 }
@@ -37,9 +44,10 @@ pub(crate) fn operator(source: &Source, place: Place) -> Option<Operator> {
         "isnull" | "notnull" => Operator::postfix(1, Precedence::Is),
         "is" if word(1) == "document" => Operator::postfix(2, Precedence::Is),
         "is" if word(1) == "not" && word(2) == "document" => Operator::postfix(3, Precedence::Is),
-        "at" if word(1) == "local" => {
-            Operator { function: Some("timezone"), ..Operator::postfix(2, Precedence::AtTz) }
-        }
+        "at" if word(1) == "local" => Operator {
+            function: Some("timezone"),
+            ..Operator::postfix(2, Precedence::AtTz)
+        },
         "operator" if word(1) == "(" => {
             Operator::infix(source.closing(place + 1) + 1 - place, Precedence::PgOther)
         }
@@ -49,8 +57,14 @@ pub(crate) fn operator(source: &Source, place: Place) -> Option<Operator> {
 
 pub(crate) fn call_syntax(name: &str) -> Option<&'static CallSyntax> {
     const JSON: CallSyntax = CallSyntax::trailing(JSON_OPTIONS);
-    const JSON_CONSTRUCTOR: CallSyntax = CallSyntax { leading: &[("returning", Type)], ..JSON };
-    const NAMED: CallSyntax = CallSyntax { leading: &[("name", Name)], ..CallSyntax::PLAIN };
+    const JSON_CONSTRUCTOR: CallSyntax = CallSyntax {
+        leading: &[("returning", Type)],
+        ..JSON
+    };
+    const NAMED: CallSyntax = CallSyntax {
+        leading: &[("name", Name)],
+        ..CallSyntax::PLAIN
+    };
     const LABELLED: CallSyntax = CallSyntax::trailing(&[("as", Name)]);
     const NAMESPACES: CallSyntax = CallSyntax {
         leading: &[("default", Value)],
@@ -86,9 +100,8 @@ pub(crate) fn call_syntax(name: &str) -> Option<&'static CallSyntax> {
     ]);
     Some(match name {
         "json_object" | "json_array" => &JSON_CONSTRUCTOR,
-        "json" | "json_arrayagg" | "json_objectagg" | "json_exists" | "json_query" | "json_serialize" => {
-            &JSON
-        }
+        "json" | "json_arrayagg" | "json_objectagg" | "json_exists" | "json_query"
+        | "json_serialize" => &JSON,
         "xmlelement" | "xmlpi" => &NAMED,
         "xmlattributes" | "xmlforest" => &LABELLED,
         "xmlnamespaces" => &NAMESPACES,
@@ -102,7 +115,10 @@ pub(crate) fn call_syntax(name: &str) -> Option<&'static CallSyntax> {
 
 /// What follows ON CONFLICT.
 pub(crate) fn on_conflict(reader: &mut Reader) -> Parsed<Conflict> {
-    let mut conflict = Conflict { proposed_name: Some("excluded"), ..Conflict::default() };
+    let mut conflict = Conflict {
+        proposed_name: Some("excluded"),
+        ..Conflict::default()
+    };
     if reader.peek() == "(" {
         conflict.keys = reader.group(index_element)?;
         conflict.key_filter = reader.after("where", Reader::spanned)?;

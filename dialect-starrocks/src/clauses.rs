@@ -101,7 +101,10 @@ pub(crate) fn properties(reader: &mut Reader) -> Parsed<Vec<(String, String)>> {
 
 /// The value of the property `key`.
 pub(crate) fn property(properties: Vec<(String, String)>, key: &str) -> Option<String> {
-    properties.into_iter().find(|(other, _)| other.eq_ignore_ascii_case(key)).map(|(_, value)| value)
+    properties
+        .into_iter()
+        .find(|(other, _)| other.eq_ignore_ascii_case(key))
+        .map(|(_, value)| value)
 }
 
 /// `@v = value`.

@@ -6,8 +6,11 @@ use std::sync::LazyLock;
 use dialect_common::dialect::{Function, FunctionColumns, Nature};
 
 /// The scalar and window functions whose result follows from their arguments.
-static PURE: LazyLock<HashSet<&str>> =
-    LazyLock::new(|| include_str!("pure_functions.txt").split_ascii_whitespace().collect());
+static PURE: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+    include_str!("pure_functions.txt")
+        .split_ascii_whitespace()
+        .collect()
+});
 
 pub(crate) fn built_in(name: &str) -> Option<Function> {
     match name {
@@ -19,8 +22,9 @@ pub(crate) fn built_in(name: &str) -> Option<Function> {
         }
         _ => {
             // `sum_if(a, b)` and `avg_merge(state)` fold too.
-            let base =
-                ["_if", "_union", "_merge", "_combine"].iter().find_map(|suffix| name.strip_suffix(suffix));
+            let base = ["_if", "_union", "_merge", "_combine"]
+                .iter()
+                .find_map(|suffix| name.strip_suffix(suffix));
             (is_aggregate(name) || base.is_some_and(is_aggregate)).then_some(Function::AGGREGATE)
         }
     }
@@ -37,14 +41,12 @@ pub(crate) fn nature(name: &str, arguments: usize) -> Option<Nature> {
         "array_agg" | "array_agg_distinct" | "array_unique_agg" | "group_concat" | "string_agg" => {
             Nature::Ordered
         }
-        "array_sort" | "array_length" | "cardinality" | "array_contains" | "array_min" | "array_max" => {
-            Nature::IgnoresOrder
-        }
+        "array_sort" | "array_length" | "cardinality" | "array_contains" | "array_min"
+        | "array_max" => Nature::IgnoresOrder,
         "curdate" | "curtime" | "utc_time" | "utc_timestamp" => Nature::CLOCK,
         "unix_timestamp" if arguments == 0 => Nature::CLOCK,
-        "rand" | "random" | "uuid" | "uuid_numeric" | "uuid_v7" | "connection_id" | "last_query_id" => {
-            Nature::CHANCE
-        }
+        "rand" | "random" | "uuid" | "uuid_numeric" | "uuid_v7" | "connection_id"
+        | "last_query_id" => Nature::CHANCE,
         _ if PURE.contains(name) || built_in(name).is_some() => Nature::Pure,
         _ => return None,
     })

@@ -69,14 +69,21 @@ fn run(walker: &mut Walker, job: Name, loads: &[Load]) {
 }
 
 fn new_load(table: Name, from: LoadSource) -> Load {
-    Load { has_spare_fields: true, ..Load::new(table, from) }
+    Load {
+        has_spare_fields: true,
+        ..Load::new(table, from)
+    }
 }
 
 fn data_clause(reader: &mut Reader) -> Parsed<Load> {
     reader.expect("data")?;
     let from = match reader.after("from table", Reader::name)? {
         Some(table) => LoadSource::Table(table),
-        None => LoadSource::Locations(reader.expect("infile").and_then(|()| reader.group(Reader::string))?),
+        None => LoadSource::Locations(
+            reader
+                .expect("infile")
+                .and_then(|()| reader.group(Reader::string))?,
+        ),
     };
     reader.eat("negative");
     reader.expect("into table")?;
@@ -86,14 +93,17 @@ fn data_clause(reader: &mut Reader) -> Parsed<Load> {
         match (reader.peek(), reader.ahead(1)) {
             ("," | ")" | "", _) => return Ok(load),
             ("columns", "from") => {
-                load.path_fields =
-                    reader.expect("columns from path as").and_then(|()| reader.group(Reader::ident))?
+                load.path_fields = reader
+                    .expect("columns from path as")
+                    .and_then(|()| reader.group(Reader::ident))?
             }
             // The options of a format: `(skip_header = 1)`.
             ("(", _) if reader.ahead(2) == "=" => reader.skip(),
             ("(", _) => load.fields = Some(reader.group(Reader::ident)?),
             ("set", _) => {
-                load.assignments = reader.expect("set").and_then(|()| reader.group(Reader::assignment))?
+                load.assignments = reader
+                    .expect("set")
+                    .and_then(|()| reader.group(Reader::assignment))?
             }
             ("where", _) => load.filter = reader.after("where", Reader::spanned)?,
             ("preceding", "filter") => {

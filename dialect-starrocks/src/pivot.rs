@@ -38,7 +38,12 @@ pub(crate) fn after_from(reader: &mut Reader, from: Vec<TableRef>) -> Parsed<Vec
     let values = reader.group(labelled)?;
     reader.close()?;
     Ok(vec![TableRef {
-        kind: TableKind::Own(Box::new(Pivot { from, aggregates, keys, values })),
+        kind: TableKind::Own(Box::new(Pivot {
+            from,
+            aggregates,
+            keys,
+            values,
+        })),
         alias: Alias::default(),
         place,
     }])
@@ -51,8 +56,11 @@ impl OwnTable for Pivot {
             let mut columns = self.groups(walker);
             let groups = walker.compared(Step::keywords(Op::Pivot), &columns);
             walker.rows().decide(EdgeKind::GroupBy, groups);
-            let folded: Vec<_> =
-                self.aggregates.iter().map(|(aggregate, _)| walker.value(aggregate)).collect();
+            let folded: Vec<_> = self
+                .aggregates
+                .iter()
+                .map(|(aggregate, _)| walker.value(aggregate))
+                .collect();
             let keys = walker.value(&self.keys);
             walker.pass(Operator::Unmergeable, self.keys.tokens.start);
             if !walker.analysis.afford(self.values.len() * folded.len()) {
@@ -60,10 +68,11 @@ impl OwnTable for Pivot {
             }
             for value in &self.values {
                 for (aggregate, &node) in self.aggregates.iter().zip(&folded) {
-                    let node = walker.computed(Some(Step::new(Op::Pivot, value.0.tokens)), |walker| {
-                        walker.take_in(node, EdgeKind::Aggregation);
-                        walker.take_in(keys, EdgeKind::Conditional);
-                    });
+                    let node =
+                        walker.computed(Some(Step::new(Op::Pivot, value.0.tokens)), |walker| {
+                            walker.take_in(node, EdgeKind::Aggregation);
+                            walker.take_in(keys, EdgeKind::Conditional);
+                        });
                     let mut name = label(walker, value);
                     if folded.len() > 1 {
                         name = format!("{name}_{}", label(walker, aggregate));
@@ -80,7 +89,11 @@ impl Pivot {
     /// The columns that the clause does not name.
     fn groups(&self, walker: &mut Walker) -> Vec<Column> {
         let source = walker.source;
-        let runs = self.aggregates.iter().map(|(aggregate, _)| aggregate.tokens).chain([self.keys.tokens]);
+        let runs = self
+            .aggregates
+            .iter()
+            .map(|(aggregate, _)| aggregate.tokens)
+            .chain([self.keys.tokens]);
         let is_column = |&place: &Ident| {
             matches!(source.kind(place), Kind::Word | Kind::QuotedName)
                 && !matches!(source.word(place + 1), "(" | ".")

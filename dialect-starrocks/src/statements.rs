@@ -43,22 +43,33 @@ const INERT_OBJECTS: &[&str] = &[
 ];
 
 pub(crate) fn skips(head: &[&str]) -> Option<StatementKind> {
-    let object = if head[1..3] == ["or", "replace"] { head[3] } else { head[1] };
+    let object = if head[1..3] == ["or", "replace"] {
+        head[3]
+    } else {
+        head[1]
+    };
     let is_inert = match head[0] {
         "select" | "with" | "insert" => false,
-        "grant" | "revoke" | "begin" | "start" | "commit" | "rollback" | "show" | "admin" | "analyze"
-        | "kill" | "cancel" | "pause" | "resume" | "stop" | "suspend" | "backup" | "install"
-        | "uninstall" | "help" | "sync" | "lock" | "unlock" | "add" | "deallocate" | "clear" | "clean"
-        | "enable" | "disable" | "translate" => true,
-        "describe" | "desc" => {
-            !head[1..3].iter().any(|word| matches!(*word, "select" | "with" | "insert" | "update" | "delete"))
-        }
+        "grant" | "revoke" | "begin" | "start" | "commit" | "rollback" | "show" | "admin"
+        | "analyze" | "kill" | "cancel" | "pause" | "resume" | "stop" | "suspend" | "backup"
+        | "install" | "uninstall" | "help" | "sync" | "lock" | "unlock" | "add" | "deallocate"
+        | "clear" | "clean" | "enable" | "disable" | "translate" => true,
+        "describe" | "desc" => !head[1..3]
+            .iter()
+            .any(|word| matches!(*word, "select" | "with" | "insert" | "update" | "delete")),
         "delete" => matches!(head[1], "sqlblacklist" | "backend" | "compute"),
         "refresh" => head[1] != "materialized",
         "execute" => head[1] == "as",
         "set" => matches!(
             head[1],
-            "names" | "charset" | "password" | "role" | "default" | "property" | "warehouse" | "transaction"
+            "names"
+                | "charset"
+                | "password"
+                | "role"
+                | "default"
+                | "property"
+                | "warehouse"
+                | "transaction"
         ),
         "create" => {
             INERT_OBJECTS.contains(&object)
@@ -71,7 +82,8 @@ pub(crate) fn skips(head: &[&str]) -> Option<StatementKind> {
                 || (object == "database" && head[3] != "rename")
         }
         "drop" => {
-            INERT_OBJECTS.contains(&object) || matches!(object, "pipe" | "task" | "dictionary" | "prepare")
+            INERT_OBJECTS.contains(&object)
+                || matches!(object, "pipe" | "task" | "dictionary" | "prepare")
         }
         command => command.starts_with('\\') && !matches!(command, "\\." | "\\u"),
     };
@@ -100,7 +112,9 @@ pub(crate) fn statement(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> 
         "export" => jobs::export(reader, walker),
         "submit" => job(reader, walker, StatementKind::SubmitTask),
         "explain" | "describe" | "desc" | "trace" => explain(reader, walker),
-        "use" | "set" if reader.ahead(1) == "catalog" && !matches!(reader.ahead(2), "" | "=" | ".") => {
+        "use" | "set"
+            if reader.ahead(1) == "catalog" && !matches!(reader.ahead(2), "" | "=" | ".") =>
+        {
             set_catalog(reader, walker)
         }
         "use" if reader.kind_ahead(1) == Kind::String => set_catalog(reader, walker),
@@ -108,9 +122,12 @@ pub(crate) fn statement(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> 
         "source" | "\\." => statements::include(reader, walker),
         "set" => statements::set_variables(reader, walker, |_, _, _| {}),
         "cache" if reader.eat("cache") => statements::query(reader, walker),
-        "prepare" | "execute" | "call" | "recover" | "restore" => {
-            statements::not_modelled(reader, walker, StatementKind::Other, "this kind of statement")
-        }
+        "prepare" | "execute" | "call" | "recover" | "restore" => statements::not_modelled(
+            reader,
+            walker,
+            StatementKind::Other,
+            "this kind of statement",
+        ),
         _ => reader.expected("a statement"),
     }
 }
@@ -119,14 +136,21 @@ pub(crate) fn statement(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> 
 fn unload(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
     walker.analysis.kind = StatementKind::Insert;
     reader.advance_to(reader.place() + 2);
-    let path = if reader.eat_all("blackhole ( )") { None } else { Some(tables::files(reader)?) };
+    let path = if reader.eat_all("blackhole ( )") {
+        None
+    } else {
+        Some(tables::files(reader)?)
+    };
     if reader.eat_all("with label") {
         reader.advance();
     }
     reader.after("properties", properties)?;
     let query = reader.query()?;
     reader.end()?;
-    walker.statement(&query, Some(path.map_or(Destination::Nowhere, Destination::File)));
+    walker.statement(
+        &query,
+        Some(path.map_or(Destination::Nowhere, Destination::File)),
+    );
     walker.analysis.kind = StatementKind::Insert;
     Ok(())
 }
@@ -138,16 +162,21 @@ fn create(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
     let temporary = reader.eat("temporary");
     reader.eat("external");
     match reader.peek() {
-        "table" if reader.eat("table") => statements::create(reader, walker, ObjectKind::Table, temporary),
+        "table" if reader.eat("table") => {
+            statements::create(reader, walker, ObjectKind::Table, temporary)
+        }
         "view" if reader.eat("view") => statements::create(reader, walker, ObjectKind::View, false),
         "materialized" if reader.eat_all("materialized view") => {
             statements::create(reader, walker, ObjectKind::MaterializedView, false)
         }
         "routine" if reader.eat_all("routine load") => jobs::routine_load(reader, walker),
         "pipe" => job(reader, walker, StatementKind::CreatePipe),
-        "dictionary" => {
-            statements::not_modelled(reader, walker, StatementKind::Create, "the dictionary's source")
-        }
+        "dictionary" => statements::not_modelled(
+            reader,
+            walker,
+            StatementKind::Create,
+            "the dictionary's source",
+        ),
         _ => reader.expected("a kind of object"),
     }
 }
@@ -162,7 +191,12 @@ fn alter(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
         return reader.end().map(|()| walker.change_schema(name, Some(to)));
     }
     if reader.is_at("routine load") {
-        return statements::not_modelled(reader, walker, StatementKind::Alter, "a change to a routine load");
+        return statements::not_modelled(
+            reader,
+            walker,
+            StatementKind::Alter,
+            "a change to a routine load",
+        );
     }
     if reader.eat_all("materialized view") {
         return statements::alter(reader, walker, StatementKind::AlterView);
@@ -173,7 +207,8 @@ fn alter(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
             .and_then(|()| statements::alter(reader, walker, StatementKind::AlterTable));
     }
     let source = reader.source();
-    match (reader.place()..source.end()).any(|place| matches!(source.word(place), "as" | "select")) {
+    match (reader.place()..source.end()).any(|place| matches!(source.word(place), "as" | "select"))
+    {
         true => statements::create(reader, walker, ObjectKind::View, false),
         false => statements::alter(reader, walker, StatementKind::AlterView),
     }
@@ -195,7 +230,10 @@ fn explain(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
     reader.eat("values");
     // Even EXPLAIN ANALYZE aborts the transaction of its INSERT.
     walker.analysis.is_dry_run = true;
-    while !reader.is_at_end() && !reader.is_at_statement() && !matches!(reader.peek(), "create" | "refresh") {
+    while !reader.is_at_end()
+        && !reader.is_at_statement()
+        && !matches!(reader.peek(), "create" | "refresh")
+    {
         reader.advance();
     }
     statements::around(reader, walker, StatementKind::Explain)
@@ -207,10 +245,16 @@ fn set_catalog(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
     // `SET CATALOG hive`, or `USE 'catalog hive'`.
     let is_bare = reader.eat("catalog");
     let words = reader.source().identifier(reader.advance());
-    let catalog =
-        if is_bare { &words } else { words.split_whitespace().last().unwrap_or_default() }.to_owned();
+    let catalog = if is_bare {
+        &words
+    } else {
+        words.split_whitespace().last().unwrap_or_default()
+    }
+    .to_owned();
     reader.end()?;
-    walker.definitions.search_path =
-        lineage_core::catalog::SearchPath { catalog: Some(catalog), schemas: Vec::new() };
+    walker.definitions.search_path = lineage_core::catalog::SearchPath {
+        catalog: Some(catalog),
+        schemas: Vec::new(),
+    };
     Ok(())
 }

@@ -17,11 +17,15 @@ pub(crate) fn operand(reader: &mut Reader) -> Parsed<Option<Expr>> {
     // An arrow before a string is JSON access, and any other is a lambda.
     let arrow = source.closing(place) + 1;
     if source.word(arrow) == "->"
-        && (source.kind(arrow + 1) != Kind::String || (reader.peek() == "(" && reader.ahead(2) == ","))
+        && (source.kind(arrow + 1) != Kind::String
+            || (reader.peek() == "(" && reader.ahead(2) == ","))
         && reader.peek() != "["
     {
-        let parameters =
-            if reader.peek() == "(" { reader.group(Reader::ident)? } else { vec![reader.ident()?] };
+        let parameters = if reader.peek() == "(" {
+            reader.group(Reader::ident)?
+        } else {
+            vec![reader.ident()?]
+        };
         reader.advance();
         return Ok(Some(Expr::Lambda(parameters, Box::new(reader.expr()?))));
     }
@@ -40,15 +44,23 @@ pub(crate) fn operand(reader: &mut Reader) -> Parsed<Option<Expr>> {
         }
         ("{", _) | ("map", "{") => map(reader)?,
         ("array" | "map", "<") => {
-            let Some(end) = reader.type_end(place).filter(|&end| matches!(source.word(end), "[" | "{"))
+            let Some(end) = reader
+                .type_end(place)
+                .filter(|&end| matches!(source.word(end), "[" | "{"))
             else {
                 return Ok(None);
             };
             reader.advance_to(end);
-            if reader.peek() == "[" { reader.array()? } else { map(reader)? }
+            if reader.peek() == "[" {
+                reader.array()?
+            } else {
+                map(reader)?
+            }
         }
         ("interval", _) if has_unit(reader) => reader.interval_of_expression()?,
-        ("binary", next) if next == "(" || (reader.kind_ahead(1) != Kind::Symbol && starts_operand(next)) => {
+        ("binary", next)
+            if next == "(" || (reader.kind_ahead(1) != Kind::Symbol && starts_operand(next)) =>
+        {
             reader.prefixed(1, Precedence::MulDivModOp)?
         }
         _ => return Ok(None),
@@ -61,7 +73,9 @@ pub(crate) fn operator(source: &Source, place: Place) -> Option<Operator> {
     let has_operand = !matches!(source.word(place + 1), "" | "," | ")" | "from");
     Some(match source.word(place) {
         "div" | "mod" if has_operand => Operator::infix(1, Precedence::MulDivModOp),
-        "bitshiftleft" | "bitshiftright" | "bitshiftrightlogical" => Operator::infix(1, Precedence::PgOther),
+        "bitshiftleft" | "bitshiftright" | "bitshiftrightlogical" => {
+            Operator::infix(1, Precedence::PgOther)
+        }
         word if is_match(word) && has_operand => Operator::infix(1, Precedence::Like),
         "not" if is_match(source.word(place + 1)) => Operator::infix(2, Precedence::Like),
         _ => return None,
@@ -75,7 +89,11 @@ pub(crate) fn call_syntax(name: &str) -> Option<&'static CallSyntax> {
     const SERIES: CallSyntax = CallSyntax {
         starts_with_unit: false,
         leading: &[("start =", Value), ("end =", Value), ("step =", Value)],
-        trailing: &[(", start =", Value), (", end =", Value), (", step =", Value)],
+        trailing: &[
+            (", start =", Value),
+            (", end =", Value),
+            (", step =", Value),
+        ],
     };
     Some(match name {
         "generate_series" => &SERIES,
@@ -89,22 +107,33 @@ pub(crate) fn call_syntax(name: &str) -> Option<&'static CallSyntax> {
 
 /// INTERVAL is not reserved, so it is a column unless an expression and a unit follow it.
 fn has_unit(reader: &Reader) -> bool {
-    const UNITS: [&str; 10] =
-        ["year", "quarter", "month", "week", "day", "hour", "minute", "second", "millisecond", "microsecond"];
+    const UNITS: [&str; 10] = [
+        "year",
+        "quarter",
+        "month",
+        "week",
+        "day",
+        "hour",
+        "minute",
+        "second",
+        "millisecond",
+        "microsecond",
+    ];
     let source = reader.source();
     let mut words = source
         .outside_brackets(reader.place() + 1)
         .map(|place| source.word(place))
         .take_while(|word| !matches!(*word, "" | "," | ")" | "from" | "as" | "interval"));
-    words
-        .next()
-        .is_some_and(|first| starts_operand(first) && !first.starts_with(['=', '<', '>', '*', '/', '%']))
-        && words.any(|word| UNITS.contains(&word.trim_end_matches('s')))
+    words.next().is_some_and(|first| {
+        starts_operand(first) && !first.starts_with(['=', '<', '>', '*', '/', '%'])
+    }) && words.any(|word| UNITS.contains(&word.trim_end_matches('s')))
 }
 
 fn starts_operand(word: &str) -> bool {
-    matches!(word, "case" | "convert" | "if" | "left" | "null" | "replace" | "right")
-        || !(word.is_empty() || keywords::is_reserved(word))
+    matches!(
+        word,
+        "case" | "convert" | "if" | "left" | "null" | "replace" | "right"
+    ) || !(word.is_empty() || keywords::is_reserved(word))
 }
 
 /// `map{a: b}`.

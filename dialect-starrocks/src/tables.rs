@@ -26,7 +26,9 @@ struct NativeQuery(Place);
 impl OwnTable for NativeQuery {
     fn walk(&self, walker: &mut Walker) -> Relation {
         let message = "the columns of another engine's query cannot be known";
-        walker.analysis.diagnose(Category::Unresolved, None, message.into(), self.0);
+        walker
+            .analysis
+            .diagnose(Category::Unresolved, None, message.into(), self.0);
         walker.unknown_relation()
     }
 }
@@ -49,7 +51,10 @@ pub(crate) fn table(reader: &mut Reader) -> Parsed<Option<TableKind>> {
         }
         ("table", "(") => {
             reader.advance();
-            TableKind::Functions { functions: reader.group(Reader::table_function)?, has_ordinality: false }
+            TableKind::Functions {
+                functions: reader.group(Reader::table_function)?,
+                has_ordinality: false,
+            }
         }
         _ => return Ok(None),
     }))
@@ -58,8 +63,10 @@ pub(crate) fn table(reader: &mut Reader) -> Parsed<Option<TableKind>> {
 /// The path of `FILES("path" = "...", ...)`. The other properties may be credentials, and go no further.
 pub(crate) fn files(reader: &mut Reader) -> Parsed<String> {
     reader.advance();
-    property(properties(reader)?, "path")
-        .map_or_else(|| reader.expected("a \"path\" among the properties before this"), Ok)
+    property(properties(reader)?, "path").map_or_else(
+        || reader.expected("a \"path\" among the properties before this"),
+        Ok,
+    )
 }
 
 /// Time travel, partitions, tablets, samples and hints. Returns the sample.
@@ -67,8 +74,10 @@ pub(crate) fn options(reader: &mut Reader) -> Parsed<Option<Tokens>> {
     let mut sample = None;
     loop {
         let period = u32::from(reader.peek() == "for");
-        if matches!(reader.ahead(period), "version" | "timestamp" | "system_time")
-            && reader.ahead(period + 1) == "as"
+        if matches!(
+            reader.ahead(period),
+            "version" | "timestamp" | "system_time"
+        ) && reader.ahead(period + 1) == "as"
             && reader.ahead(period + 2) == "of"
         {
             reader.advance_to(reader.place() + period + 3);
@@ -104,7 +113,9 @@ pub(crate) fn options(reader: &mut Reader) -> Parsed<Option<Tokens>> {
 }
 
 fn is_partition_name(reader: &Reader, word: &str) -> bool {
-    matches!(reader.kind_ahead(1), Kind::Word | Kind::QuotedName | Kind::String)
-        && !keywords::is_reserved(word)
+    matches!(
+        reader.kind_ahead(1),
+        Kind::Word | Kind::QuotedName | Kind::String
+    ) && !keywords::is_reserved(word)
         && !matches!(word, "minus" | "except" | "qualify" | "pivot" | "asof")
 }

@@ -1,3 +1,6 @@
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| sql_lineage_fuzz::analyze(sql_lineage::Dialect::MySql, bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| sql_lineage_fuzz::analyze(
+    sql_lineage::Dialect::MySql,
+    bytes
+));

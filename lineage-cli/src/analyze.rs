@@ -65,7 +65,8 @@ pub fn run(args: &Args) -> Result<Verdict> {
     }
     Ok(Verdict::failing_if(
         report.count_of(Status::Failed) > 0
-            || (args.strict && (report.count_of(Status::Partial) > 0 || report.has_unprinted_failure)),
+            || (args.strict
+                && (report.count_of(Status::Partial) > 0 || report.has_unprinted_failure)),
     ))
 }
 
@@ -75,10 +76,16 @@ fn statements(format: Format, input: &Input, files: &[SqlFile], report: &mut Rep
     if io::stdout().is_terminal() {
         report.end_progress();
     }
-    let mut out: Box<dyn Write> =
-        if format == Format::Text { Box::new(style::for_people()) } else { Box::new(style::for_programs()) };
+    let mut out: Box<dyn Write> = if format == Format::Text {
+        Box::new(style::for_people())
+    } else {
+        Box::new(style::for_programs())
+    };
     if format == Format::Json {
-        write!(out, "{{\"format_version\":{FORMAT_VERSION},\"statements\":[")?;
+        write!(
+            out,
+            "{{\"format_version\":{FORMAT_VERSION},\"statements\":["
+        )?;
     }
     let render = |statement: Statement, sql: &str| {
         let mut bytes = Vec::with_capacity(256 * (1 + statement.edges.len()));
@@ -96,7 +103,9 @@ fn statements(format: Format, input: &Input, files: &[SqlFile], report: &mut Rep
             Format::Jsonl => ("", "\n"),
             _ => ("", ""),
         };
-        [before.as_bytes(), &bytes, after.as_bytes()].iter().try_for_each(|part| out.write_all(part))?;
+        [before.as_bytes(), &bytes, after.as_bytes()]
+            .iter()
+            .try_for_each(|part| out.write_all(part))?;
         // On a terminal, a diagnostic follows the statement that it is about.
         if format == Format::Text && outcome.has_diagnostics() {
             out.flush()?;
@@ -113,26 +122,38 @@ fn statements(format: Format, input: &Input, files: &[SqlFile], report: &mut Rep
 }
 
 fn export(args: &Args, input: &Input, files: &[SqlFile], report: &mut Report) -> Result<()> {
-    let project = input.own_project(files, report)?.with_temporary(args.drawing.temporary);
+    let project = input
+        .own_project(files, report)?
+        .with_temporary(args.drawing.temporary);
     report.end_progress();
     let graph = project.graph();
     style::print(&match args.format {
         Format::Dot => graph.diagram(args.drawing.detail()).to_dot(),
         Format::Mermaid => graph.diagram(args.drawing.detail()).to_mermaid(),
         Format::Html => graph.to_html(),
-        _ => {
-            graph.to_openlineage(&openlineage(args, input)).iter().map(|event| format!("{event}\n")).collect()
-        }
+        _ => graph
+            .to_openlineage(&openlineage(args, input))
+            .iter()
+            .map(|event| format!("{event}\n"))
+            .collect(),
     })
 }
 
 fn openlineage(args: &Args, input: &Input) -> OpenLineage {
     let dialect = input.analyzer.dialect();
-    let namespace = args.namespace.clone().or(input.server.as_ref().map(Database::server));
-    let fixed_time = std::env::var("SOURCE_DATE_EPOCH").ok().and_then(|seconds| seconds.parse::<u32>().ok());
+    let namespace = args
+        .namespace
+        .clone()
+        .or(input.server.as_ref().map(Database::server));
+    let fixed_time = std::env::var("SOURCE_DATE_EPOCH")
+        .ok()
+        .and_then(|seconds| seconds.parse::<u32>().ok());
     OpenLineage {
         namespace: namespace.unwrap_or_else(|| dialect.local_server().into()),
-        database: input.database().filter(|_| dialect == Dialect::Postgres).map(Into::into),
+        database: input
+            .database()
+            .filter(|_| dialect == Dialect::Postgres)
+            .map(Into::into),
         time: fixed_time.map_or_else(SystemTime::now, |seconds| {
             SystemTime::UNIX_EPOCH + Duration::from_secs(seconds.into())
         }),

@@ -50,8 +50,14 @@ struct Identified<'a> {
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Reply<'a> {
-    Answer { id: Option<&'a RawValue>, statements: Vec<Statement> },
-    Refusal { id: Option<&'a RawValue>, error: String },
+    Answer {
+        id: Option<&'a RawValue>,
+        statements: Vec<Statement>,
+    },
+    Refusal {
+        id: Option<&'a RawValue>,
+        error: String,
+    },
 }
 
 type Task = Receiver<io::Result<Vec<u8>>>;
@@ -92,8 +98,13 @@ fn dispatch(pool: &ThreadPool, limits: Limits, tasks: &SyncSender<Task>) -> io::
 
 fn write_reply(out: &mut Vec<u8>, line: &str, limits: Limits) -> io::Result<()> {
     let reply = answer(line, limits).unwrap_or_else(|error| {
-        let id = serde_json::from_str::<Identified>(line).ok().and_then(|request| request.id);
-        Reply::Refusal { id, error: describe(&error) }
+        let id = serde_json::from_str::<Identified>(line)
+            .ok()
+            .and_then(|request| request.id);
+        Reply::Refusal {
+            id,
+            error: describe(&error),
+        }
     });
     style::json_line(out, &reply)
 }
@@ -111,13 +122,19 @@ fn answer(line: &str, limits: Limits) -> Result<Reply<'_>> {
     if let Some(path) = request.search_path {
         analyzer = analyzer.with_search_path(path);
     }
-    Ok(Reply::Answer { id: request.id, statements: analyzer.analyze(&request.sql).statements })
+    Ok(Reply::Answer {
+        id: request.id,
+        statements: analyzer.analyze(&request.sql).statements,
+    })
 }
 
 /// serde quotes a string that stands where it does not belong, and that may be SQL with a credential.
 fn describe(error: &anyhow::Error) -> String {
     let message = error.to_string();
-    match message.split_once("string \"").zip(message.rsplit_once("\", expected")) {
+    match message
+        .split_once("string \"")
+        .zip(message.rsplit_once("\", expected"))
+    {
         Some(((before, _), (_, after))) => format!("{before}string, expected{after}"),
         None => message,
     }

@@ -23,9 +23,8 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<Verdict> {
     let json = serde_json::to_string(Database::read(&args.db)?.catalog())? + "\n";
     match &args.output {
-        Some(path) => {
-            std::fs::write(path, json).with_context(|| format!("cannot write {}", path.display()))?
-        }
+        Some(path) => std::fs::write(path, json)
+            .with_context(|| format!("cannot write {}", path.display()))?,
         None => style::print(&json)?,
     }
     Ok(Verdict::Pass)

@@ -26,8 +26,10 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Verdict> {
     let (paths, options) = (&args.project.paths, &args.project.options);
-    let (migration, mut files) =
-        (options.files(std::slice::from_ref(&args.migration))?, args.project.files()?);
+    let (migration, mut files) = (
+        options.files(std::slice::from_ref(&args.migration))?,
+        args.project.files()?,
+    );
     // The migration may lie among the project's files, but it has not run yet.
     let is_migration = SqlFile::is_among(&migration);
     files.retain(|file| !is_migration(&file));
@@ -40,7 +42,9 @@ pub fn run(args: &Args) -> Result<Verdict> {
     let (mut input, mut report) = (options.open()?, Report::new());
     input.schema.retain(|file| !is_migration(&file));
     let project = input.project(&files)?;
-    let check = project.check_observing(&migration, |statement, text| report.statement(statement, text))?;
+    let check = project.check_observing(&migration, |statement, text| {
+        report.statement(statement, text)
+    })?;
     match args.format {
         TextOrJson::Text => style::show(|out| findings(out, &check))?,
         TextOrJson::Json => style::print_json(&check)?,
@@ -68,7 +72,10 @@ fn findings(out: &mut dyn Write, check: &Check) -> io::Result<()> {
             FAINT.paint(&finding.site)
         )?;
     }
-    check.unread.iter().try_for_each(|caveat| writeln!(out, "{}  {caveat}", ERROR.paint("unread ")))?;
+    check
+        .unread
+        .iter()
+        .try_for_each(|caveat| writeln!(out, "{}  {caveat}", ERROR.paint("unread ")))?;
     let objects = |severity| {
         check
             .findings
@@ -78,7 +85,11 @@ fn findings(out: &mut dyn Write, check: &Check) -> io::Result<()> {
             .collect::<HashSet<_>>()
     };
     let (broken, affected) = (objects(Severity::Breaks), objects(Severity::Affects));
-    let gap = if check.findings.is_empty() && check.unread.is_empty() { "" } else { "\n" };
+    let gap = if check.findings.is_empty() && check.unread.is_empty() {
+        ""
+    } else {
+        "\n"
+    };
     write!(
         out,
         "{gap}The migration breaks {} and affects {} more.",
@@ -86,7 +97,11 @@ fn findings(out: &mut dyn Write, check: &Check) -> io::Result<()> {
         affected.difference(&broken).count()
     )?;
     if !check.unread.is_empty() {
-        write!(out, " {} that may matter could not be read.", counted(check.unread.len(), "statement"))?;
+        write!(
+            out,
+            " {} that may matter could not be read.",
+            counted(check.unread.len(), "statement")
+        )?;
     }
     writeln!(out)?;
     text::caveats(out, &check.caveats)

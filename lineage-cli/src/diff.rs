@@ -38,8 +38,8 @@ enum Format {
 
 pub fn run(args: &Args) -> Result<Verdict> {
     let input = args.options.open()?;
-    let [old, new] =
-        [&args.old, &args.new].map(|path| input.project(&args.options.files(std::slice::from_ref(path))?));
+    let [old, new] = [&args.old, &args.new]
+        .map(|path| input.project(&args.options.files(std::slice::from_ref(path))?));
     let diff = old?.graph().diff(new?.graph());
     match args.format {
         Format::Text => style::show(|out| plain(out, &diff))?,
@@ -51,26 +51,40 @@ pub fn run(args: &Args) -> Result<Verdict> {
 
 fn plain(out: &mut dyn Write, diff: &Diff) -> io::Result<()> {
     for group in diff.differences.chunk_by(|a, b| a.target == b.target) {
-        let site = group[0].site.as_ref().map(ToString::to_string).unwrap_or_default();
-        writeln!(out, "{}  {}", HEADING.paint(&group[0].target), FAINT.paint(site))?;
+        let site = group[0]
+            .site
+            .as_ref()
+            .map(ToString::to_string)
+            .unwrap_or_default();
+        writeln!(
+            out,
+            "{}  {}",
+            HEADING.paint(&group[0].target),
+            FAINT.paint(site)
+        )?;
         for difference in group {
-            let source =
-                difference.source.as_ref().map(|source| format!(" from {source}")).unwrap_or_default();
+            let source = difference
+                .source
+                .as_ref()
+                .map(|source| format!(" from {source}"))
+                .unwrap_or_default();
             writeln!(out, "  {}{source}", WARNING.paint(title(difference)))?;
             difference
                 .old
                 .iter()
                 .try_for_each(|sql| writeln!(out, "    {} {}", ERROR.paint("-"), Printable(sql)))?;
-            difference
-                .new
-                .iter()
-                .try_for_each(|sql| writeln!(out, "    {} {}", SOURCE.paint("+"), Printable(sql)))?;
+            difference.new.iter().try_for_each(|sql| {
+                writeln!(out, "    {} {}", SOURCE.paint("+"), Printable(sql))
+            })?;
         }
         if !group[0].downstream.is_empty() {
             writeln!(
                 out,
                 "  {}",
-                FAINT.paint(format_args!("downstream: {}", downstream(&group[0], |name| name)))
+                FAINT.paint(format_args!(
+                    "downstream: {}",
+                    downstream(&group[0], |name| name)
+                ))
             )?;
         }
         writeln!(out)?;
@@ -80,7 +94,10 @@ fn plain(out: &mut dyn Write, diff: &Diff) -> io::Result<()> {
 }
 
 fn markdown(diff: &Diff) -> String {
-    let mut page = format!("### Lineage: {}\n", counted(diff.differences.len(), "difference"));
+    let mut page = format!(
+        "### Lineage: {}\n",
+        counted(diff.differences.len(), "difference")
+    );
     if !diff.differences.is_empty() {
         page += "\n| Where | What | SQL | Downstream |\n| --- | --- | --- | --- |\n";
     }
@@ -94,7 +111,9 @@ fn markdown(diff: &Diff) -> String {
         let sql: Vec<String> = sides
             .iter()
             .flat_map(|(when, texts)| {
-                texts.iter().map(move |sql| format!("{when} {}", code(Printable(sql).to_string())))
+                texts
+                    .iter()
+                    .map(move |sql| format!("{when} {}", code(Printable(sql).to_string())))
             })
             .collect();
         page += &format!(
@@ -107,7 +126,11 @@ fn markdown(diff: &Diff) -> String {
     }
     if !diff.caveats.is_empty() {
         page += "\nA difference could hide in these statements:\n\n";
-        page.extend(diff.caveats.iter().map(|caveat| format!("- {}\n", code(caveat.to_string()))));
+        page.extend(
+            diff.caveats
+                .iter()
+                .map(|caveat| format!("- {}\n", code(caveat.to_string()))),
+        );
     }
     page
 }
@@ -128,8 +151,12 @@ fn title(difference: &Difference) -> String {
 }
 
 fn downstream(difference: &Difference, show: impl Fn(String) -> String) -> String {
-    let mut names: Vec<String> =
-        difference.downstream.iter().take(NAMED_DOWNSTREAM).map(|node| show(node.to_string())).collect();
+    let mut names: Vec<String> = difference
+        .downstream
+        .iter()
+        .take(NAMED_DOWNSTREAM)
+        .map(|node| show(node.to_string()))
+        .collect();
     names.extend(
         difference
             .downstream
@@ -145,5 +172,8 @@ fn code(text: String) -> String {
     let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0) + 1);
     let pad = if text.contains('`') { " " } else { "" };
     // Renderers differ on whether `\\|` ends a cell, so a backslash never touches a bar.
-    format!("{fence}{pad}{}{pad}{fence}", text.replace("\\|", "\\ |").replace('|', "\\|"))
+    format!(
+        "{fence}{pad}{}{pad}{fence}",
+        text.replace("\\|", "\\ |").replace('|', "\\|")
+    )
 }

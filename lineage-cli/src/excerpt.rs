@@ -11,8 +11,13 @@ const CONTEXT: usize = 100;
 const LOOK_BACK: usize = 1 << 14;
 
 pub fn render(statement: &Statement, diagnostic: &Diagnostic, text: &str) -> String {
-    let is_fatal = statement.status == Status::Failed && statement.diagnostics.last() == Some(diagnostic);
-    let (level, colour) = if is_fatal { ("error", ERROR) } else { ("warning", WARNING) };
+    let is_fatal =
+        statement.status == Status::Failed && statement.diagnostics.last() == Some(diagnostic);
+    let (level, colour) = if is_fatal {
+        ("error", ERROR)
+    } else {
+        ("warning", WARNING)
+    };
     let (excerpt, caret) = excerpt(text, offset(text, statement.span, diagnostic.span));
     let word = excerpt[caret..]
         .split(|c: char| !c.is_alphanumeric() && !"_.".contains(c))
@@ -36,7 +41,10 @@ pub fn render(statement: &Statement, diagnostic: &Diagnostic, text: &str) -> Str
 /// Where `span` is in `text`, which starts at `start`.
 fn offset(text: &str, start: Span, span: Span) -> usize {
     let ends_line = |&(at, end): &(usize, &str)| end == "\n" || !text[at..].starts_with("\r\n");
-    let mut line_starts = text.match_indices(['\n', '\r']).filter(ends_line).map(|(at, _)| at + 1);
+    let mut line_starts = text
+        .match_indices(['\n', '\r'])
+        .filter(ends_line)
+        .map(|(at, _)| at + 1);
     let (line_start, first_column) = match span.line.checked_sub(start.line + 1) {
         Some(breaks) => (line_starts.nth(breaks as usize).unwrap_or(text.len()), 1),
         None => (0, start.column),
@@ -49,8 +57,12 @@ fn offset(text: &str, start: Span, span: Span) -> usize {
 
 /// The line around the byte `at`, made safe to show, and where `at` is in it.
 fn excerpt(text: &str, at: usize) -> (String, usize) {
-    let first = (at.saturating_sub(LOOK_BACK)..=at).find(|&index| text.is_char_boundary(index)).unwrap_or(at);
-    let start = text[first..at].rfind(['\n', '\r']).map_or(first, |index| first + index + 1);
+    let first = (at.saturating_sub(LOOK_BACK)..=at)
+        .find(|&index| text.is_char_boundary(index))
+        .unwrap_or(at);
+    let start = text[first..at]
+        .rfind(['\n', '\r'])
+        .map_or(first, |index| first + index + 1);
     let after = text[at..]
         .chars()
         .take_while(|c| !matches!(c, '\n' | '\r'))
@@ -59,7 +71,10 @@ fn excerpt(text: &str, at: usize) -> (String, usize) {
         .sum::<usize>();
     let masked = mask_line(&text[first..start], &text[start..at + after]);
     let before = text[start..at].chars().count();
-    let shown = masked.chars().skip(before.saturating_sub(CONTEXT)).take(before.min(CONTEXT) + CONTEXT);
+    let shown = masked
+        .chars()
+        .skip(before.saturating_sub(CONTEXT))
+        .take(before.min(CONTEXT) + CONTEXT);
     let shown: String = shown
         .map(|c| match c {
             '\t' => ' ',
@@ -67,6 +82,9 @@ fn excerpt(text: &str, at: usize) -> (String, usize) {
             _ => c,
         })
         .collect();
-    let caret = shown.char_indices().nth(before.min(CONTEXT)).map_or(shown.len(), |(index, _)| index);
+    let caret = shown
+        .char_indices()
+        .nth(before.min(CONTEXT))
+        .map_or(shown.len(), |(index, _)| index);
     (shown, caret)
 }

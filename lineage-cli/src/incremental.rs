@@ -32,7 +32,13 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Verdict> {
     let files = args.project.files()?;
-    let project = args.project.options.open()?.with_refresh().project(&files)?.with_temporary(args.temporary);
+    let project = args
+        .project
+        .options
+        .open()?
+        .with_refresh()
+        .project(&files)?
+        .with_temporary(args.temporary);
     let answer = project.graph().incremental();
     match args.format {
         Format::Text => style::show(|out| models(out, &answer))?,
@@ -43,31 +49,56 @@ pub fn run(args: &Args) -> Result<Verdict> {
     let mut faults = Vec::new();
     for model in &answer.models {
         if let Some(required) = args.require.filter(|&required| model.class() > required) {
-            faults.push(format!("{} is {}, and {required} is required", model.relation, model.class()));
+            faults.push(format!(
+                "{} is {}, and {required} is required",
+                model.relation,
+                model.class()
+            ));
         }
         if args.deny_nondeterminism && !model.nondeterminism.is_empty() {
             faults.push(format!("{} is not deterministic", model.relation));
         }
     }
-    let unread = answer.caveats.iter().filter(|caveat| caveat.status == Status::Failed);
+    let unread = answer
+        .caveats
+        .iter()
+        .filter(|caveat| caveat.status == Status::Failed);
     faults.extend(unread.map(|caveat| format!("{} could not be read", caveat.site)));
-    faults.iter().for_each(|fault| anstream::eprintln!("{}: {fault}", ERROR.paint("error")));
+    faults
+        .iter()
+        .for_each(|fault| anstream::eprintln!("{}: {fault}", ERROR.paint("error")));
     Ok(Verdict::failing_if(!faults.is_empty()))
 }
 
 fn classes() -> impl TypedValueParser<Value = RefreshClass> {
     let named = |name: String| {
-        RefreshClass::ALL.iter().copied().find(|class| class.as_str() == name).ok_or("no such class")
+        RefreshClass::ALL
+            .iter()
+            .copied()
+            .find(|class| class.as_str() == name)
+            .ok_or("no such class")
     };
     PossibleValuesParser::new(RefreshClass::ALL.iter().map(|class| class.as_str())).try_map(named)
 }
 
 fn models(out: &mut dyn Write, answer: &Incremental) -> io::Result<()> {
     answer.models.iter().try_for_each(|one| model(out, one))?;
-    let count = |class| answer.models.iter().filter(|model| model.class() == class).count();
-    let classes: Vec<String> =
-        RefreshClass::ALL.iter().map(|&class| format!("{} {class}", count(class))).collect();
-    let hazards = answer.models.iter().filter(|model| !model.nondeterminism.is_empty()).count();
+    let count = |class| {
+        answer
+            .models
+            .iter()
+            .filter(|model| model.class() == class)
+            .count()
+    };
+    let classes: Vec<String> = RefreshClass::ALL
+        .iter()
+        .map(|&class| format!("{} {class}", count(class)))
+        .collect();
+    let hazards = answer
+        .models
+        .iter()
+        .filter(|model| !model.nondeterminism.is_empty())
+        .count();
     writeln!(
         out,
         "{}, by their weakest input: {}; {hazards} not deterministic",
@@ -78,7 +109,12 @@ fn models(out: &mut dyn Write, answer: &Incremental) -> io::Result<()> {
 }
 
 fn model(out: &mut dyn Write, model: &Model) -> io::Result<()> {
-    writeln!(out, "{}  {}", HEADING.paint(model.relation), FAINT.paint(model.site))?;
+    writeln!(
+        out,
+        "{}  {}",
+        HEADING.paint(model.relation),
+        FAINT.paint(model.site)
+    )?;
     let width = model
         .inputs
         .iter()
@@ -86,15 +122,26 @@ fn model(out: &mut dyn Write, model: &Model) -> io::Result<()> {
         .map(|input| input.relation.to_string().chars().count())
         .max()
         .unwrap_or(0);
-    model.inputs.iter().try_for_each(|input| dependency(out, input, width))?;
+    model
+        .inputs
+        .iter()
+        .try_for_each(|input| dependency(out, input, width))?;
     if let Some(input) = model.inputs.iter().find(|input| !input.merge.is_empty()) {
         let columns: Vec<String> = input
             .merge
             .iter()
             .map(|column| format!("{}: {}", Quoted(&column.column), column.function))
             .collect();
-        let replay = if input.merge.iter().all(|column| column.idempotent) { "may" } else { "must not" };
-        writeln!(out, "  merges by {}; a batch {replay} be replayed", columns.join(", "))?;
+        let replay = if input.merge.iter().all(|column| column.idempotent) {
+            "may"
+        } else {
+            "must not"
+        };
+        writeln!(
+            out,
+            "  merges by {}; a batch {replay} be replayed",
+            columns.join(", ")
+        )?;
     }
     for hazard in &model.nondeterminism {
         writeln!(
@@ -112,15 +159,31 @@ fn model(out: &mut dyn Write, model: &Model) -> io::Result<()> {
         .eq(model.bases.iter().map(|base| (base.relation, base.class)))
     {
         writeln!(out, "  {}", FAINT.paint("from the base tables:"))?;
-        model.bases.iter().try_for_each(|base| dependency(out, base, width))?;
+        model
+            .bases
+            .iter()
+            .try_for_each(|base| dependency(out, base, width))?;
     }
     writeln!(out)
 }
 
 fn dependency(out: &mut dyn Write, input: &Dependency, width: usize) -> io::Result<()> {
-    let colour = if input.class == RefreshClass::Recompute { ERROR } else { SOURCE };
+    let colour = if input.class == RefreshClass::Recompute {
+        ERROR
+    } else {
+        SOURCE
+    };
     let mut reasons = input.reasons.iter().map(|reason| Printable(reason));
-    let first = format!("{:width$}  {}", input.relation.to_string(), reasons.next().unwrap_or(Printable("")));
-    writeln!(out, "  {:9}  {}", colour.paint(input.class), first.trim_end())?;
+    let first = format!(
+        "{:width$}  {}",
+        input.relation.to_string(),
+        reasons.next().unwrap_or(Printable(""))
+    );
+    writeln!(
+        out,
+        "  {:9}  {}",
+        colour.paint(input.class),
+        first.trim_end()
+    )?;
     reasons.try_for_each(|reason| writeln!(out, "  {:9}  {:width$}  {reason}", "", ""))
 }

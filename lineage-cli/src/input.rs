@@ -72,7 +72,8 @@ impl Options {
         let mut analyzer = match (&server, self.dialect) {
             (Some(server), None) => server.analyzer(),
             (Some(server), Some(dialect))
-                if (dialect == Dialect::Postgres) == (server.analyzer().dialect() == Dialect::Postgres) =>
+                if (dialect == Dialect::Postgres)
+                    == (server.analyzer().dialect() == Dialect::Postgres) =>
             {
                 server.analyzer_for(dialect)
             }
@@ -88,7 +89,8 @@ impl Options {
         }
         if let Some(path) = &self.catalog {
             analyzer = analyzer.with_catalog(
-                read_catalog(path).with_context(|| format!("cannot read the catalog {}", path.display()))?,
+                read_catalog(path)
+                    .with_context(|| format!("cannot read the catalog {}", path.display()))?,
             );
         }
         if let Some(database) = &self.database {
@@ -96,19 +98,34 @@ impl Options {
         }
         if !self.search_path.is_empty() {
             // The server shows its own as `"$user", public`.
-            let schemas = self.search_path.iter().map(|schema| schema.trim().trim_matches('"'));
+            let schemas = self
+                .search_path
+                .iter()
+                .map(|schema| schema.trim().trim_matches('"'));
             analyzer = analyzer.with_search_path(schemas.filter(|schema| !schema.is_empty()));
         }
-        Ok(Input { options: self, analyzer, server, schema: self.files(&self.schema)? })
+        Ok(Input {
+            options: self,
+            analyzer,
+            server,
+            schema: self.files(&self.schema)?,
+        })
     }
 
     /// The files that `paths` stand for.
     pub fn files(&self, paths: &[PathBuf]) -> Result<Vec<SqlFile>> {
         let mut files = Vec::new();
         for path in paths {
-            files.extend(if path == Path::new("-") { vec![SqlFile::stdin()] } else { SqlFile::find(path)? });
+            files.extend(if path == Path::new("-") {
+                vec![SqlFile::stdin()]
+            } else {
+                SqlFile::find(path)?
+            });
         }
-        Ok(files.into_iter().map(|file| file.with_encoding(self.encoding)).collect())
+        Ok(files
+            .into_iter()
+            .map(|file| file.with_encoding(self.encoding))
+            .collect())
     }
 }
 
@@ -126,12 +143,18 @@ impl Paths {
 
 impl Input<'_> {
     pub fn with_refresh(self) -> Self {
-        Self { analyzer: self.analyzer.with_refresh(true), ..self }
+        Self {
+            analyzer: self.analyzer.with_refresh(true),
+            ..self
+        }
     }
 
     /// The name of the database, if one is known.
     pub fn database(&self) -> Option<&str> {
-        self.options.database.as_deref().or(self.server.as_ref().and_then(Database::name))
+        self.options
+            .database
+            .as_deref()
+            .or(self.server.as_ref().and_then(Database::name))
     }
 
     /// A session that has learned the schema.
@@ -146,7 +169,10 @@ impl Input<'_> {
 
     /// `files` or, if there are none, what the server defines.
     pub fn or_server<'f>(&'f self, files: &'f [SqlFile]) -> &'f [SqlFile] {
-        self.server.as_ref().filter(|_| files.is_empty()).map_or(files, Database::definitions)
+        self.server
+            .as_ref()
+            .filter(|_| files.is_empty())
+            .map_or(files, Database::definitions)
     }
 
     /// The graph of the server's views, the schema and `files`. A view breaks wherever it was defined.
@@ -161,21 +187,29 @@ impl Input<'_> {
     /// The graph of `files` alone, with all their diagnostics reported.
     pub fn own_project(&self, files: &[SqlFile], report: &mut Report) -> Result<Project> {
         let mut loader = ProjectLoader::from(self.session(report)?);
-        loader.add(self.or_server(files), |statement, text| report.statement(statement, text))?;
+        loader.add(self.or_server(files), |statement, text| {
+            report.statement(statement, text)
+        })?;
         Ok(loader.finish())
     }
 }
 
 fn dialects() -> impl TypedValueParser<Value = Dialect> {
     let value = |dialect: &Dialect| {
-        PossibleValue::new(dialect.as_str()).aliases((*dialect == Dialect::Postgres).then_some("postgresql"))
+        PossibleValue::new(dialect.as_str())
+            .aliases((*dialect == Dialect::Postgres).then_some("postgresql"))
     };
-    PossibleValuesParser::new(Dialect::ALL.iter().map(value)).try_map(|name| name.parse::<Dialect>())
+    PossibleValuesParser::new(Dialect::ALL.iter().map(value))
+        .try_map(|name| name.parse::<Dialect>())
 }
 
 /// A file, or for `-` standard input.
 pub fn open(path: &Path) -> io::Result<Box<dyn Read>> {
-    Ok(if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(File::open(path)?) })
+    Ok(if path == Path::new("-") {
+        Box::new(io::stdin())
+    } else {
+        Box::new(File::open(path)?)
+    })
 }
 
 /// The lines of `text` that are not blank, each with its number.
@@ -194,5 +228,7 @@ pub fn from_json<T: DeserializeOwned>(text: &str) -> Result<T> {
 }
 
 fn read_catalog(path: &Path) -> Result<MemoryCatalog> {
-    from_json(&io::read_to_string(Encoding::default().decode(File::open(path)?))?)
+    from_json(&io::read_to_string(
+        Encoding::default().decode(File::open(path)?),
+    )?)
 }

@@ -81,7 +81,9 @@ impl Verdict {
 fn main() -> ExitCode {
     let outcome = match parse().command {
         Command::Analyze(args) => analyze::run(&args),
-        Command::Impact(args) => reach::run(&args.question, Direction::Downstream, args.store.as_deref()),
+        Command::Impact(args) => {
+            reach::run(&args.question, Direction::Downstream, args.store.as_deref())
+        }
         Command::Origin(args) => reach::run(&args, Direction::Upstream, None),
         Command::Check(args) => check::run(&args),
         Command::Diff(args) => diff::run(&args),

@@ -50,7 +50,10 @@ pub enum Format {
 }
 
 pub fn run(args: &Args, direction: Direction, store: Option<&str>) -> Result<Verdict> {
-    let project = args.project.project()?.with_temporary(args.drawing.temporary);
+    let project = args
+        .project
+        .project()?
+        .with_temporary(args.drawing.temporary);
     let (graph, start) = (project.graph(), project.find(&args.column)?);
     let mut reach = if direction == Direction::Downstream {
         graph.impact(&start, args.depth)
@@ -78,9 +81,15 @@ fn rank(reach: &mut Reach, store: &mut Store) -> Result<()> {
     });
     let weights = store.usage(&keys.collect::<Vec<_>>())?;
     for (column, spellings) in reach.columns.iter_mut().zip(weights.chunks(2)) {
-        column.usage = Some(if spellings[0] > 0.0 { spellings[0] } else { spellings[1] });
+        column.usage = Some(if spellings[0] > 0.0 {
+            spellings[0]
+        } else {
+            spellings[1]
+        });
     }
-    reach.columns.sort_by(|a, b| b.usage.unwrap_or(0.0).total_cmp(&a.usage.unwrap_or(0.0)));
+    reach
+        .columns
+        .sort_by(|a, b| b.usage.unwrap_or(0.0).total_cmp(&a.usage.unwrap_or(0.0)));
     Ok(())
 }
 
@@ -90,7 +99,8 @@ fn ranking(out: &mut dyn Write, columns: &[Reached]) -> io::Result<()> {
         .filter_map(|column| Some((column.usage.filter(|&usage| usage > 0.0)?, &column.node)))
         .collect();
     writeln!(out, "\n{}", HEADING.paint("By use"))?;
-    used.iter().try_for_each(|(usage, column)| writeln!(out, "{usage:.3}  {column}"))?;
+    used.iter()
+        .try_for_each(|(usage, column)| writeln!(out, "{usage:.3}  {column}"))?;
     writeln!(
         out,
         "{} of {} have no recorded use.",
@@ -104,11 +114,20 @@ fn tree(out: &mut dyn Write, reach: &Reach) -> io::Result<()> {
     let children = children(reach);
     let below = |node: &Node, indent: String| {
         let nodes = children.get(node).map_or(&[][..], Vec::as_slice);
-        (0..nodes.len()).rev().map(move |index| (nodes[index], indent.clone(), index + 1 == nodes.len()))
+        (0..nodes.len())
+            .rev()
+            .map(move |index| (nodes[index], indent.clone(), index + 1 == nodes.len()))
     };
     let mut pending: Vec<_> = below(&reach.start, String::new()).collect();
     while let Some((reached, indent, is_last)) = pending.pop() {
-        write!(out, "{}", FAINT.paint(format_args!("{indent}{}", if is_last { "└─ " } else { "├─ " })))?;
+        write!(
+            out,
+            "{}",
+            FAINT.paint(format_args!(
+                "{indent}{}",
+                if is_last { "└─ " } else { "├─ " }
+            ))
+        )?;
         line(out, reached)?;
         let deeper = if indent.chars().count() >= 3 * MAX_INDENT {
             ""
@@ -130,18 +149,26 @@ fn tree(out: &mut dyn Write, reach: &Reach) -> io::Result<()> {
 fn children<'r>(reach: &'r Reach) -> HashMap<Node, Vec<&'r Reached<'r>>> {
     let stands_for_columns =
         |rows: &&Reached| reach.direction == Direction::Downstream && rows.through == Through::Rows;
-    let decided: HashSet<_> =
-        reach.rows.iter().filter(stands_for_columns).map(|rows| &rows.node.relation).collect();
-    let is_implied =
-        |column: &&Reached| column.through == Through::Rows && decided.contains(&column.node.relation);
-    let (implied, shown): (Vec<&Reached>, Vec<&Reached>) = reach.columns.iter().partition(is_implied);
+    let decided: HashSet<_> = reach
+        .rows
+        .iter()
+        .filter(stands_for_columns)
+        .map(|rows| &rows.node.relation)
+        .collect();
+    let is_implied = |column: &&Reached| {
+        column.through == Through::Rows && decided.contains(&column.node.relation)
+    };
+    let (implied, shown): (Vec<&Reached>, Vec<&Reached>) =
+        reach.columns.iter().partition(is_implied);
     let implied: HashSet<&Node> = implied.iter().map(|column| &column.node).collect();
     let shown: Vec<&Reached> = shown.into_iter().chain(&reach.rows).collect();
     let is_shown: HashSet<&Node> = shown.iter().map(|reached| &reached.node).collect();
     let mut children: HashMap<Node, Vec<&Reached>> = HashMap::new();
     for reached in shown {
         let parent = match &reached.previous {
-            previous if implied.contains(previous) && previous.relation != reached.node.relation => {
+            previous
+                if implied.contains(previous) && previous.relation != reached.node.relation =>
+            {
                 previous.relation.rows()
             }
             previous if is_shown.contains(previous) => previous.clone(),
@@ -151,37 +178,66 @@ fn children<'r>(reach: &'r Reach) -> HashMap<Node, Vec<&'r Reached<'r>>> {
     }
     // A table that nothing fills has nothing to say of its rows.
     let parents: HashSet<Node> = children.keys().cloned().collect();
-    children
-        .values_mut()
-        .for_each(|nodes| nodes.retain(|reached| reached.edge.is_some() || parents.contains(&reached.node)));
+    children.values_mut().for_each(|nodes| {
+        nodes.retain(|reached| reached.edge.is_some() || parents.contains(&reached.node))
+    });
     children
 }
 
 fn line(out: &mut dyn Write, reached: &Reached) -> io::Result<()> {
     match (&reached.node.column, reached.through) {
-        (None, _) => write!(out, "{}", WARNING.paint(format_args!("rows of {}", reached.node)))?,
+        (None, _) => write!(
+            out,
+            "{}",
+            WARNING.paint(format_args!("rows of {}", reached.node))
+        )?,
         (_, Through::Rows) => write!(out, "{}", WARNING.paint(&reached.node))?,
         (_, Through::Value) => write!(out, "{}", SOURCE.paint(&reached.node))?,
     }
     if let Some(edge) = &reached.edge {
-        let steps: Vec<String> = edge.via.iter().map(|step| text::abridged(&step.sql)).collect();
-        let (colon, doubt) =
-            (if steps.is_empty() { "" } else { ": " }, if edge.uncertain { " (uncertain)" } else { "" });
-        write!(out, "  {}{doubt}{colon}{}  {}", edge.kind, steps.join(" <- "), FAINT.paint(edge.site))?;
+        let steps: Vec<String> = edge
+            .via
+            .iter()
+            .map(|step| text::abridged(&step.sql))
+            .collect();
+        let (colon, doubt) = (
+            if steps.is_empty() { "" } else { ": " },
+            if edge.uncertain { " (uncertain)" } else { "" },
+        );
+        write!(
+            out,
+            "  {}{doubt}{colon}{}  {}",
+            edge.kind,
+            steps.join(" <- "),
+            FAINT.paint(edge.site)
+        )?;
     }
     writeln!(out)
 }
 
 fn summary(reach: &Reach) -> String {
-    let (values, others): (Vec<&Reached>, Vec<&Reached>) =
-        reach.columns.iter().partition(|column| column.through == Through::Value);
+    let (values, others): (Vec<&Reached>, Vec<&Reached>) = reach
+        .columns
+        .iter()
+        .partition(|column| column.through == Through::Value);
     let relations = |columns: &[&Reached]| {
-        columns.iter().map(|column| &column.node.relation).collect::<BTreeSet<_>>().len()
+        columns
+            .iter()
+            .map(|column| &column.node.relation)
+            .collect::<BTreeSet<_>>()
+            .len()
     };
-    let flow = format!("{} in {}", counted(values.len(), "column"), counted(relations(&values), "relation"));
+    let flow = format!(
+        "{} in {}",
+        counted(values.len(), "column"),
+        counted(relations(&values), "relation")
+    );
     match reach.direction {
         Direction::Downstream => {
-            format!("Its values reach {flow}. It decides rows in {}.", counted(reach.rows.len(), "relation"))
+            format!(
+                "Its values reach {flow}. It decides rows in {}.",
+                counted(reach.rows.len(), "relation")
+            )
         }
         Direction::Upstream => format!(
             "Its values come from {flow}. Its rows also depend on {}.",

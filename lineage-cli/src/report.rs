@@ -64,9 +64,12 @@ impl Report {
 
     /// `3 statements: 2 complete, 1 failed`.
     pub fn summary(&self) -> String {
-        let present = Status::ALL.iter().filter(|&&status| self.count_of(status) > 0);
-        let parts: Vec<String> =
-            present.map(|&status| format!("{} {status}", self.count_of(status))).collect();
+        let present = Status::ALL
+            .iter()
+            .filter(|&&status| self.count_of(status) > 0);
+        let parts: Vec<String> = present
+            .map(|&status| format!("{} {status}", self.count_of(status)))
+            .collect();
         format!(
             "{}{}{}",
             counted(self.counts.iter().sum(), "statement"),
@@ -83,14 +86,16 @@ impl Report {
             && self.progress.elapsed() > Duration::from_millis(300)
         {
             self.progress.set_position(total as u64);
-            self.progress.set_message(Printable(file.unwrap_or_default()).to_string());
+            self.progress
+                .set_message(Printable(file.unwrap_or_default()).to_string());
         }
     }
 
     fn show(&self, outcome: &Outcome) {
         if outcome.has_diagnostics() {
             // Nothing is left to tell if standard error is closed.
-            self.progress.suspend(|| _ = anstream::stderr().write_all(outcome.diagnostics.as_bytes()));
+            self.progress
+                .suspend(|| _ = anstream::stderr().write_all(outcome.diagnostics.as_bytes()));
         }
     }
 }
@@ -104,15 +109,22 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn of(statement: &Statement, text: &str) -> Self {
-        let mut diagnostics: String =
-            statement.diagnostics.iter().map(|diagnostic| render(statement, diagnostic, text)).collect();
+        let mut diagnostics: String = statement
+            .diagnostics
+            .iter()
+            .map(|diagnostic| render(statement, diagnostic, text))
+            .collect();
         if statement.diagnostics_omitted > 0 {
             diagnostics += &format!(
                 "... and {} in this statement\n\n",
                 counted(statement.diagnostics_omitted, "more diagnostic")
             );
         }
-        Self { status: statement.status, file: statement.file.clone(), diagnostics }
+        Self {
+            status: statement.status,
+            file: statement.file.clone(),
+            diagnostics,
+        }
     }
 
     pub fn has_diagnostics(&self) -> bool {

@@ -28,7 +28,9 @@ pub struct Resources {
 
 impl Resources {
     pub fn pool(&self) -> Result<ThreadPool, ThreadPoolBuildError> {
-        ThreadPoolBuilder::new().num_threads(self.jobs.min(Analyzer::MAX_JOBS)).build()
+        ThreadPoolBuilder::new()
+            .num_threads(self.jobs.min(Analyzer::MAX_JOBS))
+            .build()
     }
 
     pub fn limits(&self) -> Limits {

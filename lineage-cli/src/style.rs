@@ -72,16 +72,27 @@ pub fn print_json(answer: &impl Serialize) -> anyhow::Result<()> {
         answer: T,
     }
     let mut out = for_programs();
-    let versioned = Versioned { format_version: sql_lineage::FORMAT_VERSION, answer };
+    let versioned = Versioned {
+        format_version: sql_lineage::FORMAT_VERSION,
+        answer,
+    };
     unless_closed(json_line(&mut out, &versioned).and_then(|()| out.flush()))
 }
 
 /// A reader that has gone, as `head` does, is no error and changes no verdict.
 pub fn unless_closed(written: Result<(), impl Into<anyhow::Error>>) -> anyhow::Result<()> {
     let is_closed = |error: &anyhow::Error| {
-        error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+        error
+            .downcast_ref::<io::Error>()
+            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
     };
-    written.map_err(Into::into).or_else(|error| if is_closed(&error) { Ok(()) } else { Err(error) })
+    written.map_err(Into::into).or_else(|error| {
+        if is_closed(&error) {
+            Ok(())
+        } else {
+            Err(error)
+        }
+    })
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]

@@ -22,29 +22,52 @@ pub fn statement(out: &mut impl Write, statement: &Statement) -> io::Result<()> 
         return Ok(());
     }
     let written: Vec<String> = statement.writes.iter().map(ToString::to_string).collect();
-    let title =
-        format!("{} {}", statement.kind.as_str().replace('_', " ").to_uppercase(), written.join(", "));
-    let place =
-        format!("{}:{}", Printable(statement.file.as_deref().unwrap_or_default()), statement.span.line);
-    write!(out, "{}  {}", HEADING.paint(title.trim_end()), FAINT.paint(place))?;
+    let title = format!(
+        "{} {}",
+        statement.kind.as_str().replace('_', " ").to_uppercase(),
+        written.join(", ")
+    );
+    let place = format!(
+        "{}:{}",
+        Printable(statement.file.as_deref().unwrap_or_default()),
+        statement.span.line
+    );
+    write!(
+        out,
+        "{}  {}",
+        HEADING.paint(title.trim_end()),
+        FAINT.paint(place)
+    )?;
     if statement.status == Status::Partial {
         write!(out, "  {}", WARNING.paint("partial"))?;
     }
     writeln!(out)?;
 
-    let width =
-        statement.edges.iter().map(|edge| source(edge).chars().count()).max().unwrap_or(0).min(SOURCE_WIDTH);
+    let width = statement
+        .edges
+        .iter()
+        .map(|edge| source(edge).chars().count())
+        .max()
+        .unwrap_or(0)
+        .min(SOURCE_WIDTH);
     let mut constants = constant_columns(statement).into_iter();
     for edges in statement.edges.chunk_by(|a, b| a.target == b.target) {
         if edges[0].target.is_rows() {
-            constants.by_ref().try_for_each(|name| constant(out, name))?;
+            constants
+                .by_ref()
+                .try_for_each(|name| constant(out, name))?;
         }
         writeln!(
             out,
             "  {}",
-            TARGET.paint(target(&edges[0].target, written.len() > 1 || !statement.columns.is_empty()))
+            TARGET.paint(target(
+                &edges[0].target,
+                written.len() > 1 || !statement.columns.is_empty()
+            ))
         )?;
-        edges.iter().try_for_each(|edge| self::edge(out, statement, edge, width))?;
+        edges
+            .iter()
+            .try_for_each(|edge| self::edge(out, statement, edge, width))?;
     }
     constants.try_for_each(|name| constant(out, name))?;
     writeln!(out)
@@ -76,16 +99,27 @@ pub fn abridged(sql: &str) -> String {
 }
 
 fn edge(out: &mut impl Write, statement: &Statement, edge: &Edge, width: usize) -> io::Result<()> {
-    let steps: Vec<String> = statement.via(edge).map(|step| abridged(&step.sql)).collect();
+    let steps: Vec<String> = statement
+        .via(edge)
+        .map(|step| abridged(&step.sql))
+        .collect();
     write!(out, "    <- {:width$}  ", SOURCE.paint(source(edge)))?;
     match steps.is_empty() {
         true => write!(out, "{}", edge.kind)?,
-        false => write!(out, "{:14}  {}", edge.kind, FAINT.paint(steps.join("  <-  ")))?,
+        false => write!(
+            out,
+            "{:14}  {}",
+            edge.kind,
+            FAINT.paint(steps.join("  <-  "))
+        )?,
     }
-    for (_, flag) in
-        [(edge.ambiguous, "ambiguous"), (edge.assumed, "assumed"), (edge.more_paths, "more paths")]
-            .iter()
-            .filter(|(is_set, _)| *is_set)
+    for (_, flag) in [
+        (edge.ambiguous, "ambiguous"),
+        (edge.assumed, "assumed"),
+        (edge.more_paths, "more paths"),
+    ]
+    .iter()
+    .filter(|(is_set, _)| *is_set)
     {
         write!(out, "  {}", WARNING.paint(format_args!("({flag})")))?;
     }
@@ -93,26 +127,54 @@ fn edge(out: &mut impl Write, statement: &Statement, edge: &Edge, width: usize) 
 }
 
 fn constant(out: &mut impl Write, name: &str) -> io::Result<()> {
-    writeln!(out, "  {}\n    {}", TARGET.paint(Quoted(name)), FAINT.paint("no stored source"))
+    writeln!(
+        out,
+        "  {}\n    {}",
+        TARGET.paint(Quoted(name)),
+        FAINT.paint("no stored source")
+    )
 }
 
 /// The columns of the result or of a new relation that no edge reaches.
 fn constant_columns(statement: &Statement) -> Vec<&str> {
-    let positions: HashSet<usize> = statement.edges.iter().filter_map(|edge| edge.target.position).collect();
-    let names: HashSet<&str> =
-        statement.edges.iter().filter_map(|edge| edge.target.column.as_deref()).collect();
+    let positions: HashSet<usize> = statement
+        .edges
+        .iter()
+        .filter_map(|edge| edge.target.position)
+        .collect();
+    let names: HashSet<&str> = statement
+        .edges
+        .iter()
+        .filter_map(|edge| edge.target.column.as_deref())
+        .collect();
     let results = statement
         .columns
         .iter()
         .enumerate()
         .filter(|(position, _)| !positions.contains(position))
         .map(|(_, name)| &**name);
-    let has_query = statement.edges.iter().any(|edge| edge.kind == EdgeKind::Rows);
-    let created = statement.changes.iter().filter(|_| has_query).flat_map(|change| match &change.action {
-        Action::Create { columns: Some(columns), .. } => &columns[..],
-        _ => &[],
-    });
-    results.chain(created.map(|column| column.name.as_str()).filter(|name| !names.contains(name))).collect()
+    let has_query = statement
+        .edges
+        .iter()
+        .any(|edge| edge.kind == EdgeKind::Rows);
+    let created = statement
+        .changes
+        .iter()
+        .filter(|_| has_query)
+        .flat_map(|change| match &change.action {
+            Action::Create {
+                columns: Some(columns),
+                ..
+            } => &columns[..],
+            _ => &[],
+        });
+    results
+        .chain(
+            created
+                .map(|column| column.name.as_str())
+                .filter(|name| !names.contains(name)),
+        )
+        .collect()
 }
 
 fn source(edge: &Edge) -> String {

@@ -45,19 +45,29 @@ pub struct Address {
 impl Address {
     /// Reads a URL.
     pub fn parse(url: &str) -> Result<Self, Error> {
-        let url =
-            Url::parse(url).map_err(|reason| Error(format!("the database URL is not valid: {reason}")))?;
+        let url = Url::parse(url)
+            .map_err(|reason| Error(format!("the database URL is not valid: {reason}")))?;
         // With a bare `/`, `?` or `#` in it, a password would be taken for a part that is shown.
         if url.path().contains('@')
             || url.fragment().is_some()
             || url.query_pairs().any(|(key, _)| key.contains('@'))
         {
-            return Err(Error("the database URL is not valid: percent-encode the password".into()));
+            return Err(Error(
+                "the database URL is not valid: percent-encode the password".into(),
+            ));
         }
         match url.scheme() {
-            "postgres" | "postgresql" => Ok(Self { url, protocol: Protocol::Postgres }),
-            "mysql" | "mariadb" | "starrocks" => Ok(Self { url, protocol: Protocol::MySql }),
-            _ => Err(Error("the database URL must start with postgres:// or mysql://".into())),
+            "postgres" | "postgresql" => Ok(Self {
+                url,
+                protocol: Protocol::Postgres,
+            }),
+            "mysql" | "mariadb" | "starrocks" => Ok(Self {
+                url,
+                protocol: Protocol::MySql,
+            }),
+            _ => Err(Error(
+                "the database URL must start with postgres:// or mysql://".into(),
+            )),
         }
     }
 
@@ -73,14 +83,21 @@ impl Address {
 
     /// The error for something that went wrong with this server, with its causes.
     pub fn error(&self, reason: &(dyn std::error::Error + 'static)) -> Error {
-        let mut causes: Vec<String> =
-            std::iter::successors(Some(reason), |reason| reason.source()).map(ToString::to_string).collect();
+        let mut causes: Vec<String> = std::iter::successors(Some(reason), |reason| reason.source())
+            .map(ToString::to_string)
+            .collect();
         causes.dedup_by(|cause, effect| effect.contains(&*cause));
         Error(format!("cannot use {self}: {}", causes.join(": ")))
     }
 
     fn port(&self) -> u16 {
-        self.url.port().unwrap_or(if self.protocol == Protocol::Postgres { 5432 } else { 3306 })
+        self.url
+            .port()
+            .unwrap_or(if self.protocol == Protocol::Postgres {
+                5432
+            } else {
+                3306
+            })
     }
 }
 
@@ -89,22 +106,34 @@ impl Address {
     fn parameter(&self, name: &str) -> Option<String> {
         self.url
             .query_pairs()
-            .find(|(key, _)| key.replace('_', "-").eq_ignore_ascii_case(&name.replace('_', "-")))
+            .find(|(key, _)| {
+                key.replace('_', "-")
+                    .eq_ignore_ascii_case(&name.replace('_', "-"))
+            })
             .map(|(_, value)| value.into())
     }
 
     /// Runs `connect` under the URL's `connect_timeout`. The drivers' own timeouts end once the socket is open,
     /// and so would wait for ever on a server that accepts and then says nothing.
-    fn in_time<T: Send + 'static>(&self, connect: fn(&Self) -> Result<T, Reason>) -> Result<T, Error> {
+    fn in_time<T: Send + 'static>(
+        &self,
+        connect: fn(&Self) -> Result<T, Reason>,
+    ) -> Result<T, Error> {
         let seconds = self
             .parameter("connect_timeout")
             .and_then(|seconds| seconds.parse().ok())
             .filter(|&seconds| seconds > 0);
-        let (timeout, address) = (seconds.map_or(CONNECT_TIMEOUT, Duration::from_secs), self.clone());
+        let (timeout, address) = (
+            seconds.map_or(CONNECT_TIMEOUT, Duration::from_secs),
+            self.clone(),
+        );
         let (sender, outcome) = std::sync::mpsc::channel();
         std::thread::spawn(move || sender.send(connect(&address)).is_ok());
         let timed_out = |_| Err(format!("no answer in {} s", timeout.as_secs()).into());
-        outcome.recv_timeout(timeout).unwrap_or_else(timed_out).map_err(|reason| self.error(&*reason))
+        outcome
+            .recv_timeout(timeout)
+            .unwrap_or_else(timed_out)
+            .map_err(|reason| self.error(&*reason))
     }
 }
 
@@ -113,8 +142,17 @@ type Reason = Box<dyn std::error::Error + Send + Sync>;
 
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let scheme = if self.protocol == Protocol::Postgres { "postgres" } else { "mysql" };
-        write!(f, "{scheme}://{}:{}", self.url.host_str().unwrap_or("localhost"), self.port())
+        let scheme = if self.protocol == Protocol::Postgres {
+            "postgres"
+        } else {
+            "mysql"
+        };
+        write!(
+            f,
+            "{scheme}://{}:{}",
+            self.url.host_str().unwrap_or("localhost"),
+            self.port()
+        )
     }
 }
 
@@ -125,5 +163,7 @@ impl fmt::Debug for Address {
 }
 
 fn decoded(text: &str) -> String {
-    percent_encoding::percent_decode_str(text).decode_utf8_lossy().into()
+    percent_encoding::percent_decode_str(text)
+        .decode_utf8_lossy()
+        .into()
 }

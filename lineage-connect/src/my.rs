@@ -18,7 +18,10 @@ impl Address {
 fn connect(address: &Address) -> Result<Conn, Reason> {
     let url = &address.url;
     // A misspelled `ssl-mode` must not quietly mean less safety than was asked for.
-    if url.query_pairs().any(|(key, _)| !PARAMETERS.contains(&&*key.replace('_', "-").to_lowercase())) {
+    if url
+        .query_pairs()
+        .any(|(key, _)| !PARAMETERS.contains(&&*key.replace('_', "-").to_lowercase()))
+    {
         return Err(format!("the URL's parameters can only be {}", PARAMETERS.join(", ")).into());
     }
     let options = OptsBuilder::new()
@@ -31,24 +34,40 @@ fn connect(address: &Address) -> Result<Conn, Reason> {
                 .filter(|user| !user.is_empty())
                 .or_else(|| std::env::var("USER").ok()),
         )
-        .pass(url.password().map(decoded).or_else(|| std::env::var("MYSQL_PWD").ok()))
+        .pass(
+            url.password()
+                .map(decoded)
+                .or_else(|| std::env::var("MYSQL_PWD").ok()),
+        )
         .db_name(address.database())
         .read_timeout(Some(6 * CONNECT_TIMEOUT));
     let roots = address.parameter("ssl-ca").map(PathBuf::from);
     let mode = address
         .parameter("ssl-mode")
-        .unwrap_or(if roots.is_some() { "verify_ca" } else { "preferred" }.into())
+        .unwrap_or(
+            if roots.is_some() {
+                "verify_ca"
+            } else {
+                "preferred"
+            }
+            .into(),
+        )
         .to_lowercase();
     let verified = SslOpts::default().with_root_cert_path(roots);
     let tls = match &*mode.replace('-', "_") {
         "disabled" => None,
-        "preferred" | "required" => {
-            Some(verified.with_danger_accept_invalid_certs(true).with_danger_skip_domain_validation(true))
-        }
+        "preferred" | "required" => Some(
+            verified
+                .with_danger_accept_invalid_certs(true)
+                .with_danger_skip_domain_validation(true),
+        ),
         "verify_ca" => Some(verified.with_danger_skip_domain_validation(true)),
         "verify_identity" => Some(verified),
         _ => {
-            return Err("ssl-mode must be DISABLED, PREFERRED, REQUIRED, VERIFY_CA or VERIFY_IDENTITY".into());
+            return Err(
+                "ssl-mode must be DISABLED, PREFERRED, REQUIRED, VERIFY_CA or VERIFY_IDENTITY"
+                    .into(),
+            );
         }
     };
     match Conn::new(options.clone().ssl_opts(tls)) {

@@ -18,8 +18,15 @@ impl Address {
 
 fn connect(address: &Address) -> Result<Client, Reason> {
     let mut url = address.url.clone();
-    let is_for_driver = |pair: &&str| !pair.starts_with("sslmode=") && !pair.starts_with("sslrootcert=");
-    let query = url.query().map(|query| query.split('&').filter(is_for_driver).collect::<Vec<_>>().join("&"));
+    let is_for_driver =
+        |pair: &&str| !pair.starts_with("sslmode=") && !pair.starts_with("sslrootcert=");
+    let query = url.query().map(|query| {
+        query
+            .split('&')
+            .filter(is_for_driver)
+            .collect::<Vec<_>>()
+            .join("&")
+    });
     url.set_query(query.as_deref().filter(|query| !query.is_empty()));
     let mut config: Config = url.as_str().parse()?;
     if let (None, Ok(user)) = (config.get_user(), env::var("PGUSER")) {
@@ -33,19 +40,26 @@ fn connect(address: &Address) -> Result<Client, Reason> {
     }
     let setting = |name, variable| address.parameter(name).or_else(|| env::var(variable).ok());
     let roots = setting("sslrootcert", "PGSSLROOTCERT");
-    let (mode, trust) = match setting("sslmode", "PGSSLMODE")
-        .as_deref()
-        .unwrap_or(if roots.as_deref() == Some("system") { "verify-full" } else { "prefer" })
-    {
+    let (mode, trust) = match setting("sslmode", "PGSSLMODE").as_deref().unwrap_or(
+        if roots.as_deref() == Some("system") {
+            "verify-full"
+        } else {
+            "prefer"
+        },
+    ) {
         "disable" => (SslMode::Disable, Trust::Anyone),
         "allow" | "prefer" => (SslMode::Prefer, Trust::Anyone),
         "require" if roots.is_none() => (SslMode::Require, Trust::Anyone),
         "require" | "verify-ca" => (SslMode::Require, Trust::Issuer),
         "verify-full" => (SslMode::Require, Trust::IssuerAndName),
-        _ => return Err("sslmode must be disable, prefer, require, verify-ca or verify-full".into()),
+        _ => {
+            return Err("sslmode must be disable, prefer, require, verify-ca or verify-full".into());
+        }
     };
-    let tls =
-        MakeRustlsConnect::new(tls::config(trust, roots.as_deref().filter(|&roots| roots != "system"))?);
+    let tls = MakeRustlsConnect::new(tls::config(
+        trust,
+        roots.as_deref().filter(|&roots| roots != "system"),
+    )?);
     Ok(config
         .ssl_mode(mode)
         .tcp_user_timeout(3 * CONNECT_TIMEOUT)

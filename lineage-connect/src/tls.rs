@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
-use rustls::crypto::{WebPkiSupportedAlgorithms, ring, verify_tls12_signature, verify_tls13_signature};
+use rustls::crypto::{
+    WebPkiSupportedAlgorithms, ring, verify_tls12_signature, verify_tls13_signature,
+};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
@@ -35,9 +37,17 @@ pub(crate) fn config(trust: Trust, roots: Option<&str>) -> Result<ClientConfig, 
         reason = "ring lacks post-quantum key exchange, but builds with nothing more than a C compiler"
     )]
     let provider = Arc::new(ring::default_provider());
-    let verifier = Verifier { trust, store, algorithms: provider.signature_verification_algorithms };
-    let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
-    Ok(builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier)).with_no_client_auth())
+    let verifier = Verifier {
+        trust,
+        store,
+        algorithms: provider.signature_verification_algorithms,
+    };
+    let builder =
+        ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
+    Ok(builder
+        .dangerous()
+        .with_custom_certificate_verifier(Arc::new(verifier))
+        .with_no_client_auth())
 }
 
 #[derive(Debug)]
@@ -58,7 +68,13 @@ impl ServerCertVerifier for Verifier {
     ) -> Result<ServerCertVerified, Error> {
         if self.trust >= Trust::Issuer {
             let own = ParsedCertificate::try_from(own)?;
-            verify_server_cert_signed_by_trust_anchor(&own, &self.store, chain, now, self.algorithms.all)?;
+            verify_server_cert_signed_by_trust_anchor(
+                &own,
+                &self.store,
+                chain,
+                now,
+                self.algorithms.all,
+            )?;
             if self.trust == Trust::IssuerAndName {
                 verify_server_name(&own, name)?;
             }

@@ -93,8 +93,22 @@ impl Analysis {
     }
 
     /// Records a gap in the current clause.
-    pub fn diagnose(&mut self, category: Category, reference: Option<String>, message: String, place: Place) {
-        self.diagnostics.push(Note { category, clause: self.clause, reference, message }, place);
+    pub fn diagnose(
+        &mut self,
+        category: Category,
+        reference: Option<String>,
+        message: String,
+        place: Place,
+    ) {
+        self.diagnostics.push(
+            Note {
+                category,
+                clause: self.clause,
+                reference,
+                message,
+            },
+            place,
+        );
     }
 
     /// Whether `size` more columns are within the limit. If not, the statement will fail.
@@ -112,29 +126,59 @@ impl Analysis {
         let mut columns = Vec::with_capacity(known.map_or(1, <[_]>::len) + system.len());
         if known.is_none() {
             let wildcard = self.trace.leaf(id, Part::Wildcard);
-            columns.push(Column { stored: Some(wildcard), ..self.unknown_columns(wildcard, Some(id)) });
+            columns.push(Column {
+                stored: Some(wildcard),
+                ..self.unknown_columns(wildcard, Some(id))
+            });
         }
         let declared = known.unwrap_or_default().iter().map(|column| match column {
-            catalog::Column { name, invisible: true, .. } => (name.as_str(), Presence::Invisible),
-            catalog::Column { name, generated: true, .. } => (name.as_str(), Presence::Generated),
+            catalog::Column {
+                name,
+                invisible: true,
+                ..
+            } => (name.as_str(), Presence::Invisible),
+            catalog::Column {
+                name,
+                generated: true,
+                ..
+            } => (name.as_str(), Presence::Generated),
             catalog::Column { name, .. } => (name.as_str(), Presence::Listed),
         });
-        for (name, presence) in declared.chain(system.iter().map(|&name| (name, Presence::System))) {
+        for (name, presence) in declared.chain(system.iter().map(|&name| (name, Presence::System)))
+        {
             let name = self.column_label(name);
             let value = self.trace.column(id, name);
-            columns.push(Column { name, value, stored: Some(value), relayed: None, presence });
+            columns.push(Column {
+                name,
+                value,
+                stored: Some(value),
+                relayed: None,
+                presence,
+            });
         }
         let population = self.trace.leaf(id, Part::Rows);
         let mut rows = Rows::default();
         rows.decide(EdgeKind::Rows, population);
         let growth = self.wants_refresh.then(|| Growth::of(id).into());
-        Relation { columns: Rc::new(columns.into()), rows: rows.node(&mut self.trace), population, growth }
+        Relation {
+            columns: Rc::new(columns.into()),
+            rows: rows.node(&mut self.trace),
+            population,
+            growth,
+        }
     }
 
     /// A run of unknown columns: those of `owner`, or else some that each have `value`.
     pub fn unknown_columns(&mut self, value: Node, owner: Option<StoredId>) -> Column {
-        let presence = Presence::Unknown(Unknown { owner, in_order: true, merged: false });
-        Column { presence, ..Column::local(self.column_label("*"), value) }
+        let presence = Presence::Unknown(Unknown {
+            owner,
+            in_order: true,
+            merged: false,
+        });
+        Column {
+            presence,
+            ..Column::local(self.column_label("*"), value)
+        }
     }
 
     /// Records that the statement refers to the stored column `leaf`.
@@ -151,7 +195,10 @@ impl Analysis {
             Some(Some(owner)) => {
                 let leaf = self.trace.column(owner, name);
                 let value = self.trace.pick(candidate.value, owner, leaf);
-                Column { stored: candidate.stored.map(|_| leaf), ..Column::local(name, value) }
+                Column {
+                    stored: candidate.stored.map(|_| leaf),
+                    ..Column::local(name, value)
+                }
             }
         }
     }
@@ -161,12 +208,17 @@ impl Analysis {
         let mut column = self.pick(candidate, name);
         if let Some(unknown) = candidate.unknown() {
             // Through `(SELECT * FROM t)`, a name is the only sign that t has the column.
-            let owner = unknown.owner.filter(|&owner| self.trace.stored(owner).storage != Storage::External);
-            column.stored = column.stored.or(owner.map(|owner| self.trace.column(owner, name)));
+            let owner = unknown
+                .owner
+                .filter(|&owner| self.trace.stored(owner).storage != Storage::External);
+            column.stored = column
+                .stored
+                .or(owner.map(|owner| self.trace.column(owner, name)));
             if unknown.merged {
                 let name = self.trace.symbols.get(name.shown).to_owned();
-                let message =
-                    format!("the position of `{name}` is unknown, so other arms cannot be paired with it");
+                let message = format!(
+                    "the position of `{name}` is unknown, so other arms cannot be paired with it"
+                );
                 self.diagnose(Category::Unresolved, Some(name), message, place);
             }
         }
@@ -174,7 +226,10 @@ impl Analysis {
             self.refer(leaf, Mention::Name, place);
         }
         // `SELECT b FROM (SELECT * FROM t) s` depends on the name t.b.
-        if let Some((_, mention)) = column.relayed.and_then(|leaf| self.references.get_mut(&leaf)) {
+        if let Some((_, mention)) = column
+            .relayed
+            .and_then(|leaf| self.references.get_mut(&leaf))
+        {
             *mention = Mention::Name;
         }
         column
@@ -188,8 +243,11 @@ impl Analysis {
         if !self.afford(found.candidates.len()) {
             return Column::local(name, Node::CONSTANT);
         }
-        let candidates: Vec<Column> =
-            found.candidates.iter().map(|&column| self.read(column, name, place)).collect();
+        let candidates: Vec<Column> = found
+            .candidates
+            .iter()
+            .map(|&column| self.read(column, name, place))
+            .collect();
         if found.certainty == Certainty::Ambiguous {
             let name = self.trace.symbols.get(name.shown).to_owned();
             let message = format!("`{name}` could belong to {}", self.owners(&candidates));
@@ -199,7 +257,10 @@ impl Analysis {
             certainty: found.certainty,
             ..Input::new(column.value, EdgeKind::Identity)
         };
-        Column { value: self.trace.value(None, candidates.iter().map(input)), ..candidates[0] }
+        Column {
+            value: self.trace.value(None, candidates.iter().map(input)),
+            ..candidates[0]
+        }
     }
 
     /// The columns that `*` gives among `columns`. Records the references.
@@ -216,9 +277,16 @@ impl Analysis {
 
     /// Makes `relation` the statement's result.
     pub fn set_result(&mut self, relation: &Relation) {
-        self.result_names = relation.columns.iter().map(|column| column.name.shown).collect();
-        self.outputs[0].columns =
-            relation.columns.iter().map(|column| (Node::CONSTANT, column.value)).collect();
+        self.result_names = relation
+            .columns
+            .iter()
+            .map(|column| column.name.shown)
+            .collect();
+        self.outputs[0].columns = relation
+            .columns
+            .iter()
+            .map(|column| (Node::CONSTANT, column.value))
+            .collect();
         self.outputs[0].rows.push(relation.rows);
         self.set_model(relation);
     }
@@ -228,7 +296,10 @@ impl Analysis {
         if !self.wants_constants {
             return Node::CONSTANT;
         }
-        let nowhere = self.trace.relation(&Stored { name: [""; 0].into(), storage: Storage::External });
+        let nowhere = self.trace.relation(&Stored {
+            name: [""; 0].into(),
+            storage: Storage::External,
+        });
         self.trace.leaf(nowhere, Part::Rows)
     }
 
@@ -263,14 +334,27 @@ impl Analysis {
     }
 
     /// Records a write: `columns` pairs leaves of `relation` with values, and `rows` decides its rows.
-    pub fn write(&mut self, relation: StoredId, columns: impl IntoIterator<Item = (Node, Node)>, rows: Node) {
+    pub fn write(
+        &mut self,
+        relation: StoredId,
+        columns: impl IntoIterator<Item = (Node, Node)>,
+        rows: Node,
+    ) {
         if self.is_dry_run {
             self.evaluate(rows);
-            return columns.into_iter().for_each(|(_, value)| self.evaluate(value));
+            return columns
+                .into_iter()
+                .for_each(|(_, value)| self.evaluate(value));
         }
-        let index =
-            self.outputs.iter().rposition(|output| output.relation == Some(relation)).unwrap_or_else(|| {
-                self.outputs.push(Output { relation: Some(relation), ..Output::default() });
+        let index = self
+            .outputs
+            .iter()
+            .rposition(|output| output.relation == Some(relation))
+            .unwrap_or_else(|| {
+                self.outputs.push(Output {
+                    relation: Some(relation),
+                    ..Output::default()
+                });
                 self.outputs.len() - 1
             });
         self.outputs[index].columns.extend(columns);
@@ -285,7 +369,8 @@ impl Analysis {
     /// Names the stored relations among the owners of `candidates`.
     fn owners(&self, candidates: &[Column]) -> String {
         const SHOWN: usize = 4;
-        let owner = |column: &Column| match column.stored.and_then(|leaf| self.trace.as_leaf(leaf)) {
+        let owner = |column: &Column| match column.stored.and_then(|leaf| self.trace.as_leaf(leaf))
+        {
             Some((id, _)) if self.trace.stored(id).storage != Storage::External => {
                 self.trace.stored(id).name.to_string()
             }

@@ -27,7 +27,10 @@ pub struct Relation {
 impl Relation {
     /// The same rows with other columns.
     pub fn with_columns(&self, columns: Vec<Column>) -> Self {
-        Self { columns: Rc::new(columns.into()), ..self.clone() }
+        Self {
+            columns: Rc::new(columns.into()),
+            ..self.clone()
+        }
     }
 
     /// A relation whose rows nothing stored decides.
@@ -90,13 +93,24 @@ pub struct Unknown {
 impl Column {
     /// A column that is local to the query.
     pub fn local(name: Label, value: Node) -> Self {
-        Self { name, value, stored: None, relayed: None, presence: Presence::Listed }
+        Self {
+            name,
+            value,
+            stored: None,
+            relayed: None,
+            presence: Presence::Listed,
+        }
     }
 
     /// This column as the output of a query, where naming it refers to nothing stored.
     pub fn as_output(self) -> Self {
         let presence = self.unknown().map_or(Presence::Listed, Presence::Unknown);
-        Self { stored: None, relayed: self.stored.or(self.relayed), presence, ..self }
+        Self {
+            stored: None,
+            relayed: self.stored.or(self.relayed),
+            presence,
+            ..self
+        }
     }
 
     /// What is known of the columns that this stands for, if their names are unknown.
@@ -178,18 +192,31 @@ impl Columns {
         }
         let mut index = self.index.borrow_mut();
         for (position, column) in self.list.iter().enumerate().skip(index.covered) {
-            index.positions.entry(key_of(column)).or_default().push(position as u32);
+            index
+                .positions
+                .entry(key_of(column))
+                .or_default()
+                .push(position as u32);
         }
         index.covered = self.list.len();
-        let positions = index.positions.get(&key).map_or(&[][..], |positions| positions);
+        let positions = index
+            .positions
+            .get(&key)
+            .map_or(&[][..], |positions| positions);
         let first = positions.partition_point(|&position| (position as usize) < from);
-        positions[first..].iter().map(|&position| self.list[position as usize]).collect()
+        positions[first..]
+            .iter()
+            .map(|&position| self.list[position as usize])
+            .collect()
     }
 }
 
 impl From<Vec<Column>> for Columns {
     fn from(list: Vec<Column>) -> Self {
-        Self { list, index: RefCell::default() }
+        Self {
+            list,
+            index: RefCell::default(),
+        }
     }
 }
 

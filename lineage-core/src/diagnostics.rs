@@ -108,9 +108,23 @@ impl Diagnostics {
         let mut places: Vec<Place> = self.listed.iter().map(|&(_, place)| place).collect();
         places.sort_unstable();
         let spans = text.spans(&places);
-        let locate = |(Note { category, clause, reference, message }, place)| {
+        let locate = |(
+            Note {
+                category,
+                clause,
+                reference,
+                message,
+            },
+            place,
+        )| {
             let span = spans[places.partition_point(|&other| other < place)];
-            Diagnostic { category, clause, reference, message, span }
+            Diagnostic {
+                category,
+                clause,
+                reference,
+                message,
+                span,
+            }
         };
         (self.listed.into_iter().map(locate).collect(), omitted)
     }

@@ -46,7 +46,12 @@ pub(crate) struct EdgeSet<'a> {
 
 impl<'a> EdgeSet<'a> {
     /// Computes the paths into `roots`.
-    pub fn new(trace: &'a Trace, text: &'a dyn Text, budget: &'a mut Budget, roots: &[Node]) -> Self {
+    pub fn new(
+        trace: &'a Trace,
+        text: &'a dyn Text,
+        budget: &'a mut Budget,
+        roots: &[Node],
+    ) -> Self {
         let (order, cyclic) = inputs_first(trace, roots);
         let mut set = Self {
             trace,
@@ -62,7 +67,9 @@ impl<'a> EdgeSet<'a> {
         // How many paths each arc has passed on, so that a further round handles only the new ones.
         let mut passed = vec![0; trace.input_count()];
         loop {
-            let grew = order.iter().fold(false, |grew, &node| set.pull(node, &mut passed) | grew);
+            let grew = order
+                .iter()
+                .fold(false, |grew, &node| set.pull(node, &mut passed) | grew);
             if !(cyclic && grew && set.budget.spend(order.len() / 8)) {
                 return set;
             }
@@ -80,10 +87,17 @@ impl<'a> EdgeSet<'a> {
             let last = self.groups[&(node, path.leaf, path.kind)];
             let simple = count_simple(paths, last);
             let crowded = simple > MAX_PATHS;
-            let surplus = if path.loops { simple > 0 } else { crowded && index == last as usize };
+            let surplus = if path.loops {
+                simple > 0
+            } else {
+                crowded && index == last as usize
+            };
             (!surplus).then_some((path, crowded))
         });
-        Path::of_leaf(self.trace, node).map(|path| (path, false)).into_iter().chain(listed)
+        Path::of_leaf(self.trace, node)
+            .map(|path| (path, false))
+            .into_iter()
+            .chain(listed)
     }
 
     /// The transformations of `path`, as indexes into [`EdgeSet::into_transformations`].
@@ -99,16 +113,27 @@ impl<'a> EdgeSet<'a> {
     pub fn into_transformations(self) -> Vec<Transformation> {
         let mut numbered: Vec<_> = self.transformations.into_iter().collect();
         numbered.sort_unstable_by_key(|&(_, index)| index);
-        numbered.into_iter().map(|(transformation, _)| transformation).collect()
+        numbered
+            .into_iter()
+            .map(|(transformation, _)| transformation)
+            .collect()
     }
 
     /// Extends the paths that the inputs of `node` have gained. Returns whether `node` gained any.
     fn pull(&mut self, node: Node, passed: &mut [u32]) -> bool {
         let (trace, before) = (self.trace, self.paths[node.index()].len());
-        for (input, passed) in trace.inputs(node).iter().zip(&mut passed[trace.input_range(node)]) {
+        for (input, passed) in trace
+            .inputs(node)
+            .iter()
+            .zip(&mut passed[trace.input_range(node)])
+        {
             let Some(kind) = input.kind else { continue };
             let leaf = Path::of_leaf(trace, input.node);
-            let available = if leaf.is_some() { 1 } else { self.paths[input.node.index()].len() };
+            let available = if leaf.is_some() {
+                1
+            } else {
+                self.paths[input.node.index()].len()
+            };
             if !self.budget.spend(available - *passed as usize) {
                 return false;
             }
@@ -129,7 +154,9 @@ impl<'a> EdgeSet<'a> {
             Shape::Value(Some(step)) => {
                 let step = self.transformation(node, step);
                 // `a UNION b UNION c` is one union, however it is bracketed.
-                if !(self.is_set_op[step as usize] && self.lists.iter(path.chain).next() == Some(step)) {
+                if !(self.is_set_op[step as usize]
+                    && self.lists.iter(path.chain).next() == Some(step))
+                {
                     path.chain = self.lists.prepend(step, path.chain);
                 }
             }
@@ -137,8 +164,9 @@ impl<'a> EdgeSet<'a> {
             Shape::Forward => {
                 let id = node.index() as u32;
                 let passed = self.lists.iter(path.forwards);
-                let (length, loops) =
-                    passed.fold((0, false), |(length, loops), other| (length + 1, loops || other == id));
+                let (length, loops) = passed.fold((0, false), |(length, loops), other| {
+                    (length + 1, loops || other == id)
+                });
                 self.budget.spend(length / 16);
                 path.loops |= loops;
                 path.forwards = self.lists.prepend(id, path.forwards);
@@ -158,7 +186,8 @@ impl<'a> EdgeSet<'a> {
                 slot.insert(index);
             }
             Entry::Occupied(mut last) => {
-                let twin = group(paths, *last.get()).find(|&other| paths[other].chain == path.chain);
+                let twin =
+                    group(paths, *last.get()).find(|&other| paths[other].chain == path.chain);
                 if let Some(twin) = twin {
                     paths[twin].certainty = paths[twin].certainty.min(path.certainty);
                     return;
@@ -185,7 +214,10 @@ impl<'a> EdgeSet<'a> {
         }
         self.budget.spend(sql.len() / 16);
         let next = self.transformations.len() as u32;
-        let index = *self.transformations.entry(Transformation { op: step.op, sql }).or_insert(next);
+        let index = *self
+            .transformations
+            .entry(Transformation { op: step.op, sql })
+            .or_insert(next);
         if index == next {
             self.is_set_op.push(step.op.set_operation().is_some());
         }
@@ -214,11 +246,14 @@ fn keywords(op: Op) -> String {
 
 /// The indexes of the paths that share a leaf and kind with the one at `last`, latest first.
 fn group(paths: &[Path], last: u32) -> impl Iterator<Item = usize> {
-    std::iter::successors(Some(last), |&index| paths[index as usize].previous).map(|index| index as usize)
+    std::iter::successors(Some(last), |&index| paths[index as usize].previous)
+        .map(|index| index as usize)
 }
 
 fn count_simple(paths: &[Path], last: u32) -> usize {
-    group(paths, last).filter(|&index| !paths[index].loops).count()
+    group(paths, last)
+        .filter(|&index| !paths[index].loops)
+        .count()
 }
 
 /// The computed nodes whose sources reach `roots`, each after its inputs, and whether they form a cycle.
@@ -238,10 +273,16 @@ fn inputs_first(trace: &Trace, roots: &[Node]) -> (Vec<Node>, bool) {
                 visits[node.index()] = Visit::Done;
                 order.push(node);
             }
-            Visit::New if !trace.inputs(node).is_empty() && !matches!(trace.shape(node), Shape::Rows) => {
+            Visit::New
+                if !trace.inputs(node).is_empty() && !matches!(trace.shape(node), Shape::Rows) =>
+            {
                 visits[node.index()] = Visit::Open;
                 pending.push((node, true));
-                let sources = trace.inputs(node).iter().rev().filter(|input| input.kind.is_some());
+                let sources = trace
+                    .inputs(node)
+                    .iter()
+                    .rev()
+                    .filter(|input| input.kind.is_some());
                 pending.extend(sources.map(|input| (input.node, false)));
             }
             Visit::Open => cyclic = true,

@@ -46,10 +46,17 @@ impl Rows {
 
     /// The value that `count(*)` folds: the rows of the stored relations under this scope.
     pub fn population(&mut self, trace: &mut Trace) -> Node {
-        *self.counted.get_or_insert_with(|| match self.populations[..] {
-            [only] => only,
-            _ => trace.value(None, self.populations.iter().map(|&node| Input::new(node, EdgeKind::Identity))),
-        })
+        *self
+            .counted
+            .get_or_insert_with(|| match self.populations[..] {
+                [only] => only,
+                _ => trace.value(
+                    None,
+                    self.populations
+                        .iter()
+                        .map(|&node| Input::new(node, EdgeKind::Identity)),
+                ),
+            })
     }
 
     /// The node for the influences so far.

@@ -56,26 +56,41 @@ impl Analysis {
     ) -> Merged {
         let mut keys = Vec::new();
         let swaps = order == MergeOrder::AsStored && kept == Kept::Right;
-        let (first, second) = if swaps { (&right, &left) } else { (&left, &right) };
+        let (first, second) = if swaps {
+            (&right, &left)
+        } else {
+            (&left, &right)
+        };
         if !self.afford((left.len() + right.len()) / 8) {
-            return Merged { columns: Vec::new(), count: 0, keys };
+            return Merged {
+                columns: Vec::new(),
+                count: 0,
+                keys,
+            };
         }
-        let mut names = using.unwrap_or_else(|| self.natural_names(first, second, &mut keys, place));
+        let mut names =
+            using.unwrap_or_else(|| self.natural_names(first, second, &mut keys, place));
         if order == MergeOrder::AsStored {
-            let position = |key| first.iter().position(|column| column.name.key == key).unwrap_or(usize::MAX);
+            let position = |key| {
+                first
+                    .iter()
+                    .position(|column| column.name.key == key)
+                    .unwrap_or(usize::MAX)
+            };
             names.sort_by_cached_key(|(name, _)| position(name.key));
         }
 
         let mut columns = Vec::with_capacity(left.len() + right.len());
         for &(name, place) in &names {
-            let [ours, theirs] =
-                [(&left, "left"), (&right, "right")].map(|(side, word)| self.key(side, name, word, place));
+            let [ours, theirs] = [(&left, "left"), (&right, "right")]
+                .map(|(side, word)| self.key(side, name, word, place));
             keys.extend([ours.value, theirs.value]);
             let merged = if kept == Kept::Right { theirs } else { ours };
             let value = match kept {
-                Kept::Both => self
-                    .trace
-                    .value(None, [ours, theirs].map(|side| Input::new(side.value, EdgeKind::Identity))),
+                Kept::Both => self.trace.value(
+                    None,
+                    [ours, theirs].map(|side| Input::new(side.value, EdgeKind::Identity)),
+                ),
                 _ => merged.value,
             };
             columns.push(Column::local(merged.name, value));
@@ -86,7 +101,11 @@ impl Analysis {
             .chain(second.iter())
             .filter(|column| column.is_unknown() || !merged.contains(&column.name.key));
         columns.extend(rest.map(|column| column.disordered()));
-        Merged { columns, count: names.len(), keys }
+        Merged {
+            columns,
+            count: names.len(),
+            keys,
+        }
     }
 
     fn key(&mut self, side: &Columns, name: Label, word: &str, place: Place) -> Column {
@@ -120,8 +139,16 @@ impl Analysis {
             }
         }
         let is_shared = |column: &&Column| {
-            column.is_listed() && second.named(column.name.key, 0).iter().any(Column::is_listed)
+            column.is_listed()
+                && second
+                    .named(column.name.key, 0)
+                    .iter()
+                    .any(Column::is_listed)
         };
-        first.iter().filter(is_shared).map(|column| (column.name, place)).collect()
+        first
+            .iter()
+            .filter(is_shared)
+            .map(|column| (column.name, place))
+            .collect()
     }
 }

@@ -30,12 +30,20 @@ impl RelationName {
 
     /// The name of `table` in this relation's namespace.
     pub fn sibling(&self, table: &str) -> Self {
-        self.namespace().iter().map(String::as_str).chain([table]).collect()
+        self.namespace()
+            .iter()
+            .map(String::as_str)
+            .chain([table])
+            .collect()
     }
 
     /// The name of `table` in the schema or database that this names.
     pub fn member(&self, table: &str) -> Self {
-        self.parts().iter().map(String::as_str).chain([table]).collect()
+        self.parts()
+            .iter()
+            .map(String::as_str)
+            .chain([table])
+            .collect()
     }
 
     /// The same name in lower case.
@@ -71,7 +79,12 @@ pub struct Quoted<'a>(pub &'a str);
 
 impl fmt::Display for Quoted<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if !self.0.is_empty() && self.0.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '$') {
+        if !self.0.is_empty()
+            && self
+                .0
+                .chars()
+                .all(|c| c.is_alphanumeric() || c == '_' || c == '$')
+        {
             return f.write_str(self.0);
         }
         write!(f, "\"{}\"", Printable(&self.0.replace('"', "\"\"")))

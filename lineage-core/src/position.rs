@@ -24,8 +24,15 @@ impl Analysis {
     ///
     /// Counts that differ are a `mismatch`. Where unknown columns hide the positions, no name is guessed:
     /// a slot gets an ordinal or every candidate, and there is an `unresolved`.
-    pub fn pair(&mut self, slots: &[Column], values: &[Column], fit: Fit, place: Place) -> Vec<Node> {
-        let both_known = |(slot, value): &(&Column, &Column)| !slot.is_unknown() && !value.is_unknown();
+    pub fn pair(
+        &mut self,
+        slots: &[Column],
+        values: &[Column],
+        fit: Fit,
+        place: Place,
+    ) -> Vec<Node> {
+        let both_known =
+            |(slot, value): &(&Column, &Column)| !slot.is_unknown() && !value.is_unknown();
         let front = slots.iter().zip(values).take_while(both_known).count();
         let mut paired: Vec<Node> = values[..front].iter().map(|value| value.value).collect();
         let (open_slots, open_values) = (&slots[front..], &values[front..]);
@@ -37,7 +44,11 @@ impl Analysis {
                 Fit::MoreValues => slots.len() <= values.len(),
             };
             if !fits {
-                let message = format!("the column counts differ: {} and {}", slots.len(), values.len());
+                let message = format!(
+                    "the column counts differ: {} and {}",
+                    slots.len(),
+                    values.len()
+                );
                 self.diagnose(Category::Mismatch, None, message, place);
             }
             paired.resize(slots.len(), Node::CONSTANT);
@@ -45,28 +56,60 @@ impl Analysis {
         }
 
         let from_end = open_slots.iter().rev().zip(open_values.iter().rev());
-        let back = if fit == Fit::Exact { from_end.take_while(both_known).count() } else { 0 };
+        let back = if fit == Fit::Exact {
+            from_end.take_while(both_known).count()
+        } else {
+            0
+        };
         let (open_values, last_values) = open_values.split_at(open_values.len() - back);
-        paired.extend(self.pair_unknown(&open_slots[..open_slots.len() - back], open_values, place));
+        paired.extend(self.pair_unknown(
+            &open_slots[..open_slots.len() - back],
+            open_values,
+            place,
+        ));
         paired.extend(last_values.iter().map(|value| value.value));
         paired
     }
 
     /// `columns` under the names of a column list.
-    pub fn rename(&mut self, columns: &[Column], names: &[Label], fit: Fit, place: Place) -> Vec<Column> {
+    pub fn rename(
+        &mut self,
+        columns: &[Column],
+        names: &[Label],
+        fit: Fit,
+        place: Place,
+    ) -> Vec<Column> {
         let (listed, unlisted): (Vec<Column>, Vec<Column>) =
             columns.iter().partition(|column| column.is_listed());
-        let mut renamed: Vec<Column> =
-            names.iter().map(|&name| Column::local(name, Node::CONSTANT)).collect();
+        let mut renamed: Vec<Column> = names
+            .iter()
+            .map(|&name| Column::local(name, Node::CONSTANT))
+            .collect();
         let values = self.pair(&renamed, &listed, fit, place);
-        let known = listed.iter().take(names.len()).take_while(|column| !column.is_unknown()).count();
+        let known = listed
+            .iter()
+            .take(names.len())
+            .take_while(|column| !column.is_unknown())
+            .count();
         for (position, (column, value)) in renamed.iter_mut().zip(values).enumerate() {
             column.value = value;
-            column.stored = listed[..known].get(position).and_then(|original| original.stored);
+            column.stored = listed[..known]
+                .get(position)
+                .and_then(|original| original.stored);
         }
         let partly_renamed = known < names.len();
-        let kept = if fit == Fit::Exact { &[] } else { &listed[known..] };
-        let rest = kept.iter().map(|&column| if partly_renamed { column.disordered() } else { column });
+        let kept = if fit == Fit::Exact {
+            &[]
+        } else {
+            &listed[known..]
+        };
+        let rest = kept.iter().map(|&column| {
+            if partly_renamed {
+                column.disordered()
+            } else {
+                column
+            }
+        });
         renamed.extend(rest.chain(unlisted));
         renamed
     }
@@ -74,7 +117,9 @@ impl Analysis {
     fn pair_unknown(&mut self, slots: &[Column], values: &[Column], place: Place) -> Vec<Node> {
         let same_run = |(slot, value): (&Column, &Column)| match (slot.unknown(), value.unknown()) {
             (None, None) => true,
-            (Some(slot), Some(value)) => slots.len() == 1 || (slot.owner.is_some() && slot == value),
+            (Some(slot), Some(value)) => {
+                slots.len() == 1 || (slot.owner.is_some() && slot == value)
+            }
             _ => false,
         };
         if slots.len() == values.len() && slots.iter().zip(values).all(same_run) {
@@ -85,11 +130,18 @@ impl Analysis {
         }
         let mut is_exact = false;
         let paired = match values {
-            [Column { value, presence: Presence::Unknown(unknown), .. }] => {
+            [
+                Column {
+                    value,
+                    presence: Presence::Unknown(unknown),
+                    ..
+                },
+            ] => {
                 // Whatever its position, a function's column comes from the function's arguments.
                 is_exact = unknown.owner.is_none() && !unknown.merged;
-                let owner =
-                    unknown.owner.filter(|_| unknown.in_order && !slots.iter().any(Column::is_unknown));
+                let owner = unknown
+                    .owner
+                    .filter(|_| unknown.in_order && !slots.iter().any(Column::is_unknown));
                 let at = |ordinal| {
                     let Some(owner) = owner else { return *value };
                     let leaf = self.trace.leaf(owner, Part::Ordinal(ordinal));

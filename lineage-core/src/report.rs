@@ -38,48 +38,78 @@ impl Analysis {
     ) -> Statement {
         let mut statement = Statement::empty(
             self.kind,
-            if self.is_inert { Status::Skipped } else { Status::Complete },
+            if self.is_inert {
+                Status::Skipped
+            } else {
+                Status::Complete
+            },
             span,
             end,
         );
         let outputs = std::mem::take(&mut self.outputs);
         let mut targets = Vec::new();
-        outputs.iter().for_each(|output| self.gather_targets(output, &mut targets));
+        outputs
+            .iter()
+            .for_each(|output| self.gather_targets(output, &mut targets));
         let values = targets.iter().map(|&(_, value)| value);
-        let roots: Vec<Node> = values.chain(self.variables.iter().map(|&(_, value)| value)).collect();
+        let roots: Vec<Node> = values
+            .chain(self.variables.iter().map(|&(_, value)| value))
+            .collect();
 
         let mut names = Names::new(&self.trace);
-        statement.columns = self.result_names.iter().map(|&name| names.shared(name)).collect();
+        statement.columns = self
+            .result_names
+            .iter()
+            .map(|&name| names.shared(name))
+            .collect();
         let mut set = EdgeSet::new(&self.trace, text, &mut self.budget, &roots);
         for &(target, value) in &targets {
-            let (before, target) = (statement.edges.len(), names.target(target, &statement.columns));
+            let (before, target) = (
+                statement.edges.len(),
+                names.target(target, &statement.columns),
+            );
             statement.edges.extend(names.edges(&set, value, &target));
-            if !set.afford(statement.edges[before..].iter().map(|edge| edge.via.len() / 4).sum()) {
+            if !set.afford(
+                statement.edges[before..]
+                    .iter()
+                    .map(|edge| edge.via.len() / 4)
+                    .sum(),
+            ) {
                 break;
             }
         }
-        let variable = |&(name, value)| (name, names.edges(&set, value, &Endpoint::default()).collect());
+        let variable = |&(name, value)| {
+            (
+                name,
+                names.edges(&set, value, &Endpoint::default()).collect(),
+            )
+        };
         let variables: Vec<(Symbol, Vec<Edge>)> = self.variables.iter().map(variable).collect();
         statement.transformations = set.into_transformations();
         if self.budget.is_exhausted() {
-            let message =
-                "the result would have more columns, paths or text than the limit `result_size` allows";
+            let message = "the result would have more columns, paths or text than the limit `result_size` allows";
             return self.fail(Category::LimitExceeded, message.into(), 0, text, span, end);
         }
 
         for edge in &mut statement.edges {
-            edge.set_operation =
-                edge.via.iter().find_map(|&step| statement.transformations[step].op.set_operation());
+            edge.set_operation = edge
+                .via
+                .iter()
+                .find_map(|&step| statement.transformations[step].op.set_operation());
         }
         for (name, edges) in variables {
-            let origins =
-                edges.iter().filter(|edge| !is_constant(edge)).map(|edge| origin(&statement, edge)).collect();
+            let origins = edges
+                .iter()
+                .filter(|edge| !is_constant(edge))
+                .map(|edge| origin(&statement, edge))
+                .collect();
             definitions.set_variable(self.trace.symbols.get(name), Variable { origins });
         }
         if self.wants_constants {
             let constants = statement.edges.extract_if(.., |edge| is_constant(edge));
-            statement.constants =
-                constants.map(|Edge { target, via, .. }| Constant { target, via }).collect();
+            statement.constants = constants
+                .map(|Edge { target, via, .. }| Constant { target, via })
+                .collect();
         }
         statement.reads = reads(&statement.edges);
         statement.refresh = self
@@ -109,17 +139,34 @@ impl Analysis {
         end: Span,
     ) -> Statement {
         let mut statement = Statement::empty(self.kind, Status::Failed, span, end);
-        self.diagnostics
-            .push_fatal(Note { category, clause: Clause::Statement, reference: None, message }, place);
+        self.diagnostics.push_fatal(
+            Note {
+                category,
+                clause: Clause::Statement,
+                reference: None,
+                message,
+            },
+            place,
+        );
         (statement.diagnostics, statement.diagnostics_omitted) = self.diagnostics.finish(text);
         statement.changes = self.changes;
         statement
     }
 
     /// With several `written` relations, or one and a query, there is no one result and so no guarantee.
-    fn refresh(&self, statement: &Statement, written: usize, family: &Family, text: &dyn Text) -> Refresh {
-        let mut growth =
-            self.model.as_ref().and_then(|model| model.growth.as_deref()).cloned().unwrap_or_default();
+    fn refresh(
+        &self,
+        statement: &Statement,
+        written: usize,
+        family: &Family,
+        text: &dyn Text,
+    ) -> Refresh {
+        let mut growth = self
+            .model
+            .as_ref()
+            .and_then(|model| model.growth.as_deref())
+            .cloned()
+            .unwrap_or_default();
         if written + usize::from(statement.kind == StatementKind::Select) > 1 {
             growth.taint(Operator::Unmodelled, 0);
         }
@@ -131,34 +178,45 @@ impl Analysis {
                 .for_each(|whole| growth.overlap(part, whole));
         }
         let columns = self.model.iter().flat_map(|model| model.columns.iter());
-        let names: Vec<&str> = columns.map(|column| self.trace.symbols.get(column.name.shown)).collect();
+        let names: Vec<&str> = columns
+            .map(|column| self.trace.symbols.get(column.name.shown))
+            .collect();
         growth.report(&statement.reads, &names, &self.trace, text)
     }
 
     /// Adds each target of `output` with the one node that holds all its paths.
     fn gather_targets(&mut self, output: &Output, targets: &mut Vec<(Target, Node)>) {
         let values = output.columns.iter().map(|&(_, value)| value);
-        let (influences, visited) =
-            influence::reached(&self.trace, output.rows.iter().copied().chain(values.clone()));
+        let (influences, visited) = influence::reached(
+            &self.trace,
+            output.rows.iter().copied().chain(values.clone()),
+        );
         self.afford(visited);
         let rows = self.trace.value(None, influences);
         let Some(relation) = output.relation else {
-            targets
-                .extend(values.enumerate().map(|(position, value)| (Target::ResultColumn(position), value)));
+            targets.extend(
+                values
+                    .enumerate()
+                    .map(|(position, value)| (Target::ResultColumn(position), value)),
+            );
             return targets.push((Target::ResultRows, rows));
         };
         // An upsert or a MERGE can give one column several values.
         let mut inputs: HashMap<Node, Vec<Input>> = HashMap::new();
         for &(leaf, value) in &output.columns {
-            inputs.entry(leaf).or_default().push(Input::new(value, EdgeKind::Identity));
+            inputs
+                .entry(leaf)
+                .or_default()
+                .push(Input::new(value, EdgeKind::Identity));
         }
         for &(leaf, _) in &output.columns {
             match inputs.remove(&leaf).as_deref() {
                 None => {}
                 Some([only]) => targets.push((Target::Leaf(leaf), only.node)),
-                Some(several) => {
-                    targets.push((Target::Leaf(leaf), self.trace.value(None, several.iter().copied())))
-                }
+                Some(several) => targets.push((
+                    Target::Leaf(leaf),
+                    self.trace.value(None, several.iter().copied()),
+                )),
             }
         }
         targets.push((Target::Leaf(self.trace.leaf(relation, Part::Rows)), rows));
@@ -166,16 +224,25 @@ impl Analysis {
 }
 
 fn is_constant(edge: &Edge) -> bool {
-    edge.source.relation.as_ref().is_some_and(|name| name.parts().is_empty())
+    edge.source
+        .relation
+        .as_ref()
+        .is_some_and(|name| name.parts().is_empty())
 }
 
 /// Every relation in a FROM has a `rows` edge. The target of an INSERT has none, and a conflict key alone
 /// does not make it read.
 fn reads(edges: &[Edge]) -> Vec<RelationName> {
     let counts = |edge: &&Edge| edge.kind <= EdgeKind::Join || edge.kind == EdgeKind::Rows;
-    let (rows, others): (Vec<&Edge>, Vec<&Edge>) =
-        edges.iter().filter(counts).partition(|edge| edge.kind == EdgeKind::Rows);
-    distinct(rows.into_iter().chain(others).filter_map(|edge| edge.source.relation.as_ref()))
+    let (rows, others): (Vec<&Edge>, Vec<&Edge>) = edges
+        .iter()
+        .filter(counts)
+        .partition(|edge| edge.kind == EdgeKind::Rows);
+    distinct(
+        rows.into_iter()
+            .chain(others)
+            .filter_map(|edge| edge.source.relation.as_ref()),
+    )
 }
 
 fn distinct<'a>(names: impl Iterator<Item = &'a RelationName>) -> Vec<RelationName> {
@@ -185,12 +252,19 @@ fn distinct<'a>(names: impl Iterator<Item = &'a RelationName>) -> Vec<RelationNa
 
 fn origin(statement: &Statement, edge: &Edge) -> Origin {
     let certainty = match edge {
-        Edge { ambiguous: true, .. } => Certainty::Ambiguous,
+        Edge {
+            ambiguous: true, ..
+        } => Certainty::Ambiguous,
         Edge { assumed: true, .. } => Certainty::Assumed,
         _ => Certainty::Certain,
     };
     let via = statement.via(edge).take(MAX_STEPS).cloned().collect();
-    Origin { source: edge.source.clone(), kind: edge.kind, certainty, via }
+    Origin {
+        source: edge.source.clone(),
+        kind: edge.kind,
+        certainty,
+        via,
+    }
 }
 
 /// Makes endpoints, which share one allocation for each name.
@@ -201,11 +275,16 @@ struct Names<'a> {
 
 impl<'a> Names<'a> {
     fn new(trace: &'a Trace) -> Self {
-        Self { trace, shared: vec![None; trace.symbols.len()] }
+        Self {
+            trace,
+            shared: vec![None; trace.symbols.len()],
+        }
     }
 
     fn shared(&mut self, symbol: Symbol) -> Arc<str> {
-        self.shared[symbol.index()].get_or_insert_with(|| self.trace.symbols.get(symbol).into()).clone()
+        self.shared[symbol.index()]
+            .get_or_insert_with(|| self.trace.symbols.get(symbol).into())
+            .clone()
     }
 
     fn target(&mut self, target: Target, result: &[Arc<str>]) -> Endpoint {
@@ -221,8 +300,10 @@ impl<'a> Names<'a> {
     }
 
     fn leaf(&mut self, leaf: Node) -> Endpoint {
-        let (relation, part) =
-            self.trace.as_leaf(leaf).expect("paths start at leaves, and writes end at them");
+        let (relation, part) = self
+            .trace
+            .as_leaf(leaf)
+            .expect("paths start at leaves, and writes end at them");
         self.endpoint(relation, part)
     }
 
@@ -230,16 +311,29 @@ impl<'a> Names<'a> {
         let stored = self.trace.stored(relation);
         Endpoint {
             relation: Some(stored.name.clone()),
-            column: if let Part::Column(name) = part { Some(self.shared(name)) } else { None },
+            column: if let Part::Column(name) = part {
+                Some(self.shared(name))
+            } else {
+                None
+            },
             position: None,
             wildcard: matches!(part, Part::Wildcard | Part::Ordinal(_)),
-            ordinal: if let Part::Ordinal(ordinal) = part { Some(ordinal as usize) } else { None },
+            ordinal: if let Part::Ordinal(ordinal) = part {
+                Some(ordinal as usize)
+            } else {
+                None
+            },
             external: stored.storage == Storage::External,
             temporary: stored.storage == Storage::Temporary,
         }
     }
 
-    fn edges(&mut self, set: &EdgeSet<'_>, value: Node, target: &Endpoint) -> impl Iterator<Item = Edge> {
+    fn edges(
+        &mut self,
+        set: &EdgeSet<'_>,
+        value: Node,
+        target: &Endpoint,
+    ) -> impl Iterator<Item = Edge> {
         set.edges(value).map(|(path, more_paths)| Edge {
             source: self.leaf(path.leaf),
             target: target.clone(),
@@ -252,11 +346,22 @@ impl<'a> Names<'a> {
         })
     }
 
-    fn references(&mut self, mentions: &HashMap<Node, (Place, Mention)>, text: &dyn Text) -> Vec<Reference> {
-        let mut mentions: Vec<_> =
-            mentions.iter().map(|(&leaf, &(place, mention))| (place, leaf, mention)).collect();
+    fn references(
+        &mut self,
+        mentions: &HashMap<Node, (Place, Mention)>,
+        text: &dyn Text,
+    ) -> Vec<Reference> {
+        let mut mentions: Vec<_> = mentions
+            .iter()
+            .map(|(&leaf, &(place, mention))| (place, leaf, mention))
+            .collect();
         mentions.sort_unstable_by_key(|&(place, leaf, _)| (place, leaf.index()));
-        let spans = text.spans(&mentions.iter().map(|&(place, ..)| place).collect::<Vec<_>>());
+        let spans = text.spans(
+            &mentions
+                .iter()
+                .map(|&(place, ..)| place)
+                .collect::<Vec<_>>(),
+        );
         let reference = |((_, leaf, mention), span)| Reference {
             endpoint: self.leaf(leaf),
             span,

@@ -99,7 +99,11 @@ impl Found {
 
     fn known(columns: &Columns, key: Symbol, from: usize) -> Option<Self> {
         let mut candidates = columns.named(key, from);
-        if candidates.len() > 1 && candidates.iter().any(|column| column.presence != Presence::System) {
+        if candidates.len() > 1
+            && candidates
+                .iter()
+                .any(|column| column.presence != Presence::System)
+        {
             candidates.retain(|column| column.presence != Presence::System);
         }
         Self::of(candidates)
@@ -109,7 +113,14 @@ impl Found {
         // `SELECT a, a FROM t ORDER BY a` has two candidates, but one meaning.
         let first = candidates.first()?.value;
         let is_one = candidates.iter().all(|column| column.value == first);
-        Some(Self { candidates, certainty: if is_one { Certainty::Certain } else { Certainty::Ambiguous } })
+        Some(Self {
+            candidates,
+            certainty: if is_one {
+                Certainty::Certain
+            } else {
+                Certainty::Ambiguous
+            },
+        })
     }
 
     fn at_best(mut self, certainty: Certainty) -> Self {
@@ -157,7 +168,10 @@ impl Scope {
     /// The end of the innermost FROM so far.
     pub fn mark(&mut self) -> Mark {
         let level = self.innermost();
-        Mark { bindings: level.bindings.len(), columns: level.columns.len() }
+        Mark {
+            bindings: level.bindings.len(),
+            columns: level.columns.len(),
+        }
     }
 
     /// Hides what stands before `floor`, and returns the floor to put back.
@@ -194,7 +208,9 @@ impl Scope {
 
     /// How the innermost level's aliases are seen.
     pub fn alias_rule(&self) -> AliasRule {
-        self.levels.last().map_or(AliasRule::Hidden, |level| level.alias_rule)
+        self.levels
+            .last()
+            .map_or(AliasRule::Hidden, |level| level.alias_rule)
     }
 
     /// Sets how the innermost level's aliases are seen.
@@ -209,9 +225,16 @@ impl Scope {
 
     /// What the bare name `key` means.
     pub fn column(&self, key: Symbol) -> Option<Found> {
-        let mut levels = self.levels.iter().rev().enumerate().filter_map(|(up, level)| {
-            level.find(key, up > 0).inspect(|found| self.note_level(up, found.is_known()))
-        });
+        let mut levels = self
+            .levels
+            .iter()
+            .rev()
+            .enumerate()
+            .filter_map(|(up, level)| {
+                level
+                    .find(key, up > 0)
+                    .inspect(|found| self.note_level(up, found.is_known()))
+            });
         let mut nearest = levels.next()?;
         if nearest.is_known() {
             let is_passed_over = |own: &Level| {
@@ -219,7 +242,11 @@ impl Scope {
                     && own.aliases.named(key, 0).is_empty()
                     && !own.columns.named(key, 0).is_empty()
             };
-            let outer = self.levels.last().is_some_and(is_passed_over).then(|| levels.find(Found::is_known));
+            let outer = self
+                .levels
+                .last()
+                .is_some_and(is_passed_over)
+                .then(|| levels.find(Found::is_known));
             return Some(outer.flatten().unwrap_or(nearest));
         }
         for outer in levels {
@@ -239,17 +266,26 @@ impl Scope {
         accepts: impl Fn(&[String]) -> bool + 'a,
     ) -> impl Iterator<Item = &'a Binding> {
         let is_named = move |binding: &Binding| {
-            binding.name == name && binding.stored.as_ref().is_none_or(|stored| accepts(stored.namespace()))
+            binding.name == name
+                && binding
+                    .stored
+                    .as_ref()
+                    .is_none_or(|stored| accepts(stored.namespace()))
         };
         let levels = self.levels.iter().rev().enumerate();
         let visible = levels.flat_map(|(up, level)| {
-            level.bindings[level.floor.bindings..].iter().rev().map(move |binding| (up, binding))
+            level.bindings[level.floor.bindings..]
+                .iter()
+                .rev()
+                .map(move |binding| (up, binding))
         });
         let mut is_nearest = true;
-        visible.filter(move |(_, binding)| is_named(binding)).map(move |(up, binding)| {
-            self.note_level(up, std::mem::take(&mut is_nearest));
-            binding
-        })
+        visible
+            .filter(move |(_, binding)| is_named(binding))
+            .map(move |(up, binding)| {
+                self.note_level(up, std::mem::take(&mut is_nearest));
+                binding
+            })
     }
 
     /// How many names have been found in an outer query.
@@ -258,11 +294,14 @@ impl Scope {
     }
 
     fn note_level(&self, up: usize, is_meant: bool) {
-        self.correlations.set(self.correlations.get() + usize::from(up > 0 && is_meant));
+        self.correlations
+            .set(self.correlations.get() + usize::from(up > 0 && is_meant));
     }
 
     fn innermost(&mut self) -> &mut Level {
-        self.levels.last_mut().expect("names are bound only within a query")
+        self.levels
+            .last_mut()
+            .expect("names are bound only within a query")
     }
 }
 

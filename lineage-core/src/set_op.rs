@@ -19,11 +19,20 @@ impl Analysis {
         let arms = others.iter().map(|(arm, place)| (&arm.columns[..], *place));
         let columns = self.stack(Some(Step::keywords(op)), &first.columns, arms);
         if op != Op::UnionAll {
-            columns.iter().for_each(|column| rows.decide(EdgeKind::Distinct, column.value));
+            columns
+                .iter()
+                .for_each(|column| rows.decide(EdgeKind::Distinct, column.value));
         }
         let population = rows.population(&mut self.trace);
-        let growth = self.wants_refresh.then(|| self.grow(op, first, others).into());
-        Relation { columns: Rc::new(columns.into()), rows: rows.node(&mut self.trace), population, growth }
+        let growth = self
+            .wants_refresh
+            .then(|| self.grow(op, first, others).into());
+        Relation {
+            columns: Rc::new(columns.into()),
+            rows: rows.node(&mut self.trace),
+            population,
+            growth,
+        }
     }
 
     fn grow(&mut self, op: Op, first: &Relation, others: &[(Relation, Place)]) -> Growth {
@@ -41,7 +50,11 @@ impl Analysis {
         };
         let place = others.first().map_or(0, |&(_, place)| place);
         let mut arms = vec![through(first, left, place)];
-        arms.extend(others.iter().map(|(arm, place)| through(arm, right, *place)));
+        arms.extend(
+            others
+                .iter()
+                .map(|(arm, place)| through(arm, right, *place)),
+        );
         if matches!(op, Op::Union | Op::UnionAll) {
             return Growth::unite(arms);
         }
@@ -64,13 +77,19 @@ impl Analysis {
             if !self.afford(first.len()) {
                 break;
             }
-            for (values, value) in values.iter_mut().zip(self.pair(first, arm, Fit::Exact, place)) {
+            for (values, value) in values
+                .iter_mut()
+                .zip(self.pair(first, arm, Fit::Exact, place))
+            {
                 if values.last() != Some(&value) {
                     values.push(value);
                 }
             }
             if is_open
-                && !arm.iter().map(|column| column.presence).eq(first.iter().map(|column| column.presence))
+                && !arm
+                    .iter()
+                    .map(|column| column.presence)
+                    .eq(first.iter().map(|column| column.presence))
             {
                 for column in &mut columns {
                     if let Presence::Unknown(unknown) = &mut column.presence {
@@ -80,7 +99,9 @@ impl Analysis {
             }
         }
         for (column, values) in columns.iter_mut().zip(values) {
-            let inputs = values.into_iter().map(|value| Input::new(value, EdgeKind::Identity));
+            let inputs = values
+                .into_iter()
+                .map(|value| Input::new(value, EdgeKind::Identity));
             column.value = self.trace.value(step, inputs);
         }
         columns

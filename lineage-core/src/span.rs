@@ -23,12 +23,18 @@ impl Span {
         let (mut span, mut line_start) = (self, 0);
         for at in memchr::memchr2_iter(b'\n', b'\r', bytes) {
             if bytes[at] == b'\n' || bytes.get(at + 1) != Some(&b'\n') {
-                span = Span { line: span.line.saturating_add(1), column: 1 };
+                span = Span {
+                    line: span.line.saturating_add(1),
+                    column: 1,
+                };
                 line_start = at + 1;
             }
         }
         let width = u32::try_from(text[line_start..].chars().count()).unwrap_or(u32::MAX);
-        Span { column: span.column.saturating_add(width), ..span }
+        Span {
+            column: span.column.saturating_add(width),
+            ..span
+        }
     }
 }
 

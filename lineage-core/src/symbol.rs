@@ -38,7 +38,12 @@ impl Default for Symbols {
         let mut bounds = Vec::with_capacity(224);
         bounds.push(0);
         let (text, table) = (String::with_capacity(1000), HashTable::with_capacity(224));
-        Self { text, bounds, table, hasher: DefaultHashBuilder::default() }
+        Self {
+            text,
+            bounds,
+            table,
+            hasher: DefaultHashBuilder::default(),
+        }
     }
 }
 
@@ -46,22 +51,35 @@ impl Symbols {
     /// The one symbol for `text`.
     pub fn intern(&mut self, text: &str) -> Symbol {
         let hash = self.hasher.hash_one(text);
-        if let Some(&(_, symbol)) = self.table.find(hash, |&(h, known)| h == hash && self.get(known) == text)
+        if let Some(&(_, symbol)) = self
+            .table
+            .find(hash, |&(h, known)| h == hash && self.get(known) == text)
         {
             return symbol;
         }
         let symbol = Symbol(self.len() as u32);
         self.text.push_str(text);
         self.bounds.push(self.text.len());
-        self.table.insert_unique(hash, (hash, symbol), |&(hash, _)| hash);
+        self.table
+            .insert_unique(hash, (hash, symbol), |&(hash, _)| hash);
         symbol
     }
 
     /// The label for `text`, whose key is in lower case if `ignore_case`.
     pub fn label(&mut self, text: &str, ignore_case: bool) -> Label {
         let shown = self.intern(text);
-        let folds = ignore_case && text.bytes().any(|byte| byte.is_ascii_uppercase() || !byte.is_ascii());
-        Label { shown, key: if folds { self.intern(&text.to_lowercase()) } else { shown } }
+        let folds = ignore_case
+            && text
+                .bytes()
+                .any(|byte| byte.is_ascii_uppercase() || !byte.is_ascii());
+        Label {
+            shown,
+            key: if folds {
+                self.intern(&text.to_lowercase())
+            } else {
+                shown
+            },
+        }
     }
 
     /// The text of `symbol`.

@@ -33,34 +33,61 @@ fn analysis() -> Analysis {
 
 /// A table with one column for each letter of `columns`, or with unknown ones for `*`.
 fn table(analysis: &mut Analysis, name: &str, columns: &str) -> Relation {
-    let id = analysis.trace.relation(&Stored { name: [name].into(), storage: Storage::Permanent });
+    let id = analysis.trace.relation(&Stored {
+        name: [name].into(),
+        storage: Storage::Permanent,
+    });
     let known: Vec<catalog::Column> = columns.chars().map(catalog::Column::from).collect();
     analysis.stored_relation(id, (columns != "*").then_some(&known), &[])
 }
 
 fn apply(analysis: &mut Analysis, function: u32, kind: EdgeKind, inputs: &[Node]) -> Node {
-    let step = Step::new(Op::Expression, Tokens { start: function, end: function + 1 });
-    analysis.trace.value(Some(step), inputs.iter().map(|&node| Input::new(node, kind)))
+    let step = Step::new(
+        Op::Expression,
+        Tokens {
+            start: function,
+            end: function + 1,
+        },
+    );
+    analysis.trace.value(
+        Some(step),
+        inputs.iter().map(|&node| Input::new(node, kind)),
+    )
 }
 
 fn finish(mut analysis: Analysis, value: Node, rows: Node) -> Statement {
     let column = Column::local(analysis.column_label("x"), value);
-    analysis.set_result(&Relation { rows, ..Relation::constant(vec![column]) });
+    analysis.set_result(&Relation {
+        rows,
+        ..Relation::constant(vec![column])
+    });
     analysis.finish(&Numbered, Span::START, Span::START, &mut definitions())
 }
 
 /// Each edge as its source, kind and steps.
 fn edges(statement: &Statement) -> Vec<String> {
-    let steps = |edge| statement.via(edge).map(|step| format!(" {}", step.sql)).collect::<String>();
-    statement.edges.iter().map(|edge| format!("{} {}{}", edge.source, edge.kind, steps(edge))).collect()
+    let steps = |edge| {
+        statement
+            .via(edge)
+            .map(|step| format!(" {}", step.sql))
+            .collect::<String>()
+    };
+    statement
+        .edges
+        .iter()
+        .map(|edge| format!("{} {}{}", edge.source, edge.kind, steps(edge)))
+        .collect()
 }
 
 #[test]
 fn edges_are_the_same_only_if_their_steps_read_the_same() {
     let mut analysis = analysis();
     let a = table(&mut analysis, "t", "a").columns[0].value;
-    let arms = [1, 2, 1].map(|function| apply(&mut analysis, function, EdgeKind::Transformation, &[a]));
-    let all = analysis.trace.value(None, arms.map(|arm| Input::new(arm, EdgeKind::Identity)));
+    let arms =
+        [1, 2, 1].map(|function| apply(&mut analysis, function, EdgeKind::Transformation, &[a]));
+    let all = analysis
+        .trace
+        .value(None, arms.map(|arm| Input::new(arm, EdgeKind::Identity)));
     assert_eq!(
         edges(&finish(analysis, all, Node::CONSTANT)),
         ["t.a transformation f1", "t.a transformation f2"]
@@ -73,7 +100,10 @@ fn the_greatest_kind_on_a_path_wins() {
     let a = table(&mut analysis, "t", "a").columns[0].value;
     let inner = apply(&mut analysis, 1, EdgeKind::Window, &[a]);
     let outer = apply(&mut analysis, 2, EdgeKind::Aggregation, &[inner]);
-    assert_eq!(edges(&finish(analysis, outer, Node::CONSTANT)), ["t.a window f2 f1"]);
+    assert_eq!(
+        edges(&finish(analysis, outer, Node::CONSTANT)),
+        ["t.a window f2 f1"]
+    );
 }
 
 #[test]
@@ -81,7 +111,8 @@ fn paths_that_double_are_capped() {
     let mut analysis = analysis();
     let mut value = table(&mut analysis, "t", "a").columns[0].value;
     for _ in 0..40 {
-        let arms = [1, 2].map(|function| apply(&mut analysis, function, EdgeKind::Transformation, &[value]));
+        let arms = [1, 2]
+            .map(|function| apply(&mut analysis, function, EdgeKind::Transformation, &[value]));
         value = apply(&mut analysis, 3, EdgeKind::Transformation, &arms);
     }
     let statement = finish(analysis, value, Node::CONSTANT);
@@ -94,13 +125,23 @@ fn a_cycle_is_its_least_fixed_point() {
     let mut analysis = analysis();
     let t = table(&mut analysis, "t", "ab");
     let forward = analysis.trace.forward();
-    let step = apply(&mut analysis, 1, EdgeKind::Transformation, &[forward, t.columns[1].value]);
-    let column = analysis
-        .trace
-        .value(None, [t.columns[0].value, step].map(|node| Input::new(node, EdgeKind::Identity)));
+    let step = apply(
+        &mut analysis,
+        1,
+        EdgeKind::Transformation,
+        &[forward, t.columns[1].value],
+    );
+    let column = analysis.trace.value(
+        None,
+        [t.columns[0].value, step].map(|node| Input::new(node, EdgeKind::Identity)),
+    );
     analysis.trace.bind(forward, column);
-    let expected =
-        ["t.a identity", "t.b transformation f1", "t.a transformation f1", "t.b transformation f1 f1"];
+    let expected = [
+        "t.a identity",
+        "t.b transformation f1",
+        "t.a transformation f1",
+        "t.b transformation f1 f1",
+    ];
     assert_eq!(edges(&finish(analysis, column, Node::CONSTANT)), expected);
 }
 
@@ -113,7 +154,11 @@ fn an_influence_counts_only_if_an_output_reaches_it() {
         rows.decide(EdgeKind::Filter, u.columns[0].value);
         let rows = rows.node(&mut analysis.trace);
         let exists = analysis.trace.value(None, [Input::influences_of(rows)]);
-        edges(&finish(analysis, if is_read { exists } else { Node::CONSTANT }, Node::CONSTANT))
+        edges(&finish(
+            analysis,
+            if is_read { exists } else { Node::CONSTANT },
+            Node::CONSTANT,
+        ))
     };
     assert_eq!(reached(true), ["u(rows) rows", "u.c filter"]);
     assert_eq!(reached(false), [""; 0]);
@@ -127,7 +172,10 @@ fn a_filter_is_no_source_of_a_count() {
     rows.decide(EdgeKind::Filter, t.columns[0].value);
     let population = rows.population(&mut analysis.trace);
     let count = apply(&mut analysis, 1, EdgeKind::Aggregation, &[population]);
-    assert_eq!(edges(&finish(analysis, count, Node::CONSTANT)), ["t(rows) aggregation f1"]);
+    assert_eq!(
+        edges(&finish(analysis, count, Node::CONSTANT)),
+        ["t(rows) aggregation f1"]
+    );
 }
 
 #[test]
@@ -143,19 +191,33 @@ fn a_set_operation_is_not_repeated_in_a_chain() {
         "v.a identity UNION INTERSECT ALL",
         "w.a identity UNION INTERSECT ALL",
     ];
-    assert_eq!(edges(&finish(analysis, outer.columns[0].value, Node::CONSTANT)), expected);
+    assert_eq!(
+        edges(&finish(analysis, outer.columns[0].value, Node::CONSTANT)),
+        expected
+    );
 }
 
 #[test]
 fn a_merged_column_is_that_of_the_side_that_is_kept() {
-    for (kept, expected) in [(Kept::Neither, "t"), (Kept::Left, "t"), (Kept::Right, "u"), (Kept::Both, "tu")]
-    {
+    for (kept, expected) in [
+        (Kept::Neither, "t"),
+        (Kept::Left, "t"),
+        (Kept::Right, "u"),
+        (Kept::Both, "tu"),
+    ] {
         let mut analysis = analysis();
         let sides = [("t", "ka"), ("u", "ck")]
             .map(|(name, columns)| table(&mut analysis, name, columns).columns.to_vec().into());
         let merged = analysis.merge_columns(sides, None, kept, MergeOrder::AsListed, 0);
         let statement = finish(analysis, merged.columns[0].value, Node::CONSTANT);
-        assert_eq!(statement.reads.iter().map(|name| name.table()).collect::<String>(), expected);
+        assert_eq!(
+            statement
+                .reads
+                .iter()
+                .map(|name| name.table())
+                .collect::<String>(),
+            expected
+        );
     }
 }
 
@@ -186,19 +248,48 @@ fn unknown_columns_make_a_name_less_certain() {
 #[test]
 fn a_result_past_its_limit_fails() {
     let mut analysis = Analysis::new(false, 2);
-    let all: Vec<Node> = table(&mut analysis, "t", "abc").listed().map(|column| column.value).collect();
+    let all: Vec<Node> = table(&mut analysis, "t", "abc")
+        .listed()
+        .map(|column| column.value)
+        .collect();
     let value = apply(&mut analysis, 1, EdgeKind::Transformation, &all);
-    assert_eq!(finish(analysis, value, Node::CONSTANT).status, Status::Failed);
+    assert_eq!(
+        finish(analysis, value, Node::CONSTANT).status,
+        Status::Failed
+    );
 }
 
 #[test]
 fn a_change_to_a_column_that_is_not_there_makes_the_columns_unknown() {
     let mut definitions = definitions();
     let mut change = |action| {
-        definitions.apply(&Change { relation: ["t"].into(), temporary: false, action });
-        definitions.resolve(&["t"]).columns.map(|columns| columns[0].name.clone())
+        definitions.apply(&Change {
+            relation: ["t"].into(),
+            temporary: false,
+            action,
+        });
+        definitions
+            .resolve(&["t"])
+            .columns
+            .map(|columns| columns[0].name.clone())
     };
-    change(Action::Create { object: ObjectKind::Table, columns: Some(vec!["a".into()]) });
-    assert_eq!(change(Action::RenameColumn { column: "a".into(), to: "b".into() }).as_deref(), Some("b"));
-    assert_eq!(change(Action::RenameColumn { column: "a".into(), to: "c".into() }), None);
+    change(Action::Create {
+        object: ObjectKind::Table,
+        columns: Some(vec!["a".into()]),
+    });
+    assert_eq!(
+        change(Action::RenameColumn {
+            column: "a".into(),
+            to: "b".into()
+        })
+        .as_deref(),
+        Some("b")
+    );
+    assert_eq!(
+        change(Action::RenameColumn {
+            column: "a".into(),
+            to: "c".into()
+        }),
+        None
+    );
 }

@@ -88,12 +88,20 @@ pub struct Input {
 impl Input {
     /// An arc that passes on the sources of `node`, and the influences that come with it.
     pub fn new(node: Node, kind: EdgeKind) -> Self {
-        Self { node, kind: Some(kind), certainty: Certainty::Certain }
+        Self {
+            node,
+            kind: Some(kind),
+            certainty: Certainty::Certain,
+        }
     }
 
     /// An arc that passes on only influences, as `EXISTS (...)` does.
     pub fn influences_of(node: Node) -> Self {
-        Self { node, kind: None, certainty: Certainty::Certain }
+        Self {
+            node,
+            kind: None,
+            certainty: Certainty::Certain,
+        }
     }
 }
 
@@ -116,12 +124,18 @@ pub(crate) enum StepText {
 impl Step {
     /// A step whose text is some of the statement's tokens.
     pub fn new(op: Op, tokens: Tokens) -> Self {
-        Self { op, sql: StepText::Tokens(tokens) }
+        Self {
+            op,
+            sql: StepText::Tokens(tokens),
+        }
     }
 
     /// A step that has no text but its keywords.
     pub fn keywords(op: Op) -> Self {
-        Self { op, sql: StepText::Keywords }
+        Self {
+            op,
+            sql: StepText::Keywords,
+        }
     }
 }
 
@@ -160,7 +174,10 @@ pub struct Trace {
 impl Default for Trace {
     fn default() -> Self {
         let mut nodes = Vec::with_capacity(256);
-        nodes.push(NodeData { shape: Shape::Value(None), inputs: 0..0 });
+        nodes.push(NodeData {
+            shape: Shape::Value(None),
+            inputs: 0..0,
+        });
         Self {
             symbols: Symbols::default(),
             nodes,
@@ -206,7 +223,10 @@ impl Trace {
 
     /// A node to be used now and given its meaning by [`Trace::bind`].
     pub fn forward(&mut self) -> Node {
-        self.push(Shape::Forward, [Input::new(Node::CONSTANT, EdgeKind::Identity)])
+        self.push(
+            Shape::Forward,
+            [Input::new(Node::CONSTANT, EdgeKind::Identity)],
+        )
     }
 
     /// Makes a node from [`Trace::forward`] stand for `node`.
@@ -226,7 +246,8 @@ impl Trace {
     /// Whether `node` is one of the values that `is_given`, or is computed from them alone in one step.
     pub fn follows_from(&self, node: Node, is_given: impl Fn(Node) -> bool) -> bool {
         is_given(node)
-            || (self.as_leaf(node).is_none() && self.inputs(node).iter().all(|input| is_given(input.node)))
+            || (self.as_leaf(node).is_none()
+                && self.inputs(node).iter().all(|input| is_given(input.node)))
     }
 
     pub(crate) fn id_of(&self, stored: &Stored) -> Option<StoredId> {
@@ -243,20 +264,29 @@ impl Trace {
         if value == from {
             return to;
         }
-        self.push(Shape::Pick { from, to }, [Input::new(value, EdgeKind::Identity)])
+        self.push(
+            Shape::Pick { from, to },
+            [Input::new(value, EdgeKind::Identity)],
+        )
     }
 
     /// Adds a node, unless it would have no input: constants cost nothing.
     pub(crate) fn push(&mut self, shape: Shape, inputs: impl IntoIterator<Item = Input>) -> Node {
         let start = self.inputs.len() as u32;
         let keeps_constants = matches!(shape, Shape::Forward);
-        self.inputs
-            .extend(inputs.into_iter().filter(|input| keeps_constants || input.node != Node::CONSTANT));
+        self.inputs.extend(
+            inputs
+                .into_iter()
+                .filter(|input| keeps_constants || input.node != Node::CONSTANT),
+        );
         let end = self.inputs.len() as u32;
         if start == end {
             return Node::CONSTANT;
         }
-        self.nodes.push(NodeData { shape, inputs: start..end });
+        self.nodes.push(NodeData {
+            shape,
+            inputs: start..end,
+        });
         Node(self.nodes.len() as u32 - 1)
     }
 
@@ -283,7 +313,10 @@ impl Trace {
 
     fn leaf_shown_as(&mut self, relation: StoredId, key: Part, shown: Part) -> Node {
         *self.leaves.entry((relation, key)).or_insert_with(|| {
-            self.nodes.push(NodeData { shape: Shape::Leaf(relation, shown), inputs: 0..0 });
+            self.nodes.push(NodeData {
+                shape: Shape::Leaf(relation, shown),
+                inputs: 0..0,
+            });
             Node(self.nodes.len() as u32 - 1)
         })
     }

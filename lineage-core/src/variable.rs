@@ -38,7 +38,10 @@ impl Analysis {
         if !self.afford(origins.len()) {
             return Node::CONSTANT;
         }
-        let inputs: Vec<Input> = origins.iter().filter_map(|origin| self.retrace(origin)).collect();
+        let inputs: Vec<Input> = origins
+            .iter()
+            .filter_map(|origin| self.retrace(origin))
+            .collect();
         self.trace.value(None, inputs)
     }
 
@@ -46,24 +49,42 @@ impl Analysis {
         let source = &origin.source;
         let storage = match source {
             Endpoint { external: true, .. } => Storage::External,
-            Endpoint { temporary: true, .. } => Storage::Temporary,
+            Endpoint {
+                temporary: true, ..
+            } => Storage::Temporary,
             _ => Storage::Permanent,
         };
-        let relation = self.trace.relation(&Stored { name: source.relation.clone()?, storage });
+        let relation = self.trace.relation(&Stored {
+            name: source.relation.clone()?,
+            storage,
+        });
         let mut node = match (&source.column, source.ordinal) {
             (Some(column), _) => {
                 let name = self.column_label(column);
                 self.trace.column(relation, name)
             }
             (None, Some(ordinal)) => self.trace.leaf(relation, Part::Ordinal(ordinal as u32)),
-            (None, None) => {
-                self.trace.leaf(relation, if source.wildcard { Part::Wildcard } else { Part::Rows })
-            }
+            (None, None) => self.trace.leaf(
+                relation,
+                if source.wildcard {
+                    Part::Wildcard
+                } else {
+                    Part::Rows
+                },
+            ),
         };
         for Transformation { op, sql } in origin.via.iter().rev() {
-            let step = Step { op: *op, sql: StepText::Recalled(self.trace.symbols.intern(sql)) };
-            node = self.trace.value(Some(step), [Input::new(node, EdgeKind::Identity)]);
+            let step = Step {
+                op: *op,
+                sql: StepText::Recalled(self.trace.symbols.intern(sql)),
+            };
+            node = self
+                .trace
+                .value(Some(step), [Input::new(node, EdgeKind::Identity)]);
         }
-        Some(Input { certainty: origin.certainty, ..Input::new(node, origin.kind) })
+        Some(Input {
+            certainty: origin.certainty,
+            ..Input::new(node, origin.kind)
+        })
     }
 }

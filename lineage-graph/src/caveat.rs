@@ -44,10 +44,16 @@ impl fmt::Display for Caveat {
             f,
             "{} {}: {}",
             self.site,
-            if self.status == Status::Failed { "failed" } else { "is partial" },
+            if self.status == Status::Failed {
+                "failed"
+            } else {
+                "is partial"
+            },
             Printable(&self.message)
         )?;
-        self.mentions.iter().try_for_each(|name| write!(f, "; it may use {name}"))
+        self.mentions
+            .iter()
+            .try_for_each(|name| write!(f, "; it may use {name}"))
     }
 }
 

@@ -64,7 +64,10 @@ impl Graph {
     /// What the drops, renames and type changes of `migration` do to this graph's statements.
     pub fn check(&self, migration: &Migration) -> Check {
         let mut effects = Effects::of(migration, self);
-        let (events, views) = (std::mem::take(&mut effects.events), std::mem::take(&mut effects.views));
+        let (events, views) = (
+            std::mem::take(&mut effects.events),
+            std::mem::take(&mut effects.views),
+        );
         let users = self.users();
         let mut found: BTreeMap<(Node, &Site), Finding> = BTreeMap::new();
         let (mut used, mut unread) = (HashSet::new(), std::mem::take(&mut effects.unread));
@@ -74,8 +77,13 @@ impl Graph {
                 .into_iter()
                 .flatten()
                 .map(|&index| (Some(index), &self.facts.records[index as usize]));
-            let old: Vec<_> = old.filter(|(_, record)| !is_retired(record, &effects)).collect();
-            let new = views.values().filter(|(step, _)| *step < event.step).map(|(_, record)| (None, record));
+            let old: Vec<_> = old
+                .filter(|(_, record)| !is_retired(record, &effects))
+                .collect();
+            let new = views
+                .values()
+                .filter(|(step, _)| *step < event.step)
+                .map(|(_, record)| (None, record));
             let mut tainted: BTreeMap<Node, Vec<Node>> = BTreeMap::new();
             for (index, record) in old.into_iter().chain(new) {
                 let hits = self.hits(record, event, &mut effects);
@@ -84,19 +92,31 @@ impl Graph {
                 }
                 for hit in hits {
                     used.extend(index);
-                    tainted.entry(hit.cause.clone()).or_default().extend(self.tainted(record, &hit));
+                    tainted
+                        .entry(hit.cause.clone())
+                        .or_default()
+                        .extend(self.tainted(record, &hit));
                     note(&mut found, record, hit);
                 }
             }
             for (cause, starts) in tainted {
-                for index in self.search(&starts, Direction::Downstream, Through::Rows, usize::MAX).records {
+                for index in self
+                    .search(&starts, Direction::Downstream, Through::Rows, usize::MAX)
+                    .records
+                {
                     let record = &self.facts.records[index as usize];
                     if !is_retired(record, &effects) {
-                        let (span, message) = (record.site.span, format!("is downstream of {cause}"));
+                        let (span, message) =
+                            (record.site.span, format!("is downstream of {cause}"));
                         note(
                             &mut found,
                             record,
-                            Hit { severity: Severity::Affects, cause: cause.clone(), span, message },
+                            Hit {
+                                severity: Severity::Affects,
+                                cause: cause.clone(),
+                                span,
+                                message,
+                            },
                         );
                         used.insert(index);
                     }
@@ -108,8 +128,11 @@ impl Graph {
             .filter(|event| event.fate != Fate::Replaced)
             .map(|event| event.subject)
             .collect();
-        let is_current =
-            |caveat: &Caveat| !self.records_at(&caveat.site).any(|record| is_retired(record, &effects));
+        let is_current = |caveat: &Caveat| {
+            !self
+                .records_at(&caveat.site)
+                .any(|record| is_retired(record, &effects))
+        };
         let (mentioning, caveats): (Vec<_>, Vec<_>) = self
             .caveats_of(&subjects, &used)
             .into_iter()
@@ -119,19 +142,30 @@ impl Graph {
         let mut gone: Vec<Node> = subjects;
         gone.retain(|node| !effects.has_name(node));
         let mentions = |(site, gap): &(Site, Gap)| {
-            gone.iter().find(|node| gap.may_use(node)).map(|node| Caveat::new(site, gap, Some(node)))
+            gone.iter()
+                .find(|node| gap.may_use(node))
+                .map(|node| Caveat::new(site, gap, Some(node)))
         };
         unread.extend(effects.gaps.iter().filter_map(mentions));
         // A statement that breaks need not also be listed as affected.
         let breaks = |finding: &Finding| finding.severity == Severity::Breaks;
-        let broken: HashSet<&Site> =
-            found.iter().filter(|(_, finding)| breaks(finding)).map(|((_, site), _)| *site).collect();
-        let listed =
-            found.into_iter().filter(|((_, site), finding)| breaks(finding) || !broken.contains(site));
+        let broken: HashSet<&Site> = found
+            .iter()
+            .filter(|(_, finding)| breaks(finding))
+            .map(|((_, site), _)| *site)
+            .collect();
+        let listed = found
+            .into_iter()
+            .filter(|((_, site), finding)| breaks(finding) || !broken.contains(site));
         let mut findings: Vec<Finding> = listed.map(|(_, finding)| finding).collect();
         findings.sort();
         let safe = unread.is_empty() && broken.is_empty();
-        Check { safe, findings, unread, caveats }
+        Check {
+            safe,
+            findings,
+            unread,
+            caveats,
+        }
     }
 
     /// The records that name or write each relation.
@@ -156,31 +190,52 @@ impl Graph {
 
 /// Whether `record` defines something that the migration drops or replaces by name.
 fn is_retired(record: &Record, effects: &Effects) -> bool {
-    let defines =
-        record.defines_view || record.defines_table() || record.kind == StatementKind::CreateTableAs;
+    let defines = record.defines_view
+        || record.defines_table()
+        || record.kind == StatementKind::CreateTableAs;
     let is_routine = |(name, signature): &(RelationName, Signature)| {
-        record.routine.as_ref().is_some_and(|(own_name, own)| own_name == name && signature.means(own))
+        record
+            .routine
+            .as_ref()
+            .is_some_and(|(own_name, own)| own_name == name && signature.means(own))
     };
-    defines && record.outputs.iter().any(|output| effects.retired.contains(&output.relation.name))
+    defines
+        && record
+            .outputs
+            .iter()
+            .any(|output| effects.retired.contains(&output.relation.name))
         || effects.retired_routines.iter().any(is_routine)
 }
 
 /// Keeps the worst finding for a statement and a cause.
 fn note<'r>(found: &mut BTreeMap<(Node, &'r Site), Finding>, record: &'r Record, hit: Hit) {
-    let Some(output) =
-        record.outputs.iter().rfind(|output| output.relation.scope != Scope::Query).or(record.outputs.last())
+    let Some(output) = record
+        .outputs
+        .iter()
+        .rfind(|output| output.relation.scope != Scope::Query)
+        .or(record.outputs.last())
     else {
         return;
     };
-    let Hit { severity, cause, span, message } = hit;
+    let Hit {
+        severity,
+        cause,
+        span,
+        message,
+    } = hit;
     let finding = Finding {
         severity,
         cause: cause.clone(),
         object: output.relation.name.clone(),
-        site: Site { span, ..record.site.clone() },
+        site: Site {
+            span,
+            ..record.site.clone()
+        },
         message,
     };
-    let kept = found.entry((cause, &record.site)).or_insert_with(|| finding.clone());
+    let kept = found
+        .entry((cause, &record.site))
+        .or_insert_with(|| finding.clone());
     if severity < kept.severity {
         *kept = finding;
     }

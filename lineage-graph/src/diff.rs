@@ -119,13 +119,20 @@ impl Graph {
                     && matches!(difference.what, Subject::Relation | Subject::Column);
                 let reached = || if is_gone { self } else { new }.downstream(&difference.target);
                 difference.downstream.clone_from(
-                    downstream.entry((is_gone, difference.target.clone())).or_insert_with(reached),
+                    downstream
+                        .entry((is_gone, difference.target.clone()))
+                        .or_insert_with(reached),
                 );
             }
         }
-        differences
-            .extend(self.unread_beyond(new, Verb::Removed).chain(new.unread_beyond(self, Verb::Added)));
-        Diff { differences, caveats: self.caveats().into_iter().chain(new.caveats()).collect() }
+        differences.extend(
+            self.unread_beyond(new, Verb::Removed)
+                .chain(new.unread_beyond(self, Verb::Added)),
+        );
+        Diff {
+            differences,
+            caveats: self.caveats().into_iter().chain(new.caveats()).collect(),
+        }
     }
 
     /// The statements that were not analysed, and whose text no such statement of `other` has.
@@ -139,26 +146,49 @@ impl Graph {
             .flat_map(|record| &record.gap)
             .map(|gap| gap.digest)
             .collect();
-        let is_new =
-            move |record: &&Record| record.gap.as_ref().is_some_and(|gap| !known.contains(&gap.digest));
-        self.facts.records.iter().filter(is_unread).filter(is_new).map(move |record| {
-            let name = record
-                .routine
+        let is_new = move |record: &&Record| {
+            record
+                .gap
                 .as_ref()
-                .map_or_else(|| [record.site.to_string()].into(), |(name, _)| name.clone());
-            let (target, site) = (Relation { name, scope: Scope::Query }.rows(), Some(record.site.clone()));
-            Difference::of(change, Subject::Unread, target, site)
-        })
+                .is_some_and(|gap| !known.contains(&gap.digest))
+        };
+        self.facts
+            .records
+            .iter()
+            .filter(is_unread)
+            .filter(is_new)
+            .map(move |record| {
+                let name = record.routine.as_ref().map_or_else(
+                    || [record.site.to_string()].into(),
+                    |(name, _)| name.clone(),
+                );
+                let (target, site) = (
+                    Relation {
+                        name,
+                        scope: Scope::Query,
+                    }
+                    .rows(),
+                    Some(record.site.clone()),
+                );
+                Difference::of(change, Subject::Unread, target, site)
+            })
     }
 
     fn downstream(&self, start: &Node) -> Vec<Node> {
         let reached = |through| {
-            self.search(std::slice::from_ref(start), Direction::Downstream, through, usize::MAX)
-                .visits
-                .into_iter()
-                .map(|(node, ..)| node)
+            self.search(
+                std::slice::from_ref(start),
+                Direction::Downstream,
+                through,
+                usize::MAX,
+            )
+            .visits
+            .into_iter()
+            .map(|(node, ..)| node)
         };
-        reached(Through::Value).chain(reached(Through::Rows).filter(|node| node.column.is_none())).collect()
+        reached(Through::Value)
+            .chain(reached(Through::Rows).filter(|node| node.column.is_none()))
+            .collect()
     }
 
     fn versions(&self) -> Vec<Version<'_>> {
@@ -183,11 +213,22 @@ impl Graph {
             {
                 return None;
             }
-            let columns = definition.columns.iter().flatten().map(|name| Some(rules.column_key(name)));
-            let mut targets: BTreeMap<_, _> =
-                columns.chain([None]).map(|key| (key, Sources::new())).collect();
-            let (site, mut sites) =
-                (definition.site.as_ref().or(links.first().map(|link| link.site)), HashMap::new());
+            let columns = definition
+                .columns
+                .iter()
+                .flatten()
+                .map(|name| Some(rules.column_key(name)));
+            let mut targets: BTreeMap<_, _> = columns
+                .chain([None])
+                .map(|key| (key, Sources::new()))
+                .collect();
+            let (site, mut sites) = (
+                definition
+                    .site
+                    .as_ref()
+                    .or(links.first().map(|link| link.site)),
+                HashMap::new(),
+            );
             for link in links {
                 let key = rules.key(&link.target).column;
                 sites.entry(key.clone()).or_insert(link.site);
@@ -229,7 +270,10 @@ impl Difference {
 
 impl Version<'_> {
     fn difference(&self, change: Verb, what: Subject, column: &ColumnKey) -> Difference {
-        let target = Node { relation: self.relation.clone(), column: column.clone() };
+        let target = Node {
+            relation: self.relation.clone(),
+            column: column.clone(),
+        };
         let (target, site) = (
             self.graph.spelled(&target).cloned().unwrap_or(target),
             self.sites.get(column).copied().or(self.site).cloned(),
@@ -246,20 +290,32 @@ fn pairs<'g>(mut old: Vec<Version<'g>>, mut new: Vec<Version<'g>>) -> Vec<Pair<'
     let mut pairs = Vec::new();
     let query = |version: &Version| version.relation.scope == Scope::Query;
     let file_name = |version: &Version| {
-        version.site.and_then(|site| Some(Path::new(&*site.file).file_name()?.to_owned()))
+        version
+            .site
+            .and_then(|site| Some(Path::new(&*site.file).file_name()?.to_owned()))
     };
-    pair_by(&mut old, &mut new, &mut pairs, |version| (!query(version)).then(|| version.relation.clone()));
+    pair_by(&mut old, &mut new, &mut pairs, |version| {
+        (!query(version)).then(|| version.relation.clone())
+    });
     pair_by(&mut old, &mut new, &mut pairs, |version| {
         query(version).then(|| (version.targets.clone(), version.constants.clone()))
     });
     pair_by(&mut old, &mut new, &mut pairs, |version| {
         query(version).then(|| version.targets.keys().cloned().collect::<Vec<_>>())
     });
-    pair_by(&mut old, &mut new, &mut pairs, |version| query(version).then(|| file_name(version)));
+    pair_by(&mut old, &mut new, &mut pairs, |version| {
+        query(version).then(|| file_name(version))
+    });
     pairs.extend(
-        old.into_iter().map(|old| (Some(old), None)).chain(new.into_iter().map(|new| (None, Some(new)))),
+        old.into_iter()
+            .map(|old| (Some(old), None))
+            .chain(new.into_iter().map(|new| (None, Some(new)))),
     );
-    pairs.sort_by_key(|(old, new)| new.as_ref().or(old.as_ref()).map(|version| version.relation));
+    pairs.sort_by_key(|(old, new)| {
+        new.as_ref()
+            .or(old.as_ref())
+            .map(|version| version.relation)
+    });
     pairs
 }
 
@@ -270,7 +326,9 @@ fn pair_by<'g, K: Ord>(
     key: impl Fn(&Version<'g>) -> Option<K>,
 ) {
     let mut waiting: BTreeMap<Option<K>, Vec<Version>> = BTreeMap::new();
-    old.drain(..).rev().for_each(|version| waiting.entry(key(&version)).or_default().push(version));
+    old.drain(..)
+        .rev()
+        .for_each(|version| waiting.entry(key(&version)).or_default().push(version));
     for version in std::mem::take(new) {
         match key(&version).and_then(|key| waiting.get_mut(&Some(key))?.pop()) {
             Some(partner) => pairs.push((Some(partner), Some(version))),
@@ -306,8 +364,16 @@ fn compare(old: &Version, new: &Version, differences: &mut Vec<Difference>) {
     }
 }
 
-fn compare_sources(sides: [(&Version, &Sources); 2], column: &ColumnKey, differences: &mut Vec<Difference>) {
-    let what = if column.is_some() { Subject::Edge } else { Subject::Filter };
+fn compare_sources(
+    sides: [(&Version, &Sources); 2],
+    column: &ColumnKey,
+    differences: &mut Vec<Difference>,
+) {
+    let what = if column.is_some() {
+        Subject::Edge
+    } else {
+        Subject::Filter
+    };
     let mut changed = [BTreeSet::new(), BTreeSet::new()];
     for (side, verb) in [Verb::Removed, Verb::Added].into_iter().enumerate() {
         let ((version, ours), (_, theirs)) = (sides[side], sides[1 - side]);
@@ -322,7 +388,13 @@ fn compare_sources(sides: [(&Version, &Sources); 2], column: &ColumnKey, differe
                 .any(|steps| steps.contains(step))
         };
         changed[side].extend(
-            version.constants.get(column).into_iter().flatten().copied().filter(|step| !is_theirs(step)),
+            version
+                .constants
+                .get(column)
+                .into_iter()
+                .flatten()
+                .copied()
+                .filter(|step| !is_theirs(step)),
         );
         for (key @ (source, kind), steps) in ours {
             if let Some(their_steps) = theirs.get(key) {
@@ -334,8 +406,11 @@ fn compare_sources(sides: [(&Version, &Sources); 2], column: &ColumnKey, differe
                 kind: Some(*kind),
                 ..version.difference(verb, what, column)
             };
-            *if verb == Verb::Removed { &mut difference.old } else { &mut difference.new } =
-                texts(steps.iter().copied());
+            *if verb == Verb::Removed {
+                &mut difference.old
+            } else {
+                &mut difference.new
+            } = texts(steps.iter().copied());
             differences.push(difference);
         }
     }
@@ -344,7 +419,9 @@ fn compare_sources(sides: [(&Version, &Sources); 2], column: &ColumnKey, differe
         differences.push(Difference {
             old,
             new,
-            ..sides[1].0.difference(Verb::Changed, Subject::Expression, column)
+            ..sides[1]
+                .0
+                .difference(Verb::Changed, Subject::Expression, column)
         });
     }
 }
@@ -359,5 +436,9 @@ fn texts<'g>(steps: impl Iterator<Item = &'g Transformation>) -> Vec<String> {
             format!("{clause} {}", step.sql)
         }
     };
-    steps.collect::<BTreeSet<_>>().into_iter().map(text).collect()
+    steps
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .map(text)
+        .collect()
 }

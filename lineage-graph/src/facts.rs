@@ -32,7 +32,12 @@ impl Facts {
         relations.dedup_by(|later, first| later.relation == first.relation);
         records.sort_unstable();
         records.dedup();
-        Self { format_version: FORMAT_VERSION, rules, relations, records }
+        Self {
+            format_version: FORMAT_VERSION,
+            rules,
+            relations,
+            records,
+        }
     }
 }
 

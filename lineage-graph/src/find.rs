@@ -12,7 +12,10 @@ const MAX_SUGGESTIONS: usize = 8;
 #[non_exhaustive]
 pub enum FindError {
     /// Nothing has the name.
-    #[error("no column or table is named `{name}`{}", list("; did you mean ", suggestions))]
+    #[error(
+        "no column or table is named `{name}`{}",
+        list("; did you mean ", suggestions)
+    )]
     Unknown {
         /// The name that was asked for.
         name: String,
@@ -34,11 +37,19 @@ impl FindError {
     pub fn unknown(name: &str, known: impl Iterator<Item = String>) -> Self {
         let (wanted, parts) = (name.to_lowercase(), name.split('.').count());
         let likeness = |full: String| {
-            let start = full.rmatch_indices('.').nth(parts - 1).map_or(0, |(dot, _)| dot + 1);
-            (strsim::normalized_damerau_levenshtein(&wanted, &full[start..].to_lowercase()), full)
+            let start = full
+                .rmatch_indices('.')
+                .nth(parts - 1)
+                .map_or(0, |(dot, _)| dot + 1);
+            (
+                strsim::normalized_damerau_levenshtein(&wanted, &full[start..].to_lowercase()),
+                full,
+            )
         };
-        let mut near: Vec<(f64, String)> =
-            known.map(likeness).filter(|(likeness, _)| *likeness >= 0.5).collect();
+        let mut near: Vec<(f64, String)> = known
+            .map(likeness)
+            .filter(|(likeness, _)| *likeness >= 0.5)
+            .collect();
         near.sort_by(|a, b| b.0.total_cmp(&a.0));
         Self::Unknown {
             name: name.into(),
@@ -58,13 +69,30 @@ impl Graph {
                 a == b || (rules.ignore_table_case && a.to_lowercase() == b.to_lowercase())
             };
             relation.name.parts().len() >= suffix.len()
-                && relation.name.parts().iter().rev().zip(suffix.iter().rev()).all(same)
+                && relation
+                    .name
+                    .parts()
+                    .iter()
+                    .rev()
+                    .zip(suffix.iter().rev())
+                    .all(same)
         };
         let mut found = Vec::new();
         if let Some((column, qualifier)) = parts.split_last() {
-            found.extend(self.relations().filter(|relation| ends_in(relation, parts)).map(Relation::rows));
-            let owners = || self.relations().filter(|relation| ends_in(relation, qualifier));
-            found.extend(owners().filter_map(|relation| self.spelled(&relation.column(&**column))).cloned());
+            found.extend(
+                self.relations()
+                    .filter(|relation| ends_in(relation, parts))
+                    .map(Relation::rows),
+            );
+            let owners = || {
+                self.relations()
+                    .filter(|relation| ends_in(relation, qualifier))
+            };
+            found.extend(
+                owners()
+                    .filter_map(|relation| self.spelled(&relation.column(&**column)))
+                    .cloned(),
+            );
             if found.is_empty() && !qualifier.is_empty() {
                 found.extend(
                     owners()
@@ -83,7 +111,10 @@ impl Graph {
             1 => Ok(found.remove(0)),
             0 => {
                 let nodes = self.relations().flat_map(|relation| self.nodes(relation));
-                Err(FindError::unknown(&name, nodes.map(|node| self.as_written(&node))))
+                Err(FindError::unknown(
+                    &name,
+                    nodes.map(|node| self.as_written(&node)),
+                ))
             }
             _ => Err(FindError::Ambiguous {
                 name,
@@ -101,7 +132,13 @@ impl Graph {
             plain if plain == part && part.contains(char::is_uppercase) => format!("\"{part}\""),
             shown => shown,
         };
-        let parts = node.relation.name.parts().iter().map(String::as_str).chain(node.column.as_deref());
+        let parts = node
+            .relation
+            .name
+            .parts()
+            .iter()
+            .map(String::as_str)
+            .chain(node.column.as_deref());
         parts.map(quote).collect::<Vec<_>>().join(".")
     }
 }
@@ -111,7 +148,11 @@ fn list(lead: &str, names: &[String]) -> String {
         0 => String::new(),
         1..=MAX_SUGGESTIONS => format!("{lead}{}", names.join(" or ")),
         count => {
-            format!("{lead}{} or {} more", names[..MAX_SUGGESTIONS].join(" or "), count - MAX_SUGGESTIONS)
+            format!(
+                "{lead}{} or {} more",
+                names[..MAX_SUGGESTIONS].join(" or "),
+                count - MAX_SUGGESTIONS
+            )
         }
     }
 }

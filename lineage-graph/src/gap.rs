@@ -21,22 +21,35 @@ impl Gap {
     /// The gap of `statement`, whose SQL is `text`.
     pub fn of(statement: &Statement, text: &str) -> Option<Self> {
         let is_unread = |category| {
-            matches!(category, Category::NotModelled | Category::ParseError | Category::LimitExceeded)
+            matches!(
+                category,
+                Category::NotModelled | Category::ParseError | Category::LimitExceeded
+            )
         };
-        let unread = statement
+        let unread = statement.diagnostics.iter().rfind(|diagnostic| {
+            statement.status == Status::Failed || is_unread(diagnostic.category)
+        });
+        let message = unread.or(statement.diagnostics.first())?.message.clone();
+        let unresolved = statement
             .diagnostics
             .iter()
-            .rfind(|diagnostic| statement.status == Status::Failed || is_unread(diagnostic.category));
-        let message = unread.or(statement.diagnostics.first())?.message.clone();
-        let unresolved =
-            statement.diagnostics.iter().filter(|diagnostic| diagnostic.category == Category::Unresolved);
+            .filter(|diagnostic| diagnostic.category == Category::Unresolved);
         let references = || {
-            unresolved.filter_map(|diagnostic| diagnostic.reference.as_deref()).collect::<Vec<_>>().join(" ")
+            unresolved
+                .filter_map(|diagnostic| diagnostic.reference.as_deref())
+                .collect::<Vec<_>>()
+                .join(" ")
         };
         // A definition that has lost its query could read anything.
         let is_open = unread.is_some()
-            && (text.is_empty() || text.ends_with(" AS") || statement.kind == StatementKind::Include);
-        let text = if unread.is_some() { text.into() } else { references() };
+            && (text.is_empty()
+                || text.ends_with(" AS")
+                || statement.kind == StatementKind::Include);
+        let text = if unread.is_some() {
+            text.into()
+        } else {
+            references()
+        };
         let star = (unread.is_some() && has_star(&text)).then(|| hash("*"));
         let words = (!is_open).then(|| hashes(&text).chain(star).collect());
         Some(Self {
@@ -50,7 +63,9 @@ impl Gap {
     /// Whether what was not understood holds `name`.
     pub fn mentions(&self, name: &str) -> bool {
         let mut wanted = hashes(name).chain((name == "*").then(|| hash("*")));
-        self.words.as_ref().is_none_or(|words| wanted.all(|word| words.contains(&word)))
+        self.words
+            .as_ref()
+            .is_none_or(|words| wanted.all(|word| words.contains(&word)))
     }
 
     /// Whether the statement may use `node`, for all that is known of it.
@@ -90,24 +105,32 @@ fn has_star(text: &str) -> bool {
                 | "new"
         )
     };
-    words.windows(2).any(|pair| pair[1] == "table" && !leads_ddl(&pair[0]))
+    words
+        .windows(2)
+        .any(|pair| pair[1] == "table" && !leads_ddl(&pair[0]))
         || text.match_indices('*').any(|(at, _)| {
             let before = text[..at].trim_end().as_bytes();
             let ends_with = |word: &str| {
                 before.len() >= word.len()
                     && before[before.len() - word.len()..].eq_ignore_ascii_case(word.as_bytes())
             };
-            [".", ",", "select", "distinct", "returning"].into_iter().any(ends_with)
+            [".", ",", "select", "distinct", "returning"]
+                .into_iter()
+                .any(ends_with)
         })
 }
 
 fn hashes(text: &str) -> impl Iterator<Item = u32> {
-    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty()).map(hash)
+    text.split(|c: char| !c.is_alphanumeric() && c != '_')
+        .filter(|word| !word.is_empty())
+        .map(hash)
 }
 
 /// FNV-1a of the word in lower case. It must be the same wherever a graph is built.
 fn hash(word: &str) -> u32 {
     word.chars()
         .flat_map(char::to_lowercase)
-        .fold(0x811c_9dc5, |hash, c| (hash ^ u32::from(c)).wrapping_mul(0x0100_0193))
+        .fold(0x811c_9dc5, |hash, c| {
+            (hash ^ u32::from(c)).wrapping_mul(0x0100_0193)
+        })
 }

@@ -72,21 +72,38 @@ impl From<Facts> for Graph {
                 index
             })
         };
-        for Definition { relation, columns, .. } in &facts.relations {
+        for Definition {
+            relation, columns, ..
+        } in &facts.relations
+        {
             index(&mut arcs, &relation.rows());
             columns
                 .iter()
                 .flatten()
                 .for_each(|column| _ = index(&mut arcs, &relation.column(column.clone())));
         }
-        for (record, Record { flows, mentions, .. }) in facts.records.iter().enumerate() {
+        for (
+            record,
+            Record {
+                flows, mentions, ..
+            },
+        ) in facts.records.iter().enumerate()
+        {
             for (flow, Flow { source, target, .. }) in flows.iter().enumerate() {
                 let [source, target] = [source, target].map(|node| index(&mut arcs, node));
                 arcs.add_edge(source, target, FlowId(record as u32, flow as u32));
             }
-            mentions.iter().for_each(|mention| _ = index(&mut arcs, &mention.node));
+            mentions
+                .iter()
+                .for_each(|mention| _ = index(&mut arcs, &mention.node));
         }
-        Self { facts, arcs, indexes, members, shows_temporary: false }
+        Self {
+            facts,
+            arcs,
+            indexes,
+            members,
+            shows_temporary: false,
+        }
     }
 }
 
@@ -107,7 +124,12 @@ impl Graph {
     ///
     /// It is associative, commutative and idempotent.
     pub fn merge(self, others: impl IntoIterator<Item = Graph>) -> Self {
-        let Facts { mut rules, mut relations, mut records, .. } = self.facts;
+        let Facts {
+            mut rules,
+            mut relations,
+            mut records,
+            ..
+        } = self.facts;
         for Graph { facts, .. } in others {
             rules = rules.max(facts.rules);
             relations.extend(facts.relations);
@@ -118,7 +140,10 @@ impl Graph {
 
     /// Shows temporary tables as relations of their own. By default edges pass through them.
     pub fn with_temporary(self, shows_temporary: bool) -> Self {
-        Self { shows_temporary, ..self }
+        Self {
+            shows_temporary,
+            ..self
+        }
     }
 
     /// The relations, sorted by name.
@@ -128,7 +153,11 @@ impl Graph {
 
     /// The columns of `relation` that are defined or named.
     pub fn columns(&self, relation: &Relation) -> impl Iterator<Item = &Node> + use<'_> {
-        self.members.get(relation).into_iter().flatten().map(|&index| &self.arcs[index])
+        self.members
+            .get(relation)
+            .into_iter()
+            .flatten()
+            .map(|&index| &self.arcs[index])
     }
 
     /// The columns of `relation`, and then its rows.
@@ -141,24 +170,31 @@ impl Graph {
         let targets = self.nodes(relation);
         targets
             .flat_map(|target| {
-                let hops = self.collapse(self.own_hops(&target, Direction::Upstream), Direction::Upstream);
-                hops.into_iter().map(move |hop| self.link(&target, hop, Direction::Upstream))
+                let hops = self.collapse(
+                    self.own_hops(&target, Direction::Upstream),
+                    Direction::Upstream,
+                );
+                hops.into_iter()
+                    .map(move |hop| self.link(&target, hop, Direction::Upstream))
             })
             .collect()
     }
 
     /// Every edge.
     pub fn links(&self) -> impl Iterator<Item = Link<'_>> {
-        self.relations().flat_map(|relation| self.links_into(relation))
+        self.relations()
+            .flat_map(|relation| self.links_into(relation))
     }
 
     /// The relations, less those that only a catalog knows and no edge touches.
     pub(crate) fn used_relations(&self) -> impl Iterator<Item = &Relation> {
         let has_arcs = |node: Node| {
-            self.index(&node).is_some_and(|index| self.arcs.neighbors_undirected(index).next().is_some())
+            self.index(&node)
+                .is_some_and(|index| self.arcs.neighbors_undirected(index).next().is_some())
         };
         self.relations().filter(move |relation| {
-            self.definition(relation).is_some_and(|definition| definition.site.is_some())
+            self.definition(relation)
+                .is_some_and(|definition| definition.site.is_some())
                 || self.nodes(relation).any(has_arcs)
         })
     }
@@ -169,13 +205,24 @@ impl Graph {
         } else {
             (hop.node, from.clone())
         };
-        let steps =
-            |&id: &FlowId| self.flow(id).via.iter().filter_map(move |&step| self.record(id).steps.get(step));
+        let steps = |&id: &FlowId| {
+            self.flow(id)
+                .via
+                .iter()
+                .filter_map(move |&step| self.record(id).steps.get(step))
+        };
         let (via, uncertain) = (
             hop.flows.iter().flat_map(steps).collect(),
             hop.flows.iter().any(|&id| self.flow(id).is_uncertain),
         );
-        Link { source, target, kind: hop.kind, site: &self.record(hop.flows[0]).site, via, uncertain }
+        Link {
+            source,
+            target,
+            kind: hop.kind,
+            site: &self.record(hop.flows[0]).site,
+            via,
+            uncertain,
+        }
     }
 
     pub(crate) fn definition(&self, relation: &Relation) -> Option<&Definition> {
@@ -188,7 +235,10 @@ impl Graph {
 
     pub(crate) fn has_unknown_columns(&self, relation: &Relation) -> bool {
         self.definition(relation).is_none_or(|definition| {
-            definition.columns.as_ref().is_none_or(|all| all.iter().any(|name| &**name == WILDCARD))
+            definition
+                .columns
+                .as_ref()
+                .is_none_or(|all| all.iter().any(|name| &**name == WILDCARD))
         })
     }
 

@@ -32,7 +32,9 @@ enum Dependence {
 impl Graph {
     pub(crate) fn hits(&self, record: &Record, event: &Event, effects: &mut Effects) -> Vec<Hit> {
         let (subject, fate) = (&event.subject, event.fate);
-        let Some(dependence) = self.dependence(record, subject, effects) else { return Vec::new() };
+        let Some(dependence) = self.dependence(record, subject, effects) else {
+            return Vec::new();
+        };
         let holds_objects = match dependence {
             Dependence::Statement => false,
             Dependence::View | Dependence::GeneratedColumn => self.facts.rules.views_hold_objects,
@@ -42,18 +44,28 @@ impl Graph {
             return Vec::new();
         }
         // If another relation takes the name, what matters is the columns that it lacks.
-        let is_taken_over =
-            subject.column.is_none() && !holds_objects && fate != Fate::Replaced && effects.has_name(subject);
+        let is_taken_over = subject.column.is_none()
+            && !holds_objects
+            && fate != Fate::Replaced
+            && effects.has_name(subject);
         let mut hits = Vec::new();
-        for &Mention { ref node, by_star, span } in &record.mentions {
-            if !(self.is_about(node, subject) || is_taken_over && node.relation == subject.relation) {
+        for &Mention {
+            ref node,
+            by_star,
+            span,
+        } in &record.mentions
+        {
+            if !(self.is_about(node, subject) || is_taken_over && node.relation == subject.relation)
+            {
                 continue;
             }
             let cause = if is_taken_over { node } else { subject };
-            let is_gone =
-                matches!(fate, Fate::Dropped | Fate::Renamed) && (holds_objects || !effects.has_name(cause));
+            let is_gone = matches!(fate, Fate::Dropped | Fate::Renamed)
+                && (holds_objects || !effects.has_name(cause));
             let message = match (is_taken_over, is_gone) {
-                (true, true) => format!("uses {cause}, which the relation that takes its table's name lacks"),
+                (true, true) => {
+                    format!("uses {cause}, which the relation that takes its table's name lacks")
+                }
                 (true, false) if cause.column.is_some() => continue,
                 _ if by_star => format!("has a `*` that holds {cause}, which is {fate}"),
                 _ if dependence == Dependence::PossibleKey => format!(
@@ -69,14 +81,19 @@ impl Graph {
                 && dependence != Dependence::PossibleKey
                 && (!by_star || dependence == Dependence::View);
             hits.push(Hit {
-                severity: if breaks { Severity::Breaks } else { Severity::Affects },
+                severity: if breaks {
+                    Severity::Breaks
+                } else {
+                    Severity::Affects
+                },
                 cause: cause.clone(),
                 span,
                 message,
             });
         }
         if hits.is_empty() && fate != Fate::Renamed && self.uses_unnamed(record, subject) {
-            let message = format!("uses {subject} by its position or in a whole row, and it is {fate}");
+            let message =
+                format!("uses {subject} by its position or in a whole row, and it is {fate}");
             hits.push(Hit {
                 severity: Severity::Affects,
                 cause: subject.clone(),
@@ -90,51 +107,70 @@ impl Graph {
     /// `None` if only generated columns used `subject`, and the migration does away with them.
     fn dependence(&self, record: &Record, subject: &Node, effects: &Effects) -> Option<Dependence> {
         if !record.defines_table() {
-            return Some(if record.defines_view { Dependence::View } else { Dependence::Statement });
+            return Some(if record.defines_view {
+                Dependence::View
+            } else {
+                Dependence::Statement
+            });
         }
-        let mut generated =
-            record.flows.iter().filter(|flow| self.is_about(&flow.source, subject)).peekable();
+        let mut generated = record
+            .flows
+            .iter()
+            .filter(|flow| self.is_about(&flow.source, subject))
+            .peekable();
         if generated.peek().is_some() {
-            let stays = |flow: &Flow| !effects.ungenerated.contains(&self.facts.rules.key(&flow.target));
+            let stays = |flow: &Flow| {
+                !effects
+                    .ungenerated
+                    .contains(&self.facts.rules.key(&flow.target))
+            };
             return generated.any(stays).then_some(Dependence::GeneratedColumn);
         }
         let is_loosened = |output: &Node| effects.loosened.contains(&output.relation.name);
-        Some(if record.may_lack_key || record.outputs.iter().any(is_loosened) {
-            Dependence::PossibleKey
-        } else {
-            Dependence::ForeignKey
-        })
+        Some(
+            if record.may_lack_key || record.outputs.iter().any(is_loosened) {
+                Dependence::PossibleKey
+            } else {
+                Dependence::ForeignKey
+            },
+        )
     }
 
     /// Whether `node` is `subject`, or the wildcard that may hold it.
     fn is_about(&self, node: &Node, subject: &Node) -> bool {
         let rules = self.facts.rules;
         node.relation == subject.relation
-            && (rules.key(node) == rules.key(subject) || node.is_wildcard() && subject.column.is_some())
+            && (rules.key(node) == rules.key(subject)
+                || node.is_wildcard() && subject.column.is_some())
     }
 
     /// Whether `record` reads the column `subject` in a whole row, or fills its table with no column list.
     fn uses_unnamed(&self, record: &Record, subject: &Node) -> bool {
-        let lists_columns = record
-            .mentions
-            .iter()
-            .any(|mention| mention.node.relation == subject.relation && mention.node.column.is_some());
+        let lists_columns = record.mentions.iter().any(|mention| {
+            mention.node.relation == subject.relation && mention.node.column.is_some()
+        });
         let fills = matches!(
             record.kind,
-            StatementKind::Insert | StatementKind::Replace | StatementKind::Copy | StatementKind::Load
+            StatementKind::Insert
+                | StatementKind::Replace
+                | StatementKind::Copy
+                | StatementKind::Load
         ) && record.outputs.contains(&subject.relation.rows());
         subject.column.is_some()
             && (fills && !lists_columns
                 || record.flows.iter().any(|flow| {
-                    self.is_about(&flow.source, subject) || fills && self.is_about(&flow.target, subject)
+                    self.is_about(&flow.source, subject)
+                        || fills && self.is_about(&flow.target, subject)
                 }))
     }
 
     /// A statement that names the subject's relation, and gave a column of the same name to another only by a guess.
     pub(crate) fn doubt(&self, record: &Record, event: &Event) -> Option<Caveat> {
         let is_guess = |flow: &&Flow| {
-            let guessed =
-                Node { relation: event.subject.relation.clone(), column: flow.source.column.clone() };
+            let guessed = Node {
+                relation: event.subject.relation.clone(),
+                column: flow.source.column.clone(),
+            };
             flow.is_uncertain
                 && flow.source.relation != guessed.relation
                 && self.facts.rules.key(&guessed) == self.facts.rules.key(&event.subject)
@@ -144,8 +180,10 @@ impl Graph {
             .iter()
             .find(is_guess)
             .filter(|_| self.has_unknown_columns(&event.subject.relation))?;
-        let message =
-            format!("a name is taken for {}, since the columns of its tables are unknown", guess.source);
+        let message = format!(
+            "a name is taken for {}, since the columns of its tables are unknown",
+            guess.source
+        );
         Some(Caveat {
             site: record.site.clone(),
             status: Status::Partial,
@@ -159,7 +197,10 @@ impl Graph {
         if hit.severity == Severity::Breaks && !record.defines_table() {
             return record.outputs.clone();
         }
-        let fed = record.flows.iter().filter(|flow| self.is_about(&flow.source, &hit.cause));
+        let fed = record
+            .flows
+            .iter()
+            .filter(|flow| self.is_about(&flow.source, &hit.cause));
         fed.map(|flow| match &hit.cause.column {
             Some(column) if flow.by_name => flow.target.relation.column(column.clone()),
             _ => flow.target.clone(),

@@ -20,12 +20,23 @@ pub(crate) struct Hop {
 impl Hop {
     /// This hop and the one that goes `onward` from its end, as one.
     fn then(&self, onward: Self, direction: Direction) -> Self {
-        let (later, earlier) =
-            if direction == Direction::Downstream { (&onward, self) } else { (self, &onward) };
+        let (later, earlier) = if direction == Direction::Downstream {
+            (&onward, self)
+        } else {
+            (self, &onward)
+        };
         // A filter of the temporary table stays a filter of its reader.
-        let kind = if later.kind == EdgeKind::Rows { earlier.kind } else { later.kind.max(earlier.kind) };
+        let kind = if later.kind == EdgeKind::Rows {
+            earlier.kind
+        } else {
+            later.kind.max(earlier.kind)
+        };
         let flows = later.flows.iter().chain(&earlier.flows).copied().collect();
-        Self { node: onward.node, kind, flows }
+        Self {
+            node: onward.node,
+            kind,
+            flows,
+        }
     }
 }
 
@@ -37,7 +48,8 @@ impl Graph {
 
     /// Replaces each hop that ends in a collapsed table with those that lead on from there.
     pub(crate) fn collapse(&self, hops: Vec<Hop>, direction: Direction) -> Vec<Hop> {
-        let (mut pending, mut shown, mut passed) = (VecDeque::from(hops), Vec::new(), HashSet::new());
+        let (mut pending, mut shown, mut passed) =
+            (VecDeque::from(hops), Vec::new(), HashSet::new());
         while let Some(hop) = pending.pop_front() {
             if self.shows(&hop.node.relation) {
                 shown.push(hop);
@@ -58,9 +70,13 @@ impl Graph {
     /// The edges of `node`, with those of the wildcard that holds it or of the columns that it holds.
     fn near_hops(&self, node: &Node, direction: Direction) -> Vec<Hop> {
         let mut hops = self.own_hops(node, direction);
-        let Some(column) = &node.column else { return hops };
+        let Some(column) = &node.column else {
+            return hops;
+        };
         if node.is_wildcard() {
-            let named = self.columns(&node.relation).filter(|column| !column.is_wildcard());
+            let named = self
+                .columns(&node.relation)
+                .filter(|column| !column.is_wildcard());
             hops.extend(named.flat_map(|column| self.own_hops(column, direction)));
             return hops;
         }
@@ -70,7 +86,9 @@ impl Graph {
                 let same = hop.node.relation.column(column.clone());
                 // In `SELECT *, a + 1 AS b`, b is not among the unknown columns.
                 let is_own = direction == Direction::Upstream
-                    && hops[..explicit].iter().any(|own| own.flows[0].0 == hop.flows[0].0);
+                    && hops[..explicit]
+                        .iter()
+                        .any(|own| own.flows[0].0 == hop.flows[0].0);
                 hop.node = match self.spelled(&same) {
                     _ if is_own => continue,
                     Some(known) => known.clone(),
@@ -84,11 +102,22 @@ impl Graph {
     }
 
     pub(crate) fn own_hops(&self, node: &Node, direction: Direction) -> Vec<Hop> {
-        let side = if direction == Direction::Downstream { petgraph::Outgoing } else { petgraph::Incoming };
-        let arcs = self.index(node).into_iter().flat_map(|index| self.arcs.edges_directed(index, side));
+        let side = if direction == Direction::Downstream {
+            petgraph::Outgoing
+        } else {
+            petgraph::Incoming
+        };
+        let arcs = self
+            .index(node)
+            .into_iter()
+            .flat_map(|index| self.arcs.edges_directed(index, side));
         let mut hops: Vec<Hop> = arcs
             .map(|arc| {
-                let other = if direction == Direction::Downstream { arc.target() } else { arc.source() };
+                let other = if direction == Direction::Downstream {
+                    arc.target()
+                } else {
+                    arc.source()
+                };
                 Hop {
                     node: self.arcs[other].clone(),
                     kind: self.flow(*arc.weight()).kind,

@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use lineage_core::refresh::{Operator, State};
-use lineage_core::result::{MergedColumn, Nondeterminism, RefreshClass, RefreshInput, StatementKind};
+use lineage_core::result::{
+    MergedColumn, Nondeterminism, RefreshClass, RefreshInput, StatementKind,
+};
 use petgraph::graphmap::DiGraphMap;
 use serde::Serialize;
 
@@ -95,12 +97,21 @@ impl Graph {
             .iter()
             .map(|(&model, records)| (model, direct(model, records, seeded.contains(model))))
             .collect();
-        let (mut inputs, mut bases) =
-            (compose(&direct, |relation| !self.shows(relation)), compose(&direct, |_| true));
-        let models =
-            writers.iter().filter(|(relation, _)| self.shows(relation)).map(|(&relation, records)| {
-                let [inputs, bases] = [&mut inputs, &mut bases]
-                    .map(|all| all.remove(relation).unwrap_or_default().dependencies.into_values().collect());
+        let (mut inputs, mut bases) = (
+            compose(&direct, |relation| !self.shows(relation)),
+            compose(&direct, |_| true),
+        );
+        let models = writers
+            .iter()
+            .filter(|(relation, _)| self.shows(relation))
+            .map(|(&relation, records)| {
+                let [inputs, bases] = [&mut inputs, &mut bases].map(|all| {
+                    all.remove(relation)
+                        .unwrap_or_default()
+                        .dependencies
+                        .into_values()
+                        .collect()
+                });
                 Model {
                     relation,
                     site: &records[0].site,
@@ -109,8 +120,11 @@ impl Graph {
                     nondeterminism: self.hazards(relation, &writers, &direct),
                 }
             });
-        let filled: Vec<Node> =
-            writers.keys().filter(|model| model.is_in_database()).map(|model| model.rows()).collect();
+        let filled: Vec<Node> = writers
+            .keys()
+            .filter(|model| model.is_in_database())
+            .map(|model| model.rows())
+            .collect();
         Incremental {
             models: models.collect(),
             caveats: self.caveats_of(&filled, &used.into_iter().collect()),
@@ -124,16 +138,17 @@ impl Graph {
         writers: &Writers<'g>,
         direct: &Summaries<'g>,
     ) -> Vec<&'g Nondeterminism> {
-        let (mut hazards, mut seen, mut pending) = (Vec::new(), BTreeSet::from([model]), vec![model]);
+        let (mut hazards, mut seen, mut pending) =
+            (Vec::new(), BTreeSet::from([model]), vec![model]);
         while let Some(part) = pending.pop() {
-            let refreshes = writers[part].iter().filter_map(|record| record.refresh.as_ref());
+            let refreshes = writers[part]
+                .iter()
+                .filter_map(|record| record.refresh.as_ref());
             hazards.extend(refreshes.flat_map(|refresh| &refresh.nondeterminism));
             let inputs = direct[part].dependencies.keys();
-            pending.extend(
-                inputs.filter(|&&input| {
-                    !self.shows(input) && writers.contains_key(input) && seen.insert(input)
-                }),
-            );
+            pending.extend(inputs.filter(|&&input| {
+                !self.shows(input) && writers.contains_key(input) && seen.insert(input)
+            }));
         }
         hazards
     }
@@ -142,7 +157,12 @@ impl Graph {
 impl Model<'_> {
     /// The weakest class of its inputs and base tables.
     pub fn class(&self) -> RefreshClass {
-        self.inputs.iter().chain(&self.bases).map(|input| input.class).max().unwrap_or(RefreshClass::Append)
+        self.inputs
+            .iter()
+            .chain(&self.bases)
+            .map(|input| input.class)
+            .max()
+            .unwrap_or(RefreshClass::Append)
     }
 }
 
@@ -156,8 +176,11 @@ impl<'g> Dependency<'g> {
             Some(RefreshClass::Grow) => State::Grow,
             Some(RefreshClass::Recompute) | None => State::Recompute,
         };
-        let reasons =
-            input.iter().flat_map(|input| &input.reasons).map(|reason| reason.message.clone()).collect();
+        let reasons = input
+            .iter()
+            .flat_map(|input| &input.reasons)
+            .map(|reason| reason.message.clone())
+            .collect();
         Self {
             relation,
             class: state.class(),
@@ -172,7 +195,8 @@ impl<'g> Dependency<'g> {
     fn pass(&mut self, operator: Operator, reason: impl FnOnce() -> String) {
         let state = operator.apply(self.state);
         if state != self.state {
-            (self.state, self.class, self.reasons, self.merge) = (state, state.class(), vec![reason()], &[]);
+            (self.state, self.class, self.reasons, self.merge) =
+                (state, state.class(), vec![reason()], &[]);
         }
     }
 
@@ -204,14 +228,22 @@ impl<'g> Dependency<'g> {
         } else {
             Operator::Map
         };
-        self.pass(operator, || format!("{own}, which this model goes on to read as `{}`", outer.class));
+        self.pass(operator, || {
+            format!(
+                "{own}, which this model goes on to read as `{}`",
+                outer.class
+            )
+        });
         self
     }
 }
 
 /// Whether a statement moves rows. A generated column and a foreign key do not.
 fn fills(record: &Record) -> bool {
-    let is_hazard = record.refresh.as_ref().is_some_and(|refresh| !refresh.nondeterminism.is_empty());
+    let is_hazard = record
+        .refresh
+        .as_ref()
+        .is_some_and(|refresh| !refresh.nondeterminism.is_empty());
     (is_hazard || is_volatile(record) || !record.flows.is_empty()) && !record.defines_table()
 }
 
@@ -221,7 +253,11 @@ fn is_seed(record: &Record) -> bool {
 }
 
 fn is_volatile(record: &Record) -> bool {
-    !is_seed(record) && record.refresh.as_ref().is_some_and(|refresh| refresh.volatile)
+    !is_seed(record)
+        && record
+            .refresh
+            .as_ref()
+            .is_some_and(|refresh| refresh.volatile)
 }
 
 /// The classes in the statements that fill `model`. Several statements are a UNION ALL.
@@ -229,28 +265,46 @@ fn direct<'g>(model: &'g Relation, records: &[&'g Record], is_seeded: bool) -> S
     let mut all = Dependencies::new();
     for record in records {
         let mut own = Dependencies::new();
-        for flow in record.flows.iter().filter(|flow| flow.target.relation == *model) {
+        for flow in record
+            .flows
+            .iter()
+            .filter(|flow| flow.target.relation == *model)
+        {
             let input = flow
                 .input
                 .zip(record.refresh.as_ref())
                 .and_then(|(index, refresh)| refresh.inputs.get(index));
-            own.entry(&flow.source.relation).or_insert_with(|| Dependency::new(&flow.source.relation, input));
+            own.entry(&flow.source.relation)
+                .or_insert_with(|| Dependency::new(&flow.source.relation, input));
         }
         for mut dependency in own.into_values() {
             if records.len() > 1 || is_seeded {
                 dependency.has_offset = true;
-                dependency.pass(Operator::UnionAll, || "another statement fills this model too".into());
+                dependency.pass(Operator::UnionAll, || {
+                    "another statement fills this model too".into()
+                });
             }
             keep_weaker(&mut all, dependency);
         }
     }
     // UPDATE, DELETE and upserts take rows back, whatever the other statements add.
-    if all.get(model).is_some_and(|own| own.state == State::Recompute) {
+    if all
+        .get(model)
+        .is_some_and(|own| own.state == State::Recompute)
+    {
         all.values_mut().for_each(|input| {
-            input.pass(Operator::Unmodelled, || "a statement changes this model's own rows".into())
+            input.pass(Operator::Unmodelled, || {
+                "a statement changes this model's own rows".into()
+            })
         });
     }
-    Summary { dependencies: all, volatile: records.iter().any(|record| is_volatile(record)).then_some(model) }
+    Summary {
+        dependencies: all,
+        volatile: records
+            .iter()
+            .any(|record| is_volatile(record))
+            .then_some(model),
+    }
 }
 
 /// The dependencies of each model, with each input that `opens` replaced by its own.
@@ -272,11 +326,18 @@ fn compose<'g>(direct: &Summaries<'g>, opens: impl Fn(&Relation) -> bool) -> Sum
             volatile: component.iter().find_map(|model| direct[model].volatile),
             ..Summary::default()
         };
-        let inputs = component.iter().flat_map(|model| direct[model].dependencies.values());
+        let inputs = component
+            .iter()
+            .flat_map(|model| direct[model].dependencies.values());
         let (cyclic, outside): (Vec<_>, Vec<_>) =
             inputs.partition(|input| members.contains(input.relation) && opens(input.relation));
         for outer in outside {
-            all.add(outer, composed.get(outer.relation).filter(|_| opens(outer.relation)));
+            all.add(
+                outer,
+                composed
+                    .get(outer.relation)
+                    .filter(|_| opens(outer.relation)),
+            );
         }
         if let Some(volatile) = all.volatile {
             all.pass(|| format!("{volatile} can change though its inputs do not"));
@@ -284,8 +345,10 @@ fn compose<'g>(direct: &Summaries<'g>, opens: impl Fn(&Relation) -> bool) -> Sum
         for model in component {
             let mut own = all.clone();
             if !cyclic.is_empty() {
-                let inputs =
-                    direct[model].dependencies.values().filter(|input| members.contains(input.relation));
+                let inputs = direct[model]
+                    .dependencies
+                    .values()
+                    .filter(|input| members.contains(input.relation));
                 inputs.for_each(|input| own.add(input, None));
                 own.pass(|| "this model is filled from itself".into());
             }
@@ -300,20 +363,31 @@ impl<'g> Summary<'g> {
     fn add(&mut self, outer: &Dependency<'g>, inner: Option<&Self>) {
         self.volatile = self.volatile.or(inner.and_then(|inner| inner.volatile));
         let reached = match inner.filter(|inner| !inner.dependencies.is_empty()) {
-            Some(inner) => {
-                inner.dependencies.values().map(|base| base.clone().through(outer.relation, outer)).collect()
-            }
+            Some(inner) => inner
+                .dependencies
+                .values()
+                .map(|base| base.clone().through(outer.relation, outer))
+                .collect(),
             None => vec![outer.clone()],
         };
         for dependency in reached {
-            let (name, mut dependency) =
-                (dependency.relation, Dependency { is_joined: outer.is_joined, ..dependency });
+            let (name, mut dependency) = (
+                dependency.relation,
+                Dependency {
+                    is_joined: outer.is_joined,
+                    ..dependency
+                },
+            );
             // Two paths that are only put side by side, as the arms of a UNION ALL are, do not meet.
-            if let Some(other) =
-                self.dependencies.get_mut(name).filter(|other| other.is_joined && outer.is_joined)
+            if let Some(other) = self
+                .dependencies
+                .get_mut(name)
+                .filter(|other| other.is_joined && outer.is_joined)
             {
                 for path in [other, &mut dependency] {
-                    path.pass(Operator::Meeting, || format!("{name} reaches this model by two paths"));
+                    path.pass(Operator::Meeting, || {
+                        format!("{name} reaches this model by two paths")
+                    });
                 }
             }
             keep_weaker(&mut self.dependencies, dependency);
@@ -322,7 +396,9 @@ impl<'g> Summary<'g> {
 
     /// Makes every dependency `recompute`.
     fn pass(&mut self, reason: impl Fn() -> String) {
-        self.dependencies.values_mut().for_each(|input| input.pass(Operator::Unmodelled, &reason));
+        self.dependencies
+            .values_mut()
+            .for_each(|input| input.pass(Operator::Unmodelled, &reason));
     }
 }
 
@@ -331,8 +407,10 @@ fn keep_weaker<'g>(all: &mut Dependencies<'g>, dependency: Dependency<'g>) {
         all.insert(dependency.relation, dependency);
         return;
     };
-    let (has_offset, is_joined) =
-        (kept.has_offset || dependency.has_offset, kept.is_joined || dependency.is_joined);
+    let (has_offset, is_joined) = (
+        kept.has_offset || dependency.has_offset,
+        kept.is_joined || dependency.is_joined,
+    );
     if kept.state < dependency.state {
         *kept = dependency;
     }

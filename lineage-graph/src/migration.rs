@@ -25,12 +25,16 @@ pub struct Migration {
 impl Migration {
     /// An empty migration, in which a table that is not known is taken to be in `default_schema`.
     pub fn new(default_schema: Option<&str>) -> Self {
-        Self { statements: Vec::new(), default_schema: default_schema.map(Into::into) }
+        Self {
+            statements: Vec::new(),
+            default_schema: default_schema.map(Into::into),
+        }
     }
 
     /// Adds a statement, as [`GraphBuilder::add`] does.
     pub fn add(&mut self, statement: &Statement, text: &str) {
-        self.statements.push((statement.clone(), Gap::of(statement, text)));
+        self.statements
+            .push((statement.clone(), Gap::of(statement, text)));
     }
 }
 
@@ -92,14 +96,22 @@ pub(crate) struct Effects<'g> {
 impl<'g> Effects<'g> {
     pub fn of(migration: &Migration, graph: &'g Graph) -> Self {
         let mut catalog = MemoryCatalog::new();
-        for definition in
-            graph.facts.relations.iter().filter(|definition| definition.relation.scope == Scope::Stored)
+        for definition in graph
+            .facts
+            .relations
+            .iter()
+            .filter(|definition| definition.relation.scope == Scope::Stored)
         {
-            let names = graph.columns(&definition.relation).filter_map(|node| node.column.as_deref());
+            let names = graph
+                .columns(&definition.relation)
+                .filter_map(|node| node.column.as_deref());
             catalog.insert(Table::new(definition.relation.name.clone(), names));
         }
-        let after =
-            Definitions::new(graph.facts.rules.naming(), Some(Arc::new(catalog)), SearchPath::default());
+        let after = Definitions::new(
+            graph.facts.rules.naming(),
+            Some(Arc::new(catalog)),
+            SearchPath::default(),
+        );
         let (events, retired, views, unread, gaps, origins, column_origins) = Default::default();
         let (retired_routines, loosened, ungenerated) = Default::default();
         let mut effects = Self {
@@ -117,7 +129,9 @@ impl<'g> Effects<'g> {
             after,
         };
         for (step, (statement, gap)) in migration.statements.iter().enumerate() {
-            effects.unread.extend(effects.stranger(statement, migration.default_schema.as_deref()));
+            effects
+                .unread
+                .extend(effects.stranger(statement, migration.default_schema.as_deref()));
             statement
                 .changes
                 .iter()
@@ -126,7 +140,9 @@ impl<'g> Effects<'g> {
             effects.note_view(statement, step);
             match gap {
                 Some(gap) if hides_ddl(statement, gap) => {
-                    effects.unread.push(Caveat::new(&Site::of(statement), gap, None))
+                    effects
+                        .unread
+                        .push(Caveat::new(&Site::of(statement), gap, None))
                 }
                 Some(gap) => effects.gaps.push((Site::of(statement), gap.clone())),
                 None => {}
@@ -137,15 +153,29 @@ impl<'g> Effects<'g> {
 
     /// Whether something has the name of `node` after the migration, for all that is known.
     pub fn has_name(&mut self, node: &Node) -> bool {
-        let parts: Vec<&str> = node.relation.name.parts().iter().map(String::as_str).collect();
-        let (resolved, naming) = (self.after.resolve_quietly(&parts), self.graph.facts.rules.naming());
+        let parts: Vec<&str> = node
+            .relation
+            .name
+            .parts()
+            .iter()
+            .map(String::as_str)
+            .collect();
+        let (resolved, naming) = (
+            self.after.resolve_quietly(&parts),
+            self.graph.facts.rules.naming(),
+        );
         let has = |name: &Arc<str>| {
-            resolved
-                .columns
-                .as_ref()
-                .is_none_or(|all| all.iter().any(|column| naming.same_column(&column.name, name)))
+            resolved.columns.as_ref().is_none_or(|all| {
+                all.iter()
+                    .any(|column| naming.same_column(&column.name, name))
+            })
         };
-        resolved.exists && node.column.as_ref().filter(|_| !node.is_wildcard()).is_none_or(has)
+        resolved.exists
+            && node
+                .column
+                .as_ref()
+                .filter(|_| !node.is_wildcard())
+                .is_none_or(has)
     }
 
     /// A change to a table that the project does not know, when it does know one of that name in another schema.
@@ -160,30 +190,47 @@ impl<'g> Effects<'g> {
                     | Action::RetypeColumn { .. }
             )
         };
-        statement.changes.iter().filter(is_harmful).find_map(|change| {
-            let name = self.origin(&change.relation).filter(|name| {
-                !self.retired.contains(name)
-                    && self.graph.definition(&Relation::stored(name.clone())).is_none()
-            })?;
-            let is_unqualified = name.namespace().iter().map(String::as_str).eq(default_schema);
-            let is_meant = |other: &&Relation| {
-                other.scope == Scope::Stored
-                    && other.name.table().eq_ignore_ascii_case(name.table())
-                    && (is_unqualified || other.name.namespace().is_empty())
-            };
-            let message = format!(
-                "the project has no {name}; did you mean {}?",
-                self.graph.relations().find(is_meant)?
-            );
-            Some(Caveat { site: Site::of(statement), status: Status::Partial, message, mentions: None })
-        })
+        statement
+            .changes
+            .iter()
+            .filter(is_harmful)
+            .find_map(|change| {
+                let name = self.origin(&change.relation).filter(|name| {
+                    !self.retired.contains(name)
+                        && self
+                            .graph
+                            .definition(&Relation::stored(name.clone()))
+                            .is_none()
+                })?;
+                let is_unqualified = name
+                    .namespace()
+                    .iter()
+                    .map(String::as_str)
+                    .eq(default_schema);
+                let is_meant = |other: &&Relation| {
+                    other.scope == Scope::Stored
+                        && other.name.table().eq_ignore_ascii_case(name.table())
+                        && (is_unqualified || other.name.namespace().is_empty())
+                };
+                let message = format!(
+                    "the project has no {name}; did you mean {}?",
+                    self.graph.relations().find(is_meant)?
+                );
+                Some(Caveat {
+                    site: Site::of(statement),
+                    status: Status::Partial,
+                    message,
+                    mentions: None,
+                })
+            })
     }
 
     fn apply(&mut self, change: &Change, step: usize) {
         let name = &change.relation;
         match &change.action {
             Action::Drop | Action::DropDependent => {
-                self.retired.extend(self.origin(name).filter(|_| change.action == Action::Drop));
+                self.retired
+                    .extend(self.origin(name).filter(|_| change.action == Action::Drop));
                 self.leave(name, None, Fate::Dropped, step);
             }
             Action::Create { columns, .. } => {
@@ -194,13 +241,19 @@ impl<'g> Effects<'g> {
                 for old in old.iter().flat_map(|old| self.graph.nodes(old)) {
                     let is_kept = |name: &Arc<str>| {
                         columns.as_ref().is_none_or(|all| {
-                            all.iter().any(|new| self.graph.facts.rules.naming().same_column(&new.name, name))
+                            all.iter().any(|new| {
+                                self.graph.facts.rules.naming().same_column(&new.name, name)
+                            })
                         })
                     };
                     let fate = old.column.as_ref().map_or(Some(Fate::Replaced), |name| {
                         (!is_kept(name) && !old.is_wildcard()).then_some(Fate::Dropped)
                     });
-                    self.events.extend(fate.map(|fate| Event { subject: old, fate, step }));
+                    self.events.extend(fate.map(|fate| Event {
+                        subject: old,
+                        fate,
+                        step,
+                    }));
                 }
                 self.retired.insert(name.clone());
             }
@@ -217,10 +270,14 @@ impl<'g> Effects<'g> {
             }
             Action::DropSchema | Action::RenameSchema { .. } => self.move_schema(change, step),
             Action::DropConstraint { .. } => self.loosened.extend(self.origin(name)),
-            Action::CreateRoutine { signature } | Action::DropRoutine { signature } => {
-                self.retired_routines.push((name.clone(), signature.clone()))
-            }
-            Action::MarkColumn { column, generated: Some(false), .. } => self.ungenerate(name, column),
+            Action::CreateRoutine { signature } | Action::DropRoutine { signature } => self
+                .retired_routines
+                .push((name.clone(), signature.clone())),
+            Action::MarkColumn {
+                column,
+                generated: Some(false),
+                ..
+            } => self.ungenerate(name, column),
             Action::DropColumn { column } => {
                 self.ungenerate(name, column);
                 self.change_column(name, column, None, Fate::Dropped, step);
@@ -256,7 +313,11 @@ impl<'g> Effects<'g> {
         self.views.extend(to.cloned().zip(view));
         self.origins.insert(name.clone(), None);
         self.origins.extend(to.map(|to| (to.clone(), old.clone())));
-        self.events.extend(old.map(|old| Event { subject: Relation::stored(old).rows(), fate, step }));
+        self.events.extend(old.map(|old| Event {
+            subject: Relation::stored(old).rows(),
+            fate,
+            step,
+        }));
     }
 
     fn change_column(
@@ -271,25 +332,43 @@ impl<'g> Effects<'g> {
         self.after.apply(&Change {
             relation: relation.clone(),
             temporary: false,
-            action: Action::AddColumn { column: column.into() },
+            action: Action::AddColumn {
+                column: column.into(),
+            },
         });
-        let Some(old_relation) = self.origin(relation).map(Relation::stored) else { return };
-        let (old, rules) =
-            (self.old_node(&Relation::stored(relation.clone()).column(column)), self.graph.facts.rules);
-        self.column_origins.insert(rules.key(&old_relation.column(column)), None);
-        self.column_origins.extend(
-            to.map(|to| (rules.key(&old_relation.column(to)), old.clone().and_then(|old| old.column))),
+        let Some(old_relation) = self.origin(relation).map(Relation::stored) else {
+            return;
+        };
+        let (old, rules) = (
+            self.old_node(&Relation::stored(relation.clone()).column(column)),
+            self.graph.facts.rules,
         );
-        self.events.extend(old.map(|subject| Event { subject, fate, step }));
+        self.column_origins
+            .insert(rules.key(&old_relation.column(column)), None);
+        self.column_origins.extend(to.map(|to| {
+            (
+                rules.key(&old_relation.column(to)),
+                old.clone().and_then(|old| old.column),
+            )
+        }));
+        self.events.extend(old.map(|subject| Event {
+            subject,
+            fate,
+            step,
+        }));
     }
 
     fn ungenerate(&mut self, relation: &RelationName, column: &str) {
         let old = self.old_node(&Relation::stored(relation.clone()).column(column));
-        self.ungenerated.extend(old.map(|old| self.graph.facts.rules.key(&old)));
+        self.ungenerated
+            .extend(old.map(|old| self.graph.facts.rules.key(&old)));
     }
 
     fn origin(&self, name: &RelationName) -> Option<RelationName> {
-        self.origins.get(name).cloned().unwrap_or_else(|| Some(name.clone()))
+        self.origins
+            .get(name)
+            .cloned()
+            .unwrap_or_else(|| Some(name.clone()))
     }
 
     /// What `node` was called before the migration, unless the migration made it.
@@ -306,16 +385,21 @@ impl<'g> Effects<'g> {
 
     /// A view that the migration defines can be broken by its later statements.
     fn note_view(&mut self, statement: &Statement, step: usize) {
-        let Some(view) = statement.changes.iter().find(|change| creates_view(change) && !change.temporary)
+        let Some(view) = statement
+            .changes
+            .iter()
+            .find(|change| creates_view(change) && !change.temporary)
         else {
             return;
         };
         let mut builder = GraphBuilder::new(self.graph.facts.rules);
         builder.add(statement, "");
         for mut record in builder.build().facts.records {
-            record
-                .mentions
-                .retain_mut(|mention| self.old_node(&mention.node).map(|old| mention.node = old).is_some());
+            record.mentions.retain_mut(|mention| {
+                self.old_node(&mention.node)
+                    .map(|old| mention.node = old)
+                    .is_some()
+            });
             record.flows.clear();
             self.views.insert(view.relation.clone(), (step, record));
         }
@@ -326,7 +410,9 @@ impl<'g> Effects<'g> {
 fn hides_ddl(statement: &Statement, gap: &Gap) -> bool {
     match statement.kind {
         _ if statement.status == Status::Failed => true,
-        StatementKind::Do => ["alter", "drop", "execute"].iter().any(|verb| gap.mentions(verb)),
+        StatementKind::Do => ["alter", "drop", "execute"]
+            .iter()
+            .any(|verb| gap.mentions(verb)),
         StatementKind::Call
         | StatementKind::Execute
         | StatementKind::Include

@@ -22,7 +22,10 @@ pub struct Site {
 
 impl Site {
     pub(crate) fn of(statement: &Statement) -> Self {
-        Self { file: statement.file.clone().unwrap_or_default(), span: statement.span }
+        Self {
+            file: statement.file.clone().unwrap_or_default(),
+            span: statement.span,
+        }
     }
 }
 
@@ -68,7 +71,10 @@ impl Scope {
 impl Relation {
     /// A table or view.
     pub fn stored(name: impl Into<RelationName>) -> Self {
-        Self { name: name.into(), scope: Scope::Stored }
+        Self {
+            name: name.into(),
+            scope: Scope::Stored,
+        }
     }
 
     /// Whether it is a table or view, rather than a file or a query.
@@ -78,12 +84,18 @@ impl Relation {
 
     /// The node for its rows.
     pub fn rows(&self) -> Node {
-        Node { relation: self.clone(), column: None }
+        Node {
+            relation: self.clone(),
+            column: None,
+        }
     }
 
     /// The node for one of its columns.
     pub fn column(&self, name: impl Into<Arc<str>>) -> Node {
-        Node { relation: self.clone(), column: Some(name.into()) }
+        Node {
+            relation: self.clone(),
+            column: Some(name.into()),
+        }
     }
 }
 

@@ -89,7 +89,11 @@ impl Search {
 impl Graph {
     /// All that is downstream of `start`, up to `max_depth` edges away. The rows of a relation stand for all of it.
     pub fn impact(&self, start: &Node, max_depth: Option<usize>) -> Reach<'_> {
-        self.reach(start, Direction::Downstream, max_depth.unwrap_or(usize::MAX))
+        self.reach(
+            start,
+            Direction::Downstream,
+            max_depth.unwrap_or(usize::MAX),
+        )
     }
 
     /// All that is upstream of `start`, as [`Graph::impact`] has what is downstream.
@@ -111,12 +115,23 @@ impl Graph {
         };
         // Columns that their relation's rows lead to. Their edges repeat what the edges of the rows say.
         let mut implied: HashSet<Node> = HashSet::new();
-        let beside =
-            |node: &Node| if through == Through::Rows { self.beside(node, direction) } else { Vec::new() };
+        let beside = |node: &Node| {
+            if through == Through::Rows {
+                self.beside(node, direction)
+            } else {
+                Vec::new()
+            }
+        };
         for start in starts {
-            beside(start).iter().for_each(|node| _ = search.arrive(node, 0, start, None));
+            beside(start)
+                .iter()
+                .for_each(|node| _ = search.arrive(node, 0, start, None));
         }
-        while let Some((from, depth)) = search.queue.pop_front().filter(|(_, depth)| *depth < max_depth) {
+        while let Some((from, depth)) = search
+            .queue
+            .pop_front()
+            .filter(|(_, depth)| *depth < max_depth)
+        {
             let hops = self.hops(&from, direction).into_iter();
             for hop in hops.filter(|hop| through == Through::Rows || !hop.kind.decides_rows()) {
                 let to = hop.node.clone();
@@ -150,7 +165,10 @@ impl Graph {
         let mut starts = vec![start.clone()];
         if start.column.is_none() {
             starts.extend(self.columns(&start.relation).cloned());
-            starts.extend(self.has_unknown_columns(&start.relation).then(|| start.relation.column(WILDCARD)));
+            starts.extend(
+                self.has_unknown_columns(&start.relation)
+                    .then(|| start.relation.column(WILDCARD)),
+            );
         }
         let mut reach = Reach {
             start: start.clone(),
@@ -160,14 +178,26 @@ impl Graph {
             caveats: Vec::new(),
             arcs: Vec::new(),
         };
-        let (mut listed, mut records, mut named) = (HashSet::new(), HashSet::new(), vec![start.clone()]);
+        let (mut listed, mut records, mut named) =
+            (HashSet::new(), HashSet::new(), vec![start.clone()]);
         for through in [Through::Value, Through::Rows] {
             let search = self.search(&starts, direction, through, max_depth);
             for (node, depth, previous, hop) in search.visits {
                 if listed.insert(node.clone()) {
                     let edge = hop.map(|hop| self.link(&previous, hop, direction));
-                    let list = if node.column.is_some() { &mut reach.columns } else { &mut reach.rows };
-                    list.push(Reached { node, depth, through, edge, usage: None, previous });
+                    let list = if node.column.is_some() {
+                        &mut reach.columns
+                    } else {
+                        &mut reach.rows
+                    };
+                    list.push(Reached {
+                        node,
+                        depth,
+                        through,
+                        edge,
+                        usage: None,
+                        previous,
+                    });
                 }
             }
             reach.arcs.extend(search.arcs);
@@ -176,10 +206,16 @@ impl Graph {
         reach.columns.sort_by_key(|reached| reached.depth);
         reach.rows.sort_by_key(|reached| reached.depth);
         // A body that names another relation on the way may pass the data on.
-        let others = reach.columns.iter().chain(&reach.rows).map(|reached| reached.node.relation.rows());
+        let others = reach
+            .columns
+            .iter()
+            .chain(&reach.rows)
+            .map(|reached| reached.node.relation.rows());
         named.extend(
             others
-                .filter(|rows| rows.relation != start.relation && rows.relation.scope == Scope::Stored)
+                .filter(|rows| {
+                    rows.relation != start.relation && rows.relation.scope == Scope::Stored
+                })
                 .collect::<BTreeSet<_>>(),
         );
         reach.caveats = self.caveats_of(&named, &records);

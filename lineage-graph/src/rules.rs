@@ -14,14 +14,29 @@ pub struct Rules {
 }
 
 impl From<&Naming> for Rules {
-    fn from(&Naming { ignore_column_case, ignore_table_case, views_hold_objects, .. }: &Naming) -> Self {
-        Self { ignore_column_case, ignore_table_case, views_hold_objects }
+    fn from(
+        &Naming {
+            ignore_column_case,
+            ignore_table_case,
+            views_hold_objects,
+            ..
+        }: &Naming,
+    ) -> Self {
+        Self {
+            ignore_column_case,
+            ignore_table_case,
+            views_hold_objects,
+        }
     }
 }
 
 impl Rules {
     pub(crate) fn naming(self) -> Naming {
-        let Self { ignore_column_case, ignore_table_case, views_hold_objects } = self;
+        let Self {
+            ignore_column_case,
+            ignore_table_case,
+            views_hold_objects,
+        } = self;
         Naming {
             ignore_column_case,
             ignore_table_case,

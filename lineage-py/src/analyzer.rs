@@ -50,10 +50,17 @@ impl Analyzer {
     }
 
     fn full_name(&self, parts: Vec<String>) -> Vec<String> {
-        self.0.full_name(&parts.iter().map(String::as_str).collect::<Vec<_>>()).parts().to_vec()
+        self.0
+            .full_name(&parts.iter().map(String::as_str).collect::<Vec<_>>())
+            .parts()
+            .to_vec()
     }
 
-    fn analyze(&self, sql: &Bound<'_, PyString>, lookup: Option<Py<PyAny>>) -> PyResult<Vec<Statement>> {
+    fn analyze(
+        &self,
+        sql: &Bound<'_, PyString>,
+        lookup: Option<Py<PyAny>>,
+    ) -> PyResult<Vec<Statement>> {
         let ((analyzer, call), text) = (self.with_lookup(lookup), sql.to_string_lossy());
         call.run(sql.py(), || Ok(statements(analyzer.analyze(&text))))
     }
@@ -68,7 +75,12 @@ impl Analyzer {
         let (analyzer, call) = self.with_lookup(lookup);
         let texts: Vec<_> = scripts.iter().map(|sql| sql.to_string_lossy()).collect();
         call.run(py, || {
-            Ok(analyzer.with_jobs(jobs).analyze_many(&texts).into_iter().map(statements).collect())
+            Ok(analyzer
+                .with_jobs(jobs)
+                .analyze_many(&texts)
+                .into_iter()
+                .map(statements)
+                .collect())
         })
     }
 }
@@ -77,9 +89,9 @@ impl Analyzer {
     /// The analyzer for one call, with `lookup` as its catalog if there is one.
     pub fn with_lookup(&self, lookup: Option<Py<PyAny>>) -> (sql_lineage::Analyzer, Call) {
         let callable = lookup.map(|lookup| Arc::new(Callable::new(lookup)));
-        let analyzer = callable
-            .iter()
-            .fold(self.0.clone(), |analyzer, callable| analyzer.with_catalog(callable.clone()));
+        let analyzer = callable.iter().fold(self.0.clone(), |analyzer, callable| {
+            analyzer.with_catalog(callable.clone())
+        });
         (analyzer, Call(callable))
     }
 }
@@ -95,7 +107,9 @@ impl Call {
         work: impl FnOnce() -> Result<T, sql_lineage::Error> + Send,
     ) -> PyResult<T> {
         let outcome = py.detach(work);
-        self.0.iter().try_for_each(|callable| callable.raise_interruption())?;
+        self.0
+            .iter()
+            .try_for_each(|callable| callable.raise_interruption())?;
         outcome.map_err(exception)
     }
 }

@@ -36,20 +36,33 @@ pub struct Callable {
 
 impl Callable {
     pub fn new(lookup: Py<PyAny>) -> Self {
-        Self { lookup, interruption: Mutex::new(None) }
+        Self {
+            lookup,
+            interruption: Mutex::new(None),
+        }
     }
 
     pub fn raise_interruption(&self) -> PyResult<()> {
-        self.interruption.lock().ok().and_then(|mut held| held.take()).map_or(Ok(()), Err)
+        self.interruption
+            .lock()
+            .ok()
+            .and_then(|mut held| held.take())
+            .map_or(Ok(()), Err)
     }
 
     fn ask(&self, py: Python<'_>, name: &RelationName) -> PyResult<Option<Vec<String>>> {
-        self.lookup.bind(py).call1((PyTuple::new(py, name.parts())?,))?.extract()
+        self.lookup
+            .bind(py)
+            .call1((PyTuple::new(py, name.parts())?,))?
+            .extract()
     }
 
     fn failure(&self, py: Python<'_>, error: PyErr) -> CatalogError {
         let message = error.to_string();
-        if let (false, Ok(mut held)) = (error.is_instance_of::<PyException>(py), self.interruption.lock()) {
+        if let (false, Ok(mut held)) = (
+            error.is_instance_of::<PyException>(py),
+            self.interruption.lock(),
+        ) {
             *held = Some(error);
         }
         message.into()
@@ -60,10 +73,14 @@ impl Catalog for Callable {
     fn table(&self, name: &RelationName) -> Result<Option<Table>, CatalogError> {
         RUNNING_LOOKUPS.fetch_add(1, Ordering::SeqCst);
         let is_interrupted = self.interruption.lock().is_ok_and(|held| held.is_some())
-            || EXITING_THREAD.get().is_some_and(|&exiting| exiting != thread::current().id());
+            || EXITING_THREAD
+                .get()
+                .is_some_and(|&exiting| exiting != thread::current().id());
         let columns = match is_interrupted {
             true => Err("interrupted".into()),
-            false => Python::attach(|py| self.ask(py, name).map_err(|error| self.failure(py, error))),
+            false => {
+                Python::attach(|py| self.ask(py, name).map_err(|error| self.failure(py, error)))
+            }
         };
         RUNNING_LOOKUPS.fetch_sub(1, Ordering::SeqCst);
         Ok(columns?.map(|columns| Table::new(name.clone(), columns)))

@@ -13,10 +13,10 @@ use sql_lineage::Error;
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add("FORMAT_VERSION", sql_lineage::FORMAT_VERSION)?;
-    module
-        .py()
-        .import("atexit")?
-        .call_method1("register", (wrap_pyfunction!(catalog::finish_lookups, module)?,))?;
+    module.py().import("atexit")?.call_method1(
+        "register",
+        (wrap_pyfunction!(catalog::finish_lookups, module)?,),
+    )?;
     module.add_class::<analyzer::Analyzer>()?;
     module.add_class::<project::Project>()?;
     module.add_class::<results::Statement>()?;

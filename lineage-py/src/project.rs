@@ -36,22 +36,41 @@ impl Project {
         let (analyzer, call) = analyzer.with_lookup(lookup);
         let inner = call.run(py, || {
             let mut loader = ProjectLoader::new(&analyzer);
-            stages.into_iter().try_for_each(|sources| loader.add(&files(sources, encoding)?, |_, _| {}))?;
+            stages
+                .into_iter()
+                .try_for_each(|sources| loader.add(&files(sources, encoding)?, |_, _| {}))?;
             Ok(loader.finish().with_temporary(temporary))
         })?;
-        Ok(Self { inner, dialect: analyzer.dialect(), call, encoding })
+        Ok(Self {
+            inner,
+            dialect: analyzer.dialect(),
+            call,
+            encoding,
+        })
     }
 
     fn impact(&self, py: Python<'_>, name: &str, depth: Option<usize>) -> PyResult<String> {
-        self.call.run(py, || Ok(to_json(&self.inner.graph().impact(&self.inner.find(name)?, depth))))
+        self.call.run(py, || {
+            Ok(to_json(
+                &self.inner.graph().impact(&self.inner.find(name)?, depth),
+            ))
+        })
     }
 
     fn origin(&self, py: Python<'_>, name: &str, depth: Option<usize>) -> PyResult<String> {
-        self.call.run(py, || Ok(to_json(&self.inner.graph().origin(&self.inner.find(name)?, depth))))
+        self.call.run(py, || {
+            Ok(to_json(
+                &self.inner.graph().origin(&self.inner.find(name)?, depth),
+            ))
+        })
     }
 
     fn check(&self, py: Python<'_>, migration: Sources) -> PyResult<String> {
-        self.call.run(py, || Ok(to_json(&self.inner.check(&files(migration, self.encoding)?)?)))
+        self.call.run(py, || {
+            Ok(to_json(
+                &self.inner.check(&files(migration, self.encoding)?)?,
+            ))
+        })
     }
 
     fn diff(&self, py: Python<'_>, new: &Self) -> String {
@@ -66,7 +85,12 @@ impl Project {
         to_json(&self.inner.graph().caveats())
     }
 
-    fn openlineage(&self, py: Python<'_>, namespace: Option<String>, database: Option<String>) -> String {
+    fn openlineage(
+        &self,
+        py: Python<'_>,
+        namespace: Option<String>,
+        database: Option<String>,
+    ) -> String {
         let dialect = self.dialect;
         let namespace = namespace.unwrap_or_else(|| dialect.local_server().into());
         let settings = OpenLineage {
@@ -83,16 +107,31 @@ impl Project {
 
     fn drawing(&self, py: Python<'_>, is_dot: bool, by_table: bool) -> String {
         py.detach(|| {
-            let diagram = self.inner.graph().diagram(if by_table { Detail::Table } else { Detail::Column });
-            if is_dot { diagram.to_dot() } else { diagram.to_mermaid() }
+            let diagram = self.inner.graph().diagram(if by_table {
+                Detail::Table
+            } else {
+                Detail::Column
+            });
+            if is_dot {
+                diagram.to_dot()
+            } else {
+                diagram.to_mermaid()
+            }
         })
     }
 }
 
 fn files((paths, texts): Sources, encoding: Encoding) -> Result<Vec<SqlFile>, Error> {
-    let mut files: Vec<SqlFile> = texts.iter().map(|(name, text)| SqlFile::new(name, text)).collect();
+    let mut files: Vec<SqlFile> = texts
+        .iter()
+        .map(|(name, text)| SqlFile::new(name, text))
+        .collect();
     for path in paths {
-        files.extend(SqlFile::find(path)?.into_iter().map(|file| file.with_encoding(encoding)));
+        files.extend(
+            SqlFile::find(path)?
+                .into_iter()
+                .map(|file| file.with_encoding(encoding)),
+        );
     }
     Ok(files)
 }

@@ -209,5 +209,11 @@ plain_data!(Transformation {
 });
 
 fn names<'py>(py: Python<'py>, names: &[RelationName]) -> PyResult<Bound<'py, PyTuple>> {
-    PyTuple::new(py, names.iter().map(|name| PyTuple::new(py, name.parts())).collect::<PyResult<Vec<_>>>()?)
+    PyTuple::new(
+        py,
+        names
+            .iter()
+            .map(|name| PyTuple::new(py, name.parts()))
+            .collect::<PyResult<Vec<_>>>()?,
+    )
 }

@@ -42,7 +42,9 @@ impl Found {
             Self::Nothing if may_create => Ok(true),
             Self::Nothing => Err(Error::Missing(place.into())),
             Self::Store(SCHEMA_VERSION) => Ok(false),
-            Self::Store(version) if version > SCHEMA_VERSION => Err(Error::Newer(place.into(), version)),
+            Self::Store(version) if version > SCHEMA_VERSION => {
+                Err(Error::Newer(place.into(), version))
+            }
             Self::Store(_) | Self::Foreign => Err(Error::Foreign(place.into())),
         }
     }

@@ -16,7 +16,9 @@ pub enum Error {
     #[error("{0} holds something other than a usage store")]
     Foreign(String),
     /// A later release made the store.
-    #[error("the usage store at {0} has version {1}, and this release knows only version {SCHEMA_VERSION}")]
+    #[error(
+        "the usage store at {0} has version {1}, and this release knows only version {SCHEMA_VERSION}"
+    )]
     Newer(String, i32),
     /// The database failed. The message holds no password.
     #[error("{0}")]
@@ -30,5 +32,9 @@ impl From<lineage_connect::Error> for Error {
 }
 
 pub(crate) fn require(holds: bool, otherwise: &'static str) -> Result<(), Error> {
-    if holds { Ok(()) } else { Err(Error::Invalid(otherwise)) }
+    if holds {
+        Ok(())
+    } else {
+        Err(Error::Invalid(otherwise))
+    }
 }

@@ -35,9 +35,13 @@ impl ColumnKey {
         let unescape = |part: &[u8]| {
             let mut bytes = part.iter().copied();
             let plain = std::iter::from_fn(|| {
-                bytes
-                    .next()
-                    .map(|byte| if byte == ESCAPE { bytes.next().unwrap_or(1).wrapping_sub(1) } else { byte })
+                bytes.next().map(|byte| {
+                    if byte == ESCAPE {
+                        bytes.next().unwrap_or(1).wrapping_sub(1)
+                    } else {
+                        byte
+                    }
+                })
             });
             String::from_utf8_lossy(&plain.collect::<Vec<u8>>()).into_owned()
         };
@@ -65,7 +69,11 @@ impl ColumnKey {
         let mut bytes = Vec::new();
         for part in relation.parts().iter().map(String::as_str).chain([column]) {
             for byte in part.bytes() {
-                if byte <= ESCAPE { bytes.extend([ESCAPE, byte + 1]) } else { bytes.push(byte) }
+                if byte <= ESCAPE {
+                    bytes.extend([ESCAPE, byte + 1])
+                } else {
+                    bytes.push(byte)
+                }
             }
             bytes.push(END);
         }
@@ -79,7 +87,9 @@ impl TryFrom<Endpoint> for ColumnKey {
 
     fn try_from(endpoint: Endpoint) -> Result<Self, Self::Error> {
         match (&endpoint.relation, &endpoint.column) {
-            (Some(relation), Some(column)) if !relation.parts().is_empty() && !endpoint.temporary => {
+            (Some(relation), Some(column))
+                if !relation.parts().is_empty() && !endpoint.temporary =>
+            {
                 Ok(Self::encode(relation, column, endpoint.external))
             }
             _ => Err("an endpoint needs a `relation` that is not temporary, and a `column`"),

@@ -22,7 +22,11 @@ pub struct Propagation {
 
 impl Default for Propagation {
     fn default() -> Self {
-        Self { depth: 2, decay: 0.5, threshold: 0.01 }
+        Self {
+            depth: 2,
+            decay: 0.5,
+            threshold: 0.01,
+        }
     }
 }
 
@@ -49,12 +53,21 @@ impl Store {
             Some(scores) => scores,
             None => self.transaction(Access::Read, |store| store.by_layers(&listed, how))?,
         };
-        Ok(ranked(scores.into_iter().filter(|(column, _)| !seeds.contains(column))))
+        Ok(ranked(
+            scores
+                .into_iter()
+                .filter(|(column, _)| !seeds.contains(column)),
+        ))
     }
 
     /// A column is expanded again only when it is reached heavier than before, and its edges are read once.
-    fn by_layers(&mut self, seeds: &[&ColumnKey], how: Propagation) -> Result<Vec<(ColumnKey, f64)>, Error> {
-        let mut layer: BTreeMap<ColumnKey, f64> = seeds.iter().map(|&seed| (seed.clone(), 1.0)).collect();
+    fn by_layers(
+        &mut self,
+        seeds: &[&ColumnKey],
+        how: Propagation,
+    ) -> Result<Vec<(ColumnKey, f64)>, Error> {
+        let mut layer: BTreeMap<ColumnKey, f64> =
+            seeds.iter().map(|&seed| (seed.clone(), 1.0)).collect();
         let mut best: HashMap<ColumnKey, f64> = layer.clone().into_iter().collect();
         let (mut edges, cap) = (HashMap::<ColumnKey, Vec<Edge>>::new(), self.settings.cap);
         for _ in 0..how.depth {
@@ -62,8 +75,10 @@ impl Store {
             if layer.is_empty() {
                 break;
             }
-            let unread: Vec<&ColumnKey> =
-                layer.keys().filter(|&column| !edges.contains_key(column)).collect();
+            let unread: Vec<&ColumnKey> = layer
+                .keys()
+                .filter(|&column| !edges.contains_key(column))
+                .collect();
             edges.extend(unread.iter().map(|&column| (column.clone(), Vec::new())));
             for edge in self.backend.load(&unread, self.settings.max_edges)? {
                 edges.entry(edge.source.clone()).or_default().push(edge);
@@ -71,7 +86,9 @@ impl Store {
             for (column, weight) in std::mem::take(&mut layer) {
                 for edge in &edges[&column] {
                     let score = weight * how.decay * edge.weight.min(cap);
-                    if score >= how.threshold && best.get(&edge.target).is_none_or(|&known| score > known) {
+                    if score >= how.threshold
+                        && best.get(&edge.target).is_none_or(|&known| score > known)
+                    {
                         best.insert(edge.target.clone(), score);
                         layer.insert(edge.target.clone(), score);
                     }

@@ -32,13 +32,21 @@ pub struct Sightings {
 impl Sightings {
     /// No sightings yet. If the dialect `ignores_case`, column names are kept in lower case.
     pub fn new(ignores_case: bool) -> Self {
-        Self { folds_case: ignores_case, ..Self::default() }
+        Self {
+            folds_case: ignores_case,
+            ..Self::default()
+        }
     }
 
     /// Counts the columns that `statement` names, as if it had run this many `times`.
     pub fn add(&mut self, statement: &Statement, times: u64) {
-        let named = statement.references.iter().filter(|reference| !reference.star);
-        let columns: Vec<u32> = named.filter_map(|reference| self.number(&reference.endpoint)).collect();
+        let named = statement
+            .references
+            .iter()
+            .filter(|reference| !reference.star);
+        let columns: Vec<u32> = named
+            .filter_map(|reference| self.number(&reference.endpoint))
+            .collect();
         // A column that is used alone goes with itself, so that its use shows.
         if let [only] = columns[..] {
             return self.count(only, only, times as f64);
@@ -57,7 +65,9 @@ impl Sightings {
             .collect();
         partners.sort_unstable();
         partners.dedup();
-        partners.into_iter().for_each(|(a, b)| self.count(a, b, (JOIN_SIGHTINGS - 1.0) * times as f64));
+        partners
+            .into_iter()
+            .for_each(|(a, b)| self.count(a, b, (JOIN_SIGHTINGS - 1.0) * times as f64));
     }
 
     /// How many pairs have been seen.
@@ -76,8 +86,13 @@ impl Sightings {
             return number;
         }
         let mut folded = endpoint.clone();
-        folded.column =
-            folded.column.map(|name| if self.folds_case { name.to_lowercase().into() } else { name });
+        folded.column = folded.column.map(|name| {
+            if self.folds_case {
+                name.to_lowercase().into()
+            } else {
+                name
+            }
+        });
         let next = self.keys.len() as u32;
         let number = ColumnKey::try_from(folded)
             .ok()
@@ -94,13 +109,21 @@ impl Store {
     /// A weight stands for a count, on a curve that never reaches the cap. So a pair that is seen more often always
     /// weighs more, and a log gives the same weights however it is cut into runs.
     pub fn record(&mut self, sightings: &Sightings) -> Result<(), Error> {
-        let keys: HashMap<u32, &ColumnKey> =
-            sightings.keys.iter().map(|(key, &number)| (number, key)).collect();
+        let keys: HashMap<u32, &ColumnKey> = sightings
+            .keys
+            .iter()
+            .map(|(key, &number)| (number, key))
+            .collect();
         let mut sets: BTreeMap<&ColumnKey, Vec<(&ColumnKey, f64)>> = BTreeMap::new();
         for (&(a, b), &count) in &sightings.counts {
-            [(a, b), (b, a)].into_iter().take(if a == b { 1 } else { 2 }).for_each(|(source, target)| {
-                sets.entry(keys[&source]).or_default().push((keys[&target], count))
-            });
+            [(a, b), (b, a)]
+                .into_iter()
+                .take(if a == b { 1 } else { 2 })
+                .for_each(|(source, target)| {
+                    sets.entry(keys[&source])
+                        .or_default()
+                        .push((keys[&target], count))
+                });
         }
         let cap = self.settings.cap;
         self.edit(&sets.keys().copied().collect::<Vec<_>>(), |source, set| {
@@ -118,35 +141,52 @@ fn share_of(count: f64) -> f64 {
 }
 
 fn count_of(share: f64) -> f64 {
-    if share < 1.0 { (STEEPNESS * share / (1.0 - share)).exp_m1() } else { f64::INFINITY }
+    if share < 1.0 {
+        (STEEPNESS * share / (1.0 - share)).exp_m1()
+    } else {
+        f64::INFINITY
+    }
 }
 
 /// The columns that one condition of a join compares, or one condition of WHERE across two relations.
 fn join_partners(statement: &Statement) -> impl Iterator<Item = (&Endpoint, &Endpoint)> {
     let mut conditions: BTreeMap<(usize, EdgeKind), Vec<&Endpoint>> = BTreeMap::new();
-    for edge in statement.edges.iter().filter(|edge| matches!(edge.kind, EdgeKind::Join | EdgeKind::Filter)) {
-        let Some(&step) = edge.via.first() else { continue };
+    for edge in statement
+        .edges
+        .iter()
+        .filter(|edge| matches!(edge.kind, EdgeKind::Join | EdgeKind::Filter))
+    {
+        let Some(&step) = edge.via.first() else {
+            continue;
+        };
         let columns = conditions.entry((step, edge.kind)).or_default();
         if columns.len() <= MAX_PARTNERS && !columns.contains(&&edge.source) {
             columns.push(&edge.source);
         }
     }
-    conditions.into_iter().filter(|(_, columns)| columns.len() <= MAX_PARTNERS).flat_map(
-        |((_, kind), columns)| {
+    conditions
+        .into_iter()
+        .filter(|(_, columns)| columns.len() <= MAX_PARTNERS)
+        .flat_map(|((_, kind), columns)| {
             let all = columns
                 .iter()
                 .enumerate()
                 .flat_map(|(index, &a)| columns[index + 1..].iter().map(move |&b| (a, b)));
             let mut pairs: Vec<_> = all
-                .filter(|(a, b)| a.relation != b.relation || (kind == EdgeKind::Join && columns.len() == 2))
+                .filter(|(a, b)| {
+                    a.relation != b.relation || (kind == EdgeKind::Join && columns.len() == 2)
+                })
                 .collect();
             // `USING (a, b)` is one condition, in which a goes with a.
-            let namesakes: Vec<_> =
-                pairs.iter().filter(|(a, b)| a.column == b.column).map(|(a, _)| &a.column).collect();
+            let namesakes: Vec<_> = pairs
+                .iter()
+                .filter(|(a, b)| a.column == b.column)
+                .map(|(a, _)| &a.column)
+                .collect();
             pairs.retain(|(a, b)| {
-                a.column == b.column || !(namesakes.contains(&&a.column) || namesakes.contains(&&b.column))
+                a.column == b.column
+                    || !(namesakes.contains(&&a.column) || namesakes.contains(&&b.column))
             });
             pairs
-        },
-    )
+        })
 }

@@ -30,7 +30,10 @@ impl Sqlite {
             | OpenFlags::SQLITE_OPEN_NO_MUTEX;
         let connection = Connection::open_with_flags(Path::new(".").join(path), flags)
             .map_err(|reason| failure(path, &reason))?;
-        let mut store = Self { connection, path: path.into() };
+        let mut store = Self {
+            connection,
+            path: path.into(),
+        };
         store.run(|connection| connection.busy_timeout(PATIENCE))?;
         if store.run(found)?.needs_creating(path, may_create)? {
             store.begin(Access::WriteAll)?;
@@ -52,13 +55,18 @@ impl Backend for Sqlite {
     fn begin(&mut self, access: Access) -> Result<(), Error> {
         // A writer that began as a reader could deadlock with another.
         self.run(|connection| {
-            connection.execute_batch(if matches!(access, Access::Read) { "BEGIN" } else { "BEGIN IMMEDIATE" })
+            connection.execute_batch(if matches!(access, Access::Read) {
+                "BEGIN"
+            } else {
+                "BEGIN IMMEDIATE"
+            })
         })
     }
 
     fn end(&mut self, commits: bool) -> Result<(), Error> {
-        let outcome =
-            self.run(|connection| connection.execute_batch(if commits { "COMMIT" } else { "ROLLBACK" }));
+        let outcome = self.run(|connection| {
+            connection.execute_batch(if commits { "COMMIT" } else { "ROLLBACK" })
+        });
         if !self.connection.is_autocommit() {
             self.run(|connection| connection.execute_batch("ROLLBACK"))?;
         }
@@ -86,9 +94,16 @@ impl Backend for Sqlite {
 
     fn put(&mut self, edges: &[Edge]) -> Result<(), Error> {
         self.run(|connection| {
-            let mut insert = connection.prepare_cached("INSERT OR REPLACE INTO edges VALUES (?, ?, ?)")?;
+            let mut insert =
+                connection.prepare_cached("INSERT OR REPLACE INTO edges VALUES (?, ?, ?)")?;
             edges.iter().try_for_each(|edge| {
-                insert.execute(params![edge.source.bytes(), edge.target.bytes(), edge.weight]).map(drop)
+                insert
+                    .execute(params![
+                        edge.source.bytes(),
+                        edge.target.bytes(),
+                        edge.weight
+                    ])
+                    .map(drop)
             })
         })
     }
@@ -97,32 +112,39 @@ impl Backend for Sqlite {
         self.run(|connection| {
             let mut delete =
                 connection.prepare_cached("DELETE FROM edges WHERE source = ? AND target = ?")?;
-            edges
-                .iter()
-                .try_for_each(|edge| delete.execute([edge.source.bytes(), edge.target.bytes()]).map(drop))
+            edges.iter().try_for_each(|edge| {
+                delete
+                    .execute([edge.source.bytes(), edge.target.bytes()])
+                    .map(drop)
+            })
         })
     }
 
     fn delete_touching(&mut self, column: &ColumnKey) -> Result<usize, Error> {
         self.run(|connection| {
-            connection.execute("DELETE FROM edges WHERE ? IN (source, target)", [column.bytes()])
+            connection.execute(
+                "DELETE FROM edges WHERE ? IN (source, target)",
+                [column.bytes()],
+            )
         })
     }
 
     fn columns(&mut self) -> Result<Vec<ColumnKey>, Error> {
-        let query = "SELECT DISTINCT source FROM edges UNION SELECT DISTINCT target FROM edges ORDER BY 1";
+        let query =
+            "SELECT DISTINCT source FROM edges UNION SELECT DISTINCT target FROM edges ORDER BY 1";
         self.run(|connection| connection.prepare(query)?.query_map([], key)?.collect())
     }
 }
 
 fn found(connection: &Connection) -> rusqlite::Result<Found> {
-    let query =
-        "SELECT *, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version";
-    Ok(match connection.query_row(query, [], |row| <(i32, i32, i64)>::try_from(row))? {
-        (0, 0, 0) => Found::Nothing,
-        (APPLICATION_ID, version, _) => Found::Store(version),
-        _ => Found::Foreign,
-    })
+    let query = "SELECT *, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version";
+    Ok(
+        match connection.query_row(query, [], |row| <(i32, i32, i64)>::try_from(row))? {
+            (0, 0, 0) => Found::Nothing,
+            (APPLICATION_ID, version, _) => Found::Store(version),
+            _ => Found::Foreign,
+        },
+    )
 }
 
 fn create(connection: &Connection) -> rusqlite::Result<()> {

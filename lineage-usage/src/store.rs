@@ -29,7 +29,10 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { max_edges: 500, cap: 1.0 }
+        Self {
+            max_edges: 500,
+            cap: 1.0,
+        }
     }
 }
 
@@ -44,12 +47,19 @@ pub struct Pair<'a> {
 impl<'a> Pair<'a> {
     /// Both directions between two columns.
     pub fn new(source: &'a ColumnKey, target: &'a ColumnKey) -> Self {
-        Self { source, target, is_symmetric: true }
+        Self {
+            source,
+            target,
+            is_symmetric: true,
+        }
     }
 
     /// Only the edge from the source to the target.
     pub fn one_way(self) -> Self {
-        Self { is_symmetric: false, ..self }
+        Self {
+            is_symmetric: false,
+            ..self
+        }
     }
 }
 
@@ -122,7 +132,9 @@ impl Store {
     /// Multiplies the weights of a source's edges by `factor`. Returns how many fell under 0.001 and went.
     pub fn weaken(&mut self, source: &ColumnKey, factor: f64) -> Result<usize, Error> {
         check_factor(factor)?;
-        self.transaction(Access::Write(&[source]), |store| store.weaken_sets(&[source], factor))
+        self.transaction(Access::Write(&[source]), |store| {
+            store.weaken_sets(&[source], factor)
+        })
     }
 
     /// As [`Store::weaken`], for every source.
@@ -136,9 +148,9 @@ impl Store {
 
     /// Gives a source exactly these edges.
     pub fn replace(&mut self, source: &ColumnKey, edges: &[(ColumnKey, f64)]) -> Result<(), Error> {
-        edges
-            .iter()
-            .try_for_each(|(target, weight)| check_edge(source, target).and(check_weight(*weight)))?;
+        edges.iter().try_for_each(|(target, weight)| {
+            check_edge(source, target).and(check_weight(*weight))
+        })?;
         self.edit(&[source], |_, set| *set = edges.iter().cloned().collect())
     }
 
@@ -147,15 +159,21 @@ impl Store {
         let mut sets: BTreeMap<&ColumnKey, EdgeSet> = BTreeMap::new();
         for edge in edges {
             edge.check()?;
-            sets.entry(&edge.source).or_default().insert(edge.target.clone(), edge.weight);
+            sets.entry(&edge.source)
+                .or_default()
+                .insert(edge.target.clone(), edge.weight);
         }
-        self.edit(&sets.keys().copied().collect::<Vec<_>>(), |source, set| set.extend(sets[source].clone()))
+        self.edit(&sets.keys().copied().collect::<Vec<_>>(), |source, set| {
+            set.extend(sets[source].clone())
+        })
     }
 
     /// Removes a column's edges and those that point at it. Returns how many there were.
     pub fn forget(&mut self, column: &ColumnKey) -> Result<usize, Error> {
         // Until it is locked, any column can become a partner.
-        self.transaction(Access::WriteAll, |store| store.backend.delete_touching(column))
+        self.transaction(Access::WriteAll, |store| {
+            store.backend.delete_touching(column)
+        })
     }
 
     /// At most `limit` of a source's neighbours that weigh more than `above`, heaviest first.
@@ -171,16 +189,25 @@ impl Store {
             .load(&[source], usize::MAX)?
             .into_iter()
             .filter(|edge| edge.weight > above && edge.target != *source);
-        Ok(ranked(edges.map(|edge| (edge.target, edge.weight))).into_iter().take(limit).collect())
+        Ok(ranked(edges.map(|edge| (edge.target, edge.weight)))
+            .into_iter()
+            .take(limit)
+            .collect())
     }
 
     /// How much each of `columns` is used: the weight of its heaviest edge, or 0.
     pub fn usage(&mut self, columns: &[ColumnKey]) -> Result<Vec<f64>, Error> {
-        let heaviest = self
-            .transaction(Access::Read, |store| store.backend.load(&columns.iter().collect::<Vec<_>>(), 1))?;
-        let weights: BTreeMap<ColumnKey, f64> =
-            heaviest.into_iter().map(|edge| (edge.source, edge.weight)).collect();
-        Ok(columns.iter().map(|column| weights.get(column).copied().unwrap_or(0.0)).collect())
+        let heaviest = self.transaction(Access::Read, |store| {
+            store.backend.load(&columns.iter().collect::<Vec<_>>(), 1)
+        })?;
+        let weights: BTreeMap<ColumnKey, f64> = heaviest
+            .into_iter()
+            .map(|edge| (edge.source, edge.weight))
+            .collect();
+        Ok(columns
+            .iter()
+            .map(|column| weights.get(column).copied().unwrap_or(0.0))
+            .collect())
     }
 
     /// Every column that has an edge from or to it, sorted.
@@ -189,10 +216,15 @@ impl Store {
     }
 
     /// Gives `visit` every edge of one snapshot, sorted by source and target.
-    pub fn edges<E: From<Error>>(&mut self, mut visit: impl FnMut(Edge) -> Result<(), E>) -> Result<(), E> {
+    pub fn edges<E: From<Error>>(
+        &mut self,
+        mut visit: impl FnMut(Edge) -> Result<(), E>,
+    ) -> Result<(), E> {
         self.transaction(Access::Read, |store| {
             for sources in store.backend.columns()?.chunks(SETS_PER_BATCH) {
-                let mut edges = store.backend.load(&sources.iter().collect::<Vec<_>>(), usize::MAX)?;
+                let mut edges = store
+                    .backend
+                    .load(&sources.iter().collect::<Vec<_>>(), usize::MAX)?;
                 edges.sort_unstable_by(|a, b| (&a.source, &a.target).cmp(&(&b.source, &b.target)));
                 edges.into_iter().try_for_each(&mut visit)?;
             }
@@ -205,7 +237,11 @@ impl Store {
         access: Access,
         work: impl FnOnce(&mut Self) -> Result<T, E>,
     ) -> Result<T, E> {
-        let outcome = self.backend.begin(access).map_err(E::from).and_then(|()| work(self));
+        let outcome = self
+            .backend
+            .begin(access)
+            .map_err(E::from)
+            .and_then(|()| work(self));
         let ended = self.backend.end(outcome.is_ok());
         outcome.and_then(|value| Ok(ended.map(|()| value)?))
     }
@@ -216,13 +252,18 @@ impl Store {
         sources: &[&ColumnKey],
         change: impl FnMut(&ColumnKey, &mut EdgeSet),
     ) -> Result<(), Error> {
-        self.transaction(Access::Write(sources), |store| store.rewrite(sources, change))
+        self.transaction(Access::Write(sources), |store| {
+            store.rewrite(sources, change)
+        })
     }
 
     fn connect(location: &str, may_create: bool) -> Result<Self, Error> {
         // As a file's name, `host=db password=...` would be left in a folder for all to see.
-        let is_setting =
-            |word: &str| ["host=", "dbname=", "user=", "password="].iter().any(|key| word.starts_with(key));
+        let is_setting = |word: &str| {
+            ["host=", "dbname=", "user=", "password="]
+                .iter()
+                .any(|key| word.starts_with(key))
+        };
         require(
             !location.split_whitespace().any(is_setting),
             "a shared store is named by a postgres:// URL, not by key=value settings",
@@ -231,12 +272,19 @@ impl Store {
             true => Box::new(Postgres::open(location, may_create)?),
             false => Box::new(Sqlite::open(location, may_create)?),
         };
-        Ok(Self { backend, settings: Settings::default() })
+        Ok(Self {
+            backend,
+            settings: Settings::default(),
+        })
     }
 
     fn edit_pair(
         &mut self,
-        Pair { source, target, is_symmetric }: Pair,
+        Pair {
+            source,
+            target,
+            is_symmetric,
+        }: Pair,
         change: impl Fn(&mut EdgeSet, &ColumnKey),
     ) -> Result<(), Error> {
         check_edge(source, target)?;
@@ -264,7 +312,12 @@ impl Store {
     ) -> Result<(), Error> {
         for batch in sources.chunks(SETS_PER_BATCH) {
             let mut sets: BTreeMap<ColumnKey, EdgeSet> = BTreeMap::new();
-            for Edge { source, target, weight } in self.backend.load(batch, usize::MAX)? {
+            for Edge {
+                source,
+                target,
+                weight,
+            } in self.backend.load(batch, usize::MAX)?
+            {
                 sets.entry(source).or_default().insert(target, weight);
             }
             let (mut written, mut removed) = (Vec::new(), Vec::new());
@@ -278,9 +331,16 @@ impl Store {
                     target: target.clone(),
                     weight: weight + 0.0,
                 };
-                written
-                    .extend(new.iter().filter(|(target, weight)| old.get(target) != Some(weight)).map(edge));
-                removed.extend(old.iter().filter(|(target, _)| !new.contains_key(target)).map(edge));
+                written.extend(
+                    new.iter()
+                        .filter(|(target, weight)| old.get(target) != Some(weight))
+                        .map(edge),
+                );
+                removed.extend(
+                    old.iter()
+                        .filter(|(target, _)| !new.contains_key(target))
+                        .map(edge),
+                );
             }
             if !removed.is_empty() {
                 self.backend.delete(&removed)?;
@@ -300,7 +360,9 @@ impl Edge {
 
 impl fmt::Debug for Store {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Store").field("settings", &self.settings).finish_non_exhaustive()
+        f.debug_struct("Store")
+            .field("settings", &self.settings)
+            .finish_non_exhaustive()
     }
 }
 
@@ -316,17 +378,27 @@ fn by_weight(a: f64, b: f64) -> std::cmp::Ordering {
 }
 
 fn check_edge(source: &ColumnKey, target: &ColumnKey) -> Result<(), Error> {
-    require(source != target, "a column cannot be linked to itself").and(check_names(source, target))
+    require(source != target, "a column cannot be linked to itself")
+        .and(check_names(source, target))
 }
 
 fn check_names(source: &ColumnKey, target: &ColumnKey) -> Result<(), Error> {
-    require(source.fits() && target.fits(), "a column's full name is longer than 1,200 bytes")
+    require(
+        source.fits() && target.fits(),
+        "a column's full name is longer than 1,200 bytes",
+    )
 }
 
 fn check_weight(weight: f64) -> Result<(), Error> {
-    require(weight.is_finite() && weight >= 0.0, "a weight must be finite and not negative")
+    require(
+        weight.is_finite() && weight >= 0.0,
+        "a weight must be finite and not negative",
+    )
 }
 
 fn check_factor(factor: f64) -> Result<(), Error> {
-    require((0.0..=1.0).contains(&factor), "the factor must be between 0 and 1")
+    require(
+        (0.0..=1.0).contains(&factor),
+        "the factor must be between 0 and 1",
+    )
 }

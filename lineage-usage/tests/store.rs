@@ -11,7 +11,10 @@ use tempfile::TempDir;
 type Edges = BTreeMap<(ColumnKey, ColumnKey), f64>;
 type Scores = Vec<(ColumnKey, f64)>;
 
-const SETTINGS: Settings = Settings { max_edges: 3, cap: 1.0 };
+const SETTINGS: Settings = Settings {
+    max_edges: 3,
+    cap: 1.0,
+};
 
 fn file(folder: &TempDir) -> String {
     folder.path().join("usage.db").to_str().unwrap().into()
@@ -29,8 +32,9 @@ fn server(name: &str) -> String {
 
 /// Names that a careless key would confuse, or sort differently in the two stores.
 fn columns() -> Vec<ColumnKey> {
-    let mut keys =
-        ["a", "B", "é", "a\0", "\u{1}", "a b"].map(|column| ColumnKey::new(["t"], column)).to_vec();
+    let mut keys = ["a", "B", "é", "a\0", "\u{1}", "a b"]
+        .map(|column| ColumnKey::new(["t"], column))
+        .to_vec();
     keys.extend([
         ColumnKey::new(["a.b"], "c"),
         ColumnKey::new(["a"], "b.c"),
@@ -41,7 +45,9 @@ fn columns() -> Vec<ColumnKey> {
 
 fn edges(store: &mut Store) -> Edges {
     let mut all = Edges::new();
-    store.edges(|edge| Ok::<(), Error>(_ = all.insert((edge.source, edge.target), edge.weight))).unwrap();
+    store
+        .edges(|edge| Ok::<(), Error>(_ = all.insert((edge.source, edge.target), edge.weight)))
+        .unwrap();
     all
 }
 
@@ -66,19 +72,38 @@ impl Reference {
         if !self.0.contains_key(&edge) {
             self.0.insert(edge.clone(), weight);
             while self.set(&edge.0).len() > SETTINGS.max_edges {
-                self.0.remove(&(edge.0.clone(), self.set(&edge.0)[0].0.clone()));
+                self.0
+                    .remove(&(edge.0.clone(), self.set(&edge.0)[0].0.clone()));
             }
         }
     }
 
-    fn walk(&self, from: &ColumnKey, weight: f64, how: Propagation, best: &mut BTreeMap<ColumnKey, f64>) {
-        for (target, edge) in
-            self.set(from).into_iter().rev().take(if how.depth > 0 { SETTINGS.max_edges } else { 0 })
-        {
+    fn walk(
+        &self,
+        from: &ColumnKey,
+        weight: f64,
+        how: Propagation,
+        best: &mut BTreeMap<ColumnKey, f64>,
+    ) {
+        for (target, edge) in self.set(from).into_iter().rev().take(if how.depth > 0 {
+            SETTINGS.max_edges
+        } else {
+            0
+        }) {
             let score = weight * how.decay * edge.min(SETTINGS.cap);
             if score >= how.threshold {
-                best.entry(target.clone()).and_modify(|known| *known = known.max(score)).or_insert(score);
-                self.walk(&target, score, Propagation { depth: how.depth - 1, ..how }, best);
+                best.entry(target.clone())
+                    .and_modify(|known| *known = known.max(score))
+                    .or_insert(score);
+                self.walk(
+                    &target,
+                    score,
+                    Propagation {
+                        depth: how.depth - 1,
+                        ..how
+                    },
+                    best,
+                );
             }
         }
     }
@@ -98,17 +123,29 @@ fn best_first(mut scores: Scores) -> Scores {
 fn agree_with_the_reference(locations: &[String]) {
     let mut stores: Vec<Store> = locations
         .iter()
-        .map(|location| Store::create(location).unwrap().with_settings(SETTINGS).unwrap())
+        .map(|location| {
+            Store::create(location)
+                .unwrap()
+                .with_settings(SETTINGS)
+                .unwrap()
+        })
         .collect();
     let (mut rng, mut reference, mut columns, mut scored) =
         (Rng::with_seed(7), Reference::default(), columns(), 0);
     for step in 0..1500 {
         rng.shuffle(&mut columns);
         let (a, b, is_symmetric) = (&columns[0], &columns[1], rng.bool());
-        let pair = if is_symmetric { Pair::new(a, b) } else { Pair::new(a, b).one_way() };
-        let directed =
-            [(a.clone(), b.clone()), (b.clone(), a.clone())].into_iter().take(1 + usize::from(is_symmetric));
-        let weight = rng.choice([0.1, 0.1, 0.5, 0.9, 0.0015, 0.0, 1e-300, 5e-324, 3.0, 1e308]).unwrap();
+        let pair = if is_symmetric {
+            Pair::new(a, b)
+        } else {
+            Pair::new(a, b).one_way()
+        };
+        let directed = [(a.clone(), b.clone()), (b.clone(), a.clone())]
+            .into_iter()
+            .take(1 + usize::from(is_symmetric));
+        let weight = rng
+            .choice([0.1, 0.1, 0.5, 0.9, 0.0015, 0.0, 1e-300, 5e-324, 3.0, 1e308])
+            .unwrap();
         let mut each = |operation: &dyn Fn(&mut Store)| stores.iter_mut().for_each(operation);
         match rng.u8(..20) {
             0..=5 => {
@@ -131,7 +168,8 @@ fn agree_with_the_reference(locations: &[String]) {
                     .iter_mut()
                     .filter(|((source, _), _)| source == a)
                     .for_each(|(_, weight)| *weight *= factor);
-                let removed = reference.removing(|(source, _), weight| source == a && weight < 0.001);
+                let removed =
+                    reference.removing(|(source, _), weight| source == a && weight < 0.001);
                 each(&|store| assert_eq!(store.weaken(a, factor).unwrap(), removed));
             }
             11 => {
@@ -139,10 +177,15 @@ fn agree_with_the_reference(locations: &[String]) {
                 each(&|store| store.unlink(pair).unwrap());
             }
             12 => {
-                let set: Scores =
-                    columns[1..rng.usize(1..7)].iter().map(|target| (target.clone(), weight)).collect();
+                let set: Scores = columns[1..rng.usize(1..7)]
+                    .iter()
+                    .map(|target| (target.clone(), weight))
+                    .collect();
                 reference.removing(|(source, _), _| source == a);
-                reference.0.extend(set.iter().map(|(target, weight)| ((a.clone(), target.clone()), *weight)));
+                reference.0.extend(
+                    set.iter()
+                        .map(|(target, weight)| ((a.clone(), target.clone()), *weight)),
+                );
                 each(&|store| store.replace(a, &set).unwrap());
             }
             13 => {
@@ -164,12 +207,21 @@ fn agree_with_the_reference(locations: &[String]) {
                     threshold: rng.choice([0.01, 1e-320]).unwrap(),
                 };
                 let (seeds, mut best) = (&columns[..rng.usize(..3)], BTreeMap::new());
-                seeds.iter().for_each(|seed| reference.walk(seed, 1.0, how, &mut best));
-                let expected =
-                    best_first(best.into_iter().filter(|(column, _)| !seeds.contains(column)).collect());
+                seeds
+                    .iter()
+                    .for_each(|seed| reference.walk(seed, 1.0, how, &mut best));
+                let expected = best_first(
+                    best.into_iter()
+                        .filter(|(column, _)| !seeds.contains(column))
+                        .collect(),
+                );
                 scored += expected.len();
                 each(&|store| {
-                    assert_eq!(store.propagate(seeds, how).unwrap(), expected, "step {step}: {how:?}")
+                    assert_eq!(
+                        store.propagate(seeds, how).unwrap(),
+                        expected,
+                        "step {step}: {how:?}"
+                    )
                 });
             }
         }
@@ -201,15 +253,29 @@ fn eight_writers_lose_no_update_and_never_deadlock() {
         for writer in 0..8 {
             let url = &url;
             scope.spawn(move || {
-                let (mut store, mut rng) =
-                    (Store::create(url).unwrap().with_settings(SETTINGS).unwrap(), Rng::with_seed(writer));
+                let (mut store, mut rng) = (
+                    Store::create(url).unwrap().with_settings(SETTINGS).unwrap(),
+                    Rng::with_seed(writer),
+                );
                 for round in 0..ROUNDS {
                     store
-                        .strengthen(if rng.bool() { Pair::new(a, b) } else { Pair::new(b, a) }, DELTA)
+                        .strengthen(
+                            if rng.bool() {
+                                Pair::new(a, b)
+                            } else {
+                                Pair::new(b, a)
+                            },
+                            DELTA,
+                        )
                         .unwrap();
                     let picked = rng.choose_multiple(others, 2);
-                    store.link_with(Pair::new(picked[0], picked[1]), rng.f64()).unwrap();
-                    assert!(store.linked(picked[0], -1.0, usize::MAX).unwrap().len() <= SETTINGS.max_edges);
+                    store
+                        .link_with(Pair::new(picked[0], picked[1]), rng.f64())
+                        .unwrap();
+                    assert!(
+                        store.linked(picked[0], -1.0, usize::MAX).unwrap().len()
+                            <= SETTINGS.max_edges
+                    );
                     if round % 10 == 0 {
                         store.forget(picked[1]).unwrap();
                     }
@@ -231,16 +297,23 @@ fn a_newer_or_foreign_schema_is_refused() {
     let mut client = Address::parse(&url).unwrap().postgres().unwrap();
     assert!(matches!(Store::open(&url), Err(Error::Missing(_))));
     Store::create(&url).unwrap();
-    client.batch_execute("UPDATE lineage_usage.store_version SET version = 2").unwrap();
+    client
+        .batch_execute("UPDATE lineage_usage.store_version SET version = 2")
+        .unwrap();
     assert!(matches!(Store::create(&url), Err(Error::Newer(_, 2))));
-    client.batch_execute("DROP TABLE lineage_usage.store_version").unwrap();
+    client
+        .batch_execute("DROP TABLE lineage_usage.store_version")
+        .unwrap();
     assert!(matches!(Store::create(&url), Err(Error::Foreign(_))));
 }
 
 #[test]
 fn numbers_that_make_no_sense_are_refused() {
     let (folder, columns) = (TempDir::new().unwrap(), columns());
-    let (mut store, pair) = (Store::create(&file(&folder)).unwrap(), Pair::new(&columns[0], &columns[1]));
+    let (mut store, pair) = (
+        Store::create(&file(&folder)).unwrap(),
+        Pair::new(&columns[0], &columns[1]),
+    );
     for number in [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, -0.5] {
         let replacement = [(columns[1].clone(), 0.5), (columns[2].clone(), number)];
         let outcomes = [
@@ -249,17 +322,35 @@ fn numbers_that_make_no_sense_are_refused() {
             store.replace(&columns[0], &replacement),
             store.age(number).map(drop),
         ];
-        assert!(outcomes.iter().all(|outcome| matches!(outcome, Err(Error::Invalid(_)))), "{number}");
+        assert!(
+            outcomes
+                .iter()
+                .all(|outcome| matches!(outcome, Err(Error::Invalid(_)))),
+            "{number}"
+        );
     }
     for (decay, threshold) in [(1.0, 0.1), (f64::NAN, 0.1), (0.5, 0.0), (0.5, f64::NAN)] {
-        assert!(store.propagate(&columns, Propagation { depth: 1, decay, threshold }).is_err());
+        assert!(
+            store
+                .propagate(
+                    &columns,
+                    Propagation {
+                        depth: 1,
+                        decay,
+                        threshold
+                    }
+                )
+                .is_err()
+        );
     }
     assert_eq!(edges(&mut store), Edges::new());
 }
 
 #[test]
 fn keys_keep_their_names() {
-    columns().into_iter().for_each(|key| assert_eq!(ColumnKey::try_from(key.endpoint()), Ok(key)));
+    columns()
+        .into_iter()
+        .for_each(|key| assert_eq!(ColumnKey::try_from(key.endpoint()), Ok(key)));
 }
 
 #[test]
@@ -267,7 +358,8 @@ fn a_wide_statement_gives_a_bounded_number_of_pairs() {
     let columns: Vec<String> = (0..5000).map(|index| format!("c{index}")).collect();
     let mut sightings = Sightings::new(false);
     sightings.add(
-        &Analyzer::new(Dialect::Postgres).analyze(&format!("SELECT {} FROM t", columns.join(", ")))[0],
+        &Analyzer::new(Dialect::Postgres).analyze(&format!("SELECT {} FROM t", columns.join(", ")))
+            [0],
         1,
     );
     assert_eq!(sightings.pairs(), 4999);
@@ -276,9 +368,20 @@ fn a_wide_statement_gives_a_bounded_number_of_pairs() {
 #[test]
 fn the_analyzer_reads_the_stores_own_statements() {
     let files = SqlFile::find(concat!(env!("CARGO_MANIFEST_DIR"), "/src/postgres")).unwrap();
-    let lineage = Analyzer::new(Dialect::Postgres).session().analyze_files(&files).unwrap();
+    let lineage = Analyzer::new(Dialect::Postgres)
+        .session()
+        .analyze_files(&files)
+        .unwrap();
     assert!(lineage.len() > files.len());
-    for statement in lineage.iter().filter(|statement| statement.kind != StatementKind::CreateSchema) {
-        assert_eq!(statement.status, Status::Complete, "{:?}: {statement}", statement.file);
+    for statement in lineage
+        .iter()
+        .filter(|statement| statement.kind != StatementKind::CreateSchema)
+    {
+        assert_eq!(
+            statement.status,
+            Status::Complete,
+            "{:?}: {statement}",
+            statement.file
+        );
     }
 }

@@ -5,8 +5,13 @@
 use sql_lineage::{Analyzer, Dialect, Error, Lineage, SqlFile};
 
 fn warehouse() -> Result<Lineage, Error> {
-    let files = SqlFile::find(concat!(env!("CARGO_MANIFEST_DIR"), "/../fixtures/warehouse"))?;
-    Analyzer::new(Dialect::Postgres).session().analyze_files(&files)
+    let files = SqlFile::find(concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/../fixtures/warehouse"
+    ))?;
+    Analyzer::new(Dialect::Postgres)
+        .session()
+        .analyze_files(&files)
 }
 
 #[test]

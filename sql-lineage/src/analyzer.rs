@@ -39,8 +39,15 @@ impl Analyzer {
     /// An analyzer with no catalog. PostgreSQL's search path is `public`, and the others have no current database.
     pub fn new(dialect: Dialect) -> Self {
         let rules = dialect.implementation().rules();
-        let schemas = if dialect == Dialect::Postgres { vec!["public".into()] } else { Vec::new() };
-        let search_path = SearchPath { catalog: None, schemas };
+        let schemas = if dialect == Dialect::Postgres {
+            vec!["public".into()]
+        } else {
+            Vec::new()
+        };
+        let search_path = SearchPath {
+            catalog: None,
+            schemas,
+        };
         Self {
             dialect,
             catalog: None,
@@ -58,13 +65,22 @@ impl Analyzer {
 
     /// Takes the columns of relations from `catalog`, unless the script itself defines them.
     pub fn with_catalog(self, catalog: impl Catalog + 'static) -> Self {
-        Self { catalog: Some(Arc::new(catalog)), ..self }
+        Self {
+            catalog: Some(Arc::new(catalog)),
+            ..self
+        }
     }
 
     /// Looks for unqualified names in these schemas, spelled as the catalog spells them.
-    pub fn with_search_path(mut self, schemas: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.search_path.schemas =
-            schemas.into_iter().map(Into::into).filter(|schema| schema != "$user").collect();
+    pub fn with_search_path(
+        mut self,
+        schemas: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Self {
+        self.search_path.schemas = schemas
+            .into_iter()
+            .map(Into::into)
+            .filter(|schema| schema != "$user")
+            .collect();
         self
     }
 
@@ -72,7 +88,10 @@ impl Analyzer {
     /// PostgreSQL.
     pub fn with_database(mut self, database: impl Into<String>) -> Self {
         let database = database.into();
-        match database.split_once('.').filter(|_| self.naming.default_catalog.is_some()) {
+        match database
+            .split_once('.')
+            .filter(|_| self.naming.default_catalog.is_some())
+        {
             _ if self.dialect == Dialect::Postgres => self,
             Some((catalog, database)) => {
                 self.search_path.catalog = Some(catalog.into());
@@ -124,7 +143,14 @@ impl Analyzer {
     /// files. The default is 1. Results do not depend on it.
     pub fn with_jobs(self, jobs: usize) -> Self {
         let cores = || std::thread::available_parallelism().map_or(1, usize::from);
-        Self { jobs: if jobs == 0 { cores() } else { jobs.min(Self::MAX_JOBS) }, ..self }
+        Self {
+            jobs: if jobs == 0 {
+                cores()
+            } else {
+                jobs.min(Self::MAX_JOBS)
+            },
+            ..self
+        }
     }
 
     /// The dialect that it reads.
@@ -139,8 +165,11 @@ impl Analyzer {
 
     /// Analyses scripts that do not see each other's DDL, on the threads that [`Analyzer::with_jobs`] allows.
     pub fn analyze_many<S: AsRef<str> + Sync>(&self, scripts: &[S]) -> Vec<Lineage> {
-        let analyze =
-            |_: &mut (), task: &[S]| task.iter().map(|sql| self.analyze(sql.as_ref())).collect::<Vec<_>>();
+        let analyze = |_: &mut (), task: &[S]| {
+            task.iter()
+                .map(|sql| self.analyze(sql.as_ref()))
+                .collect::<Vec<_>>()
+        };
         let threads = self.jobs.min(scripts.len().div_ceil(SCRIPTS_PER_TASK));
         if threads <= 1 {
             return analyze(&mut (), scripts);

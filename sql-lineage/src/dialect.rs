@@ -59,9 +59,17 @@ impl FromStr for Dialect {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Error> {
-        let wanted = if name.eq_ignore_ascii_case("postgresql") { "postgres" } else { name };
-        let dialect = Self::ALL.iter().find(|dialect| dialect.as_str().eq_ignore_ascii_case(wanted));
-        dialect.copied().ok_or_else(|| Error::UnknownDialect(name.into()))
+        let wanted = if name.eq_ignore_ascii_case("postgresql") {
+            "postgres"
+        } else {
+            name
+        };
+        let dialect = Self::ALL
+            .iter()
+            .find(|dialect| dialect.as_str().eq_ignore_ascii_case(wanted));
+        dialect
+            .copied()
+            .ok_or_else(|| Error::UnknownDialect(name.into()))
     }
 }
 

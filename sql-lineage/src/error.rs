@@ -30,6 +30,8 @@ pub enum Error {
     #[error("unknown dialect `{0}`; use postgres, mysql or starrocks")]
     UnknownDialect(String),
     /// No encoding has this name.
-    #[error("unknown encoding `{0}`; use a name such as utf-8, utf-16le, windows-1252 or shift_jis")]
+    #[error(
+        "unknown encoding `{0}`; use a name such as utf-8, utf-16le, windows-1252 or shift_jis"
+    )]
     UnknownEncoding(String),
 }

@@ -78,24 +78,37 @@ impl SqlFile {
     /// The file at `path` or, if it is a folder, the SQL files under it. Hidden files and folders are left out.
     pub fn find(path: impl AsRef<Path>) -> Result<Vec<Self>, Error> {
         let file = |path: PathBuf| Self::of(&path.clone().to_string_lossy(), Content::Path(path));
-        Ok(Self::paths_under(path.as_ref(), &[])?.into_iter().map(file).collect())
+        Ok(Self::paths_under(path.as_ref(), &[])?
+            .into_iter()
+            .map(file)
+            .collect())
     }
 
     /// The paths that [`SqlFile::find`] finds, and those that have one of the `other_extensions`.
     pub fn paths_under(root: &Path, other_extensions: &[&str]) -> Result<Vec<PathBuf>, Error> {
-        let is_shown =
-            |entry: &DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
+        let is_shown = |entry: &DirEntry| {
+            entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.')
+        };
         let is_sql = |path: &Path| {
             path.extension().is_some_and(|found| {
-                EXTENSIONS.iter().chain(other_extensions).any(|wanted| found.eq_ignore_ascii_case(wanted))
+                EXTENSIONS
+                    .iter()
+                    .chain(other_extensions)
+                    .any(|wanted| found.eq_ignore_ascii_case(wanted))
             })
         };
         let mut files = Vec::new();
-        for entry in
-            WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_shown)
+        for entry in WalkDir::new(root)
+            .follow_links(true)
+            .sort_by_file_name()
+            .into_iter()
+            .filter_entry(is_shown)
         {
             match entry {
-                Ok(entry) if !entry.file_type().is_dir() && (entry.depth() == 0 || is_sql(entry.path())) => {
+                Ok(entry)
+                    if !entry.file_type().is_dir()
+                        && (entry.depth() == 0 || is_sql(entry.path())) =>
+                {
                     files.push(entry.into_path());
                 }
                 Ok(_) => {}
@@ -106,12 +119,19 @@ impl SqlFile {
                         depth == 0 || is_sql(&path) || reason.kind() != io::ErrorKind::NotFound
                     };
                     if let Some(reason) = error.into_io_error().filter(matters) {
-                        return Err(Error::Read { path: path.display().to_string(), reason });
+                        return Err(Error::Read {
+                            path: path.display().to_string(),
+                            reason,
+                        });
                     }
                 }
             }
         }
-        if files.is_empty() { Err(Error::NoSql(root.display().to_string())) } else { Ok(files) }
+        if files.is_empty() {
+            Err(Error::NoSql(root.display().to_string()))
+        } else {
+            Ok(files)
+        }
     }
 
     /// Reads the file in `encoding`, unless it has a BOM.
@@ -135,7 +155,11 @@ impl SqlFile {
     }
 
     pub(crate) fn identity(&self) -> Option<PathBuf> {
-        if let Content::Path(path) = &self.content { path.canonicalize().ok() } else { None }
+        if let Content::Path(path) = &self.content {
+            path.canonicalize().ok()
+        } else {
+            None
+        }
     }
 
     /// The same script, in a form that can be read twice. A pipe cannot.
@@ -154,18 +178,26 @@ impl SqlFile {
     pub(crate) fn open(&self) -> Result<Box<dyn Read + '_>, Error> {
         Ok(match &self.content {
             Content::Text(text) => Box::new(text.as_bytes()),
-            Content::Path(path) => {
-                Box::new(self.encoding.decode(File::open(path).map_err(|reason| self.error(reason))?))
-            }
+            Content::Path(path) => Box::new(
+                self.encoding
+                    .decode(File::open(path).map_err(|reason| self.error(reason))?),
+            ),
             Content::Stdin => Box::new(self.encoding.decode(io::stdin())),
         })
     }
 
     pub(crate) fn error(&self, reason: io::Error) -> Error {
-        Error::Read { path: self.name.to_string(), reason }
+        Error::Read {
+            path: self.name.to_string(),
+            reason,
+        }
     }
 
     fn of(name: &str, content: Content) -> Self {
-        Self { name: name.into(), content, encoding: Encoding::default() }
+        Self {
+            name: name.into(),
+            content,
+            encoding: Encoding::default(),
+        }
     }
 }

@@ -48,9 +48,9 @@ pub use lineage_core::diagnostics::{Category, Clause, Diagnostic};
 pub use lineage_core::limits::Limits;
 pub use lineage_core::name::{Printable, Quoted, RelationName};
 pub use lineage_core::result::{
-    Action, Change, ColumnPosition, Constant, Edge, EdgeKind, Endpoint, FORMAT_VERSION, Hazard, MergedColumn,
-    Nondeterminism, ObjectKind, Op, Reason, Reference, Refresh, RefreshClass, RefreshInput, SetOperation,
-    Signature, Statement, StatementKind, Status, Transformation,
+    Action, Change, ColumnPosition, Constant, Edge, EdgeKind, Endpoint, FORMAT_VERSION, Hazard,
+    MergedColumn, Nondeterminism, ObjectKind, Op, Reason, Reference, Refresh, RefreshClass,
+    RefreshInput, SetOperation, Signature, Statement, StatementKind, Status, Transformation,
 };
 pub use lineage_core::span::Span;
 pub use lineage_graph as graph;

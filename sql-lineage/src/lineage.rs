@@ -33,7 +33,10 @@ pub struct Lineage {
 
 impl From<Vec<Statement>> for Lineage {
     fn from(statements: Vec<Statement>) -> Self {
-        Self { format_version: FORMAT_VERSION, statements }
+        Self {
+            format_version: FORMAT_VERSION,
+            statements,
+        }
     }
 }
 
@@ -65,8 +68,8 @@ impl<'a> IntoIterator for &'a Lineage {
 
 impl fmt::Display for Lineage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.iter()
-            .enumerate()
-            .try_for_each(|(index, statement)| write!(f, "{}{statement}", if index == 0 { "" } else { "\n" }))
+        self.iter().enumerate().try_for_each(|(index, statement)| {
+            write!(f, "{}{statement}", if index == 0 { "" } else { "\n" })
+        })
     }
 }

@@ -18,7 +18,10 @@ pub(crate) fn reorder(lookups: &[Lookups]) -> Option<Vec<usize>> {
             .iter()
             .chain(&lookups.defined)
             .for_each(|name| changers.entry(name).or_default().push(file));
-        lookups.defined.iter().for_each(|name| _ = first_definers.entry(name).or_insert(file));
+        lookups
+            .defined
+            .iter()
+            .for_each(|name| _ = first_definers.entry(name).or_insert(file));
     }
     let mut awaited: Vec<Vec<usize>> = Vec::with_capacity(lookups.len());
     for (file, lookups) in lookups.iter().enumerate() {
@@ -36,10 +39,17 @@ pub(crate) fn reorder(lookups: &[Lookups]) -> Option<Vec<usize>> {
     }
     // A file that waits takes along those that build on it.
     for (file, lookups) in lookups.iter().enumerate() {
-        let used =
-            lookups.found.iter().chain(&lookups.missed).chain(&lookups.changed).chain(&lookups.defined);
-        let last_before =
-            |files: &Vec<usize>| files[..files.partition_point(|&other| other < file)].last().copied();
+        let used = lookups
+            .found
+            .iter()
+            .chain(&lookups.missed)
+            .chain(&lookups.changed)
+            .chain(&lookups.defined);
+        let last_before = |files: &Vec<usize>| {
+            files[..files.partition_point(|&other| other < file)]
+                .last()
+                .copied()
+        };
         awaited[file].extend(used.filter_map(|name| last_before(changers.get(name)?)));
         awaited[file].sort_unstable();
         awaited[file].dedup();
@@ -55,11 +65,17 @@ fn earliest_first(awaited: &[Vec<usize>]) -> Vec<usize> {
         .enumerate()
         .for_each(|(file, others)| others.iter().for_each(|&other| waiters[other].push(file)));
     let mut waits: Vec<usize> = awaited.iter().map(Vec::len).collect();
-    let mut ready: BinaryHeap<_> = (0..awaited.len()).filter(|&file| waits[file] == 0).map(Reverse).collect();
+    let mut ready: BinaryHeap<_> = (0..awaited.len())
+        .filter(|&file| waits[file] == 0)
+        .map(Reverse)
+        .collect();
     let (mut order, mut is_done, mut first_open) = (Vec::new(), vec![false; awaited.len()], 0);
     while order.len() < awaited.len() {
         let file = ready.pop().map(|Reverse(file)| file).unwrap_or_else(|| {
-            first_open += is_done[first_open..].iter().take_while(|&&done| done).count();
+            first_open += is_done[first_open..]
+                .iter()
+                .take_while(|&&done| done)
+                .count();
             earliest_on_cycle(first_open, awaited, &is_done)
         });
         if std::mem::replace(&mut is_done[file], true) {
@@ -79,7 +95,15 @@ fn earliest_on_cycle(mut file: usize, awaited: &[Vec<usize>], is_done: &[bool]) 
     let (mut path, mut positions) = (Vec::new(), HashMap::new());
     while *positions.entry(file).or_insert(path.len()) == path.len() {
         path.push(file);
-        file = awaited[file].iter().copied().find(|&other| !is_done[other]).unwrap_or(file);
+        file = awaited[file]
+            .iter()
+            .copied()
+            .find(|&other| !is_done[other])
+            .unwrap_or(file);
     }
-    path[positions[&file]..].iter().copied().min().unwrap_or(file)
+    path[positions[&file]..]
+        .iter()
+        .copied()
+        .min()
+        .unwrap_or(file)
 }

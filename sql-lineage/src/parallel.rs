@@ -35,7 +35,9 @@ pub(crate) fn in_order<W: Send, T: Send, R: Send, E>(
                 waiting.push_back(result);
             }
             // If a worker has panicked, the scope passes that on.
-            let Some(Ok(result)) = waiting.pop_front().map(|result| result.recv()) else { return Ok(()) };
+            let Some(Ok(result)) = waiting.pop_front().map(|result| result.recv()) else {
+                return Ok(());
+            };
             take(result)?;
         }
     })

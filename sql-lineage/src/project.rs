@@ -43,7 +43,10 @@ impl Project {
 
     /// Shows temporary tables in the graph. By default edges pass through them.
     pub fn with_temporary(self, shows_temporary: bool) -> Self {
-        Self { graph: self.graph.with_temporary(shows_temporary), ..self }
+        Self {
+            graph: self.graph.with_temporary(shows_temporary),
+            ..self
+        }
     }
 
     /// The graph, which answers for impact, origin, differences and exports.
@@ -57,14 +60,23 @@ impl Project {
         // A file or a query is named as it is shown.
         let as_shown = [
             Some(vec![name.into()]),
-            name.rsplit_once('.').map(|(relation, column)| vec![relation.into(), column.into()]),
+            name.rsplit_once('.')
+                .map(|(relation, column)| vec![relation.into(), column.into()]),
         ];
-        let mut outcomes =
-            parts.into_iter().chain(as_shown.into_iter().flatten()).map(|parts| self.graph.find(&parts));
-        let first = outcomes.next().expect("there is at least the name as shown");
+        let mut outcomes = parts
+            .into_iter()
+            .chain(as_shown.into_iter().flatten())
+            .map(|parts| self.graph.find(&parts));
+        let first = outcomes
+            .next()
+            .expect("there is at least the name as shown");
         Ok(match first {
             Err(FindError::Unknown { .. }) => outcomes
-                .find(|other| other.as_ref().is_ok_and(|node| !node.relation.is_in_database()))
+                .find(|other| {
+                    other
+                        .as_ref()
+                        .is_ok_and(|node| !node.relation.is_in_database())
+                })
                 .unwrap_or(first),
             first => first,
         }?)
@@ -85,11 +97,13 @@ impl Project {
             return Err(Error::AlreadyApplied(applied.name().to_string()));
         }
         let mut migration = Migration::new(self.session.default_schema());
-        self.session.clone().stream_files(files, |statement, text| {
-            observe(&statement, text);
-            migration.add(&statement, text);
-            Ok::<(), Error>(())
-        })?;
+        self.session
+            .clone()
+            .stream_files(files, |statement, text| {
+                observe(&statement, text);
+                migration.add(&statement, text);
+                Ok::<(), Error>(())
+            })?;
         Ok(self.graph.check(&migration))
     }
 }
@@ -101,8 +115,13 @@ impl ProjectLoader {
     }
 
     /// Adds `files`. `observe` sees each statement, as in [`Session::stream_files`].
-    pub fn add(&mut self, files: &[SqlFile], mut observe: impl FnMut(&Statement, &str)) -> Result<(), Error> {
-        self.files.extend(files.iter().filter(|file| file.is_on_disk()).cloned());
+    pub fn add(
+        &mut self,
+        files: &[SqlFile],
+        mut observe: impl FnMut(&Statement, &str),
+    ) -> Result<(), Error> {
+        self.files
+            .extend(files.iter().filter(|file| file.is_on_disk()).cloned());
         self.session.stream_files(files, |statement, text| {
             observe(&statement, text);
             self.builder.add(&statement, text);
@@ -112,7 +131,11 @@ impl ProjectLoader {
 
     /// The project.
     pub fn finish(self) -> Project {
-        Project { session: self.session, files: self.files, graph: self.builder.build() }
+        Project {
+            session: self.session,
+            files: self.files,
+            graph: self.builder.build(),
+        }
     }
 }
 
@@ -123,7 +146,14 @@ impl From<Session> for ProjectLoader {
         session.max_held *= 8;
         session.analyzer = session.analyzer.with_constants(true);
         let mut builder = session.analyzer.graph_builder();
-        session.tables().iter().for_each(|table| builder.declare(table));
-        Self { session, files: Vec::new(), builder }
+        session
+            .tables()
+            .iter()
+            .for_each(|table| builder.declare(table));
+        Self {
+            session,
+            files: Vec::new(),
+            builder,
+        }
     }
 }

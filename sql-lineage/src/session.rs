@@ -33,11 +33,19 @@ pub struct Session {
 
 impl Session {
     pub(crate) fn new(analyzer: Analyzer) -> Self {
-        Self { definitions: analyzer.definitions(), analyzer, max_held: MAX_HELD }
+        Self {
+            definitions: analyzer.definitions(),
+            analyzer,
+            max_held: MAX_HELD,
+        }
     }
 
     pub(crate) fn default_schema(&self) -> Option<&str> {
-        self.definitions.search_path.schemas.first().map(String::as_str)
+        self.definitions
+            .search_path
+            .schemas
+            .first()
+            .map(String::as_str)
     }
 
     /// The relations that the catalog lists or the scripts so far have defined.
@@ -54,7 +62,12 @@ impl Session {
 
     /// Analyses one script, such as an entry of a query log, without keeping its DDL. A `database` takes the
     /// place of the search path, and a `catalog` is StarRocks' current one.
-    pub fn analyze_apart(&mut self, mut sql: &str, catalog: Option<&str>, database: Option<&str>) -> Lineage {
+    pub fn analyze_apart(
+        &mut self,
+        mut sql: &str,
+        catalog: Option<&str>,
+        database: Option<&str>,
+    ) -> Lineage {
         if let Some(catalog) = catalog {
             self.definitions.search_path.catalog = Some(catalog.into());
         }
@@ -66,7 +79,11 @@ impl Session {
             if copy.is_none() && !pending.is_independent() {
                 copy = Some(self.definitions.clone());
             }
-            statements.push(script.analyse(pending, copy.as_mut().unwrap_or(&mut self.definitions)).0);
+            statements.push(
+                script
+                    .analyse(pending, copy.as_mut().unwrap_or(&mut self.definitions))
+                    .0,
+            );
         }
         self.definitions.end_script();
         statements.into()
@@ -125,17 +142,27 @@ impl Session {
         files.retain(|file| file.identity().is_none_or(|path| seen.insert(path)));
         let is_input = inputs(&files);
         if files.len() > 1 {
-            files = files.iter().map(SqlFile::repeatable).collect::<Result<_, _>>()?;
+            files = files
+                .iter()
+                .map(SqlFile::repeatable)
+                .collect::<Result<_, _>>()?;
             match self.try_in_order(&files, &is_input)? {
                 Trial::Stands(held) => {
                     return held
                         .into_iter()
                         .try_for_each(|(statement, text)| visit(prepare(statement, &text)));
                 }
-                Trial::Order(order) => files = order.into_iter().map(|index| files[index].clone()).collect(),
+                Trial::Order(order) => {
+                    files = order
+                        .into_iter()
+                        .map(|index| files[index].clone())
+                        .collect()
+                }
             }
         }
-        files.iter().try_for_each(|file| self.stream(file, &is_input, &prepare, &mut visit))
+        files
+            .iter()
+            .try_for_each(|file| self.stream(file, &is_input, &prepare, &mut visit))
     }
 
     /// Analyses `files` in the order given, to learn what each needs. The session keeps that only if it stands.
@@ -176,8 +203,19 @@ impl Session {
         prepare: Prepare<T>,
         visit: &mut dyn FnMut(T) -> Result<(), E>,
     ) -> Result<(), E> {
-        let (script, jobs) = (self.analyzer.script(Some(is_input.clone())), self.analyzer.jobs());
-        Stream { file, script, definitions: &mut self.definitions, jobs, prepare, visit }.run()
+        let (script, jobs) = (
+            self.analyzer.script(Some(is_input.clone())),
+            self.analyzer.jobs(),
+        );
+        Stream {
+            file,
+            script,
+            definitions: &mut self.definitions,
+            jobs,
+            prepare,
+            visit,
+        }
+        .run()
     }
 }
 
@@ -190,7 +228,9 @@ enum Trial {
 
 impl fmt::Debug for Session {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Session").field("analyzer", &self.analyzer).finish_non_exhaustive()
+        f.debug_struct("Session")
+            .field("analyzer", &self.analyzer)
+            .finish_non_exhaustive()
     }
 }
 
@@ -198,12 +238,19 @@ impl fmt::Debug for Session {
 fn inputs(files: &[SqlFile]) -> IsInput {
     let names: Vec<Arc<str>> = files.iter().map(|file| file.name().clone()).collect();
     Arc::new(move |included| {
-        let matches = |name: &Arc<str>| last_parts(included).zip(last_parts(name)).all(|(a, b)| a == b);
+        let matches = |name: &Arc<str>| {
+            last_parts(included)
+                .zip(last_parts(name))
+                .all(|(a, b)| a == b)
+        };
         last_parts(included).next().is_some() && names.iter().any(matches)
     })
 }
 
 /// The parts of a path from its end, back to the first `..` or root.
 fn last_parts(path: &str) -> impl Iterator<Item = Component<'_>> {
-    Path::new(path).components().rev().take_while(|part| matches!(part, Component::Normal(_)))
+    Path::new(path)
+        .components()
+        .rev()
+        .take_while(|part| matches!(part, Component::Normal(_)))
 }

@@ -40,8 +40,9 @@ impl<T: Send, E: From<Error>> Stream<'_, T, E> {
         loop {
             // What is left over is scanned again, so reading as much again keeps the work linear.
             let read = read_lines(&mut reader, buffer.len().max(CHUNK_BYTES), &mut buffer);
-            let text =
-                read.and_then(|is_last| Ok((str::from_utf8(&buffer).map_err(io::Error::other)?, is_last)));
+            let text = read.and_then(|is_last| {
+                Ok((str::from_utf8(&buffer).map_err(io::Error::other)?, is_last))
+            });
             let (mut rest, is_last) = text.map_err(|reason| self.file.error(reason))?;
             self.analyse(&mut rest, is_last, &mut run)?;
             if is_last {
@@ -55,11 +56,21 @@ impl<T: Send, E: From<Error>> Stream<'_, T, E> {
     fn analyse(&mut self, text: &mut &str, is_last: bool, run: &mut usize) -> Result<(), E> {
         let mut next = self.script.cut(text, is_last);
         while let Some(pending) = next {
-            *run = if self.jobs > 1 && pending.is_independent() { *run + pending.sql.len() } else { 0 };
+            *run = if self.jobs > 1 && pending.is_independent() {
+                *run + pending.sql.len()
+            } else {
+                0
+            };
             next = if *run > RUN_BYTES.max(self.definitions.size()) && !text.is_empty() {
                 self.in_parallel(pending, text, is_last)?
             } else {
-                (self.visit)(result(self.file, &mut self.script, self.definitions, self.prepare, pending))?;
+                (self.visit)(result(
+                    self.file,
+                    &mut self.script,
+                    self.definitions,
+                    self.prepare,
+                    pending,
+                ))?;
                 self.script.cut(text, is_last)
             };
         }
@@ -77,7 +88,9 @@ impl<T: Send, E: From<Error>> Stream<'_, T, E> {
         let (mut next, mut is_in_secret) = (Some(first), false);
         let tasks = std::iter::from_fn(|| {
             let (mut task, mut bytes) = (Vec::new(), 0);
-            while let Some(pending) = next.take_if(|pending| bytes < TASK_BYTES && pending.is_independent()) {
+            while let Some(pending) =
+                next.take_if(|pending| bytes < TASK_BYTES && pending.is_independent())
+            {
                 bytes += pending.sql.len();
                 task.push(pending);
                 next = self.script.cut(text, is_last);
@@ -86,8 +99,10 @@ impl<T: Send, E: From<Error>> Stream<'_, T, E> {
         });
         let (file, prepare) = (self.file, self.prepare);
         let work = |(script, definitions): &mut (Script, Definitions), task: Vec<Pending>| {
-            let results: Vec<T> =
-                task.into_iter().map(|pending| result(file, script, definitions, prepare, pending)).collect();
+            let results: Vec<T> = task
+                .into_iter()
+                .map(|pending| result(file, script, definitions, prepare, pending))
+                .collect();
             (results, script.is_in_secret)
         };
         parallel::in_order(&mut workers, tasks, work, |(results, ends_in_secret)| {
@@ -95,7 +110,9 @@ impl<T: Send, E: From<Error>> Stream<'_, T, E> {
             results.into_iter().try_for_each(&mut *self.visit)
         })?;
         self.script.is_in_secret = is_in_secret;
-        workers.into_iter().for_each(|(_, definitions)| self.definitions.learn_from(definitions));
+        workers
+            .into_iter()
+            .for_each(|(_, definitions)| self.definitions.learn_from(definitions));
         Ok(next)
     }
 }

@@ -6,16 +6,29 @@ use sql_lineage::SqlFile;
 use sqlparser::tokenizer::{Token, Tokenizer};
 
 fn compare(folder: &str, dialect: &dyn Dialect) -> usize {
-    let files = SqlFile::find(format!("{}/../fixtures/{folder}", env!("CARGO_MANIFEST_DIR"))).unwrap();
-    let text: String = files.iter().map(|file| std::fs::read_to_string(&**file.name()).unwrap()).collect();
+    let files = SqlFile::find(format!(
+        "{}/../fixtures/{folder}",
+        env!("CARGO_MANIFEST_DIR")
+    ))
+    .unwrap();
+    let text: String = files
+        .iter()
+        .map(|file| std::fs::read_to_string(&**file.name()).unwrap())
+        .collect();
     let mut compared = 0;
     // sqlparser misplaces or drops the SQL in a comment, and a line that continues a string needs the one before.
-    let has_live_comment = |line: &str| line.contains("/*!") || line.contains("/*+ SET_USER_VARIABLE");
-    for line in
-        text.lines().filter(|line| line.is_ascii() && !has_live_comment(line) && !line.starts_with('\''))
+    let has_live_comment =
+        |line: &str| line.contains("/*!") || line.contains("/*+ SET_USER_VARIABLE");
+    for line in text
+        .lines()
+        .filter(|line| line.is_ascii() && !has_live_comment(line) && !line.starts_with('\''))
     {
-        let Ok(stock) = Tokenizer::new(dialect.base(), line).tokenize_with_location() else { continue };
-        let stock = stock.into_iter().filter(|token| !matches!(token.token, Token::Whitespace(_)));
+        let Ok(stock) = Tokenizer::new(dialect.base(), line).tokenize_with_location() else {
+            continue;
+        };
+        let stock = stock
+            .into_iter()
+            .filter(|token| !matches!(token.token, Token::Whitespace(_)));
         let class = |token: &Token| match token {
             Token::Word(word) if word.quote_style.is_some() => Kind::QuotedName,
             Token::Word(word) if word.value.starts_with('@') => Kind::Variable,
@@ -33,7 +46,11 @@ fn compare(folder: &str, dialect: &dyn Dialect) -> usize {
                 )
             })
             .collect();
-        assert_eq!(Lexer::new(line, &dialect.rules().lexical).collect::<Vec<_>>(), expected, "{line}");
+        assert_eq!(
+            Lexer::new(line, &dialect.rules().lexical).collect::<Vec<_>>(),
+            expected,
+            "{line}"
+        );
         compared += expected.len();
     }
     compared
@@ -50,6 +67,8 @@ fn postgres_tokens_are_the_stock_ones() {
 
 #[test]
 fn mysql_tokens_are_the_stock_ones() {
-    assert!(compare("standard", &dialect_mysql::MySql) + compare("mysql", &dialect_mysql::MySql) > 1000);
+    assert!(
+        compare("standard", &dialect_mysql::MySql) + compare("mysql", &dialect_mysql::MySql) > 1000
+    );
     assert!(compare("starrocks", &dialect_starrocks::StarRocks) > 300);
 }

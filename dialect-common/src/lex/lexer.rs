@@ -10,8 +10,9 @@ use super::{Flaw, Kind, Lexical};
 const FIRST_FUTURE_VERSION: u32 = 99_999;
 
 /// The operators of dialects that have a fixed set, longest first.
-const OPERATORS: [&str; 14] =
-    ["<=>", "->>", "->", "<=", ">=", "<>", "!=", "<<", ">>", "&&", "||", ":=", "=>", "::"];
+const OPERATORS: [&str; 14] = [
+    "<=>", "->>", "->", "<=", ">=", "<>", "!=", "<<", ">>", "&&", "||", ":=", "=>", "::",
+];
 
 /// An iterator over the tokens of a text, with their byte ranges. White space and comments give none.
 pub struct Lexer<'a> {
@@ -43,7 +44,9 @@ impl Iterator for Lexer<'_> {
             self.skip_while(|byte| matches!(byte, b' ' | b'\t'..=b'\r'));
             let start = self.at;
             let kind = match *self.bytes.get(start)? {
-                b'(' | b')' | b',' | b';' | b'[' | b']' | b'{' | b'}' | b'\\' => self.take(1, Kind::Symbol),
+                b'(' | b')' | b',' | b';' | b'[' | b']' | b'{' | b'}' | b'\\' => {
+                    self.take(1, Kind::Symbol)
+                }
                 b'\'' => self.quoted(Kind::String, self.rules.backslash_escapes),
                 b'0'..=b'9' => self.number(),
                 b'a'..=b'z' | b'A'..=b'Z' | b'_' => self.word(),
@@ -98,13 +101,18 @@ impl<'a> Lexer<'a> {
             (b'/', b'*') => return self.comment(),
             (b'*', b'/') if self.comment != OpenComment::None => {
                 self.at += 2;
-                return (std::mem::replace(&mut self.comment, OpenComment::None) == OpenComment::Hint)
+                return (std::mem::replace(&mut self.comment, OpenComment::None)
+                    == OpenComment::Hint)
                     .then_some(Kind::Symbol);
             }
-            (b'"', _) if !rules.double_quotes_name => self.quoted(Kind::String, rules.backslash_escapes),
+            (b'"', _) if !rules.double_quotes_name => {
+                self.quoted(Kind::String, rules.backslash_escapes)
+            }
             (b'"', _) => self.quoted(Kind::QuotedName, false),
             (b'`', _) if rules.backquotes => self.quoted(Kind::QuotedName, false),
-            (b'.', b'0'..=b'9') if !(rules.digits_start_names && self.name_end == Some(self.at)) => {
+            (b'.', b'0'..=b'9')
+                if !(rules.digits_start_names && self.name_end == Some(self.at)) =>
+            {
                 self.number()
             }
             (b'.', _) => {
@@ -141,12 +149,24 @@ impl<'a> Lexer<'a> {
             ([b'e' | b'E'], b'\'') if self.rules.dollar_quotes => self.escape_string(),
             ([b'n' | b'N'], b'\'') => self.quoted(Kind::String, self.rules.backslash_escapes),
             ([b'x' | b'X' | b'b' | b'B'], b'\'') => self.quoted(Kind::String, false),
-            ([b'u' | b'U'], b'&') if self.rules.dollar_quotes && matches!(self.peek(1), b'\'' | b'"') => {
+            ([b'u' | b'U'], b'&')
+                if self.rules.dollar_quotes && matches!(self.peek(1), b'\'' | b'"') =>
+            {
                 self.at += 1;
-                self.quoted(if self.peek(0) == b'"' { Kind::QuotedName } else { Kind::String }, false)
+                self.quoted(
+                    if self.peek(0) == b'"' {
+                        Kind::QuotedName
+                    } else {
+                        Kind::String
+                    },
+                    false,
+                )
             }
             _ if word.is_ascii() => Kind::Word,
-            _ => self.text[start..self.at].chars().find_map(flaw_in_word).map_or(Kind::Word, Kind::Invalid),
+            _ => self.text[start..self.at]
+                .chars()
+                .find_map(flaw_in_word)
+                .map_or(Kind::Word, Kind::Invalid),
         }
     }
 
@@ -162,7 +182,8 @@ impl<'a> Lexer<'a> {
             (b'0', b'b') => 2,
             _ => 10,
         };
-        let is_radix_digit = |byte: u8| char::from(byte).is_digit(radix) || (byte == b'_' && !names);
+        let is_radix_digit =
+            |byte: u8| char::from(byte).is_digit(radix) || (byte == b'_' && !names);
         if radix != 10 && is_radix_digit(self.peek(2)) {
             self.at += 2;
             self.skip_while(is_radix_digit);
@@ -192,9 +213,17 @@ impl<'a> Lexer<'a> {
         self.at += 1;
         loop {
             let rest = self.bytes.get(self.at..).unwrap_or_default();
-            let found = if backslash_escapes { memchr2(quote, b'\\', rest) } else { memchr(quote, rest) };
+            let found = if backslash_escapes {
+                memchr2(quote, b'\\', rest)
+            } else {
+                memchr(quote, rest)
+            };
             let Some(offset) = found else {
-                return self.unclosed(if kind == Kind::String { Flaw::OpenString } else { Flaw::OpenName });
+                return self.unclosed(if kind == Kind::String {
+                    Flaw::OpenString
+                } else {
+                    Flaw::OpenName
+                });
             };
             self.at += offset + 1;
             if rest[offset] == quote && self.peek(0) != quote {
@@ -202,9 +231,13 @@ impl<'a> Lexer<'a> {
             }
             self.at += 1;
         }
-        let is_garbled =
-            kind == Kind::QuotedName && self.text[start..self.at].contains(char::REPLACEMENT_CHARACTER);
-        if is_garbled { Kind::Invalid(Flaw::Undecodable) } else { kind }
+        let is_garbled = kind == Kind::QuotedName
+            && self.text[start..self.at].contains(char::REPLACEMENT_CHARACTER);
+        if is_garbled {
+            Kind::Invalid(Flaw::Undecodable)
+        } else {
+            kind
+        }
     }
 
     /// A string on the next line continues an `E'...'`, with its escapes.
@@ -243,7 +276,9 @@ impl<'a> Lexer<'a> {
         self.at += if self.peek(1) == b'@' { 2 } else { 1 };
         self.skip_while(|byte| byte == b'.' || is_word_byte(byte));
         // `@'a b'` and `@@global.`a``, but not `@a'alias'`.
-        if matches!(self.bytes[self.at - 1], b'@' | b'.') && matches!(self.peek(0), b'\'' | b'"' | b'`') {
+        if matches!(self.bytes[self.at - 1], b'@' | b'.')
+            && matches!(self.peek(0), b'\'' | b'"' | b'`')
+        {
             return self.quoted(Kind::Variable, false);
         }
         Kind::Variable
@@ -251,7 +286,9 @@ impl<'a> Lexer<'a> {
 
     fn fixed_operator(&mut self) -> Kind {
         let rest = &self.bytes[self.at..];
-        let operator = OPERATORS.iter().find(|operator| rest.starts_with(operator.as_bytes()));
+        let operator = OPERATORS
+            .iter()
+            .find(|operator| rest.starts_with(operator.as_bytes()));
         self.take(operator.map_or(1, |operator| operator.len()), Kind::Symbol)
     }
 
@@ -259,14 +296,21 @@ impl<'a> Lexer<'a> {
     fn custom_operator(&mut self) -> Kind {
         /// PostgreSQL's limit, which also keeps a long run of signs from being scanned once for each.
         const LONGEST: usize = 63;
-        let starts_comment =
-            |length: usize| matches!([self.peek(length), self.peek(length + 1)], [b'-', b'-'] | [b'/', b'*']);
-        let length =
-            (1..LONGEST).find(|&length| !is_operator_byte(self.peek(length)) || starts_comment(length));
+        let starts_comment = |length: usize| {
+            matches!(
+                [self.peek(length), self.peek(length + 1)],
+                [b'-', b'-'] | [b'/', b'*']
+            )
+        };
+        let length = (1..LONGEST)
+            .find(|&length| !is_operator_byte(self.peek(length)) || starts_comment(length));
         let mut operator = &self.bytes[self.at..self.at + length.unwrap_or(LONGEST)];
         // `a=?` is a comparison with a driver's placeholder.
         if let [comparison @ .., b'?'] = operator
-            && matches!(comparison, b"=" | b"<" | b">" | b"<=" | b">=" | b"<>" | b"!=")
+            && matches!(
+                comparison,
+                b"=" | b"<" | b">" | b"<=" | b">=" | b"<>" | b"!="
+            )
         {
             operator = comparison;
         }
@@ -286,8 +330,9 @@ impl<'a> Lexer<'a> {
             ([b'!', rest @ ..], _) if self.rules.versioned_comments => {
                 let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
                 let digits = if digits >= 5 { digits.min(6) } else { 0 };
-                let version =
-                    rest[..digits].iter().fold(0, |version, digit| version * 10 + u32::from(digit - b'0'));
+                let version = rest[..digits]
+                    .iter()
+                    .fold(0, |version, digit| version * 10 + u32::from(digit - b'0'));
                 if version < FIRST_FUTURE_VERSION {
                     self.at += 3 + digits;
                     self.comment = OpenComment::Versioned;
@@ -306,8 +351,10 @@ impl<'a> Lexer<'a> {
             _ => {}
         }
         self.at += 2;
-        let (mut depth, nests) =
-            (1, self.rules.nested_comments || (self.rules.versioned_comments && self.peek(0) == b'!'));
+        let (mut depth, nests) = (
+            1,
+            self.rules.nested_comments || (self.rules.versioned_comments && self.peek(0) == b'!'),
+        );
         while depth > 0 {
             let Some(offset) = memchr2(b'*', b'/', &self.bytes[self.at..]) else {
                 return Some(self.unclosed(Flaw::OpenComment));
@@ -344,7 +391,10 @@ impl<'a> Lexer<'a> {
     #[inline]
     fn skip_while(&mut self, accepts: impl Fn(u8) -> bool) {
         let rest = &self.bytes[self.at..];
-        self.at += rest.iter().position(|&byte| !accepts(byte)).unwrap_or(rest.len());
+        self.at += rest
+            .iter()
+            .position(|&byte| !accepts(byte))
+            .unwrap_or(rest.len());
     }
 }
 

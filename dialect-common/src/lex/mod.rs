@@ -23,7 +23,11 @@ pub struct Lexeme {
 impl Lexeme {
     /// The token at `range` of a statement, which is known to be within the limits.
     pub(crate) fn new(kind: Kind, range: Range<usize>) -> Self {
-        Self { kind, start: range.start as u32, end: range.end as u32 }
+        Self {
+            kind,
+            start: range.start as u32,
+            end: range.end as u32,
+        }
     }
 
     /// Its text within `statement`.

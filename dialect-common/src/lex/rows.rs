@@ -24,14 +24,21 @@ pub(super) struct Rows {
 impl Rows {
     #[inline]
     pub fn see(&mut self, kind: Kind, text: &[u8], lexemes: &mut Vec<Lexeme>) {
-        let is = |words: &[&str]| words.iter().any(|word| text.eq_ignore_ascii_case(word.as_bytes()));
+        let is = |words: &[&str]| {
+            words
+                .iter()
+                .any(|word| text.eq_ignore_ascii_case(word.as_bytes()))
+        };
         match (kind, text, self.depth) {
             (Kind::Number | Kind::String | Kind::Parameter, _, 1..) => {}
             (Kind::Symbol, b",", depth) => self.width += usize::from(depth == 1),
             (Kind::Symbol, b"(" | b"[", 0) => {
-                (self.depth, self.row, self.is_constant, self.width) = (1, lexemes.len() - 1, text == b"(", 1)
+                (self.depth, self.row, self.is_constant, self.width) =
+                    (1, lexemes.len() - 1, text == b"(", 1)
             }
-            (Kind::Symbol, b"(" | b"[", _) => (self.depth, self.is_constant) = (self.depth + 1, false),
+            (Kind::Symbol, b"(" | b"[", _) => {
+                (self.depth, self.is_constant) = (self.depth + 1, false)
+            }
             (Kind::Symbol, b")", 1) => {
                 self.depth = 0;
                 let follows_comma = lexemes[self.row - 1].end - lexemes[self.row - 1].start == 1;
@@ -45,8 +52,10 @@ impl Rows {
             }
             (Kind::Symbol, b")" | b"]", 1..) => self.depth -= 1,
             (_, _, 0) => {
-                (self.in_values, self.last_width) =
-                    (is(&["values", "value"]) || (self.in_values && is(&["row"])), None)
+                (self.in_values, self.last_width) = (
+                    is(&["values", "value"]) || (self.in_values && is(&["row"])),
+                    None,
+                )
             }
             _ => self.is_constant &= is(&["null", "-", "true", "false", "default", "_binary"]),
         }
@@ -54,7 +63,9 @@ impl Rows {
 
     /// The length of the plain rows that start `text`, if it follows a row. They need no tokens at all.
     pub fn plain_rows(&self, text: &[u8], backslash_escapes: bool) -> usize {
-        let width = self.last_width.filter(|_| self.in_values && self.depth == 0);
+        let width = self
+            .last_width
+            .filter(|_| self.in_values && self.depth == 0);
         width.map_or(0, |width| plain_rows(text, width, backslash_escapes))
     }
 }
@@ -69,7 +80,9 @@ pub(crate) struct PlainRow {
 /// The length of the plain rows of `width` values that start `text`, each after a comma.
 pub(crate) fn plain_rows(text: &[u8], width: usize, backslash_escapes: bool) -> usize {
     let mut rest = text;
-    while let Some(row) = rest.strip_prefix(b",").and_then(|row| plain_row(row, backslash_escapes))
+    while let Some(row) = rest
+        .strip_prefix(b",")
+        .and_then(|row| plain_row(row, backslash_escapes))
         && row.width == width
     {
         rest = &rest[1 + row.length..];
@@ -93,7 +106,12 @@ pub(crate) fn plain_row(text: &[u8], backslash_escapes: bool) -> Option<PlainRow
         };
         match rest.split_first()? {
             (b',', after) => (rest, width) = (after, width + 1),
-            (b')', after) => return Some(PlainRow { length: text.len() - after.len(), width }),
+            (b')', after) => {
+                return Some(PlainRow {
+                    length: text.len() - after.len(),
+                    width,
+                });
+            }
             _ => return None,
         }
     }
@@ -105,12 +123,19 @@ fn after_number(text: &[u8]) -> Option<&[u8]> {
 }
 
 fn after_digits(text: &[u8]) -> Option<&[u8]> {
-    text.iter().position(|byte| !byte.is_ascii_digit()).filter(|&count| count > 0).map(|count| &text[count..])
+    text.iter()
+        .position(|byte| !byte.is_ascii_digit())
+        .filter(|&count| count > 0)
+        .map(|count| &text[count..])
 }
 
 fn after_string(mut rest: &[u8], backslash_escapes: bool) -> Option<&[u8]> {
     loop {
-        let at = if backslash_escapes { memchr2(b'\'', b'\\', rest) } else { memchr(b'\'', rest) }?;
+        let at = if backslash_escapes {
+            memchr2(b'\'', b'\\', rest)
+        } else {
+            memchr(b'\'', rest)
+        }?;
         if rest[at] == b'\'' && rest.get(at + 1) != Some(&b'\'') {
             return Some(&rest[at + 1..]);
         }

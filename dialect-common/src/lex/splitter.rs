@@ -69,21 +69,34 @@ impl Splitter {
                 end: consumed,
                 rows: Rows::default(),
             };
-            let Some((scan, next)) = is_past_data.then(|| self.scan(scan, is_last)).flatten() else {
-                return Split { piece: None, consumed };
+            let Some((scan, next)) = is_past_data.then(|| self.scan(scan, is_last)).flatten()
+            else {
+                return Split {
+                    piece: None,
+                    consumed,
+                };
             };
             consumed = next;
             if !scan.lexemes.is_empty() {
-                if rules.client == Client::Psql && self.copy == Copy::NoData && scan.copies_from_stdin() {
+                if rules.client == Client::Psql
+                    && self.copy == Copy::NoData
+                    && scan.copies_from_stdin()
+                {
                     self.copy = Copy::DataMayFollow;
                 }
                 return Split {
-                    piece: Some(Piece { range: scan.start..scan.end, lexemes: scan.lexemes }),
+                    piece: Some(Piece {
+                        range: scan.start..scan.end,
+                        lexemes: scan.lexemes,
+                    }),
                     consumed,
                 };
             }
             if consumed == text.len() {
-                return Split { piece: None, consumed };
+                return Split {
+                    piece: None,
+                    consumed,
+                };
             }
         }
     }
@@ -102,7 +115,9 @@ impl Splitter {
             lexer.enter_versioned_comment();
         }
         let next = loop {
-            let Some((kind, range)) = lexer.next() else { break is_last.then_some(text.len())? };
+            let Some((kind, range)) = lexer.next() else {
+                break is_last.then_some(text.len())?;
+            };
             if let Some(next) = self.ends_at_delimiter(&mut scan, kind, &range) {
                 break next;
             }
@@ -119,7 +134,9 @@ impl Splitter {
                     scan.push(kind, range.start..end);
                     break end;
                 }
-                (Kind::Word, _) if scan.lexemes.is_empty() && scan.rules.client == Client::Mysql => {
+                (Kind::Word, _)
+                    if scan.lexemes.is_empty() && scan.rules.client == Client::Mysql =>
+                {
                     match self.mysql_command(&mut scan, range.clone()) {
                         Some(next) => break next,
                         None => scan.push(kind, range),
@@ -127,8 +144,9 @@ impl Splitter {
                 }
                 (Kind::Symbol, b')') if scan.rows.is_insert => {
                     scan.push(kind, range);
-                    scan.end +=
-                        scan.rows.plain_rows(&text.as_bytes()[scan.end..], scan.rules.backslash_escapes);
+                    scan.end += scan
+                        .rows
+                        .plain_rows(&text.as_bytes()[scan.end..], scan.rules.backslash_escapes);
                     lexer.seek(scan.end);
                 }
                 _ => scan.push(kind, range),
@@ -139,14 +157,20 @@ impl Splitter {
     }
 
     /// A delimiter can stand inside what looks like one word: `END$$`.
-    fn ends_at_delimiter(&self, scan: &mut Scan, kind: Kind, range: &Range<usize>) -> Option<usize> {
+    fn ends_at_delimiter(
+        &self,
+        scan: &mut Scan,
+        kind: Kind,
+        range: &Range<usize>,
+    ) -> Option<usize> {
         let delimiter = self.delimiter.as_ref()?.as_bytes();
         let last_start = if matches!(kind, Kind::Word | Kind::Variable | Kind::Symbol) {
             range.end - 1
         } else {
             range.start
         };
-        let at = (range.start..=last_start).find(|&at| scan.text.as_bytes()[at..].starts_with(delimiter))?;
+        let at = (range.start..=last_start)
+            .find(|&at| scan.text.as_bytes()[at..].starts_with(delimiter))?;
         if at > range.start {
             scan.push(kind, range.start..at);
         }
@@ -182,10 +206,17 @@ impl Splitter {
         self.recoveries += 1;
         let rest = &text.as_bytes()[quote..];
         let ends_line = |&at: &usize| {
-            matches!(rest[at + 1..].iter().find(|byte| !b" \t".contains(byte)), None | Some(b'\n' | b'\r'))
+            matches!(
+                rest[at + 1..].iter().find(|byte| !b" \t".contains(byte)),
+                None | Some(b'\n' | b'\r')
+            )
         };
-        let semicolon = memchr_iter(b';', rest).find(ends_line).or_else(|| memchr_iter(b';', rest).next());
-        semicolon.filter(|_| self.recoveries <= MAX_RECOVERIES).map_or(text.len(), |at| quote + at + 1)
+        let semicolon = memchr_iter(b';', rest)
+            .find(ends_line)
+            .or_else(|| memchr_iter(b';', rest).next());
+        semicolon
+            .filter(|_| self.recoveries <= MAX_RECOVERIES)
+            .map_or(text.len(), |at| quote + at + 1)
     }
 
     /// How many bytes of COPY data start `text`, and whether they are all there are.
@@ -225,17 +256,24 @@ impl Scan<'_> {
     fn push(&mut self, kind: Kind, range: Range<usize>) {
         if self.lexemes.is_empty() {
             self.start = range.start;
-            self.lexemes.reserve((self.text.len() - self.start).min(2048) / 4);
-            self.rows.is_insert =
-                INSERTS.iter().any(|verb| self.text[range.clone()].eq_ignore_ascii_case(verb));
+            self.lexemes
+                .reserve((self.text.len() - self.start).min(2048) / 4);
+            self.rows.is_insert = INSERTS
+                .iter()
+                .any(|verb| self.text[range.clone()].eq_ignore_ascii_case(verb));
         }
         self.end = range.end;
         if self.lexemes.len() <= self.max_tokens
             && let Ok(end) = u32::try_from(range.end - self.start)
         {
-            self.lexemes.push(Lexeme { kind, start: (range.start - self.start) as u32, end });
+            self.lexemes.push(Lexeme {
+                kind,
+                start: (range.start - self.start) as u32,
+                end,
+            });
             if self.rows.is_insert {
-                self.rows.see(kind, &self.text.as_bytes()[range], &mut self.lexemes);
+                self.rows
+                    .see(kind, &self.text.as_bytes()[range], &mut self.lexemes);
             }
         }
     }
@@ -262,8 +300,10 @@ impl Scan<'_> {
     /// Handles the command at a backslash. Returns where to go on, and whether the statement ends.
     fn backslash(&mut self, at: usize) -> (usize, bool) {
         let bytes = self.text.as_bytes();
-        let letters =
-            bytes[at + 1..].iter().take_while(|byte| byte.is_ascii_alphabetic() || **byte == b'_').count();
+        let letters = bytes[at + 1..]
+            .iter()
+            .take_while(|byte| byte.is_ascii_alphabetic() || **byte == b'_')
+            .count();
         let name = at..at
             + 1
             + if letters == 0 {
@@ -283,8 +323,9 @@ impl Scan<'_> {
         }
         let end = line_end(bytes, at);
         // In psql, two backslashes end a command, and SQL may follow them.
-        if let Some(length) =
-            self.text[name.end..end].find(" \\\\ ").filter(|_| is_psql && self.lexemes.is_empty())
+        if let Some(length) = self.text[name.end..end]
+            .find(" \\\\ ")
+            .filter(|_| is_psql && self.lexemes.is_empty())
         {
             self.push_command(name.clone(), name.end + length);
             return (name.end + length + 3, true);
@@ -293,7 +334,9 @@ impl Scan<'_> {
             // It runs the statement's result as SQL, which the dialect must hear of.
             "\\gexec" => self.push(Kind::Command, name),
             "\\g" | "\\gx" | "\\gset" | "\\gdesc" | "\\crosstabview" | "\\watch" | "\\parse" => {}
-            "\\bind" if !self.lexemes.is_empty() => return (end, self.text[at..end].contains("\\g")),
+            "\\bind" if !self.lexemes.is_empty() => {
+                return (end, self.text[at..end].contains("\\g"));
+            }
             _ if !self.lexemes.is_empty() => return (end, false),
             "\\copy" => self.push_line(at + 1..end),
             _ => self.push_command(name, end),
@@ -302,11 +345,15 @@ impl Scan<'_> {
     }
 
     fn word(&self, index: usize) -> &str {
-        self.lexemes.get(index).map_or("", |lexeme| lexeme.text(&self.text[self.start..]))
+        self.lexemes
+            .get(index)
+            .map_or("", |lexeme| lexeme.text(&self.text[self.start..]))
     }
 
     fn is(&self, index: usize, words: &[&str]) -> bool {
-        words.iter().any(|word| self.word(index).eq_ignore_ascii_case(word))
+        words
+            .iter()
+            .any(|word| self.word(index).eq_ignore_ascii_case(word))
     }
 
     fn copies_from_stdin(&self) -> bool {
@@ -327,9 +374,13 @@ struct Blocks {
 impl Blocks {
     fn hold_open(&mut self, scan: &Scan, has_own_delimiter: bool) -> bool {
         const ROUTINES: &[&str] = &["function", "procedure", "trigger", "event", "rule"];
-        let names_object =
-            |&index: &usize| scan.is(index, ROUTINES) || scan.is(index, &["table", "view", "index", "as"]);
-        let Some(object) = scan.is(0, &["create", "alter"]).then(|| (1..12).find(names_object)).flatten()
+        let names_object = |&index: &usize| {
+            scan.is(index, ROUTINES) || scan.is(index, &["table", "view", "index", "as"])
+        };
+        let Some(object) = scan
+            .is(0, &["create", "alter"])
+            .then(|| (1..12).find(names_object))
+            .flatten()
         else {
             return false;
         };

@@ -12,16 +12,26 @@ use super::Kind;
 const QUANTIFIERS: [Keyword; 3] = [Keyword::ANY, Keyword::ALL, Keyword::SOME];
 
 static KEYWORDS: LazyLock<HashMap<String, Keyword>> = LazyLock::new(|| {
-    let keywords =
-        ALL_KEYWORDS.iter().zip(ALL_KEYWORDS_INDEX).filter(|(_, keyword)| !QUANTIFIERS.contains(keyword));
-    keywords.map(|(text, &keyword)| (text.to_ascii_lowercase(), keyword)).collect()
+    let keywords = ALL_KEYWORDS
+        .iter()
+        .zip(ALL_KEYWORDS_INDEX)
+        .filter(|(_, keyword)| !QUANTIFIERS.contains(keyword));
+    keywords
+        .map(|(text, &keyword)| (text.to_ascii_lowercase(), keyword))
+        .collect()
 });
 
 /// The token for a lexeme whose text in lower case is `lower`.
 ///
 /// Names and literals carry no text: the hooks read them from the source, so copying them would be waste.
 pub fn sqlparser_token(kind: Kind, lower: &str) -> Token {
-    let word = |keyword| Token::Word(Word { value: String::new(), quote_style: None, keyword });
+    let word = |keyword| {
+        Token::Word(Word {
+            value: String::new(),
+            quote_style: None,
+            keyword,
+        })
+    };
     match kind {
         Kind::Word => word(KEYWORDS.get(lower).copied().unwrap_or(Keyword::NoKeyword)),
         Kind::QuotedName | Kind::Variable => word(Keyword::NoKeyword),

@@ -8,7 +8,11 @@ impl Reader<'_, '_> {
     pub fn alter_head(&mut self) -> Parsed<Alter> {
         self.eat_all("if exists");
         let only = self.peek() == "only" && !self.is_at_ident();
-        Ok(Alter { name: self.relation_name()?, only, actions: Vec::new() })
+        Ok(Alter {
+            name: self.relation_name()?,
+            only,
+            actions: Vec::new(),
+        })
     }
 
     /// The actions, up to the end of the statement.
@@ -27,11 +31,16 @@ impl Reader<'_, '_> {
     fn alter_action(&mut self, actions: &mut Vec<AlterAction>) -> Parsed<bool> {
         let (verb, place) = (self.peek(), self.place());
         let is_part = |part: &&str| self.phrase_end(place + 1, part).is_some();
-        if verb != "exchange" && self.grammar().table_parts.iter().any(is_part) || self.is_at("order by") {
+        if verb != "exchange" && self.grammar().table_parts.iter().any(is_part)
+            || self.is_at("order by")
+        {
             self.advance();
             return Ok(true);
         }
-        if matches!(verb, "add" | "drop" | "rename" | "alter" | "modify" | "change") {
+        if matches!(
+            verb,
+            "add" | "drop" | "rename" | "alter" | "modify" | "change"
+        ) {
             self.advance();
             self.column_action(verb, actions)?;
             return Ok(false);
@@ -65,8 +74,11 @@ impl Reader<'_, '_> {
         let says_column = self.eat("column");
         if verb == "add" {
             self.eat_all("if not exists");
-            let elements =
-                if self.peek() == "(" { self.elements()? } else { self.element()?.into_iter().collect() };
+            let elements = if self.peek() == "(" {
+                self.elements()?
+            } else {
+                self.element()?.into_iter().collect()
+            };
             actions.extend(elements.into_iter().map(AlterAction::Add));
             return Ok(());
         }
@@ -81,7 +93,10 @@ impl Reader<'_, '_> {
         actions.extend(match verb {
             // StarRocks' `DROP COLUMN a FROM rollup` leaves the table alone.
             "drop" if self.ahead(1) == "from" => None,
-            "drop" => Some(AlterAction::Drop { column: self.ident()?, if_exists }),
+            "drop" => Some(AlterAction::Drop {
+                column: self.ident()?,
+                if_exists,
+            }),
             // StarRocks changes a struct's type field by field.
             "modify" if matches!((self.ahead(1), self.ahead(2)), ("add" | "drop", "field")) => {
                 Some(AlterAction::Retype(self.ident()?, None))
@@ -94,7 +109,10 @@ impl Reader<'_, '_> {
             }
             _ if self.ahead(1) == "to" => {
                 let old = self.ident()?;
-                Some(AlterAction::RenameColumn(old, self.after_words(1, Self::ident)?))
+                Some(AlterAction::RenameColumn(
+                    old,
+                    self.after_words(1, Self::ident)?,
+                ))
             }
             _ => {
                 self.eat_any(&["to", "as"]);
@@ -108,7 +126,10 @@ impl Reader<'_, '_> {
         if self.eat("type") || self.eat_all("set data type") {
             self.data_type()?;
             self.after("collate", Self::name)?;
-            return Ok(Some(AlterAction::Retype(column, self.after("using", Self::spanned)?)));
+            return Ok(Some(AlterAction::Retype(
+                column,
+                self.after("using", Self::spanned)?,
+            )));
         }
         let generated: Option<Spanned> = self.after("set expression as", Self::generation)?;
         Ok(match (self.peek(), self.ahead(1)) {
@@ -121,7 +142,11 @@ impl Reader<'_, '_> {
         })
     }
 
-    fn after_words<T>(&mut self, count: u32, item: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+    fn after_words<T>(
+        &mut self,
+        count: u32,
+        item: impl FnOnce(&mut Self) -> Parsed<T>,
+    ) -> Parsed<T> {
         self.advance_to(self.place() + count);
         item(self)
     }

@@ -19,11 +19,21 @@ pub struct CallSyntax {
 }
 
 impl CallSyntax {
-    pub const PLAIN: Self = Self { starts_with_unit: false, leading: &[], trailing: &[] };
-    pub const UNIT_FIRST: Self = Self { starts_with_unit: true, ..Self::PLAIN };
+    pub const PLAIN: Self = Self {
+        starts_with_unit: false,
+        leading: &[],
+        trailing: &[],
+    };
+    pub const UNIT_FIRST: Self = Self {
+        starts_with_unit: true,
+        ..Self::PLAIN
+    };
 
     pub const fn trailing(trailing: Phrases) -> Self {
-        Self { trailing, ..Self::PLAIN }
+        Self {
+            trailing,
+            ..Self::PLAIN
+        }
     }
 }
 
@@ -64,7 +74,10 @@ pub const JSON_OPTIONS: Phrases = &[
 const NULL_TREATMENT: Phrases = &[("ignore nulls", Nothing), ("respect nulls", Nothing)];
 
 fn standard_syntax(name: &str) -> &'static CallSyntax {
-    const EXTRACT: CallSyntax = CallSyntax { trailing: &[("from", Value)], ..CallSyntax::UNIT_FIRST };
+    const EXTRACT: CallSyntax = CallSyntax {
+        trailing: &[("from", Value)],
+        ..CallSyntax::UNIT_FIRST
+    };
     const POSITION: CallSyntax = CallSyntax::trailing(&[("in", Value)]);
     const SUBSTRING: CallSyntax = CallSyntax::trailing(&[
         ("from", Value),
@@ -75,7 +88,12 @@ fn standard_syntax(name: &str) -> &'static CallSyntax {
     ]);
     const TRIM: CallSyntax = CallSyntax {
         starts_with_unit: false,
-        leading: &[("both", Nothing), ("leading", Nothing), ("trailing", Nothing), ("from", Nothing)],
+        leading: &[
+            ("both", Nothing),
+            ("leading", Nothing),
+            ("trailing", Nothing),
+            ("from", Nothing),
+        ],
         trailing: &[("from", Value)],
     };
     const JSON_VALUE: CallSyntax = CallSyntax::trailing(JSON_OPTIONS);
@@ -92,8 +110,15 @@ fn standard_syntax(name: &str) -> &'static CallSyntax {
 impl Reader<'_, '_> {
     /// The call of `name`, from its opening parenthesis on.
     pub fn call(&mut self, name: Name) -> Parsed<Expr> {
-        let word = if name.parts == 1 { self.source().word(name.first) } else { "" };
-        let syntax = self.dialect().call_syntax(word).unwrap_or_else(|| standard_syntax(word));
+        let word = if name.parts == 1 {
+            self.source().word(name.first)
+        } else {
+            ""
+        };
+        let syntax = self
+            .dialect()
+            .call_syntax(word)
+            .unwrap_or_else(|| standard_syntax(word));
         let mut call = Call::new(Callee::Written(name));
         self.expect("(")?;
         if self.eat("distinct") {
@@ -149,7 +174,10 @@ impl Reader<'_, '_> {
     pub(super) fn window(&mut self) -> Parsed<Window> {
         self.expect("(")?;
         let start = self.place();
-        let mut window = Window { keys: self.dialect().options_after("over", self)?, ..Window::default() };
+        let mut window = Window {
+            keys: self.dialect().options_after("over", self)?,
+            ..Window::default()
+        };
         if self.is_at_ident() && !matches!(self.peek(), "partition" | "rows" | "range" | "groups") {
             window.base = Some(self.ident()?);
         }
@@ -160,8 +188,8 @@ impl Reader<'_, '_> {
         if window.is_ordered {
             window.keys.extend(self.sort_expressions()?);
         }
-        window.counts_rows =
-            self.peek() == "rows" && !self.is_at("rows between unbounded preceding and unbounded following");
+        window.counts_rows = self.peek() == "rows"
+            && !self.is_at("rows between unbounded preceding and unbounded following");
         if self.eat_any(&["rows", "range", "groups"]) {
             let has_two_bounds = self.eat("between");
             self.frame_bound(&mut window.keys)?;
@@ -170,7 +198,9 @@ impl Reader<'_, '_> {
                 self.frame_bound(&mut window.keys)?;
             }
             if self.eat("exclude")
-                && !["current row", "group", "ties", "no others"].iter().any(|rows| self.eat_all(rows))
+                && !["current row", "group", "ties", "no others"]
+                    .iter()
+                    .any(|rows| self.eat_all(rows))
             {
                 return self.expected("CURRENT ROW, GROUP, TIES or NO OTHERS");
             }
@@ -191,7 +221,9 @@ impl Reader<'_, '_> {
         if self.peek() == "variadic" && self.dialect().is_reserved("variadic") {
             self.advance();
         }
-        if matches!(self.kind(), Kind::Word | Kind::QuotedName) && matches!(self.ahead(1), "=>" | ":=") {
+        if matches!(self.kind(), Kind::Word | Kind::QuotedName)
+            && matches!(self.ahead(1), "=>" | ":=")
+        {
             self.advance_to(self.place() + 2);
         }
         if matches!(self.peek(), "select" | "with") {
@@ -225,7 +257,10 @@ impl Reader<'_, '_> {
             call.over = Some(if self.peek() == "(" {
                 self.window()?
             } else {
-                Window { base: Some(self.ident()?), ..Window::default() }
+                Window {
+                    base: Some(self.ident()?),
+                    ..Window::default()
+                }
             });
         }
         Ok(())

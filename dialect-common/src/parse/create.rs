@@ -40,7 +40,10 @@ impl Reader<'_, '_> {
     /// `[IF NOT EXISTS] name`, after the keywords that say what is created.
     pub fn create_head(&mut self, object: ObjectKind, temporary: bool) -> Parsed<Create> {
         let if_not_exists = self.eat_all("if not exists");
-        Ok(Create { if_not_exists, ..Create::new(object, self.name()?, temporary) })
+        Ok(Create {
+            if_not_exists,
+            ..Create::new(object, self.name()?, temporary)
+        })
     }
 
     /// The list of columns and constraints, if there is one.
@@ -54,7 +57,9 @@ impl Reader<'_, '_> {
     /// The options of a table or view, which define no column, and then its query if it has one.
     pub fn create_tail(&mut self, create: &mut Create) -> Parsed<()> {
         loop {
-            self.skip_until(&["as", "select", "with", "table", "values", "like", "key", "order", "("])?;
+            self.skip_until(&[
+                "as", "select", "with", "table", "values", "like", "key", "order", "(",
+            ])?;
             let starts_query = match self.peek() {
                 "" | ")" => break,
                 "as" => self.eat("as"),
@@ -69,7 +74,8 @@ impl Reader<'_, '_> {
                 }
                 "with" => {
                     self.ahead(1) == "recursive"
-                        || (self.kind_ahead(1) != Kind::Symbol && matches!(self.ahead(2), "as" | "("))
+                        || (self.kind_ahead(1) != Kind::Symbol
+                            && matches!(self.ahead(2), "as" | "("))
                 }
                 "values" => self.ahead(1) == "row",
                 "(" => self.source().holds_query(self.place()),
@@ -105,7 +111,9 @@ impl Reader<'_, '_> {
             create.merges_rows || model == "duplicate"
         };
         if is_key {
-            create.elements.push(Element::PrimaryKey(self.key_columns()?));
+            create
+                .elements
+                .push(Element::PrimaryKey(self.key_columns()?));
         }
         Ok(())
     }
@@ -128,13 +136,18 @@ impl Reader<'_, '_> {
         self.skip_until(&[",", "references", "primary"])?;
         let key = match self.is_at("primary key (") && self.eat_all("primary key") {
             true => Some(Element::PrimaryKey(self.key_columns()?)),
-            false => self.after("references", Self::foreign_key)?.map(Element::ForeignKey),
+            false => self
+                .after("references", Self::foreign_key)?
+                .map(Element::ForeignKey),
         };
         self.skip_until(&[","]).map(|()| key)
     }
 
     pub(super) fn is_at_constraint(&self) -> bool {
-        self.grammar().constraint_words.iter().any(|words| self.is_at(words))
+        self.grammar()
+            .constraint_words
+            .iter()
+            .any(|words| self.is_at(words))
     }
 
     pub(super) fn column_def(&mut self) -> Parsed<ColumnDef> {
@@ -160,14 +173,19 @@ impl Reader<'_, '_> {
                 "invisible" | "visible" if has_type => {
                     column.invisible = self.source().word(self.advance()) == "invisible"
                 }
-                "first" if has_type => column.position = self.after("first", |_| Ok(Position::First))?,
+                "first" if has_type => {
+                    column.position = self.after("first", |_| Ok(Position::First))?
+                }
                 "after" if has_type => {
                     column.position = self.after("after", Self::ident)?.map(Position::After)
                 }
                 // A user's type may be named like an option: `kind storage NOT NULL`.
                 _ if !has_type
                     && self.is_at_ident()
-                    && matches!(self.ahead(1), "," | ")" | "" | "[" | "not" | "null" | "default") =>
+                    && matches!(
+                        self.ahead(1),
+                        "," | ")" | "" | "[" | "not" | "null" | "default"
+                    ) =>
                 {
                     _ = self.data_type()?
                 }
@@ -186,7 +204,8 @@ impl Reader<'_, '_> {
     /// `SUM` and its kin, or the state of any aggregate function: `avg(INT)`.
     fn eat_column_aggregate(&mut self) -> bool {
         let aggregates = self.grammar().column_aggregates;
-        let is_state = !aggregates.is_empty() && self.ahead(1) == "(" && self.kind_ahead(2) == Kind::Word;
+        let is_state =
+            !aggregates.is_empty() && self.ahead(1) == "(" && self.kind_ahead(2) == Kind::Word;
         if is_state {
             self.advance();
             self.skip();
@@ -196,7 +215,11 @@ impl Reader<'_, '_> {
 
     /// A generated column's expression, less the parentheses that most dialects need around it.
     pub(super) fn generation(&mut self) -> Parsed<Spanned> {
-        if self.peek() != "(" || self.hooks.continues_expression(self.source().closing(self.place()) + 1) {
+        if self.peek() != "("
+            || self
+                .hooks
+                .continues_expression(self.source().closing(self.place()) + 1)
+        {
             return self.spanned();
         }
         self.advance();
@@ -205,7 +228,10 @@ impl Reader<'_, '_> {
     }
 
     fn foreign_key(&mut self) -> Parsed<ForeignKey> {
-        Ok(ForeignKey { table: self.name()?, columns: self.key_columns()? })
+        Ok(ForeignKey {
+            table: self.name()?,
+            columns: self.key_columns()?,
+        })
     }
 
     fn key_columns(&mut self) -> Parsed<Vec<Ident>> {
@@ -214,6 +240,10 @@ impl Reader<'_, '_> {
             let name = reader.label()?;
             reader.skip_until(&[","]).map(|()| name)
         };
-        if self.peek() == "(" { self.group(column) } else { Ok(Vec::new()) }
+        if self.peek() == "(" {
+            self.group(column)
+        } else {
+            Ok(Vec::new())
+        }
     }
 }

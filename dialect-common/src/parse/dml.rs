@@ -2,16 +2,16 @@
 
 use super::{Parsed, Reader};
 use crate::syntax::{
-    Assignee, Assignment, Delete, Expr, Insert, InsertRows, Merge, MergeAction, MergeClause, MergeSides,
-    Name, Query, Returning, Search, Spanned, TableRef, Update,
+    Assignee, Assignment, Delete, Expr, Insert, InsertRows, Merge, MergeAction, MergeClause,
+    MergeSides, Name, Query, Returning, Search, Spanned, TableRef, Update,
 };
 
 impl Reader<'_, '_> {
     pub(super) fn insert(&mut self) -> Parsed<Insert> {
         let start = self.advance();
         let hints = self.dialect().options_after("insert", self)?;
-        let drops_duplicates =
-            (start..self.place()).any(|place| matches!(self.source().word(place), "replace" | "ignore"));
+        let drops_duplicates = (start..self.place())
+            .any(|place| matches!(self.source().word(place), "replace" | "ignore"));
         self.eat("into");
         let mut table = TableRef::named(self.name()?);
         table.alias.name = self.after("as", Self::ident)?;
@@ -46,24 +46,35 @@ impl Reader<'_, '_> {
         };
         self.expect("set")?;
         let assignments = self.assignments()?;
-        Ok(Update { search: self.search(hints, tables, "from")?, assignments })
+        Ok(Update {
+            search: self.search(hints, tables, "from")?,
+            assignments,
+        })
     }
 
     pub(super) fn delete(&mut self) -> Parsed<Delete> {
         self.advance();
         let hints = self.dialect().options_after("delete", self)?;
         let starts_with_from = self.eat("from");
-        if self.grammar().multi_table_writes && (!starts_with_from || self.lists_targets_before_using()) {
+        if self.grammar().multi_table_writes
+            && (!starts_with_from || self.lists_targets_before_using())
+        {
             let targets = self.list(Self::delete_target)?;
             self.expect(if starts_with_from { "using" } else { "from" })?;
             let tables = self.list(Self::table_ref)?;
-            return Ok(Delete { search: self.search(hints, tables, "using")?, targets });
+            return Ok(Delete {
+                search: self.search(hints, tables, "using")?,
+                targets,
+            });
         }
         if !starts_with_from {
             return self.expected("`FROM`");
         }
         let table = self.target_table(&[])?;
-        Ok(Delete { search: self.search(hints, vec![table], "using")?, targets: Vec::new() })
+        Ok(Delete {
+            search: self.search(hints, vec![table], "using")?,
+            targets: Vec::new(),
+        })
     }
 
     pub(super) fn merge(&mut self) -> Parsed<Merge> {
@@ -77,7 +88,13 @@ impl Reader<'_, '_> {
         while self.peek() == "when" {
             clauses.push(self.merge_clause()?);
         }
-        Ok(Merge { table, source, on, clauses, returning: self.returning()? })
+        Ok(Merge {
+            table,
+            source,
+            on,
+            clauses,
+            returning: self.returning()?,
+        })
     }
 
     pub fn assignments(&mut self) -> Parsed<Vec<Assignment>> {
@@ -86,15 +103,27 @@ impl Reader<'_, '_> {
 
     pub fn assignment(&mut self) -> Parsed<Assignment> {
         let is_row = self.peek() == "(";
-        let targets = if is_row { self.group(Self::assignee)? } else { vec![self.assignee()?] };
+        let targets = if is_row {
+            self.group(Self::assignee)?
+        } else {
+            vec![self.assignee()?]
+        };
         if !self.eat(":=") {
             self.expect("=")?;
         }
-        Ok(Assignment { targets, value: self.spanned()?, is_row })
+        Ok(Assignment {
+            targets,
+            value: self.spanned()?,
+            is_row,
+        })
     }
 
     fn assignee(&mut self) -> Parsed<Assignee> {
-        let mut assignee = Assignee { name: self.name()?, is_part: false, subscripts: Vec::new() };
+        let mut assignee = Assignee {
+            name: self.name()?,
+            is_part: false,
+            subscripts: Vec::new(),
+        };
         if !self.grammar().multi_table_writes && assignee.name.parts > 1 {
             (assignee.name, assignee.is_part) = (assignee.name.prefix(1), true);
         }
@@ -138,18 +167,29 @@ impl Reader<'_, '_> {
 
     /// The rest of an UPDATE or DELETE, whose other tables follow `keyword`.
     fn search(&mut self, hints: Vec<Expr>, tables: Vec<TableRef>, keyword: &str) -> Parsed<Search> {
-        let others = self.after(keyword, |reader| reader.list(Self::table_ref))?.unwrap_or_default();
+        let others = self
+            .after(keyword, |reader| reader.list(Self::table_ref))?
+            .unwrap_or_default();
         let filter = match self.after("where current of", Self::ident)? {
             Some(_cursor) => None,
             None => self.after("where", Self::spanned)?,
         };
-        Ok(Search { hints, tables, others, filter, tail: self.tail()?, returning: self.returning()? })
+        Ok(Search {
+            hints,
+            tables,
+            others,
+            filter,
+            tail: self.tail()?,
+            returning: self.returning()?,
+        })
     }
 
     /// Tells `DELETE FROM a, b.* USING ...` from `DELETE FROM a WHERE ...`.
     fn lists_targets_before_using(&self) -> bool {
-        let after_names =
-            (1..).step_by(2).find(|&ahead| !matches!(self.ahead(ahead), "." | ",")).unwrap_or_default();
+        let after_names = (1..)
+            .step_by(2)
+            .find(|&ahead| !matches!(self.ahead(ahead), "." | ","))
+            .unwrap_or_default();
         self.ahead(after_names) == "using"
     }
 
@@ -166,8 +206,13 @@ impl Reader<'_, '_> {
                 reader.expect("as")?;
                 Ok((keyword, reader.ident()?))
             };
-            let renames = reader.after("with", |reader| reader.group(rename))?.unwrap_or_default();
-            Ok(Returning { renames, items: reader.list(Self::item)? })
+            let renames = reader
+                .after("with", |reader| reader.group(rename))?
+                .unwrap_or_default();
+            Ok(Returning {
+                renames,
+                items: reader.list(Self::item)?,
+            })
         })
     }
 
@@ -185,11 +230,19 @@ impl Reader<'_, '_> {
         };
         let condition = self.after("and", Self::spanned)?;
         self.expect("then")?;
-        Ok(MergeClause { sees, condition, action: self.merge_action()?, place })
+        Ok(MergeClause {
+            sees,
+            condition,
+            action: self.merge_action()?,
+            place,
+        })
     }
 
     fn merge_action(&mut self) -> Parsed<MergeAction> {
-        if ["delete", "do nothing", "insert default values"].iter().any(|action| self.eat_all(action)) {
+        if ["delete", "do nothing", "insert default values"]
+            .iter()
+            .any(|action| self.eat_all(action))
+        {
             return Ok(MergeAction::NoValues);
         }
         if self.eat_all("insert *") || self.eat_all("update set *") {

@@ -11,7 +11,10 @@ use crate::syntax::{Call, Callee, Expr, Name, Spanned, Subquery};
 impl Reader<'_, '_> {
     pub fn spanned(&mut self) -> Parsed<Spanned> {
         let start = self.place();
-        Ok(Spanned { expr: self.expr()?, tokens: self.since(start) })
+        Ok(Spanned {
+            expr: self.expr()?,
+            tokens: self.since(start),
+        })
     }
 
     /// AND is read here, since a predicate's text is the conjunct that holds the column.
@@ -21,7 +24,9 @@ impl Reader<'_, '_> {
             return Ok(first);
         }
         let (mut operands, mut is_or) = (vec![first], true);
-        while self.is_at_logical("or", "||") || (self.peek() == "xor" && self.grammar().logical_symbols) {
+        while self.is_at_logical("or", "||")
+            || (self.peek() == "xor" && self.grammar().logical_symbols)
+        {
             is_or &= self.peek() != "xor";
             self.advance();
             operands.push(self.conjunction()?);
@@ -54,7 +59,11 @@ impl Reader<'_, '_> {
                 reader.expr()
             }
         };
-        let elements = if self.peek() == "]" { Vec::new() } else { self.list(element)? };
+        let elements = if self.peek() == "]" {
+            Vec::new()
+        } else {
+            self.list(element)?
+        };
         self.expect("]")?;
         Ok(Expr::implied("array", elements))
     }
@@ -103,40 +112,45 @@ impl Reader<'_, '_> {
         }
         let negated = self.peek() == "not";
         let word = self.place() + u32::from(negated);
-        Ok(Some(match (self.source().word(word), self.source().word(word + 1)) {
-            ("::", _) => {
-                self.advance();
-                Expr::Cast(Box::new(self.lower(left)?), self.data_type()?)
-            }
-            ("collate", _) => {
-                self.advance();
-                self.dotted();
-                Expr::Collate(Box::new(self.lower(left)?))
-            }
-            ("in", _) => {
-                self.advance_to(word + 1);
-                let operand = self.lower(left)?;
-                self.nested(|reader| reader.in_list(operand, negated))?
-            }
-            // sqlparser passes over a NULL here.
-            ("regexp" | "rlike", "null") => {
-                self.advance_to(word + 1);
-                Expr::Operation(vec![self.lower(left)?, right(self)?])
-            }
-            ("between", "symmetric" | "asymmetric") => {
-                self.advance_to(word + 2);
-                let low = self.tighter_than(Precedence::And)?;
-                self.expect("and")?;
-                Expr::Operation(vec![self.lower(left)?, low, right(self)?])
-            }
-            _ => return Ok(None),
-        }))
+        Ok(Some(
+            match (self.source().word(word), self.source().word(word + 1)) {
+                ("::", _) => {
+                    self.advance();
+                    Expr::Cast(Box::new(self.lower(left)?), self.data_type()?)
+                }
+                ("collate", _) => {
+                    self.advance();
+                    self.dotted();
+                    Expr::Collate(Box::new(self.lower(left)?))
+                }
+                ("in", _) => {
+                    self.advance_to(word + 1);
+                    let operand = self.lower(left)?;
+                    self.nested(|reader| reader.in_list(operand, negated))?
+                }
+                // sqlparser passes over a NULL here.
+                ("regexp" | "rlike", "null") => {
+                    self.advance_to(word + 1);
+                    Expr::Operation(vec![self.lower(left)?, right(self)?])
+                }
+                ("between", "symmetric" | "asymmetric") => {
+                    self.advance_to(word + 2);
+                    let low = self.tighter_than(Precedence::And)?;
+                    self.expect("and")?;
+                    Expr::Operation(vec![self.lower(left)?, low, right(self)?])
+                }
+                _ => return Ok(None),
+            },
+        ))
     }
 
     fn conjunction(&mut self) -> Parsed<Expr> {
         let conjunct = |reader: &mut Self| {
             let start = reader.place();
-            reader.tighter_than(Precedence::And).map(|expr| Spanned { expr, tokens: reader.since(start) })
+            reader.tighter_than(Precedence::And).map(|expr| Spanned {
+                expr,
+                tokens: reader.since(start),
+            })
         };
         let first = conjunct(self)?;
         if !self.is_at_logical("and", "&&") {
@@ -158,12 +172,17 @@ impl Reader<'_, '_> {
 
     fn in_list(&mut self, operand: Expr, negated: bool) -> Parsed<Expr> {
         if self.source().holds_query(self.place()) {
-            return Ok(Expr::In { operand: Box::new(operand), query: self.parenthesised_query()?, negated });
+            return Ok(Expr::In {
+                operand: Box::new(operand),
+                query: self.parenthesised_query()?,
+                negated,
+            });
         }
         let mut operands = vec![operand];
         self.expect("(")?;
         self.list(|reader| {
-            operands.extend(Some(reader.expr()?).filter(|value| !matches!(value, Expr::Literal(_))));
+            operands
+                .extend(Some(reader.expr()?).filter(|value| !matches!(value, Expr::Literal(_))));
             Ok(())
         })?;
         self.close()?;
@@ -182,7 +201,14 @@ impl Reader<'_, '_> {
                 }
                 "." => {
                     self.advance();
-                    Expr::Field(Box::new(expr), if self.eat("*") { None } else { Some(self.label()?) })
+                    Expr::Field(
+                        Box::new(expr),
+                        if self.eat("*") {
+                            None
+                        } else {
+                            Some(self.label()?)
+                        },
+                    )
                 }
                 _ => return Ok(expr),
             };
@@ -234,19 +260,26 @@ impl Reader<'_, '_> {
 
     fn symbol_operand(&mut self) -> Parsed<Expr> {
         match self.peek() {
-            "(" if self.source().holds_query(self.place()) => {
-                Ok(Expr::Subquery(Subquery::Scalar, self.parenthesised_query()?))
-            }
+            "(" if self.source().holds_query(self.place()) => Ok(Expr::Subquery(
+                Subquery::Scalar,
+                self.parenthesised_query()?,
+            )),
             "(" => {
                 self.advance();
                 let mut values = self.list(Self::expr)?;
                 self.close()?;
-                Ok(if values.len() == 1 { values.remove(0) } else { Expr::Row(values) })
+                Ok(if values.len() == 1 {
+                    values.remove(0)
+                } else {
+                    Expr::Row(values)
+                })
             }
             // A driver's or a client's placeholder.
             "?" => self.constant(1),
             ":" if self.kind_ahead(1) == Kind::QuotedName => self.name().map(Expr::Name),
-            ":" if self.source().is_adjacent(self.place() + 1) && self.kind_ahead(1) != Kind::Symbol => {
+            ":" if self.source().is_adjacent(self.place() + 1)
+                && self.kind_ahead(1) != Kind::Symbol =>
+            {
                 self.constant(2)
             }
             "-" | "+" | "~" | "!" => self.prefixed(1, Precedence::MulDivModOp),
@@ -272,15 +305,21 @@ impl Reader<'_, '_> {
             }
             ("not", _) => {
                 self.advance();
-                Ok(Expr::Not(Box::new(self.tighter_than(Precedence::UnaryNot)?)))
+                Ok(Expr::Not(Box::new(
+                    self.tighter_than(Precedence::UnaryNot)?,
+                )))
             }
             ("cast" | "try_cast" | "treat", "(") => self.cast(),
             ("exists", "(") => self.subquery(Subquery::Exists),
-            ("array", "(") if self.source().holds_query(self.place() + 1) => self.subquery(Subquery::Array),
+            ("array", "(") if self.source().holds_query(self.place() + 1) => {
+                self.subquery(Subquery::Array)
+            }
             ("any" | "some", "(") if self.source().holds_query(self.place() + 1) => {
                 self.subquery(Subquery::Any)
             }
-            ("all", "(") if self.source().holds_query(self.place() + 1) => self.subquery(Subquery::All),
+            ("all", "(") if self.source().holds_query(self.place() + 1) => {
+                self.subquery(Subquery::All)
+            }
             ("array", "[") => {
                 self.advance();
                 self.array()
@@ -289,10 +328,12 @@ impl Reader<'_, '_> {
                 self.advance();
                 Ok(Expr::Row(self.group(Self::expr)?))
             }
-            _ if next != "(" && self.dialect().is_niladic(word) => {
-                Ok(Expr::Call(Box::new(Call::new(Callee::Written(Name::single(self.advance()))))))
+            _ if next != "(" && self.dialect().is_niladic(word) => Ok(Expr::Call(Box::new(
+                Call::new(Callee::Written(Name::single(self.advance()))),
+            ))),
+            _ if (next == "(" && !is_clause_word(word)) || self.is_at_ident() => {
+                self.name_or_call()
             }
-            _ if (next == "(" && !is_clause_word(word)) || self.is_at_ident() => self.name_or_call(),
             _ => self.expected("an expression"),
         }
     }
@@ -343,8 +384,8 @@ impl Hooks {
         let source = self.source();
         match source.kind(place) {
             Kind::Symbol => match source.word(place) {
-                "," | ")" | "(" | "]" | "[" | "}" | "{" | ":" | ";" | "." | "=>" | ":=" | "*/" | "/*+"
-                | "!" => None,
+                "," | ")" | "(" | "]" | "[" | "}" | "{" | ":" | ";" | "." | "=>" | ":=" | "*/"
+                | "/*+" | "!" => None,
                 "=" | "<" | ">" | "<=" | ">=" | "<>" | "!=" | "<=>" => Some(Precedence::Eq),
                 "+" | "-" => Some(Precedence::PlusMinus),
                 "*" | "/" | "%" => Some(Precedence::MulDivModOp),
@@ -362,7 +403,9 @@ impl Hooks {
                 match (source.word(word), source.word(word + 1)) {
                     ("in", "(") | ("between", _) => Some(Precedence::Between),
                     ("like", _) | ("similar", "to") => Some(Precedence::Like),
-                    (pattern @ ("ilike" | "regexp" | "rlike"), _) if self.dialect.is_reserved(pattern) => {
+                    (pattern @ ("ilike" | "regexp" | "rlike"), _)
+                        if self.dialect.is_reserved(pattern) =>
+                    {
                         Some(Precedence::Like)
                     }
                     _ if word > place => None,

@@ -37,7 +37,12 @@ pub(crate) struct Hooks {
 }
 
 impl Hooks {
-    pub fn new(source: Source, dialect: &'static dyn Dialect, max_depth: usize, is_cut_short: bool) -> Self {
+    pub fn new(
+        source: Source,
+        dialect: &'static dyn Dialect,
+        max_depth: usize,
+        is_cut_short: bool,
+    ) -> Self {
         Self {
             source,
             dialect,
@@ -73,20 +78,29 @@ impl Hooks {
         };
         let tokens = (0..self.source.end()).map(token).collect();
         // `Reader::nested` keeps the depth, for sqlparser's part of the recursion too.
-        let mut parser =
-            Parser::new(self).with_recursion_limit(usize::MAX).with_tokens_with_locations(tokens);
-        parse(&mut Reader { parser: &mut parser, hooks: self })
+        let mut parser = Parser::new(self)
+            .with_recursion_limit(usize::MAX)
+            .with_tokens_with_locations(tokens);
+        parse(&mut Reader {
+            parser: &mut parser,
+            hooks: self,
+        })
     }
 
     /// How tightly the operator at `place` binds, or 0 if there is none.
     pub(super) fn precedence_value(&self, place: u32) -> u8 {
-        self.precedence_at(place).map_or(0, |precedence| self.prec_value(precedence))
+        self.precedence_at(place)
+            .map_or(0, |precedence| self.prec_value(precedence))
     }
 
     /// The operand that `placeholder` stands for.
     pub(super) fn take_operand(&self, placeholder: &ast::ValueWithSpan) -> Expr {
         let index = placeholder.span.start.line as usize;
-        self.operands.borrow_mut().get_mut(index).map(std::mem::take).unwrap_or_default()
+        self.operands
+            .borrow_mut()
+            .get_mut(index)
+            .map(std::mem::take)
+            .unwrap_or_default()
     }
 
     fn hand_over(&self, parsed: Parsed<Expr>) -> Result<ast::Expr, ParserError> {
@@ -97,7 +111,10 @@ impl Hooks {
         let mut operands = self.operands.borrow_mut();
         let index = Location::new(operands.len() as u64, 0);
         operands.push(expr);
-        Ok(ast::Expr::Value(ast::ValueWithSpan { value: ast::Value::Null, span: Span::new(index, index) }))
+        Ok(ast::Expr::Value(ast::ValueWithSpan {
+            value: ast::Value::Null,
+            span: Span::new(index, index),
+        }))
     }
 }
 
@@ -119,12 +136,22 @@ impl Reader<'_, '_> {
         if let Some(failure) = self.hooks.failure.take() {
             return Err(failure);
         }
-        let line =
-            error.rsplit_once("Line: ").and_then(|(_, place)| place.split(',').next()?.parse::<u32>().ok());
-        let wanted = error.split_once("Expected: ").and_then(|(_, rest)| rest.split_once(", found"));
-        let message = format!("expected {}", wanted.map_or("an expression", |(wanted, _)| wanted));
+        let line = error
+            .rsplit_once("Line: ")
+            .and_then(|(_, place)| place.split(',').next()?.parse::<u32>().ok());
+        let wanted = error
+            .split_once("Expected: ")
+            .and_then(|(_, rest)| rest.split_once(", found"));
+        let message = format!(
+            "expected {}",
+            wanted.map_or("an expression", |(wanted, _)| wanted)
+        );
         let place = line.map_or(self.source().end(), |line| line - 1);
-        Err(Box::new(Refusal { category: Category::ParseError, message, place }))
+        Err(Box::new(Refusal {
+            category: Category::ParseError,
+            message,
+            place,
+        }))
     }
 }
 
@@ -147,11 +174,16 @@ impl SqlparserDialect for Hooks {
     }
 
     fn parse_prefix(&self, parser: &mut Parser) -> Option<Result<ast::Expr, ParserError>> {
-        Some(
-            self.hand_over(
-                self.read_ahead.take().map_or_else(|| Reader { parser, hooks: self }.operand(), Ok),
-            ),
-        )
+        Some(self.hand_over(self.read_ahead.take().map_or_else(
+            || {
+                Reader {
+                    parser,
+                    hooks: self,
+                }
+                .operand()
+            },
+            Ok,
+        )))
     }
 
     fn parse_infix(
@@ -160,11 +192,17 @@ impl SqlparserDialect for Hooks {
         left: &ast::Expr,
         precedence: u8,
     ) -> Option<Result<ast::Expr, ParserError>> {
-        let mut reader = Reader { parser, hooks: self };
+        let mut reader = Reader {
+            parser,
+            hooks: self,
+        };
         if reader.kind() == Kind::Symbol && reader.peek() != "::" {
             return None;
         }
-        reader.own_infix(left, precedence).transpose().map(|parsed| self.hand_over(parsed))
+        reader
+            .own_infix(left, precedence)
+            .transpose()
+            .map(|parsed| self.hand_over(parsed))
     }
 
     fn get_next_precedence(&self, parser: &Parser) -> Option<Result<u8, ParserError>> {
@@ -174,6 +212,8 @@ impl SqlparserDialect for Hooks {
 
 impl fmt::Debug for Hooks {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Hooks").field("base", &self.dialect.base()).finish_non_exhaustive()
+        f.debug_struct("Hooks")
+            .field("base", &self.dialect.base())
+            .finish_non_exhaustive()
     }
 }

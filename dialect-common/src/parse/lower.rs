@@ -18,13 +18,18 @@ impl Reader<'_, '_> {
     /// Every variant is named, so that an upgrade of sqlparser cannot silently drop a column.
     fn lower_operator(&self, tree: &Stock) -> Parsed<Expr> {
         let all = |operands: &[&Stock]| {
-            operands.iter().map(|operand| self.lower(operand)).collect::<Parsed<Vec<_>>>()
+            operands
+                .iter()
+                .map(|operand| self.lower(operand))
+                .collect::<Parsed<Vec<_>>>()
         };
         Ok(match tree {
             Stock::Value(placeholder) => self.hooks.take_operand(placeholder),
-            Stock::BinaryOp { left, op: BinaryOperator::Overlaps, right } => {
-                Expr::implied("overlaps", all(&[left, right])?)
-            }
+            Stock::BinaryOp {
+                left,
+                op: BinaryOperator::Overlaps,
+                right,
+            } => Expr::implied("overlaps", all(&[left, right])?),
             Stock::BinaryOp { .. } => self.lower_chain(tree)?,
             Stock::IsFalse(operand)
             | Stock::IsNotFalse(operand)
@@ -35,26 +40,64 @@ impl Reader<'_, '_> {
             | Stock::IsUnknown(operand)
             | Stock::IsNotUnknown(operand)
             | Stock::IsJson { expr: operand, .. }
-            | Stock::IsNormalized { expr: operand, negated: true, .. } => Expr::Operation(all(&[operand])?),
-            Stock::IsNormalized { expr, negated: false, .. } => Expr::implied("is_normalized", all(&[expr])?),
+            | Stock::IsNormalized {
+                expr: operand,
+                negated: true,
+                ..
+            } => Expr::Operation(all(&[operand])?),
+            Stock::IsNormalized {
+                expr,
+                negated: false,
+                ..
+            } => Expr::implied("is_normalized", all(&[expr])?),
             Stock::IsDistinctFrom(left, right)
             | Stock::IsNotDistinctFrom(left, right)
-            | Stock::RLike { expr: left, pattern: right, .. } => Expr::Operation(all(&[left, right])?),
-            Stock::Between { expr, low, high, .. } => Expr::Operation(all(&[expr, low, high])?),
-            Stock::Like { expr, pattern, escape_char, .. }
-            | Stock::ILike { expr, pattern, escape_char, .. }
-            | Stock::SimilarTo { expr, pattern, escape_char, .. } => {
+            | Stock::RLike {
+                expr: left,
+                pattern: right,
+                ..
+            } => Expr::Operation(all(&[left, right])?),
+            Stock::Between {
+                expr, low, high, ..
+            } => Expr::Operation(all(&[expr, low, high])?),
+            Stock::Like {
+                expr,
+                pattern,
+                escape_char,
+                ..
+            }
+            | Stock::ILike {
+                expr,
+                pattern,
+                escape_char,
+                ..
+            }
+            | Stock::SimilarTo {
+                expr,
+                pattern,
+                escape_char,
+                ..
+            } => {
                 let mut operands = all(&[expr, pattern])?;
-                operands.extend(escape_char.as_deref().map(|escape| self.lower(escape)).transpose()?);
+                operands.extend(
+                    escape_char
+                        .as_deref()
+                        .map(|escape| self.lower(escape))
+                        .transpose()?,
+                );
                 Expr::Operation(operands)
             }
-            Stock::AtTimeZone { timestamp, time_zone } => {
-                Expr::implied("timezone", all(&[timestamp, time_zone])?)
-            }
+            Stock::AtTimeZone {
+                timestamp,
+                time_zone,
+            } => Expr::implied("timezone", all(&[timestamp, time_zone])?),
             Stock::Collate { expr, .. } => Expr::Collate(Box::new(self.lower(expr)?)),
-            Stock::Case { operand, conditions, else_result, .. } => {
-                self.lower_case(operand.as_deref(), conditions, else_result.as_deref())?
-            }
+            Stock::Case {
+                operand,
+                conditions,
+                else_result,
+                ..
+            } => self.lower_case(operand.as_deref(), conditions, else_result.as_deref())?,
             // The hooks read operands, casts, IN and quantifiers, so sqlparser builds none of these.
             Stock::Identifier(_)
             | Stock::CompoundIdentifier(_)
@@ -96,7 +139,10 @@ impl Reader<'_, '_> {
             | Stock::Prior(_)
             | Stock::Lambda(_)
             | Stock::MemberOf(_) => {
-                return self.fail(Category::NotModelled, "the expression that ends here is not analysed");
+                return self.fail(
+                    Category::NotModelled,
+                    "the expression that ends here is not analysed",
+                );
             }
         })
     }
@@ -121,10 +167,17 @@ impl Reader<'_, '_> {
         whens: &[ast::CaseWhen],
         otherwise: Option<&Stock>,
     ) -> Parsed<Expr> {
-        let conditions = operand.into_iter().chain(whens.iter().map(|when| &when.condition));
+        let conditions = operand
+            .into_iter()
+            .chain(whens.iter().map(|when| &when.condition));
         Ok(Expr::Case(Box::new(Case {
-            conditions: conditions.map(|condition| self.lower(condition)).collect::<Parsed<_>>()?,
-            results: whens.iter().map(|when| self.lower(&when.result)).collect::<Parsed<_>>()?,
+            conditions: conditions
+                .map(|condition| self.lower(condition))
+                .collect::<Parsed<_>>()?,
+            results: whens
+                .iter()
+                .map(|when| self.lower(&when.result))
+                .collect::<Parsed<_>>()?,
             otherwise: otherwise.map(|result| self.lower(result)).transpose()?,
         })))
     }

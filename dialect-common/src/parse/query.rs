@@ -6,7 +6,9 @@ use lineage_core::result::Op;
 
 use super::{Parsed, Reader};
 use crate::lex::Kind;
-use crate::syntax::{Arm, Body, Cte, Destination, Query, Select, Spanned, Tail, Traversal, ValuesRow, With};
+use crate::syntax::{
+    Arm, Body, Cte, Destination, Query, Select, Spanned, Tail, Traversal, ValuesRow, With,
+};
 
 impl Reader<'_, '_> {
     /// Whether a query, or a statement that changes rows, starts here.
@@ -28,7 +30,12 @@ impl Reader<'_, '_> {
                 "merge" => Body::Merge(Box::new(reader.merge()?)),
                 _ => return reader.query_after(with),
             };
-            Ok(Query { with, body, tail: Tail::default(), place })
+            Ok(Query {
+                with,
+                body,
+                tail: Tail::default(),
+                place,
+            })
         })
     }
 
@@ -62,7 +69,10 @@ impl Reader<'_, '_> {
             self.eat_any(&["asc", "desc"]);
         }
         let _ = self.eat_all("nulls first") || self.eat_all("nulls last");
-        Ok(Spanned { expr, tokens: self.since(start) })
+        Ok(Spanned {
+            expr,
+            tokens: self.since(start),
+        })
     }
 
     /// ORDER BY, LIMIT, OFFSET, FETCH, locking and INTO, which servers take in various orders.
@@ -107,7 +117,10 @@ impl Reader<'_, '_> {
     pub(super) fn values_rows(&mut self) -> Parsed<Body> {
         let row = |reader: &mut Self| {
             reader.eat("row");
-            Ok(ValuesRow { place: reader.place(), values: reader.group(Self::spanned)? })
+            Ok(ValuesRow {
+                place: reader.place(),
+                values: reader.group(Self::spanned)?,
+            })
         };
         self.list(row).map(Body::Values)
     }
@@ -117,18 +130,38 @@ impl Reader<'_, '_> {
         let tail = self.tail()?;
         Ok(match body {
             // In `(SELECT a FROM t) ORDER BY b`, the ORDER BY is the inner query's.
-            Body::Nested(inner) if inner.tail.is_empty() && (with.is_none() || inner.with.is_none()) => {
-                let tail = Tail { skips_locked: tail.skips_locked.or(inner.tail.skips_locked), ..tail };
-                Query { with: with.or(inner.with), body: inner.body, tail, place }
+            Body::Nested(inner)
+                if inner.tail.is_empty() && (with.is_none() || inner.with.is_none()) =>
+            {
+                let tail = Tail {
+                    skips_locked: tail.skips_locked.or(inner.tail.skips_locked),
+                    ..tail
+                };
+                Query {
+                    with: with.or(inner.with),
+                    body: inner.body,
+                    tail,
+                    place,
+                }
             }
-            body => Query { with, body, tail, place },
+            body => Query {
+                with,
+                body,
+                tail,
+                place,
+            },
         })
     }
 
     /// UNION and EXCEPT or, which binds tighter, INTERSECT.
     fn set_operation(&mut self, is_intersect: bool) -> Parsed<Body> {
-        let operand =
-            |reader: &mut Self| if is_intersect { reader.simple_query() } else { reader.set_operation(true) };
+        let operand = |reader: &mut Self| {
+            if is_intersect {
+                reader.simple_query()
+            } else {
+                reader.set_operation(true)
+            }
+        };
         let first = operand(self)?;
         let mut arms = Vec::new();
         loop {
@@ -142,7 +175,11 @@ impl Reader<'_, '_> {
             let place = self.advance();
             let op = if self.eat("all") { all } else { distinct };
             self.eat("distinct");
-            arms.push(Arm { op, body: operand(self)?, place });
+            arms.push(Arm {
+                op,
+                body: operand(self)?,
+                place,
+            });
         }
     }
 
@@ -156,7 +193,9 @@ impl Reader<'_, '_> {
             }
             "table" => {
                 self.advance();
-                Ok(Body::Select(Box::new(Select::all_of(self.relation_name()?))))
+                Ok(Body::Select(Box::new(Select::all_of(
+                    self.relation_name()?,
+                ))))
             }
             _ => self.expected("a query"),
         }
@@ -167,7 +206,10 @@ impl Reader<'_, '_> {
             return Ok(None);
         }
         let is_recursive = self.ahead(1) != "as" && self.eat("recursive");
-        Ok(Some(With { is_recursive, ctes: self.list(|reader| reader.cte().map(Rc::new))? }))
+        Ok(Some(With {
+            is_recursive,
+            ctes: self.list(|reader| reader.cte().map(Rc::new))?,
+        }))
     }
 
     fn cte(&mut self) -> Parsed<Cte> {
@@ -182,12 +224,21 @@ impl Reader<'_, '_> {
         while matches!(self.peek(), "search" | "cycle") {
             traversals.push(self.traversal()?);
         }
-        Ok(Cte { name, columns, query, traversals })
+        Ok(Cte {
+            name,
+            columns,
+            query,
+            traversals,
+        })
     }
 
     /// `SEARCH DEPTH FIRST BY a SET s` or `CYCLE a SET c [TO x DEFAULT y] USING p`.
     fn traversal(&mut self) -> Parsed<Traversal> {
-        let op = if self.peek() == "search" { Op::Search } else { Op::Cycle };
+        let op = if self.peek() == "search" {
+            Op::Search
+        } else {
+            Op::Cycle
+        };
         let start = self.advance();
         if op == Op::Search {
             self.eat_any(&["depth", "breadth"]);
@@ -201,7 +252,12 @@ impl Reader<'_, '_> {
             self.expect("using")?;
             added.push(self.ident()?);
         }
-        Ok(Traversal { op, by, added, tokens: self.since(start) })
+        Ok(Traversal {
+            op,
+            by,
+            added,
+            tokens: self.since(start),
+        })
     }
 
     fn fetch(&mut self) -> Parsed<Spanned> {
@@ -210,7 +266,10 @@ impl Reader<'_, '_> {
         let count = if has_count {
             self.spanned()?
         } else {
-            Spanned { tokens: self.since(self.place()), ..Spanned::default() }
+            Spanned {
+                tokens: self.since(self.place()),
+                ..Spanned::default()
+            }
         };
         self.eat_any(&["row", "rows"]);
         if !self.eat("only") {
@@ -230,7 +289,10 @@ impl Reader<'_, '_> {
         self.after("of", |reader| reader.list(Self::name))?;
         self.eat("nowait");
         let place = self.place();
-        tail.skips_locked = self.eat_all("skip locked").then_some(place).or(tail.skips_locked);
+        tail.skips_locked = self
+            .eat_all("skip locked")
+            .then_some(place)
+            .or(tail.skips_locked);
         Ok(())
     }
 }

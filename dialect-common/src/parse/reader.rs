@@ -92,7 +92,10 @@ impl<'r> Reader<'r, '_> {
 
     /// The tokens from `start` up to the one at hand.
     pub fn since(&self, start: Place) -> Tokens {
-        Tokens { start, end: self.place() }
+        Tokens {
+            start,
+            end: self.place(),
+        }
     }
 
     #[inline]
@@ -116,7 +119,9 @@ impl<'r> Reader<'r, '_> {
     /// Reads all the words of `phrase`, or none.
     #[inline]
     pub fn eat_all(&mut self, phrase: &str) -> bool {
-        self.phrase_end(self.place(), phrase).map(|end| self.advance_to(end)).is_some()
+        self.phrase_end(self.place(), phrase)
+            .map(|end| self.advance_to(end))
+            .is_some()
     }
 
     /// Reads the words of `phrase`.
@@ -124,7 +129,10 @@ impl<'r> Reader<'r, '_> {
         if self.eat_all(phrase) {
             return Ok(());
         }
-        let missing = phrase.split(' ').find(|word| !self.eat(word)).unwrap_or(phrase);
+        let missing = phrase
+            .split(' ')
+            .find(|word| !self.eat(word))
+            .unwrap_or(phrase);
         self.expected(&format!("`{}`", missing.to_ascii_uppercase()))
     }
 
@@ -182,7 +190,11 @@ impl<'r> Reader<'r, '_> {
     }
 
     pub fn ident(&mut self) -> Parsed<Ident> {
-        if self.is_at_ident() { Ok(self.name_token()) } else { self.expected("a name") }
+        if self.is_at_ident() {
+            Ok(self.name_token())
+        } else {
+            self.expected("a name")
+        }
     }
 
     /// A name where even a reserved word is one: after a dot or AS.
@@ -200,9 +212,16 @@ impl<'r> Reader<'r, '_> {
             return Ok(self.dotted());
         }
         if self.peek() == ":" && self.source().is_adjacent(self.place() + 1) {
-            return self.fail(Category::Unresolved, "this name is a variable that the script has not set");
+            return self.fail(
+                Category::Unresolved,
+                "this name is a variable that the script has not set",
+            );
         }
-        if self.is_at_ident() { Ok(self.dotted()) } else { self.expected("a name") }
+        if self.is_at_ident() {
+            Ok(self.dotted())
+        } else {
+            self.expected("a name")
+        }
     }
 
     pub fn string(&mut self) -> Parsed<String> {
@@ -225,24 +244,44 @@ impl<'r> Reader<'r, '_> {
     /// A list in parentheses, which may be empty.
     pub fn group<T>(&mut self, item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
         self.expect("(")?;
-        let items = if self.peek() == ")" { Vec::new() } else { self.list(item)? };
+        let items = if self.peek() == ")" {
+            Vec::new()
+        } else {
+            self.list(item)?
+        };
         self.close()?;
         Ok(items)
     }
 
     pub fn close(&mut self) -> Parsed<()> {
-        if self.eat(")") { Ok(()) } else { self.expected("`)`") }
+        if self.eat(")") {
+            Ok(())
+        } else {
+            self.expected("`)`")
+        }
     }
 
     /// `(a, b)`, or nothing.
     pub fn optional_idents(&mut self) -> Parsed<Vec<Ident>> {
-        if self.peek() == "(" { self.group(Self::ident) } else { Ok(Vec::new()) }
+        if self.peek() == "(" {
+            self.group(Self::ident)
+        } else {
+            Ok(Vec::new())
+        }
     }
 
     /// What `item` reads, if `phrase` comes next.
     #[inline]
-    pub fn after<T>(&mut self, phrase: &str, item: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<Option<T>> {
-        if self.eat_all(phrase) { item(self).map(Some) } else { Ok(None) }
+    pub fn after<T>(
+        &mut self,
+        phrase: &str,
+        item: impl FnOnce(&mut Self) -> Parsed<T>,
+    ) -> Parsed<Option<T>> {
+        if self.eat_all(phrase) {
+            item(self).map(Some)
+        } else {
+            Ok(None)
+        }
     }
 
     /// Reads one of `phrases` with what follows it, and says whether there was one. Values go to `values`.
@@ -269,13 +308,27 @@ impl<'r> Reader<'r, '_> {
             Kind::String => "a string".into(),
             Kind::Symbol => format!("`{}`", self.peek()),
             _ if secrets::may_hold_secret(self.source().text()) => "something else".into(),
-            _ => format!("`{}`", self.source().typed(self.place()).chars().take(40).collect::<String>()),
+            _ => format!(
+                "`{}`",
+                self.source()
+                    .typed(self.place())
+                    .chars()
+                    .take(40)
+                    .collect::<String>()
+            ),
         };
-        self.fail(Category::ParseError, &format!("expected {what}, found {found}"))
+        self.fail(
+            Category::ParseError,
+            &format!("expected {what}, found {found}"),
+        )
     }
 
     pub fn fail<T>(&self, category: Category, message: &str) -> Parsed<T> {
-        Err(Box::new(Refusal { category, message: message.into(), place: self.place() }))
+        Err(Box::new(Refusal {
+            category,
+            message: message.into(),
+            place: self.place(),
+        }))
     }
 
     /// Reads something that can hold itself.

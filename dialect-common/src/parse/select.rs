@@ -7,8 +7,10 @@ use crate::syntax::{Distinct, Expr, GroupBy, Ident, Item, Name, Select, Spanned}
 impl Reader<'_, '_> {
     pub(super) fn select(&mut self) -> Parsed<Box<Select>> {
         self.advance();
-        let mut select =
-            Box::new(Select { hints: self.dialect().options_after("select", self)?, ..Select::default() });
+        let mut select = Box::new(Select {
+            hints: self.dialect().options_after("select", self)?,
+            ..Select::default()
+        });
         if self.eat_all("distinct on") {
             select.distinct = Distinct::On(self.group(Self::spanned)?);
         } else if self.eat("distinct")
@@ -18,7 +20,9 @@ impl Reader<'_, '_> {
         } else {
             self.eat("all");
         }
-        select.hints.extend(self.dialect().options_after("select", self)?);
+        select
+            .hints
+            .extend(self.dialect().options_after("select", self)?);
         if !(self.grammar().empty_select_list && ends_select_list(self.peek())) {
             select.items = self.list(Self::item)?;
         }
@@ -44,8 +48,18 @@ impl Reader<'_, '_> {
     /// One item of a select or RETURNING list.
     pub(super) fn item(&mut self) -> Parsed<Item> {
         let start = self.place();
-        let expr = if self.eat("*") { Expr::Star(Name { first: start, parts: 0 }) } else { self.expr()? };
-        let mut item = Item::from(Spanned { expr, tokens: self.since(start) });
+        let expr = if self.eat("*") {
+            Expr::Star(Name {
+                first: start,
+                parts: 0,
+            })
+        } else {
+            self.expr()?
+        };
+        let mut item = Item::from(Spanned {
+            expr,
+            tokens: self.since(start),
+        });
         let is_star = matches!(item.value.expr, Expr::Star(_));
         // `SELECT * EXCEPT (SELECT ...)` is a set operation.
         let excludes = matches!(self.peek(), "exclude" | "except")
@@ -66,7 +80,8 @@ impl Reader<'_, '_> {
             Kind::String if !self.grammar().any_type_leads_literal => Ok(Some(self.advance())),
             Kind::Word
                 if !has_as
-                    && (!self.dialect().is_bare_label(self.peek()) || self.dialect().starts_clause(self)) =>
+                    && (!self.dialect().is_bare_label(self.peek())
+                        || self.dialect().starts_clause(self)) =>
             {
                 Ok(None)
             }
@@ -90,7 +105,9 @@ impl Reader<'_, '_> {
 
     fn grouping_element(&mut self, keys: &mut Vec<Spanned>, has_sets: &mut bool) -> Parsed<()> {
         let (source, place) = (self.source(), self.place());
-        if self.eat_all("grouping sets") || (self.ahead(1) == "(" && self.eat_any(&["rollup", "cube"])) {
+        if self.eat_all("grouping sets")
+            || (self.ahead(1) == "(" && self.eat_any(&["rollup", "cube"]))
+        {
             *has_sets = true;
         } else if self.peek() != "("
             || source.holds_query(place)

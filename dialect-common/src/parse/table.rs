@@ -6,8 +6,8 @@ use lineage_core::span::Place;
 use super::{CallSyntax, Follows, JSON_OPTIONS, Parsed, Phrases, Reader};
 use crate::lex::Kind;
 use crate::syntax::{
-    Alias, DocumentTable, Expr, Ident, Join, JoinCondition, Name, Shows, Spanned, TableFunction, TableKind,
-    TableRef,
+    Alias, DocumentTable, Expr, Ident, Join, JoinCondition, Name, Shows, Spanned, TableFunction,
+    TableKind, TableRef,
 };
 
 const XML_OPTIONS: Phrases = &[
@@ -47,10 +47,9 @@ impl Reader<'_, '_> {
                     condition: self.join_condition()?,
                     ..join
                 });
-            } else if open
-                .iter()
-                .any(|&index| joins[index].kept != Kept::Neither || !self.grammar().optional_join_condition)
-            {
+            } else if open.iter().any(|&index| {
+                joins[index].kept != Kept::Neither || !self.grammar().optional_join_condition
+            }) {
                 return self.expected("ON or USING");
             } else {
                 return Ok(joined(first, joins));
@@ -84,7 +83,10 @@ impl Reader<'_, '_> {
     /// `AS x (a, b)`, where the columns may have types.
     pub fn alias(&mut self) -> Parsed<Alias> {
         let has_only_columns = self.peek() == "as" && self.ahead(1) == "(" && self.eat("as");
-        let mut alias = Alias { name: self.alias_name()?, ..Alias::default() };
+        let mut alias = Alias {
+            name: self.alias_name()?,
+            ..Alias::default()
+        };
         if self.peek() == "(" && (alias.name.is_some() || has_only_columns) {
             alias.defines = !matches!(self.ahead(2), "," | ")");
             alias.columns = self.group(Self::typed_ident)?;
@@ -105,8 +107,14 @@ impl Reader<'_, '_> {
     /// A function in FROM, from its name on.
     pub fn table_function(&mut self) -> Parsed<TableFunction> {
         let start = self.place();
-        let call = Spanned { expr: self.operand()?, tokens: self.since(start) };
-        Ok(TableFunction { call, columns: Vec::new() })
+        let call = Spanned {
+            expr: self.operand()?,
+            tokens: self.since(start),
+        };
+        Ok(TableFunction {
+            call,
+            columns: Vec::new(),
+        })
     }
 
     fn alias_name(&mut self) -> Parsed<Option<Ident>> {
@@ -127,7 +135,10 @@ impl Reader<'_, '_> {
         let alias = self.alias()?;
         let own_sample = self.dialect().table_options(self)?.or(before);
         if let TableKind::Named(_, sample) = &mut kind {
-            let own_sample = own_sample.map(|tokens| Spanned { tokens, ..Spanned::default() });
+            let own_sample = own_sample.map(|tokens| Spanned {
+                tokens,
+                ..Spanned::default()
+            });
             *sample = self.after("tablesample", Self::sample)?.or(own_sample);
         }
         Ok(match kind {
@@ -141,12 +152,22 @@ impl Reader<'_, '_> {
         let is_lateral = self.eat("lateral");
         let functions = match (self.peek(), self.ahead(1)) {
             ("(", _) if self.source().holds_query(self.place()) => {
-                return Ok(TableKind::Derived { query: self.parenthesised_query()?, is_lateral });
+                return Ok(TableKind::Derived {
+                    query: self.parenthesised_query()?,
+                    is_lateral,
+                });
             }
             ("(", _) => {
-                let mut tables = self.nested(|reader| reader.group(Self::table_ref))?.into_iter();
-                let Some(first) = tables.next() else { return self.expected("a table") };
-                return Ok(TableKind::Joined(Box::new(first), tables.map(Join::cross).collect()));
+                let mut tables = self
+                    .nested(|reader| reader.group(Self::table_ref))?
+                    .into_iter();
+                let Some(first) = tables.next() else {
+                    return self.expected("a table");
+                };
+                return Ok(TableKind::Joined(
+                    Box::new(first),
+                    tables.map(Join::cross).collect(),
+                ));
             }
             ("json_table", "(") => return self.document_table(JSON_OPTIONS),
             ("xmltable", "(") => return self.document_table(XML_OPTIONS),
@@ -154,15 +175,22 @@ impl Reader<'_, '_> {
                 self.advance_to(self.place() + 2);
                 self.group(|reader| {
                     let function = reader.table_function()?;
-                    let columns =
-                        reader.after("as", |reader| reader.group(Self::typed_ident))?.unwrap_or_default();
-                    Ok(TableFunction { columns, ..function })
+                    let columns = reader
+                        .after("as", |reader| reader.group(Self::typed_ident))?
+                        .unwrap_or_default();
+                    Ok(TableFunction {
+                        columns,
+                        ..function
+                    })
                 })?
             }
             _ if self.is_at_function() => vec![self.table_function()?],
             _ => return Ok(TableKind::Named(self.relation_name()?, None)),
         };
-        Ok(TableKind::Functions { functions, has_ordinality: self.eat_all("with ordinality") })
+        Ok(TableKind::Functions {
+            functions,
+            has_ordinality: self.eat_all("with ordinality"),
+        })
     }
 
     fn is_at_function(&self) -> bool {
@@ -174,7 +202,9 @@ impl Reader<'_, '_> {
         is_name
             && (self.ahead(after_name) == "("
                 || self.is_at("collation for (")
-                || (!self.is_at_ident() && after_name == 1 && self.dialect().is_niladic(self.peek())))
+                || (!self.is_at_ident()
+                    && after_name == 1
+                    && self.dialect().is_niladic(self.peek())))
     }
 
     /// `method (arguments) [REPEATABLE (seed)]`.
@@ -182,8 +212,15 @@ impl Reader<'_, '_> {
         let start = self.place();
         self.label()?;
         let mut args = self.group(Self::expr)?;
-        args.extend(self.after("repeatable", |reader| reader.group(Self::expr))?.into_iter().flatten());
-        Ok(Spanned { expr: Expr::Operation(args), tokens: self.since(start) })
+        args.extend(
+            self.after("repeatable", |reader| reader.group(Self::expr))?
+                .into_iter()
+                .flatten(),
+        );
+        Ok(Spanned {
+            expr: Expr::Operation(args),
+            tokens: self.since(start),
+        })
     }
 
     fn document_table(&mut self, options: Phrases) -> Parsed<TableKind> {
@@ -195,7 +232,12 @@ impl Reader<'_, '_> {
             self.expect(",")?;
         }
         self.arguments(&CallSyntax::trailing(options), &mut args)?;
-        let mut table = DocumentTable { function, args, head: self.since(function + 2), columns: Vec::new() };
+        let mut table = DocumentTable {
+            function,
+            args,
+            head: self.since(function + 2),
+            columns: Vec::new(),
+        };
         self.document_columns(options, &mut table.columns)?;
         while self.phrase(options, &mut table.args)? {}
         self.close()?;
@@ -203,7 +245,11 @@ impl Reader<'_, '_> {
     }
 
     /// JSON_TABLE has its columns in parentheses, and XMLTABLE does not.
-    fn document_columns(&mut self, options: Phrases, columns: &mut Vec<(Ident, Spanned)>) -> Parsed<()> {
+    fn document_columns(
+        &mut self,
+        options: Phrases,
+        columns: &mut Vec<(Ident, Spanned)>,
+    ) -> Parsed<()> {
         self.expect("columns")?;
         let is_parenthesised = self.eat("(");
         let mut nested = Vec::new();
@@ -212,8 +258,11 @@ impl Reader<'_, '_> {
                 && (reader.kind_ahead(1) == Kind::String || reader.ahead(1) == "path")
             {
                 reader.skip_until(&["columns"])?;
-                let into =
-                    if reader.grammar().nested_json_columns_last { &mut nested } else { &mut *columns };
+                let into = if reader.grammar().nested_json_columns_last {
+                    &mut nested
+                } else {
+                    &mut *columns
+                };
                 return reader.nested(|inner| inner.document_columns(options, into));
             }
             let (name, mut values) = (reader.ident()?, Vec::new());
@@ -222,11 +271,21 @@ impl Reader<'_, '_> {
                 reader.after("collate", Self::label)?;
                 while reader.phrase(options, &mut values)? {}
             }
-            columns.push((name, Spanned { expr: Expr::Operation(values), tokens: reader.since(name) }));
+            columns.push((
+                name,
+                Spanned {
+                    expr: Expr::Operation(values),
+                    tokens: reader.since(name),
+                },
+            ));
             Ok(())
         })?;
         columns.append(&mut nested);
-        if is_parenthesised { self.close() } else { Ok(()) }
+        if is_parenthesised {
+            self.close()
+        } else {
+            Ok(())
+        }
     }
 
     /// A join up to its right table, and whether a condition may follow.
@@ -249,10 +308,21 @@ impl Reader<'_, '_> {
         let displaces =
             (start..self.place()).any(|place| matches!(self.source().word(place), "anti" | "asof"));
         let hints = self.dialect().options_after("join", self)?;
-        let condition = if is_natural { JoinCondition::Natural(start) } else { JoinCondition::None };
+        let condition = if is_natural {
+            JoinCondition::Natural(start)
+        } else {
+            JoinCondition::None
+        };
         let takes_condition = !is_natural && (!is_cross || self.grammar().optional_join_condition);
         Ok(Some((
-            Join { kept, shows, displaces, table: self.table_primary()?, condition, hints },
+            Join {
+                kept,
+                shows,
+                displaces,
+                table: self.table_primary()?,
+                condition,
+                hints,
+            },
             takes_condition,
         )))
     }
@@ -287,7 +357,11 @@ impl Reader<'_, '_> {
         }
         let start: Place = self.advance();
         let (columns, tokens) = (self.group(Self::ident)?, self.since(start));
-        Ok(JoinCondition::Using { columns, tokens, alias: self.after("as", Self::ident)? })
+        Ok(JoinCondition::Using {
+            columns,
+            tokens,
+            alias: self.after("as", Self::ident)?,
+        })
     }
 }
 
@@ -295,5 +369,9 @@ fn joined(first: TableRef, joins: Vec<Join>) -> TableRef {
     if joins.is_empty() {
         return first;
     }
-    TableRef { place: first.place, kind: TableKind::Joined(Box::new(first), joins), alias: Alias::default() }
+    TableRef {
+        place: first.place,
+        kind: TableKind::Joined(Box::new(first), joins),
+        alias: Alias::default(),
+    }
 }

@@ -9,7 +9,9 @@ use crate::syntax::Expr;
 impl Reader<'_, '_> {
     pub fn data_type(&mut self) -> Parsed<Tokens> {
         let start = self.place();
-        let Some(end) = self.type_end(start) else { return self.expected("a type") };
+        let Some(end) = self.type_end(start) else {
+            return self.expected("a type");
+        };
         self.advance_to(end);
         Ok(self.since(start))
     }
@@ -17,7 +19,8 @@ impl Reader<'_, '_> {
     /// `DATE '2020-01-01'` or `INTERVAL '1' DAY`.
     pub(super) fn typed_literal(&mut self) -> Option<Expr> {
         let (start, word) = (self.place(), self.peek());
-        if !self.grammar().any_type_leads_literal && !matches!(word, "date" | "time" | "timestamp") {
+        if !self.grammar().any_type_leads_literal && !matches!(word, "date" | "time" | "timestamp")
+        {
             return None;
         }
         if self.kind_ahead(1) == Kind::Symbol && !matches!(self.ahead(1), "(" | ".") {
@@ -30,8 +33,11 @@ impl Reader<'_, '_> {
         };
         let end = self.scalar_type_end(start).filter(is_value)?;
         self.advance_to(end);
-        let literal =
-            if self.kind() == Kind::String { self.string_literal() } else { self.constant(1).ok()? };
+        let literal = if self.kind() == Kind::String {
+            self.string_literal()
+        } else {
+            self.constant(1).ok()?
+        };
         if word == "interval" {
             self.advance_to(self.interval_fields_end(self.place()));
         }
@@ -77,11 +83,15 @@ impl Reader<'_, '_> {
                     && matches!(source.word(start + 1), "character" | "char" | "varchar"),
             );
         let mut end = name + 1;
-        while source.word(end) == "." && matches!(source.kind(end + 1), Kind::Word | Kind::QuotedName) {
+        while source.word(end) == "."
+            && matches!(source.kind(end + 1), Kind::Word | Kind::QuotedName)
+        {
             end += 2;
         }
         end += match (source.word(name), source.word(end)) {
-            ("interval", _) if source.word(end) != "(" => return Some(self.interval_fields_end(end)),
+            ("interval", _) if source.word(end) != "(" => {
+                return Some(self.interval_fields_end(end));
+            }
             ("double", "precision")
             | ("character" | "char" | "nchar" | "bit", "varying")
             | ("nchar" | "long", "varchar" | "varbinary")
@@ -91,21 +101,41 @@ impl Reader<'_, '_> {
         if source.word(end) == "(" {
             end = source.closing(end) + 1;
         }
-        let zone =
-            || ["with time zone", "without time zone"].iter().find_map(|phrase| self.phrase_end(end, phrase));
-        Some(matches!(source.word(name), "time" | "timestamp").then(zone).flatten().unwrap_or(end))
+        let zone = || {
+            ["with time zone", "without time zone"]
+                .iter()
+                .find_map(|phrase| self.phrase_end(end, phrase))
+        };
+        Some(
+            matches!(source.word(name), "time" | "timestamp")
+                .then(zone)
+                .flatten()
+                .unwrap_or(end),
+        )
     }
 
     /// Where `DAY TO SECOND(3)` ends.
     fn interval_fields_end(&self, start: Place) -> Place {
         let source = self.source();
-        let is_field =
-            |place| matches!(source.word(place), "year" | "month" | "day" | "hour" | "minute" | "second");
+        let is_field = |place| {
+            matches!(
+                source.word(place),
+                "year" | "month" | "day" | "hour" | "minute" | "second"
+            )
+        };
         if !is_field(start) {
             return start;
         }
-        let end = if source.word(start + 1) == "to" && is_field(start + 2) { start + 3 } else { start + 1 };
-        if source.word(end) == "(" { source.closing(end) + 1 } else { end }
+        let end = if source.word(start + 1) == "to" && is_field(start + 2) {
+            start + 3
+        } else {
+            start + 1
+        };
+        if source.word(end) == "(" {
+            source.closing(end) + 1
+        } else {
+            end
+        }
     }
 
     /// Where the angle brackets of `MAP<INT, ARRAY<INT>>` end.

@@ -52,7 +52,13 @@ impl Source {
     /// Leaves only the first tokens before `place`, with no group that reaches past them.
     pub(crate) fn keep_head(&mut self, place: Place) -> Vec<Lexeme> {
         let kept = place.min(HEAD).min(self.end());
-        self.groups = vec![Group { close: kept, holds_query: false }; kept as usize];
+        self.groups = vec![
+            Group {
+                close: kept,
+                holds_query: false
+            };
+            kept as usize
+        ];
         self.lexemes.split_off(kept as usize)
     }
 
@@ -63,7 +69,9 @@ impl Source {
 
     /// The place of the bracket that closes the one at `open`.
     pub fn closing(&self, open: Place) -> Place {
-        self.groups.get(open as usize).map_or(open, |group| group.close.max(open))
+        self.groups
+            .get(open as usize)
+            .map_or(open, |group| group.close.max(open))
     }
 
     /// The places from `first` on, less what each opening bracket on the way holds. They go on past the end.
@@ -73,7 +81,9 @@ impl Source {
 
     /// Whether the token at `place` opens a parenthesised query, as in `((SELECT 1) UNION SELECT 2)`.
     pub fn holds_query(&self, place: Place) -> bool {
-        self.groups.get(place as usize).is_some_and(|group| group.holds_query)
+        self.groups
+            .get(place as usize)
+            .is_some_and(|group| group.holds_query)
     }
 
     /// Pairs the brackets and measures the statement.
@@ -83,8 +93,11 @@ impl Source {
             message: format!("the statement has more than {value} {what}, the limit `{limit}`"),
             place,
         };
-        let invalid =
-            |message: &str, place| Refusal { category: Category::ParseError, message: message.into(), place };
+        let invalid = |message: &str, place| Refusal {
+            category: Category::ParseError,
+            message: message.into(),
+            place,
+        };
         if self.lexemes.len() > limits.tokens {
             return Err(exceeded("tokens", limits.tokens, "tokens", HEAD));
         }
@@ -98,10 +111,19 @@ impl Source {
                 (Kind::Invalid(flaw), _) => return Err(invalid(flaw.message(), place)),
                 // Kinds of bracket need not match here: StarRocks writes a range as `[("1"), ("5"))`.
                 (_, "(" | "[" | "{") => {
-                    open.push(Open { place, chain, deepest });
+                    open.push(Open {
+                        place,
+                        chain,
+                        deepest,
+                    });
                     (chain, deepest, measure.depth) = (0, 0, measure.depth.max(open.len()));
                     if open.len() > limits.nesting {
-                        return Err(exceeded("nesting", limits.nesting, "levels of brackets", place));
+                        return Err(exceeded(
+                            "nesting",
+                            limits.nesting,
+                            "levels of brackets",
+                            place,
+                        ));
                     }
                 }
                 (_, ")" | "]" | "}") => {
@@ -109,8 +131,10 @@ impl Source {
                         stray = stray.or(Some(place));
                         continue;
                     };
-                    self.groups[outer.place as usize] =
-                        Group { close: place, holds_query: self.opens_query(outer.place) };
+                    self.groups[outer.place as usize] = Group {
+                        close: place,
+                        holds_query: self.opens_query(outer.place),
+                    };
                     (chain, deepest) = (outer.chain, outer.deepest.max(chain + deepest));
                 }
                 (_, "," | "select") => (chain, deepest) = (0, 0),
@@ -118,7 +142,12 @@ impl Source {
             }
             measure.chain = measure.chain.max(chain + deepest);
             if measure.chain > limits.chain {
-                return Err(exceeded("chain", limits.chain, "tokens in one expression", place));
+                return Err(exceeded(
+                    "chain",
+                    limits.chain,
+                    "tokens in one expression",
+                    place,
+                ));
             }
         }
         match (stray, open.pop()) {

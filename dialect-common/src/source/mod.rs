@@ -66,18 +66,24 @@ impl Source {
 
     #[inline]
     pub fn kind(&self, place: Place) -> Kind {
-        self.lexemes.get(place as usize).map_or(Kind::End, |lexeme| lexeme.kind)
+        self.lexemes
+            .get(place as usize)
+            .map_or(Kind::End, |lexeme| lexeme.kind)
     }
 
     /// The token in lower case, or `""` past the end. Quotes are kept, so only a bare word equals a keyword.
     #[inline]
     pub fn word(&self, place: Place) -> &str {
-        self.lexemes.get(place as usize).map_or("", |lexeme| lexeme.text(&self.lower))
+        self.lexemes
+            .get(place as usize)
+            .map_or("", |lexeme| lexeme.text(&self.lower))
     }
 
     /// The token as it was typed.
     pub fn typed(&self, place: Place) -> &str {
-        self.lexemes.get(place as usize).map_or("", |lexeme| lexeme.text(&self.text))
+        self.lexemes
+            .get(place as usize)
+            .map_or("", |lexeme| lexeme.text(&self.text))
     }
 
     /// Whether nothing stands between this token and the one before.
@@ -87,8 +93,8 @@ impl Source {
 
     /// The tokens as they were typed, with the white space and comments between them.
     pub fn typed_run(&self, tokens: Tokens) -> &str {
-        let [first, last] =
-            [tokens.start, tokens.end.wrapping_sub(1)].map(|place| self.lexemes.get(place as usize));
+        let [first, last] = [tokens.start, tokens.end.wrapping_sub(1)]
+            .map(|place| self.lexemes.get(place as usize));
         first
             .zip(last)
             .and_then(|(first, last)| self.text.get(first.start as usize..last.end as usize))
@@ -122,8 +128,14 @@ impl Source {
 
     /// Calls `with` on the values of the parts of `name`.
     pub fn with_parts<T>(&self, name: Name, with: impl FnOnce(&[&str]) -> T) -> T {
-        let parts: SmallVec<[Cow<str>; 3]> = name.places().map(|place| self.identifier(place)).collect();
-        with(&parts.iter().map(|part| &**part).collect::<SmallVec<[&str; 3]>>())
+        let parts: SmallVec<[Cow<str>; 3]> =
+            name.places().map(|place| self.identifier(place)).collect();
+        with(
+            &parts
+                .iter()
+                .map(|part| &**part)
+                .collect::<SmallVec<[&str; 3]>>(),
+        )
     }
 
     /// `name` as a message shows it.
@@ -134,8 +146,9 @@ impl Source {
     /// The value of the string or quoted name at `place`.
     pub fn string(&self, place: Place) -> Cow<'_, str> {
         let backslash_escapes = self.kind(place) == Kind::String && self.lexical.backslash_escapes;
-        let escape =
-            (self.word(place + 1) == "uescape").then(|| self.typed(place + 2).chars().nth(1)).flatten();
+        let escape = (self.word(place + 1) == "uescape")
+            .then(|| self.typed(place + 2).chars().nth(1))
+            .flatten();
         unquote(self.typed(place), backslash_escapes, escape.unwrap_or('\\'))
     }
 
@@ -143,7 +156,15 @@ impl Source {
     pub fn variable(&self, place: Place) -> String {
         let name = &self.typed(place)[1..];
         let is_quoted = name.starts_with(['\'', '"', '`']);
-        format!("@{}", if is_quoted { unquote(name, false, '\\') } else { name.into() }).to_lowercase()
+        format!(
+            "@{}",
+            if is_quoted {
+                unquote(name, false, '\\')
+            } else {
+                name.into()
+            }
+        )
+        .to_lowercase()
     }
 
     /// The statement's own text.
@@ -157,7 +178,9 @@ impl Source {
             None => self.length,
             Some(lexeme) if (lexeme.start as usize) < self.length => lexeme.start as usize,
             Some(lexeme) => {
-                let index = self.substitutions.partition_point(|&(value, _)| value <= lexeme.start);
+                let index = self
+                    .substitutions
+                    .partition_point(|&(value, _)| value <= lexeme.start);
                 self.substitutions[index - 1].1 as usize
             }
         }
@@ -166,11 +189,17 @@ impl Source {
 
 /// The values of the identifiers of `text`, if it is one dotted name.
 pub fn dotted_name(text: &str, rules: &'static Rules) -> Option<Vec<String>> {
-    let lexemes = Lexer::new(text, &rules.lexical).map(|(kind, range)| Lexeme::new(kind, range)).collect();
+    let lexemes = Lexer::new(text, &rules.lexical)
+        .map(|(kind, range)| Lexeme::new(kind, range))
+        .collect();
     let source = Source::new(text, lexemes, Span::START, rules.lexical, rules);
     let part = |place| {
-        let is_name = matches!(source.kind(place), Kind::Word | Kind::QuotedName | Kind::String);
-        (is_name && matches!(source.word(place + 1), "." | "")).then(|| source.identifier(place).into_owned())
+        let is_name = matches!(
+            source.kind(place),
+            Kind::Word | Kind::QuotedName | Kind::String
+        );
+        (is_name && matches!(source.word(place + 1), "." | ""))
+            .then(|| source.identifier(place).into_owned())
     };
     (0..=source.end()).step_by(2).map(part).collect()
 }

@@ -44,13 +44,18 @@ impl Text for Source {
             if is_keyword {
                 out[start..].make_ascii_uppercase();
             }
-            let is_sign = matches!(word, "-" | "+") && !after_operand && self.kind(place + 1) != Kind::Symbol;
-            is_glued = kind == Kind::Symbol && (is_sign || matches!(word, "(" | "[" | "{" | "." | "::"));
+            let is_sign =
+                matches!(word, "-" | "+") && !after_operand && self.kind(place + 1) != Kind::Symbol;
+            is_glued =
+                kind == Kind::Symbol && (is_sign || matches!(word, "(" | "[" | "{" | "." | "::"));
             after_operand = match kind {
                 Kind::Symbol => matches!(word, ")" | "]" | "}"),
                 _ => {
                     !is_keyword
-                        || matches!(word, "end" | "null" | "true" | "false" | "cast" | "array" | "row")
+                        || matches!(
+                            word,
+                            "end" | "null" | "true" | "false" | "cast" | "array" | "row"
+                        )
                 }
             };
         }
@@ -72,22 +77,36 @@ impl Source {
             && !self.holds_query(tokens.start)
             && !self.has_comma(tokens.start)
         {
-            tokens = Tokens { start: tokens.start + 1, end: tokens.end - 1 };
+            tokens = Tokens {
+                start: tokens.start + 1,
+                end: tokens.end - 1,
+            };
         }
         tokens
     }
 
     /// A name that needs no quotes is shown without them, since dumps and formatters add them freely.
     fn write_name(&self, place: Place, out: &mut String) {
-        let quoted = if self.rules.naming.ignore_column_case { self.word(place) } else { self.typed(place) };
+        let quoted = if self.rules.naming.ignore_column_case {
+            self.word(place)
+        } else {
+            self.typed(place)
+        };
         let name = quoted.get(1..quoted.len() - 1).unwrap_or_default();
         let is_plain = name.starts_with(|c: char| c.is_ascii_lowercase())
-            && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'));
-        out.push_str(if is_plain && !is_keyword(name) { name } else { self.typed(place) });
+            && name
+                .bytes()
+                .all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_'));
+        out.push_str(if is_plain && !is_keyword(name) {
+            name
+        } else {
+            self.typed(place)
+        });
     }
 
     fn write_string(&self, place: Place, out: &mut String) {
-        let is_property = place >= 2 && self.word(place - 1) == "=" && self.kind(place - 2) == Kind::String;
+        let is_property =
+            place >= 2 && self.word(place - 1) == "=" && self.kind(place - 2) == Kind::String;
         if is_property && secrets::is_secret_key(self.word(place - 2)) {
             return out.extend(["'", secrets::MASK, "'"]);
         }

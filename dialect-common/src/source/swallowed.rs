@@ -23,10 +23,14 @@ impl Source {
                 "select" => !matches!(word(1), "on" | "," | "(" | "to" | "using"),
                 "insert" | "merge" | "replace" => word(1) == "into",
                 "delete" => word(1) == "from",
-                "update" => (2..6).any(|ahead| word(ahead) == "set") && !matches!(word(1), "on" | "," | "("),
+                "update" => {
+                    (2..6).any(|ahead| word(ahead) == "set") && !matches!(word(1), "on" | "," | "(")
+                }
                 "create" | "alter" | "drop" => {
-                    matches!(word(1), "table" | "view" | "materialized" | "or" | "temp" | "temporary")
-                        && !matches!(word(2), "on" | ",")
+                    matches!(
+                        word(1),
+                        "table" | "view" | "materialized" | "or" | "temp" | "temporary"
+                    ) && !matches!(word(2), "on" | ",")
                 }
                 _ => false,
             };
@@ -37,10 +41,13 @@ impl Source {
                 )
             };
             let starts_line = || {
-                self.typed_run(Tokens { start: place - 1, end: place + 1 })
-                    .trim_end_matches(self.typed(place))
-                    .trim_end_matches([' ', '\t'])
-                    .ends_with(['\n', '\r'])
+                self.typed_run(Tokens {
+                    start: place - 1,
+                    end: place + 1,
+                })
+                .trim_end_matches(self.typed(place))
+                .trim_end_matches([' ', '\t'])
+                .ends_with(['\n', '\r'])
             };
             starts_statement && depth == 0 && !is_continued() && starts_line()
         })

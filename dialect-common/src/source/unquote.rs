@@ -5,9 +5,15 @@ use std::borrow::Cow;
 /// The value of a whole, closed token such as `'a''b'`, `"a"`, `E'\n'`, `U&"d\0061t"` or `$x$a$x$`.
 pub fn unquote(token: &str, backslash_escapes: bool, unicode_escape: char) -> Cow<'_, str> {
     if let Some(tag_length) = token.strip_prefix('$').and_then(|rest| rest.find('$')) {
-        return Cow::Borrowed(token.get(tag_length + 2..token.len() - tag_length - 2).unwrap_or_default());
+        return Cow::Borrowed(
+            token
+                .get(tag_length + 2..token.len() - tag_length - 2)
+                .unwrap_or_default(),
+        );
     }
-    let Some(open) = token.find(['\'', '"', '`']) else { return Cow::Borrowed(token) };
+    let Some(open) = token.find(['\'', '"', '`']) else {
+        return Cow::Borrowed(token);
+    };
     let (prefix, quote) = (&token[..open], token.as_bytes()[open] as char);
     let body = token.get(open + 1..token.len() - 1).unwrap_or_default();
     let is_unicode = prefix.ends_with('&');
@@ -41,7 +47,10 @@ pub fn unquote(token: &str, backslash_escapes: bool, unicode_escape: char) -> Co
 fn code_point(rest: &mut std::str::Chars) -> Option<char> {
     let text = rest.as_str();
     let length = if text.starts_with('+') { 7 } else { 4 };
-    let Some(code) = text.get(..length).and_then(|digits| u32::from_str_radix(digits, 16).ok()) else {
+    let Some(code) = text
+        .get(..length)
+        .and_then(|digits| u32::from_str_radix(digits, 16).ok())
+    else {
         return rest.next();
     };
     *rest = text[length..].chars();

@@ -48,7 +48,11 @@ pub enum Element {
 
 impl Element {
     pub fn column(&self) -> Option<&ColumnDef> {
-        if let Self::Column(column) = self { Some(column) } else { None }
+        if let Self::Column(column) = self {
+            Some(column)
+        } else {
+            None
+        }
     }
 
     /// The columns that it makes the primary key.
@@ -148,6 +152,10 @@ pub enum AlterAction {
 
 impl AlterAction {
     pub fn added(&self) -> Option<&Element> {
-        if let Self::Add(element) = self { Some(element) } else { None }
+        if let Self::Add(element) = self {
+            Some(element)
+        } else {
+            None
+        }
     }
 }

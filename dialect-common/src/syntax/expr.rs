@@ -53,7 +53,10 @@ pub enum Expr {
 impl Expr {
     /// A call of a function that the syntax implies, such as `timezone` for AT TIME ZONE.
     pub fn implied(function: &'static str, args: Vec<Expr>) -> Self {
-        Self::Call(Box::new(Call { args, ..Call::new(Callee::Implied(function)) }))
+        Self::Call(Box::new(Call {
+            args,
+            ..Call::new(Callee::Implied(function))
+        }))
     }
 }
 
@@ -110,7 +113,11 @@ pub enum Callee {
 impl Callee {
     /// Where its name is written.
     pub fn place(self) -> Option<Place> {
-        if let Self::Written(name) = self { Some(name.first) } else { None }
+        if let Self::Written(name) = self {
+            Some(name.first)
+        } else {
+            None
+        }
     }
 }
 

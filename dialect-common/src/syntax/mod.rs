@@ -24,7 +24,10 @@ pub struct Name {
 
 impl Name {
     pub fn single(ident: Ident) -> Self {
-        Self { first: ident, parts: 1 }
+        Self {
+            first: ident,
+            parts: 1,
+        }
     }
 
     pub fn part(self, index: u32) -> Ident {
@@ -45,6 +48,9 @@ impl Name {
     }
 
     pub fn tokens(self) -> Tokens {
-        Tokens { start: self.first, end: self.last() + 1 }
+        Tokens {
+            start: self.first,
+            end: self.last() + 1,
+        }
     }
 }

@@ -22,7 +22,12 @@ pub struct Query {
 
 impl From<Body> for Query {
     fn from(body: Body) -> Self {
-        Self { with: None, body, tail: Tail::default(), place: 0 }
+        Self {
+            with: None,
+            body,
+            tail: Tail::default(),
+            place: 0,
+        }
     }
 }
 
@@ -109,8 +114,15 @@ pub struct Select {
 impl Select {
     /// `SELECT * FROM name`.
     pub fn all_of(name: Name) -> Self {
-        let star = Spanned { expr: Expr::Star(name.prefix(0)), tokens: name.tokens() };
-        Self { items: vec![Item::from(star)], from: vec![TableRef::named(name)], ..Self::default() }
+        let star = Spanned {
+            expr: Expr::Star(name.prefix(0)),
+            tokens: name.tokens(),
+        };
+        Self {
+            items: vec![Item::from(star)],
+            from: vec![TableRef::named(name)],
+            ..Self::default()
+        }
     }
 }
 
@@ -140,7 +152,11 @@ pub struct Item {
 
 impl From<Spanned> for Item {
     fn from(value: Spanned) -> Self {
-        Self { value, alias: None, excluded: Vec::new() }
+        Self {
+            value,
+            alias: None,
+            excluded: Vec::new(),
+        }
     }
 }
 
@@ -167,7 +183,11 @@ pub struct TableRef {
 
 impl TableRef {
     pub fn named(name: Name) -> Self {
-        Self { kind: TableKind::Named(name, None), alias: Alias::default(), place: name.first }
+        Self {
+            kind: TableKind::Named(name, None),
+            alias: Alias::default(),
+            place: name.first,
+        }
     }
 }
 
@@ -259,6 +279,10 @@ pub enum Shows {
 pub enum JoinCondition {
     None,
     On(Spanned),
-    Using { columns: Vec<Ident>, alias: Option<Ident>, tokens: Tokens },
+    Using {
+        columns: Vec<Ident>,
+        alias: Option<Ident>,
+        tokens: Tokens,
+    },
     Natural(Place),
 }

@@ -18,10 +18,17 @@ impl Walker<'_> {
         let stored = self.analysis.trace.stored(before.id).clone();
         self.analysis.write(before.id, [], Node::CONSTANT);
         let mut family = vec![stored.clone()];
-        family.extend(if alter.only { Vec::new() } else { self.definitions.family.descendants(&stored) });
+        family.extend(if alter.only {
+            Vec::new()
+        } else {
+            self.definitions.family.descendants(&stored)
+        });
 
         let mut actions = Vec::new();
-        alter.actions.iter().for_each(|action| self.column_actions(action, &before, &mut actions));
+        alter
+            .actions
+            .iter()
+            .for_each(|action| self.column_actions(action, &before, &mut actions));
         let width = before.relation.columns.len() + actions.len();
         for action in untangle(actions) {
             if self.analysis.afford(family.len() * (1 + width / 16)) {
@@ -33,18 +40,27 @@ impl Walker<'_> {
                 }
             }
         }
-        alter.actions.iter().for_each(|action| self.new_values(action, alter.name, &before));
+        alter
+            .actions
+            .iter()
+            .for_each(|action| self.new_values(action, alter.name, &before));
         if !self.rules.resolution.keys_lead {
             self.keys(&stored, alter.actions.iter().filter_map(AlterAction::added));
         }
-        alter.actions.iter().for_each(|action| self.relation_action(action, &stored));
+        alter
+            .actions
+            .iter()
+            .for_each(|action| self.relation_action(action, &stored));
     }
 
     /// `RENAME TABLE from TO to`.
     pub fn rename(&mut self, from: Name, to: Name) {
         let stored = self.resolve(from).stored;
         self.target(from, None);
-        let to = self.source.with_parts(to, |parts| self.definitions.home(parts, false)).name;
+        let to = self
+            .source
+            .with_parts(to, |parts| self.definitions.home(parts, false))
+            .name;
         self.move_relation(&stored, to);
     }
 
@@ -52,14 +68,23 @@ impl Walker<'_> {
     fn column_actions(&mut self, action: &AlterAction, before: &Target, actions: &mut Vec<Action>) {
         match action {
             AlterAction::Add(Element::Column(definition)) => {
-                let moved = self.moved(definition).or_else(|| self.implied_move(definition, before, actions));
-                actions.push(Action::AddColumn { column: self.described(definition) });
+                let moved = self
+                    .moved(definition)
+                    .or_else(|| self.implied_move(definition, before, actions));
+                actions.push(Action::AddColumn {
+                    column: self.described(definition),
+                });
                 actions.extend(moved);
             }
             AlterAction::Drop { column, if_exists } => {
                 let key = self.label(*column).key;
-                if !(*if_exists && before.is_known() && before.relation.columns.named(key, 0).is_empty()) {
-                    actions.push(Action::DropColumn { column: self.old_name(before, *column, actions) });
+                if !(*if_exists
+                    && before.is_known()
+                    && before.relation.columns.named(key, 0).is_empty())
+                {
+                    actions.push(Action::DropColumn {
+                        column: self.old_name(before, *column, actions),
+                    });
                 }
             }
             AlterAction::RenameColumn(old, new) => {
@@ -69,21 +94,29 @@ impl Walker<'_> {
                 });
             }
             AlterAction::Redefine(old, definition) => {
-                let (column, new) = (self.old_name(before, *old, actions), self.described(definition));
-                actions.push(Action::RetypeColumn { column: column.clone() });
+                let (column, new) = (
+                    self.old_name(before, *old, actions),
+                    self.described(definition),
+                );
+                actions.push(Action::RetypeColumn {
+                    column: column.clone(),
+                });
                 actions.push(Action::MarkColumn {
                     column: column.clone(),
                     generated: Some(new.generated),
                     invisible: Some(new.invisible),
                 });
                 if *old != definition.name && column != new.name {
-                    actions.push(Action::RenameColumn { column, to: new.name });
+                    actions.push(Action::RenameColumn {
+                        column,
+                        to: new.name,
+                    });
                 }
                 actions.extend(self.moved(definition));
             }
-            AlterAction::Retype(column, _) => {
-                actions.push(Action::RetypeColumn { column: self.old_name(before, *column, actions) })
-            }
+            AlterAction::Retype(column, _) => actions.push(Action::RetypeColumn {
+                column: self.old_name(before, *column, actions),
+            }),
             AlterAction::Generate(column, expression) => {
                 let column = self.old_name(before, *column, actions);
                 actions.push(Action::MarkColumn {
@@ -94,7 +127,11 @@ impl Walker<'_> {
             }
             AlterAction::SetInvisible(column, invisible) => {
                 let column = self.old_name(before, *column, actions);
-                actions.push(Action::MarkColumn { column, generated: None, invisible: Some(*invisible) });
+                actions.push(Action::MarkColumn {
+                    column,
+                    generated: None,
+                    invisible: Some(*invisible),
+                });
             }
             _ => {}
         }
@@ -111,7 +148,9 @@ impl Walker<'_> {
         } else {
             self.target_column(table, ident)
         };
-        column.map_or(written.into(), |column| self.analysis.trace.symbols.get(column.name.shown).into())
+        column.map_or(written.into(), |column| {
+            self.analysis.trace.symbols.get(column.name.shown).into()
+        })
     }
 
     fn moved(&self, definition: &ColumnDef) -> Option<Action> {
@@ -119,11 +158,19 @@ impl Walker<'_> {
             Position::First => ColumnPosition::First,
             Position::After(other) => ColumnPosition::After(self.source.identifier(other).into()),
         };
-        Some(Action::MoveColumn { column: self.source.identifier(definition.name).into(), position })
+        Some(Action::MoveColumn {
+            column: self.source.identifier(definition.name).into(),
+            position,
+        })
     }
 
     /// Where keys lead, a new key follows the last key, and a new plain column the last that is not generated.
-    fn implied_move(&mut self, new: &ColumnDef, table: &Target, earlier: &[Action]) -> Option<Action> {
+    fn implied_move(
+        &mut self,
+        new: &ColumnDef,
+        table: &Target,
+        earlier: &[Action],
+    ) -> Option<Action> {
         if !self.rules.resolution.keys_lead || new.generated.is_some() {
             return None;
         }
@@ -131,32 +178,51 @@ impl Walker<'_> {
         let previous = if new.is_primary_key {
             let stored = self.analysis.trace.stored(table.id);
             let mut key = self.definitions.family.primary_key(stored).to_vec();
-            let Some(last) = key.last().cloned() else { return Some(Action::Forget) };
+            let Some(last) = key.last().cloned() else {
+                return Some(Action::Forget);
+            };
             key.push(column.clone());
             self.definitions.family.set_primary_key(stored, key);
             last
         } else {
             let columns = &table.relation.columns;
-            let last =
-                columns.iter().position(|column| column.presence == Presence::Generated)?.checked_sub(1)?;
-            let key = self.definitions.family.primary_key(self.analysis.trace.stored(table.id));
+            let last = columns
+                .iter()
+                .position(|column| column.presence == Presence::Generated)?
+                .checked_sub(1)?;
+            let key = self
+                .definitions
+                .family
+                .primary_key(self.analysis.trace.stored(table.id));
             let added = earlier.iter().rev().find_map(|action| match action {
-                Action::AddColumn { column } if !column.generated && !key.contains(&column.name) => {
+                Action::AddColumn { column }
+                    if !column.generated && !key.contains(&column.name) =>
+                {
                     Some(column.name.clone())
                 }
                 _ => None,
             });
-            added.unwrap_or_else(|| self.analysis.trace.symbols.get(columns[last].name.shown).into())
+            added.unwrap_or_else(|| {
+                self.analysis
+                    .trace
+                    .symbols
+                    .get(columns[last].name.shown)
+                    .into()
+            })
         };
-        Some(Action::MoveColumn { column, position: ColumnPosition::After(previous) })
+        Some(Action::MoveColumn {
+            column,
+            position: ColumnPosition::After(previous),
+        })
     }
 
     /// The lineage of generated columns and of `TYPE ... USING`.
     fn new_values(&mut self, action: &AlterAction, table: Name, before: &Target) {
         let computed: Option<(Ident, &Spanned)> = match action {
-            AlterAction::Add(Element::Column(column)) | AlterAction::Redefine(_, column) => {
-                column.generated.as_ref().map(|expression| (column.name, expression))
-            }
+            AlterAction::Add(Element::Column(column)) | AlterAction::Redefine(_, column) => column
+                .generated
+                .as_ref()
+                .map(|expression| (column.name, expression)),
             AlterAction::Retype(column, Some(expression))
             | AlterAction::Generate(column, Some(expression)) => Some((*column, expression)),
             _ => None,
@@ -176,33 +242,56 @@ impl Walker<'_> {
 
     fn relation_action(&mut self, action: &AlterAction, stored: &Stored) {
         match action {
-            AlterAction::Rename(to) if to.parts == 1 && self.rules.resolution.renames_within_schema => {
-                self.move_relation(stored, stored.name.sibling(&self.source.identifier(to.first)));
+            AlterAction::Rename(to)
+                if to.parts == 1 && self.rules.resolution.renames_within_schema =>
+            {
+                self.move_relation(
+                    stored,
+                    stored.name.sibling(&self.source.identifier(to.first)),
+                );
             }
             AlterAction::Rename(to) => {
-                let to = self.source.with_parts(*to, |parts| self.definitions.home(parts, false)).name;
+                let to = self
+                    .source
+                    .with_parts(*to, |parts| self.definitions.home(parts, false))
+                    .name;
                 self.move_relation(stored, to);
             }
-            AlterAction::SetSchema(schema) => {
-                self.move_relation(stored, [&self.source.identifier(*schema), stored.name.table()].into())
-            }
-            AlterAction::DropConstraint(name) => {
-                self.change(stored, Action::DropConstraint { name: self.source.identifier(*name).into() })
-            }
+            AlterAction::SetSchema(schema) => self.move_relation(
+                stored,
+                [&self.source.identifier(*schema), stored.name.table()].into(),
+            ),
+            AlterAction::DropConstraint(name) => self.change(
+                stored,
+                Action::DropConstraint {
+                    name: self.source.identifier(*name).into(),
+                },
+            ),
             AlterAction::Swap(other) => {
                 let with = stored.name.sibling(&self.source.identifier(other.last()));
                 self.change(stored, Action::Swap { with: with.clone() });
-                self.mark_written(&Stored { name: with, ..*stored });
+                self.mark_written(&Stored {
+                    name: with,
+                    ..*stored
+                });
             }
-            AlterAction::Inherit { child, parent, links } => {
-                let [child, parent] =
-                    [child, parent].map(|name| name.map_or(stored.clone(), |name| self.resolve(name).stored));
+            AlterAction::Inherit {
+                child,
+                parent,
+                links,
+            } => {
+                let [child, parent] = [child, parent]
+                    .map(|name| name.map_or(stored.clone(), |name| self.resolve(name).stored));
                 self.change(
                     &child,
                     if *links {
-                        Action::Inherit { parent: parent.name }
+                        Action::Inherit {
+                            parent: parent.name,
+                        }
                     } else {
-                        Action::Disinherit { parent: parent.name }
+                        Action::Disinherit {
+                            parent: parent.name,
+                        }
                     },
                 );
             }
@@ -215,7 +304,10 @@ impl Walker<'_> {
 
     fn move_relation(&mut self, stored: &Stored, to: RelationName) {
         self.change(stored, Action::Rename { to: to.clone() });
-        self.mark_written(&Stored { name: to, ..*stored });
+        self.mark_written(&Stored {
+            name: to,
+            ..*stored
+        });
     }
 }
 
@@ -225,17 +317,26 @@ impl Walker<'_> {
 /// swaps two. A rename to a name that is still in use goes through a spare name.
 fn untangle(actions: Vec<Action>) -> Vec<Action> {
     let old_name = |action: &Action| {
-        if let Action::RenameColumn { column, .. } = action { Some(column.to_lowercase()) } else { None }
+        if let Action::RenameColumn { column, .. } = action {
+            Some(column.to_lowercase())
+        } else {
+            None
+        }
     };
     let mut in_use: HashSet<String> = actions.iter().filter_map(old_name).collect();
     let mut phases: [Vec<Action>; 4] = Default::default();
     for action in actions {
-        old_name(&action).iter().for_each(|name| _ = in_use.remove(name));
+        old_name(&action)
+            .iter()
+            .for_each(|name| _ = in_use.remove(name));
         match action {
             Action::DropColumn { .. } => phases[0].push(action),
             Action::RenameColumn { column, to } if in_use.contains(&to.to_lowercase()) => {
                 let spare = format!("{to} (renamed from {column})");
-                phases[1].push(Action::RenameColumn { column, to: spare.clone() });
+                phases[1].push(Action::RenameColumn {
+                    column,
+                    to: spare.clone(),
+                });
                 phases[2].push(Action::RenameColumn { column: spare, to });
             }
             Action::AddColumn { .. } | Action::MoveColumn { .. } => phases[3].push(action),

@@ -31,16 +31,32 @@ impl Assigned {
 
 impl Walker<'_> {
     /// Walks a SET list, whose columns are among those of `targets`.
-    pub(super) fn assignments(&mut self, assignments: &[Assignment], targets: &[Target]) -> Vec<Assigned> {
+    pub(super) fn assignments(
+        &mut self,
+        assignments: &[Assignment],
+        targets: &[Target],
+    ) -> Vec<Assigned> {
         self.in_clause(Clause::Set);
         let mut assigned: Vec<Assigned> = Vec::new();
         for assignment in assignments {
-            for (assignee, value) in assignment.targets.iter().zip(self.assigned_values(assignment)) {
+            for (assignee, value) in assignment
+                .targets
+                .iter()
+                .zip(self.assigned_values(assignment))
+            {
                 let (columns, certainty) = self.assignee(assignee.name, targets);
                 for (target, column) in columns {
-                    let old = if assignee.is_part { column.value } else { Node::CONSTANT };
+                    let old = if assignee.is_part {
+                        column.value
+                    } else {
+                        Node::CONSTANT
+                    };
                     let value = self.with_parts(assignee, old, value, certainty);
-                    assigned.push(Assigned { target, column, value });
+                    assigned.push(Assigned {
+                        target,
+                        column,
+                        value,
+                    });
                     if self.rules.resolution.assigns_left_to_right {
                         self.show_assigned(&mut assigned, targets);
                     }
@@ -62,25 +78,45 @@ impl Walker<'_> {
         if !assignee.is_part && certainty == Certainty::Certain {
             return value;
         }
-        let kind = if assignee.is_part { EdgeKind::Transformation } else { EdgeKind::Identity };
+        let kind = if assignee.is_part {
+            EdgeKind::Transformation
+        } else {
+            EdgeKind::Identity
+        };
         self.computed(None, |walker| {
-            walker.inputs.extend([value, old].map(|node| Input { certainty, ..Input::new(node, kind) }));
+            walker.inputs.extend([value, old].map(|node| Input {
+                certainty,
+                ..Input::new(node, kind)
+            }));
             walker.gather_all(&assignee.subscripts, kind);
         })
     }
 
     /// The result of a statement that changes `target`, whose tables are in the innermost query.
-    pub(super) fn returning(&mut self, returning: Option<&Returning>, target: Option<&Target>) -> Relation {
-        let Some((returning, target)) = returning.zip(target) else { return Relation::constant(Vec::new()) };
+    pub(super) fn returning(
+        &mut self,
+        returning: Option<&Returning>,
+        target: Option<&Target>,
+    ) -> Relation {
+        let Some((returning, target)) = returning.zip(target) else {
+            return Relation::constant(Vec::new());
+        };
         self.in_clause(Clause::Returning);
         for keyword in self.rules.resolution.returning_names {
-            let name = match returning.renames.iter().find(|(place, _)| self.source.word(*place) == *keyword)
+            let name = match returning
+                .renames
+                .iter()
+                .find(|(place, _)| self.source.word(*place) == *keyword)
             {
                 Some(&(_, alias)) => self.table_key(alias),
                 None => self.analysis.trace.symbols.intern(keyword),
             };
             if self.scope.bindings(name, |_| true).next().is_none() {
-                self.scope.bind(Binding { name, stored: None, columns: target.relation.columns.clone() });
+                self.scope.bind(Binding {
+                    name,
+                    stored: None,
+                    columns: target.relation.columns.clone(),
+                });
             }
         }
         let columns = self.items(&returning.items).into_columns();
@@ -89,13 +125,20 @@ impl Walker<'_> {
 
     /// One value for each target of `assignment`.
     fn assigned_values(&mut self, assignment: &Assignment) -> Vec<Node> {
-        let Assignment { targets, value, is_row } = assignment;
+        let Assignment {
+            targets,
+            value,
+            is_row,
+        } = assignment;
         let columns = match &value.expr {
             Expr::Row(values) if *is_row => self.row_values(values, value),
             Expr::Subquery(Subquery::Scalar, query) if *is_row => {
                 let (relation, step) = (self.query(query), Step::new(Op::Expression, value.tokens));
                 let inputs = |column: Column| {
-                    [Input::new(column.value, EdgeKind::Identity), Input::influences_of(relation.rows)]
+                    [
+                        Input::new(column.value, EdgeKind::Identity),
+                        Input::influences_of(relation.rows),
+                    ]
                 };
                 relation
                     .listed()
@@ -108,8 +151,10 @@ impl Walker<'_> {
             Expr::Star(name) if *is_row => self.expand_star(*name),
             _ => return vec![self.value(value); targets.len()],
         };
-        let slots = vec![Column::local(self.analysis.column_label(""), Node::CONSTANT); targets.len()];
-        self.analysis.pair(&slots, &columns, Fit::Exact, value.tokens.start)
+        let slots =
+            vec![Column::local(self.analysis.column_label(""), Node::CONSTANT); targets.len()];
+        self.analysis
+            .pair(&slots, &columns, Fit::Exact, value.tokens.start)
     }
 
     fn row_values(&mut self, values: &[Expr], row: &Spanned) -> Vec<Column> {
@@ -119,7 +164,8 @@ impl Walker<'_> {
                 columns.extend(self.expand_star(*name));
                 continue;
             }
-            let step = (!matches!(value, Expr::Name(_))).then(|| Step::new(Op::Expression, row.tokens));
+            let step =
+                (!matches!(value, Expr::Name(_))).then(|| Step::new(Op::Expression, row.tokens));
             columns.push(Column::local(
                 unnamed,
                 self.computed(step, |walker| walker.gather(value, EdgeKind::Identity)),
@@ -138,17 +184,29 @@ impl Walker<'_> {
         if owners.len() > 1 {
             let has_it = |&index: &usize| !targets[index].relation.columns.named(key, 0).is_empty();
             let is_known = owners.iter().any(has_it);
-            owners.retain(|index| if is_known { has_it(index) } else { !targets[*index].is_known() });
+            owners.retain(|index| {
+                if is_known {
+                    has_it(index)
+                } else {
+                    !targets[*index].is_known()
+                }
+            });
         }
         // After `USING (a)`, a is the column of one side.
-        if let Some(merged) =
-            self.scope.column(key).filter(|found| owners.len() > 1 && found.candidates.len() == 1)
+        if let Some(merged) = self
+            .scope
+            .column(key)
+            .filter(|found| owners.len() > 1 && found.candidates.len() == 1)
         {
             let is_it = |column: &Column| column.value == merged.candidates[0].value;
-            let owner = owners
-                .iter()
-                .copied()
-                .find(|&index| targets[index].relation.columns.named(key, 0).iter().any(is_it));
+            let owner = owners.iter().copied().find(|&index| {
+                targets[index]
+                    .relation
+                    .columns
+                    .named(key, 0)
+                    .iter()
+                    .any(is_it)
+            });
             owners = owner.map_or(owners, |owner| vec![owner]);
         }
         let shown = || self.source.shown(name);
@@ -161,14 +219,21 @@ impl Walker<'_> {
             1 => {}
             _ => {
                 let message = format!("`{}` could belong to more than one of the tables", shown());
-                self.analysis.diagnose(Category::Ambiguous, Some(shown()), message, name.first);
+                self.analysis
+                    .diagnose(Category::Ambiguous, Some(shown()), message, name.first);
             }
         }
-        let certainty = if owners.len() > 1 { Certainty::Ambiguous } else { Certainty::Certain };
+        let certainty = if owners.len() > 1 {
+            Certainty::Ambiguous
+        } else {
+            Certainty::Certain
+        };
         (
             owners
                 .into_iter()
-                .filter_map(|index| Some((index, self.target_column(&targets[index], name.last())?)))
+                .filter_map(|index| {
+                    Some((index, self.target_column(&targets[index], name.last())?))
+                })
                 .collect(),
             certainty,
         )
@@ -179,9 +244,14 @@ impl Walker<'_> {
         let key = self.table_key(qualifier.last());
         let relations = self.relations_named(qualifier);
         let is_named = |target: &Target| {
-            target.key == key && relations.iter().any(|columns| Rc::ptr_eq(columns, &target.relation.columns))
+            target.key == key
+                && relations
+                    .iter()
+                    .any(|columns| Rc::ptr_eq(columns, &target.relation.columns))
         };
-        (0..targets.len()).filter(|&index| is_named(&targets[index])).collect()
+        (0..targets.len())
+            .filter(|&index| is_named(&targets[index]))
+            .collect()
     }
 
     /// Lets the assignments that follow see the last one's value: `SET a = b, c = a`.
@@ -190,15 +260,26 @@ impl Walker<'_> {
         if !self.analysis.afford(assigned.len() / 16) {
             return;
         }
-        assigned.retain(|other| (other.target, other.column.value) != (last.target, last.column.value));
+        assigned
+            .retain(|other| (other.target, other.column.value) != (last.target, last.column.value));
         assigned.push(last);
         // With several tables, the plan decides whether it is the old value or the new.
-        let old = if targets.len() > 1 { last.column.value } else { Node::CONSTANT };
-        let value = self
-            .analysis
-            .trace
-            .value(None, [last.value, old].map(|node| Input::new(node, EdgeKind::Identity)));
-        let (seen, target) = (Column { value, ..last.column }, &targets[last.target]);
+        let old = if targets.len() > 1 {
+            last.column.value
+        } else {
+            Node::CONSTANT
+        };
+        let value = self.analysis.trace.value(
+            None,
+            [last.value, old].map(|node| Input::new(node, EdgeKind::Identity)),
+        );
+        let (seen, target) = (
+            Column {
+                value,
+                ..last.column
+            },
+            &targets[last.target],
+        );
         self.scope.bind(Binding {
             name: target.key,
             stored: target.full_name.clone(),

@@ -14,7 +14,9 @@ impl Walker<'_> {
         let class = self.class_of(call);
         self.grow_call(call);
         if class == FunctionClass::Aggregate || call.has_aggregate_syntax || call.over.is_some() {
-            let gather = |walker: &mut Self| walker.gather_fold(call, class, kind.max(EdgeKind::Aggregation));
+            let gather = |walker: &mut Self| {
+                walker.gather_fold(call, class, kind.max(EdgeKind::Aggregation))
+            };
             return match (call.callee.place(), &call.over) {
                 (Some(place), None) => self.grow_aggregate(place, gather),
                 _ => gather(self),
@@ -49,7 +51,9 @@ impl Walker<'_> {
                 self.frame().ordered_windows.insert(name);
             }
             let step = Step::new(Op::Window, window.tokens);
-            let node = self.computed(Some(step), |walker| walker.gather_window(window, EdgeKind::Window));
+            let node = self.computed(Some(step), |walker| {
+                walker.gather_window(window, EdgeKind::Window)
+            });
             self.analysis.trace.bind(forward, node);
         }
     }
@@ -62,17 +66,25 @@ impl Walker<'_> {
     /// The last part of `name` in lower case, unless its schema shows that it is the user's.
     pub(super) fn built_in_name(&self, name: Name) -> Option<&str> {
         let is_system = || {
-            self.rules.naming.implicit_schemas.contains(&&*self.source.identifier(name.part(name.parts - 2)))
+            self.rules
+                .naming
+                .implicit_schemas
+                .contains(&&*self.source.identifier(name.part(name.parts - 2)))
         };
-        (name.parts == 1 || is_system()).then(|| self.source.word(name.last()).trim_matches(['"', '`']))
+        (name.parts == 1 || is_system())
+            .then(|| self.source.word(name.last()).trim_matches(['"', '`']))
     }
 
     fn class_of(&self, call: &Call) -> FunctionClass {
-        let Callee::Written(name) = call.callee else { return FunctionClass::Scalar };
+        let Callee::Written(name) = call.callee else {
+            return FunctionClass::Scalar;
+        };
         if let Some(function) = self.built_in(name) {
             return function.class;
         }
-        match self.source.with_parts(name, |parts| self.definitions.own_routine(parts, call.args.len())) {
+        match self.source.with_parts(name, |parts| {
+            self.definitions.own_routine(parts, call.args.len())
+        }) {
             Some(routine) if routine.aggregates => FunctionClass::Aggregate,
             Some(routine) if routine.returns_set => FunctionClass::SetReturning,
             _ => FunctionClass::Scalar,
@@ -83,19 +95,25 @@ impl Walker<'_> {
     fn gather_fold(&mut self, call: &Call, class: FunctionClass, kind: EdgeKind) {
         self.frame().folds = true;
         let (rule, first) = (self.scope.alias_rule(), self.inputs.len());
-        if matches!(rule, AliasRule::AfterColumns | AliasRule::BeforeColumns | AliasRule::OnlyOutputs) {
+        if matches!(
+            rule,
+            AliasRule::AfterColumns | AliasRule::BeforeColumns | AliasRule::OnlyOutputs
+        ) {
             self.scope.set_alias_rule(AliasRule::LastResort);
         }
         self.gather_arguments(call, kind);
         // `count(*)` and `sum(1)` fold the rows themselves.
-        if self.inputs.len() == first && (class == FunctionClass::Aggregate || call.has_aggregate_syntax) {
+        if self.inputs.len() == first
+            && (class == FunctionClass::Aggregate || call.has_aggregate_syntax)
+        {
             let population = self.population();
             self.take_in(population, kind);
         }
         self.gather_all(&call.order_by, kind.max(EdgeKind::Window));
         self.gather_all(call.filter.as_slice(), EdgeKind::Conditional);
         if let Some(window) = &call.over {
-            self.scope.set_alias_rule(self.rules.resolution.aliases_in_select);
+            self.scope
+                .set_alias_rule(self.rules.resolution.aliases_in_select);
             self.gather_window(window, kind.max(EdgeKind::Window));
         }
         self.scope.set_alias_rule(rule);
@@ -103,14 +121,25 @@ impl Walker<'_> {
 
     fn gather_arguments(&mut self, call: &Call, kind: EdgeKind) {
         // In `to_json(t)`, t is taken for the row even if it could be an unknown column.
-        if let (Callee::Written(name), [argument @ Expr::Name(_), ..]) = (call.callee, &call.args[..])
-            && self.rules.resolution.row_functions.contains(&self.source.word(name.last()))
+        if let (Callee::Written(name), [argument @ Expr::Name(_), ..]) =
+            (call.callee, &call.args[..])
+            && self
+                .rules
+                .resolution
+                .row_functions
+                .contains(&self.source.word(name.last()))
             && let Some(columns) = self.as_whole_row(argument)
         {
-            let certainty =
-                if columns.unknown(0).is_empty() { Certainty::Certain } else { Certainty::Assumed };
+            let certainty = if columns.unknown(0).is_empty() {
+                Certainty::Certain
+            } else {
+                Certainty::Assumed
+            };
             let row = self.whole_row(&columns);
-            self.inputs.push(Input { certainty, ..Input::new(row, kind) });
+            self.inputs.push(Input {
+                certainty,
+                ..Input::new(row, kind)
+            });
             return self.gather_all(&call.args[1..], kind);
         }
         self.gather_all(&call.args, kind);
@@ -123,7 +152,11 @@ impl Walker<'_> {
                 Some(&node) => self.take_in(node, kind),
                 None => {
                     let shown = self.source.identifier(base).into_owned();
-                    self.unresolved(shown.clone(), format!("no window `{shown}` is defined"), base);
+                    self.unresolved(
+                        shown.clone(),
+                        format!("no window `{shown}` is defined"),
+                        base,
+                    );
                 }
             }
         }

@@ -39,14 +39,18 @@ impl Walker<'_> {
     /// Defines the relation of `create`, which `source` fills.
     pub fn define(&mut self, create: &Create, source: Option<Relation>) {
         self.in_clause(Clause::Target);
-        let stored =
-            self.source.with_parts(create.name, |parts| self.definitions.home(parts, create.temporary));
+        let stored = self.source.with_parts(create.name, |parts| {
+            self.definitions.home(parts, create.temporary)
+        });
         let id = self.analysis.trace.relation(&stored);
         let mut layout = Layout::default();
         let parents = self.inherit(create, &mut layout);
         match source {
             Some(source) => self.define_from(create, id, &source, &mut layout),
-            None => create.elements.iter().for_each(|element| self.declare(element, &mut layout)),
+            None => create
+                .elements
+                .iter()
+                .for_each(|element| self.declare(element, &mut layout)),
         }
         if create.object == ObjectKind::MaterializedView {
             self.lead_with_keys(create, &mut layout.columns);
@@ -56,27 +60,54 @@ impl Walker<'_> {
         if create.if_not_exists && self.definitions.get(&stored).columns.is_some() {
             self.analysis.write(id, [], Node::CONSTANT);
         } else {
-            self.change(&stored, Action::Create { object: create.object, columns });
-            self.definitions.family.set_merges_rows(&stored, create.merges_rows || layout.merges_rows);
+            self.change(
+                &stored,
+                Action::Create {
+                    object: create.object,
+                    columns,
+                },
+            );
+            self.definitions
+                .family
+                .set_merges_rows(&stored, create.merges_rows || layout.merges_rows);
             if create.object != ObjectKind::Table && self.rules.naming.views_hold_objects {
-                let mut sources: Vec<Stored> =
-                    self.stored.keys().map(|&id| self.analysis.trace.stored(id).clone()).collect();
+                let mut sources: Vec<Stored> = self
+                    .stored
+                    .keys()
+                    .map(|&id| self.analysis.trace.stored(id).clone())
+                    .collect();
                 sources.sort_by(|a, b| a.name.cmp(&b.name));
                 self.definitions.family.set_sources(&stored, &sources);
             }
-            if create.elements.iter().any(|element| matches!(element, Element::Parent(_))) {
-                layout.merged.iter().for_each(|column| self.definitions.family.keep_column(&stored, column));
+            if create
+                .elements
+                .iter()
+                .any(|element| matches!(element, Element::Parent(_)))
+            {
+                layout
+                    .merged
+                    .iter()
+                    .for_each(|column| self.definitions.family.keep_column(&stored, column));
             }
-            parents
-                .into_iter()
-                .for_each(|parent| self.change(&stored, Action::Inherit { parent: parent.name }));
+            parents.into_iter().for_each(|parent| {
+                self.change(
+                    &stored,
+                    Action::Inherit {
+                        parent: parent.name,
+                    },
+                )
+            });
         }
         self.grow_write(id, false, create.name.first);
         self.keys(&stored, create.elements.iter());
     }
 
     /// A foreign key names the columns that it refers to, or else those of the other table's primary key.
-    pub(super) fn keys<'e>(&mut self, table: &Stored, elements: impl Iterator<Item = &'e Element> + Clone) {
+    pub(super) fn keys<'e>(
+        &mut self,
+        table: &Stored,
+        elements: impl Iterator<Item = &'e Element> + Clone,
+    ) {
         let primary: Vec<String> = elements
             .clone()
             .flat_map(Element::primary_key)
@@ -87,8 +118,13 @@ impl Walker<'_> {
         }
         for key in elements.filter_map(Element::foreign_key) {
             let other = self.target(key.table, None);
-            key.columns.iter().for_each(|&column| _ = self.target_column(&other, column));
-            let implied = self.definitions.family.primary_key(self.analysis.trace.stored(other.id));
+            key.columns
+                .iter()
+                .for_each(|&column| _ = self.target_column(&other, column));
+            let implied = self
+                .definitions
+                .family
+                .primary_key(self.analysis.trace.stored(other.id));
             for name in implied.iter().filter(|_| key.columns.is_empty()) {
                 let name = self.analysis.column_label(name).key;
                 other
@@ -96,22 +132,39 @@ impl Walker<'_> {
                     .columns
                     .named(name, 0)
                     .iter()
-                    .for_each(|column| self.analysis.refer(column.value, Mention::Name, key.table.first));
+                    .for_each(|column| {
+                        self.analysis
+                            .refer(column.value, Mention::Name, key.table.first)
+                    });
             }
         }
     }
 
     /// Writes the generated column `name` of `id`, from the columns of `table`.
-    pub(super) fn generate(&mut self, id: StoredId, table: &[Column], name: Ident, expression: &Spanned) {
+    pub(super) fn generate(
+        &mut self,
+        id: StoredId,
+        table: &[Column],
+        name: Ident,
+        expression: &Spanned,
+    ) {
         let own_name = self.analysis.trace.stored(id).name.clone();
         let key = self
             .analysis
             .trace
             .symbols
-            .label(own_name.table(), self.definitions.naming().ignore_table_case)
+            .label(
+                own_name.table(),
+                self.definitions.naming().ignore_table_case,
+            )
             .key;
         let value = self.within_level(|walker| {
-            walker.show(std::rc::Rc::new(table.to_vec().into()), Some(key), Some(own_name), &[]);
+            walker.show(
+                std::rc::Rc::new(table.to_vec().into()),
+                Some(key),
+                Some(own_name),
+                &[],
+            );
             walker.value(expression)
         });
         let name = self.label(name);
@@ -121,16 +174,26 @@ impl Walker<'_> {
 
     pub(super) fn described(&self, definition: &ColumnDef) -> catalog::Column {
         let mut column = catalog::Column::from(self.source.identifier(definition.name));
-        (column.generated, column.invisible) = (definition.generated.is_some(), definition.invisible);
+        (column.generated, column.invisible) =
+            (definition.generated.is_some(), definition.invisible);
         column
     }
 
     /// A table's own columns come after those of its parents, wherever those are written.
     fn inherit(&mut self, create: &Create, layout: &mut Layout) -> Vec<Stored> {
         let parent = |element: &Element| {
-            if let Element::Parent(name) | Element::PartitionOf(name) = element { Some(*name) } else { None }
+            if let Element::Parent(name) | Element::PartitionOf(name) = element {
+                Some(*name)
+            } else {
+                None
+            }
         };
-        create.elements.iter().filter_map(parent).map(|name| self.copy_columns(name, true, layout)).collect()
+        create
+            .elements
+            .iter()
+            .filter_map(parent)
+            .map(|name| self.copy_columns(name, true, layout))
+            .collect()
     }
 
     fn declare(&mut self, element: &Element, layout: &mut Layout) {
@@ -139,9 +202,13 @@ impl Walker<'_> {
                 layout.merges_rows |= definition.is_aggregated;
                 self.add_column(self.described(definition), layout)
             }
-            Element::Like(name, keeps_generated) => drop(self.copy_columns(*name, *keeps_generated, layout)),
+            Element::Like(name, keeps_generated) => {
+                drop(self.copy_columns(*name, *keeps_generated, layout))
+            }
             Element::OfType(name) => match self.type_columns(name.tokens()) {
-                Some(fields) => fields.into_iter().for_each(|field| self.add_column(field.into(), layout)),
+                Some(fields) => fields
+                    .into_iter()
+                    .for_each(|field| self.add_column(field.into(), layout)),
                 None => layout.has_unknown = true,
             },
             Element::Parent(_)
@@ -154,7 +221,14 @@ impl Walker<'_> {
     fn copy_columns(&mut self, table: Name, keeps_generated: bool, layout: &mut Layout) -> Stored {
         self.target(table, None);
         let resolved = self.resolve(table);
-        let of_type = || Some(self.type_columns(table.tokens())?.into_iter().map(Into::into).collect());
+        let of_type = || {
+            Some(
+                self.type_columns(table.tokens())?
+                    .into_iter()
+                    .map(Into::into)
+                    .collect(),
+            )
+        };
         let columns = resolved.columns.or_else(of_type);
         layout.has_unknown |= columns.is_none();
         layout.merges_rows |= self.definitions.family.merges_rows(&resolved.stored);
@@ -180,12 +254,22 @@ impl Walker<'_> {
         }
     }
 
-    fn define_from(&mut self, create: &Create, id: StoredId, source: &Relation, layout: &mut Layout) {
-        let declared: Vec<&ColumnDef> = create.elements.iter().filter_map(Element::column).collect();
+    fn define_from(
+        &mut self,
+        create: &Create,
+        id: StoredId,
+        source: &Relation,
+        layout: &mut Layout,
+    ) {
+        let declared: Vec<&ColumnDef> =
+            create.elements.iter().filter_map(Element::column).collect();
         let matches_by_name =
             create.object == ObjectKind::Table && self.rules.resolution.create_matches_by_name;
-        let list: Vec<Ident> =
-            declared.iter().map(|column| column.name).filter(|_| !matches_by_name).collect();
+        let list: Vec<Ident> = declared
+            .iter()
+            .map(|column| column.name)
+            .filter(|_| !matches_by_name)
+            .collect();
         let mut columns = self.renamed(&source.columns, &list);
         if create.object == ObjectKind::View && list.is_empty() {
             self.mend_names(&mut columns);
@@ -213,20 +297,34 @@ impl Walker<'_> {
         let keys = create.elements.iter().flat_map(Element::primary_key);
         let ranks: HashMap<Symbol, usize> = keys.map(|&key| self.label(key).key).zip(0..).collect();
         columns.sort_by_cached_key(|column| {
-            ranks.get(&self.analysis.column_label(&column.name).key).copied().unwrap_or(usize::MAX)
+            ranks
+                .get(&self.analysis.column_label(&column.name).key)
+                .copied()
+                .unwrap_or(usize::MAX)
         });
     }
 
     fn mend_names(&mut self, columns: &mut [Column]) {
-        let mut names: Vec<String> =
-            columns.iter().map(|column| self.analysis.trace.symbols.get(column.name.shown).into()).collect();
+        let mut names: Vec<String> = columns
+            .iter()
+            .map(|column| self.analysis.trace.symbols.get(column.name.shown).into())
+            .collect();
         self.dialect.mend_view_columns(&mut names);
-        for (column, name) in columns.iter_mut().zip(names).filter(|(column, _)| !column.is_unknown()) {
+        for (column, name) in columns
+            .iter_mut()
+            .zip(names)
+            .filter(|(column, _)| !column.is_unknown())
+        {
             column.name = self.analysis.column_label(&name);
         }
     }
 
-    fn generate_columns(&mut self, create: &Create, id: StoredId, columns: Option<&[catalog::Column]>) {
+    fn generate_columns(
+        &mut self,
+        create: &Create,
+        id: StoredId,
+        columns: Option<&[catalog::Column]>,
+    ) {
         let mut generated = create
             .elements
             .iter()
@@ -234,10 +332,18 @@ impl Walker<'_> {
             .filter_map(|column| Some((column.name, column.generated.as_ref()?)))
             .peekable();
         if generated.peek().is_some() {
-            let table = self.analysis.stored_relation(id, columns, self.rules.naming.system_columns);
+            let table =
+                self.analysis
+                    .stored_relation(id, columns, self.rules.naming.system_columns);
             // The columns are new, so naming them is no reference.
-            let table: Vec<Column> =
-                table.columns.iter().map(|&column| Column { stored: None, ..column }).collect();
+            let table: Vec<Column> = table
+                .columns
+                .iter()
+                .map(|&column| Column {
+                    stored: None,
+                    ..column
+                })
+                .collect();
             generated.for_each(|(name, expression)| self.generate(id, &table, name, expression));
         }
     }

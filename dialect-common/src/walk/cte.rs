@@ -46,7 +46,11 @@ enum State {
 impl Ctes {
     fn push(&mut self, name: Symbol, state: State) {
         let shadowed = self.latest.insert(name, self.entries.len());
-        self.entries.push(Entry { name, shadowed, state });
+        self.entries.push(Entry {
+            name,
+            shadowed,
+            state,
+        });
     }
 
     fn split_off(&mut self, from: CteId) -> Vec<Entry> {
@@ -70,8 +74,19 @@ impl Walker<'_> {
         for cte in &with.ctes {
             let (name, id) = (self.table_key(cte.name), self.ctes.entries.len());
             if with.is_recursive {
-                let sees = if sees_later { first + with.ctes.len() } else { id + 1 };
-                self.ctes.push(name, State::Waiting { cte: cte.clone(), depth, sees });
+                let sees = if sees_later {
+                    first + with.ctes.len()
+                } else {
+                    id + 1
+                };
+                self.ctes.push(
+                    name,
+                    State::Waiting {
+                        cte: cte.clone(),
+                        depth,
+                        sees,
+                    },
+                );
             } else {
                 let relation = self.query(&cte.query);
                 let relation = self.complete(cte, &relation);
@@ -95,7 +110,8 @@ impl Walker<'_> {
         let key = self.table_key(ident);
         let id = *self.ctes.latest.get(&key)?;
         self.awaken(id);
-        if let State::Done(relation) | State::Open(_, Some(relation)) = &self.ctes.entries[id].state {
+        if let State::Done(relation) | State::Open(_, Some(relation)) = &self.ctes.entries[id].state
+        {
             return Some(relation.clone());
         }
         let shown = self.source.identifier(ident).into_owned();
@@ -109,26 +125,47 @@ impl Walker<'_> {
 
     /// Lets the later arms of a recursive CTE read it, with the columns of its `first` arm.
     pub(super) fn anchor(&mut self, id: CteId, first: &Relation) {
-        let State::Open(cte, None) = self.ctes.entries[id].state.clone() else { return };
+        let State::Open(cte, None) = self.ctes.entries[id].state.clone() else {
+            return;
+        };
         let named = self.complete(&cte, first);
         let trace = &mut self.analysis.trace;
-        let mut columns: Vec<Column> =
-            named.columns.iter().map(|&column| Column { value: trace.forward(), ..column }).collect();
+        let mut columns: Vec<Column> = named
+            .columns
+            .iter()
+            .map(|&column| Column {
+                value: trace.forward(),
+                ..column
+            })
+            .collect();
         // Within the CTE, `*` leaves out the columns of SEARCH and CYCLE.
-        let added = cte.traversals.iter().map(|traversal| traversal.added.len()).sum();
-        columns.iter_mut().rev().take(added).for_each(|column| column.presence = Presence::Invisible);
+        let added = cte
+            .traversals
+            .iter()
+            .map(|traversal| traversal.added.len())
+            .sum();
+        columns
+            .iter_mut()
+            .rev()
+            .take(added)
+            .for_each(|column| column.presence = Presence::Invisible);
         let stand_in = Relation {
             columns: Rc::new(columns.into()),
             rows: trace.forward(),
             population: trace.forward(),
-            growth: self.analysis.wants_refresh.then(|| Growth::of_recursion(id).into()),
+            growth: self
+                .analysis
+                .wants_refresh
+                .then(|| Growth::of_recursion(id).into()),
         };
         self.ctes.entries[id].state = State::Open(cte, Some(stand_in));
     }
 
     /// Walks a CTE that is still waiting, whatever query has come to need it.
     fn awaken(&mut self, id: CteId) {
-        let State::Waiting { cte, depth, sees } = &self.ctes.entries[id].state else { return };
+        let State::Waiting { cte, depth, sees } = &self.ctes.entries[id].state else {
+            return;
+        };
         let (cte, depth, sees) = (cte.clone(), *depth, *sees);
         self.ctes.entries[id].state = State::Open(cte.clone(), None);
         let (levels, hidden) = (self.scope.suspend(depth), self.ctes.split_off(sees));
@@ -138,18 +175,24 @@ impl Walker<'_> {
             Rc::make_mut(growth).close_recursion(id, cte.name);
         }
         self.scope.resume(levels);
-        hidden.into_iter().for_each(|entry| self.ctes.push(entry.name, entry.state));
+        hidden
+            .into_iter()
+            .for_each(|entry| self.ctes.push(entry.name, entry.state));
 
-        let open = std::mem::replace(&mut self.ctes.entries[id].state, State::Done(relation.clone()));
+        let open = std::mem::replace(
+            &mut self.ctes.entries[id].state,
+            State::Done(relation.clone()),
+        );
         if let State::Open(_, Some(stand_in)) = open {
             let columns = stand_in
                 .columns
                 .iter()
                 .zip(relation.columns.iter())
                 .map(|(forward, column)| (forward.value, column.value));
-            for (forward, node) in
-                columns.chain([(stand_in.rows, relation.rows), (stand_in.population, relation.population)])
-            {
+            for (forward, node) in columns.chain([
+                (stand_in.rows, relation.rows),
+                (stand_in.population, relation.population),
+            ]) {
                 self.analysis.trace.bind(forward, node);
             }
         }
@@ -171,9 +214,16 @@ impl Walker<'_> {
                     }
                 }
             });
-            columns.extend(self.labels(&traversal.added).into_iter().map(|name| Column::local(name, value)));
+            columns.extend(
+                self.labels(&traversal.added)
+                    .into_iter()
+                    .map(|name| Column::local(name, value)),
+            );
         }
         self.in_clause(clause);
-        Relation { columns: Rc::new(columns), ..relation.clone() }
+        Relation {
+            columns: Rc::new(columns),
+            ..relation.clone()
+        }
     }
 }

@@ -20,7 +20,9 @@ impl Walker<'_> {
             Expr::Name(name) => self.named_value(name, value).value,
             Expr::Constant | Expr::Literal(_) if !self.analysis.wants_constants => Node::CONSTANT,
             // A string that is only an output is text, whatever it says.
-            Expr::Literal(_) => self.computed(Some(Step::new(Op::Expression, value.tokens)), |_| {}),
+            Expr::Literal(_) => {
+                self.computed(Some(Step::new(Op::Expression, value.tokens)), |_| {})
+            }
             _ => self.step(Op::Expression, value),
         }
     }
@@ -40,14 +42,19 @@ impl Walker<'_> {
         if self.analysis.wants_constants
             && step.is_some()
             && self.analysis.clause != Clause::Values
-            && self.inputs[inputs..].iter().all(|input| input.kind.is_none() || input.node == Node::CONSTANT)
+            && self.inputs[inputs..]
+                .iter()
+                .all(|input| input.kind.is_none() || input.node == Node::CONSTANT)
         {
             let source = self.analysis.constant_source();
             self.take_in(source, EdgeKind::Identity);
         }
         let node = self.analysis.trace.value(step, self.inputs.drain(inputs..));
         if self.expansions.len() > expansions {
-            let arguments = self.analysis.trace.value(step, self.expansions.drain(expansions..));
+            let arguments = self
+                .analysis
+                .trace
+                .value(step, self.expansions.drain(expansions..));
             self.rows().decide(EdgeKind::Expand, arguments);
             self.rows().evaluate(node);
         }
@@ -65,7 +72,8 @@ impl Walker<'_> {
             Expr::Constant => {}
             Expr::Literal(place) => self.grow_literal(*place),
             Expr::Name(name) => {
-                let (Meaning::Column(Column { value, .. }) | Meaning::Computed(value)) = self.meaning(*name);
+                let (Meaning::Column(Column { value, .. }) | Meaning::Computed(value)) =
+                    self.meaning(*name);
                 self.take_in(value, kind);
             }
             _ => {
@@ -83,15 +91,27 @@ impl Walker<'_> {
             condition,
             op,
             kind,
-            if op == Op::Where { Polarity::Positive } else { Polarity::Mixed },
+            if op == Op::Where {
+                Polarity::Positive
+            } else {
+                Polarity::Mixed
+            },
         );
     }
 
     /// Each conjunct is a step of its own.
-    pub(super) fn conjuncts(&mut self, condition: &Spanned, op: Op, kind: EdgeKind, polarity: Polarity) {
+    pub(super) fn conjuncts(
+        &mut self,
+        condition: &Spanned,
+        op: Op,
+        kind: EdgeKind,
+        polarity: Polarity,
+    ) {
         if let Expr::And(conjuncts) = &condition.expr {
             return stack::deeper(|| {
-                conjuncts.iter().for_each(|conjunct| self.conjuncts(conjunct, op, kind, polarity))
+                conjuncts
+                    .iter()
+                    .for_each(|conjunct| self.conjuncts(conjunct, op, kind, polarity))
             });
         }
         self.frame().polarity = polarity;
@@ -112,12 +132,17 @@ impl Walker<'_> {
     pub(super) fn named_value(&mut self, name: Name, value: &Spanned) -> Column {
         let label = self.label(name.last());
         match self.meaning(name) {
-            Meaning::Column(column) => Column { name: label, ..column },
+            Meaning::Column(column) => Column {
+                name: label,
+                ..column
+            },
             Meaning::Computed(node) => {
                 let step = Step::new(Op::Expression, value.tokens);
                 Column::local(
                     label,
-                    self.analysis.trace.value(Some(step), [Input::new(node, EdgeKind::Identity)]),
+                    self.analysis
+                        .trace
+                        .value(Some(step), [Input::new(node, EdgeKind::Identity)]),
                 )
             }
         }
@@ -125,7 +150,11 @@ impl Walker<'_> {
 
     /// Assigns `value` to the user variable at `place`.
     pub fn assign_variable(&mut self, place: Place, value: Node) {
-        let name = self.analysis.trace.symbols.intern(&self.source.variable(place));
+        let name = self
+            .analysis
+            .trace
+            .symbols
+            .intern(&self.source.variable(place));
         self.analysis.assign(name, value);
     }
 
@@ -141,7 +170,9 @@ impl Walker<'_> {
             Expr::Variable(place) => {
                 let name = self.source.variable(*place);
                 let symbol = self.analysis.trace.symbols.intern(&name);
-                let value = self.analysis.recall(symbol, self.definitions.variable(&name));
+                let value = self
+                    .analysis
+                    .recall(symbol, self.definitions.variable(&name));
                 self.taint(Operator::Variable, *place);
                 self.take_in(value, kind);
             }
@@ -153,9 +184,9 @@ impl Walker<'_> {
             }
             Expr::Proposed(name) => self.gather_proposed(*name, kind),
             Expr::Operation(operands) | Expr::Or(operands) => self.gather_all(operands, computed),
-            Expr::And(conjuncts) => {
-                conjuncts.iter().for_each(|conjunct| self.gather(&conjunct.expr, computed))
-            }
+            Expr::And(conjuncts) => conjuncts
+                .iter()
+                .for_each(|conjunct| self.gather(&conjunct.expr, computed)),
             Expr::Not(operand) | Expr::Collate(operand) => self.gather(operand, computed),
             Expr::Cast(operand, data_type) => match **operand {
                 Expr::Literal(place) => self.grow_cast(place, *data_type),
@@ -175,9 +206,10 @@ impl Walker<'_> {
                 self.subquery_column = column;
             }
             Expr::Row(values) => values.iter().for_each(|value| match value {
-                Expr::Star(name) => {
-                    self.expand_star(*name).iter().for_each(|column| self.take_in(column.value, computed))
-                }
+                Expr::Star(name) => self
+                    .expand_star(*name)
+                    .iter()
+                    .for_each(|column| self.take_in(column.value, computed)),
                 _ => self.gather(value, computed),
             }),
             Expr::Subquery(form, query) => {
@@ -186,17 +218,27 @@ impl Walker<'_> {
                 match form {
                     Subquery::Exists => self.inputs.push(Input::influences_of(relation.rows)),
                     Subquery::Scalar => self.gather_relation(&relation, kind),
-                    Subquery::Array => self.gather_relation(&relation, kind.max(EdgeKind::Aggregation)),
+                    Subquery::Array => {
+                        self.gather_relation(&relation, kind.max(EdgeKind::Aggregation))
+                    }
                     Subquery::Any | Subquery::All => self.gather_relation(&relation, computed),
                 }
             }
-            Expr::In { operand, query, negated } => {
+            Expr::In {
+                operand,
+                query,
+                negated,
+            } => {
                 self.gather(operand, computed);
                 let relation = self.query(query);
                 self.grow_subquery(
                     &relation,
                     query,
-                    if *negated { Subquery::All } else { Subquery::Any },
+                    if *negated {
+                        Subquery::All
+                    } else {
+                        Subquery::Any
+                    },
                     polarity,
                 );
                 self.gather_relation(&relation, computed);
@@ -204,7 +246,11 @@ impl Walker<'_> {
             Expr::Lambda(parameters, body) => {
                 let parameters = self.labels(parameters);
                 self.scope.push();
-                self.scope.expose(parameters.into_iter().map(|name| Column::local(name, Node::CONSTANT)));
+                self.scope.expose(
+                    parameters
+                        .into_iter()
+                        .map(|name| Column::local(name, Node::CONSTANT)),
+                );
                 self.gather(body, computed);
                 self.scope.pop();
             }
@@ -213,7 +259,12 @@ impl Walker<'_> {
 
     fn gather_relation(&mut self, relation: &Relation, kind: EdgeKind) {
         self.subquery_column = relation.columns.first().map(|column| column.name.shown);
-        self.inputs.extend(relation.columns.iter().map(|column| Input::new(column.value, kind)));
+        self.inputs.extend(
+            relation
+                .columns
+                .iter()
+                .map(|column| Input::new(column.value, kind)),
+        );
         self.inputs.push(Input::influences_of(relation.rows));
     }
 
@@ -226,8 +277,9 @@ impl Walker<'_> {
 
     /// `(t).a` is column a of t. A field of anything else comes from the whole value.
     fn gather_field(&mut self, row: &Expr, field: Option<Ident>, kind: EdgeKind) {
-        let column =
-            field.zip(self.as_whole_row(row)).and_then(|(field, columns)| self.column_among(&columns, field));
+        let column = field
+            .zip(self.as_whole_row(row))
+            .and_then(|(field, columns)| self.column_among(&columns, field));
         match column {
             Some(column) => self.take_in(column.value, kind),
             None => self.gather(row, kind.max(EdgeKind::Transformation)),
@@ -236,7 +288,12 @@ impl Walker<'_> {
 
     /// Outside an upsert, `VALUES(c)` is NULL.
     fn gather_proposed(&mut self, name: Name, kind: EdgeKind) {
-        let Some(proposed) = self.frames.iter().rev().find_map(|frame| frame.proposed.clone()) else {
+        let Some(proposed) = self
+            .frames
+            .iter()
+            .rev()
+            .find_map(|frame| frame.proposed.clone())
+        else {
             self.meaning(name);
             return;
         };
@@ -248,6 +305,10 @@ impl Walker<'_> {
 
     pub(super) fn lacks_column(&mut self, owner: &str, column: Ident) {
         let shown = self.source.identifier(column).into_owned();
-        self.unresolved(shown.clone(), format!("{owner} has no column `{shown}`"), column);
+        self.unresolved(
+            shown.clone(),
+            format!("{owner} has no column `{shown}`"),
+            column,
+        );
     }
 }

@@ -33,7 +33,9 @@ impl Walker<'_> {
                     // Like LIMIT, it says how many rows are taken.
                     self.rows().decide(EdgeKind::Sort, node);
                     if self.analysis.wants_refresh {
-                        self.frame().growth.hazard(Hazard::Chance, "a sample".into(), table.place);
+                        self.frame()
+                            .growth
+                            .hazard(Hazard::Chance, "a sample".into(), table.place);
                     }
                 }
                 match (name.parts == 1).then(|| self.cte(name.first)).flatten() {
@@ -41,27 +43,42 @@ impl Walker<'_> {
                     None => return self.stored_table(*name, &table.alias),
                 }
             }
-            TableKind::Derived { query, is_lateral: true } => (self.query(query), None),
-            TableKind::Derived { query, is_lateral: false } => {
+            TableKind::Derived {
+                query,
+                is_lateral: true,
+            } => (self.query(query), None),
+            TableKind::Derived {
+                query,
+                is_lateral: false,
+            } => {
                 let end = self.scope.mark();
                 let floor = self.scope.set_floor(end);
                 let relation = self.query(query);
                 self.scope.set_floor(floor);
                 (relation, None)
             }
-            TableKind::Functions { functions, has_ordinality } => {
-                self.table_functions(functions, *has_ordinality, &table.alias)
+            TableKind::Functions {
+                functions,
+                has_ordinality,
+            } => self.table_functions(functions, *has_ordinality, &table.alias),
+            TableKind::Document(document) => {
+                (self.document_table(document), Some(document.function))
             }
-            TableKind::Document(document) => (self.document_table(document), Some(document.function)),
             TableKind::Joined(first, joins) => {
-                let growth = stack::deeper(|| self.apart(|walker| walker.joined(first, joins, &table.alias)));
+                let growth = stack::deeper(|| {
+                    self.apart(|walker| walker.joined(first, joins, &table.alias))
+                });
                 return self.frame().growth.meet(growth, table.place);
             }
             TableKind::Nothing => return,
             TableKind::Own(own) => (own.walk(self), None),
         };
         self.read(&relation, table.place);
-        let name = table.alias.name.or(own_name).map(|ident| self.table_key(ident));
+        let name = table
+            .alias
+            .name
+            .or(own_name)
+            .map(|ident| self.table_key(ident));
         self.show(relation.columns, name, None, &table.alias.columns);
     }
 
@@ -81,14 +98,24 @@ impl Walker<'_> {
         }
         self.scope.expose(columns.iter().copied());
         if let Some(name) = name {
-            self.scope.bind(Binding { name, stored, columns });
+            self.scope.bind(Binding {
+                name,
+                stored,
+                columns,
+            });
         }
     }
 
     /// `columns` under the names of a column list, if there is one.
     pub(super) fn renamed(&mut self, columns: &[Column], list: &[Ident]) -> Vec<Column> {
-        let Some(&place) = list.first() else { return columns.to_vec() };
-        let fit = if self.rules.resolution.short_lists { Fit::MoreValues } else { Fit::Exact };
+        let Some(&place) = list.first() else {
+            return columns.to_vec();
+        };
+        let fit = if self.rules.resolution.short_lists {
+            Fit::MoreValues
+        } else {
+            Fit::Exact
+        };
         let names = self.labels(list);
         self.analysis.rename(columns, &names, fit, place)
     }
@@ -135,19 +162,29 @@ impl Walker<'_> {
             self.conjuncts(condition, operation(join), EdgeKind::Join, polarity);
         }
         self.scope.set_floor(floor);
-        let merges = matches!(join.condition, JoinCondition::Using { .. } | JoinCondition::Natural(_));
+        let merges = matches!(
+            join.condition,
+            JoinCondition::Using { .. } | JoinCondition::Natural(_)
+        );
         if !merges && join.shows == Shows::Both {
             return;
         }
         self.frame().merges_columns |= merges && join.kept != Kept::Neither;
-        let (end, right, left) =
-            (self.scope.mark(), self.scope.take_columns(middle), self.scope.take_columns(start));
+        let (end, right, left) = (
+            self.scope.mark(),
+            self.scope.take_columns(middle),
+            self.scope.take_columns(start),
+        );
         let shown = match join.shows {
             Shows::Both => None,
             Shows::Left => Some((left.clone(), middle, end)),
             Shows::Right => Some((right.clone(), start, middle)),
         };
-        let mut columns = if merges { self.merged(join, [left.into(), right.into()]) } else { Vec::new() };
+        let mut columns = if merges {
+            self.merged(join, [left.into(), right.into()])
+        } else {
+            Vec::new()
+        };
         if let Some((side, hidden_start, hidden_end)) = shown {
             self.analysis.afford(side.len() / 8);
             self.scope.unbind(hidden_start, hidden_end);
@@ -158,14 +195,31 @@ impl Walker<'_> {
 
     fn merged(&mut self, join: &Join, sides: [Columns; 2]) -> Vec<Column> {
         let (using, alias, step) = match &join.condition {
-            JoinCondition::Using { columns, alias, tokens } => (
-                Some(columns.iter().map(|&ident| (self.label(ident), ident)).collect()),
+            JoinCondition::Using {
+                columns,
+                alias,
+                tokens,
+            } => (
+                Some(
+                    columns
+                        .iter()
+                        .map(|&ident| (self.label(ident), ident))
+                        .collect(),
+                ),
                 *alias,
                 Step::new(operation(join), *tokens),
             ),
-            &JoinCondition::Natural(start) => {
-                (None, None, Step::new(operation(join), Tokens { start, end: start + 1 }))
-            }
+            &JoinCondition::Natural(start) => (
+                None,
+                None,
+                Step::new(
+                    operation(join),
+                    Tokens {
+                        start,
+                        end: start + 1,
+                    },
+                ),
+            ),
             JoinCondition::None | JoinCondition::On(_) => return Vec::new(),
         };
         let merged = self.analysis.merge_columns(
@@ -176,13 +230,22 @@ impl Walker<'_> {
             join.table.place,
         );
         let keys = self.computed(Some(step), |walker| {
-            merged.keys.iter().for_each(|&key| walker.take_in(key, EdgeKind::Identity))
+            merged
+                .keys
+                .iter()
+                .for_each(|&key| walker.take_in(key, EdgeKind::Identity))
         });
         self.rows().decide(EdgeKind::Join, keys);
         if let Some(alias) = alias {
-            let (name, columns) =
-                (self.table_key(alias), Rc::new(merged.columns[..merged.count].to_vec().into()));
-            self.scope.bind(Binding { name, stored: None, columns });
+            let (name, columns) = (
+                self.table_key(alias),
+                Rc::new(merged.columns[..merged.count].to_vec().into()),
+            );
+            self.scope.bind(Binding {
+                name,
+                stored: None,
+                columns,
+            });
         }
         merged.columns
     }

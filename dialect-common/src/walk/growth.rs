@@ -35,7 +35,10 @@ impl Polarity {
             Expr::And(_) | Expr::Or(_) => self,
             Expr::Not(_) => self.flipped(),
             Expr::Operation(operands)
-                if matches!(operands[..], [_, Expr::Subquery(Subquery::Any | Subquery::All, _)]) =>
+                if matches!(
+                    operands[..],
+                    [_, Expr::Subquery(Subquery::Any | Subquery::All, _)]
+                ) =>
             {
                 self
             }
@@ -82,7 +85,11 @@ impl Walker<'_> {
     /// Joins what the innermost query has read so far with `right`.
     pub(super) fn grow_join(&mut self, mut right: Growth, join: &Join) {
         let (place, left) = (join.table.place, &mut self.frame().growth);
-        let inner = if join.displaces { Operator::Displacement } else { Operator::Membership };
+        let inner = if join.displaces {
+            Operator::Displacement
+        } else {
+            Operator::Membership
+        };
         match (join.shows, join.kept) {
             (Shows::Left, _) => right.pass(inner, place),
             (Shows::Right, _) => left.pass(inner, place),
@@ -90,9 +97,9 @@ impl Walker<'_> {
             (_, Kept::Neither) => {}
             (_, Kept::Left) => right.pass(Operator::LeftPadding, place),
             (_, Kept::Right) => left.pass(Operator::RightPadding, place),
-            (_, Kept::Both) => {
-                [&mut *left, &mut right].into_iter().for_each(|side| side.pass(Operator::FullPadding, place))
-            }
+            (_, Kept::Both) => [&mut *left, &mut right]
+                .into_iter()
+                .for_each(|side| side.pass(Operator::FullPadding, place)),
         }
         left.meet(right, place);
     }
@@ -116,11 +123,22 @@ impl Walker<'_> {
                     && !growth.is_empty()
                     && self.frame().unordered_array != Some(place) =>
             {
-                growth.hazard(Hazard::Order, "an array of a query with no ORDER BY".into(), place)
+                growth.hazard(
+                    Hazard::Order,
+                    "an array of a query with no ORDER BY".into(),
+                    place,
+                )
             }
             _ => {}
         }
-        let operator = match (form, if form == Subquery::All { polarity.flipped() } else { polarity }) {
+        let operator = match (
+            form,
+            if form == Subquery::All {
+                polarity.flipped()
+            } else {
+                polarity
+            },
+        ) {
             (Subquery::Scalar | Subquery::Array, _) | (_, Polarity::Mixed) => Operator::Value,
             (_, Polarity::Positive) => Operator::Membership,
             (_, Polarity::Negative) => Operator::Negation,
@@ -131,20 +149,29 @@ impl Walker<'_> {
 
     /// What a call means for the query that it stands in.
     pub(super) fn grow_call(&mut self, call: &Call) {
-        let (true, Callee::Written(name)) = (self.analysis.wants_refresh, call.callee) else { return };
+        let (true, Callee::Written(name)) = (self.analysis.wants_refresh, call.callee) else {
+            return;
+        };
         let (place, nature) = (name.first, self.nature(call));
         let is_ordered = self.frame().unordered_array == Some(place)
             || !call.order_by.is_empty()
-            || call.over.as_ref().is_some_and(|window| self.is_ordered(window));
+            || call
+                .over
+                .as_ref()
+                .is_some_and(|window| self.is_ordered(window));
         let counts_rows = call.over.as_ref().is_some_and(|window| window.counts_rows);
         let shown = self.source.word(name.last());
         let frame = self.frame();
         frame.window = frame.window.or(call.over.as_ref().map(|_| place));
         match nature {
             None => frame.growth.taint(Operator::Unknown, place),
-            Some(Nature::Hazard(hazard)) => frame.growth.hazard(hazard, format!("{shown}()"), place),
+            Some(Nature::Hazard(hazard)) => {
+                frame.growth.hazard(hazard, format!("{shown}()"), place)
+            }
             Some(nature) if !is_ordered && (nature == Nature::Ordered || counts_rows) => {
-                frame.growth.hazard(Hazard::Order, format!("{shown}() with no ORDER BY"), place);
+                frame
+                    .growth
+                    .hazard(Hazard::Order, format!("{shown}() with no ORDER BY"), place);
             }
             Some(Nature::IgnoresOrder) => {
                 frame.unordered_array = match call.args.first() {
@@ -169,8 +196,12 @@ impl Walker<'_> {
 
     /// `'now'::timestamp` reads the clock, and `'now'::text` does not.
     pub(super) fn grow_cast(&mut self, literal: Place, data_type: Tokens) {
-        let is_text =
-            || matches!(self.source.word(data_type.start), "text" | "varchar" | "char" | "character");
+        let is_text = || {
+            matches!(
+                self.source.word(data_type.start),
+                "text" | "varchar" | "char" | "character"
+            )
+        };
         if self.has_time_word(literal) && !is_text() {
             let shown = self.source.word(literal).into();
             self.frame().growth.hazard(Hazard::Clock, shown, literal);
@@ -189,10 +220,17 @@ impl Walker<'_> {
     #[inline]
     fn has_time_word(&self, literal: Place) -> bool {
         self.analysis.wants_refresh && {
-            let mut words =
-                self.source.word(literal).split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
+            let mut words = self
+                .source
+                .word(literal)
+                .split(|c: char| !c.is_alphabetic())
+                .filter(|word| !word.is_empty());
             let is_time = |word: &str| {
-                self.rules.resolution.time_words.iter().any(|other| word.eq_ignore_ascii_case(other))
+                self.rules
+                    .resolution
+                    .time_words
+                    .iter()
+                    .any(|other| word.eq_ignore_ascii_case(other))
             };
             words.next().is_some_and(is_time)
         }
@@ -209,7 +247,10 @@ impl Walker<'_> {
         if !self.analysis.wants_refresh {
             return;
         }
-        let place = select.items.first().map_or(0, |item| item.value.tokens.start);
+        let place = select
+            .items
+            .first()
+            .map_or(0, |item| item.value.tokens.start);
         select
             .filter
             .iter()
@@ -253,7 +294,10 @@ impl Walker<'_> {
             if !only_adds {
                 self.frame().growth.taint(Operator::Unmodelled, place);
             }
-            let model = Relation { growth: self.take_growth(), ..Relation::constant(columns) };
+            let model = Relation {
+                growth: self.take_growth(),
+                ..Relation::constant(columns)
+            };
             self.analysis.set_model(&model);
         }
     }
@@ -261,7 +305,11 @@ impl Walker<'_> {
     /// The statement's model goes into `table`, by a write that may be an upsert.
     pub(super) fn grow_write(&mut self, table: StoredId, is_upsert: bool, place: Place) {
         if self.analysis.wants_refresh
-            && (is_upsert || self.definitions.family.merges_rows(self.analysis.trace.stored(table)))
+            && (is_upsert
+                || self
+                    .definitions
+                    .family
+                    .merges_rows(self.analysis.trace.stored(table)))
         {
             self.analysis.taint_model(Operator::Upsert, place);
         }
@@ -270,7 +318,9 @@ impl Walker<'_> {
     /// The clauses after a query, whose rows may be `in_order` without them.
     pub(super) fn grow_tail(&mut self, tail: &Tail, in_order: bool) {
         if let Some(place) = tail.skips_locked.filter(|_| self.analysis.wants_refresh) {
-            self.frame().growth.hazard(Hazard::Chance, "SKIP LOCKED".into(), place);
+            self.frame()
+                .growth
+                .hazard(Hazard::Chance, "SKIP LOCKED".into(), place);
         }
         if let Some(count) = tail.limit.first() {
             self.grow_limit(
@@ -300,31 +350,43 @@ impl Walker<'_> {
     }
 
     pub(super) fn nature(&self, call: &Call) -> Option<Nature> {
-        let Callee::Written(name) = call.callee else { return Some(Nature::Pure) };
+        let Callee::Written(name) = call.callee else {
+            return Some(Nature::Pure);
+        };
         // A script can overload a built-in name.
-        let is_own = self
-            .source
-            .with_parts(name, |parts| self.definitions.own_routine(parts, call.args.len()).is_some());
+        let is_own = self.source.with_parts(name, |parts| {
+            self.definitions
+                .own_routine(parts, call.args.len())
+                .is_some()
+        });
         let word = self.built_in_name(name).filter(|_| !is_own)?;
         Nature::standard(word).or_else(|| self.dialect.nature(word, call.args.len()))
     }
 
     /// Whether the output is the one table of FROM, with the same columns in the same order.
     fn passes_through(&mut self, select: &Select, outputs: &[Column]) -> bool {
-        let is_plain = select
-            .items
-            .iter()
-            .all(|item| matches!(item.value.expr, Expr::Name(_) | Expr::Star(_)) && item.excluded.is_empty());
-        let names =
-            |value: &Spanned| if let Expr::Name(name) = value.expr { Some(name.last()) } else { None };
+        let is_plain = select.items.iter().all(|item| {
+            matches!(item.value.expr, Expr::Name(_) | Expr::Star(_)) && item.excluded.is_empty()
+        });
+        let names = |value: &Spanned| {
+            if let Expr::Name(name) = value.expr {
+                Some(name.last())
+            } else {
+                None
+            }
+        };
         let written: Vec<_> = select
             .items
             .iter()
             .filter_map(|item| names(&item.value))
             .map(|name| self.label(name).key)
             .collect();
-        let inputs =
-            self.scope.columns().iter().filter(|column| column.is_listed()).map(|column| column.name.key);
+        let inputs = self
+            .scope
+            .columns()
+            .iter()
+            .filter(|column| column.is_listed())
+            .map(|column| column.name.key);
         let is_same = if written.is_empty() {
             inputs.count() == outputs.len()
         } else {

@@ -25,10 +25,15 @@ impl Walker<'_> {
             _ => (&[][..], false),
         };
         let spellings = self.spellings(select, outputs);
-        let shown: Vec<Option<Node>> =
-            keys.iter().map(|key| self.shown_value(key, &spellings, select, outputs)).collect();
-        let hidden =
-            keys.iter().zip(&shown).find(|(_, value)| value.is_none()).map(|(key, _)| key.tokens.start);
+        let shown: Vec<Option<Node>> = keys
+            .iter()
+            .map(|key| self.shown_value(key, &spellings, select, outputs))
+            .collect();
+        let hidden = keys
+            .iter()
+            .zip(&shown)
+            .find(|(_, value)| value.is_none())
+            .map(|(key, _)| key.tokens.start);
         let group_place = keys.first().map_or(place, |key| key.tokens.start);
         let mut merges = vec![None; outputs.columns.len()];
         for &position in &outputs.folded {
@@ -52,12 +57,22 @@ impl Walker<'_> {
     }
 
     /// Whether `value`, which sees aliases by this `rule`, may name an output that is an aggregate.
-    pub(super) fn names_aggregate(&mut self, value: &Spanned, outputs: &Outputs, rule: AliasRule) -> bool {
+    pub(super) fn names_aggregate(
+        &mut self,
+        value: &Spanned,
+        outputs: &Outputs,
+        rule: AliasRule,
+    ) -> bool {
         rule != AliasRule::Hidden && self.has_word(value.tokens, &outputs.folded_names())
     }
 
     /// The first item that is no aggregate, and yet may not follow from the values of the `keys`.
-    fn ungrouped(&mut self, select: &Select, outputs: &Outputs, mut keys: HashSet<Node>) -> Option<Place> {
+    fn ungrouped(
+        &mut self,
+        select: &Select,
+        outputs: &Outputs,
+        mut keys: HashSet<Node>,
+    ) -> Option<Place> {
         let rules = &self.rules.resolution;
         let aliases = if rules.aliases_in_select == AliasRule::Hidden {
             HashSet::new()
@@ -65,15 +80,21 @@ impl Walker<'_> {
             outputs.folded_names()
         };
         keys.insert(self.analysis.constant_source());
-        let unfolded =
-            (0..outputs.columns.len()).filter(|position| outputs.folded.binary_search(position).is_err());
+        let unfolded = (0..outputs.columns.len())
+            .filter(|position| outputs.folded.binary_search(position).is_err());
         unfolded
             .map(|position| {
-                (outputs.columns[position].value, select.items[outputs.items[position]].value.tokens)
+                (
+                    outputs.columns[position].value,
+                    select.items[outputs.items[position]].value.tokens,
+                )
             })
             .find_map(|(value, tokens)| {
                 let is_loose = rules.groups_loosely
-                    && !self.analysis.trace.follows_from(value, |node| keys.contains(&node));
+                    && !self
+                        .analysis
+                        .trace
+                        .follows_from(value, |node| keys.contains(&node));
                 (is_loose || (!keys.contains(&value) && self.has_word(tokens, &aliases)))
                     .then_some(tokens.start)
             })
@@ -95,8 +116,18 @@ impl Walker<'_> {
             spellings.insert(self.source.rendered(value.tokens), position);
             // After `t LEFT JOIN u USING (a)`, a is not u.a.
             if let (Expr::Name(name), false) = (&value.expr, self.frame().merges_columns) {
-                let column = self.source.rendered(Tokens { start: name.last(), end: name.last() + 1 });
-                spellings.insert(if name.parts > 1 { column } else { format!(".{column}") }, position);
+                let column = self.source.rendered(Tokens {
+                    start: name.last(),
+                    end: name.last() + 1,
+                });
+                spellings.insert(
+                    if name.parts > 1 {
+                        column
+                    } else {
+                        format!(".{column}")
+                    },
+                    position,
+                );
             }
         }
         spellings
@@ -124,14 +155,24 @@ impl Walker<'_> {
             _ if spellings.contains_key(&text) => spellings[&text],
             Expr::Name(name) if name.parts > 1 => *spellings.get(&format!(
                 ".{}",
-                self.source.rendered(Tokens { start: name.last(), end: name.last() + 1 })
+                self.source.rendered(Tokens {
+                    start: name.last(),
+                    end: name.last() + 1
+                })
             ))?,
             Expr::Name(name) => {
                 let key = self.label(name.first).key;
-                let position = outputs.columns.iter().position(|column| column.name.key == key)?;
+                let position = outputs
+                    .columns
+                    .iter()
+                    .position(|column| column.name.key == key)?;
                 let value = &select.items[outputs.items[position]].value;
                 // A column of FROM wins the name. In `abs(a) AS a`, there is one even if it is not known.
-                let is_column = self.scope.columns().iter().any(|column| column.name.key == key)
+                let is_column = self
+                    .scope
+                    .columns()
+                    .iter()
+                    .any(|column| column.name.key == key)
                     || self.has_word(value.tokens, &[key].into());
                 let is_star = matches!(value.expr, Expr::Star(_)) && !self.frame().merges_columns;
                 (is_star || !is_column).then_some(position)?

@@ -20,14 +20,23 @@ pub(super) type Filled = Vec<(Column, Node)>;
 
 impl Walker<'_> {
     pub(super) fn insert(&mut self, insert: &Insert) -> Relation {
-        let Some(target) = self.sole_target(&insert.table) else { return Relation::constant(Vec::new()) };
+        let Some(target) = self.sole_target(&insert.table) else {
+            return Relation::constant(Vec::new());
+        };
         if !insert.hints.is_empty() {
             self.within_level(|walker| walker.evaluate(&insert.hints));
         }
         let source = match &insert.rows {
             // The assignments of `INSERT ... SELECT ... ON DUPLICATE KEY UPDATE` see the SELECT's tables.
-            InsertRows::Query(Query { with, body: Body::Select(select), tail, .. })
-                if insert.conflict.as_ref().is_some_and(|conflict| conflict.sees_source) =>
+            InsertRows::Query(Query {
+                with,
+                body: Body::Select(select),
+                tail,
+                ..
+            }) if insert
+                .conflict
+                .as_ref()
+                .is_some_and(|conflict| conflict.sees_source) =>
             {
                 let walk = |walker: &mut Self| {
                     let columns = walker.select(select, tail);
@@ -36,9 +45,12 @@ impl Walker<'_> {
                 };
                 return self.with(with.as_ref(), |walker| walker.within_level(walk));
             }
-            InsertRows::Query(query @ Query { body: Body::Values(_), .. })
-                if self.rules.resolution.assigns_left_to_right =>
-            {
+            InsertRows::Query(
+                query @ Query {
+                    body: Body::Values(_),
+                    ..
+                },
+            ) if self.rules.resolution.assigns_left_to_right => {
                 self.with_defaults(&target, |walker| walker.query(query))
             }
             InsertRows::Query(query) => self.query(query),
@@ -63,11 +75,15 @@ impl Walker<'_> {
             .map(|column| column.value)
             .collect();
         if let Some(list) = list {
-            let slots = vec![Column::local(self.analysis.column_label(""), Node::CONSTANT); list.len()];
+            let slots =
+                vec![Column::local(self.analysis.column_label(""), Node::CONSTANT); list.len()];
             let values = self.analysis.pair(&slots, values, Fit::Exact, place);
             let fill = |(assignee, value): (&Assignee, Node)| {
                 let column = self.target_column(target, assignee.name.last())?;
-                Some((column, self.with_parts(assignee, Node::CONSTANT, value, Certainty::Certain)))
+                Some((
+                    column,
+                    self.with_parts(assignee, Node::CONSTANT, value, Certainty::Certain),
+                ))
             };
             return list.iter().zip(values).filter_map(fill).collect();
         }
@@ -83,36 +99,54 @@ impl Walker<'_> {
         let values = self.analysis.pair(
             &slots,
             values,
-            if rules.short_lists { Fit::FewerValues } else { Fit::Exact },
+            if rules.short_lists {
+                Fit::FewerValues
+            } else {
+                Fit::Exact
+            },
             place,
         );
         slots.into_iter().zip(values).collect()
     }
 
     /// Gives each of `values` to the target's column of the same name.
-    pub(super) fn fill_by_name(&mut self, target: &Target, values: &[Column], place: Place) -> Filled {
+    pub(super) fn fill_by_name(
+        &mut self,
+        target: &Target,
+        values: &[Column],
+        place: Place,
+    ) -> Filled {
         let (mut filled, known) = (Vec::new(), Columns::from(values.to_vec()));
         for value in values {
             match (value.is_unknown(), target.is_known()) {
                 (true, false) => filled.push((target.relation.columns[0], value.value)),
                 (true, true) => {
                     // Any column that no other value names may be among the unknown ones.
-                    for column in
-                        target.relation.listed().filter(|column| known.named(column.name.key, 0).is_empty())
+                    for column in target
+                        .relation
+                        .listed()
+                        .filter(|column| known.named(column.name.key, 0).is_empty())
                     {
                         let read = self.analysis.pick(*value, column.name).value;
-                        let input =
-                            Input { certainty: Certainty::Assumed, ..Input::new(read, EdgeKind::Identity) };
+                        let input = Input {
+                            certainty: Certainty::Assumed,
+                            ..Input::new(read, EdgeKind::Identity)
+                        };
                         filled.push((column, self.analysis.trace.value(None, [input])));
                     }
                 }
                 (false, _) => match Found::among(&target.relation.columns, value.name.key, 0) {
-                    Some(found) => {
-                        filled.push((self.analysis.pick(found.candidates[0], value.name), value.value))
-                    }
+                    Some(found) => filled.push((
+                        self.analysis.pick(found.candidates[0], value.name),
+                        value.value,
+                    )),
                     None => {
                         let shown = self.analysis.trace.symbols.get(value.name.shown).to_owned();
-                        self.unresolved(shown.clone(), format!("the target has no column `{shown}`"), place);
+                        self.unresolved(
+                            shown.clone(),
+                            format!("the target has no column `{shown}`"),
+                            place,
+                        );
                     }
                 },
             }
@@ -128,21 +162,35 @@ impl Walker<'_> {
                 let named = insert.columns.iter().flatten();
                 named
                     .filter_map(|column| {
-                        Some((self.target_column(target, column.name.last())?, Node::CONSTANT))
+                        Some((
+                            self.target_column(target, column.name.last())?,
+                            Node::CONSTANT,
+                        ))
                     })
                     .collect()
             }
             InsertRows::Set(assignments) => self.with_defaults(target, |walker| {
                 let assigned = walker.assignments(assignments, std::slice::from_ref(target));
-                assigned.into_iter().map(|assigned| (assigned.column, assigned.value)).collect()
+                assigned
+                    .into_iter()
+                    .map(|assigned| (assigned.column, assigned.value))
+                    .collect()
             }),
-            InsertRows::Query(_) if insert.by_name => self.fill_by_name(target, &source.columns, place),
-            InsertRows::Query(_) => {
-                self.fill(target, insert.columns.as_deref(), &insert.static_columns, &source.columns, place)
+            InsertRows::Query(_) if insert.by_name => {
+                self.fill_by_name(target, &source.columns, place)
             }
+            InsertRows::Query(_) => self.fill(
+                target,
+                insert.columns.as_deref(),
+                &insert.static_columns,
+                &source.columns,
+                place,
+            ),
         };
-        let mut written: Vec<(Node, Node)> =
-            filled.iter().map(|(column, value)| (column.value, *value)).collect();
+        let mut written: Vec<(Node, Node)> = filled
+            .iter()
+            .map(|(column, value)| (column.value, *value))
+            .collect();
         self.show_target(target, &[]);
         if let Some(conflict) = &insert.conflict {
             let start = self.scope.mark();
@@ -162,7 +210,11 @@ impl Walker<'_> {
                 source.columns.to_vec()
             };
             self.end_write(columns, true, place);
-            self.grow_write(target.id, insert.drops_duplicates || insert.conflict.is_some(), place);
+            self.grow_write(
+                target.id,
+                insert.drops_duplicates || insert.conflict.is_some(),
+                place,
+            );
         }
         self.returning(insert.returning.as_ref(), Some(target))
     }
@@ -174,9 +226,17 @@ impl Walker<'_> {
                 .relation
                 .columns
                 .iter()
-                .map(|&column| Column { value: Node::CONSTANT, ..column })
+                .map(|&column| Column {
+                    value: Node::CONSTANT,
+                    ..column
+                })
                 .collect();
-            walker.show(Rc::new(defaults.into()), Some(target.key), target.full_name.clone(), &[]);
+            walker.show(
+                Rc::new(defaults.into()),
+                Some(target.key),
+                target.full_name.clone(),
+                &[],
+            );
             walk(walker)
         })
     }
@@ -185,21 +245,43 @@ impl Walker<'_> {
     fn fill_unknown(&mut self, target: &Target, values: &[Column], place: Place) -> Filled {
         if values.iter().any(|value| value.value != Node::CONSTANT) {
             let name = self.analysis.trace.stored(target.id).name.to_string();
-            let message =
-                format!("the columns of `{name}` are unknown, and the statement does not list them");
-            self.analysis.diagnose(Category::Unresolved, Some(name), message, place);
+            let message = format!(
+                "the columns of `{name}` are unknown, and the statement does not list them"
+            );
+            self.analysis
+                .diagnose(Category::Unresolved, Some(name), message, place);
         }
-        let (wildcard, counted) =
-            (target.relation.columns[0], values.iter().take_while(|value| !value.is_unknown()).count());
+        let (wildcard, counted) = (
+            target.relation.columns[0],
+            values
+                .iter()
+                .take_while(|value| !value.is_unknown())
+                .count(),
+        );
         let fill = |(index, value): (usize, &Column)| {
-            let part = if index < counted { Part::Ordinal(index as u32) } else { Part::Wildcard };
-            (Column { value: self.analysis.trace.leaf(target.id, part), ..wildcard }, value.value)
+            let part = if index < counted {
+                Part::Ordinal(index as u32)
+            } else {
+                Part::Wildcard
+            };
+            (
+                Column {
+                    value: self.analysis.trace.leaf(target.id, part),
+                    ..wildcard
+                },
+                value.value,
+            )
         };
         values.iter().enumerate().map(fill).collect()
     }
 
     /// Returns the values that the update gives.
-    fn conflict(&mut self, conflict: &Conflict, target: &Target, filled: &Filled) -> Vec<(Node, Node)> {
+    fn conflict(
+        &mut self,
+        conflict: &Conflict,
+        target: &Target,
+        filled: &Filled,
+    ) -> Vec<(Node, Node)> {
         self.in_clause(Clause::OnConflict);
         for key in &conflict.keys {
             let node = self.step(Op::OnConflict, key);
@@ -211,16 +293,23 @@ impl Walker<'_> {
         let mut proposed = self.proposed_row(target, filled);
         self.frame().proposed = Some(proposed.clone());
         if !conflict.row_alias.columns.is_empty() {
-            let values: Vec<Column> =
-                filled.iter().map(|&(column, value)| Column::local(column.name, value)).collect();
+            let values: Vec<Column> = filled
+                .iter()
+                .map(|&(column, value)| Column::local(column.name, value))
+                .collect();
             proposed = Rc::new(self.renamed(&values, &conflict.row_alias.columns).into());
             self.scope.expose(proposed.iter().copied());
         }
         let alias = conflict.row_alias.name.map(|alias| self.table_key(alias));
-        if let Some(name) =
-            alias.or(conflict.proposed_name.map(|name| self.analysis.trace.symbols.intern(name)))
+        if let Some(name) = alias.or(conflict
+            .proposed_name
+            .map(|name| self.analysis.trace.symbols.intern(name)))
         {
-            self.scope.bind(Binding { name, stored: None, columns: proposed });
+            self.scope.bind(Binding {
+                name,
+                stored: None,
+                columns: proposed,
+            });
         }
         self.filter(conflict.filter.as_ref());
         self.assignments(&conflict.assignments, std::slice::from_ref(target))
@@ -244,10 +333,16 @@ impl Walker<'_> {
             if values.is_empty() && !target.is_known() && !column.is_unknown() {
                 columns.push(column);
             }
-            values.push(Input { certainty, ..Input::new(value, EdgeKind::Identity) });
+            values.push(Input {
+                certainty,
+                ..Input::new(value, EdgeKind::Identity)
+            });
         }
         for column in &mut columns {
-            column.value = self.analysis.trace.value(None, inputs.remove(&column.value).unwrap_or_default());
+            column.value = self
+                .analysis
+                .trace
+                .value(None, inputs.remove(&column.value).unwrap_or_default());
         }
         Rc::new(columns.into())
     }

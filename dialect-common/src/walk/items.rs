@@ -37,7 +37,10 @@ impl Outputs {
 
     /// The names of the columns that hold an aggregate or a window.
     pub fn folded_names(&self) -> HashSet<Symbol> {
-        self.folded.iter().map(|&position| self.columns[position].name.key).collect()
+        self.folded
+            .iter()
+            .map(|&position| self.columns[position].name.key)
+            .collect()
     }
 
     /// The columns, as ORDER BY finds them by name.
@@ -49,9 +52,16 @@ impl Outputs {
             .map(|&position| (self.columns[position].name.key, position))
             .collect();
         let wins = |(position, column): &(usize, &Column)| {
-            winners.get(&column.name.key).is_none_or(|winner| winner == position)
+            winners
+                .get(&column.name.key)
+                .is_none_or(|winner| winner == position)
         };
-        self.columns.iter().enumerate().filter(wins).map(|(_, &column)| column).collect()
+        self.columns
+            .iter()
+            .enumerate()
+            .filter(wins)
+            .map(|(_, &column)| column)
+            .collect()
     }
 
     pub fn into_columns(self) -> Vec<Column> {
@@ -69,7 +79,10 @@ impl Walker<'_> {
                 self.frame().later_aliases.insert(key, node);
             }
         }
-        let mut outputs = Outputs { columns: Vec::with_capacity(items.len()), ..Outputs::default() };
+        let mut outputs = Outputs {
+            columns: Vec::with_capacity(items.len()),
+            ..Outputs::default()
+        };
         for (index, item) in items.iter().enumerate() {
             if !item.excluded.is_empty() {
                 outputs.columns.extend(self.star_without(item));
@@ -79,7 +92,9 @@ impl Walker<'_> {
                 if self.frame().folds {
                     outputs.folded.push(outputs.columns.len());
                 }
-                if self.rules.resolution.computed_item_wins && !matches!(item.value.expr, Expr::Name(_)) {
+                if self.rules.resolution.computed_item_wins
+                    && !matches!(item.value.expr, Expr::Name(_))
+                {
                     outputs.preferred.push(outputs.columns.len());
                 }
                 if rule != AliasRule::Hidden && item.alias.is_some() {
@@ -121,17 +136,21 @@ impl Walker<'_> {
         let column = match (&item.value.expr, alias) {
             (Expr::Name(name), _) => {
                 let column = self.named_value(*name, &item.value);
-                alias
-                    .filter(|alias| alias.key != column.name.key)
-                    .map_or(Column { name: alias.unwrap_or(column.name), ..column }, |alias| {
-                        Column::local(alias, column.value)
-                    })
+                alias.filter(|alias| alias.key != column.name.key).map_or(
+                    Column {
+                        name: alias.unwrap_or(column.name),
+                        ..column
+                    },
+                    |alias| Column::local(alias, column.value),
+                )
             }
             (_, Some(alias)) => Column::local(alias, self.value(&item.value)),
             (_, None) => {
                 self.subquery_column = None;
                 let value = self.value(&item.value);
-                let subquery = self.subquery_column.map(|name| self.analysis.trace.symbols.get(name));
+                let subquery = self
+                    .subquery_column
+                    .map(|name| self.analysis.trace.symbols.get(name));
                 let name = self.dialect.item_name(item, self.source, subquery);
                 self.analysis.afford(name.len() / 16);
                 Column::local(self.analysis.column_label(&name), value)
@@ -149,7 +168,9 @@ impl Walker<'_> {
             Expr::Star(qualifier) if qualifier.parts > 0 => self.qualified_columns(qualifier),
             _ => Some(std::rc::Rc::new(self.scope.columns().to_vec().into())),
         };
-        let Some(columns) = columns else { return vec![self.analysis.unknown_columns(Node::CONSTANT, None)] };
+        let Some(columns) = columns else {
+            return vec![self.analysis.unknown_columns(Node::CONSTANT, None)];
+        };
         let mut excluded: HashSet<Symbol> = HashSet::new();
         for &ident in &item.excluded {
             let label = self.label(ident);
@@ -162,10 +183,13 @@ impl Walker<'_> {
                 self.lacks_column("the `*`", ident);
             }
         }
-        let kept =
-            columns.iter().filter(|column| column.is_unknown() || !excluded.contains(&column.name.key));
-        self.analysis
-            .expand(&kept.map(|column| column.disordered()).collect::<Vec<_>>(), item.value.tokens.start)
+        let kept = columns
+            .iter()
+            .filter(|column| column.is_unknown() || !excluded.contains(&column.name.key));
+        self.analysis.expand(
+            &kept.map(|column| column.disordered()).collect::<Vec<_>>(),
+            item.value.tokens.start,
+        )
     }
 
     /// `(row).*`, which is all of `value`.
@@ -179,10 +203,18 @@ impl Walker<'_> {
             _ => self.shape_of(row),
         };
         if let Shape::Named(names) = shape {
-            return names.into_iter().map(|name| Column::local(name, node)).collect();
+            return names
+                .into_iter()
+                .map(|name| Column::local(name, node))
+                .collect();
         }
         let message = "the fields that this `*` stands for are unknown";
-        self.analysis.diagnose(Category::Unresolved, None, message.into(), value.tokens.start);
+        self.analysis.diagnose(
+            Category::Unresolved,
+            None,
+            message.into(),
+            value.tokens.start,
+        );
         vec![self.analysis.unknown_columns(node, None)]
     }
 }

@@ -29,19 +29,31 @@ impl Walker<'_> {
         self.scope.set_aliases(outputs.unfolded());
         let mut named = Vec::new();
         for key in keys {
-            let node = self.computed(Some(Step::new(Op::GroupBy, key.tokens)), |walker| match key.expr {
+            let node = self.computed(Some(Step::new(Op::GroupBy, key.tokens)), |walker| match key
+                .expr
+            {
                 Expr::Name(name) => {
                     walker.scope.set_alias_rule(AliasRule::AfterColumns);
                     let meaning = walker.meaning(name);
-                    let (Meaning::Column(Column { value, .. }) | Meaning::Computed(value)) = meaning;
-                    named.extend(if let Meaning::Column(column) = meaning { Some(column) } else { None });
+                    let (Meaning::Column(Column { value, .. }) | Meaning::Computed(value)) =
+                        meaning;
+                    named.extend(if let Meaning::Column(column) = meaning {
+                        Some(column)
+                    } else {
+                        None
+                    });
                     walker.take_in(value, EdgeKind::Identity);
                 }
-                _ => walker.gather_key(key, &outputs.columns, walker.rules.resolution.aliases_in_group_by),
+                _ => walker.gather_key(
+                    key,
+                    &outputs.columns,
+                    walker.rules.resolution.aliases_in_group_by,
+                ),
             });
             self.rows().decide(EdgeKind::GroupBy, node);
         }
-        sets.iter().for_each(|&sets| self.whole_clause(Op::GroupBy, EdgeKind::GroupBy, sets));
+        sets.iter()
+            .for_each(|&sets| self.whole_clause(Op::GroupBy, EdgeKind::GroupBy, sets));
         named
     }
 
@@ -58,7 +70,14 @@ impl Walker<'_> {
         self.in_clause(Clause::OrderBy);
         self.sort_keys(&tail.order_by, outputs, Op::OrderBy, EdgeKind::Sort);
         if let [first, .., last] = &tail.order_by[..] {
-            self.whole_clause(Op::OrderBy, EdgeKind::Sort, Tokens { end: last.tokens.end, ..first.tokens });
+            self.whole_clause(
+                Op::OrderBy,
+                EdgeKind::Sort,
+                Tokens {
+                    end: last.tokens.end,
+                    ..first.tokens
+                },
+            );
         }
         self.in_clause(Clause::Limit);
         self.scope.set_alias_rule(AliasRule::Hidden);
@@ -69,13 +88,23 @@ impl Walker<'_> {
     }
 
     /// Keys in which a bare name prefers the select list.
-    pub(super) fn sort_keys(&mut self, keys: &[Spanned], outputs: &[Column], op: Op, kind: EdgeKind) {
+    pub(super) fn sort_keys(
+        &mut self,
+        keys: &[Spanned],
+        outputs: &[Column],
+        op: Op,
+        kind: EdgeKind,
+    ) {
         for key in keys {
             let is_bare = matches!(key.expr, Expr::Name(name) if name.parts == 1);
-            let rule =
-                if is_bare { AliasRule::BeforeColumns } else { self.rules.resolution.aliases_in_order_by };
-            let node = self
-                .computed(Some(Step::new(op, key.tokens)), |walker| walker.gather_key(key, outputs, rule));
+            let rule = if is_bare {
+                AliasRule::BeforeColumns
+            } else {
+                self.rules.resolution.aliases_in_order_by
+            };
+            let node = self.computed(Some(Step::new(op, key.tokens)), |walker| {
+                walker.gather_key(key, outputs, rule)
+            });
             self.rows().decide(kind, node);
         }
     }
@@ -83,7 +112,9 @@ impl Walker<'_> {
     /// One value that holds all of `columns`.
     pub fn compared(&mut self, step: Step, columns: &[Column]) -> Node {
         self.computed(Some(step), |walker| {
-            columns.iter().for_each(|column| walker.take_in(column.value, EdgeKind::Identity))
+            columns
+                .iter()
+                .for_each(|column| walker.take_in(column.value, EdgeKind::Identity))
         })
     }
 
@@ -105,9 +136,16 @@ impl Walker<'_> {
             let slots = vec![Column::local(outputs[0].name, Node::CONSTANT); ordinal];
             return self.analysis.pair(&slots, outputs, Fit::MoreValues, place)[ordinal - 1];
         }
-        outputs.get(ordinal.wrapping_sub(1)).map(|column| column.value).unwrap_or_else(|| {
-            self.unresolved(ordinal.to_string(), format!("the select list has no item {ordinal}"), place);
-            Node::CONSTANT
-        })
+        outputs
+            .get(ordinal.wrapping_sub(1))
+            .map(|column| column.value)
+            .unwrap_or_else(|| {
+                self.unresolved(
+                    ordinal.to_string(),
+                    format!("the select list has no item {ordinal}"),
+                    place,
+                );
+                Node::CONSTANT
+            })
     }
 }

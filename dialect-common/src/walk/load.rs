@@ -29,9 +29,14 @@ impl Walker<'_> {
         let target = self.target(name, None);
         let columns: Vec<Column> = match list {
             [] => stored_columns(&target),
-            _ => list.iter().filter_map(|&ident| self.target_column(&target, ident)).collect(),
+            _ => list
+                .iter()
+                .filter_map(|&ident| self.target_column(&target, ident))
+                .collect(),
         };
-        target.relation.with_columns(columns.into_iter().map(Column::as_output).collect())
+        target
+            .relation
+            .with_columns(columns.into_iter().map(Column::as_output).collect())
     }
 
     fn load_table(&mut self, load: &Load) {
@@ -48,19 +53,40 @@ impl Walker<'_> {
             }
             LoadSource::Table(name) => vec![self.target(*name, None).relation],
         };
-        inputs.iter().for_each(|input| self.read(input, load.table.first));
+        inputs
+            .iter()
+            .for_each(|input| self.read(input, load.table.first));
         let (fields, mut filled) = self.fields(load, &target, &inputs);
         self.scope.expose(fields);
         self.filter(load.input_filter.as_ref());
         let assigned = self.assignments(&load.assignments, std::slice::from_ref(&target));
-        filled.retain(|(column, _)| assigned.iter().all(|assigned| assigned.column.value != column.value));
-        filled.extend(assigned.iter().map(|assigned| (assigned.column, assigned.value)));
+        filled.retain(|(column, _)| {
+            assigned
+                .iter()
+                .all(|assigned| assigned.column.value != column.value)
+        });
+        filled.extend(
+            assigned
+                .iter()
+                .map(|assigned| (assigned.column, assigned.value)),
+        );
 
-        self.scope.set_aliases(filled.iter().map(|&(column, value)| Column { value, ..column }).collect());
+        self.scope.set_aliases(
+            filled
+                .iter()
+                .map(|&(column, value)| Column { value, ..column })
+                .collect(),
+        );
         self.scope.set_alias_rule(AliasRule::BeforeColumns);
         self.filter(load.filter.as_ref());
         let rows = self.rows_node();
-        self.analysis.write(target.id, filled.into_iter().map(|(column, value)| (column.value, value)), rows);
+        self.analysis.write(
+            target.id,
+            filled
+                .into_iter()
+                .map(|(column, value)| (column.value, value)),
+            rows,
+        );
         self.end_write(Vec::new(), true, 0);
     }
 
@@ -75,12 +101,20 @@ impl Walker<'_> {
         if load.fields.is_none() {
             for column in stored_columns(target) {
                 let value = self.field(inputs, (!column.is_unknown()).then_some(column.name));
-                fields.push(Column { value, stored: None, ..column });
+                fields.push(Column {
+                    value,
+                    stored: None,
+                    ..column
+                });
                 filled.push((column, value));
             }
             // Files that name their own fields may have more of them than the table has columns.
             if let (true, [input]) = (load.has_spare_fields, inputs) {
-                fields = input.columns.iter().map(|column| column.as_output()).collect();
+                fields = input
+                    .columns
+                    .iter()
+                    .map(|column| column.as_output())
+                    .collect();
             }
         }
         for &place in load.fields.iter().flatten().chain(&load.path_fields) {
@@ -112,10 +146,20 @@ impl Walker<'_> {
             return Some((self.target_column(target, field)?, value));
         }
         let column = self.column_among(&target.relation.columns, field)?;
-        let certainty = if target.is_known() { Certainty::Certain } else { Certainty::Assumed };
+        let certainty = if target.is_known() {
+            Certainty::Certain
+        } else {
+            Certainty::Assumed
+        };
         Some((
             column,
-            self.analysis.trace.value(None, [Input { certainty, ..Input::new(value, EdgeKind::Identity) }]),
+            self.analysis.trace.value(
+                None,
+                [Input {
+                    certainty,
+                    ..Input::new(value, EdgeKind::Identity)
+                }],
+            ),
         ))
     }
 
@@ -136,12 +180,18 @@ impl Walker<'_> {
                     }
                     None => input.listed().map(|column| column.value).collect(),
                 };
-                values.into_iter().for_each(|value| walker.take_in(value, EdgeKind::Identity));
+                values
+                    .into_iter()
+                    .for_each(|value| walker.take_in(value, EdgeKind::Identity));
             }
         })
     }
 }
 
 fn stored_columns(target: &Target) -> Vec<Column> {
-    target.relation.listed().filter(|column| column.presence != Presence::Generated).collect()
+    target
+        .relation
+        .listed()
+        .filter(|column| column.presence != Presence::Generated)
+        .collect()
 }

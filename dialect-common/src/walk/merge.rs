@@ -13,7 +13,9 @@ use crate::syntax::{Merge, MergeAction, MergeClause, MergeSides};
 
 impl Walker<'_> {
     pub(super) fn merge(&mut self, merge: &Merge) -> Relation {
-        let Some(target) = self.sole_target(&merge.table) else { return Relation::constant(Vec::new()) };
+        let Some(target) = self.sole_target(&merge.table) else {
+            return Relation::constant(Vec::new());
+        };
         self.rows().read(&target.relation);
         // `RETURNING *` gives the source's columns first.
         self.table(&merge.source);
@@ -41,8 +43,11 @@ impl Walker<'_> {
         after_source: Mark,
         walk: impl FnOnce(&mut Self) -> T,
     ) -> T {
-        let floor =
-            self.scope.set_floor(if sides == MergeSides::Target { after_source } else { Mark::default() });
+        let floor = self.scope.set_floor(if sides == MergeSides::Target {
+            after_source
+        } else {
+            Mark::default()
+        });
         if sides == MergeSides::Source {
             let end = self.scope.mark();
             self.scope.take_columns(after_source);
@@ -85,12 +90,16 @@ impl Walker<'_> {
                         || !target.is_known()
                         || !target.relation.columns.named(value.name.key, 0).is_empty()
                 };
-                let values = self
-                    .analysis
-                    .expand(&source.iter().filter(is_wanted).copied().collect::<Vec<_>>(), clause.place);
+                let values = self.analysis.expand(
+                    &source.iter().filter(is_wanted).copied().collect::<Vec<_>>(),
+                    clause.place,
+                );
                 self.fill_by_name(target, &values, clause.place)
             }
         };
-        filled.into_iter().map(|(column, value)| (column.value, value)).collect()
+        filled
+            .into_iter()
+            .map(|(column, value)| (column.value, value))
+            .collect()
     }
 }

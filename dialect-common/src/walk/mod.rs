@@ -136,7 +136,12 @@ impl<'a> Walker<'a> {
 
     /// Records that `what`, at `place`, is valid SQL whose lineage is not known.
     pub fn not_modelled(&mut self, what: &str, place: Place) {
-        self.analysis.diagnose(Category::NotModelled, None, format!("{what} is not analysed"), place);
+        self.analysis.diagnose(
+            Category::NotModelled,
+            None,
+            format!("{what} is not analysed"),
+            place,
+        );
     }
 
     /// Runs `walk` within a query of its own, which gives the columns that `walk` returns.
@@ -199,15 +204,21 @@ impl<'a> Walker<'a> {
     }
 
     fn population(&mut self) -> Node {
-        self.frames.last_mut().map_or(Node::CONSTANT, |frame| frame.rows.population(&mut self.analysis.trace))
+        self.frames.last_mut().map_or(Node::CONSTANT, |frame| {
+            frame.rows.population(&mut self.analysis.trace)
+        })
     }
 
     fn rows_node(&mut self) -> Node {
-        self.frames.last().map_or(Node::CONSTANT, |frame| frame.rows.node(&mut self.analysis.trace))
+        self.frames.last().map_or(Node::CONSTANT, |frame| {
+            frame.rows.node(&mut self.analysis.trace)
+        })
     }
 
     fn frame(&mut self) -> &mut Frame {
-        self.frames.last_mut().expect("clauses are walked only within a query")
+        self.frames
+            .last_mut()
+            .expect("clauses are walked only within a query")
     }
 
     fn in_clause(&mut self, clause: Clause) {
@@ -221,10 +232,15 @@ impl<'a> Walker<'a> {
     /// The key of a relation's name or alias.
     fn table_key(&mut self, ident: Ident) -> Symbol {
         let ignores_case = self.definitions.naming().ignore_table_case;
-        self.analysis.trace.symbols.label(&self.source.identifier(ident), ignores_case).key
+        self.analysis
+            .trace
+            .symbols
+            .label(&self.source.identifier(ident), ignores_case)
+            .key
     }
 
     fn unresolved(&mut self, reference: String, message: String, place: Place) {
-        self.analysis.diagnose(Category::Unresolved, Some(reference), message, place);
+        self.analysis
+            .diagnose(Category::Unresolved, Some(reference), message, place);
     }
 }

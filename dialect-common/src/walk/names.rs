@@ -25,10 +25,15 @@ pub(super) enum Meaning {
 impl Walker<'_> {
     /// What `name` means. If it means nothing, that is reported and the result is a constant.
     pub(super) fn meaning(&mut self, name: Name) -> Meaning {
-        let found = if name.parts == 1 { self.bare(name.first) } else { self.qualified(name) };
+        let found = if name.parts == 1 {
+            self.bare(name.first)
+        } else {
+            self.qualified(name)
+        };
         found.unwrap_or_else(|| {
             let shown = self.source.shown(name);
-            let lacks_table = name.parts > 1 && self.relations_named(name.prefix(name.parts - 1)).is_empty();
+            let lacks_table =
+                name.parts > 1 && self.relations_named(name.prefix(name.parts - 1)).is_empty();
             let message = match lacks_table {
                 true => format!(
                     "no relation `{}` is in scope for `{shown}`",
@@ -61,7 +66,8 @@ impl Walker<'_> {
             Expr::Star(name) => name,
             Expr::Name(name) if self.rules.resolution.whole_rows && name.parts == 1 => {
                 let key = self.label(name.first).key;
-                Some(name).filter(|_| !self.scope.column(key).is_some_and(|found| found.is_known()))?
+                Some(name)
+                    .filter(|_| !self.scope.column(key).is_some_and(|found| found.is_known()))?
             }
             _ => return None,
         };
@@ -74,9 +80,10 @@ impl Walker<'_> {
             return Node::CONSTANT;
         }
         let listed = columns.iter().filter(|column| column.is_listed());
-        self.analysis
-            .trace
-            .value(None, listed.map(|column| Input::new(column.value, EdgeKind::Transformation)))
+        self.analysis.trace.value(
+            None,
+            listed.map(|column| Input::new(column.value, EdgeKind::Transformation)),
+        )
     }
 
     /// The column `ident` among `columns`.
@@ -90,10 +97,16 @@ impl Walker<'_> {
         let key = self.table_key(qualifier.last());
         let (source, naming) = (self.source, *self.definitions.naming());
         let accepts = move |namespace: &[String]| {
-            let written = qualifier.places().rev().skip(1).map(|place| source.identifier(place));
+            let written = qualifier
+                .places()
+                .rev()
+                .skip(1)
+                .map(|place| source.identifier(place));
             written.zip(namespace.iter().rev()).all(|(written, part)| {
                 let is_caseless = naming.ignore_table_case
-                    || naming.caseless_schema.is_some_and(|schema| schema.eq_ignore_ascii_case(part));
+                    || naming
+                        .caseless_schema
+                        .is_some_and(|schema| schema.eq_ignore_ascii_case(part));
                 *part == written || (is_caseless && part.to_lowercase() == written.to_lowercase())
             })
         };
@@ -104,13 +117,25 @@ impl Walker<'_> {
         }
         // `TABLES.table_name`, from information_schema.tables.
         let lower = self.lower_case_key(qualifier.last());
-        let is_caseless =
-            |binding: &&Binding| binding.stored.as_ref().is_some_and(|name| naming.ignores_case(name));
-        self.scope.bindings(lower, accepts).filter(is_caseless).map(columns).collect()
+        let is_caseless = |binding: &&Binding| {
+            binding
+                .stored
+                .as_ref()
+                .is_some_and(|name| naming.ignores_case(name))
+        };
+        self.scope
+            .bindings(lower, accepts)
+            .filter(is_caseless)
+            .map(columns)
+            .collect()
     }
 
     pub(super) fn lower_case_key(&mut self, ident: Ident) -> lineage_core::symbol::Symbol {
-        self.analysis.trace.symbols.label(&self.source.identifier(ident), true).key
+        self.analysis
+            .trace
+            .symbols
+            .label(&self.source.identifier(ident), true)
+            .key
     }
 
     fn bare(&mut self, ident: Ident) -> Option<Meaning> {
@@ -135,20 +160,25 @@ impl Walker<'_> {
     /// `SELECT status FROM status`, where the table's columns are unknown.
     fn row_or_column(&mut self, row: Node, found: &Found, label: Label, ident: Ident) -> Node {
         // A function's unknown columns all come from its arguments, as its row does.
-        if found
-            .candidates
-            .iter()
-            .all(|column| column.unknown().is_some_and(|unknown| unknown.owner.is_none()))
-        {
+        if found.candidates.iter().all(|column| {
+            column
+                .unknown()
+                .is_some_and(|unknown| unknown.owner.is_none())
+        }) {
             return row;
         }
         let column = self.analysis.resolve(found, label, ident).value;
         let shown = self.source.identifier(ident).into_owned();
         let message = format!("`{shown}` could be a column or a whole row");
-        self.analysis.diagnose(Category::Ambiguous, Some(shown), message, ident);
-        let candidate =
-            |node| Input { certainty: Certainty::Ambiguous, ..Input::new(node, EdgeKind::Identity) };
-        self.analysis.trace.value(None, [column, row].map(candidate))
+        self.analysis
+            .diagnose(Category::Ambiguous, Some(shown), message, ident);
+        let candidate = |node| Input {
+            certainty: Certainty::Ambiguous,
+            ..Input::new(node, EdgeKind::Identity)
+        };
+        self.analysis
+            .trace
+            .value(None, [column, row].map(candidate))
     }
 
     fn qualified(&mut self, name: Name) -> Option<Meaning> {
@@ -157,7 +187,10 @@ impl Walker<'_> {
         for qualifiers in (fewest..=MAX_QUALIFIERS.min(name.parts - 1)).rev() {
             let relations = self.relations_named(name.prefix(qualifiers));
             let label = self.label(name.part(qualifiers));
-            if let Some(found) = relations.iter().find_map(|columns| Found::among(columns, label.key, 0)) {
+            if let Some(found) = relations
+                .iter()
+                .find_map(|columns| Found::among(columns, label.key, 0))
+            {
                 let column = self.analysis.resolve(&found, label, name.first);
                 return Some(if qualifiers + 1 == name.parts {
                     Meaning::Column(column)
@@ -173,7 +206,8 @@ impl Walker<'_> {
             // With unknown columns, `T.a` beside a relation t is more likely a slip than a struct.
             true => {
                 found.is_known()
-                    || !(names_relation || self.scope.bindings(label.key, |_| true).next().is_some())
+                    || !(names_relation
+                        || self.scope.bindings(label.key, |_| true).next().is_some())
             }
             // `FROM unnest(items) i`: the elements may be rows, whose fields `i.f` reads.
             false => {
@@ -191,7 +225,9 @@ impl Walker<'_> {
 
     fn field_of(&mut self, column: Column) -> Meaning {
         Meaning::Computed(
-            self.analysis.trace.value(None, [Input::new(column.value, EdgeKind::Transformation)]),
+            self.analysis
+                .trace
+                .value(None, [Input::new(column.value, EdgeKind::Transformation)]),
         )
     }
 }

@@ -44,12 +44,19 @@ impl Walker<'_> {
 
     /// `recursive` is the CTE that `query` defines, if it may read itself.
     pub(super) fn query_of(&mut self, query: &Query, recursive: Option<CteId>) -> Relation {
-        stack::deeper(|| self.with(query.with.as_ref(), |walker| walker.sorted(query, recursive)))
+        stack::deeper(|| {
+            self.with(query.with.as_ref(), |walker| {
+                walker.sorted(query, recursive)
+            })
+        })
     }
 
     /// The columns of one row of values, in which `t.*` stands for several.
     pub(super) fn row(&mut self, values: &[Spanned]) -> Vec<Column> {
-        let (mut columns, unnamed) = (Vec::with_capacity(values.len()), self.analysis.column_label(""));
+        let (mut columns, unnamed) = (
+            Vec::with_capacity(values.len()),
+            self.analysis.column_label(""),
+        );
         for value in values {
             if !self.spread(value, &mut columns) {
                 columns.push(Column::local(unnamed, self.value(value)));
@@ -80,7 +87,9 @@ impl Walker<'_> {
 
     fn body(&mut self, body: &Body, recursive: Option<CteId>) -> Relation {
         match body {
-            Body::Select(select) => self.within_query(|walker| walker.select(select, &Default::default())),
+            Body::Select(select) => {
+                self.within_query(|walker| walker.select(select, &Default::default()))
+            }
             Body::Values(rows) => self.within_query(|walker| walker.values(rows)),
             Body::SetOperation(first, arms) => self.set_operation(first, arms, recursive),
             Body::Nested(query) => self.query_of(query, recursive),
@@ -97,8 +106,10 @@ impl Walker<'_> {
             self.anchor(cte, &relation);
         }
         for run in arms.chunk_by(|a, b| a.op == b.op) {
-            let others: Vec<(Relation, Place)> =
-                run.iter().map(|arm| (self.body(&arm.body, None), arm.place)).collect();
+            let others: Vec<(Relation, Place)> = run
+                .iter()
+                .map(|arm| (self.body(&arm.body, None), arm.place))
+                .collect();
             let clause = std::mem::replace(&mut self.analysis.clause, Clause::SetOperation);
             relation = self.analysis.combine(run[0].op, &relation, &others);
             self.in_clause(clause);
@@ -109,14 +120,19 @@ impl Walker<'_> {
     fn values(&mut self, rows: &[ValuesRow]) -> Vec<Column> {
         self.in_clause(Clause::Values);
         let walked: Vec<Vec<Column>> = rows.iter().map(|row| self.row(&row.values)).collect();
-        let others = walked.iter().zip(rows).skip(1).map(|(columns, row)| (&columns[..], row.place));
+        let others = walked
+            .iter()
+            .zip(rows)
+            .skip(1)
+            .map(|(columns, row)| (&columns[..], row.place));
         let mut columns = self.analysis.stack(None, &walked[0], others);
         let (prefix, first) = self.rules.resolution.values_columns;
         for (index, column) in columns.iter_mut().enumerate() {
             *column = match column.is_unknown() {
                 true => column.as_output(),
                 false => Column::local(
-                    self.analysis.column_label(&format!("{prefix}{}", index + first)),
+                    self.analysis
+                        .column_label(&format!("{prefix}{}", index + first)),
                     column.value,
                 ),
             };
@@ -126,8 +142,11 @@ impl Walker<'_> {
 
     /// `SELECT a, b INTO @x, @y`.
     fn fill_variables(&mut self, relation: &Relation, variables: &[Place]) {
-        let slots = vec![Column::local(self.analysis.column_label(""), Node::CONSTANT); variables.len()];
-        let values = self.analysis.pair(&slots, &relation.columns, Fit::Exact, variables[0]);
+        let slots =
+            vec![Column::local(self.analysis.column_label(""), Node::CONSTANT); variables.len()];
+        let values = self
+            .analysis
+            .pair(&slots, &relation.columns, Fit::Exact, variables[0]);
         self.discard(relation);
         for (&variable, value) in variables.iter().zip(values) {
             // `INTO total` fills a routine's local variable, which is not `@total`.
@@ -140,7 +159,10 @@ impl Walker<'_> {
     /// `relation` is computed, but is neither returned nor stored.
     fn discard(&mut self, relation: &Relation) {
         self.analysis.evaluate(relation.rows);
-        relation.columns.iter().for_each(|column| self.analysis.evaluate(column.value));
+        relation
+            .columns
+            .iter()
+            .for_each(|column| self.analysis.evaluate(column.value));
     }
 
     /// A value that is computed outside any query, as in `SET @v = value`.

@@ -22,13 +22,18 @@ impl Walker<'_> {
             self.reject_bare_star(select);
         }
         let outputs = self.items(&select.items);
-        let grouped = select.group_by.as_ref().map(|group_by| self.group_by(group_by, &outputs));
+        let grouped = select
+            .group_by
+            .as_ref()
+            .map(|group_by| self.group_by(group_by, &outputs));
         self.frame().folds = false;
         if let Some(having) = &select.having {
             self.having(having, grouped.unwrap_or_default(), &outputs.as_aliases());
         }
         let having_folds = self.frame().folds;
-        if select.qualify.is_some() || !tail.order_by.is_empty() || matches!(select.distinct, Distinct::On(_))
+        if select.qualify.is_some()
+            || !tail.order_by.is_empty()
+            || matches!(select.distinct, Distinct::On(_))
         {
             self.scope.set_aliases(outputs.as_aliases());
         }
@@ -44,7 +49,9 @@ impl Walker<'_> {
                 let node = self.compared(Step::keywords(Op::Distinct), &outputs.columns);
                 self.rows().decide(EdgeKind::Distinct, node);
             }
-            Distinct::On(keys) => self.sort_keys(keys, &outputs.columns, Op::Distinct, EdgeKind::Distinct),
+            Distinct::On(keys) => {
+                self.sort_keys(keys, &outputs.columns, Op::Distinct, EdgeKind::Distinct)
+            }
         }
         self.tail(tail, &outputs.columns);
         self.grow_select(select, &outputs, having_folds, tail);
@@ -66,7 +73,11 @@ impl Walker<'_> {
         let rule = self.rules.resolution.aliases_in_having;
         if rule != AliasRule::Hidden {
             let grouped: HashSet<_> = visible.iter().map(|column| column.name.key).collect();
-            visible.extend(outputs.iter().filter(|column| !grouped.contains(&column.name.key)));
+            visible.extend(
+                outputs
+                    .iter()
+                    .filter(|column| !grouped.contains(&column.name.key)),
+            );
             self.scope.set_aliases(visible);
         }
         self.scope.set_alias_rule(rule);
@@ -74,8 +85,10 @@ impl Walker<'_> {
     }
 
     fn reject_bare_star(&mut self, select: &Select) {
-        if let Some(item) =
-            select.items.iter().find(|item| matches!(item.value.expr, Expr::Star(name) if name.parts == 0))
+        if let Some(item) = select
+            .items
+            .iter()
+            .find(|item| matches!(item.value.expr, Expr::Star(name) if name.parts == 0))
         {
             let message = "`*` has no relation to expand";
             self.analysis.diagnose(

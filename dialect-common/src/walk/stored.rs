@@ -26,22 +26,46 @@ pub(super) struct Target {
 
 impl Target {
     pub fn is_known(&self) -> bool {
-        !self.relation.columns.first().is_some_and(Column::is_unknown)
+        !self
+            .relation
+            .columns
+            .first()
+            .is_some_and(Column::is_unknown)
     }
 }
 
 impl Walker<'_> {
     /// What the name of a stored relation means. Reports a catalog that fails.
     pub fn resolve(&mut self, name: Name) -> Resolved {
-        if !self.analysis.afford(self.definitions.search_path.schemas.len()) {
-            let stored = self.source.with_parts(name, |parts| self.definitions.home(parts, false));
-            return Resolved { stored, columns: None, exists: false, error: None };
+        if !self
+            .analysis
+            .afford(self.definitions.search_path.schemas.len())
+        {
+            let stored = self
+                .source
+                .with_parts(name, |parts| self.definitions.home(parts, false));
+            return Resolved {
+                stored,
+                columns: None,
+                exists: false,
+                error: None,
+            };
         }
-        let resolved = self.source.with_parts(name, |parts| self.definitions.resolve(parts));
+        let resolved = self
+            .source
+            .with_parts(name, |parts| self.definitions.resolve(parts));
         if let Some(reason) = &resolved.error {
             let shown = self.source.shown(name);
-            let message = format!("the catalog could not describe `{shown}`: {}", secrets::redact(reason));
-            self.analysis.diagnose(Category::CatalogUnavailable, Some(shown), message, name.first);
+            let message = format!(
+                "the catalog could not describe `{shown}`: {}",
+                secrets::redact(reason)
+            );
+            self.analysis.diagnose(
+                Category::CatalogUnavailable,
+                Some(shown),
+                message,
+                name.first,
+            );
         }
         resolved
     }
@@ -61,7 +85,10 @@ impl Walker<'_> {
 
     /// Says that the statement is about to define `name`, whose columns are unknown if it then fails.
     pub fn creating(&mut self, name: Name, temporary: bool) {
-        self.defining.push(self.source.with_parts(name, |parts| self.definitions.home(parts, temporary)));
+        self.defining.push(
+            self.source
+                .with_parts(name, |parts| self.definitions.home(parts, temporary)),
+        );
     }
 
     /// As [`Walker::creating`], for a relation that exists.
@@ -77,7 +104,9 @@ impl Walker<'_> {
 
     /// The relation that `name` means, for a statement that does not need it to exist.
     pub fn resolve_quietly(&mut self, name: Name) -> Stored {
-        self.source.with_parts(name, |parts| self.definitions.resolve_quietly(parts)).stored
+        self.source
+            .with_parts(name, |parts| self.definitions.resolve_quietly(parts))
+            .stored
     }
 
     /// Drops tables or views with their partitions and, if it `cascades`, with the views that read them.
@@ -89,9 +118,15 @@ impl Walker<'_> {
             dropped.extend([stored].into_iter().chain(descendants));
         }
         if cascades {
-            views.extend(dropped.iter().flat_map(|stored| self.definitions.family.dependent_views(stored)));
+            views.extend(
+                dropped
+                    .iter()
+                    .flat_map(|stored| self.definitions.family.dependent_views(stored)),
+            );
         }
-        dropped.iter().for_each(|stored| self.change(stored, Action::Drop));
+        dropped
+            .iter()
+            .for_each(|stored| self.change(stored, Action::Drop));
         for view in views {
             if self.definitions.get(&view).exists {
                 self.change(&view, Action::DropDependent);
@@ -107,8 +142,15 @@ impl Walker<'_> {
 
     /// Records that the routine `name` is defined or dropped.
     pub fn change_routine(&mut self, name: Name, action: Action) {
-        let relation = self.source.with_parts(name, |parts| self.definitions.home(parts, false)).name;
-        let change = Change { relation, temporary: false, action };
+        let relation = self
+            .source
+            .with_parts(name, |parts| self.definitions.home(parts, false))
+            .name;
+        let change = Change {
+            relation,
+            temporary: false,
+            action,
+        };
         self.definitions.apply(&change);
         self.analysis.record(change);
     }
@@ -117,12 +159,23 @@ impl Walker<'_> {
     pub fn change_schema(&mut self, name: Name, to: Option<Name>) {
         let full = |name| {
             self.source.with_parts(name, |parts| {
-                self.definitions.naming().schema(&self.definitions.search_path, parts)
+                self.definitions
+                    .naming()
+                    .schema(&self.definitions.search_path, parts)
             })
         };
-        let action = to.map_or(Action::DropSchema, |to| Action::RenameSchema { to: full(to) });
-        let change = Change { relation: full(name), temporary: false, action };
-        self.definitions.members(&change.relation).iter().for_each(|member| self.mark_written(member));
+        let action = to.map_or(Action::DropSchema, |to| Action::RenameSchema {
+            to: full(to),
+        });
+        let change = Change {
+            relation: full(name),
+            temporary: false,
+            action,
+        };
+        self.definitions
+            .members(&change.relation)
+            .iter()
+            .for_each(|member| self.mark_written(member));
         self.definitions.apply(&change);
         self.analysis.record(change);
     }
@@ -132,8 +185,11 @@ impl Walker<'_> {
         if self.analysis.is_dry_run {
             return;
         }
-        let change =
-            Change { relation: stored.name.clone(), temporary: stored.storage == Storage::Temporary, action };
+        let change = Change {
+            relation: stored.name.clone(),
+            temporary: stored.storage == Storage::Temporary,
+            action,
+        };
         self.definitions.apply(&change);
         self.analysis.record(change);
         self.mark_written(stored);
@@ -147,7 +203,10 @@ impl Walker<'_> {
 
     pub(super) fn external(&mut self, location: &str) -> StoredId {
         let name = [secrets::redact(location)].into();
-        self.analysis.trace.relation(&Stored { name, storage: Storage::External })
+        self.analysis.trace.relation(&Stored {
+            name,
+            storage: Storage::External,
+        })
     }
 
     /// The stored relation `name`, even if a CTE has that name.
@@ -157,27 +216,48 @@ impl Walker<'_> {
         let rows = self.analysis.trace.leaf(id, Part::Rows);
         self.analysis.refer(rows, Mention::Name, name.first);
         let describe = || {
-            self.analysis.stored_relation(id, resolved.columns.as_deref(), self.rules.naming.system_columns)
+            self.analysis.stored_relation(
+                id,
+                resolved.columns.as_deref(),
+                self.rules.naming.system_columns,
+            )
         };
         let relation = self.stored.entry(id).or_insert_with(describe).clone();
         let key = match alias {
-            None if self.definitions.naming().ignores_case(&resolved.stored.name) => {
+            None if self
+                .definitions
+                .naming()
+                .ignores_case(&resolved.stored.name) =>
+            {
                 self.lower_case_key(name.last())
             }
             _ => self.table_key(alias.unwrap_or(name.last())),
         };
-        Target { id, relation, key, full_name: alias.is_none().then_some(resolved.stored.name) }
+        Target {
+            id,
+            relation,
+            key,
+            full_name: alias.is_none().then_some(resolved.stored.name),
+        }
     }
 
     pub(super) fn show_target(&mut self, target: &Target, list: &[Ident]) {
-        self.show(target.relation.columns.clone(), Some(target.key), target.full_name.clone(), list);
+        self.show(
+            target.relation.columns.clone(),
+            Some(target.key),
+            target.full_name.clone(),
+            list,
+        );
     }
 
     /// The column `ident` of `target`, whose value is its leaf.
     pub(super) fn target_column(&mut self, target: &Target, ident: Ident) -> Option<Column> {
         let column = self.column_among(&target.relation.columns, ident);
         if column.is_none() {
-            self.lacks_column(&format!("`{}`", self.analysis.trace.stored(target.id).name), ident);
+            self.lacks_column(
+                &format!("`{}`", self.analysis.trace.stored(target.id).name),
+                ident,
+            );
         }
         column
     }

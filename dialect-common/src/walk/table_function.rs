@@ -30,17 +30,27 @@ impl Walker<'_> {
     ) -> (Relation, Option<Ident>) {
         let (mut columns, mut arguments) = (Vec::new(), Vec::new());
         for function in functions {
-            let defined = if alias.defines { &alias.columns } else { &function.columns };
-            let scalar_name =
-                alias.name.filter(|_| functions.len() == 1 && self.rules.resolution.alias_names_scalar);
+            let defined = if alias.defines {
+                &alias.columns
+            } else {
+                &function.columns
+            };
+            let scalar_name = alias
+                .name
+                .filter(|_| functions.len() == 1 && self.rules.resolution.alias_names_scalar);
             arguments.push(self.table_function(function, defined, scalar_name, &mut columns));
         }
-        let all = self
-            .analysis
-            .trace
-            .value(None, arguments.into_iter().map(|node| Input::new(node, EdgeKind::Identity)));
+        let all = self.analysis.trace.value(
+            None,
+            arguments
+                .into_iter()
+                .map(|node| Input::new(node, EdgeKind::Identity)),
+        );
         // `unnest(items) z (p, q)`: only the list shows that the elements are rows.
-        let listed = alias.columns.len().saturating_sub(usize::from(has_ordinality));
+        let listed = alias
+            .columns
+            .len()
+            .saturating_sub(usize::from(has_ordinality));
         if let [only] = columns[..]
             && listed > 1
             && self.rules.resolution.whole_rows
@@ -60,15 +70,19 @@ impl Walker<'_> {
     /// JSON_TABLE or XMLTABLE.
     pub(super) fn document_table(&mut self, table: &DocumentTable) -> Relation {
         let step = Step::new(Op::TableFunction, table.head);
-        let document =
-            self.computed(Some(step), |walker| walker.gather_all(&table.args, EdgeKind::Transformation));
+        let document = self.computed(Some(step), |walker| {
+            walker.gather_all(&table.args, EdgeKind::Transformation)
+        });
         self.rows().decide(EdgeKind::Expand, document);
         let mut columns = Vec::with_capacity(table.columns.len());
         for (name, definition) in &table.columns {
-            let value = self.computed(Some(Step::new(Op::Expression, definition.tokens)), |walker| {
-                walker.take_in(document, EdgeKind::Transformation);
-                walker.gather(&definition.expr, EdgeKind::Transformation);
-            });
+            let value = self.computed(
+                Some(Step::new(Op::Expression, definition.tokens)),
+                |walker| {
+                    walker.take_in(document, EdgeKind::Transformation);
+                    walker.gather(&definition.expr, EdgeKind::Transformation);
+                },
+            );
             columns.push(Column::local(self.label(*name), value));
         }
         Relation::constant(columns)
@@ -76,13 +90,21 @@ impl Walker<'_> {
 
     /// What the call `expr` returns. The catalog and the script know better than the list of built-ins.
     pub(super) fn shape_of(&mut self, expr: &Expr) -> Shape {
-        let Expr::Call(call) = expr else { return Shape::Scalar };
-        let Callee::Written(name) = call.callee else { return Shape::Scalar };
+        let Expr::Call(call) = expr else {
+            return Shape::Scalar;
+        };
+        let Callee::Written(name) = call.callee else {
+            return Shape::Scalar;
+        };
         let built_in = self.built_in(name).map(|function| function.columns);
         if built_in == Some(FunctionColumns::PerArgument) && call.args.len() > 1 {
             return Shape::PerArgument;
         }
-        match (self.routine_columns(name, Some(call.args.len())), built_in, call.args.first()) {
+        match (
+            self.routine_columns(name, Some(call.args.len())),
+            built_in,
+            call.args.first(),
+        ) {
             (Some(shape), ..) => shape,
             (None, Some(FunctionColumns::PerArgument), Some(&Expr::Cast(_, array))) => {
                 self.shape_of_element(array)
@@ -106,26 +128,50 @@ impl Walker<'_> {
 
     /// The fields of a composite type or a table's row type, if they are known.
     pub fn type_columns(&mut self, data_type: Tokens) -> Option<Vec<String>> {
-        self.described_type(data_type).columns.filter(|fields| !fields.is_empty())
+        self.described_type(data_type)
+            .columns
+            .filter(|fields| !fields.is_empty())
     }
 
     /// What is known of a type, which may be a table's. A scalar has no columns.
     pub fn described_type(&mut self, data_type: Tokens) -> Routine {
-        let (first, last) = (self.source.word(data_type.start), self.source.word(data_type.end - 1));
+        let (first, last) = (
+            self.source.word(data_type.start),
+            self.source.word(data_type.end - 1),
+        );
         if matches!(last, "]" | ")" | "type")
             || (self.dialect.is_scalar_type(first) && self.source.word(data_type.start + 1) != ".")
         {
-            return Routine { columns: Some(Vec::new()), ..Routine::default() };
+            return Routine {
+                columns: Some(Vec::new()),
+                ..Routine::default()
+            };
         }
-        let name = Name { first: data_type.start, parts: (data_type.end - data_type.start).div_ceil(2) };
-        if name.tokens() != data_type || name.places().skip(1).any(|part| self.source.word(part - 1) != ".") {
+        let name = Name {
+            first: data_type.start,
+            parts: (data_type.end - data_type.start).div_ceil(2),
+        };
+        if name.tokens() != data_type
+            || name
+                .places()
+                .skip(1)
+                .any(|part| self.source.word(part - 1) != ".")
+        {
             return Routine::default();
         }
         self.source.with_parts(name, |parts| {
-            self.definitions.routine(parts, None).ok().flatten().unwrap_or_else(|| {
-                let table = self.definitions.resolve(parts);
-                Routine { columns: table.column_names(), rows_of: Some(table.stored), ..Routine::default() }
-            })
+            self.definitions
+                .routine(parts, None)
+                .ok()
+                .flatten()
+                .unwrap_or_else(|| {
+                    let table = self.definitions.resolve(parts);
+                    Routine {
+                        columns: table.column_names(),
+                        rows_of: Some(table.stored),
+                        ..Routine::default()
+                    }
+                })
         })
     }
 
@@ -137,26 +183,48 @@ impl Walker<'_> {
         scalar_name: Option<Ident>,
         columns: &mut Vec<Column>,
     ) -> Node {
-        let (call, step) = (&function.call.expr, Step::new(Op::TableFunction, function.call.tokens));
-        let args = if let Expr::Call(call) = call { &call.args[..] } else { std::slice::from_ref(call) };
-        let argument = |arg| self.computed(Some(step), |walker| walker.gather(arg, EdgeKind::Transformation));
+        let (call, step) = (
+            &function.call.expr,
+            Step::new(Op::TableFunction, function.call.tokens),
+        );
+        let args = if let Expr::Call(call) = call {
+            &call.args[..]
+        } else {
+            std::slice::from_ref(call)
+        };
+        let argument = |arg| {
+            self.computed(Some(step), |walker| {
+                walker.gather(arg, EdgeKind::Transformation)
+            })
+        };
         let arguments: Vec<Node> = args.iter().map(argument).collect();
-        let all = self
-            .analysis
-            .trace
-            .value(None, arguments.iter().map(|&node| Input::new(node, EdgeKind::Identity)));
+        let all = self.analysis.trace.value(
+            None,
+            arguments
+                .iter()
+                .map(|&node| Input::new(node, EdgeKind::Identity)),
+        );
         if let Expr::Call(call) = call {
             self.grow_call(call);
         }
         let own_name = self.label(name_of(function));
-        match if defined.is_empty() { self.shape_of(call) } else { Shape::Named(self.labels(defined)) } {
-            Shape::Scalar => {
-                columns.push(Column::local(scalar_name.map_or(own_name, |alias| self.label(alias)), all))
+        match if defined.is_empty() {
+            self.shape_of(call)
+        } else {
+            Shape::Named(self.labels(defined))
+        } {
+            Shape::Scalar => columns.push(Column::local(
+                scalar_name.map_or(own_name, |alias| self.label(alias)),
+                all,
+            )),
+            Shape::PerArgument => columns.extend(
+                arguments
+                    .into_iter()
+                    .map(|value| Column::local(own_name, value)),
+            ),
+            Shape::Named(names) => {
+                columns.extend(names.into_iter().map(|name| Column::local(name, all)))
             }
-            Shape::PerArgument => {
-                columns.extend(arguments.into_iter().map(|value| Column::local(own_name, value)))
-            }
-            Shape::Named(names) => columns.extend(names.into_iter().map(|name| Column::local(name, all))),
             Shape::Unknown => columns.push(self.analysis.unknown_columns(all, None)),
         }
         all
@@ -172,7 +240,10 @@ impl Walker<'_> {
     }
 
     fn routine_columns(&mut self, name: Name, arity: Option<usize>) -> Option<Shape> {
-        match self.source.with_parts(name, |parts| self.definitions.routine(parts, arity)) {
+        match self
+            .source
+            .with_parts(name, |parts| self.definitions.routine(parts, arity))
+        {
             Ok(routine) => Some(match routine?.columns {
                 Some(names) if names.is_empty() => Shape::Scalar,
                 Some(names) => self.named(names.iter().map(String::as_str)),
@@ -180,9 +251,16 @@ impl Walker<'_> {
             }),
             Err(reason) => {
                 let shown = self.source.shown(name);
-                let message =
-                    format!("the catalog could not describe `{shown}`: {}", crate::secrets::redact(&reason));
-                self.analysis.diagnose(Category::CatalogUnavailable, Some(shown), message, name.first);
+                let message = format!(
+                    "the catalog could not describe `{shown}`: {}",
+                    crate::secrets::redact(&reason)
+                );
+                self.analysis.diagnose(
+                    Category::CatalogUnavailable,
+                    Some(shown),
+                    message,
+                    name.first,
+                );
                 None
             }
         }

@@ -14,8 +14,11 @@ impl Walker<'_> {
         let assigned = self.assignments(&update.assignments, &targets);
         let rows = self.rows_node();
         for (index, target) in targets.iter().enumerate() {
-            let own: Vec<_> =
-                assigned.iter().filter(|assigned| assigned.target == index).map(Assigned::pair).collect();
+            let own: Vec<_> = assigned
+                .iter()
+                .filter(|assigned| assigned.target == index)
+                .map(Assigned::pair)
+                .collect();
             if targets.len() == 1 || !own.is_empty() {
                 self.analysis.write(target.id, own, rows);
             }
@@ -27,7 +30,11 @@ impl Walker<'_> {
     pub(super) fn delete(&mut self, delete: &Delete) -> Relation {
         let targets = self.search(&delete.search);
         self.in_clause(Clause::Target);
-        let mut written = if delete.targets.is_empty() { (0..targets.len()).collect() } else { Vec::new() };
+        let mut written = if delete.targets.is_empty() {
+            (0..targets.len()).collect()
+        } else {
+            Vec::new()
+        };
         for &name in &delete.targets {
             let named = self.targets_named(name, &targets);
             if named.is_empty() {
@@ -41,14 +48,18 @@ impl Walker<'_> {
             written.extend(named);
         }
         let rows = self.rows_node();
-        written.into_iter().for_each(|index| self.analysis.write(targets[index].id, [], rows));
+        written
+            .into_iter()
+            .for_each(|index| self.analysis.write(targets[index].id, [], rows));
         self.end_write(Vec::new(), false, 0);
         self.returning(delete.search.returning.as_ref(), targets.first())
     }
 
     /// The one table that a statement changes. It is stored, even if a CTE has its name.
     pub(super) fn sole_target(&mut self, table: &TableRef) -> Option<Target> {
-        let TableKind::Named(name, _) = table.kind else { return None };
+        let TableKind::Named(name, _) = table.kind else {
+            return None;
+        };
         self.in_clause(Clause::Target);
         Some(self.target(name, table.alias.name))
     }
@@ -56,7 +67,11 @@ impl Walker<'_> {
     /// Walks what picks the rows, and returns the tables that could be changed.
     fn search(&mut self, search: &Search) -> Vec<Target> {
         self.evaluate(&search.hints);
-        let sole = if let [table] = &search.tables[..] { self.sole_target(table) } else { None };
+        let sole = if let [table] = &search.tables[..] {
+            self.sole_target(table)
+        } else {
+            None
+        };
         let targets = match sole {
             Some(target) => {
                 self.rows().read(&target.relation);

@@ -36,7 +36,13 @@ impl LogFormat {
     pub const EXTENSIONS: [&str; 4] = ["jsonl", "ndjson", "csv", "tsv"];
 
     pub fn of(path: &Path) -> Self {
-        match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
+        match path
+            .extension()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .to_lowercase()
+            .as_str()
+        {
             "jsonl" | "ndjson" | "json" => Self::Jsonl,
             "csv" | "tsv" => Self::Csv,
             _ => Self::Sql,
@@ -102,7 +108,11 @@ impl Fields {
                 .next()
                 .transpose()?
                 .unwrap_or_default();
-            anyhow::Ok((delimiter, names.len(), self.layout(&names.iter().collect::<Vec<_>>())?))
+            anyhow::Ok((
+                delimiter,
+                names.len(),
+                self.layout(&names.iter().collect::<Vec<_>>())?,
+            ))
         });
         let (delimiter, width, layout) = layouts
             .into_iter()
@@ -113,19 +123,31 @@ impl Fields {
         let lag = u64::from(header.ends_with("\r\n"));
         let rows = reader(Cursor::new(header).chain(text), delimiter).into_records();
         for row in rows
-            .filter(|row| !row.as_ref().is_ok_and(|row| row.iter().all(|field| field.trim().is_empty())))
+            .filter(|row| {
+                !row.as_ref()
+                    .is_ok_and(|row| row.iter().all(|field| field.trim().is_empty()))
+            })
             .skip(1)
         {
             let row = row?;
             let mut entry = match row.len() == width {
                 true => entry(layout, &row.iter().collect::<Vec<_>>()),
-                false => Err(anyhow!("the row has {} fields, and the header has {width}", row.len())),
+                false => Err(anyhow!(
+                    "the row has {} fields, and the header has {width}",
+                    row.len()
+                )),
             };
             if let (Ok(Entry { query, .. }), b'\t') = (&mut entry, delimiter) {
                 query.sql = unescape(&query.sql);
             }
             let first = row.position().map_or(0, csv::Position::line) + lag;
-            visit((first, first + row.as_slice().trim_end().matches('\n').count() as u64), entry);
+            visit(
+                (
+                    first,
+                    first + row.as_slice().trim_end().matches('\n').count() as u64,
+                ),
+                entry,
+            );
         }
         Ok(())
     }
@@ -134,8 +156,10 @@ impl Fields {
         let Value::Object(fields) = serde_json::from_str(line)? else {
             bail!("the line is not a JSON object")
         };
-        let fields: Map<String, Value> =
-            fields.into_iter().filter(|(_, value)| value.is_string() || value.is_number()).collect();
+        let fields: Map<String, Value> = fields
+            .into_iter()
+            .filter(|(_, value)| value.is_string() || value.is_number())
+            .collect();
         let values: Vec<String> = fields
             .values()
             .map(|value| value.as_str().map_or_else(|| value.to_string(), Into::into))
@@ -150,40 +174,69 @@ impl Fields {
         let find = |wanted: &[&str]| {
             wanted.iter().find_map(|wanted| {
                 names.iter().position(|name| {
-                    name.trim().replace(' ', "_").eq_ignore_ascii_case(&wanted.replace(' ', "_"))
+                    name.trim()
+                        .replace(' ', "_")
+                        .eq_ignore_ascii_case(&wanted.replace(' ', "_"))
                 })
             })
         };
         let chosen = |name: &Option<String>, usual| match name {
-            Some(name) => find(&[name]).map(Some).ok_or_else(|| anyhow!("there is no field `{name}`")),
+            Some(name) => find(&[name])
+                .map(Some)
+                .ok_or_else(|| anyhow!("there is no field `{name}`")),
             None => Ok(find(usual)),
         };
         let query = chosen(&self.query_column, QUERY_FIELDS)?.ok_or_else(|| {
             anyhow!("there is no field named query, sql or stmt; name it with --query-column")
         })?;
         let count = chosen(&self.count_column, COUNT_FIELDS)?;
-        Ok(Layout { query, count, catalog: find(CATALOG_FIELDS), database: find(DATABASE_FIELDS) })
+        Ok(Layout {
+            query,
+            count,
+            catalog: find(CATALOG_FIELDS),
+            database: find(DATABASE_FIELDS),
+        })
     }
 }
 
 fn reader<R: Read>(text: R, delimiter: u8) -> csv::Reader<R> {
-    csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text)
+    csv::ReaderBuilder::new()
+        .delimiter(delimiter)
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(text)
 }
 
 /// `mysql --batch` and COPY write a field's line breaks, tabs and backslashes as escapes.
 fn unescape(field: &str) -> String {
-    let parts =
-        field.split("\\\\").map(|part| part.replace("\\n", "\n").replace("\\r", "\r").replace("\\t", "\t"));
+    let parts = field.split("\\\\").map(|part| {
+        part.replace("\\n", "\n")
+            .replace("\\r", "\r")
+            .replace("\\t", "\t")
+    });
     parts.collect::<Vec<_>>().join("\\")
 }
 
-fn entry(Layout { query, count, catalog, database }: Layout, values: &[&str]) -> Result<Entry> {
+fn entry(
+    Layout {
+        query,
+        count,
+        catalog,
+        database,
+    }: Layout,
+    values: &[&str],
+) -> Result<Entry> {
     let field = |index: Option<usize>| {
-        index.map(|index| values[index].trim()).filter(|value| !matches!(*value, "" | "NULL" | "\\N"))
+        index
+            .map(|index| values[index].trim())
+            .filter(|value| !matches!(*value, "" | "NULL" | "\\N"))
     };
     // `1,234` and `1.234` mean different numbers in different places.
-    let times = field(count).map_or(Ok(1), |count| count.strip_suffix(".0").unwrap_or(count).parse());
-    let times = times.map_err(|_| anyhow!("the count is not a whole number written with digits alone"))?;
+    let times = field(count).map_or(Ok(1), |count| {
+        count.strip_suffix(".0").unwrap_or(count).parse()
+    });
+    let times =
+        times.map_err(|_| anyhow!("the count is not a whole number written with digits alone"))?;
     // Early versions of StarRocks log `default_cluster:shop`.
     let database = field(database).map(|name| name.trim_start_matches("default_cluster:").into());
     let query = Query {

@@ -19,7 +19,12 @@ use crate::{Verdict, input};
 #[derive(clap::Args)]
 pub struct Args {
     /// A SQLite file, or a postgres:// URL for a store that many share
-    #[arg(long, global = true, value_name = "FILE|URL", default_value = "lineage-usage.db")]
+    #[arg(
+        long,
+        global = true,
+        value_name = "FILE|URL",
+        default_value = "lineage-usage.db"
+    )]
     store: String,
     #[command(subcommand)]
     command: Command,
@@ -66,20 +71,29 @@ enum Command {
 pub fn run(Args { store, command }: &Args) -> Result<Verdict> {
     match command {
         Command::Record(args) => return record::run(args, store),
-        Command::Related { column, depth, format } => {
-            related(&mut Store::open(store)?, column, *depth, *format)?
-        }
-        Command::Age { factor } => {
-            style::print(&format!("Removed {}.\n", counted(Store::open(store)?.age(*factor)?, "edge")))?
-        }
+        Command::Related {
+            column,
+            depth,
+            format,
+        } => related(&mut Store::open(store)?, column, *depth, *format)?,
+        Command::Age { factor } => style::print(&format!(
+            "Removed {}.\n",
+            counted(Store::open(store)?.age(*factor)?, "edge")
+        ))?,
         Command::Forget { column } => {
             let mut store = Store::open(store)?;
             let column = find(&mut store, column)?;
-            style::print(&format!("Removed {} of {column}.\n", counted(store.forget(&column)?, "edge")))?;
+            style::print(&format!(
+                "Removed {} of {column}.\n",
+                counted(store.forget(&column)?, "edge")
+            ))?;
         }
-        Command::Export { file } => style::unless_closed(export(&mut Store::open(store)?, file.as_deref()))?,
+        Command::Export { file } => {
+            style::unless_closed(export(&mut Store::open(store)?, file.as_deref()))?
+        }
         Command::Import { file } => {
-            let edges = read_edges(file).with_context(|| format!("cannot import {}", file.display()))?;
+            let edges =
+                read_edges(file).with_context(|| format!("cannot import {}", file.display()))?;
             Store::create(store)?.import(&edges)?;
             style::print(&format!("Imported {}.\n", counted(edges.len(), "edge")))?;
         }
@@ -95,14 +109,28 @@ fn related(store: &mut Store, column: &str, depth: usize, format: TextOrJson) ->
         score: f64,
     }
     let seed = find(store, column)?;
-    let scores = store.propagate(&[seed], Propagation { depth, ..Propagation::default() })?;
+    let scores = store.propagate(
+        &[seed],
+        Propagation {
+            depth,
+            ..Propagation::default()
+        },
+    )?;
     if let TextOrJson::Text = format {
         return style::print(
-            &scores.iter().map(|(column, score)| format!("{score:.3}  {column}\n")).collect::<String>(),
+            &scores
+                .iter()
+                .map(|(column, score)| format!("{score:.3}  {column}\n"))
+                .collect::<String>(),
         );
     }
-    let columns: Vec<Scored> =
-        scores.into_iter().map(|(column, score)| Scored { column: column.into(), score }).collect();
+    let columns: Vec<Scored> = scores
+        .into_iter()
+        .map(|(column, score)| Scored {
+            column: column.into(),
+            score,
+        })
+        .collect();
     style::print_json(&serde_json::json!({"columns": columns}))
 }
 
@@ -113,13 +141,29 @@ fn find(store: &mut Store, name: &str) -> Result<ColumnKey> {
         .unwrap_or_else(|| name.split('.').map(Into::into).collect());
     let spell = |key: ColumnKey| {
         let endpoint = key.endpoint();
-        let relation = endpoint.relation.iter().flat_map(|name| name.parts().to_vec());
-        (relation.chain(endpoint.column.iter().map(ToString::to_string)).collect::<Vec<String>>(), key)
+        let relation = endpoint
+            .relation
+            .iter()
+            .flat_map(|name| name.parts().to_vec());
+        (
+            relation
+                .chain(endpoint.column.iter().map(ToString::to_string))
+                .collect::<Vec<String>>(),
+            key,
+        )
     };
     let known: Vec<(Vec<String>, ColumnKey)> = store.columns()?.into_iter().map(spell).collect();
-    let lower = |parts: &[String]| parts.iter().map(|part| part.to_lowercase()).collect::<Vec<_>>();
+    let lower = |parts: &[String]| {
+        parts
+            .iter()
+            .map(|part| part.to_lowercase())
+            .collect::<Vec<_>>()
+    };
     let suffix = lower(&parts);
-    let mut found: Vec<_> = known.iter().filter(|(full, _)| lower(full).ends_with(&suffix)).collect();
+    let mut found: Vec<_> = known
+        .iter()
+        .filter(|(full, _)| lower(full).ends_with(&suffix))
+        .collect();
     let fit = |full: &[String]| (full.ends_with(&parts), full.len() == parts.len());
     let best = found.iter().map(|(full, _)| fit(full)).max();
     found.retain(|(full, _)| Some(fit(full)) == best);
@@ -138,7 +182,8 @@ fn export(store: &mut Store, file: Option<&Path>) -> Result<()> {
     let mut out: Box<dyn Write> = match file.filter(|file| *file != Path::new("-")) {
         // The file could be the store itself, or an earlier export.
         Some(file) => Box::new(io::BufWriter::new(
-            std::fs::File::create_new(file).with_context(|| format!("cannot create {}", file.display()))?,
+            std::fs::File::create_new(file)
+                .with_context(|| format!("cannot create {}", file.display()))?,
         )),
         None => Box::new(style::for_programs()),
     };
@@ -149,7 +194,8 @@ fn export(store: &mut Store, file: Option<&Path>) -> Result<()> {
 fn read_edges(file: &Path) -> Result<Vec<Edge>> {
     let mut edges = Vec::new();
     for (number, line) in input::numbered_lines(Encoding::default().decode(input::open(file)?)) {
-        let edge = input::from_json(&line?).and_then(|edge: Edge| Ok(edge.check().map(|()| edge)?));
+        let edge =
+            input::from_json(&line?).and_then(|edge: Edge| Ok(edge.check().map(|()| edge)?));
         edges.push(edge.with_context(|| format!("line {number}"))?);
     }
     Ok(edges)

@@ -54,12 +54,21 @@ pub fn run(args: &Args, location: &str) -> Result<Verdict> {
     let input = args.options.open()?;
     let (mut store, mut report) = (Store::create(location)?, Report::new());
     let (mut session, dialect) = (input.session(&mut report)?, input.analyzer.dialect());
-    let mut tally =
-        Tally { sightings: Sightings::new(dialect != Dialect::Postgres), statements: 0, faults: 0 };
+    let mut tally = Tally {
+        sightings: Sightings::new(dialect != Dialect::Postgres),
+        statements: 0,
+        faults: 0,
+    };
     session.stream_files(&scripts, |statement, _| {
         tally.add(
             &statement,
-            || format!("{}:{}", statement.file.as_deref().unwrap_or_default(), statement.span.line),
+            || {
+                format!(
+                    "{}:{}",
+                    statement.file.as_deref().unwrap_or_default(),
+                    statement.span.line
+                )
+            },
             1,
             1,
         );
@@ -71,8 +80,11 @@ pub fn run(args: &Args, location: &str) -> Result<Verdict> {
         read.with_context(|| format!("cannot read {}", path.display()))?;
     }
     let fails = tally.faults > 0 && (args.strict || tally.statements == 0);
-    let unread =
-        if tally.faults > 0 { format!(" {} could not be read.", tally.faults) } else { String::new() };
+    let unread = if tally.faults > 0 {
+        format!(" {} could not be read.", tally.faults)
+    } else {
+        String::new()
+    };
     if fails {
         style::print(&format!("Recorded nothing.{unread}\n"))?;
     } else {
@@ -113,7 +125,10 @@ impl Args {
         dialect: Dialect,
         tally: &mut Tally,
     ) -> Result<()> {
-        let (text, mut batch) = (self.options.encoding.decode(input::open(path)?), Batch::new());
+        let (text, mut batch) = (
+            self.options.encoding.decode(input::open(path)?),
+            Batch::new(),
+        );
         let mut visit = |lines, entry: Result<Entry>| match entry {
             Err(reason) => tally.fault(&place(path, lines), &reason.to_string(), 1),
             Ok(Entry { mut query, times }) => {
@@ -141,17 +156,36 @@ impl Tally {
         let mut queries: Vec<_> = batch.into_iter().collect();
         queries.sort_unstable_by_key(|(_, (line, ..))| *line);
         let analyze = |session: &mut Session, (query, _): &(Query, _)| {
-            session.analyze_apart(&query.sql, query.catalog.as_deref(), query.database.as_deref())
+            session.analyze_apart(
+                &query.sql,
+                query.catalog.as_deref(),
+                query.database.as_deref(),
+            )
         };
-        let results: Vec<_> =
-            queries.par_iter().with_min_len(256).map_init(|| session.clone(), analyze).collect();
+        let results: Vec<_> = queries
+            .par_iter()
+            .with_min_len(256)
+            .map_init(|| session.clone(), analyze)
+            .collect();
         for (lineage, (_, (lines, rows, times))) in results.iter().zip(&queries) {
-            lineage.iter().for_each(|statement| self.add(statement, || place(path, *lines), *rows, *times));
+            lineage
+                .iter()
+                .for_each(|statement| self.add(statement, || place(path, *lines), *rows, *times));
         }
     }
 
-    fn add(&mut self, statement: &Statement, place: impl FnOnce() -> String, rows: usize, times: u64) {
-        match statement.diagnostics.last().filter(|_| statement.status == Status::Failed) {
+    fn add(
+        &mut self,
+        statement: &Statement,
+        place: impl FnOnce() -> String,
+        rows: usize,
+        times: u64,
+    ) {
+        match statement
+            .diagnostics
+            .last()
+            .filter(|_| statement.status == Status::Failed)
+        {
             Some(diagnostic) => self.fault(&place(), &diagnostic.message, rows),
             None => {
                 self.sightings.add(statement, times);
@@ -162,7 +196,12 @@ impl Tally {
 
     fn fault(&mut self, place: &str, message: &str, rows: usize) {
         if self.faults < SHOWN_FAULTS {
-            anstream::eprintln!("{}: {}: {}", WARNING.paint("warning"), Printable(place), Printable(message));
+            anstream::eprintln!(
+                "{}: {}: {}",
+                WARNING.paint("warning"),
+                Printable(place),
+                Printable(message)
+            );
         }
         self.faults += rows;
     }

@@ -14,8 +14,12 @@ fn events(args: &str, input: &str) -> Vec<Value> {
 
 #[test]
 fn openlineage_has_both_facets_and_conventional_names() {
-    let sql = "CREATE TABLE n AS SELECT sum(a) AS s FROM t WHERE b > 0; COPY n TO 's3://bucket/out.csv'";
-    let events = events("-d postgres --namespace postgres://me:hunter2@db:5432 --database shop -", sql);
+    let sql =
+        "CREATE TABLE n AS SELECT sum(a) AS s FROM t WHERE b > 0; COPY n TO 's3://bucket/out.csv'";
+    let events = events(
+        "-d postgres --namespace postgres://me:hunter2@db:5432 --database shop -",
+        sql,
+    );
     let input = |field, kind, subtype, text| json!([{"namespace": "postgres://db:5432", "name": "shop.public.t", "field": field, "transformations": [{"type": kind, "subtype": subtype, "description": text}]}]);
     let facets = &events[0]["outputs"][0]["facets"];
     assert_eq!(facets["schema"]["fields"][0]["name"], "s");
@@ -23,9 +27,15 @@ fn openlineage_has_both_facets_and_conventional_names() {
         facets["columnLineage"]["fields"]["s"]["inputFields"],
         input("a", "DIRECT", "AGGREGATION", "sum(a)")
     );
-    assert_eq!(facets["columnLineage"]["dataset"], input("b", "INDIRECT", "FILTER", "b > 0"));
+    assert_eq!(
+        facets["columnLineage"]["dataset"],
+        input("b", "INDIRECT", "FILTER", "b > 0")
+    );
     let file = &events[1]["outputs"][0];
-    assert_eq!([&file["namespace"], &file["name"]], ["s3://bucket", "out.csv"]);
+    assert_eq!(
+        [&file["namespace"], &file["name"]],
+        ["s3://bucket", "out.csv"]
+    );
 }
 
 #[test]
@@ -43,20 +53,38 @@ fn openlineage_is_valid() {
         if name != "OpenLineage" {
             own["$defs"]["event"] = schema("OpenLineage");
         }
-        jsonschema::options().should_validate_formats(true).build(&own).unwrap()
+        jsonschema::options()
+            .should_validate_formats(true)
+            .build(&own)
+            .unwrap()
     };
-    let [event, lineage, fields] =
-        ["OpenLineage", "ColumnLineageDatasetFacet", "SchemaDatasetFacet"].map(validator);
+    let [event, lineage, fields] = [
+        "OpenLineage",
+        "ColumnLineageDatasetFacet",
+        "SchemaDatasetFacet",
+    ]
+    .map(validator);
     let all = [
         events("-d postgres fixtures/warehouse", ""),
-        events("-d starrocks --schema fixtures/schema.sql fixtures/starrocks", ""),
+        events(
+            "-d starrocks --schema fixtures/schema.sql fixtures/starrocks",
+            "",
+        ),
     ]
     .concat();
     assert!(all.len() > 15);
     for one in &all {
         event.validate(one).unwrap();
-        for dataset in one["inputs"].as_array().unwrap().iter().chain(one["outputs"].as_array().unwrap()) {
-            lineage.validate(&dataset["facets"]).and(fields.validate(&dataset["facets"])).unwrap();
+        for dataset in one["inputs"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .chain(one["outputs"].as_array().unwrap())
+        {
+            lineage
+                .validate(&dataset["facets"])
+                .and(fields.validate(&dataset["facets"]))
+                .unwrap();
         }
     }
     assert!(!lineage.is_valid(&json!({"columnLineage": {"fields": {}}})));
@@ -64,13 +92,22 @@ fn openlineage_is_valid() {
 
 #[test]
 fn names_stay_text_in_every_drawing() {
-    for (format, escaped) in
-        [("dot", "&#60;/script&#62;"), ("mermaid", "#60;#47;script#62;"), ("html", r"\u003c/script>")]
-    {
+    for (format, escaped) in [
+        ("dot", "&#60;/script&#62;"),
+        ("mermaid", "#60;#47;script#62;"),
+        ("html", r"\u003c/script>"),
+    ] {
         let page = run(&format!("analyze -d postgres --format {format} -"), HOSTILE).out;
-        assert!(page.contains(escaped) && !page.contains("<b>v") && !page.contains("\"</script>"), "{page}");
+        assert!(
+            page.contains(escaped) && !page.contains("<b>v") && !page.contains("\"</script>"),
+            "{page}"
+        );
     }
-    assert!(run("impact -d postgres --format mermaid t -", HOSTILE).out.contains(r##"["#34;#93;"]"##));
+    assert!(
+        run("impact -d postgres --format mermaid t -", HOSTILE)
+            .out
+            .contains(r##"["#34;#93;"]"##)
+    );
 }
 
 #[test]
@@ -80,7 +117,20 @@ fn a_drawing_by_table_has_one_arrow_for_two_tables() {
         "INSERT INTO w (x, y) SELECT a, b FROM t WHERE a IN (SELECT c FROM u)",
     )
     .out;
-    let lines: Vec<&str> =
-        chart.lines().map(str::trim).filter(|line| !line.starts_with("linkStyle")).collect();
-    assert_eq!(lines, ["flowchart LR", r#"r0["t"]"#, r#"r1["u"]"#, r#"r2["w"]"#, "r0 --> r2", "r1 -.-> r2"]);
+    let lines: Vec<&str> = chart
+        .lines()
+        .map(str::trim)
+        .filter(|line| !line.starts_with("linkStyle"))
+        .collect();
+    assert_eq!(
+        lines,
+        [
+            "flowchart LR",
+            r#"r0["t"]"#,
+            r#"r1["u"]"#,
+            r#"r2["w"]"#,
+            "r0 --> r2",
+            "r1 -.-> r2"
+        ]
+    );
 }

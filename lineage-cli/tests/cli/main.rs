@@ -24,17 +24,26 @@ struct Run {
 
 impl Run {
     fn json(&self) -> Value {
-        serde_json::from_str(&self.out).unwrap_or_else(|error| panic!("{error}: {}{}", self.out, self.err))
+        serde_json::from_str(&self.out)
+            .unwrap_or_else(|error| panic!("{error}: {}{}", self.out, self.err))
     }
 }
 
 /// Runs `lineage` in `folder`, with the words of `args` and with `input` on standard input.
 fn run_in(folder: impl AsRef<Path>, args: &str, input: impl Into<Vec<u8>>) -> Run {
     let mut command = Command::new(env!("CARGO_BIN_EXE_lineage"));
-    let output =
-        command.current_dir(folder).args(args.split_whitespace()).write_stdin(input).output().unwrap();
+    let output = command
+        .current_dir(folder)
+        .args(args.split_whitespace())
+        .write_stdin(input)
+        .output()
+        .unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    Run { code: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
+    Run {
+        code: output.status.code().unwrap(),
+        out: text(output.stdout),
+        err: text(output.stderr),
+    }
 }
 
 fn run(args: &str, input: impl Into<Vec<u8>>) -> Run {

@@ -16,16 +16,29 @@ t.a
 
 Its values reach 2 columns in 2 relations. It decides rows in 1 relation.
 ";
-    assert_eq!(run_in(&folder, "impact -d mysql t.a m.sql", "").out, expected);
+    assert_eq!(
+        run_in(&folder, "impact -d mysql t.a m.sql", "").out,
+        expected
+    );
 }
 
 #[test]
 fn origin_stops_at_the_depth() {
-    let answer =
-        run("origin -d postgres --depth 1 --format json Top_Customers.TIER fixtures/warehouse", "").json();
-    let [only] = &answer["columns"].as_array().unwrap()[..] else { panic!("{answer}") };
+    let answer = run(
+        "origin -d postgres --depth 1 --format json Top_Customers.TIER fixtures/warehouse",
+        "",
+    )
+    .json();
+    let [only] = &answer["columns"].as_array().unwrap()[..] else {
+        panic!("{answer}")
+    };
     assert_eq!(
-        json!([only["relation"], only["column"], only["depth"], only["through"]]),
+        json!([
+            only["relation"],
+            only["column"],
+            only["depth"],
+            only["through"]
+        ]),
         json!([["public", "customer_value"], "revenue", 1, "value"])
     );
 }
@@ -48,7 +61,9 @@ fn an_answer_names_the_bodies_that_mention_the_column() {
         "SELECT a FROM t; CREATE PROCEDURE p() SELECT a FROM t; CREATE PROCEDURE q() SELECT 1",
     );
     assert_eq!(
-        run.out.matches("the procedure's body is not analysed; it may use t.a").count(),
+        run.out
+            .matches("the procedure's body is not analysed; it may use t.a")
+            .count(),
         1,
         "{}",
         run.out
@@ -58,7 +73,10 @@ fn an_answer_names_the_bodies_that_mention_the_column() {
 #[test]
 fn check_leaves_the_migration_out_of_the_project() {
     let folder = folder(&[
-        ("a.sql", "CREATE TABLE t (a int, b int);\nCREATE VIEW v AS SELECT a FROM t"),
+        (
+            "a.sql",
+            "CREATE TABLE t (a int, b int);\nCREATE VIEW v AS SELECT a FROM t",
+        ),
         ("drop.sql", "ALTER TABLE t DROP a"),
     ]);
     let run = run_in(&folder, "check -d postgres --format json drop.sql .", "");
@@ -67,13 +85,17 @@ fn check_leaves_the_migration_out_of_the_project() {
         "cause": {"relation": ["public", "t"], "column": "a"}, "message": "names public.t.a, which is dropped",
     }]);
     assert_eq!((run.code, &run.json()["findings"]), (1, &expected));
-    assert_eq!(run_in(&folder, "check -d postgres - a.sql", "ALTER TABLE t DROP b").code, 0);
+    assert_eq!(
+        run_in(&folder, "check -d postgres - a.sql", "ALTER TABLE t DROP b").code,
+        0
+    );
 }
 
 #[test]
 fn diff_exits_1_on_a_difference_and_keeps_names_out_of_markdown() {
-    let view =
-        |number| format!("CREATE VIEW v AS SELECT a || '`{number}' AS x FROM t; CREATE VIEW w AS TABLE v");
+    let view = |number| {
+        format!("CREATE VIEW v AS SELECT a || '`{number}' AS x FROM t; CREATE VIEW w AS TABLE v")
+    };
     let folder = folder(&[("old/v.sql", &view(1)), ("new/v.sql", &view(2))]);
     assert_eq!(run_in(&folder, "diff -d postgres old old", "").code, 0);
     let run = run_in(&folder, "diff -d postgres --format markdown old new", "");
@@ -96,27 +118,61 @@ fn refresh_classes_compose_down_to_the_base_tables() {
     let of_t = |model: &serde_json::Value| {
         format!("{}:{}", model["relation"][1], model["bases"][0]["class"]).replace('"', "")
     };
-    let classes: Vec<String> = answer["models"].as_array().unwrap().iter().map(of_t).collect();
-    assert_eq!(classes.join(" "), "d:merge f:append j:grow p:grow s:merge w:recompute y:append z:recompute");
+    let classes: Vec<String> = answer["models"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(of_t)
+        .collect();
+    assert_eq!(
+        classes.join(" "),
+        "d:merge f:append j:grow p:grow s:merge w:recompute y:append z:recompute"
+    );
 }
 
 #[test]
 fn a_model_is_as_weak_as_what_it_is_built_on() {
     for (sql, class) in [
-        ("CREATE VIEW d AS SELECT current_date AS d; SELECT a FROM t JOIN d ON b = d.d", "recompute"),
-        ("CREATE VIEW d AS SELECT mystery() AS d; SELECT a FROM t JOIN d ON b = d.d", "recompute"),
-        ("CREATE FUNCTION lower(int) RETURNS int RETURN random(); SELECT lower(a) FROM t", "recompute"),
-        ("INSERT INTO t (a) VALUES (now()); SELECT a FROM t", "append"),
-        ("CREATE VIEW l AS TABLE t; CREATE VIEW r AS TABLE t; TABLE l UNION ALL TABLE r", "append"),
+        (
+            "CREATE VIEW d AS SELECT current_date AS d; SELECT a FROM t JOIN d ON b = d.d",
+            "recompute",
+        ),
+        (
+            "CREATE VIEW d AS SELECT mystery() AS d; SELECT a FROM t JOIN d ON b = d.d",
+            "recompute",
+        ),
+        (
+            "CREATE FUNCTION lower(int) RETURNS int RETURN random(); SELECT lower(a) FROM t",
+            "recompute",
+        ),
+        (
+            "INSERT INTO t (a) VALUES (now()); SELECT a FROM t",
+            "append",
+        ),
+        (
+            "CREATE VIEW l AS TABLE t; CREATE VIEW r AS TABLE t; TABLE l UNION ALL TABLE r",
+            "append",
+        ),
         (
             "INSERT INTO m (a) VALUES (1); INSERT INTO m (a) SELECT a FROM t; SELECT count(*) FROM m",
             "recompute",
         ),
-        ("INSERT INTO m TABLE t; INSERT INTO n TABLE m; INSERT INTO m TABLE n; TABLE n", "recompute"),
+        (
+            "INSERT INTO m TABLE t; INSERT INTO n TABLE m; INSERT INTO m TABLE n; TABLE n",
+            "recompute",
+        ),
     ] {
         let answer = run("incremental -d postgres --format json -", sql).json();
-        let query = answer["models"].as_array().unwrap().iter().find(|model| model["relation"][1].is_null());
-        let base = query.unwrap()["bases"].as_array().unwrap().iter().find(|base| base["relation"][1] == "t");
+        let query = answer["models"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|model| model["relation"][1].is_null());
+        let base = query.unwrap()["bases"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .find(|base| base["relation"][1] == "t");
         assert_eq!(base.unwrap()["class"], class, "{sql}");
     }
 }
@@ -134,9 +190,17 @@ fn incremental_is_a_gate() {
         ),
         ("", "SELECT rand() FROM t", 0),
         ("--deny-nondeterminism", "SELECT rand() FROM t", 1),
-        ("--deny-nondeterminism", "INSERT INTO t (a) VALUES (now())", 1),
+        (
+            "--deny-nondeterminism",
+            "INSERT INTO t (a) VALUES (now())",
+            1,
+        ),
     ] {
-        assert_eq!(run(&format!("incremental -d mysql {options} -"), sql).code, code, "{options} {sql}");
+        assert_eq!(
+            run(&format!("incremental -d mysql {options} -"), sql).code,
+            code,
+            "{options} {sql}"
+        );
     }
 }
 
@@ -157,16 +221,29 @@ fn a_drawing_of_classes_has_labels_as_well_as_colours() {
 #[test]
 fn a_migration_among_the_schema_has_not_run() {
     let view = "CREATE TABLE t (a int); CREATE VIEW v AS SELECT a FROM t";
-    let folder = folder(&[("s/V1.sql", view), ("s/V2.sql", "DROP TABLE t CASCADE"), ("q.sql", "SELECT 1")]);
-    assert_eq!(run_in(&folder, "check -d postgres s/V2.sql --schema s q.sql", "").code, 1);
+    let folder = folder(&[
+        ("s/V1.sql", view),
+        ("s/V2.sql", "DROP TABLE t CASCADE"),
+        ("q.sql", "SELECT 1"),
+    ]);
+    assert_eq!(
+        run_in(&folder, "check -d postgres s/V2.sql --schema s q.sql", "").code,
+        1
+    );
 }
 
 #[test]
 fn a_closed_pipe_does_not_pass_a_gate() {
-    let folder = folder(&[("v.sql", "CREATE VIEW v AS SELECT a FROM t"), ("drop.sql", "DROP TABLE t")]);
+    let folder = folder(&[
+        ("v.sql", "CREATE VIEW v AS SELECT a FROM t"),
+        ("drop.sql", "DROP TABLE t"),
+    ]);
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
     let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_lineage"));
-    command.current_dir(&folder).args(["check", "-d", "mysql", "drop.sql", "v.sql"]).stdout(writer);
+    command
+        .current_dir(&folder)
+        .args(["check", "-d", "mysql", "drop.sql", "v.sql"])
+        .stdout(writer);
     assert_eq!(command.status().unwrap().code(), Some(1));
 }

@@ -24,7 +24,10 @@ fn real_output_is_valid() {
             "",
         )
         .json();
-        let errors: Vec<String> = validator.iter_errors(&output).map(|error| error.to_string()).collect();
+        let errors: Vec<String> = validator
+            .iter_errors(&output)
+            .map(|error| error.to_string())
+            .collect();
         assert_eq!(errors, [""; 0]);
         output["statements"][0]["kind"] = json!("none");
         assert!(!validator.is_valid(&output));

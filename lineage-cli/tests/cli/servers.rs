@@ -12,14 +12,18 @@ use sql_lineage::{Analyzer, Database, Dialect, Project, SqlFile};
 use crate::{ROOT, folder, run, run_in};
 
 pub fn setting(name: &str) -> String {
-    std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set; run this under .ci/with-servers"))
+    std::env::var(name)
+        .unwrap_or_else(|_| panic!("{name} is not set; run this under .ci/with-servers"))
 }
 
 /// An empty database: its URL and a connection.
 pub fn postgres(name: &str) -> (String, Client) {
     let connect = |database: &str| {
         let url = format!("{}/{database}", setting("LINEAGE_TEST_POSTGRES"));
-        (url.clone(), Address::parse(&url).unwrap().postgres().unwrap())
+        (
+            url.clone(),
+            Address::parse(&url).unwrap().postgres().unwrap(),
+        )
     };
     let (_, mut admin) = connect("postgres");
     ["DROP DATABASE IF EXISTS", "CREATE DATABASE"]
@@ -30,8 +34,10 @@ pub fn postgres(name: &str) -> (String, Client) {
 
 fn warehouse(name: &str) -> (String, Client, Project) {
     let (url, mut client) = postgres(name);
-    let (analyzer, files) =
-        (Analyzer::new(Dialect::Postgres), SqlFile::find(format!("{ROOT}/fixtures/warehouse")).unwrap());
+    let (analyzer, files) = (
+        Analyzer::new(Dialect::Postgres),
+        SqlFile::find(format!("{ROOT}/fixtures/warehouse")).unwrap(),
+    );
     let mut order: Vec<_> = analyzer
         .session()
         .analyze_files(&files)
@@ -40,7 +46,11 @@ fn warehouse(name: &str) -> (String, Client, Project) {
         .filter_map(|statement| statement.file)
         .collect();
     order.dedup();
-    order.iter().for_each(|file| client.batch_execute(&std::fs::read_to_string(&**file).unwrap()).unwrap());
+    order.iter().for_each(|file| {
+        client
+            .batch_execute(&std::fs::read_to_string(&**file).unwrap())
+            .unwrap()
+    });
     (url, client, Project::load(&analyzer, &files).unwrap())
 }
 
@@ -50,7 +60,11 @@ fn live_project(url: &str) -> Project {
 }
 
 fn edges(project: &Project) -> BTreeSet<String> {
-    project.graph().links().map(|link| format!("{} -> {} {}", link.source, link.target, link.kind)).collect()
+    project
+        .graph()
+        .links()
+        .map(|link| format!("{} -> {} {}", link.source, link.target, link.kind))
+        .collect()
 }
 
 #[test]
@@ -64,7 +78,14 @@ fn check_predicts_exactly_the_columns_that_the_server_will_not_drop() {
         let sql: String = row.get(0);
         let is_allowed = client.transaction().unwrap().batch_execute(&sql).is_ok();
         for project in [&from_files, &from_server] {
-            assert_eq!(project.check(&[SqlFile::new("drop.sql", &sql)]).unwrap().safe, is_allowed, "{sql}");
+            assert_eq!(
+                project
+                    .check(&[SqlFile::new("drop.sql", &sql)])
+                    .unwrap()
+                    .safe,
+                is_allowed,
+                "{sql}"
+            );
         }
         outcomes.insert(is_allowed);
     }
@@ -77,13 +98,26 @@ fn a_server_gives_the_same_graph_as_its_files() {
     let (url, _, from_files) = warehouse("same_graph");
     assert!(edges(&from_files).len() > 40);
     assert_eq!(edges(&live_project(&url)), edges(&from_files));
-    assert_eq!(run(&format!("check --db {url} -"), "ALTER TABLE orders DROP coupon").code, 1);
+    assert_eq!(
+        run(
+            &format!("check --db {url} -"),
+            "ALTER TABLE orders DROP coupon"
+        )
+        .code,
+        1
+    );
 
     let saved = folder(&[("catalog.json", &run(&format!("catalog --db {url}"), "").out)]);
-    let offline =
-        run_in(&saved, "analyze -d postgres --catalog catalog.json --format jsonl -", "TABLE real_customers")
-            .json();
-    assert_eq!(offline["columns"], json!(["id", "name", "email", "country"]));
+    let offline = run_in(
+        &saved,
+        "analyze -d postgres --catalog catalog.json --format jsonl -",
+        "TABLE real_customers",
+    )
+    .json();
+    assert_eq!(
+        offline["columns"],
+        json!(["id", "name", "email", "country"])
+    );
 }
 
 #[test]
@@ -92,19 +126,29 @@ fn a_servers_partitions_lose_a_column_with_their_parent() {
     let (url, mut client) = postgres("partitions");
     let sql = "CREATE TABLE p (a int, b int) PARTITION BY LIST (a); CREATE TABLE c PARTITION OF p DEFAULT; CREATE VIEW v AS SELECT b FROM c";
     client.batch_execute(sql).unwrap();
-    let answer = run(&format!("check --format json --db {url} -"), "ALTER TABLE p DROP b").json();
+    let answer = run(
+        &format!("check --format json --db {url} -"),
+        "ALTER TABLE p DROP b",
+    )
+    .json();
     assert_eq!(answer["findings"][0]["object"], json!(["public", "v"]));
 }
 
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn tls_is_as_the_url_asks() {
-    let (url, certificate) = (setting("LINEAGE_TEST_POSTGRES"), setting("LINEAGE_TEST_CERTIFICATE"));
+    let (url, certificate) = (
+        setting("LINEAGE_TEST_POSTGRES"),
+        setting("LINEAGE_TEST_CERTIFICATE"),
+    );
     let is_encrypted = |url: String| {
         let mut client = Address::parse(&url).unwrap().postgres().ok()?;
         Some(
             client
-                .query_one("SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()", &[])
+                .query_one(
+                    "SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()",
+                    &[],
+                )
                 .unwrap()
                 .get::<_, bool>(0),
         )
@@ -112,9 +156,15 @@ fn tls_is_as_the_url_asks() {
     assert_eq!(is_encrypted(format!("{url}?sslmode=disable")), Some(false));
     assert_eq!(is_encrypted(format!("{url}?sslmode=require")), Some(true));
     assert_eq!(is_encrypted(format!("{url}?sslmode=verify-ca")), None);
-    assert_eq!(is_encrypted(format!("{url}?sslmode=verify-ca&sslrootcert={certificate}")), Some(true));
+    assert_eq!(
+        is_encrypted(format!("{url}?sslmode=verify-ca&sslrootcert={certificate}")),
+        Some(true)
+    );
     let strictest = format!("{url}?sslmode=verify-full&sslrootcert={certificate}");
-    assert_eq!(is_encrypted(strictest.replace("127.0.0.1", "localhost")), Some(true));
+    assert_eq!(
+        is_encrypted(strictest.replace("127.0.0.1", "localhost")),
+        Some(true)
+    );
     assert_eq!(is_encrypted(strictest), None);
 }
 
@@ -129,22 +179,42 @@ fn mysql_gives_the_same_graph_as_its_files() {
     let url = setting("LINEAGE_TEST_MYSQL");
     let mut server = Address::parse(&url).unwrap().mysql().unwrap();
     let setup = "DROP DATABASE IF EXISTS live; CREATE DATABASE live; USE live; CREATE USER IF NOT EXISTS reader IDENTIFIED BY 'hunter2'; GRANT SELECT ON live.* TO reader";
-    setup.split(';').chain(sql.split(';')).for_each(|statement| server.query_drop(statement).unwrap());
-    let from_files =
-        Project::load(&Analyzer::new(Dialect::MySql).with_database("live"), &[SqlFile::new("all.sql", sql)])
-            .unwrap();
+    setup
+        .split(';')
+        .chain(sql.split(';'))
+        .for_each(|statement| server.query_drop(statement).unwrap());
+    let from_files = Project::load(
+        &Analyzer::new(Dialect::MySql).with_database("live"),
+        &[SqlFile::new("all.sql", sql)],
+    )
+    .unwrap();
     let own = |edges: BTreeSet<String>| {
-        edges.into_iter().filter(|edge| edge.starts_with("live.")).collect::<Vec<_>>()
+        edges
+            .into_iter()
+            .filter(|edge| edge.starts_with("live."))
+            .collect::<Vec<_>>()
     };
-    assert_eq!(own(edges(&live_project(&format!("{url}/live")))), own(edges(&from_files)));
+    assert_eq!(
+        own(edges(&live_project(&format!("{url}/live")))),
+        own(edges(&from_files))
+    );
 
-    let answer = run(&format!("impact --db {url}/live?ssl-mode=REQUIRED --format json t.b"), "").json();
+    let answer = run(
+        &format!("impact --db {url}/live?ssl-mode=REQUIRED --format json t.b"),
+        "",
+    )
+    .json();
     assert_eq!(answer["caveats"][0]["mentions"], "live.t.b");
-    let later =
-        run(&format!("analyze -d starrocks --db {url}/live --format jsonl -"), "SELECT a FROM hive.raw.t")
-            .json();
+    let later = run(
+        &format!("analyze -d starrocks --db {url}/live --format jsonl -"),
+        "SELECT a FROM hive.raw.t",
+    )
+    .json();
     assert_eq!(later["diagnostics"][0]["category"], "catalog_unavailable");
-    assert_eq!(run(&format!("catalog --db {url}?ssl-mode=VERIFY_IDENTITY"), "").code, 2);
+    assert_eq!(
+        run(&format!("catalog --db {url}?ssl-mode=VERIFY_IDENTITY"), "").code,
+        2
+    );
 
     // This user may not see the views' definitions, and the check must not take that for safety.
     let mut command = assert_cmd::Command::new(env!("CARGO_BIN_EXE_lineage"));
@@ -156,9 +226,15 @@ fn mysql_gives_the_same_graph_as_its_files() {
         &format!("{}/live", url.replace("root@", "reader@")),
         "-",
     ]);
-    let output =
-        command.env("MYSQL_PWD", "hunter2").write_stdin("ALTER TABLE t DROP hidden").output().unwrap();
-    assert_eq!(serde_json::from_slice::<Value>(&output.stdout).unwrap()["safe"], false);
+    let output = command
+        .env("MYSQL_PWD", "hunter2")
+        .write_stdin("ALTER TABLE t DROP hidden")
+        .output()
+        .unwrap();
+    assert_eq!(
+        serde_json::from_slice::<Value>(&output.stdout).unwrap()["safe"],
+        false
+    );
 }
 
 #[test]
@@ -166,13 +242,32 @@ fn a_server_that_does_not_answer_is_exit_2_and_the_password_stays_hidden() {
     let silent = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = silent.local_addr().unwrap().port();
     for (url, cause) in [
-        (format!("postgres://me:hunter2@127.0.0.1:{port}/shop?connect_timeout=1"), "no answer in 1 s"),
-        (format!("mysql://me:hunter2@127.0.0.1:{port}/shop?connect_timeout=1"), "no answer in 1 s"),
-        (format!("mysql://me:hunter2@127.0.0.1:{port}?ssl_mod=required"), "parameters can only be"),
-        (format!("postgres://127.0.0.1:{port}/hunter2@db"), "percent-encode"),
-        ("x postgres://me:hunter2@127.0.0.1".into(), "unexpected argument"),
+        (
+            format!("postgres://me:hunter2@127.0.0.1:{port}/shop?connect_timeout=1"),
+            "no answer in 1 s",
+        ),
+        (
+            format!("mysql://me:hunter2@127.0.0.1:{port}/shop?connect_timeout=1"),
+            "no answer in 1 s",
+        ),
+        (
+            format!("mysql://me:hunter2@127.0.0.1:{port}?ssl_mod=required"),
+            "parameters can only be",
+        ),
+        (
+            format!("postgres://127.0.0.1:{port}/hunter2@db"),
+            "percent-encode",
+        ),
+        (
+            "x postgres://me:hunter2@127.0.0.1".into(),
+            "unexpected argument",
+        ),
     ] {
         let run = run(&format!("catalog --db {url}"), "");
-        assert!(run.code == 2 && run.err.contains(cause) && !run.err.contains("hunter2"), "{}", run.err);
+        assert!(
+            run.code == 2 && run.err.contains(cause) && !run.err.contains("hunter2"),
+            "{}",
+            run.err
+        );
     }
 }

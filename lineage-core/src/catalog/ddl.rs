@@ -9,19 +9,30 @@ use crate::trace::{Storage, Stored};
 impl Definitions {
     /// Makes later statements see `change`.
     pub fn apply(&mut self, change: &Change) {
-        let storage = if change.temporary { Storage::Temporary } else { Storage::Permanent };
-        let stored = |name: &RelationName| Stored { name: name.clone(), storage };
+        let storage = if change.temporary {
+            Storage::Temporary
+        } else {
+            Storage::Permanent
+        };
+        let stored = |name: &RelationName| Stored {
+            name: name.clone(),
+            storage,
+        };
         let relation = stored(&change.relation);
         if let Some(lookups) = self.lookups.as_mut().filter(|_| !change.temporary) {
             lookups.changed.insert(self.naming.key(&change.relation));
             match &change.action {
-                Action::Create { .. } => lookups.defined.extend([self.naming.key(&change.relation)]),
+                Action::Create { .. } => {
+                    lookups.defined.extend([self.naming.key(&change.relation)])
+                }
                 Action::Rename { to } => lookups.defined.extend([self.naming.key(to)]),
                 _ => {}
             }
         }
         match &change.action {
-            Action::Create { columns, .. } => self.define(&relation, columns.as_deref().map(Into::into)),
+            Action::Create { columns, .. } => {
+                self.define(&relation, columns.as_deref().map(Into::into))
+            }
             Action::Forget => self.define(&relation, None),
             Action::Drop | Action::DropDependent => {
                 self.set(&relation, None);
@@ -50,7 +61,9 @@ impl Definitions {
             Action::DropSchema => self.move_schema(&change.relation, None),
             Action::RenameSchema { to } => self.move_schema(&change.relation, Some(to)),
             action => {
-                let Some(columns) = self.get(&relation).columns else { return };
+                let Some(columns) = self.get(&relation).columns else {
+                    return;
+                };
                 let mut columns = columns.to_vec();
                 let applied = alter_columns(&self.naming, &mut columns, action);
                 self.define(&relation, applied.map(|()| columns.into()));
@@ -63,8 +76,12 @@ impl Definitions {
         let is_member = |(stored, entry): &(&Stored, &Option<Entry>)| {
             entry.is_some() && stored.name.namespace() == schema.parts()
         };
-        let mut members: Vec<Stored> =
-            self.relations.iter().filter(is_member).map(|(stored, _)| stored.clone()).collect();
+        let mut members: Vec<Stored> = self
+            .relations
+            .iter()
+            .filter(is_member)
+            .map(|(stored, _)| stored.clone())
+            .collect();
         members.sort_by(|a, b| a.name.cmp(&b.name));
         members
     }
@@ -77,14 +94,19 @@ impl Definitions {
     /// Drops every temporary table.
     pub fn drop_temporary(&mut self) {
         if std::mem::take(&mut self.has_temporary) {
-            self.relations.retain(|stored, _| stored.storage != Storage::Temporary);
+            self.relations
+                .retain(|stored, _| stored.storage != Storage::Temporary);
         }
     }
 
     /// Opens a transaction, or within one a savepoint.
     pub fn begin(&mut self, savepoint: &str) {
         if self.savepoints.is_empty() || !savepoint.is_empty() {
-            self.savepoints.push((savepoint.to_owned(), self.journal.len(), self.search_path.clone()));
+            self.savepoints.push((
+                savepoint.to_owned(),
+                self.journal.len(),
+                self.search_path.clone(),
+            ));
         }
     }
 
@@ -92,7 +114,9 @@ impl Definitions {
     pub fn commit(&mut self) {
         self.savepoints.clear();
         self.journal.clear();
-        std::mem::take(&mut self.dropped_on_commit).iter().for_each(|table| self.set(table, None));
+        std::mem::take(&mut self.dropped_on_commit)
+            .iter()
+            .for_each(|table| self.set(table, None));
         if let Some(path) = self.path_outside_transaction.take() {
             self.search_path = path;
         }
@@ -100,7 +124,13 @@ impl Definitions {
 
     /// Takes back the DDL since `savepoint`, or with an empty name that of the whole transaction.
     pub fn roll_back(&mut self, savepoint: &str) {
-        let Some(index) = self.savepoints.iter().rposition(|(name, ..)| name == savepoint) else { return };
+        let Some(index) = self
+            .savepoints
+            .iter()
+            .rposition(|(name, ..)| name == savepoint)
+        else {
+            return;
+        };
         for (stored, before) in self.journal.drain(self.savepoints[index].1..).rev() {
             match before {
                 Some(entry) => self.relations.insert(stored, entry),
@@ -122,15 +152,25 @@ impl Definitions {
     }
 
     fn resolve_full(&mut self, name: &RelationName) -> Stored {
-        self.resolve_quietly(&name.parts().iter().map(String::as_str).collect::<Vec<_>>()).stored
+        self.resolve_quietly(&name.parts().iter().map(String::as_str).collect::<Vec<_>>())
+            .stored
     }
 
     fn define(&mut self, relation: &Stored, columns: Option<std::sync::Arc<[Column]>>) {
-        self.set(relation, Some(Entry { name: relation.name.clone(), columns }));
+        self.set(
+            relation,
+            Some(Entry {
+                name: relation.name.clone(),
+                columns,
+            }),
+        );
     }
 
     fn set(&mut self, relation: &Stored, entry: Option<Entry>) {
-        let key = Stored { name: self.naming.key(&relation.name), ..*relation };
+        let key = Stored {
+            name: self.naming.key(&relation.name),
+            ..*relation
+        };
         self.has_temporary |= key.storage == Storage::Temporary;
         let before = self.relations.insert(key.clone(), entry);
         if !self.savepoints.is_empty() {
@@ -155,7 +195,10 @@ impl Definitions {
                 None => self.set(&member, None),
             }
         }
-        let origin = self.moved_schemas.insert(schema.clone(), None).unwrap_or(Some(schema.clone()));
+        let origin = self
+            .moved_schemas
+            .insert(schema.clone(), None)
+            .unwrap_or(Some(schema.clone()));
         if let Some(to) = to {
             self.moved_schemas.insert(to.clone(), origin);
         }
@@ -165,11 +208,17 @@ impl Definitions {
 /// Changes a column list. `None` means that the list lacks the column, and so cannot be trusted.
 pub fn alter_columns(naming: &Naming, columns: &mut Vec<Column>, action: &Action) -> Option<()> {
     let find = |columns: &[Column], name: &str| {
-        columns.iter().position(|column| naming.same_column(&column.name, name))
+        columns
+            .iter()
+            .position(|column| naming.same_column(&column.name, name))
     };
     match action {
-        Action::AddColumn { column } if find(columns, &column.name).is_none() => columns.push(column.clone()),
-        Action::DropColumn { column } => columns.retain(|other| !naming.same_column(&other.name, column)),
+        Action::AddColumn { column } if find(columns, &column.name).is_none() => {
+            columns.push(column.clone())
+        }
+        Action::DropColumn { column } => {
+            columns.retain(|other| !naming.same_column(&other.name, column))
+        }
         Action::RenameColumn { column, to } => {
             let index = find(columns, column)?;
             columns[index].name.clone_from(to);
@@ -182,7 +231,11 @@ pub fn alter_columns(naming: &Naming, columns: &mut Vec<Column>, action: &Action
             };
             columns.insert(index, moved);
         }
-        Action::MarkColumn { column, generated, invisible } => {
+        Action::MarkColumn {
+            column,
+            generated,
+            invisible,
+        } => {
             let index = find(columns, column)?;
             columns[index].generated = generated.unwrap_or(columns[index].generated);
             columns[index].invisible = invisible.unwrap_or(columns[index].invisible);

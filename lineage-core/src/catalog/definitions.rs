@@ -63,7 +63,13 @@ pub struct Resolved {
 impl Resolved {
     /// The names of its columns, if they are known.
     pub fn column_names(&self) -> Option<Vec<String>> {
-        Some(self.columns.as_ref()?.iter().map(|column| column.name.clone()).collect())
+        Some(
+            self.columns
+                .as_ref()?
+                .iter()
+                .map(|column| column.name.clone())
+                .collect(),
+        )
     }
 }
 
@@ -139,8 +145,12 @@ impl Definitions {
         let resolved = self.resolve_quietly(written);
         if let Some(lookups) = &mut self.lookups {
             match resolved.exists {
-                true => lookups.found.extend([self.naming.key(&resolved.stored.name)]),
-                false => lookups.missed.extend(self.naming.candidates(&self.search_path, written)),
+                true => lookups
+                    .found
+                    .extend([self.naming.key(&resolved.stored.name)]),
+                false => lookups
+                    .missed
+                    .extend(self.naming.candidates(&self.search_path, written)),
             }
         }
         resolved
@@ -149,7 +159,8 @@ impl Definitions {
     /// As [`Definitions::resolve`], for a statement that does not need the relation: `DROP ... IF EXISTS`.
     pub fn resolve_quietly(&mut self, written: &[&str]) -> Resolved {
         let mut error = None;
-        let candidates: Vec<RelationName> = self.naming.candidates(&self.search_path, written).collect();
+        let candidates: Vec<RelationName> =
+            self.naming.candidates(&self.search_path, written).collect();
         for name in candidates {
             match self.find(name) {
                 Ok(Some(resolved)) => return Resolved { error, ..resolved },
@@ -157,7 +168,12 @@ impl Definitions {
                 Err(reason) => error = Some(reason),
             }
         }
-        Resolved { stored: self.home(written, false), columns: None, exists: false, error }
+        Resolved {
+            stored: self.home(written, false),
+            columns: None,
+            exists: false,
+            error,
+        }
     }
 
     /// Where a relation that is created as `written` goes.
@@ -166,34 +182,61 @@ impl Definitions {
             (Some(schema), Some(table)) if temporary => [schema, table].into(),
             _ => self.naming.home(&self.search_path, written),
         };
-        Stored { storage: if temporary { Storage::Temporary } else { self.storage_of(&name) }, name }
+        Stored {
+            storage: if temporary {
+                Storage::Temporary
+            } else {
+                self.storage_of(&name)
+            },
+            name,
+        }
     }
 
     /// The definition of exactly this relation, with no search.
     pub fn get(&mut self, stored: &Stored) -> Resolved {
-        let unknown = |error| Resolved { stored: stored.clone(), columns: None, exists: false, error };
-        self.entry(stored)
-            .map_or_else(|reason| unknown(Some(reason)), |found| found.unwrap_or_else(|| unknown(None)))
+        let unknown = |error| Resolved {
+            stored: stored.clone(),
+            columns: None,
+            exists: false,
+            error,
+        };
+        self.entry(stored).map_or_else(
+            |reason| unknown(Some(reason)),
+            |found| found.unwrap_or_else(|| unknown(None)),
+        )
     }
 
     /// The function `written`, or with no `arity` the type. An `Err` says why the catalog could not tell.
-    pub fn routine(&mut self, written: &[&str], arity: Option<usize>) -> Result<Option<Routine>, String> {
-        let candidates: Vec<RelationName> = self.naming.candidates(&self.search_path, written).collect();
+    pub fn routine(
+        &mut self,
+        written: &[&str],
+        arity: Option<usize>,
+    ) -> Result<Option<Routine>, String> {
+        let candidates: Vec<RelationName> =
+            self.naming.candidates(&self.search_path, written).collect();
         for name in &candidates {
             if let Some(mut routine) = self.defined_routine(name, arity) {
                 if let Some(table) = &routine.rows_of {
                     routine.columns = self.get(table).column_names();
                 }
-                self.lookups.iter_mut().for_each(|lookups| lookups.found.extend([name.clone()]));
+                self.lookups
+                    .iter_mut()
+                    .for_each(|lookups| lookups.found.extend([name.clone()]));
                 return Ok(Some(routine));
             }
-            let (Some(catalog), Some(_)) = (&self.catalog, arity) else { continue };
+            let (Some(catalog), Some(_)) = (&self.catalog, arity) else {
+                continue;
+            };
             let answer = self
                 .functions
                 .entry(name.clone())
                 .or_insert_with(|| catalog.function(name).map_err(describe));
             if let Some(columns) = answer.clone()? {
-                return Ok(Some(Routine { arity, columns: Some(columns), ..Routine::default() }));
+                return Ok(Some(Routine {
+                    arity,
+                    columns: Some(columns),
+                    ..Routine::default()
+                }));
             }
         }
         if let Some(lookups) = &mut self.lookups {
@@ -215,7 +258,9 @@ impl Definitions {
     /// Defines a function or a type, in place of one with as many arguments.
     pub fn define_routine(&mut self, written: &[&str], routine: Routine) {
         let name = self.home(written, false).name;
-        self.lookups.iter_mut().for_each(|lookups| lookups.defined.extend([name.clone()]));
+        self.lookups
+            .iter_mut()
+            .for_each(|lookups| lookups.defined.extend([name.clone()]));
         let overloads = self.routines.entry(name).or_default();
         overloads.retain(|other| other.arity != routine.arity);
         overloads.push(routine);
@@ -226,21 +271,31 @@ impl Definitions {
         let is_kept = |routine: &Routine| {
             routine.arity.is_none() || arity.is_some_and(|arity| routine.arity != Some(arity))
         };
-        self.routines.get_mut(name).into_iter().for_each(|overloads| overloads.retain(is_kept));
+        self.routines
+            .get_mut(name)
+            .into_iter()
+            .for_each(|overloads| overloads.retain(is_kept));
     }
 
     /// The relations with known columns that the catalog lists, and then those that DDL has defined.
     pub fn tables(&self) -> Vec<Table> {
         let is_current = |table: &Table| {
-            !self
-                .relations
-                .contains_key(&Stored { name: self.naming.key(&table.name), storage: Storage::Permanent })
+            !self.relations.contains_key(&Stored {
+                name: self.naming.key(&table.name),
+                storage: Storage::Permanent,
+            })
         };
-        let listed = self.catalog.iter().flat_map(|catalog| catalog.list()).filter(is_current);
-        let defined =
-            self.relations.values().flatten().filter_map(|entry| {
-                Some(Table { name: entry.name.clone(), columns: entry.columns.clone()? })
-            });
+        let listed = self
+            .catalog
+            .iter()
+            .flat_map(|catalog| catalog.list())
+            .filter(is_current);
+        let defined = self.relations.values().flatten().filter_map(|entry| {
+            Some(Table {
+                name: entry.name.clone(),
+                columns: entry.columns.clone()?,
+            })
+        });
         listed.chain(defined).collect()
     }
 
@@ -285,13 +340,21 @@ impl Definitions {
 
     /// The overload with `arity` arguments or, as defaults may fill the rest, the next larger.
     fn defined_routine(&self, name: &RelationName, arity: Option<usize>) -> Option<Routine> {
-        let overloads =
-            self.routines.get(name)?.iter().filter(|routine| routine.arity.is_some() == arity.is_some());
-        overloads.min_by_key(|routine| (routine.arity < arity, routine.arity)).cloned()
+        let overloads = self
+            .routines
+            .get(name)?
+            .iter()
+            .filter(|routine| routine.arity.is_some() == arity.is_some());
+        overloads
+            .min_by_key(|routine| (routine.arity < arity, routine.arity))
+            .cloned()
     }
 
     fn find(&mut self, name: RelationName) -> Result<Option<Resolved>, String> {
-        let mut stored = Stored { name, storage: Storage::Temporary };
+        let mut stored = Stored {
+            name,
+            storage: Storage::Temporary,
+        };
         if !matches!(self.relations.get(&stored), Some(Some(_))) {
             stored.storage = self.storage_of(&stored.name);
         }
@@ -299,10 +362,15 @@ impl Definitions {
     }
 
     fn entry(&mut self, stored: &Stored) -> Result<Option<Resolved>, String> {
-        let key = Stored { name: self.naming.key(&stored.name), ..*stored };
+        let key = Stored {
+            name: self.naming.key(&stored.name),
+            ..*stored
+        };
         let entry = match self.relations.get(&key) {
             Some(defined) => defined.clone(),
-            None if key.storage == Storage::Temporary && self.naming.temporary_schema.is_none() => None,
+            None if key.storage == Storage::Temporary && self.naming.temporary_schema.is_none() => {
+                None
+            }
             None => self.ask(&key.name)?,
         };
         let resolved = |Entry { name, columns }| Resolved {
@@ -315,8 +383,13 @@ impl Definitions {
     }
 
     fn ask(&mut self, name: &RelationName) -> Result<Option<Entry>, String> {
-        let Some(catalog) = &self.catalog else { return Ok(None) };
-        let moved = self.moved_schemas.iter().find(|(schema, _)| schema.parts() == name.namespace());
+        let Some(catalog) = &self.catalog else {
+            return Ok(None);
+        };
+        let moved = self
+            .moved_schemas
+            .iter()
+            .find(|(schema, _)| schema.parts() == name.namespace());
         let asked: RelationName = match moved {
             None => name.clone(),
             Some((_, None)) => return Ok(None),
@@ -324,17 +397,33 @@ impl Definitions {
         };
         let answer = self.tables.entry(asked).or_insert_with_key(|asked| {
             let ignores_case = self.naming.ignores_case(asked);
-            if ignores_case { catalog.table_ignoring_case(asked) } else { catalog.table(asked) }
-                .map_err(describe)
+            if ignores_case {
+                catalog.table_ignoring_case(asked)
+            } else {
+                catalog.table(asked)
+            }
+            .map_err(describe)
         });
-        let name = |table: &Table| if moved.is_some() { name.clone() } else { table.name.clone() };
-        Ok(answer.clone()?.map(|table| Entry { name: name(&table), columns: Some(table.columns) }))
+        let name = |table: &Table| {
+            if moved.is_some() {
+                name.clone()
+            } else {
+                table.name.clone()
+            }
+        };
+        Ok(answer.clone()?.map(|table| Entry {
+            name: name(&table),
+            columns: Some(table.columns),
+        }))
     }
 
     fn storage_of(&self, name: &RelationName) -> Storage {
-        let is_temporary =
-            matches!(name.namespace(), [schema] if Some(schema.as_str()) == self.naming.temporary_schema);
-        if is_temporary { Storage::Temporary } else { Storage::Permanent }
+        let is_temporary = matches!(name.namespace(), [schema] if Some(schema.as_str()) == self.naming.temporary_schema);
+        if is_temporary {
+            Storage::Temporary
+        } else {
+            Storage::Permanent
+        }
     }
 }
 

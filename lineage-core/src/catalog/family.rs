@@ -34,7 +34,9 @@ impl Family {
     /// Records what `view` reads, in place of what it read before.
     pub fn set_sources(&mut self, view: &Stored, sources: &[Stored]) {
         self.views.detach(view);
-        sources.iter().for_each(|source| self.views.link(source, view));
+        sources
+            .iter()
+            .for_each(|source| self.views.link(source, view));
     }
 
     /// Records that `child` keeps `column` if a parent drops it.
@@ -92,13 +94,25 @@ pub(super) struct Links {
 
 impl Links {
     pub fn link(&mut self, upper: &Stored, lower: &Stored) {
-        self.down.entry(upper.clone()).or_default().push(lower.clone());
-        self.up.entry(lower.clone()).or_default().push(upper.clone());
+        self.down
+            .entry(upper.clone())
+            .or_default()
+            .push(lower.clone());
+        self.up
+            .entry(lower.clone())
+            .or_default()
+            .push(upper.clone());
     }
 
     pub fn unlink(&mut self, upper: &Stored, lower: &Stored) {
-        self.down.get_mut(upper).into_iter().for_each(|others| others.retain(|other| other != lower));
-        self.up.get_mut(lower).into_iter().for_each(|others| others.retain(|other| other != upper));
+        self.down
+            .get_mut(upper)
+            .into_iter()
+            .for_each(|others| others.retain(|other| other != lower));
+        self.up
+            .get_mut(lower)
+            .into_iter()
+            .for_each(|others| others.retain(|other| other != upper));
     }
 
     /// Removes the links to what is above `lower`, and returns what was.
@@ -123,7 +137,13 @@ fn reached(links: &HashMap<Stored, Vec<Stored>>, start: &Stored) -> Vec<Stored> 
     let mut seen: HashSet<&Stored> = [start].into();
     let (mut found, mut next) = (vec![start], 0);
     while let Some(&member) = found.get(next) {
-        found.extend(links.get(member).into_iter().flatten().filter(|other| seen.insert(*other)));
+        found.extend(
+            links
+                .get(member)
+                .into_iter()
+                .flatten()
+                .filter(|other| seen.insert(*other)),
+        );
         next += 1;
     }
     found.into_iter().skip(1).cloned().collect()

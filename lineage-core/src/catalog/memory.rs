@@ -34,8 +34,14 @@ impl MemoryCatalog {
 
     /// Adds a table or view, in place of any of the same name.
     pub fn insert(&mut self, table: Table) {
-        if table.name.parts().iter().any(|part| part.chars().any(char::is_uppercase)) {
-            self.spellings.insert(table.name.to_lowercase(), table.name.clone());
+        if table
+            .name
+            .parts()
+            .iter()
+            .any(|part| part.chars().any(char::is_uppercase))
+        {
+            self.spellings
+                .insert(table.name.to_lowercase(), table.name.clone());
         }
         self.tables.insert(table.name.clone(), table);
     }
@@ -90,14 +96,30 @@ impl TryFrom<CatalogJson> for MemoryCatalog {
     type Error = &'static str;
 
     fn try_from(json: CatalogJson) -> Result<Self, Self::Error> {
-        if json.relations.iter().chain(&json.functions).any(|entry| entry.name.parts().is_empty()) {
+        if json
+            .relations
+            .iter()
+            .chain(&json.functions)
+            .any(|entry| entry.name.parts().is_empty())
+        {
             return Err("a `name` in the catalog is an empty list");
         }
         let mut catalog = Self::new();
-        for EntryJson { name, mut columns, generated, invisible } in json.relations {
+        for EntryJson {
+            name,
+            mut columns,
+            generated,
+            invisible,
+        } in json.relations
+        {
             // `invisible` may name columns that `columns`, like `*`, leaves out.
-            columns
-                .extend(invisible.iter().filter(|name| !columns.contains(name)).cloned().collect::<Vec<_>>());
+            columns.extend(
+                invisible
+                    .iter()
+                    .filter(|name| !columns.contains(name))
+                    .cloned()
+                    .collect::<Vec<_>>(),
+            );
             let column = |name| Column {
                 generated: generated.contains(&name),
                 invisible: invisible.contains(&name),
@@ -116,16 +138,36 @@ impl From<MemoryCatalog> for CatalogJson {
     fn from(catalog: MemoryCatalog) -> Self {
         let relation = |table: &Table| {
             let names = |keep: fn(&&Column) -> bool| {
-                table.columns.iter().filter(keep).map(|c| c.name.clone()).collect()
+                table
+                    .columns
+                    .iter()
+                    .filter(keep)
+                    .map(|c| c.name.clone())
+                    .collect()
             };
-            let (generated, invisible) = (names(|column| column.generated), names(|column| column.invisible));
-            EntryJson { name: table.name.clone(), columns: names(|_| true), generated, invisible }
+            let (generated, invisible) = (
+                names(|column| column.generated),
+                names(|column| column.invisible),
+            );
+            EntryJson {
+                name: table.name.clone(),
+                columns: names(|_| true),
+                generated,
+                invisible,
+            }
         };
         let relations = catalog.list().iter().map(relation).collect();
-        let function =
-            |(name, columns)| EntryJson { name, columns, generated: Vec::new(), invisible: Vec::new() };
+        let function = |(name, columns)| EntryJson {
+            name,
+            columns,
+            generated: Vec::new(),
+            invisible: Vec::new(),
+        };
         let mut functions: Vec<EntryJson> = catalog.functions.into_iter().map(function).collect();
         functions.sort_unstable_by(|a, b| a.name.cmp(&b.name));
-        Self { relations, functions }
+        Self {
+            relations,
+            functions,
+        }
     }
 }

@@ -75,8 +75,14 @@ pub struct Table {
 
 impl Table {
     /// A table with these columns, which may be plain names.
-    pub fn new(name: impl Into<RelationName>, columns: impl IntoIterator<Item = impl Into<Column>>) -> Self {
-        Self { name: name.into(), columns: columns.into_iter().map(Into::into).collect() }
+    pub fn new(
+        name: impl Into<RelationName>,
+        columns: impl IntoIterator<Item = impl Into<Column>>,
+    ) -> Self {
+        Self {
+            name: name.into(),
+            columns: columns.into_iter().map(Into::into).collect(),
+        }
     }
 }
 
@@ -96,6 +102,10 @@ pub struct Column {
 
 impl<S: Into<String>> From<S> for Column {
     fn from(name: S) -> Self {
-        Self { name: name.into(), generated: false, invisible: false }
+        Self {
+            name: name.into(),
+            generated: false,
+            invisible: false,
+        }
     }
 }

@@ -39,13 +39,19 @@ impl Naming {
         path: &'a SearchPath,
         written: &'a [&'a str],
     ) -> impl Iterator<Item = RelationName> + 'a {
-        let implicit =
-            self.implicit_schemas.iter().copied().filter(|&schema| !path.schemas.iter().any(|s| s == schema));
-        let searched =
-            implicit.chain(path.schemas.iter().map(String::as_str)).filter(move |_| written.len() == 1);
+        let implicit = self
+            .implicit_schemas
+            .iter()
+            .copied()
+            .filter(|&schema| !path.schemas.iter().any(|s| s == schema));
+        let searched = implicit
+            .chain(path.schemas.iter().map(String::as_str))
+            .filter(move |_| written.len() == 1);
         let as_written =
             (written.len() != 1 || path.schemas.is_empty()).then(|| self.full_name(path, written));
-        searched.map(move |schema| self.full_name(path, &[schema, written[0]])).chain(as_written)
+        searched
+            .map(move |schema| self.full_name(path, &[schema, written[0]]))
+            .chain(as_written)
     }
 
     /// The name under which `written` is created, and which it takes if nothing is known of it.
@@ -58,14 +64,20 @@ impl Naming {
 
     /// The full name of the schema or database `written`.
     pub fn schema(&self, path: &SearchPath, written: &[&str]) -> RelationName {
-        self.full_name(path, &[written, &[""]].concat()).namespace().iter().cloned().collect()
+        self.full_name(path, &[written, &[""]].concat())
+            .namespace()
+            .iter()
+            .cloned()
+            .collect()
     }
 
     /// Whether `name` is compared without case.
     pub fn ignores_case(&self, name: &RelationName) -> bool {
         let schema = name.namespace().last();
         self.ignore_table_case
-            || schema.zip(self.caseless_schema).is_some_and(|(a, b)| a.eq_ignore_ascii_case(b))
+            || schema
+                .zip(self.caseless_schema)
+                .is_some_and(|(a, b)| a.eq_ignore_ascii_case(b))
     }
 
     /// Whether two spellings name one column.
@@ -76,7 +88,11 @@ impl Naming {
 
     /// The spelling of `name` that definitions are stored under.
     pub(super) fn key(&self, name: &RelationName) -> RelationName {
-        if self.ignores_case(name) { name.to_lowercase() } else { name.clone() }
+        if self.ignores_case(name) {
+            name.to_lowercase()
+        } else {
+            name.clone()
+        }
     }
 
     fn full_name(&self, path: &SearchPath, written: &[&str]) -> RelationName {
@@ -85,8 +101,10 @@ impl Naming {
             [_, _] => (path.catalog.as_deref(), written),
             _ => (None, written),
         };
-        let catalog =
-            catalog.filter(|&catalog| self.default_catalog.is_some_and(|default| default != catalog));
+        let catalog = catalog.filter(|&catalog| {
+            self.default_catalog
+                .is_some_and(|default| default != catalog)
+        });
         self.key(&catalog.into_iter().chain(rest.iter().copied()).collect())
     }
 }

@@ -6,7 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::{Operator, State};
 use crate::name::RelationName;
 use crate::result::{
-    Hazard, MergeFunction, MergedColumn, Nondeterminism, Reason, Refresh, RefreshClass, RefreshInput,
+    Hazard, MergeFunction, MergedColumn, Nondeterminism, Reason, Refresh, RefreshClass,
+    RefreshInput,
 };
 use crate::span::{Place, Text};
 use crate::trace::{StoredId, Trace};
@@ -47,23 +48,29 @@ struct Path {
 }
 
 impl Path {
-    const START: Self =
-        Self { state: State::Append, reasons: Vec::new(), has_offset: false, is_joined: false };
+    const START: Self = Self {
+        state: State::Append,
+        reasons: Vec::new(),
+        has_offset: false,
+        is_joined: false,
+    };
 
     fn pass(&mut self, operator: Operator, place: Place) {
         let state = operator.apply(self.state);
         if state.class() != self.state.class() {
             self.reasons.clear();
         }
-        let is_cause =
-            state != self.state || (state != State::Append && operator.apply(State::Append) == state);
+        let is_cause = state != self.state
+            || (state != State::Append && operator.apply(State::Append) == state);
         self.note(is_cause.then_some((operator, place)));
         self.state = state;
     }
 
     fn keep_weaker(&mut self, other: Self) {
-        let (has_offset, is_joined) =
-            (self.has_offset || other.has_offset, self.is_joined || other.is_joined);
+        let (has_offset, is_joined) = (
+            self.has_offset || other.has_offset,
+            self.is_joined || other.is_joined,
+        );
         match other.state.cmp(&self.state) {
             Ordering::Greater => *self = other,
             Ordering::Equal => self.note(other.reasons),
@@ -84,12 +91,18 @@ impl Path {
 impl Growth {
     /// A stored relation, as it is read.
     pub fn of(relation: StoredId) -> Self {
-        Self { inputs: [(Source::Stored(relation), Path::START)].into(), ..Self::default() }
+        Self {
+            inputs: [(Source::Stored(relation), Path::START)].into(),
+            ..Self::default()
+        }
     }
 
     /// The recursive CTE with this number, as it reads itself.
     pub fn of_recursion(cte: usize) -> Self {
-        Self { inputs: [(Source::Itself(cte), Path::START)].into(), ..Self::default() }
+        Self {
+            inputs: [(Source::Itself(cte), Path::START)].into(),
+            ..Self::default()
+        }
     }
 
     /// Whether it says nothing.
@@ -106,7 +119,9 @@ impl Growth {
     #[inline]
     pub fn pass(&mut self, operator: Operator, place: Place) {
         if !self.inputs.is_empty() {
-            self.inputs.values_mut().for_each(|path| path.pass(operator, place));
+            self.inputs
+                .values_mut()
+                .for_each(|path| path.pass(operator, place));
         }
     }
 
@@ -114,7 +129,14 @@ impl Growth {
     pub fn fold(&mut self, merges: Vec<Option<MergeFunction>>, place: Place) {
         let counts = merges.iter().flatten().any(|merge| !merge.is_idempotent);
         for path in self.inputs.values_mut() {
-            path.pass(if counts && path.has_offset { Operator::CountedTwice } else { Operator::Fold }, place);
+            path.pass(
+                if counts && path.has_offset {
+                    Operator::CountedTwice
+                } else {
+                    Operator::Fold
+                },
+                place,
+            );
         }
         self.merges = merges;
     }
@@ -122,8 +144,13 @@ impl Growth {
     /// Combines the rows of two relations, as a join does. An input of both meets itself.
     pub fn meet(&mut self, mut other: Self, place: Place) {
         if !self.inputs.is_empty() && !other.inputs.is_empty() {
-            for side in [&mut *self, &mut other].into_iter().filter(|side| !side.is_joined) {
-                side.inputs.values_mut().for_each(|path| path.is_joined = true);
+            for side in [&mut *self, &mut other]
+                .into_iter()
+                .filter(|side| !side.is_joined)
+            {
+                side.inputs
+                    .values_mut()
+                    .for_each(|path| path.is_joined = true);
                 side.is_joined = true;
             }
         }
@@ -132,31 +159,49 @@ impl Growth {
 
     /// Puts the rows of several relations together, as a union does.
     pub fn unite(arms: Vec<Self>) -> Self {
-        let (mut all, count, mut readers) = (Self::default(), arms.len(), BTreeMap::<Source, usize>::new());
+        let (mut all, count, mut readers) = (
+            Self::default(),
+            arms.len(),
+            BTreeMap::<Source, usize>::new(),
+        );
         for arm in arms {
-            arm.inputs.keys().for_each(|source| *readers.entry(*source).or_default() += 1);
+            arm.inputs
+                .keys()
+                .for_each(|source| *readers.entry(*source).or_default() += 1);
             all.combine(arm, |_| {});
         }
-        all.inputs.iter_mut().for_each(|(source, path)| path.has_offset |= readers[source] < count);
-        Self { is_joined: false, ..all }
+        all.inputs
+            .iter_mut()
+            .for_each(|(source, path)| path.has_offset |= readers[source] < count);
+        Self {
+            is_joined: false,
+            ..all
+        }
     }
 
     /// Rows that are added to `part` are added to `whole` too, as a partition's are.
     pub(crate) fn overlap(&mut self, part: StoredId, whole: StoredId) {
         let sources = [part, whole].map(Source::Stored);
-        if let [Some(mut path), Some(other)] = sources.map(|source| self.inputs.get(&source).cloned()) {
+        if let [Some(mut path), Some(other)] =
+            sources.map(|source| self.inputs.get(&source).cloned())
+        {
             path.keep_weaker(other);
             path.pass(Operator::Meeting, 0);
-            self.inputs.extend(sources.map(|source| (source, path.clone())));
+            self.inputs
+                .extend(sources.map(|source| (source, path.clone())));
         }
     }
 
     /// Ends the recursive CTE with this number. It is only as good as its use of itself.
     pub fn close_recursion(&mut self, cte: usize, place: Place) {
-        let Some(itself) = self.inputs.remove(&Source::Itself(cte)) else { return };
+        let Some(itself) = self.inputs.remove(&Source::Itself(cte)) else {
+            return;
+        };
         self.pass(Operator::Recursion, place);
         if itself.state == State::Recompute {
-            self.inputs.values_mut().for_each(|path| path.keep_weaker(itself.clone()));
+            self.inputs
+                .values_mut()
+                .for_each(|path| path.keep_weaker(itself.clone()));
         }
     }
 
@@ -190,17 +235,28 @@ impl Growth {
         let mut paths: BTreeMap<&RelationName, Path> = BTreeMap::new();
         for (source, path) in &self.inputs {
             if let Source::Stored(id) = source {
-                paths.entry(&trace.stored(*id).name).or_insert(Path::START).keep_weaker(path.clone());
+                paths
+                    .entry(&trace.stored(*id).name)
+                    .or_insert(Path::START)
+                    .keep_weaker(path.clone());
             }
         }
-        let unmodelled =
-            || Path { state: State::Recompute, reasons: vec![(Operator::Unmodelled, 0)], ..Path::START };
-        let mut paths: Vec<Path> =
-            reads.iter().map(|name| paths.remove(name).unwrap_or_else(unmodelled)).collect();
+        let unmodelled = || Path {
+            state: State::Recompute,
+            reasons: vec![(Operator::Unmodelled, 0)],
+            ..Path::START
+        };
+        let mut paths: Vec<Path> = reads
+            .iter()
+            .map(|name| paths.remove(name).unwrap_or_else(unmodelled))
+            .collect();
         if let Some((operator, place)) = self.taint {
             paths.iter_mut().for_each(|path| path.pass(operator, place));
         }
-        let reasons = paths.iter().flat_map(|path| &path.reasons).map(|&(_, place)| place);
+        let reasons = paths
+            .iter()
+            .flat_map(|path| &path.reasons)
+            .map(|&(_, place)| place);
         let places: Vec<Place> = reasons
             .chain(self.hazards.iter().map(|(place, ..)| *place))
             .collect::<BTreeSet<_>>()
@@ -211,7 +267,12 @@ impl Growth {
 
         let input = |(relation, path): (&RelationName, &Path)| {
             let reason = |&(operator, place): &(Operator, Place)| Reason {
-                message: format!("{} {} at line {}", relation.table(), operator.reason(), span(place).line),
+                message: format!(
+                    "{} {} at line {}",
+                    relation.table(),
+                    operator.reason(),
+                    span(place).line
+                ),
                 span: span(place),
             };
             let merged = |(position, name): (usize, &&str)| {
@@ -229,8 +290,12 @@ impl Growth {
                 }
             };
             let class = path.state.class();
-            let merge =
-                columns.iter().enumerate().filter(|_| class == RefreshClass::Merge).map(merged).collect();
+            let merge = columns
+                .iter()
+                .enumerate()
+                .filter(|_| class == RefreshClass::Merge)
+                .map(merged)
+                .collect();
             RefreshInput {
                 relation: relation.clone(),
                 class,

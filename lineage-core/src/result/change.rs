@@ -157,7 +157,11 @@ pub struct Signature {
 impl Signature {
     /// A routine of this `kind`, with nothing else to tell it by.
     pub fn of(kind: &str) -> Self {
-        Self { kind: kind.into(), table: None, arguments: None }
+        Self {
+            kind: kind.into(),
+            table: None,
+            arguments: None,
+        }
     }
 
     /// Whether a statement that gives this signature means the routine that was defined with `defined`.

@@ -73,12 +73,18 @@ pub struct Endpoint {
 impl Endpoint {
     /// The rows of a stored relation.
     pub fn rows(relation: impl Into<RelationName>) -> Self {
-        Self { relation: Some(relation.into()), ..Self::default() }
+        Self {
+            relation: Some(relation.into()),
+            ..Self::default()
+        }
     }
 
     /// A column of a stored relation.
     pub fn column(relation: impl Into<RelationName>, column: &str) -> Self {
-        Self { column: Some(column.into()), ..Self::rows(relation) }
+        Self {
+            column: Some(column.into()),
+            ..Self::rows(relation)
+        }
     }
 
     /// Whether this is the rows of a relation or result, rather than one or more of its columns.

@@ -39,7 +39,8 @@ mod text;
 pub use change::{Action, Change, ColumnPosition, ObjectKind, Signature};
 pub use edge::{Constant, Edge, EdgeKind, Endpoint, Op, SetOperation, Transformation};
 pub use refresh::{
-    Hazard, MergeFunction, MergedColumn, Nondeterminism, Reason, Refresh, RefreshClass, RefreshInput,
+    Hazard, MergeFunction, MergedColumn, Nondeterminism, Reason, Refresh, RefreshClass,
+    RefreshInput,
 };
 pub use statement::{Reference, Statement, StatementKind, Status};
 

@@ -95,12 +95,18 @@ impl MergeFunction {
 
     /// One that a value can be given twice, such as `max`.
     pub const fn idempotent(name: &'static str) -> Self {
-        Self { name, is_idempotent: true }
+        Self {
+            name,
+            is_idempotent: true,
+        }
     }
 
     /// One that counts each value that it is given, such as `sum`.
     pub const fn counting(name: &'static str) -> Self {
-        Self { name, is_idempotent: false }
+        Self {
+            name,
+            is_idempotent: false,
+        }
     }
 
     /// Whether a value can be given twice.

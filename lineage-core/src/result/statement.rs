@@ -83,7 +83,9 @@ impl Statement {
 
     /// The transformations along one of this statement's edges, from the target back to the source.
     pub fn via<'a>(&'a self, edge: &'a Edge) -> impl Iterator<Item = &'a Transformation> {
-        edge.via.iter().filter_map(|&step| self.transformations.get(step))
+        edge.via
+            .iter()
+            .filter_map(|&step| self.transformations.get(step))
     }
 }
 

@@ -24,7 +24,8 @@ impl GraphBuilder {
                 self.rename(&[(object, key(to))]);
             }
             Action::Swap { with } => {
-                let [ours, theirs] = [own.clone(), key(with)].map(|key| self.object(key, Some(site)));
+                let [ours, theirs] =
+                    [own.clone(), key(with)].map(|key| self.object(key, Some(site)));
                 self.rename(&[(ours, key(with)), (theirs, own)]);
             }
             Action::DropSchema => {
@@ -34,15 +35,29 @@ impl GraphBuilder {
             }
             Action::RenameSchema { to } => {
                 let moved = |object: usize| {
-                    (object, Key(to.member(self.objects[object].key.0.table()), Home::Database))
+                    (
+                        object,
+                        Key(
+                            to.member(self.objects[object].key.0.table()),
+                            Home::Database,
+                        ),
+                    )
                 };
-                self.rename(&self.members(&change.relation).into_iter().map(moved).collect::<Vec<_>>());
+                self.rename(
+                    &self
+                        .members(&change.relation)
+                        .into_iter()
+                        .map(moved)
+                        .collect::<Vec<_>>(),
+                );
             }
             Action::Inherit { .. } | Action::Disinherit { .. } => {}
             Action::DropConstraint { .. } => {
                 let object = self.object(own, Some(site));
                 for index in std::mem::take(&mut self.objects[object].constraints) {
-                    self.drafts[index].iter_mut().for_each(|draft| draft.record.may_lack_key = true);
+                    self.drafts[index]
+                        .iter_mut()
+                        .for_each(|draft| draft.record.may_lack_key = true);
                 }
             }
             Action::CreateRoutine { signature } | Action::DropRoutine { signature } => {
@@ -66,7 +81,11 @@ impl GraphBuilder {
         let is_past = |object: &Object| {
             object.dropped_in.is_some() && object.kind.is_none_or(|kind| kind == ObjectKind::Table)
         };
-        if self.names.get(&key).is_some_and(|&object| is_past(&self.objects[object])) {
+        if self
+            .names
+            .get(&key)
+            .is_some_and(|&object| is_past(&self.objects[object]))
+        {
             self.names.remove(&key);
         }
         let object = self.object(key, None);
@@ -79,7 +98,9 @@ impl GraphBuilder {
     }
 
     fn rename(&mut self, moves: &[(usize, Key)]) {
-        moves.iter().for_each(|(object, _)| _ = self.names.remove(&self.objects[*object].key));
+        moves
+            .iter()
+            .for_each(|(object, _)| _ = self.names.remove(&self.objects[*object].key));
         for (object, key) in moves {
             self.names.insert(key.clone(), *object);
             self.objects[*object].key = key.clone();
@@ -90,22 +111,37 @@ impl GraphBuilder {
         let is_member = |(Key(name, home), _): &(&Key, &usize)| {
             *home == Home::Database && name.namespace() == schema.parts()
         };
-        self.names.iter().filter(is_member).map(|(_, &object)| object).collect()
+        self.names
+            .iter()
+            .filter(is_member)
+            .map(|(_, &object)| object)
+            .collect()
     }
 }
 
 impl Object {
     fn alter(&mut self, action: &Action, rules: Rules) {
         if let Action::RenameColumn { column, to } = action
-            && let Some(id) = self.column_ids.remove(&rules.column_key(&column.as_str().into()))
+            && let Some(id) = self
+                .column_ids
+                .remove(&rules.column_key(&column.as_str().into()))
         {
             self.column_names[id] = to.as_str().into();
-            self.column_ids.insert(rules.column_key(&self.column_names[id]), id);
+            self.column_ids
+                .insert(rules.column_key(&self.column_names[id]), id);
         }
         if let Action::DropColumn { column } = action {
-            self.dropped_columns.extend(self.column_ids.remove(&rules.column_key(&column.as_str().into())));
+            self.dropped_columns.extend(
+                self.column_ids
+                    .remove(&rules.column_key(&column.as_str().into())),
+            );
         }
-        let altered = |mut columns| alter_columns(&rules.naming(), &mut columns, action).map(|()| columns);
-        self.columns = self.columns.take().filter(|_| *action != Action::Forget).and_then(altered);
+        let altered =
+            |mut columns| alter_columns(&rules.naming(), &mut columns, action).map(|()| columns);
+        self.columns = self
+            .columns
+            .take()
+            .filter(|_| *action != Action::Forget)
+            .and_then(altered);
     }
 }

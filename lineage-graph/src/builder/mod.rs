@@ -111,18 +111,26 @@ impl GraphBuilder {
             statement.changes.iter().partition(|change| {
                 matches!(
                     change.action,
-                    Action::Create { .. } | Action::CreateRoutine { .. } | Action::DropConstraint { .. }
+                    Action::Create { .. }
+                        | Action::CreateRoutine { .. }
+                        | Action::DropConstraint { .. }
                 )
             });
-        creations.iter().for_each(|change| self.apply(change, &site));
+        creations
+            .iter()
+            .for_each(|change| self.apply(change, &site));
         let draft = self.draft(statement, text, site.clone());
-        draft.record.flows.iter().for_each(|flow| self.objects[flow.target.object].is_filled = true);
+        draft
+            .record
+            .flows
+            .iter()
+            .for_each(|flow| self.objects[flow.target.object].is_filled = true);
         if draft.record.defines_table() {
-            draft
-                .record
-                .outputs
-                .iter()
-                .for_each(|output| self.objects[output.object].constraints.push(self.drafts.len()));
+            draft.record.outputs.iter().for_each(|output| {
+                self.objects[output.object]
+                    .constraints
+                    .push(self.drafts.len())
+            });
         }
         self.drafts.push(Some(draft));
         others.iter().for_each(|change| self.apply(change, &site));
@@ -130,20 +138,35 @@ impl GraphBuilder {
 
     /// The graph, with temporary tables collapsed.
     pub fn build(mut self) -> Graph {
-        let relations: Vec<Relation> = (0..self.objects.len()).map(|object| self.relation(object)).collect();
+        let relations: Vec<Relation> = (0..self.objects.len())
+            .map(|object| self.relation(object))
+            .collect();
         let drafts = std::mem::take(&mut self.drafts).into_iter().flatten();
-        let records = drafts.filter_map(|draft| self.resolve(draft, &relations)).collect();
+        let records = drafts
+            .filter_map(|draft| self.resolve(draft, &relations))
+            .collect();
         let definition = |(object, relation): (Object, Relation)| Definition {
             relation,
             object: object.kind,
-            columns: object
-                .columns
-                .map(|columns| columns.into_iter().map(|column| column.name.into()).collect()),
+            columns: object.columns.map(|columns| {
+                columns
+                    .into_iter()
+                    .map(|column| column.name.into())
+                    .collect()
+            }),
             site: object.site.filter(|_| object.kind.is_some()),
             is_dropped: object.dropped_in.is_some(),
         };
-        Facts::new(self.rules, self.objects.into_iter().zip(relations).map(definition).collect(), records)
-            .into()
+        Facts::new(
+            self.rules,
+            self.objects
+                .into_iter()
+                .zip(relations)
+                .map(definition)
+                .collect(),
+            records,
+        )
+        .into()
     }
 
     fn object(&mut self, key: Key, site: Option<&Site>) -> usize {
@@ -172,5 +195,12 @@ impl GraphBuilder {
 }
 
 fn key(name: &RelationName, is_temporary: bool, site: &Site) -> Key {
-    Key(name.clone(), if is_temporary { Home::Script(site.file.clone()) } else { Home::Database })
+    Key(
+        name.clone(),
+        if is_temporary {
+            Home::Script(site.file.clone())
+        } else {
+            Home::Database
+        },
+    )
 }

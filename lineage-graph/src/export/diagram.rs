@@ -55,8 +55,16 @@ pub(crate) struct Stroke {
 
 const GREEN: &str = "green";
 const RED: &str = "red";
-const VALUE: Stroke = Stroke { colour: "#334155", width: 1, is_dashed: false };
-const ROWS: Stroke = Stroke { colour: "#94a3b8", width: 1, is_dashed: true };
+const VALUE: Stroke = Stroke {
+    colour: "#334155",
+    width: 1,
+    is_dashed: false,
+};
+const ROWS: Stroke = Stroke {
+    colour: "#94a3b8",
+    width: 1,
+    is_dashed: true,
+};
 
 impl Diagram {
     /// Draws `arrows` between nodes, and a card for each of them and for each of `nodes`, in that order.
@@ -66,26 +74,51 @@ impl Diagram {
         gaps: usize,
     ) -> Self {
         let mut cards: BTreeMap<Relation, BTreeMap<Arc<str>, usize>> = BTreeMap::new();
-        for node in nodes.chain(arrows.iter().flat_map(|(from, to, ..)| [from.clone(), to.clone()])) {
+        for node in nodes.chain(
+            arrows
+                .iter()
+                .flat_map(|(from, to, ..)| [from.clone(), to.clone()]),
+        ) {
             let columns = cards.entry(node.relation).or_default();
             let next = columns.len();
-            node.column.into_iter().for_each(|column| _ = columns.entry(column).or_insert(next));
+            node.column
+                .into_iter()
+                .for_each(|column| _ = columns.entry(column).or_insert(next));
         }
         let indexes: BTreeMap<&Relation, usize> = cards.keys().zip(0..).collect();
         let port = |node: &Node| {
-            (indexes[&node.relation], node.column.as_ref().map(|column| cards[&node.relation][column]))
+            (
+                indexes[&node.relation],
+                node.column
+                    .as_ref()
+                    .map(|column| cards[&node.relation][column]),
+            )
         };
         let arrows: BTreeSet<Arrow> = arrows
             .iter()
-            .map(|(from, to, label, stroke)| Arrow { from: port(from), to: port(to), label, stroke: *stroke })
+            .map(|(from, to, label, stroke)| Arrow {
+                from: port(from),
+                to: port(to),
+                label,
+                stroke: *stroke,
+            })
             .collect();
         let card = |(relation, columns): (&Relation, &BTreeMap<Arc<str>, usize>)| {
-            let ordered: BTreeMap<usize, String> =
-                columns.iter().map(|(name, &index)| (index, Printable(name).to_string())).collect();
-            Card { title: relation.to_string(), columns: ordered.into_values().collect() }
+            let ordered: BTreeMap<usize, String> = columns
+                .iter()
+                .map(|(name, &index)| (index, Printable(name).to_string()))
+                .collect();
+            Card {
+                title: relation.to_string(),
+                columns: ordered.into_values().collect(),
+            }
         };
         let note = (gaps > 0).then(|| format!("Statements that are not fully analysed: {gaps}"));
-        Self { cards: cards.iter().map(card).collect(), arrows: arrows.into_iter().collect(), note }
+        Self {
+            cards: cards.iter().map(card).collect(),
+            arrows: arrows.into_iter().collect(),
+            note,
+        }
     }
 
     fn of_edges(
@@ -97,21 +130,32 @@ impl Diagram {
         let stroke = |kind: EdgeKind| if kind.decides_rows() { ROWS } else { VALUE };
         if detail == Detail::Column {
             let label = |kind: EdgeKind| {
-                if matches!(kind, EdgeKind::Identity | EdgeKind::Rows) { "" } else { kind.as_str() }
+                if matches!(kind, EdgeKind::Identity | EdgeKind::Rows) {
+                    ""
+                } else {
+                    kind.as_str()
+                }
             };
             return Self::new(
                 nodes,
-                edges.map(|(from, to, kind)| (from, to, label(kind), stroke(kind))).collect(),
+                edges
+                    .map(|(from, to, kind)| (from, to, label(kind), stroke(kind)))
+                    .collect(),
                 gaps,
             );
         }
         // One arrow for two relations, which is dashed only if no value flows between them.
         let mut least: BTreeMap<(Node, Node), EdgeKind> = BTreeMap::new();
         for (from, to, kind) in edges {
-            let least = least.entry((from.relation.rows(), to.relation.rows())).or_insert(kind);
+            let least = least
+                .entry((from.relation.rows(), to.relation.rows()))
+                .or_insert(kind);
             *least = kind.min(*least);
         }
-        let arrows = least.into_iter().map(|((from, to), kind)| (from, to, "", stroke(kind))).collect();
+        let arrows = least
+            .into_iter()
+            .map(|((from, to), kind)| (from, to, "", stroke(kind)))
+            .collect();
         Self::new(nodes.map(|node| node.relation.rows()), arrows, gaps)
     }
 }
@@ -119,10 +163,13 @@ impl Diagram {
 impl Graph {
     /// A drawing of the whole graph.
     pub fn diagram(&self, detail: Detail) -> Diagram {
-        let nodes = self.used_relations().flat_map(|relation| self.nodes(relation));
+        let nodes = self
+            .used_relations()
+            .flat_map(|relation| self.nodes(relation));
         Diagram::of_edges(
             nodes,
-            self.links().map(|link| (link.source, link.target, link.kind)),
+            self.links()
+                .map(|link| (link.source, link.target, link.kind)),
             detail,
             self.caveats().len(),
         )
@@ -133,7 +180,11 @@ impl Reach<'_> {
     /// A drawing of what was reached.
     pub fn diagram(&self, detail: Detail) -> Diagram {
         let forward = |(near, far, kind): (Node, Node, EdgeKind)| {
-            if self.direction == Direction::Downstream { (near, far, kind) } else { (far, near, kind) }
+            if self.direction == Direction::Downstream {
+                (near, far, kind)
+            } else {
+                (far, near, kind)
+            }
         };
         Diagram::of_edges(
             [self.start.clone()].into_iter(),
@@ -158,7 +209,11 @@ impl Incremental<'_> {
                     input.relation.rows(),
                     model.relation.rows(),
                     input.class.as_str(),
-                    Stroke { colour, width, is_dashed: false },
+                    Stroke {
+                        colour,
+                        width,
+                        is_dashed: false,
+                    },
                 )
             })
         });

@@ -8,7 +8,11 @@ impl Diagram {
         let mut dot = String::from(
             "digraph lineage {\n  rankdir=LR;\n  node [shape=plain fontname=Helvetica];\n  edge [fontname=Helvetica fontsize=10];\n",
         );
-        dot.extend(self.note.iter().map(|note| format!("  label=\"{note}\";\n")));
+        dot.extend(
+            self.note
+                .iter()
+                .map(|note| format!("  label=\"{note}\";\n")),
+        );
         for (index, card) in self.cards.iter().enumerate() {
             dot += &format!(
                 "  r{index} [label=<<table border=\"0\" cellborder=\"1\" cellspacing=\"0\" cellpadding=\"4\">\n"
@@ -18,11 +22,20 @@ impl Diagram {
                 escape(&card.title)
             );
             for (column, name) in card.columns.iter().enumerate() {
-                dot += &format!("    <tr><td port=\"c{column}\" align=\"left\">{}</td></tr>\n", escape(name));
+                dot += &format!(
+                    "    <tr><td port=\"c{column}\" align=\"left\">{}</td></tr>\n",
+                    escape(name)
+                );
             }
             dot += "  </table>>];\n";
         }
-        for Arrow { from, to, label, stroke } in &self.arrows {
+        for Arrow {
+            from,
+            to,
+            label,
+            stroke,
+        } in &self.arrows
+        {
             let style = if stroke.is_dashed { "dashed" } else { "solid" };
             dot += &format!(
                 "  {} -> {} [label=\"{label}\" color=\"{}\" penwidth={} style={style}];\n",
@@ -37,7 +50,10 @@ impl Diagram {
 }
 
 fn port((card, column): Port) -> String {
-    column.map_or_else(|| format!("r{card}:rows"), |column| format!("r{card}:c{column}"))
+    column.map_or_else(
+        || format!("r{card}:rows"),
+        |column| format!("r{card}:c{column}"),
+    )
 }
 
 /// In a label, Graphviz also gives a meaning to `\N` and to brackets.

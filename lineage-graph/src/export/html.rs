@@ -25,13 +25,17 @@ impl Graph {
     pub fn to_html(&self) -> String {
         // No `<` is left to end the script element, or to start a comment in it.
         let data = self.page_data().to_string().replace('<', "\\u003c");
-        PAGE.replacen("/*STYLE*/", STYLE, 1).replacen("/*SCRIPT*/", SCRIPT, 1).replacen("/*DATA*/", &data, 1)
+        PAGE.replacen("/*STYLE*/", STYLE, 1)
+            .replacen("/*SCRIPT*/", SCRIPT, 1)
+            .replacen("/*DATA*/", &data, 1)
     }
 
     fn page_data(&self) -> Value {
         let relations: HashMap<&Relation, usize> = self.used_relations().zip(0..).collect();
-        let columns: HashMap<&Node, usize> =
-            self.used_relations().flat_map(|relation| self.columns(relation).zip(0..)).collect();
+        let columns: HashMap<&Node, usize> = self
+            .used_relations()
+            .flat_map(|relation| self.columns(relation).zip(0..))
+            .collect();
         let (mut texts, mut text_indexes) = (Vec::new(), HashMap::new());
         let mut text = |text: String| {
             *text_indexes.entry(text).or_insert_with_key(|text| {
@@ -43,12 +47,17 @@ impl Graph {
         for link in self.links() {
             // A column that only a wildcard holds is drawn as that wildcard.
             let column = |node: &Node| {
-                columns
-                    .get(node)
-                    .or_else(|| columns.get(&node.relation.column("*")).filter(|_| node.column.is_some()))
+                columns.get(node).or_else(|| {
+                    columns
+                        .get(&node.relation.column("*"))
+                        .filter(|_| node.column.is_some())
+                })
             };
-            let steps: Vec<[usize; 2]> =
-                link.via.iter().map(|step| [text(step.op.to_string()), text(step.sql.clone())]).collect();
+            let steps: Vec<[usize; 2]> = link
+                .via
+                .iter()
+                .map(|step| [text(step.op.to_string()), text(step.sql.clone())])
+                .collect();
             let (from, to) = (&link.source, &link.target);
             let (kind, site) = (text(link.kind.to_string()), text(link.site.to_string()));
             edges.push(json!([
@@ -63,8 +72,11 @@ impl Graph {
             ]));
         }
         let gap = |record: &Record| {
-            let outputs: Vec<usize> =
-                record.outputs.iter().filter_map(|output| relations.get(&output.relation).copied()).collect();
+            let outputs: Vec<usize> = record
+                .outputs
+                .iter()
+                .filter_map(|output| relations.get(&output.relation).copied())
+                .collect();
             record.gap.as_ref().map(|gap| json!({"site": record.site.to_string(), "status": gap.status, "message": gap.message, "relations": outputs}))
         };
         json!({
@@ -77,15 +89,27 @@ impl Graph {
     }
 
     fn refresh_data(&self, relations: &HashMap<&Relation, usize>) -> Vec<Value> {
-        if self.facts.records.iter().all(|record| record.refresh.is_none()) {
+        if self
+            .facts
+            .records
+            .iter()
+            .all(|record| record.refresh.is_none())
+        {
             return Vec::new();
         }
         let models = self.incremental().models;
-        let inputs = models.iter().flat_map(|model| model.inputs.iter().map(move |input| (model, input)));
+        let inputs = models
+            .iter()
+            .flat_map(|model| model.inputs.iter().map(move |input| (model, input)));
         inputs
             .filter_map(|(model, input)| {
-                let (from, to) = (relations.get(input.relation)?, relations.get(model.relation)?);
-                Some(json!({"from": from, "to": to, "class": input.class, "reasons": input.reasons}))
+                let (from, to) = (
+                    relations.get(input.relation)?,
+                    relations.get(model.relation)?,
+                );
+                Some(
+                    json!({"from": from, "to": to, "class": input.class, "reasons": input.reasons}),
+                )
             })
             .collect()
     }
@@ -96,9 +120,9 @@ impl Graph {
             Scope::External => "external",
             Scope::Query => "query",
             Scope::Temporary(_) => "temporary",
-            Scope::Stored => {
-                definition.and_then(|definition| definition.object).map_or("table", |object| object.as_str())
-            }
+            Scope::Stored => definition
+                .and_then(|definition| definition.object)
+                .map_or("table", |object| object.as_str()),
         };
         json!({
             "name": relation.name,

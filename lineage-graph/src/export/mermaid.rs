@@ -25,16 +25,32 @@ impl Diagram {
             chart += &format!("    r{index}([rows])\n  end\n");
         }
         let mut strokes: BTreeMap<Stroke, Vec<String>> = BTreeMap::new();
-        for (index, Arrow { from, to, label, stroke }) in self.arrows.iter().enumerate() {
+        for (
+            index,
+            Arrow {
+                from,
+                to,
+                label,
+                stroke,
+            },
+        ) in self.arrows.iter().enumerate()
+        {
             let (line, label) = (
                 if stroke.is_dashed { "-.->" } else { "-->" },
-                if label.is_empty() { String::new() } else { format!("|{label}|") },
+                if label.is_empty() {
+                    String::new()
+                } else {
+                    format!("|{label}|")
+                },
             );
             chart += &format!("  {} {line}{label} {}\n", port(*from), port(*to));
             strokes.entry(*stroke).or_default().push(index.to_string());
         }
         for (Stroke { colour, width, .. }, arrows) in strokes {
-            chart += &format!("  linkStyle {} stroke:{colour},stroke-width:{width}px\n", arrows.join(","));
+            chart += &format!(
+                "  linkStyle {} stroke:{colour},stroke-width:{width}px\n",
+                arrows.join(",")
+            );
         }
         chart
     }
@@ -55,7 +71,17 @@ fn escape(text: &str) -> String {
     };
     let escaped: String = text
         .char_indices()
-        .map(|(at, c)| if is_plain((at, c)) { c.into() } else { format!("#{};", u32::from(c)) })
+        .map(|(at, c)| {
+            if is_plain((at, c)) {
+                c.into()
+            } else {
+                format!("#{};", u32::from(c))
+            }
+        })
         .collect();
-    if escaped.is_empty() { "#32;".into() } else { escaped }
+    if escaped.is_empty() {
+        "#32;".into()
+    } else {
+        escaped
+    }
 }

@@ -27,28 +27,51 @@ pub struct OpenLineage {
 impl Graph {
     /// One completed run for each relation that is written and each query, whose job is named after it.
     pub fn to_openlineage(&self, settings: &OpenLineage) -> Vec<Value> {
-        let loads =
-            self.facts.records.iter().filter(|record| record.kind == StatementKind::CreateRoutineLoad);
-        let topics = loads.flat_map(|record| &record.flows).map(|flow| &flow.source.relation).collect();
+        let loads = self
+            .facts
+            .records
+            .iter()
+            .filter(|record| record.kind == StatementKind::CreateRoutineLoad);
+        let topics = loads
+            .flat_map(|record| &record.flows)
+            .map(|flow| &flow.source.relation)
+            .collect();
         // A namespace is often pasted from a connection URL.
         let namespace = match settings.namespace.split_once("://") {
             Some((scheme, rest)) => {
-                let query = rest.match_indices('?').map(|(at, _)| at).find(|&at| is_query(&rest[at + 1..]));
+                let query = rest
+                    .match_indices('?')
+                    .map(|(at, _)| at)
+                    .find(|&at| is_query(&rest[at + 1..]));
                 format!(
                     "{scheme}://{}",
-                    rest[..query.unwrap_or(rest.len())].rsplit('@').next().unwrap_or_default()
+                    rest[..query.unwrap_or(rest.len())]
+                        .rsplit('@')
+                        .next()
+                        .unwrap_or_default()
                 )
             }
             None => settings.namespace.clone(),
         };
-        let events = Events { graph: self, settings: &OpenLineage { namespace, ..settings.clone() }, topics };
-        self.relations().filter_map(|relation| events.event(relation)).collect()
+        let events = Events {
+            graph: self,
+            settings: &OpenLineage {
+                namespace,
+                ..settings.clone()
+            },
+            topics,
+        };
+        self.relations()
+            .filter_map(|relation| events.event(relation))
+            .collect()
     }
 }
 
 /// Tells the query of a URL from the rest of a password that holds a `?`.
 fn is_query(text: &str) -> bool {
-    text.split('@').next().is_some_and(|start| start.contains('=') || start == text)
+    text.split('@')
+        .next()
+        .is_some_and(|start| start.contains('=') || start == text)
 }
 
 struct Events<'g> {
@@ -66,8 +89,10 @@ impl Events<'_> {
         let inputs: BTreeSet<&Relation> = links.iter().map(|link| &link.source.relation).collect();
         let mut output = self.dataset(relation);
         output["facets"]["columnLineage"] = self.column_lineage(&links);
-        let (time, (_, job)) =
-            (humantime::format_rfc3339_seconds(self.settings.time).to_string(), self.name(relation));
+        let (time, (_, job)) = (
+            humantime::format_rfc3339_seconds(self.settings.time).to_string(),
+            self.name(relation),
+        );
         Some(json!({
             "eventType": "COMPLETE",
             "eventTime": time,
@@ -83,8 +108,10 @@ impl Events<'_> {
     fn dataset(&self, relation: &Relation) -> Value {
         let (namespace, name) = self.name(relation);
         let mut dataset = json!({"namespace": namespace, "name": name, "facets": {}});
-        if let Some(columns) =
-            self.graph.definition(relation).and_then(|definition| definition.columns.as_ref())
+        if let Some(columns) = self
+            .graph
+            .definition(relation)
+            .and_then(|definition| definition.columns.as_ref())
         {
             let fields: Vec<Value> = columns
                 .iter()
@@ -99,9 +126,13 @@ impl Events<'_> {
     fn column_lineage(&self, links: &[Link]) -> Value {
         let mut targets: BTreeMap<Option<&str>, BTreeMap<&Node, Vec<Value>>> = BTreeMap::new();
         for link in links.iter().filter(|link| link.source.column.is_some()) {
-            let transformations =
-                targets.entry(link.target.column.as_deref()).or_default().entry(&link.source).or_default();
-            transformations.extend(Some(transformation(link)).filter(|new| !transformations.contains(new)));
+            let transformations = targets
+                .entry(link.target.column.as_deref())
+                .or_default()
+                .entry(&link.source)
+                .or_default();
+            transformations
+                .extend(Some(transformation(link)).filter(|new| !transformations.contains(new)));
         }
         let input = |(source, transformations): (&Node, Vec<Value>)| {
             let (namespace, name) = self.name(&source.relation);
@@ -122,18 +153,32 @@ impl Events<'_> {
     fn name(&self, relation: &Relation) -> (String, String) {
         let location = relation.name.table();
         match (&relation.scope, location.split_once("://")) {
-            (Scope::External, _) if self.topics.contains(relation) => ("kafka".into(), location.into()),
+            (Scope::External, _) if self.topics.contains(relation) => {
+                ("kafka".into(), location.into())
+            }
             (Scope::External, Some((scheme, rest))) if scheme != "file" => {
                 let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
-                let root = if scheme == "hdfs" || path.is_empty() { "/" } else { "" };
+                let root = if scheme == "hdfs" || path.is_empty() {
+                    "/"
+                } else {
+                    ""
+                };
                 (format!("{scheme}://{authority}"), format!("{root}{path}"))
             }
             (Scope::External, _) => ("file".into(), location.trim_start_matches("file://").into()),
             (scope, _) => {
-                let database = self.settings.database.iter().filter(|_| *scope != Scope::Query);
+                let database = self
+                    .settings
+                    .database
+                    .iter()
+                    .filter(|_| *scope != Scope::Query);
                 (
                     self.settings.namespace.clone(),
-                    database.chain(relation.name.parts()).map(String::as_str).collect::<Vec<_>>().join("."),
+                    database
+                        .chain(relation.name.parts())
+                        .map(String::as_str)
+                        .collect::<Vec<_>>()
+                        .join("."),
                 )
             }
         }

@@ -27,8 +27,14 @@ pub(crate) struct Postgres {
 impl Postgres {
     pub fn open(url: &str, may_create: bool) -> Result<Self, Error> {
         let address = Address::parse(url)?;
-        require(address.protocol() == Protocol::Postgres, "a usage store is a file or a postgres:// URL")?;
-        let mut store = Self { client: address.postgres()?, address };
+        require(
+            address.protocol() == Protocol::Postgres,
+            "a usage store is a file or a postgres:// URL",
+        )?;
+        let mut store = Self {
+            client: address.postgres()?,
+            address,
+        };
         if store.needs_creating(may_create)? {
             store.begin(Access::WriteAll)?;
             // Another worker may have been quicker.
@@ -42,8 +48,11 @@ impl Postgres {
     }
 
     fn needs_creating(&mut self, may_create: bool) -> Result<bool, Error> {
-        let tables: Vec<String> =
-            self.query(include_str!("tables.sql"), &[])?.iter().map(|row| row.get(0)).collect();
+        let tables: Vec<String> = self
+            .query(include_str!("tables.sql"), &[])?
+            .iter()
+            .map(|row| row.get(0))
+            .collect();
         let found = match tables.iter().any(|table| table == "store_version") {
             _ if tables.is_empty() => Found::Nothing,
             true => self
@@ -53,15 +62,24 @@ impl Postgres {
                 .map_or(Found::Foreign, Found::Store),
             false => Found::Foreign,
         };
-        found.needs_creating(&format!("{} (schema lineage_usage)", self.address), may_create)
+        found.needs_creating(
+            &format!("{} (schema lineage_usage)", self.address),
+            may_create,
+        )
     }
 
     fn execute(&mut self, sql: &str) -> Result<(), Error> {
-        Ok(self.client.batch_execute(sql).map_err(|reason| self.address.error(&reason))?)
+        Ok(self
+            .client
+            .batch_execute(sql)
+            .map_err(|reason| self.address.error(&reason))?)
     }
 
     fn query(&mut self, sql: &str, parameters: &[&(dyn ToSql + Sync)]) -> Result<Vec<Row>, Error> {
-        Ok(self.client.query(sql, parameters).map_err(|reason| self.address.error(&reason))?)
+        Ok(self
+            .client
+            .query(sql, parameters)
+            .map_err(|reason| self.address.error(&reason))?)
     }
 }
 
@@ -70,16 +88,23 @@ impl Backend for Postgres {
         // Every writer takes its locks in ascending order, so none can wait for another in a circle.
         let locks: BTreeSet<u32> = match access {
             Access::Read => return self.execute("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"),
-            Access::Write(sources) => {
-                sources.iter().map(|source| crc32fast::hash(source.bytes()) % LOCKS).collect()
-            }
+            Access::Write(sources) => sources
+                .iter()
+                .map(|source| crc32fast::hash(source.bytes()) % LOCKS)
+                .collect(),
             Access::WriteAll => (0..LOCKS).collect(),
         };
         // What is read after the locks are granted must include what their last holder wrote.
         self.execute("BEGIN ISOLATION LEVEL READ COMMITTED")?;
         self.query(
             include_str!("lock.sql"),
-            &[&LOCK_SPACE, &locks.into_iter().map(|lock| lock as i32).collect::<Vec<_>>()],
+            &[
+                &LOCK_SPACE,
+                &locks
+                    .into_iter()
+                    .map(|lock| lock as i32)
+                    .collect::<Vec<_>>(),
+            ],
         )
         .map(drop)
     }
@@ -89,30 +114,47 @@ impl Backend for Postgres {
     }
 
     fn load(&mut self, sources: &[&ColumnKey], top: usize) -> Result<Vec<Edge>, Error> {
-        let rows = self.query(include_str!("load.sql"), &[&bytes(sources.iter().copied()), &limit(top)])?;
+        let rows = self.query(
+            include_str!("load.sql"),
+            &[&bytes(sources.iter().copied()), &limit(top)],
+        )?;
         Ok(rows
             .iter()
-            .map(|row| Edge { source: key(row, 0), target: key(row, 1), weight: row.get(2) })
+            .map(|row| Edge {
+                source: key(row, 0),
+                target: key(row, 1),
+                weight: row.get(2),
+            })
             .collect())
     }
 
     fn put(&mut self, edges: &[Edge]) -> Result<(), Error> {
-        let ([sources, targets], weights) =
-            (ends(edges), edges.iter().map(|edge| edge.weight).collect::<Vec<_>>());
-        self.query(include_str!("put.sql"), &[&sources, &targets, &weights]).map(drop)
+        let ([sources, targets], weights) = (
+            ends(edges),
+            edges.iter().map(|edge| edge.weight).collect::<Vec<_>>(),
+        );
+        self.query(include_str!("put.sql"), &[&sources, &targets, &weights])
+            .map(drop)
     }
 
     fn delete(&mut self, edges: &[Edge]) -> Result<(), Error> {
         let [sources, targets] = ends(edges);
-        self.query(include_str!("delete.sql"), &[&sources, &targets]).map(drop)
+        self.query(include_str!("delete.sql"), &[&sources, &targets])
+            .map(drop)
     }
 
     fn delete_touching(&mut self, column: &ColumnKey) -> Result<usize, Error> {
-        Ok(self.query(include_str!("forget.sql"), &[&column.bytes()])?.len())
+        Ok(self
+            .query(include_str!("forget.sql"), &[&column.bytes()])?
+            .len())
     }
 
     fn columns(&mut self) -> Result<Vec<ColumnKey>, Error> {
-        Ok(self.query(include_str!("columns.sql"), &[])?.iter().map(|row| key(row, 0)).collect())
+        Ok(self
+            .query(include_str!("columns.sql"), &[])?
+            .iter()
+            .map(|row| key(row, 0))
+            .collect())
     }
 
     fn propagate_near(
@@ -124,12 +166,25 @@ impl Backend for Postgres {
         if how.depth > NEAR {
             return Ok(None);
         }
-        let (seeds, depth, top) = (bytes(seeds.iter().copied()), how.depth as i32, limit(settings.max_edges));
+        let (seeds, depth, top) = (
+            bytes(seeds.iter().copied()),
+            how.depth as i32,
+            limit(settings.max_edges),
+        );
         let rows = self.query(
             include_str!("propagate.sql"),
-            &[&seeds, &depth, &top, &how.decay, &settings.cap, &how.threshold],
+            &[
+                &seeds,
+                &depth,
+                &top,
+                &how.decay,
+                &settings.cap,
+                &how.threshold,
+            ],
         )?;
-        Ok(Some(rows.iter().map(|row| (key(row, 0), row.get(1))).collect()))
+        Ok(Some(
+            rows.iter().map(|row| (key(row, 0), row.get(1))).collect(),
+        ))
     }
 }
 
@@ -138,7 +193,10 @@ fn bytes<'a>(keys: impl Iterator<Item = &'a ColumnKey>) -> Vec<&'a [u8]> {
 }
 
 fn ends(edges: &[Edge]) -> [Vec<&[u8]>; 2] {
-    [bytes(edges.iter().map(|edge| &edge.source)), bytes(edges.iter().map(|edge| &edge.target))]
+    [
+        bytes(edges.iter().map(|edge| &edge.source)),
+        bytes(edges.iter().map(|edge| &edge.target)),
+    ]
 }
 
 fn key(row: &Row, index: usize) -> ColumnKey {

@@ -10,11 +10,19 @@ use std::sync::Arc;
 
 use lineage_connect::{Address, Protocol};
 
-use crate::{Analyzer, Catalog, CatalogError, Dialect, Error, MemoryCatalog, RelationName, SqlFile, Table};
+use crate::{
+    Analyzer, Catalog, CatalogError, Dialect, Error, MemoryCatalog, RelationName, SqlFile, Table,
+};
 
 /// Schemas that the server owns. Their columns are known, but they are no part of a project.
-const SYSTEM_SCHEMAS: [&str; 6] =
-    ["pg_catalog", "information_schema", "mysql", "performance_schema", "sys", "_statistics_"];
+const SYSTEM_SCHEMAS: [&str; 6] = [
+    "pg_catalog",
+    "information_schema",
+    "mysql",
+    "performance_schema",
+    "sys",
+    "_statistics_",
+];
 
 /// What a server held when it was read. It needs the feature `postgres` or `mysql`.
 ///
@@ -59,7 +67,10 @@ impl Database {
                 )));
             }
         };
-        Ok(Self { address, snapshot: snapshot.into() })
+        Ok(Self {
+            address,
+            snapshot: snapshot.into(),
+        })
     }
 
     /// An analyzer with the server's dialect, catalog, search path and rule for the case of names.
@@ -69,7 +80,11 @@ impl Database {
 
     /// As [`Database::analyzer`], for SQL of another `dialect` that reads the same tables.
     pub fn analyzer_for(&self, dialect: Dialect) -> Analyzer {
-        let Snapshot { search_path, ignores_table_case, .. } = &*self.snapshot;
+        let Snapshot {
+            search_path,
+            ignores_table_case,
+            ..
+        } = &*self.snapshot;
         Analyzer::new(dialect)
             .with_catalog(self.clone())
             .with_search_path(search_path)
@@ -97,17 +112,24 @@ impl Database {
     }
 
     fn other_catalogs(&self, name: &RelationName) -> Option<&dyn Catalog> {
-        self.snapshot.other_catalogs.as_deref().filter(|_| name.parts().len() > 2)
+        self.snapshot
+            .other_catalogs
+            .as_deref()
+            .filter(|_| name.parts().len() > 2)
     }
 }
 
 impl Catalog for Database {
     fn table(&self, name: &RelationName) -> Result<Option<Table>, CatalogError> {
-        self.other_catalogs(name).unwrap_or(self.catalog()).table(name)
+        self.other_catalogs(name)
+            .unwrap_or(self.catalog())
+            .table(name)
     }
 
     fn table_ignoring_case(&self, name: &RelationName) -> Result<Option<Table>, CatalogError> {
-        self.other_catalogs(name).unwrap_or(self.catalog()).table_ignoring_case(name)
+        self.other_catalogs(name)
+            .unwrap_or(self.catalog())
+            .table_ignoring_case(name)
     }
 
     fn function(&self, name: &RelationName) -> Result<Option<Vec<String>>, CatalogError> {
@@ -139,7 +161,10 @@ impl From<lineage_connect::Error> for Error {
 fn catalog_of(columns: Vec<(RelationName, Option<crate::Column>)>) -> MemoryCatalog {
     let mut catalog = MemoryCatalog::new();
     for table in columns.chunk_by(|a, b| a.0 == b.0) {
-        catalog.insert(Table::new(table[0].0.clone(), table.iter().filter_map(|(_, column)| column.clone())));
+        catalog.insert(Table::new(
+            table[0].0.clone(),
+            table.iter().filter_map(|(_, column)| column.clone()),
+        ));
     }
     catalog
 }

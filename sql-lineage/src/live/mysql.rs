@@ -10,7 +10,8 @@ use super::{SYSTEM_SCHEMAS, Snapshot, catalog_of};
 use crate::{Catalog, CatalogError, Column, Dialect, Error, RelationName, SqlFile, Table};
 
 const COLUMNS: &str = "SELECT table_schema, table_name, column_name, extra, generation_expression, ordinal_position FROM information_schema.columns";
-const VIEWS: &str = "SELECT table_schema, table_name, view_definition FROM information_schema.views";
+const VIEWS: &str =
+    "SELECT table_schema, table_name, view_definition FROM information_schema.views";
 const MATERIALIZED_VIEWS: &str = "SELECT table_schema, table_name, materialized_view_definition FROM information_schema.materialized_views";
 const FOREIGN_KEYS: &str = "
     SELECT table_schema, table_name, column_name, referenced_table_schema, referenced_table_name, referenced_column_name
@@ -33,13 +34,20 @@ fn snapshot(mut server: Conn, name: Option<String>) -> mysql::Result<Snapshot> {
         server.query_drop("START TRANSACTION READ ONLY")?;
     }
     let columns = columns(&mut server)?;
-    let catalog =
-        catalog_of(columns.iter().map(|row| ([&row[0], &row[1]].into(), Some(column(row)))).collect());
+    let catalog = catalog_of(
+        columns
+            .iter()
+            .map(|row| ([&row[0], &row[1]].into(), Some(column(row))))
+            .collect(),
+    );
     let mut definitions = Vec::new();
     for [schema, view, query] in own_rows(&mut server, VIEWS)? {
         // With no query the statement fails, and so shows the gap.
-        let hidden =
-            if query.is_empty() { "\n/* its query is hidden from a user who lacks SHOW VIEW */" } else { "" };
+        let hidden = if query.is_empty() {
+            "\n/* its query is hidden from a user who lacks SHOW VIEW */"
+        } else {
+            ""
+        };
         let names = catalog
             .table(&[&schema, &view].into())
             .ok()
@@ -48,13 +56,22 @@ fn snapshot(mut server: Conn, name: Option<String>) -> mysql::Result<Snapshot> {
         definitions.push(definition(
             &schema,
             &view,
-            &format!("CREATE VIEW {} {}{hidden} AS {query}", quoted(&view), names.unwrap_or_default()),
+            &format!(
+                "CREATE VIEW {} {}{hidden} AS {query}",
+                quoted(&view),
+                names.unwrap_or_default()
+            ),
         ));
     }
-    for row @ [schema, table, name, _, expression, _] in
-        columns.iter().filter(|row| is_own(&row[0]) && column(row).generated)
+    for row @ [schema, table, name, _, expression, _] in columns
+        .iter()
+        .filter(|row| is_own(&row[0]) && column(row).generated)
     {
-        let invisible = if column(row).invisible { " INVISIBLE" } else { "" };
+        let invisible = if column(row).invisible {
+            " INVISIBLE"
+        } else {
+            ""
+        };
         let sql = format!(
             "ALTER TABLE {} MODIFY COLUMN {} INT AS ({}){invisible}",
             quoted(table),
@@ -72,9 +89,15 @@ fn snapshot(mut server: Conn, name: Option<String>) -> mysql::Result<Snapshot> {
     } else {
         definitions.extend(keys_and_bodies(&mut server)?);
     }
-    let [case_setting] = rows(&mut server, "SELECT @@lower_case_table_names")?.pop().unwrap_or_default();
+    let [case_setting] = rows(&mut server, "SELECT @@lower_case_table_names")?
+        .pop()
+        .unwrap_or_default();
     Ok(Snapshot {
-        dialect: if is_starrocks { Dialect::StarRocks } else { Dialect::MySql },
+        dialect: if is_starrocks {
+            Dialect::StarRocks
+        } else {
+            Dialect::MySql
+        },
         search_path: name.iter().cloned().collect(),
         name,
         ignores_table_case: matches!(&*case_setting, "1" | "2"),
@@ -86,8 +109,21 @@ fn snapshot(mut server: Conn, name: Option<String>) -> mysql::Result<Snapshot> {
 
 fn keys_and_bodies(server: &mut Conn) -> mysql::Result<Vec<SqlFile>> {
     let mut definitions = Vec::new();
-    for [schema, table, column, other_schema, other_table, other_column] in own_rows(server, FOREIGN_KEYS)? {
-        let other = format!("{}.{} ({})", quoted(&other_schema), quoted(&other_table), quoted(&other_column));
+    for [
+        schema,
+        table,
+        column,
+        other_schema,
+        other_table,
+        other_column,
+    ] in own_rows(server, FOREIGN_KEYS)?
+    {
+        let other = format!(
+            "{}.{} ({})",
+            quoted(&other_schema),
+            quoted(&other_table),
+            quoted(&other_column)
+        );
         let sql = format!(
             "ALTER TABLE {} ADD FOREIGN KEY ({}) REFERENCES {other}",
             quoted(&table),
@@ -117,8 +153,14 @@ impl Catalog for ExternalCatalogs {
     fn table(&self, name: &RelationName) -> Result<Option<Table>, CatalogError> {
         let mut server = self.0.lock().map_err(|_| "an earlier lookup panicked")?;
         let full_name: Vec<String> = name.parts().iter().map(|part| quoted(part)).collect();
-        let columns = rows::<1>(&mut server, &format!("SHOW COLUMNS FROM {}", full_name.join(".")))?;
-        Ok(Some(Table::new(name.clone(), columns.into_iter().map(|[column]| column))))
+        let columns = rows::<1>(
+            &mut server,
+            &format!("SHOW COLUMNS FROM {}", full_name.join(".")),
+        )?;
+        Ok(Some(Table::new(
+            name.clone(),
+            columns.into_iter().map(|[column]| column),
+        )))
     }
 }
 
@@ -131,11 +173,16 @@ fn rows<const N: usize>(server: &mut Conn, query: &str) -> mysql::Result<Vec<[St
             String::new()
         }
     };
-    server.query_map(query, |row: Row| std::array::from_fn(|index| text(row.as_ref(index))))
+    server.query_map(query, |row: Row| {
+        std::array::from_fn(|index| text(row.as_ref(index)))
+    })
 }
 
 fn own_rows<const N: usize>(server: &mut Conn, query: &str) -> mysql::Result<Vec<[String; N]>> {
-    Ok(rows(server, query)?.into_iter().filter(|row: &[String; N]| is_own(&row[0])).collect())
+    Ok(rows(server, query)?
+        .into_iter()
+        .filter(|row: &[String; N]| is_own(&row[0]))
+        .collect())
 }
 
 /// The server's own order may ignore case, and so mix the columns of `T` and `t`.
@@ -158,7 +205,10 @@ fn is_own(schema: &str) -> bool {
 }
 
 fn definition(schema: &str, name: &str, sql: &str) -> SqlFile {
-    SqlFile::new(&format!("db:{schema}.{name}"), &format!("USE {}; {sql}", quoted(schema)))
+    SqlFile::new(
+        &format!("db:{schema}.{name}"),
+        &format!("USE {}; {sql}", quoted(schema)),
+    )
 }
 
 fn quoted(name: &str) -> String {
@@ -166,13 +216,26 @@ fn quoted(name: &str) -> String {
 }
 
 fn list<'a>(names: impl Iterator<Item = &'a String>) -> String {
-    format!("({})", names.map(|name| quoted(name)).collect::<Vec<_>>().join(", "))
+    format!(
+        "({})",
+        names
+            .map(|name| quoted(name))
+            .collect::<Vec<_>>()
+            .join(", ")
+    )
 }
 
 /// MySQL, unlike MariaDB, shows a generated column's strings with one more level of escapes: `_utf8mb4\'a\'`.
 fn unescaped(expression: &str) -> String {
-    if !expression.find('\'').is_some_and(|quote| expression[..quote].ends_with('\\')) {
+    if !expression
+        .find('\'')
+        .is_some_and(|quote| expression[..quote].ends_with('\\'))
+    {
         return expression.into();
     }
-    expression.split("\\\\").map(|part| part.replace("\\'", "'")).collect::<Vec<_>>().join("\\")
+    expression
+        .split("\\\\")
+        .map(|part| part.replace("\\'", "'"))
+        .collect::<Vec<_>>()
+        .join("\\")
 }

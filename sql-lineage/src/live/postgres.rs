@@ -66,8 +66,11 @@ pub(super) fn read(address: &Address) -> Result<Snapshot, Error> {
 }
 
 fn snapshot(client: &mut Client) -> Result<Snapshot, postgres::Error> {
-    let mut reading =
-        client.build_transaction().read_only(true).isolation_level(IsolationLevel::RepeatableRead).start()?;
+    let mut reading = client
+        .build_transaction()
+        .read_only(true)
+        .isolation_level(IsolationLevel::RepeatableRead)
+        .start()?;
     let session = reading.query_one(
         "SELECT pg_catalog.current_database()::text, pg_catalog.current_schemas(false)::text[]",
         &[],
@@ -80,9 +83,17 @@ fn snapshot(client: &mut Client) -> Result<Snapshot, postgres::Error> {
         column.generated = row.get(3);
         Some(column)
     };
-    let mut catalog =
-        catalog_of(reading.query(COLUMNS, &[])?.iter().map(|row| (name(row), column(row))).collect());
-    reading.query(FUNCTIONS, &[])?.iter().for_each(|row| catalog.insert_function(name(row), row.get(2)));
+    let mut catalog = catalog_of(
+        reading
+            .query(COLUMNS, &[])?
+            .iter()
+            .map(|row| (name(row), column(row)))
+            .collect(),
+    );
+    reading
+        .query(FUNCTIONS, &[])?
+        .iter()
+        .for_each(|row| catalog.insert_function(name(row), row.get(2)));
     let file = |row: &Row| {
         SqlFile::new(
             &format!("db:{}", row.get::<_, &str>(0)),

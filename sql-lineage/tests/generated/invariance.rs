@@ -23,7 +23,10 @@ fn wrapping_renaming_and_unused_ctes_change_no_edge() {
         for rewritten in [
             format!("WITH wrapped AS ({sql}) SELECT * FROM wrapped"),
             format!("SELECT a, b, c FROM ({sql}) wrapped"),
-            format!("WITH unused AS ({}) SELECT * FROM ({sql}) wrapped", queries::query(seed + QUERIES, "y")),
+            format!(
+                "WITH unused AS ({}) SELECT * FROM ({sql}) wrapped",
+                queries::query(seed + QUERIES, "y")
+            ),
             queries::query(seed, "renamed"),
         ] {
             assert_eq!(edges(&rewritten), expected, "{rewritten}");
@@ -36,10 +39,17 @@ fn white_space_and_case_change_no_text_either() {
     for seed in 0..QUERIES {
         let sql = queries::query(seed, "x");
         let expected = analyze(&sql);
-        for rewritten in
-            [sql.to_lowercase(), sql.to_uppercase().replace(' ', " /* , */\r\n\t").replace('(', "( ")]
-        {
-            assert_eq!(analyze(&rewritten).to_string(), expected.to_string(), "{rewritten}");
+        for rewritten in [
+            sql.to_lowercase(),
+            sql.to_uppercase()
+                .replace(' ', " /* , */\r\n\t")
+                .replace('(', "( "),
+        ] {
+            assert_eq!(
+                analyze(&rewritten).to_string(),
+                expected.to_string(),
+                "{rewritten}"
+            );
         }
     }
 }

@@ -14,9 +14,9 @@ use sql_lineage::{Analyzer, Dialect, MemoryCatalog, Statement};
 type Row = [Option<i64>; 3];
 
 fn analyze(sql: &str) -> Statement {
-    let catalog = TABLES
-        .iter()
-        .fold(MemoryCatalog::new(), |catalog, table| catalog.with_table(["public", table], COLUMNS));
+    let catalog = TABLES.iter().fold(MemoryCatalog::new(), |catalog, table| {
+        catalog.with_table(["public", table], COLUMNS)
+    });
     let statement = Analyzer::new(Dialect::Postgres)
         .with_catalog(catalog)
         .with_refresh(true)
@@ -36,24 +36,35 @@ impl Server {
         let mut client = Address::parse(&url).unwrap().postgres().unwrap();
         client.batch_execute("SET jit = off").unwrap();
         TABLES.iter().for_each(|table| {
-            client.batch_execute(&format!("CREATE TEMP TABLE {table} (a int, b int, c int)")).unwrap()
+            client
+                .batch_execute(&format!("CREATE TEMP TABLE {table} (a int, b int, c int)"))
+                .unwrap()
         });
         Self(client)
     }
 
     fn fill(&mut self, table: &str, rows: &[Row]) {
         let value = |value: Option<i64>| value.map_or("NULL".into(), |number| number.to_string());
-        let inserts =
-            rows.iter().map(|row| format!("INSERT INTO {table} VALUES ({});", row.map(value).join(", ")));
-        self.0.batch_execute(&format!("DELETE FROM {table}; {}", inserts.collect::<String>())).unwrap();
+        let inserts = rows.iter().map(|row| {
+            format!(
+                "INSERT INTO {table} VALUES ({});",
+                row.map(value).join(", ")
+            )
+        });
+        self.0
+            .batch_execute(&format!(
+                "DELETE FROM {table}; {}",
+                inserts.collect::<String>()
+            ))
+            .unwrap();
     }
 
     /// The rows of `sql`, sorted.
     fn query(&mut self, sql: &str) -> Vec<Row> {
         let row = |message| match message {
-            SimpleQueryMessage::Row(row) => {
-                Some(std::array::from_fn(|index| row.get(index).map(|text| text.parse().unwrap())))
-            }
+            SimpleQueryMessage::Row(row) => Some(std::array::from_fn(|index| {
+                row.get(index).map(|text| text.parse().unwrap())
+            })),
             _ => None,
         };
         sorted(

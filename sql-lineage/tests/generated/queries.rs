@@ -15,13 +15,21 @@ pub struct Generator {
 
 /// The query with this seed. Another `prefix` gives the same query with other aliases.
 pub fn query(seed: u64, prefix: &'static str) -> String {
-    Generator { rng: Rng::with_seed(seed), prefix, aliases: 0, ctes: Vec::new() }.query(2, &[])
+    Generator {
+        rng: Rng::with_seed(seed),
+        prefix,
+        aliases: 0,
+        ctes: Vec::new(),
+    }
+    .query(2, &[])
 }
 
 impl Generator {
     /// `outer` holds the aliases of the queries around this one.
     fn query(&mut self, depth: u32, outer: &[String]) -> String {
-        let Some(deeper) = depth.checked_sub(1) else { return self.select(0, outer) };
+        let Some(deeper) = depth.checked_sub(1) else {
+            return self.select(0, outer);
+        };
         match self.rng.u8(..14) {
             0..=2 => {
                 let operation = self.pick(&[
@@ -33,7 +41,11 @@ impl Generator {
                     "EXCEPT",
                     "EXCEPT ALL",
                 ]);
-                format!("({}) {operation} ({})", self.query(deeper, outer), self.query(deeper, outer))
+                format!(
+                    "({}) {operation} ({})",
+                    self.query(deeper, outer),
+                    self.query(deeper, outer)
+                )
             }
             3 => {
                 let (name, body) = (self.alias(), self.query(deeper, outer));
@@ -43,10 +55,14 @@ impl Generator {
                 format!("WITH {name} AS ({body}) {reader}")
             }
             4 => {
-                let (name, table, join) =
-                    (self.alias(), self.pick(&TABLES), self.pick(&["JOIN", "LEFT JOIN"]));
-                let step =
-                    format!("SELECT e.a, {name}.b, e.c FROM {name} {join} {table} e ON e.b = {name}.a");
+                let (name, table, join) = (
+                    self.alias(),
+                    self.pick(&TABLES),
+                    self.pick(&["JOIN", "LEFT JOIN"]),
+                );
+                let step = format!(
+                    "SELECT e.a, {name}.b, e.c FROM {name} {join} {table} e ON e.b = {name}.a"
+                );
                 format!(
                     "WITH RECURSIVE {name} AS ({} UNION {step}) SELECT * FROM {name}",
                     self.select(0, outer)
@@ -69,11 +85,16 @@ impl Generator {
             0..=2 => self.grouped(&own),
             3 if own.len() == 1 => ("*".into(), String::new()),
             _ => (
-                COLUMNS.map(|name| format!("{} AS {name}", self.value(depth, &own, &visible))).join(", "),
+                COLUMNS
+                    .map(|name| format!("{} AS {name}", self.value(depth, &own, &visible)))
+                    .join(", "),
                 String::new(),
             ),
         };
-        format!("SELECT {}{items} FROM {from}{filter}{grouping}", self.pick(&["DISTINCT ", "", "", ""]))
+        format!(
+            "SELECT {}{items} FROM {from}{filter}{grouping}",
+            self.pick(&["DISTINCT ", "", "", ""])
+        )
     }
 
     fn tables(&mut self, depth: u32, outer: &[String]) -> (String, Vec<String>) {
@@ -83,7 +104,9 @@ impl Generator {
             let (alias, left) = (self.alias(), self.column(&own));
             let join = self.pick(&["JOIN", "JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN"]);
             let table = match self.rng.u8(..5) {
-                0 if matches!(join, "JOIN" | "LEFT JOIN") => format!("LATERAL ({})", self.query(0, &own)),
+                0 if matches!(join, "JOIN" | "LEFT JOIN") => {
+                    format!("LATERAL ({})", self.query(0, &own))
+                }
                 _ => self.table(depth, outer),
             };
             own.push(alias.clone());
@@ -92,7 +115,10 @@ impl Generator {
             } else {
                 String::new()
             };
-            from += &format!(" {join} {table} {alias} ON {left} = {alias}.{}{more}", self.pick(&COLUMNS));
+            from += &format!(
+                " {join} {table} {alias} ON {left} = {alias}.{}{more}",
+                self.pick(&COLUMNS)
+            );
         }
         (from, own)
     }
@@ -115,10 +141,20 @@ impl Generator {
             Some(key) if self.rng.u8(..6) > 0 => format!("{key} AS {name}"),
             _ => format!("{} AS {name}", self.aggregate(own)),
         };
-        let items = COLUMNS.iter().enumerate().map(item).collect::<Vec<_>>().join(", ");
-        let Some(first) = keys.first() else { return (items, String::new()) };
-        let list =
-            if self.rng.u8(..10) == 0 { format!("ROLLUP ({})", keys.join(", ")) } else { keys.join(", ") };
+        let items = COLUMNS
+            .iter()
+            .enumerate()
+            .map(item)
+            .collect::<Vec<_>>()
+            .join(", ");
+        let Some(first) = keys.first() else {
+            return (items, String::new());
+        };
+        let list = if self.rng.u8(..10) == 0 {
+            format!("ROLLUP ({})", keys.join(", "))
+        } else {
+            keys.join(", ")
+        };
         let having = match self.rng.u8(..8) {
             0 => format!(" HAVING {} > 1", self.aggregate(own)),
             1 => format!(" HAVING {first} > 0"),
@@ -145,10 +181,21 @@ impl Generator {
     fn value(&mut self, depth: u32, own: &[String], visible: &[String]) -> String {
         match self.rng.u8(..24) {
             0 | 1 => format!("{} + {}", self.column(own), self.column(visible)),
-            2 => format!("CASE WHEN {} THEN {} ELSE 1 END", self.condition(depth, visible), self.column(own)),
+            2 => format!(
+                "CASE WHEN {} THEN {} ELSE 1 END",
+                self.condition(depth, visible),
+                self.column(own)
+            ),
             3 => format!("coalesce({}, 0)", self.column(own)),
-            4 if depth > 0 => format!("(SELECT max(a) FROM ({}) s)", self.query(depth - 1, visible)),
-            5 => format!("sum({}) OVER (PARTITION BY {})", self.column(own), self.column(own)),
+            4 if depth > 0 => format!(
+                "(SELECT max(a) FROM ({}) s)",
+                self.query(depth - 1, visible)
+            ),
+            5 => format!(
+                "sum({}) OVER (PARTITION BY {})",
+                self.column(own),
+                self.column(own)
+            ),
             _ => self.column(own),
         }
     }
@@ -164,20 +211,39 @@ impl Generator {
             ),
             2 => format!("({}) IS NOT TRUE", self.condition(depth, visible)),
             3 | 4 if depth > 0 => {
-                format!("{}EXISTS ({})", self.pick(&["", "NOT "]), self.query(depth - 1, visible))
+                format!(
+                    "{}EXISTS ({})",
+                    self.pick(&["", "NOT "]),
+                    self.query(depth - 1, visible)
+                )
             }
             5 | 6 if depth > 0 => {
-                let (left, test) = (self.column(visible), self.pick(&["IN", "NOT IN", "> ANY", ">= ALL"]));
-                format!("{left} {test} (SELECT b FROM ({}) s)", self.query(depth - 1, visible))
+                let (left, test) = (
+                    self.column(visible),
+                    self.pick(&["IN", "NOT IN", "> ANY", ">= ALL"]),
+                );
+                format!(
+                    "{left} {test} (SELECT b FROM ({}) s)",
+                    self.query(depth - 1, visible)
+                )
             }
             _ => {
-                format!("{} {} {}", self.column(visible), self.pick(&["=", "<=", "<>"]), self.column(visible))
+                format!(
+                    "{} {} {}",
+                    self.column(visible),
+                    self.pick(&["=", "<=", "<>"]),
+                    self.column(visible)
+                )
             }
         }
     }
 
     fn column(&mut self, aliases: &[String]) -> String {
-        format!("{}.{}", aliases[self.rng.usize(..aliases.len())], self.pick(&COLUMNS))
+        format!(
+            "{}.{}",
+            aliases[self.rng.usize(..aliases.len())],
+            self.pick(&COLUMNS)
+        )
     }
 
     fn alias(&mut self) -> String {

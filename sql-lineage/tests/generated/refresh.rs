@@ -29,7 +29,10 @@ impl Results {
                     && (input.offset || self.empty.is_empty())
             }
             RefreshClass::Merge => merged(both(&self.old, &self.delta), &input.merge) == self.new,
-            RefreshClass::Grow => self.old.iter().all(|&row| count(&self.old, row) <= count(&self.new, row)),
+            RefreshClass::Grow => self
+                .old
+                .iter()
+                .all(|&row| count(&self.old, row) <= count(&self.new, row)),
             RefreshClass::Recompute => true,
         }
     }
@@ -65,18 +68,35 @@ fn no_claim_is_too_strong() {
         let sql = queries::query(seed, "x");
         for input in analyze(&sql).refresh.unwrap().inputs {
             *claims.entry(input.class).or_insert(0) += 1;
-            for _ in 0..if input.class == RefreshClass::Recompute { 1 } else { DATA_SETS } {
-                TABLES.iter().for_each(|table| server.fill(table, &random_rows(&mut rng)));
+            for _ in 0..if input.class == RefreshClass::Recompute {
+                1
+            } else {
+                DATA_SETS
+            } {
+                TABLES
+                    .iter()
+                    .for_each(|table| server.fill(table, &random_rows(&mut rng)));
                 let (old, delta) = (random_rows(&mut rng), random_rows(&mut rng));
-                let [empty, old, delta, new] =
-                    [Vec::new(), old.clone(), delta.clone(), [old, delta].concat()].map(|rows| {
-                        server.fill(input.relation.table(), &rows);
-                        server.query(&sql)
-                    });
-                let results = Results { empty, old, delta, new };
+                let [empty, old, delta, new] = [
+                    Vec::new(),
+                    old.clone(),
+                    delta.clone(),
+                    [old, delta].concat(),
+                ]
+                .map(|rows| {
+                    server.fill(input.relation.table(), &rows);
+                    server.query(&sql)
+                });
+                let results = Results {
+                    empty,
+                    old,
+                    delta,
+                    new,
+                };
                 assert!(results.bear_out(input.class, &input), "{input:?}\n{sql}");
                 refuted += usize::from(
-                    !results.bear_out(RefreshClass::Grow, &input) && input.class == RefreshClass::Recompute,
+                    !results.bear_out(RefreshClass::Grow, &input)
+                        && input.class == RefreshClass::Recompute,
                 );
             }
         }
