@@ -4,11 +4,11 @@ use lineage_core::catalog::Naming;
 use lineage_core::join::MergeOrder;
 use lineage_core::result::{Hazard, MergeFunction, StatementKind};
 use lineage_core::scope::AliasRule;
-use lineage_core::span::{Place, Tokens};
+use lineage_core::span::{TokenIndex, Tokens};
 use sqlparser::dialect::Precedence;
 
 use crate::lex::Lexical;
-use crate::parse::{CallSyntax, Parsed, Phrases, Reader};
+use crate::parse::{CallSyntax, Parsed, Parser, Phrases};
 use crate::source::Source;
 use crate::syntax::{Conflict, Destination, Expr, Insert, Item, TableKind, TableRef};
 use crate::walk::Walker;
@@ -24,13 +24,13 @@ pub trait Dialect: Send + Sync + 'static {
     fn skips(&self, head: &[&str]) -> Option<StatementKind>;
 
     /// Reads and walks one statement.
-    fn statement(&self, reader: &mut Reader, walker: &mut Walker) -> Parsed<()>;
+    fn statement(&self, parser: &mut Parser, walker: &mut Walker) -> Parsed<()>;
 
     /// Whether `word` needs quotes to be a name.
     fn is_reserved(&self, word: &str) -> bool;
 
     /// Whether the word at hand, though it may be a name elsewhere, starts a clause here and so is no alias.
-    fn starts_clause(&self, _reader: &Reader) -> bool {
+    fn starts_clause(&self, _reader: &Parser) -> bool {
         false
     }
 
@@ -53,54 +53,54 @@ pub trait Dialect: Send + Sync + 'static {
     }
 
     /// An operand that is this dialect's own.
-    fn operand(&self, _reader: &mut Reader) -> Parsed<Option<Expr>> {
+    fn operand(&self, _reader: &mut Parser) -> Parsed<Option<Expr>> {
         Ok(None)
     }
 
     /// The operator at `place`, if it is made of words that are this dialect's own.
-    fn operator(&self, _source: &Source, _place: Place) -> Option<Operator> {
+    fn operator(&self, _source: &Source, _place: TokenIndex) -> Option<Operator> {
         None
     }
 
     /// Hints and options after `keyword`, which was just read: SELECT, INSERT, UPDATE, DELETE, JOIN and the like.
     /// Returns the expressions among them.
-    fn options_after(&self, _keyword: &str, _reader: &mut Reader) -> Parsed<Vec<Expr>> {
+    fn options_after(&self, _keyword: &str, _reader: &mut Parser) -> Parsed<Vec<Expr>> {
         Ok(Vec::new())
     }
 
     /// An item of FROM that is this dialect's own.
-    fn table(&self, _reader: &mut Reader) -> Parsed<Option<TableKind>> {
+    fn table(&self, _reader: &mut Parser) -> Parsed<Option<TableKind>> {
         Ok(None)
     }
 
     /// Partitions, index hints and the like, before or after a table's alias. Returns the one that takes a sample.
-    fn table_options(&self, _reader: &mut Reader) -> Parsed<Option<Tokens>> {
+    fn table_options(&self, _reader: &mut Parser) -> Parsed<Option<Tokens>> {
         Ok(None)
     }
 
     /// A clause that follows the whole FROM list and reshapes it.
-    fn after_from(&self, _reader: &mut Reader, from: Vec<TableRef>) -> Parsed<Vec<TableRef>> {
+    fn after_from(&self, _reader: &mut Parser, from: Vec<TableRef>) -> Parsed<Vec<TableRef>> {
         Ok(from)
     }
 
     /// What follows the INTO of a SELECT.
-    fn destination(&self, reader: &mut Reader) -> Parsed<Destination>;
+    fn destination(&self, parser: &mut Parser) -> Parsed<Destination>;
 
     /// Clauses between an INSERT's table and its rows, before or after the column list.
-    fn insert_options(&self, _reader: &mut Reader, _insert: &mut Insert) -> Parsed<()> {
+    fn insert_options(&self, _reader: &mut Parser, _insert: &mut Insert) -> Parsed<()> {
         Ok(())
     }
 
     /// The clause that makes an INSERT an upsert.
-    fn conflict(&self, _reader: &mut Reader) -> Parsed<Option<Conflict>> {
+    fn conflict(&self, _reader: &mut Parser) -> Parsed<Option<Conflict>> {
         Ok(None)
     }
 
     /// The built-in function `name`, if it is more than a scalar function of its arguments or can stand in FROM.
     fn function(&self, name: &str) -> Option<Function>;
 
-    /// What the built-in function `name` depends on and how it merges, where [`Nature::standard`] is silent.
-    fn nature(&self, name: &str, arguments: usize) -> Option<Nature>;
+    /// What the built-in function `name` depends on and how it merges, where [`FunctionTraits::standard`] is silent.
+    fn function_traits(&self, name: &str, arguments: usize) -> Option<FunctionTraits>;
 
     /// The name of a select item that has no alias and is no column. `subquery` names a scalar subquery's column.
     fn item_name(&self, item: &Item, source: &Source, subquery: Option<&str>) -> String;
@@ -291,7 +291,7 @@ pub enum FunctionColumns {
 
 /// What refresh classes need to know of a function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Nature {
+pub enum FunctionTraits {
     /// Its result follows from its arguments.
     Pure,
     /// An aggregate, two of whose results this function merges.
@@ -303,7 +303,7 @@ pub enum Nature {
     Hazard(Hazard),
 }
 
-impl Nature {
+impl FunctionTraits {
     pub const CLOCK: Self = Self::Hazard(Hazard::Clock);
     pub const CHANCE: Self = Self::Hazard(Hazard::Chance);
 

@@ -16,5 +16,5 @@ pub mod syntax;
 pub mod walk;
 
 pub use dialect::{Dialect, Rules};
-pub use parse::{Parsed, Reader};
+pub use parse::{Parsed, Parser};
 pub use walk::Walker;

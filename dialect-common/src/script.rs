@@ -11,10 +11,10 @@ use lineage_core::limits::Limits;
 use lineage_core::result::{Refresh, Statement, Status};
 use lineage_core::span::Span;
 
-use crate::lex::{INSERTS, Kind, Lexeme, Lexical, Splitter};
+use crate::lex::{INSERTS, Lexeme, Lexical, Splitter, TokenKind};
 use crate::parse::Hooks;
 use crate::repeats::{Pattern, Run, Sample};
-use crate::source::{Measure, Refusal, Source};
+use crate::source::{Measure, ParseError, Source};
 use crate::{Dialect, Walker, secrets, stack};
 
 /// How many words [`Dialect::skips`] gets.
@@ -76,9 +76,9 @@ impl Pending<'_> {
             return true;
         }
         let changes_state = |(index, lexeme): (usize, &Lexeme)| match lexeme.kind {
-            Kind::Variable => true,
-            Kind::Symbol => self.is(index, &[":"]),
-            Kind::Word => {
+            TokenKind::Variable => true,
+            TokenKind::Symbol => self.is(index, &[":"]),
+            TokenKind::Word => {
                 self.is(index, &["set_config"])
                     || self.is(index, &["into"])
                         && !self.is(0, INSERTS)
@@ -255,7 +255,7 @@ impl Script {
             return Statement::empty(kind, Status::Skipped, span, end);
         }
         let measure = if let Some(place) = swallowed {
-            Err(Refusal {
+            Err(ParseError {
                 category: Category::ParseError,
                 message: "expected `;` before this statement".into(),
                 place,
@@ -265,7 +265,7 @@ impl Script {
                 "the statement has more than {} bytes, the limit `statement_bytes`",
                 limits.statement_bytes
             );
-            Err(Refusal {
+            Err(ParseError {
                 category: Category::LimitExceeded,
                 message,
                 place: source.end(),
@@ -283,19 +283,17 @@ impl Script {
     fn walk(
         &mut self,
         mut source: Source,
-        refusal: Option<Refusal>,
+        error: Option<ParseError>,
         span: Span,
         end: Span,
         definitions: &mut Definitions,
     ) -> Statement {
-        let tail = refusal
-            .as_ref()
-            .map(|refusal| source.keep_head(refusal.place));
+        let tail = error.as_ref().map(|error| source.keep_head(error.place));
         let hooks = Hooks::new(
             source,
             self.dialect,
             self.settings.limits.nesting,
-            refusal.is_some(),
+            error.is_some(),
         );
         let mut analysis = Analysis::new(
             definitions.naming().ignore_column_case,
@@ -311,16 +309,16 @@ impl Script {
             &mut self.client,
         );
         let outcome = catch_unwind(AssertUnwindSafe(|| {
-            hooks.read(|reader| self.dialect.statement(reader, &mut walker))
+            hooks.read(|parser| self.dialect.statement(parser, &mut walker))
         }));
-        let failure = refusal.or(outcome.map_or_else(
+        let failure = error.or(outcome.map_or_else(
             |_| Some(panicked()),
             |parsed| parsed.err().map(|failure| *failure),
         ));
         let analysis = walker.finish(failure.is_some());
         let mut source = hooks.into_source();
         source.restore(tail.unwrap_or_default());
-        let Some(Refusal {
+        let Some(ParseError {
             category,
             message,
             place,
@@ -330,7 +328,7 @@ impl Script {
                 analysis.finish(&source, span, end, definitions)
             }))
             .unwrap_or_else(|_| {
-                let Refusal {
+                let ParseError {
                     category,
                     message,
                     place,
@@ -342,9 +340,9 @@ impl Script {
     }
 }
 
-fn panicked() -> Refusal {
+fn panicked() -> ParseError {
     let message = "the analysis of this statement, or a lookup in the catalog, panicked".into();
-    Refusal {
+    ParseError {
         category: Category::NotModelled,
         message,
         place: 0,

@@ -1,21 +1,21 @@
 //! The modifiers, hints and clauses that MySQL adds to standard statements.
 
 use dialect_common::syntax::{Alias, Conflict, TableKind};
-use dialect_common::{Parsed, Reader};
+use dialect_common::{Parsed, Parser};
 
 /// Words that are not reserved, but are no alias here.
-pub(crate) fn starts_clause(reader: &Reader) -> bool {
+pub(crate) fn starts_clause(parser: &Parser) -> bool {
     matches!(
-        (reader.peek(), reader.ahead(1)),
+        (parser.peek(), parser.ahead(1)),
         ("tablesample", "system" | "bernoulli")
-    ) || (matches!(reader.peek(), "returning" | "qualify")
+    ) || (matches!(parser.peek(), "returning" | "qualify")
         && !matches!(
-            reader.ahead(1),
+            parser.ahead(1),
             "" | "," | ")" | "from" | "where" | "on" | "join" | "set"
         ))
 }
 
-pub(crate) fn modifiers(keyword: &str, reader: &mut Reader) {
+pub(crate) fn modifiers(keyword: &str, parser: &mut Parser) {
     let words: &[&str] = match keyword {
         "select" => &[
             "high_priority",
@@ -31,46 +31,46 @@ pub(crate) fn modifiers(keyword: &str, reader: &mut Reader) {
         "delete" => &["low_priority", "quick", "ignore"],
         _ => &[],
     };
-    while reader.ahead(1) != "." && reader.eat_any(words) {}
+    while parser.ahead(1) != "." && parser.eat_any(words) {}
 }
 
 /// DUAL, and ODBC's `{ OJ a LEFT JOIN b ON ... }`.
-pub(crate) fn table(reader: &mut Reader) -> Parsed<Option<TableKind>> {
-    if reader.eat("dual") {
+pub(crate) fn table(parser: &mut Parser) -> Parsed<Option<TableKind>> {
+    if parser.eat("dual") {
         return Ok(Some(TableKind::Nothing));
     }
-    if !reader.eat_all("{ oj") {
+    if !parser.eat_all("{ oj") {
         return Ok(None);
     }
-    let table = reader.nested(Reader::table_ref)?;
-    reader
+    let table = parser.nested(Parser::table_ref)?;
+    parser
         .expect("}")
         .map(|()| Some(TableKind::Joined(Box::new(table), Vec::new())))
 }
 
 /// `PARTITION (p)` and `USE INDEX FOR JOIN (i)`.
-pub(crate) fn table_options(reader: &mut Reader) -> Parsed<()> {
+pub(crate) fn table_options(parser: &mut Parser) -> Parsed<()> {
     loop {
-        match (reader.peek(), reader.ahead(1)) {
+        match (parser.peek(), parser.ahead(1)) {
             ("partition", "(") | ("use" | "force" | "ignore", "index" | "key") => {
-                reader.skip_until(&["("])?
+                parser.skip_until(&["("])?
             }
             _ => return Ok(()),
         }
-        if !reader.skip_group() {
-            return reader.expected("`(`");
+        if !parser.skip_group() {
+            return parser.expected("`(`");
         }
     }
 }
 
 /// `[AS new [(a, b)]] ON DUPLICATE KEY UPDATE ...`.
-pub(crate) fn on_duplicate_key(reader: &mut Reader) -> Parsed<Option<Conflict>> {
-    let row_alias = if reader.peek() == "as" {
-        reader.alias()?
+pub(crate) fn on_duplicate_key(parser: &mut Parser) -> Parsed<Option<Conflict>> {
+    let row_alias = if parser.peek() == "as" {
+        parser.alias()?
     } else {
         Alias::default()
     };
-    let assignments = reader.after("on duplicate key update", Reader::assignments)?;
+    let assignments = parser.after("on duplicate key update", Parser::assignments)?;
     Ok(assignments.map(|assignments| Conflict {
         row_alias,
         assignments,

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use dialect_common::dialect::{Function, Nature};
+use dialect_common::dialect::{Function, FunctionTraits};
 
 /// The scalar and window functions whose result follows from their arguments.
 static PURE: LazyLock<HashSet<&str>> = LazyLock::new(|| {
@@ -22,19 +22,21 @@ pub(crate) fn built_in(name: &str) -> Option<Function> {
     }
 }
 
-pub(crate) fn nature(name: &str, arguments: usize) -> Option<Nature> {
+pub(crate) fn function_traits(name: &str, arguments: usize) -> Option<FunctionTraits> {
     Some(match name {
-        "bit_or" => Nature::idempotent("bit_or"),
-        "bit_and" => Nature::idempotent("bit_and"),
-        "bit_xor" => Nature::counting("bit_xor"),
-        "group_concat" | "json_arrayagg" | "json_objectagg" | "st_collect" => Nature::Ordered,
-        "curdate" | "curtime" | "sysdate" | "utc_date" | "utc_time" | "utc_timestamp" => {
-            Nature::CLOCK
+        "bit_or" => FunctionTraits::idempotent("bit_or"),
+        "bit_and" => FunctionTraits::idempotent("bit_and"),
+        "bit_xor" => FunctionTraits::counting("bit_xor"),
+        "group_concat" | "json_arrayagg" | "json_objectagg" | "st_collect" => {
+            FunctionTraits::Ordered
         }
-        "unix_timestamp" if arguments == 0 => Nature::CLOCK,
+        "curdate" | "curtime" | "sysdate" | "utc_date" | "utc_time" | "utc_timestamp" => {
+            FunctionTraits::CLOCK
+        }
+        "unix_timestamp" if arguments == 0 => FunctionTraits::CLOCK,
         "rand" | "random_bytes" | "uuid" | "uuid_short" | "connection_id" | "last_insert_id"
-        | "found_rows" | "row_count" => Nature::CHANCE,
-        _ if PURE.contains(name) || built_in(name).is_some() => Nature::Pure,
+        | "found_rows" | "row_count" => FunctionTraits::CHANCE,
+        _ if PURE.contains(name) || built_in(name).is_some() => FunctionTraits::Pure,
         _ => return None,
     })
 }

@@ -9,13 +9,13 @@ mod rules;
 mod statements;
 mod syntax;
 
-use dialect_common::dialect::{Function, Nature, Operator};
+use dialect_common::dialect::{Function, FunctionTraits, Operator};
 use dialect_common::parse::CallSyntax;
 use dialect_common::source::Source;
 use dialect_common::syntax::{Conflict, Destination, Expr, Insert, Item, TableKind};
-use dialect_common::{Dialect, Parsed, Reader, Rules, Walker};
+use dialect_common::{Dialect, Parsed, Parser, Rules, Walker};
 use lineage_core::result::StatementKind;
-use lineage_core::span::{Place, Tokens};
+use lineage_core::span::{TokenIndex, Tokens};
 
 /// The dialect of MySQL and its client.
 #[derive(Debug)]
@@ -34,16 +34,16 @@ impl Dialect for MySql {
         statements::skips(head)
     }
 
-    fn statement(&self, reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
-        statements::statement(reader, walker)
+    fn statement(&self, parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
+        statements::statement(parser, walker)
     }
 
     fn is_reserved(&self, word: &str) -> bool {
         keywords::is_reserved(word)
     }
 
-    fn starts_clause(&self, reader: &Reader) -> bool {
-        clauses::starts_clause(reader)
+    fn starts_clause(&self, parser: &Parser) -> bool {
+        clauses::starts_clause(parser)
     }
 
     fn is_niladic(&self, word: &str) -> bool {
@@ -54,45 +54,45 @@ impl Dialect for MySql {
         syntax::call_syntax(name)
     }
 
-    fn operand(&self, reader: &mut Reader) -> Parsed<Option<Expr>> {
-        syntax::operand(reader)
+    fn operand(&self, parser: &mut Parser) -> Parsed<Option<Expr>> {
+        syntax::operand(parser)
     }
 
-    fn operator(&self, source: &Source, place: Place) -> Option<Operator> {
+    fn operator(&self, source: &Source, place: TokenIndex) -> Option<Operator> {
         syntax::operator(source, place)
     }
 
-    fn options_after(&self, keyword: &str, reader: &mut Reader) -> Parsed<Vec<Expr>> {
-        clauses::modifiers(keyword, reader);
+    fn options_after(&self, keyword: &str, parser: &mut Parser) -> Parsed<Vec<Expr>> {
+        clauses::modifiers(keyword, parser);
         Ok(Vec::new())
     }
 
-    fn table(&self, reader: &mut Reader) -> Parsed<Option<TableKind>> {
-        clauses::table(reader)
+    fn table(&self, parser: &mut Parser) -> Parsed<Option<TableKind>> {
+        clauses::table(parser)
     }
 
-    fn table_options(&self, reader: &mut Reader) -> Parsed<Option<Tokens>> {
-        clauses::table_options(reader).map(|()| None)
+    fn table_options(&self, parser: &mut Parser) -> Parsed<Option<Tokens>> {
+        clauses::table_options(parser).map(|()| None)
     }
 
-    fn destination(&self, reader: &mut Reader) -> Parsed<Destination> {
-        load::destination(reader)
+    fn destination(&self, parser: &mut Parser) -> Parsed<Destination> {
+        load::destination(parser)
     }
 
-    fn insert_options(&self, reader: &mut Reader, _insert: &mut Insert) -> Parsed<()> {
-        clauses::table_options(reader)
+    fn insert_options(&self, parser: &mut Parser, _insert: &mut Insert) -> Parsed<()> {
+        clauses::table_options(parser)
     }
 
-    fn conflict(&self, reader: &mut Reader) -> Parsed<Option<Conflict>> {
-        clauses::on_duplicate_key(reader)
+    fn conflict(&self, parser: &mut Parser) -> Parsed<Option<Conflict>> {
+        clauses::on_duplicate_key(parser)
     }
 
     fn function(&self, name: &str) -> Option<Function> {
         functions::built_in(name)
     }
 
-    fn nature(&self, name: &str, arguments: usize) -> Option<Nature> {
-        functions::nature(name, arguments)
+    fn function_traits(&self, name: &str, arguments: usize) -> Option<FunctionTraits> {
+        functions::function_traits(name, arguments)
     }
 
     fn item_name(&self, item: &Item, source: &Source, _subquery: Option<&str>) -> String {

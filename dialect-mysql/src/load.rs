@@ -1,50 +1,50 @@
 //! Files in and out: LOAD DATA and SELECT ... INTO.
 
-use dialect_common::lex::Kind;
+use dialect_common::lex::TokenKind;
 use dialect_common::syntax::{Destination, Load, LoadSource};
-use dialect_common::{Parsed, Reader, Walker};
+use dialect_common::{Parsed, Parser, Walker};
 use lineage_core::result::StatementKind;
-use lineage_core::span::Place;
+use lineage_core::span::TokenIndex;
 
 /// LOAD DATA and LOAD XML.
-pub(crate) fn load(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
+pub(crate) fn load(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
     walker.analysis.kind = StatementKind::Load;
-    reader.skip_until(&["infile"])?;
-    reader.expect("infile")?;
-    let file = reader.string()?;
-    reader.eat_any(&["replace", "ignore"]);
-    reader.expect("into table")?;
-    let mut load = Load::new(reader.name()?, LoadSource::Locations(vec![file]));
-    crate::clauses::table_options(reader)?;
-    file_format(reader);
-    if reader.peek() == "(" {
-        load.fields = Some(reader.group(field)?).filter(|fields| !fields.is_empty());
+    parser.skip_until(&["infile"])?;
+    parser.expect("infile")?;
+    let file = parser.string()?;
+    parser.eat_any(&["replace", "ignore"]);
+    parser.expect("into table")?;
+    let mut load = Load::new(parser.name()?, LoadSource::Locations(vec![file]));
+    crate::clauses::table_options(parser)?;
+    file_format(parser);
+    if parser.peek() == "(" {
+        load.fields = Some(parser.group(field)?).filter(|fields| !fields.is_empty());
     }
-    load.assignments = reader
-        .after("set", Reader::assignments)?
+    load.assignments = parser
+        .after("set", Parser::assignments)?
         .unwrap_or_default();
-    reader.end().map(|()| walker.load(&load))
+    parser.end().map(|()| walker.load(&load))
 }
 
-pub(crate) fn destination(reader: &mut Reader) -> Parsed<Destination> {
-    if reader.kind_ahead(1) != Kind::String || !reader.eat_any(&["outfile", "dumpfile"]) {
-        return reader.list(field).map(Destination::Variables);
+pub(crate) fn destination(parser: &mut Parser) -> Parsed<Destination> {
+    if parser.kind_ahead(1) != TokenKind::String || !parser.eat_any(&["outfile", "dumpfile"]) {
+        return parser.list(field).map(Destination::Variables);
     }
-    let file = reader.string()?;
-    file_format(reader);
+    let file = parser.string()?;
+    file_format(parser);
     Ok(Destination::File(file))
 }
 
-fn field(reader: &mut Reader) -> Parsed<Place> {
-    if reader.kind() == Kind::Variable {
-        Ok(reader.advance())
+fn field(parser: &mut Parser) -> Parsed<TokenIndex> {
+    if parser.kind() == TokenKind::Variable {
+        Ok(parser.advance())
     } else {
-        reader.name().map(|name| name.last())
+        parser.name().map(|name| name.last())
     }
 }
 
 /// `CHARACTER SET x FIELDS TERMINATED BY ',' ... IGNORE 1 LINES`.
-fn file_format(reader: &mut Reader) {
+fn file_format(parser: &mut Parser) {
     const WORDS: &[&str] = &[
         "fields",
         "columns",
@@ -58,9 +58,9 @@ fn file_format(reader: &mut Reader) {
         "identified",
     ];
     loop {
-        if reader.eat_all("character set") || reader.eat_any(&["charset", "by", "ignore"]) {
-            reader.advance();
-        } else if !reader.eat_any(WORDS) {
+        if parser.eat_all("character set") || parser.eat_any(&["charset", "by", "ignore"]) {
+            parser.advance();
+        } else if !parser.eat_any(WORDS) {
             return;
         }
     }

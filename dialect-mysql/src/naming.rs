@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use dialect_common::lex::Kind;
+use dialect_common::lex::TokenKind;
 use dialect_common::source::Source;
 use dialect_common::syntax::{Expr, Spanned};
 
@@ -13,7 +13,7 @@ const LONGEST_COLUMN_NAME: usize = 64;
 pub(crate) fn column_name(value: &Spanned, source: &Source) -> String {
     let name = match value.expr {
         Expr::Literal(place)
-            if source.kind(place) == Kind::String
+            if source.kind(place) == TokenKind::String
                 && !source.word(place).starts_with(['x', 'b']) =>
         {
             dialect_common::secrets::redact(source.string(place).trim_start()).into_owned()

@@ -1,11 +1,11 @@
 //! Tells statements apart, and reads those that are MySQL's own.
 
-use dialect_common::lex::Kind;
+use dialect_common::lex::TokenKind;
 use dialect_common::statements::{self, inert_kind};
 use dialect_common::syntax::Name;
-use dialect_common::{Parsed, Reader, Walker};
+use dialect_common::{Parsed, Parser, Walker};
 use lineage_core::result::{ObjectKind, Signature, StatementKind};
-use lineage_core::span::Place;
+use lineage_core::span::TokenIndex;
 
 /// The first words of the objects that have no columns.
 const INERT_OBJECTS: &[&str] = &[
@@ -56,51 +56,51 @@ pub(crate) fn skips(head: &[&str]) -> Option<StatementKind> {
     is_inert.then(|| inert_kind(head[0], head))
 }
 
-pub(crate) fn statement(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
-    match reader.peek() {
-        _ if reader.is_at_statement() => statements::query(reader, walker),
-        "replace" => statements::query(reader, walker),
-        "create" | "alter" => define(reader, walker),
+pub(crate) fn statement(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
+    match parser.peek() {
+        _ if parser.is_at_statement() => statements::query(parser, walker),
+        "replace" => statements::query(parser, walker),
+        "create" | "alter" => define(parser, walker),
         "drop"
             if matches!(
-                reader.ahead(1),
+                parser.ahead(1),
                 "function" | "procedure" | "trigger" | "event"
             ) =>
         {
-            statements::drop_routine(reader, walker, |reader, _, kind| routine(reader, kind))
+            statements::drop_routine(parser, walker, |parser, _, kind| routine(parser, kind))
         }
-        "drop" => statements::drop(reader, walker),
-        "rename" => rename(reader, walker),
-        "load" => crate::load::load(reader, walker),
-        "use" | "\\u" => statements::use_database(reader, walker),
-        "source" | "\\." => statements::include(reader, walker),
-        "explain" | "describe" | "desc" => explain(reader, walker),
-        "set" => statements::set_variables(reader, walker, set_mode),
-        "truncate" => statements::truncate(reader, walker),
+        "drop" => statements::drop(parser, walker),
+        "rename" => rename(parser, walker),
+        "load" => crate::load::load(parser, walker),
+        "use" | "\\u" => statements::use_database(parser, walker),
+        "source" | "\\." => statements::include(parser, walker),
+        "explain" | "describe" | "desc" => explain(parser, walker),
+        "set" => statements::set_variables(parser, walker, set_mode),
+        "truncate" => statements::truncate(parser, walker),
         "do" => {
             walker.analysis.kind = StatementKind::Do;
-            reader.advance();
-            let values = reader.list(Reader::spanned)?;
-            reader
+            parser.advance();
+            let values = parser.list(Parser::spanned)?;
+            parser
                 .end()
                 .map(|()| values.iter().for_each(|value| _ = walker.compute(value)))
         }
         "call" => {
-            statements::not_modelled(reader, walker, StatementKind::Call, "the procedure's body")
+            statements::not_modelled(parser, walker, StatementKind::Call, "the procedure's body")
         }
         "prepare" => {
-            statements::not_modelled(reader, walker, StatementKind::Prepare, "SQL in a string")
+            statements::not_modelled(parser, walker, StatementKind::Prepare, "SQL in a string")
         }
         "execute" => {
-            statements::not_modelled(reader, walker, StatementKind::Execute, "what EXECUTE runs")
+            statements::not_modelled(parser, walker, StatementKind::Execute, "what EXECUTE runs")
         }
         "handler" | "import" => statements::not_modelled(
-            reader,
+            parser,
             walker,
             StatementKind::Other,
             "this kind of statement",
         ),
-        _ => reader.expected("a statement"),
+        _ => parser.expected("a statement"),
     }
 }
 
@@ -112,44 +112,44 @@ fn starts_explainable(word: &str) -> bool {
 }
 
 /// CREATE and ALTER, which take the same options before the kind of object.
-fn define(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
-    let is_alter = reader.source().word(reader.advance()) == "alter";
+fn define(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
+    let is_alter = parser.source().word(parser.advance()) == "alter";
     walker.analysis.kind = if is_alter {
         StatementKind::Alter
     } else {
         StatementKind::Create
     };
-    reader.eat_all("or replace");
-    let temporary = reader.eat("temporary");
+    parser.eat_all("or replace");
+    let temporary = parser.eat("temporary");
     loop {
-        if reader.eat_all("definer =") {
-            reader.advance();
-            reader.skip_group();
-            if reader.kind() == Kind::Variable {
-                reader.advance();
+        if parser.eat_all("definer =") {
+            parser.advance();
+            parser.skip_group();
+            if parser.kind() == TokenKind::Variable {
+                parser.advance();
             }
-        } else if reader.eat_all("algorithm =") || reader.eat_all("sql security") {
-            reader.advance();
-        } else if !reader.eat_any(&["ignore", "online", "aggregate"]) {
+        } else if parser.eat_all("algorithm =") || parser.eat_all("sql security") {
+            parser.advance();
+        } else if !parser.eat_any(&["ignore", "online", "aggregate"]) {
             break;
         }
     }
-    let (kind, what) = match reader.peek() {
+    let (kind, what) = match parser.peek() {
         "table" | "view" => {
-            return match (reader.source().word(reader.advance()), is_alter) {
-                ("table", true) => statements::alter(reader, walker, StatementKind::AlterTable),
+            return match (parser.source().word(parser.advance()), is_alter) {
+                ("table", true) => statements::alter(parser, walker, StatementKind::AlterTable),
                 ("table", false) => {
-                    statements::create(reader, walker, ObjectKind::Table, temporary)
+                    statements::create(parser, walker, ObjectKind::Table, temporary)
                 }
-                _ => statements::create(reader, walker, ObjectKind::View, false),
+                _ => statements::create(parser, walker, ObjectKind::View, false),
             };
         }
         "json" => {
-            reader.skip_until(&["view"])?;
-            reader.expect("view")?;
-            let create = statements::create_head(reader, walker, ObjectKind::View, false)?;
+            parser.skip_until(&["view"])?;
+            parser.expect("view")?;
+            let create = statements::create_head(parser, walker, ObjectKind::View, false)?;
             return statements::create_unknown(
-                reader,
+                parser,
                 walker,
                 &create,
                 "a duality view's document",
@@ -159,56 +159,56 @@ fn define(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
         "procedure" => (StatementKind::CreateProcedure, "the procedure's body"),
         "trigger" => (StatementKind::CreateTrigger, "the trigger's body"),
         "event" => (StatementKind::CreateEvent, "the event's body"),
-        _ => return reader.expected("a kind of object"),
+        _ => return parser.expected("a kind of object"),
     };
-    let object = reader.source().word(reader.advance());
+    let object = parser.source().word(parser.advance());
     // ALTER EVENT keeps the body, unless DO gives a new one.
     if is_alter
-        && !(reader.place()..reader.source().end()).any(|place| reader.source().word(place) == "do")
+        && !(parser.place()..parser.source().end()).any(|place| parser.source().word(place) == "do")
     {
         walker.analysis.is_inert = true;
-        return reader.skip_rest();
+        return parser.skip_rest();
     }
     walker.analysis.kind = kind;
-    reader.eat_all("if not exists");
-    let routine = routine(reader, object)?;
-    statements::create_routine(reader, walker, routine, what)
+    parser.eat_all("if not exists");
+    let routine = routine(parser, object)?;
+    statements::create_routine(parser, walker, routine, what)
 }
 
 /// Each kind of routine has its own names, and there are no overloads.
-fn routine(reader: &mut Reader, kind: &str) -> Parsed<(Name, Signature)> {
-    Ok((statements::routine_name(reader)?, Signature::of(kind)))
+fn routine(parser: &mut Parser, kind: &str) -> Parsed<(Name, Signature)> {
+    Ok((statements::routine_name(parser)?, Signature::of(kind)))
 }
 
 /// `RENAME TABLE a TO b, c TO a` renames from left to right.
-fn rename(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
+fn rename(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
     walker.analysis.kind = StatementKind::RenameTable;
-    reader.advance();
-    reader.eat_any(&["table", "tables"]);
-    let pairs = reader.list(|reader| {
-        let from = reader.name()?;
+    parser.advance();
+    parser.eat_any(&["table", "tables"]);
+    let pairs = parser.list(|parser| {
+        let from = parser.name()?;
         walker.altering(from);
-        reader.expect("to")?;
-        Ok((from, reader.name()?))
+        parser.expect("to")?;
+        Ok((from, parser.name()?))
     })?;
-    reader.end().map(|()| {
+    parser.end().map(|()| {
         pairs
             .into_iter()
             .for_each(|(from, to)| walker.rename(from, to))
     })
 }
 
-fn explain(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
-    reader.advance();
-    walker.analysis.is_dry_run = reader.peek() != "analyze";
-    while !reader.is_at_end() && !starts_explainable(reader.peek()) {
-        reader.advance();
+fn explain(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
+    parser.advance();
+    walker.analysis.is_dry_run = parser.peek() != "analyze";
+    while !parser.is_at_end() && !starts_explainable(parser.peek()) {
+        parser.advance();
     }
-    statements::around(reader, walker, StatementKind::Explain)
+    statements::around(parser, walker, StatementKind::Explain)
 }
 
 /// Follows the parts of `sql_mode` that change how later statements read.
-fn set_mode(walker: &mut Walker, setting: &str, value: Place) {
+fn set_mode(walker: &mut Walker, setting: &str, value: TokenIndex) {
     let source = walker.source;
     let scope = setting
         .strip_prefix("@@")
@@ -220,7 +220,7 @@ fn set_mode(walker: &mut Walker, setting: &str, value: Place) {
     }
     let (lexical, initial) = (&mut walker.client.lexical, walker.client.initial_lexical);
     // A dump sets the mode back from a variable.
-    if source.kind(value) == Kind::Variable || source.word(value) == "default" {
+    if source.kind(value) == TokenKind::Variable || source.word(value) == "default" {
         return *lexical = initial;
     }
     // `CONCAT(@@sql_mode, ',ANSI_QUOTES')` adds to the mode, and `REPLACE(@@sql_mode, 'ANSI_QUOTES', '')` takes away.

@@ -1,56 +1,56 @@
 //! The operands and operators that are MySQL's own.
 
 use dialect_common::dialect::Operator;
-use dialect_common::lex::Kind;
+use dialect_common::lex::TokenKind;
 use dialect_common::parse::CallSyntax;
 use dialect_common::parse::Follows::{Name, Type, Value};
 use dialect_common::source::Source;
 use dialect_common::syntax::{self, Call, Callee, Expr};
-use dialect_common::{Parsed, Reader};
-use lineage_core::span::Place;
+use dialect_common::{Parsed, Parser};
+use lineage_core::span::TokenIndex;
 use sqlparser::dialect::Precedence;
 
-pub(crate) fn operand(reader: &mut Reader) -> Parsed<Option<Expr>> {
-    let (source, place) = (reader.source(), reader.place());
-    Ok(Some(match (reader.peek(), reader.ahead(1)) {
+pub(crate) fn operand(parser: &mut Parser) -> Parsed<Option<Expr>> {
+    let (source, place) = (parser.source(), parser.place());
+    Ok(Some(match (parser.peek(), parser.ahead(1)) {
         // `+a` is a, by name too.
         ("+", _) => {
-            reader.advance();
-            reader.tighter_than(Precedence::MulDivModOp)?
+            parser.advance();
+            parser.tighter_than(Precedence::MulDivModOp)?
         }
-        ("binary", _) => reader.prefixed(1, Precedence::MulDivModOp)?,
+        ("binary", _) => parser.prefixed(1, Precedence::MulDivModOp)?,
         // The function `INTERVAL(a, 1, 2)`, and not `INTERVAL (a + 1) DAY`.
         ("interval", "(") if source.has_comma(place + 1) => return Ok(None),
-        ("interval", _) => reader.interval_of_expression()?,
+        ("interval", _) => parser.interval_of_expression()?,
         ("values" | "value", "(") => {
-            reader.advance_to(place + 2);
-            let column = reader.name()?;
-            reader.close().map(|()| Expr::Proposed(column))?
+            parser.advance_to(place + 2);
+            let column = parser.name()?;
+            parser.close().map(|()| Expr::Proposed(column))?
         }
         // A statement's digest shortens lists to `IN (...)` and `LIMIT ?, ...`.
-        (".", ".") if reader.ahead(2) == "." && is_elided_list(source, place) => {
-            reader.constant(3)?
+        (".", ".") if parser.ahead(2) == "." && is_elided_list(source, place) => {
+            parser.constant(3)?
         }
-        ("match", _) => full_text_match(reader)?,
+        ("match", _) => full_text_match(parser)?,
         // ODBC's `{d '2020-01-01'}` and `{fn f(a)}`.
         ("{", _) => {
-            reader.advance_to(place + 2);
-            let value = reader.expr()?;
-            reader.expect("}").map(|()| Expr::Operation(vec![value]))?
+            parser.advance_to(place + 2);
+            let value = parser.expr()?;
+            parser.expect("}").map(|()| Expr::Operation(vec![value]))?
         }
         (word, _)
             if word.starts_with('_')
                 && is_character_set(&word[1..])
-                && matches!(reader.kind_ahead(1), Kind::String | Kind::Number) =>
+                && matches!(parser.kind_ahead(1), TokenKind::String | TokenKind::Number) =>
         {
-            reader.advance();
-            reader.string_literal()
+            parser.advance();
+            parser.string_literal()
         }
         _ => return Ok(None),
     }))
 }
 
-pub(crate) fn operator(source: &Source, place: Place) -> Option<Operator> {
+pub(crate) fn operator(source: &Source, place: TokenIndex) -> Option<Operator> {
     Some(match source.word(place) {
         "div" | "mod" => Operator::infix(1, Precedence::MulDivModOp),
         "sounds" if source.word(place + 1) == "like" => Operator::infix(2, Precedence::Like),
@@ -76,24 +76,24 @@ pub(crate) fn call_syntax(name: &str) -> Option<&'static CallSyntax> {
     })
 }
 
-fn is_elided_list(source: &Source, dots: Place) -> bool {
+fn is_elided_list(source: &Source, dots: TokenIndex) -> bool {
     let before = |count: u32| source.word(dots.saturating_sub(count));
     (before(1), source.word(dots + 3)) == ("(", ")") || (before(2), before(1)) == ("?", ",")
 }
 
 /// `MATCH (a, b) AGAINST ('x' IN BOOLEAN MODE)`. It is a call, since its score depends on all the table's rows.
-fn full_text_match(reader: &mut Reader) -> Parsed<Expr> {
-    let call = Call::new(Callee::Written(syntax::Name::single(reader.advance())));
-    let column = |reader: &mut Reader| reader.name().map(Expr::Name);
-    let mut operands = if reader.peek() == "(" {
-        reader.group(column)?
+fn full_text_match(parser: &mut Parser) -> Parsed<Expr> {
+    let call = Call::new(Callee::Written(syntax::Name::single(parser.advance())));
+    let column = |parser: &mut Parser| parser.name().map(Expr::Name);
+    let mut operands = if parser.peek() == "(" {
+        parser.group(column)?
     } else {
-        reader.list(column)?
+        parser.list(column)?
     };
-    reader.expect("against (")?;
-    operands.push(reader.expr()?);
-    reader.skip_until(&[])?;
-    reader.close().map(|()| {
+    parser.expect("against (")?;
+    operands.push(parser.expr()?);
+    parser.skip_until(&[])?;
+    parser.close().map(|()| {
         Expr::Call(Box::new(Call {
             args: operands,
             ..call

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use dialect_common::dialect::{Function, FunctionClass, FunctionColumns, Nature};
+use dialect_common::dialect::{Function, FunctionClass, FunctionColumns, FunctionTraits};
 use hashbrown::HashMap;
 
 /// Each function with its volatility.
@@ -29,37 +29,37 @@ pub(crate) fn built_in(name: &str) -> Option<Function> {
     }
 }
 
-pub(crate) fn nature(name: &str, arguments: usize) -> Option<Nature> {
+pub(crate) fn function_traits(name: &str, arguments: usize) -> Option<FunctionTraits> {
     Some(match name {
-        "bool_or" => Nature::idempotent("bool_or"),
-        "bool_and" | "every" => Nature::idempotent("bool_and"),
-        "bit_or" => Nature::idempotent("bit_or"),
-        "bit_and" => Nature::idempotent("bit_and"),
-        "bit_xor" => Nature::counting("bit_xor"),
-        "range_agg" => Nature::idempotent("range_agg"),
-        "range_intersect_agg" => Nature::idempotent("range_intersect_agg"),
+        "bool_or" => FunctionTraits::idempotent("bool_or"),
+        "bool_and" | "every" => FunctionTraits::idempotent("bool_and"),
+        "bit_or" => FunctionTraits::idempotent("bit_or"),
+        "bit_and" => FunctionTraits::idempotent("bit_and"),
+        "bit_xor" => FunctionTraits::counting("bit_xor"),
+        "range_agg" => FunctionTraits::idempotent("range_agg"),
+        "range_intersect_agg" => FunctionTraits::idempotent("range_intersect_agg"),
         "array_agg" | "string_agg" | "xmlagg" | "json_arrayagg" | "json_objectagg" => {
-            Nature::Ordered
+            FunctionTraits::Ordered
         }
         _ if ["json_agg", "jsonb_agg", "json_object_agg"]
             .iter()
             .any(|family| name.starts_with(family)) =>
         {
-            Nature::Ordered
+            FunctionTraits::Ordered
         }
         "clock_timestamp" | "statement_timestamp" | "transaction_timestamp" | "timeofday" => {
-            Nature::CLOCK
+            FunctionTraits::CLOCK
         }
         "any" | "some" | "all" | "cardinality" | "array_length" | "array_sort" => {
-            Nature::IgnoresOrder
+            FunctionTraits::IgnoresOrder
         }
-        "age" if arguments == 1 => Nature::CLOCK,
-        _ if is_syntax(name) => Nature::Pure,
+        "age" if arguments == 1 => FunctionTraits::CLOCK,
+        _ if is_syntax(name) => FunctionTraits::Pure,
         _ => match BUILT_INS.get(name)?.1 {
-            "volatile" => Nature::CHANCE,
+            "volatile" => FunctionTraits::CHANCE,
             // Other stable functions depend only on settings, such as the time zone.
             "stable" if reads_server_state(name) => return None,
-            _ => Nature::Pure,
+            _ => FunctionTraits::Pure,
         },
     })
 }

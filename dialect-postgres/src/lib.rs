@@ -9,13 +9,13 @@ mod session;
 mod statements;
 mod syntax;
 
-use dialect_common::dialect::{Function, Nature, Operator};
+use dialect_common::dialect::{Function, FunctionTraits, Operator};
 use dialect_common::parse::CallSyntax;
 use dialect_common::source::Source;
 use dialect_common::syntax::{Conflict, Destination, Expr, Insert, Item};
-use dialect_common::{Dialect, Parsed, Reader, Rules, Walker};
+use dialect_common::{Dialect, Parsed, Parser, Rules, Walker};
 use lineage_core::result::StatementKind;
-use lineage_core::span::Place;
+use lineage_core::span::TokenIndex;
 
 /// The dialect of PostgreSQL and its client psql.
 #[derive(Debug)]
@@ -34,16 +34,16 @@ impl Dialect for Postgres {
         statements::skips(head)
     }
 
-    fn statement(&self, reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
-        statements::statement(reader, walker)
+    fn statement(&self, parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
+        statements::statement(parser, walker)
     }
 
     fn is_reserved(&self, word: &str) -> bool {
         keywords::is_reserved(word)
     }
 
-    fn starts_clause(&self, reader: &Reader) -> bool {
-        reader.is_at("format json")
+    fn starts_clause(&self, parser: &Parser) -> bool {
+        parser.is_at("format json")
     }
 
     fn is_bare_label(&self, word: &str) -> bool {
@@ -62,38 +62,38 @@ impl Dialect for Postgres {
         syntax::call_syntax(name)
     }
 
-    fn operand(&self, reader: &mut Reader) -> Parsed<Option<Expr>> {
-        syntax::operand(reader)
+    fn operand(&self, parser: &mut Parser) -> Parsed<Option<Expr>> {
+        syntax::operand(parser)
     }
 
-    fn operator(&self, source: &Source, place: Place) -> Option<Operator> {
+    fn operator(&self, source: &Source, place: TokenIndex) -> Option<Operator> {
         syntax::operator(source, place)
     }
 
-    fn destination(&self, reader: &mut Reader) -> Parsed<Destination> {
-        let temporary = statements::persistence(reader);
-        reader.eat("table");
+    fn destination(&self, parser: &mut Parser) -> Parsed<Destination> {
+        let temporary = statements::persistence(parser);
+        parser.eat("table");
         Ok(Destination::Table {
-            name: reader.name()?,
+            name: parser.name()?,
             temporary,
         })
     }
 
-    fn insert_options(&self, reader: &mut Reader, _insert: &mut Insert) -> Parsed<()> {
-        reader.overriding();
+    fn insert_options(&self, parser: &mut Parser, _insert: &mut Insert) -> Parsed<()> {
+        parser.overriding();
         Ok(())
     }
 
-    fn conflict(&self, reader: &mut Reader) -> Parsed<Option<Conflict>> {
-        reader.after("on conflict", syntax::on_conflict)
+    fn conflict(&self, parser: &mut Parser) -> Parsed<Option<Conflict>> {
+        parser.after("on conflict", syntax::on_conflict)
     }
 
     fn function(&self, name: &str) -> Option<Function> {
         functions::built_in(name)
     }
 
-    fn nature(&self, name: &str, arguments: usize) -> Option<Nature> {
-        functions::nature(name, arguments)
+    fn function_traits(&self, name: &str, arguments: usize) -> Option<FunctionTraits> {
+        functions::function_traits(name, arguments)
     }
 
     fn item_name(&self, item: &Item, source: &Source, subquery: Option<&str>) -> String {

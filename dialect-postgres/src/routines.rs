@@ -1,19 +1,19 @@
 //! Functions, aggregates and composite types, as far as they give columns to queries.
 
-use dialect_common::lex::{Kind, Lexer};
+use dialect_common::lex::{Lexer, TokenKind};
 use dialect_common::source::Source;
 use dialect_common::statements;
 use dialect_common::syntax::Name;
-use dialect_common::{Parsed, Reader, Walker};
+use dialect_common::{Parsed, Parser, Walker};
 use lineage_core::catalog::Routine;
 use lineage_core::result::{Action, Signature, StatementKind};
 use lineage_core::span::Tokens;
 
 /// CREATE FUNCTION, from its name on.
-pub(crate) fn function(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
+pub(crate) fn function(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
     walker.analysis.kind = StatementKind::CreateFunction;
-    let (source, name) = (reader.source(), reader.dotted());
-    let parameters = reader.group(parameter)?;
+    let (source, name) = (parser.source(), parser.dotted());
+    let parameters = parser.group(parameter)?;
     let outputs = parameters
         .iter()
         .filter(|parameter| parameter.is_output)
@@ -34,18 +34,18 @@ pub(crate) fn function(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
         columns.clear();
     }
     let (mut returns_set, mut result) = (false, None);
-    if reader.eat_all("returns table") {
+    if parser.eat_all("returns table") {
         returns_set = true;
-        columns = reader
-            .group(Reader::typed_ident)?
+        columns = parser
+            .group(Parser::typed_ident)?
             .into_iter()
             .map(|column| source.identifier(column).into())
             .collect();
-    } else if !reader.is_at("returns null") && reader.eat("returns") {
-        returns_set = reader.eat("setof");
-        result = Some(reader.data_type()?);
+    } else if !parser.is_at("returns null") && parser.eat("returns") {
+        returns_set = parser.eat("setof");
+        result = Some(parser.data_type()?);
     }
-    reader.skip_rest()?;
+    parser.skip_rest()?;
     let result = match result {
         Some(result) if columns.is_empty() => walker.described_type(result),
         _ => Routine {
@@ -71,26 +71,26 @@ pub(crate) fn function(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
 
 /// The name of a routine of this `kind`, and what follows to tell it from others: its arguments or its table.
 pub(crate) fn signature(
-    reader: &mut Reader,
+    parser: &mut Parser,
     walker: &mut Walker,
     kind: &str,
 ) -> Parsed<(Name, Signature)> {
-    let name = statements::routine_name(reader)?;
+    let name = statements::routine_name(parser)?;
     if !matches!(kind, "trigger" | "rule" | "policy") {
-        let has_list = reader.peek() == "(";
+        let has_list = parser.peek() == "(";
         return Ok((
             name,
             if has_list {
-                overload(reader.group(parameter)?)
+                overload(parser.group(parameter)?)
             } else {
                 Signature::of("function")
             },
         ));
     }
-    let before_table = if reader.peek() == "as" { "to" } else { "on" };
-    reader.skip_until(&[before_table])?;
-    reader.expect(before_table)?;
-    let table = walker.resolve_quietly(reader.name()?).name;
+    let before_table = if parser.peek() == "as" { "to" } else { "on" };
+    parser.skip_until(&[before_table])?;
+    parser.expect(before_table)?;
+    let table = walker.resolve_quietly(parser.name()?).name;
     Ok((
         name,
         Signature {
@@ -111,11 +111,11 @@ fn overload(parameters: Vec<Parameter>) -> Signature {
 }
 
 /// CREATE AGGREGATE, from its name on.
-pub(crate) fn aggregate(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
+pub(crate) fn aggregate(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
     walker.analysis.kind = StatementKind::CreateAggregate;
-    let name = reader.dotted();
-    let arity = Some(reader.group(|reader| reader.skip_until(&[","]))?.len());
-    reader.skip_rest()?;
+    let name = parser.dotted();
+    let arity = Some(parser.group(|parser| parser.skip_until(&[","]))?.len());
+    parser.skip_rest()?;
     define(
         walker,
         name,
@@ -130,20 +130,20 @@ pub(crate) fn aggregate(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> 
 }
 
 /// CREATE TYPE, from its name on. Any but a composite type is a scalar.
-pub(crate) fn data_type(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
+pub(crate) fn data_type(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
     walker.analysis.kind = StatementKind::CreateType;
-    let name = reader.name()?;
-    let fields = if reader.eat("as") && reader.peek() == "(" {
-        reader.group(Reader::typed_ident)?
+    let name = parser.name()?;
+    let fields = if parser.eat("as") && parser.peek() == "(" {
+        parser.group(Parser::typed_ident)?
     } else {
         Vec::new()
     };
-    reader.skip_until(&[])?;
-    reader.end()?;
+    parser.skip_until(&[])?;
+    parser.end()?;
     let columns = Some(
         fields
             .into_iter()
-            .map(|field| reader.source().identifier(field).into())
+            .map(|field| parser.source().identifier(field).into())
             .collect(),
     );
     define(
@@ -158,19 +158,19 @@ pub(crate) fn data_type(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> 
 }
 
 /// ALTER TYPE ... ATTRIBUTE, after which the type's fields are unknown.
-pub(crate) fn alter_type(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
-    let name = reader.name()?;
-    reader.skip_rest()?;
+pub(crate) fn alter_type(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
+    let name = parser.name()?;
+    parser.skip_rest()?;
     define(walker, name, Routine::default());
     walker.not_modelled("a change to the fields of a type", 0);
     Ok(())
 }
 
 /// DO. Migrations put conditional DDL there, so the tables that it alters or creates become unknown.
-pub(crate) fn block(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
-    let source = reader.source();
-    statements::not_modelled(reader, walker, StatementKind::Do, "the block's body")?;
-    for place in (1..source.end()).filter(|&place| source.kind(place) == Kind::String) {
+pub(crate) fn block(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
+    let source = parser.source();
+    statements::not_modelled(parser, walker, StatementKind::Do, "the block's body")?;
+    for place in (1..source.end()).filter(|&place| source.kind(place) == TokenKind::String) {
         let body = source.string(place);
         let value = |word: &str| {
             word.strip_prefix('"')
@@ -231,20 +231,20 @@ struct Parameter {
 }
 
 /// `[mode] [name] type [DEFAULT value]`, where the mode may also follow the name.
-fn parameter(reader: &mut Reader) -> Parsed<Parameter> {
-    let (source, start) = (reader.source(), reader.place());
-    while reader.eat_any(&["in", "out", "inout", "variadic"]) {}
-    let is_unnamed = reader
-        .type_end(reader.place())
+fn parameter(parser: &mut Parser) -> Parsed<Parameter> {
+    let (source, start) = (parser.source(), parser.place());
+    while parser.eat_any(&["in", "out", "inout", "variadic"]) {}
+    let is_unnamed = parser
+        .type_end(parser.place())
         .is_some_and(|end| matches!(source.word(end), "," | ")" | "default" | "="));
-    let name = (!is_unnamed).then(|| source.identifier(reader.advance()).into());
-    while reader.eat_any(&["in", "out", "inout", "variadic"]) {}
-    let has = |mode| (start..reader.place()).any(|place| source.word(place) == mode);
-    let end = reader.type_end(reader.place()).unwrap_or(reader.place());
+    let name = (!is_unnamed).then(|| source.identifier(parser.advance()).into());
+    while parser.eat_any(&["in", "out", "inout", "variadic"]) {}
+    let has = |mode| (start..parser.place()).any(|place| source.word(place) == mode);
+    let end = parser.type_end(parser.place()).unwrap_or(parser.place());
     let data_type = type_name(
         source,
         Tokens {
-            start: reader.place(),
+            start: parser.place(),
             end,
         },
     );
@@ -254,13 +254,14 @@ fn parameter(reader: &mut Reader) -> Parsed<Parameter> {
         is_input: !has("out") || has("in"),
         is_output: has("out") || has("inout"),
     };
-    reader.skip_until(&[","]).map(|()| parameter)
+    parser.skip_until(&[","]).map(|()| parameter)
 }
 
 /// One spelling of a type. A length, as in `varchar(10)`, makes no other overload.
 fn type_name(source: &Source, tokens: Tokens) -> String {
     let is_name = |&place: &u32| {
-        matches!(source.kind(place), Kind::Word | Kind::QuotedName) && source.word(place + 1) != "."
+        matches!(source.kind(place), TokenKind::Word | TokenKind::QuotedName)
+            && source.word(place + 1) != "."
     };
     let words: Vec<_> = (tokens.start..tokens.end)
         .filter(is_name)

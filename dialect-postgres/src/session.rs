@@ -1,8 +1,8 @@
 //! Settings, transactions and psql's commands, which change how later statements read.
 
-use dialect_common::lex::Kind;
+use dialect_common::lex::TokenKind;
 use dialect_common::statements::{self, inert_kind};
-use dialect_common::{Parsed, Reader, Walker};
+use dialect_common::{Parsed, Parser, Walker};
 use lineage_core::catalog::SearchPath;
 use lineage_core::result::StatementKind;
 
@@ -27,43 +27,43 @@ pub(crate) fn is_followed(setting: &str) -> bool {
     )
 }
 
-pub(crate) fn statement(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
-    let verb = reader.peek();
+pub(crate) fn statement(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
+    let verb = parser.peek();
     match verb {
-        "set" | "reset" => return set(reader, walker),
+        "set" | "reset" => return set(parser, walker),
         "\\i" | "\\ir" | "\\include" | "\\include_relative" => {
-            return statements::include(reader, walker);
+            return statements::include(parser, walker);
         }
         "begin" | "start" | "savepoint" | "commit" | "end" | "rollback" | "abort" => {
-            transaction(reader, walker)
+            transaction(parser, walker)
         }
-        "\\set" | "\\unset" => set_variable(reader, walker),
+        "\\set" | "\\unset" => set_variable(parser, walker),
         "\\c" | "\\connect" => walker.definitions.end_script(),
-        "discard" if reader.ahead(1) == "all" => walker.definitions.end_script(),
-        "discard" if matches!(reader.ahead(1), "temp" | "temporary") => {
+        "discard" if parser.ahead(1) == "all" => walker.definitions.end_script(),
+        "discard" if matches!(parser.ahead(1), "temp" | "temporary") => {
             walker.definitions.drop_temporary()
         }
         "discard" => {}
-        _ => return reader.expected("a statement"),
+        _ => return parser.expected("a statement"),
     }
     walker.analysis.kind = inert_kind(verb, &[]);
     walker.analysis.is_inert = !verb.starts_with('\\');
-    reader.skip_until(&["select"])?;
-    reader.end()
+    parser.skip_until(&["select"])?;
+    parser.end()
 }
 
 /// Follows pg_dump's `SELECT pg_catalog.set_config('search_path', '', false)`. Returns whether it is one.
-pub(crate) fn set_config(reader: &Reader, walker: &mut Walker) -> bool {
-    let call = if reader.ahead(1) == "pg_catalog" {
+pub(crate) fn set_config(parser: &Parser, walker: &mut Walker) -> bool {
+    let call = if parser.ahead(1) == "pg_catalog" {
         3
     } else {
         1
     };
-    let sets_path = reader.ahead(call) == "set_config"
-        && reader.ahead(call + 2) == "'search_path'"
-        && reader.kind_ahead(call + 4) == Kind::String;
+    let sets_path = parser.ahead(call) == "set_config"
+        && parser.ahead(call + 2) == "'search_path'"
+        && parser.kind_ahead(call + 4) == TokenKind::String;
     if sets_path {
-        let list = reader.source().string(reader.place() + call + 4);
+        let list = parser.source().string(parser.place() + call + 4);
         let schema = |name: &str| {
             name.strip_prefix('"')
                 .map_or(name.to_lowercase(), |quoted| {
@@ -73,36 +73,36 @@ pub(crate) fn set_config(reader: &Reader, walker: &mut Walker) -> bool {
         set_path(
             walker,
             list.split(',').map(str::trim).map(schema).collect(),
-            reader.ahead(call + 6) == "true",
+            parser.ahead(call + 6) == "true",
         );
     }
     sets_path
 }
 
-fn set(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
+fn set(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
     walker.analysis.kind = StatementKind::Set;
-    let source = reader.source();
-    let is_reset = source.word(reader.advance()) == "reset";
-    let is_local = reader.eat("local");
-    reader.eat("session");
-    let setting = source.word(reader.advance()).trim_matches('"');
+    let source = parser.source();
+    let is_reset = source.word(parser.advance()) == "reset";
+    let is_local = parser.eat("local");
+    parser.eat("session");
+    let setting = source.word(parser.advance()).trim_matches('"');
     if !is_followed(setting) {
         walker.analysis.is_inert = true;
-        return reader.skip_rest();
+        return parser.skip_rest();
     }
-    reader.eat_any(&["to", "="]);
-    let value = |reader: &mut Reader| match reader.kind() {
-        Kind::Word | Kind::QuotedName | Kind::String | Kind::Number => {
-            Ok(source.identifier(reader.advance()).into_owned())
+    parser.eat_any(&["to", "="]);
+    let value = |parser: &mut Parser| match parser.kind() {
+        TokenKind::Word | TokenKind::QuotedName | TokenKind::String | TokenKind::Number => {
+            Ok(source.identifier(parser.advance()).into_owned())
         }
-        _ => reader.name().map(|name| source.shown(name)),
+        _ => parser.name().map(|name| source.shown(name)),
     };
-    let values = if is_reset || reader.eat("default") {
+    let values = if is_reset || parser.eat("default") {
         None
     } else {
-        Some(reader.list(value)?)
+        Some(parser.list(value)?)
     };
-    reader.end()?;
+    parser.end()?;
     match (setting, values) {
         ("standard_conforming_strings", values) => {
             walker.client.lexical.backslash_escapes =
@@ -128,11 +128,11 @@ fn set_path(walker: &mut Walker, mut schemas: Vec<String>, is_local: bool) {
     }
 }
 
-fn transaction(reader: &mut Reader, walker: &mut Walker) {
-    let source = reader.source();
+fn transaction(parser: &mut Parser, walker: &mut Walker) {
+    let source = parser.source();
     let savepoint = source.identifier(source.end() - 1);
-    let names_savepoint = (1..3).any(|ahead| reader.ahead(ahead) == "to");
-    match reader.peek() {
+    let names_savepoint = (1..3).any(|ahead| parser.ahead(ahead) == "to");
+    match parser.peek() {
         "begin" | "start" => walker.definitions.begin(""),
         "savepoint" => walker.definitions.begin(&savepoint),
         "commit" | "end" => walker.definitions.commit(),
@@ -143,8 +143,8 @@ fn transaction(reader: &mut Reader, walker: &mut Walker) {
 }
 
 /// `\set name value`. A value that a shell or another variable gives is not known here.
-fn set_variable(reader: &Reader, walker: &mut Walker) {
-    let line = reader.source().typed(reader.place() + 1);
+fn set_variable(parser: &Parser, walker: &mut Walker) {
+    let line = parser.source().typed(parser.place() + 1);
     let (name, value) = line
         .split_once(char::is_whitespace)
         .map_or((line, ""), |(name, value)| (name, value.trim()));
@@ -152,7 +152,7 @@ fn set_variable(reader: &Reader, walker: &mut Walker) {
         .strip_prefix('\'')
         .and_then(|quoted| quoted.strip_suffix('\''))
         .map_or(value.into(), |value| value.replace("''", "'"));
-    if reader.peek() == "\\unset" || value.starts_with(['`', ':']) {
+    if parser.peek() == "\\unset" || value.starts_with(['`', ':']) {
         walker.client.variables.remove(name);
     } else {
         walker.client.variables.insert(name.into(), value);

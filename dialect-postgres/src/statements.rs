@@ -1,9 +1,9 @@
 //! Tells statements apart, and reads those that are PostgreSQL's own.
 
-use dialect_common::lex::Kind;
+use dialect_common::lex::TokenKind;
 use dialect_common::statements::{self, inert_kind};
 use dialect_common::syntax::{Body, Cte, Element, Load, LoadSource, Name, Query, Select, With};
-use dialect_common::{Parsed, Reader, Walker};
+use dialect_common::{Parsed, Parser, Walker};
 use lineage_core::result::{ObjectKind, StatementKind};
 
 use crate::{routines, session};
@@ -108,76 +108,76 @@ pub(crate) fn skips(head: &[&str]) -> Option<StatementKind> {
     is_inert.then(|| inert_kind(head[0], head))
 }
 
-pub(crate) fn statement(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
-    let last = reader.source().end().saturating_sub(1);
-    if reader.source().word(last) == "\\gexec" {
+pub(crate) fn statement(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
+    let last = parser.source().end().saturating_sub(1);
+    if parser.source().word(last) == "\\gexec" {
         return statements::not_modelled(
-            reader,
+            parser,
             walker,
             StatementKind::Execute,
             "the SQL that this query builds for \\gexec",
         );
     }
-    match reader.peek() {
-        "select" if session::set_config(reader, walker) => statements::query(reader, walker),
-        _ if reader.is_at_statement() => statements::query(reader, walker),
-        "create" => create(reader, walker),
-        "alter" => alter(reader, walker),
-        "drop" if ROUTINES.contains(&reader.ahead(1)) => {
-            statements::drop_routine(reader, walker, routines::signature)
+    match parser.peek() {
+        "select" if session::set_config(parser, walker) => statements::query(parser, walker),
+        _ if parser.is_at_statement() => statements::query(parser, walker),
+        "create" => create(parser, walker),
+        "alter" => alter(parser, walker),
+        "drop" if ROUTINES.contains(&parser.ahead(1)) => {
+            statements::drop_routine(parser, walker, routines::signature)
         }
-        "drop" if reader.ahead(1) == "owned" => {
-            statements::not_modelled(reader, walker, StatementKind::Drop, "what the role owns")
+        "drop" if parser.ahead(1) == "owned" => {
+            statements::not_modelled(parser, walker, StatementKind::Drop, "what the role owns")
         }
-        "drop" if COLUMN_HOLDERS.contains(&reader.ahead(1)) => drop_column_holder(reader, walker),
-        "drop" => statements::drop(reader, walker),
-        "copy" => copy(reader, walker),
-        "explain" => explain(reader, walker),
-        "prepare" => around(reader, walker, "as", StatementKind::Prepare),
-        "declare" => around(reader, walker, "for", StatementKind::Declare),
-        "truncate" => statements::truncate(reader, walker),
+        "drop" if COLUMN_HOLDERS.contains(&parser.ahead(1)) => drop_column_holder(parser, walker),
+        "drop" => statements::drop(parser, walker),
+        "copy" => copy(parser, walker),
+        "explain" => explain(parser, walker),
+        "prepare" => around(parser, walker, "as", StatementKind::Prepare),
+        "declare" => around(parser, walker, "for", StatementKind::Declare),
+        "truncate" => statements::truncate(parser, walker),
         "refresh" => {
-            reader.expect("refresh materialized view")?;
-            reader.eat("concurrently");
-            statements::touch(reader, walker, StatementKind::RefreshMaterializedView)
+            parser.expect("refresh materialized view")?;
+            parser.eat("concurrently");
+            statements::touch(parser, walker, StatementKind::RefreshMaterializedView)
         }
         "call" => {
-            statements::not_modelled(reader, walker, StatementKind::Call, "the procedure's body")
+            statements::not_modelled(parser, walker, StatementKind::Call, "the procedure's body")
         }
-        "do" => routines::block(reader, walker),
+        "do" => routines::block(parser, walker),
         "execute" => {
-            statements::not_modelled(reader, walker, StatementKind::Execute, "what EXECUTE runs")
+            statements::not_modelled(parser, walker, StatementKind::Execute, "what EXECUTE runs")
         }
         "import" => {
-            statements::not_modelled(reader, walker, StatementKind::Other, "the imported schema")
+            statements::not_modelled(parser, walker, StatementKind::Other, "the imported schema")
         }
-        _ => session::statement(reader, walker),
+        _ => session::statement(parser, walker),
     }
 }
 
 /// Reads TEMPORARY or UNLOGGED, and says whether it was the first.
-pub(crate) fn persistence(reader: &mut Reader) -> bool {
+pub(crate) fn persistence(parser: &mut Parser) -> bool {
     // `SELECT a INTO temp FROM t` creates a table named temp.
-    if reader.kind_ahead(1) == Kind::Symbol || matches!(reader.ahead(1), "from" | "") {
+    if parser.kind_ahead(1) == TokenKind::Symbol || matches!(parser.ahead(1), "from" | "") {
         return false;
     }
-    reader.eat_any(&["global", "local", "unlogged"]);
-    reader.eat_any(&["temp", "temporary"])
+    parser.eat_any(&["global", "local", "unlogged"]);
+    parser.eat_any(&["temp", "temporary"])
 }
 
-fn create(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
+fn create(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
     walker.analysis.kind = StatementKind::Create;
-    reader.advance();
-    reader.eat_all("or replace");
-    let temporary = persistence(reader);
-    reader.eat_any(&["foreign", "constraint"]);
-    if reader.eat_all("materialized view") {
-        return statements::create(reader, walker, ObjectKind::MaterializedView, temporary);
+    parser.advance();
+    parser.eat_all("or replace");
+    let temporary = persistence(parser);
+    parser.eat_any(&["foreign", "constraint"]);
+    if parser.eat_all("materialized view") {
+        return statements::create(parser, walker, ObjectKind::MaterializedView, temporary);
     }
-    if reader.eat_all("recursive view") {
-        return recursive_view(reader, walker, temporary);
+    if parser.eat_all("recursive view") {
+        return recursive_view(parser, walker, temporary);
     }
-    let object = reader.peek();
+    let object = parser.peek();
     if !matches!(
         object,
         "table"
@@ -192,52 +192,52 @@ fn create(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
             | "subscription"
             | "policy"
     ) {
-        return reader.expected("a kind of object");
+        return parser.expected("a kind of object");
     }
-    reader.advance();
-    let routine = |reader: &mut Reader, walker: &mut Walker, kind, what| {
+    parser.advance();
+    let routine = |parser: &mut Parser, walker: &mut Walker, kind, what| {
         walker.analysis.kind = kind;
-        let routine = routines::signature(reader, walker, object)?;
-        statements::create_routine(reader, walker, routine, what)
+        let routine = routines::signature(parser, walker, object)?;
+        statements::create_routine(parser, walker, routine, what)
     };
     match object {
-        "table" => table(reader, walker, temporary),
-        "view" => statements::create(reader, walker, ObjectKind::View, temporary),
-        "function" => routines::function(reader, walker),
-        "aggregate" => routines::aggregate(reader, walker),
-        "type" => routines::data_type(reader, walker),
+        "table" => table(parser, walker, temporary),
+        "view" => statements::create(parser, walker, ObjectKind::View, temporary),
+        "function" => routines::function(parser, walker),
+        "aggregate" => routines::aggregate(parser, walker),
+        "type" => routines::data_type(parser, walker),
         "procedure" => routine(
-            reader,
+            parser,
             walker,
             StatementKind::CreateProcedure,
             "the procedure's body",
         ),
         "policy" => routine(
-            reader,
+            parser,
             walker,
             StatementKind::Create,
             "the policy's condition",
         ),
         "trigger" => routine(
-            reader,
+            parser,
             walker,
             StatementKind::CreateTrigger,
             "the trigger's function",
         ),
         "rule" => routine(
-            reader,
+            parser,
             walker,
             StatementKind::CreateRule,
             "the rule's action",
         ),
         "schema" => statements::not_modelled(
-            reader,
+            parser,
             walker,
             StatementKind::CreateSchema,
             "what CREATE SCHEMA creates within it",
         ),
         _ => statements::not_modelled(
-            reader,
+            parser,
             walker,
             StatementKind::Create,
             "what the subscription copies",
@@ -245,31 +245,31 @@ fn create(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
     }
 }
 
-fn table(reader: &mut Reader, walker: &mut Walker, temporary: bool) -> Parsed<()> {
-    let mut create = statements::create_head(reader, walker, ObjectKind::Table, temporary)?;
+fn table(parser: &mut Parser, walker: &mut Walker, temporary: bool) -> Parsed<()> {
+    let mut create = statements::create_head(parser, walker, ObjectKind::Table, temporary)?;
     create
         .elements
-        .extend(reader.after("of", Reader::name)?.map(Element::OfType));
+        .extend(parser.after("of", Parser::name)?.map(Element::OfType));
     create.elements.extend(
-        reader
-            .after("partition of", Reader::name)?
+        parser
+            .after("partition of", Parser::name)?
             .map(Element::PartitionOf),
     );
-    create.elements.extend(reader.elements()?);
+    create.elements.extend(parser.elements()?);
     create.elements.extend(
-        reader
-            .after("inherits", |reader| reader.group(Reader::name))?
+        parser
+            .after("inherits", |parser| parser.group(Parser::name))?
             .into_iter()
             .flatten()
             .map(Element::Parent),
     );
-    let source = reader.source();
-    let first_as = (reader.place()..source.end()).find(|&place| source.word(place) == "as");
+    let source = parser.source();
+    let first_as = (parser.place()..source.end()).find(|&place| source.word(place) == "as");
     if first_as.is_some_and(|place| source.word(place + 1) == "execute") {
-        return statements::create_unknown(reader, walker, &create, "what EXECUTE runs");
+        return statements::create_unknown(parser, walker, &create, "what EXECUTE runs");
     }
-    let options = reader.place();
-    reader.create_tail(&mut create)?;
+    let options = parser.place();
+    parser.create_tail(&mut create)?;
     walker.create(&create);
     if (options..source.end())
         .any(|place| source.word(place) == "commit" && source.word(place + 1) == "drop")
@@ -281,10 +281,10 @@ fn table(reader: &mut Reader, walker: &mut Walker, temporary: bool) -> Parsed<()
 }
 
 /// `CREATE RECURSIVE VIEW v (a) AS q` is `CREATE VIEW v AS WITH RECURSIVE v (a) AS (q) TABLE v`.
-fn recursive_view(reader: &mut Reader, walker: &mut Walker, temporary: bool) -> Parsed<()> {
-    let mut create = statements::create_head(reader, walker, ObjectKind::View, temporary)?;
-    let (name, columns) = (create.name.last(), reader.group(Reader::ident)?);
-    reader.create_tail(&mut create)?;
+fn recursive_view(parser: &mut Parser, walker: &mut Walker, temporary: bool) -> Parsed<()> {
+    let mut create = statements::create_head(parser, walker, ObjectKind::View, temporary)?;
+    let (name, columns) = (create.name.last(), parser.group(Parser::ident)?);
+    parser.create_tail(&mut create)?;
     create.query = create.query.take().map(|query| Query {
         with: Some(With {
             is_recursive: true,
@@ -304,95 +304,95 @@ fn recursive_view(reader: &mut Reader, walker: &mut Walker, temporary: bool) -> 
     Ok(())
 }
 
-fn alter(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
+fn alter(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
     walker.analysis.kind = StatementKind::Alter;
-    reader.advance();
-    if reader.eat("schema") {
-        let name = reader.name()?;
-        reader.expect("rename to")?;
-        let to = reader.name()?;
-        return reader.end().map(|()| walker.change_schema(name, Some(to)));
+    parser.advance();
+    if parser.eat("schema") {
+        let name = parser.name()?;
+        parser.expect("rename to")?;
+        let to = parser.name()?;
+        return parser.end().map(|()| walker.change_schema(name, Some(to)));
     }
-    if reader.eat("type") {
-        return routines::alter_type(reader, walker);
+    if parser.eat("type") {
+        return routines::alter_type(parser, walker);
     }
-    reader.eat_any(&["foreign", "materialized"]);
-    let kind = if reader.eat("view") {
+    parser.eat_any(&["foreign", "materialized"]);
+    let kind = if parser.eat("view") {
         StatementKind::AlterView
     } else {
-        reader.expect("table").map(|()| StatementKind::AlterTable)?
+        parser.expect("table").map(|()| StatementKind::AlterTable)?
     };
-    statements::alter(reader, walker, kind)
+    statements::alter(parser, walker, kind)
 }
 
-fn drop_column_holder(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
+fn drop_column_holder(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
     walker.analysis.kind = StatementKind::Drop;
-    reader.advance_to(reader.place() + 2);
-    reader.eat_all("if exists");
-    reader.list(|reader| statements::routine_name(reader).map(|_| reader.skip_group()))?;
-    if reader.eat("cascade") {
+    parser.advance_to(parser.place() + 2);
+    parser.eat_all("if exists");
+    parser.list(|parser| statements::routine_name(parser).map(|_| parser.skip_group()))?;
+    if parser.eat("cascade") {
         walker.not_modelled("what CASCADE drops", 0);
     } else {
         walker.analysis.is_inert = true;
-        reader.eat("restrict");
+        parser.eat("restrict");
     }
-    reader.end()
+    parser.end()
 }
 
 /// PREPARE and DECLARE have the lineage of the statement that follows `keyword`.
 fn around(
-    reader: &mut Reader,
+    parser: &mut Parser,
     walker: &mut Walker,
     keyword: &str,
     kind: StatementKind,
 ) -> Parsed<()> {
-    reader.skip_until(&[keyword])?;
-    reader.expect(keyword)?;
-    statements::around(reader, walker, kind)
+    parser.skip_until(&[keyword])?;
+    parser.expect(keyword)?;
+    statements::around(parser, walker, kind)
 }
 
-fn explain(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
-    let (source, start) = (reader.source(), reader.advance());
-    if reader.peek() == "(" && !source.holds_query(reader.place()) {
-        reader.skip();
+fn explain(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
+    let (source, start) = (parser.source(), parser.advance());
+    if parser.peek() == "(" && !source.holds_query(parser.place()) {
+        parser.skip();
     }
-    while reader.eat_any(&["analyze", "analyse", "verbose"]) {}
+    while parser.eat_any(&["analyze", "analyse", "verbose"]) {}
     let is_on = |place| {
         !matches!(
             source.word(place + 1).trim_matches('\''),
             "false" | "off" | "0"
         )
     };
-    let runs = (start..reader.place())
+    let runs = (start..parser.place())
         .any(|place| matches!(source.word(place), "analyze" | "analyse") && is_on(place));
     walker.analysis.is_dry_run = !runs;
-    statements::around(reader, walker, StatementKind::Explain)
+    statements::around(parser, walker, StatementKind::Explain)
 }
 
-fn copy(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
+fn copy(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
     walker.analysis.kind = StatementKind::Copy;
-    reader.advance();
-    let relation = if reader.eat("(") {
-        let query = reader.statement()?;
-        reader.expect(") to")?;
-        let location = copy_location(reader)?;
-        reader.end()?;
+    parser.advance();
+    let relation = if parser.eat("(") {
+        let query = parser.statement()?;
+        parser.expect(") to")?;
+        let location = copy_location(parser)?;
+        parser.end()?;
         (walker.query(&query), location)
     } else {
-        reader.eat("binary");
-        let (table, columns) = (reader.name()?, reader.optional_idents()?);
-        if reader.eat("from") {
+        parser.eat("binary");
+        let (table, columns) = (parser.name()?, parser.optional_idents()?);
+        if parser.eat("from") {
             let mut load = Load::new(
                 table,
-                LoadSource::Locations(copy_location(reader)?.into_iter().collect()),
+                LoadSource::Locations(copy_location(parser)?.into_iter().collect()),
             );
             load.fields = (!columns.is_empty()).then_some(columns);
-            load.filter = reader.after("where", Reader::spanned)?;
-            return reader.end().map(|()| walker.load(&load));
+            load.filter = parser.after("where", Parser::spanned)?;
+            return parser.end().map(|()| walker.load(&load));
         }
-        reader.expect("to")?;
-        let location = copy_location(reader)?;
-        reader.end()?;
+        parser.expect("to")?;
+        let location = copy_location(parser)?;
+        parser.end()?;
         (walker.table_columns(table, &columns), location)
     };
     match relation {
@@ -403,21 +403,21 @@ fn copy(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
 }
 
 /// The file or program of a COPY, or `None` for the client. Reads the options after it.
-fn copy_location(reader: &mut Reader) -> Parsed<Option<String>> {
-    reader.eat("program");
-    let (source, start) = (reader.source(), reader.place());
-    let location = match reader.kind() {
-        Kind::String => Some(reader.string()?),
-        Kind::End => return reader.expected("a file, STDIN or STDOUT"),
-        _ if reader.eat_any(&["stdin", "stdout", "pstdin", "pstdout"]) => None,
+fn copy_location(parser: &mut Parser) -> Parsed<Option<String>> {
+    parser.eat("program");
+    let (source, start) = (parser.source(), parser.place());
+    let location = match parser.kind() {
+        TokenKind::String => Some(parser.string()?),
+        TokenKind::End => return parser.expected("a file, STDIN or STDOUT"),
+        _ if parser.eat_any(&["stdin", "stdout", "pstdin", "pstdout"]) => None,
         // psql's `\copy t FROM data/t.csv` needs no quotes.
         _ => {
-            reader.advance();
-            while source.is_adjacent(reader.place()) {
-                reader.advance();
+            parser.advance();
+            while source.is_adjacent(parser.place()) {
+                parser.advance();
             }
-            Some(source.typed_run(reader.since(start)).to_owned())
+            Some(source.typed_run(parser.since(start)).to_owned())
         }
     };
-    reader.skip_until(&["where"]).map(|()| location)
+    parser.skip_until(&["where"]).map(|()| location)
 }

@@ -1,18 +1,18 @@
 //! The operands, operators and clauses that are PostgreSQL's own.
 
 use dialect_common::dialect::Operator;
-use dialect_common::lex::Kind;
+use dialect_common::lex::TokenKind;
 use dialect_common::parse::Follows::{Name, Nothing, Type, Value};
 use dialect_common::parse::{CallSyntax, JSON_OPTIONS};
 use dialect_common::source::Source;
 use dialect_common::syntax::{Conflict, Expr, Spanned};
-use dialect_common::{Parsed, Reader};
-use lineage_core::span::Place;
+use dialect_common::{Parsed, Parser};
+use lineage_core::span::TokenIndex;
 use sqlparser::dialect::Precedence;
 
-pub(crate) fn operand(reader: &mut Reader) -> Parsed<Option<Expr>> {
-    let word = reader.peek();
-    if reader.kind() == Kind::Symbol {
+pub(crate) fn operand(parser: &mut Parser) -> Parsed<Option<Expr>> {
+    let word = parser.peek();
+    if parser.kind() == TokenKind::Symbol {
         // Any operator can be a prefix: `@ a`, `|/ a`.
         let is_custom = word.contains(['~', '!', '@', '#', '%', '^', '&', '|'])
             && !matches!(word, "%" | "^" | "!=")
@@ -20,25 +20,25 @@ pub(crate) fn operand(reader: &mut Reader) -> Parsed<Option<Expr>> {
                 && word.contains(['?', '<', '>'])
                 && !matches!(word, "<=" | ">=" | "<>" | "=>");
         return if is_custom {
-            reader.prefixed(1, Precedence::PgOther).map(Some)
+            parser.prefixed(1, Precedence::PgOther).map(Some)
         } else {
             Ok(None)
         };
     }
     match word {
-        "operator" if reader.ahead(1) == "(" => {
-            let words = reader.source().closing(reader.place() + 1) + 1 - reader.place();
-            reader.prefixed(words, Precedence::PgOther).map(Some)
+        "operator" if parser.ahead(1) == "(" => {
+            let words = parser.source().closing(parser.place() + 1) + 1 - parser.place();
+            parser.prefixed(words, Precedence::PgOther).map(Some)
         }
-        "collation" if reader.eat_all("collation for") => Ok(Some(Expr::implied(
+        "collation" if parser.eat_all("collation for") => Ok(Some(Expr::implied(
             "pg_collation_for",
-            reader.group(Reader::expr)?,
+            parser.group(Parser::expr)?,
         ))),
         _ => Ok(None),
     }
 }
 
-pub(crate) fn operator(source: &Source, place: Place) -> Option<Operator> {
+pub(crate) fn operator(source: &Source, place: TokenIndex) -> Option<Operator> {
     let word = |ahead| source.word(place + ahead);
     Some(match word(0) {
         "isnull" | "notnull" => Operator::postfix(1, Precedence::Is),
@@ -114,26 +114,26 @@ pub(crate) fn call_syntax(name: &str) -> Option<&'static CallSyntax> {
 }
 
 /// What follows ON CONFLICT.
-pub(crate) fn on_conflict(reader: &mut Reader) -> Parsed<Conflict> {
+pub(crate) fn on_conflict(parser: &mut Parser) -> Parsed<Conflict> {
     let mut conflict = Conflict {
         proposed_name: Some("excluded"),
         ..Conflict::default()
     };
-    if reader.peek() == "(" {
-        conflict.keys = reader.group(index_element)?;
-        conflict.key_filter = reader.after("where", Reader::spanned)?;
+    if parser.peek() == "(" {
+        conflict.keys = parser.group(index_element)?;
+        conflict.key_filter = parser.after("where", Parser::spanned)?;
     }
-    reader.after("on constraint", Reader::ident)?;
-    if !reader.eat_all("do nothing") {
-        reader.expect("do update set")?;
-        conflict.assignments = reader.assignments()?;
-        conflict.filter = reader.after("where", Reader::spanned)?;
+    parser.after("on constraint", Parser::ident)?;
+    if !parser.eat_all("do nothing") {
+        parser.expect("do update set")?;
+        conflict.assignments = parser.assignments()?;
+        conflict.filter = parser.after("where", Parser::spanned)?;
     }
     Ok(conflict)
 }
 
 /// `lower(a) COLLATE "C" text_ops DESC`.
-fn index_element(reader: &mut Reader) -> Parsed<Spanned> {
-    let key = reader.spanned()?;
-    reader.skip_until(&[","]).map(|()| key)
+fn index_element(parser: &mut Parser) -> Parsed<Spanned> {
+    let key = parser.spanned()?;
+    parser.skip_until(&[","]).map(|()| key)
 }

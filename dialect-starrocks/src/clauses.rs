@@ -1,101 +1,103 @@
 //! The hints and clauses that StarRocks adds to standard statements.
 
-use dialect_common::lex::Kind;
+use dialect_common::lex::TokenKind;
 use dialect_common::syntax::{Destination, Expr, Insert};
-use dialect_common::{Parsed, Reader};
+use dialect_common::{Parsed, Parser};
 
 /// Words that are not reserved, but are no alias here.
-pub(crate) fn starts_clause(reader: &Reader) -> bool {
-    let next = reader.ahead(1);
-    match reader.peek() {
+pub(crate) fn starts_clause(parser: &Parser) -> bool {
+    let next = parser.ahead(1);
+    match parser.peek() {
         "minus" | "except" => matches!(next, "select" | "(" | "all" | "distinct" | "with"),
         "qualify" => {
-            reader.kind_ahead(1) != Kind::Symbol
-                && !reader.ahead(2).is_empty()
-                && (reader.ahead(2) == "(" || !reader.dialect().is_reserved(next))
+            parser.kind_ahead(1) != TokenKind::Symbol
+                && !parser.ahead(2).is_empty()
+                && (parser.ahead(2) == "(" || !parser.dialect().is_reserved(next))
         }
-        "pivot" => next == "(" && reader.ahead(3) == "(",
+        "pivot" => next == "(" && parser.ahead(3) == "(",
         "asof" => matches!(next, "join" | "left" | "inner"),
         _ => false,
     }
 }
 
 /// The hints after `keyword`. Returns the expressions among them.
-pub(crate) fn hints(keyword: &str, reader: &mut Reader) -> Parsed<Vec<Expr>> {
+pub(crate) fn hints(keyword: &str, parser: &mut Parser) -> Parsed<Vec<Expr>> {
     let mut values = Vec::new();
-    while reader.eat("/*+") {
-        while !reader.eat("*/") {
-            match reader.peek() {
-                "" => return reader.expected("`*/`"),
+    while parser.eat("/*+") {
+        while !parser.eat("*/") {
+            match parser.peek() {
+                "" => return parser.expected("`*/`"),
                 "set_user_variable" => {
-                    reader.advance();
-                    values.extend(reader.group(user_variable)?);
+                    parser.advance();
+                    values.extend(parser.group(user_variable)?);
                 }
-                _ => reader.skip(),
+                _ => parser.skip(),
             }
         }
     }
     // After DISTINCT, brackets that no operand follows are an array.
-    let after = reader.source().closing(reader.place()) + 1;
+    let after = parser.source().closing(parser.place()) + 1;
     let is_hint = match keyword {
         "join" | "with" | "over" => true,
         "distinct" => {
-            matches!(reader.source().kind(after), Kind::Word | Kind::QuotedName)
-                && reader.source().word(after) != "order"
+            matches!(
+                parser.source().kind(after),
+                TokenKind::Word | TokenKind::QuotedName
+            ) && parser.source().word(after) != "order"
         }
         _ => false,
     };
-    if is_hint && reader.peek() == "[" {
+    if is_hint && parser.peek() == "[" {
         // `[skew|t.k(1, 2)]` names a column.
-        if reader.ahead(2) == "|" {
-            reader.advance_to(reader.place() + 3);
-            values.push(Expr::Name(reader.name()?));
+        if parser.ahead(2) == "|" {
+            parser.advance_to(parser.place() + 3);
+            values.push(Expr::Name(parser.name()?));
         }
-        reader.advance_to(after);
+        parser.advance_to(after);
     }
     if keyword == "insert" {
-        reader.eat("overwrite");
+        parser.eat("overwrite");
     }
     Ok(values)
 }
 
 /// `INTO OUTFILE "path" FORMAT AS CSV PROPERTIES (...)`.
-pub(crate) fn outfile(reader: &mut Reader) -> Parsed<Destination> {
-    reader.expect("outfile")?;
-    let path = reader.string()?;
-    if reader.eat_all("format as") {
-        reader.advance();
+pub(crate) fn outfile(parser: &mut Parser) -> Parsed<Destination> {
+    parser.expect("outfile")?;
+    let path = parser.string()?;
+    if parser.eat_all("format as") {
+        parser.advance();
     }
-    reader.after("properties", properties)?;
+    parser.after("properties", properties)?;
     Ok(Destination::File(path))
 }
 
-pub(crate) fn insert_options(reader: &mut Reader, insert: &mut Insert) -> Parsed<()> {
+pub(crate) fn insert_options(parser: &mut Parser, insert: &mut Insert) -> Parsed<()> {
     loop {
-        if reader.is_at("partition (") && reader.ahead(3) == "=" {
-            reader.advance();
-            insert.static_columns = reader.group(|reader| {
-                let column = reader.ident()?;
-                reader.skip_until(&[","]).map(|()| column)
+        if parser.is_at("partition (") && parser.ahead(3) == "=" {
+            parser.advance();
+            insert.static_columns = parser.group(|parser| {
+                let column = parser.ident()?;
+                parser.skip_until(&[","]).map(|()| column)
             })?;
         }
-        crate::tables::options(reader)?;
-        if reader.is_at("with label") && !matches!(reader.ahead(2), "as" | "(") {
-            reader.advance_to(reader.place() + 3);
-        } else if reader.eat_all("by name") {
+        crate::tables::options(parser)?;
+        if parser.is_at("with label") && !matches!(parser.ahead(2), "as" | "(") {
+            parser.advance_to(parser.place() + 3);
+        } else if parser.eat_all("by name") {
             insert.by_name = true;
-        } else if reader.after("properties", properties)?.is_none() {
+        } else if parser.after("properties", properties)?.is_none() {
             return Ok(());
         }
     }
 }
 
 /// `("key" = "value", ...)`.
-pub(crate) fn properties(reader: &mut Reader) -> Parsed<Vec<(String, String)>> {
-    reader.group(|reader| {
-        let key = reader.string()?;
-        reader.expect("=")?;
-        Ok((key, reader.string()?))
+pub(crate) fn properties(parser: &mut Parser) -> Parsed<Vec<(String, String)>> {
+    parser.group(|parser| {
+        let key = parser.string()?;
+        parser.expect("=")?;
+        Ok((key, parser.string()?))
     })
 }
 
@@ -108,11 +110,11 @@ pub(crate) fn property(properties: Vec<(String, String)>, key: &str) -> Option<S
 }
 
 /// `@v = value`.
-fn user_variable(reader: &mut Reader) -> Parsed<Expr> {
-    if reader.kind() != Kind::Variable {
-        return reader.expected("a variable");
+fn user_variable(parser: &mut Parser) -> Parsed<Expr> {
+    if parser.kind() != TokenKind::Variable {
+        return parser.expected("a variable");
     }
-    let variable = reader.advance();
-    reader.expect("=")?;
-    Ok(Expr::Assign(variable, Box::new(reader.expr()?)))
+    let variable = parser.advance();
+    parser.expect("=")?;
+    Ok(Expr::Assign(variable, Box::new(parser.expr()?)))
 }

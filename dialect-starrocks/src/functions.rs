@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use dialect_common::dialect::{Function, FunctionColumns, Nature};
+use dialect_common::dialect::{Function, FunctionColumns, FunctionTraits};
 
 /// The scalar and window functions whose result follows from their arguments.
 static PURE: LazyLock<HashSet<&str>> = LazyLock::new(|| {
@@ -30,24 +30,24 @@ pub(crate) fn built_in(name: &str) -> Option<Function> {
     }
 }
 
-pub(crate) fn nature(name: &str, arguments: usize) -> Option<Nature> {
+pub(crate) fn function_traits(name: &str, arguments: usize) -> Option<FunctionTraits> {
     Some(match name {
-        "count_if" | "sum_if" => Nature::counting("sum"),
-        "bool_or" | "boolor_agg" => Nature::idempotent("bool_or"),
-        "bool_and" => Nature::idempotent("bool_and"),
-        "bitmap_union" | "bitmap_agg" => Nature::idempotent("bitmap_union"),
-        "hll_union" | "hll_raw_agg" => Nature::idempotent("hll_union"),
-        "percentile_union" => Nature::counting("percentile_union"),
+        "count_if" | "sum_if" => FunctionTraits::counting("sum"),
+        "bool_or" | "boolor_agg" => FunctionTraits::idempotent("bool_or"),
+        "bool_and" => FunctionTraits::idempotent("bool_and"),
+        "bitmap_union" | "bitmap_agg" => FunctionTraits::idempotent("bitmap_union"),
+        "hll_union" | "hll_raw_agg" => FunctionTraits::idempotent("hll_union"),
+        "percentile_union" => FunctionTraits::counting("percentile_union"),
         "array_agg" | "array_agg_distinct" | "array_unique_agg" | "group_concat" | "string_agg" => {
-            Nature::Ordered
+            FunctionTraits::Ordered
         }
         "array_sort" | "array_length" | "cardinality" | "array_contains" | "array_min"
-        | "array_max" => Nature::IgnoresOrder,
-        "curdate" | "curtime" | "utc_time" | "utc_timestamp" => Nature::CLOCK,
-        "unix_timestamp" if arguments == 0 => Nature::CLOCK,
+        | "array_max" => FunctionTraits::IgnoresOrder,
+        "curdate" | "curtime" | "utc_time" | "utc_timestamp" => FunctionTraits::CLOCK,
+        "unix_timestamp" if arguments == 0 => FunctionTraits::CLOCK,
         "rand" | "random" | "uuid" | "uuid_numeric" | "uuid_v7" | "connection_id"
-        | "last_query_id" => Nature::CHANCE,
-        _ if PURE.contains(name) || built_in(name).is_some() => Nature::Pure,
+        | "last_query_id" => FunctionTraits::CHANCE,
+        _ if PURE.contains(name) || built_in(name).is_some() => FunctionTraits::Pure,
         _ => return None,
     })
 }

@@ -1,58 +1,58 @@
 //! Broker loads, routine loads and exports.
 
 use dialect_common::syntax::{Load, LoadSource, Name};
-use dialect_common::{Parsed, Reader, Walker};
+use dialect_common::{Parsed, Parser, Walker};
 use lineage_core::result::StatementKind;
 
 use crate::clauses::{properties, property};
 use crate::tables;
 
 /// `LOAD LABEL l (DATA ..., DATA ...) WITH BROKER ...`.
-pub(crate) fn broker_load(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
+pub(crate) fn broker_load(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
     walker.analysis.kind = StatementKind::Load;
-    reader.expect("load label")?;
-    let label = reader.name()?;
-    let loads = reader.group(data_clause)?;
-    reader.skip_until(&[])?;
-    reader.end().map(|()| run(walker, label, &loads))
+    parser.expect("load label")?;
+    let label = parser.name()?;
+    let loads = parser.group(data_clause)?;
+    parser.skip_until(&[])?;
+    parser.end().map(|()| run(walker, label, &loads))
 }
 
 /// CREATE ROUTINE LOAD, from its name on.
-pub(crate) fn routine_load(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
+pub(crate) fn routine_load(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
     walker.analysis.kind = StatementKind::CreateRoutineLoad;
-    let job = reader.name()?;
-    reader.expect("on")?;
-    let mut load = new_load(reader.name()?, LoadSource::Locations(Vec::new()));
-    while !reader.eat("from") {
-        match (reader.peek(), reader.ahead(1)) {
-            ("columns", "(") => mapping(reader, &mut load)?,
-            ("where", _) => load.filter = reader.after("where", Reader::spanned)?,
+    let job = parser.name()?;
+    parser.expect("on")?;
+    let mut load = new_load(parser.name()?, LoadSource::Locations(Vec::new()));
+    while !parser.eat("from") {
+        match (parser.peek(), parser.ahead(1)) {
+            ("columns", "(") => mapping(parser, &mut load)?,
+            ("where", _) => load.filter = parser.after("where", Parser::spanned)?,
             ("preceding", "filter") => {
-                load.input_filter = reader.after("preceding filter", Reader::spanned)?
+                load.input_filter = parser.after("preceding filter", Parser::spanned)?
             }
-            ("", _) => return reader.expected("`FROM`"),
-            _ => reader.skip(),
+            ("", _) => return parser.expected("`FROM`"),
+            _ => parser.skip(),
         }
     }
-    let key = format!("{}_topic", reader.source().word(reader.label()?));
-    let Some(topic) = property(properties(reader)?, &key) else {
-        return reader.expected("a topic among the properties before this");
+    let key = format!("{}_topic", parser.source().word(parser.label()?));
+    let Some(topic) = property(properties(parser)?, &key) else {
+        return parser.expected("a topic among the properties before this");
     };
     load.from = LoadSource::Locations(vec![topic]);
-    reader.end().map(|()| run(walker, job, &[load]))
+    parser.end().map(|()| run(walker, job, &[load]))
 }
 
 /// `EXPORT TABLE t (a) TO "path" ...`.
-pub(crate) fn export(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
+pub(crate) fn export(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
     walker.analysis.kind = StatementKind::Export;
-    reader.expect("export table")?;
-    let table = reader.name()?;
-    tables::options(reader)?;
-    let columns = reader.optional_idents()?;
-    reader.expect("to")?;
-    let path = reader.string()?;
-    reader.skip_until(&[])?;
-    reader.end()?;
+    parser.expect("export table")?;
+    let table = parser.name()?;
+    tables::options(parser)?;
+    let columns = parser.optional_idents()?;
+    parser.expect("to")?;
+    let path = parser.string()?;
+    parser.skip_until(&[])?;
+    parser.end()?;
     let relation = walker.table_columns(table, &columns);
     walker.export(&relation, &path);
     Ok(())
@@ -75,54 +75,54 @@ fn new_load(table: Name, from: LoadSource) -> Load {
     }
 }
 
-fn data_clause(reader: &mut Reader) -> Parsed<Load> {
-    reader.expect("data")?;
-    let from = match reader.after("from table", Reader::name)? {
+fn data_clause(parser: &mut Parser) -> Parsed<Load> {
+    parser.expect("data")?;
+    let from = match parser.after("from table", Parser::name)? {
         Some(table) => LoadSource::Table(table),
         None => LoadSource::Locations(
-            reader
+            parser
                 .expect("infile")
-                .and_then(|()| reader.group(Reader::string))?,
+                .and_then(|()| parser.group(Parser::string))?,
         ),
     };
-    reader.eat("negative");
-    reader.expect("into table")?;
-    let mut load = new_load(reader.name()?, from);
-    tables::options(reader)?;
+    parser.eat("negative");
+    parser.expect("into table")?;
+    let mut load = new_load(parser.name()?, from);
+    tables::options(parser)?;
     loop {
-        match (reader.peek(), reader.ahead(1)) {
+        match (parser.peek(), parser.ahead(1)) {
             ("," | ")" | "", _) => return Ok(load),
             ("columns", "from") => {
-                load.path_fields = reader
+                load.path_fields = parser
                     .expect("columns from path as")
-                    .and_then(|()| reader.group(Reader::ident))?
+                    .and_then(|()| parser.group(Parser::ident))?
             }
             // The options of a format: `(skip_header = 1)`.
-            ("(", _) if reader.ahead(2) == "=" => reader.skip(),
-            ("(", _) => load.fields = Some(reader.group(Reader::ident)?),
+            ("(", _) if parser.ahead(2) == "=" => parser.skip(),
+            ("(", _) => load.fields = Some(parser.group(Parser::ident)?),
             ("set", _) => {
-                load.assignments = reader
+                load.assignments = parser
                     .expect("set")
-                    .and_then(|()| reader.group(Reader::assignment))?
+                    .and_then(|()| parser.group(Parser::assignment))?
             }
-            ("where", _) => load.filter = reader.after("where", Reader::spanned)?,
+            ("where", _) => load.filter = parser.after("where", Parser::spanned)?,
             ("preceding", "filter") => {
-                load.input_filter = reader.after("preceding filter", Reader::spanned)?
+                load.input_filter = parser.after("preceding filter", Parser::spanned)?
             }
-            _ => reader.skip(),
+            _ => parser.skip(),
         }
     }
 }
 
 /// `COLUMNS (k, tmp, v = tmp * 2)`.
-fn mapping(reader: &mut Reader, load: &mut Load) -> Parsed<()> {
-    reader.advance();
+fn mapping(parser: &mut Parser, load: &mut Load) -> Parsed<()> {
+    parser.advance();
     let mut fields = Vec::new();
-    reader.group(|reader| {
-        if reader.ahead(1) == "=" {
-            load.assignments.push(reader.assignment()?)
+    parser.group(|parser| {
+        if parser.ahead(1) == "=" {
+            load.assignments.push(parser.assignment()?)
         } else {
-            fields.push(reader.ident()?)
+            fields.push(parser.ident()?)
         }
         Ok(())
     })?;

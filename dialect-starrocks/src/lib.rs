@@ -10,13 +10,13 @@ mod statements;
 mod syntax;
 mod tables;
 
-use dialect_common::dialect::{Function, Nature, Operator};
+use dialect_common::dialect::{Function, FunctionTraits, Operator};
 use dialect_common::parse::CallSyntax;
 use dialect_common::source::Source;
 use dialect_common::syntax::{Destination, Expr, Insert, Item, TableKind, TableRef};
-use dialect_common::{Dialect, Parsed, Reader, Rules, Walker};
+use dialect_common::{Dialect, Parsed, Parser, Rules, Walker};
 use lineage_core::result::StatementKind;
-use lineage_core::span::{Place, Tokens};
+use lineage_core::span::{TokenIndex, Tokens};
 
 /// The dialect of StarRocks.
 #[derive(Debug)]
@@ -35,16 +35,16 @@ impl Dialect for StarRocks {
         statements::skips(head)
     }
 
-    fn statement(&self, reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
-        statements::statement(reader, walker)
+    fn statement(&self, parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
+        statements::statement(parser, walker)
     }
 
     fn is_reserved(&self, word: &str) -> bool {
         keywords::is_reserved(word)
     }
 
-    fn starts_clause(&self, reader: &Reader) -> bool {
-        clauses::starts_clause(reader)
+    fn starts_clause(&self, parser: &Parser) -> bool {
+        clauses::starts_clause(parser)
     }
 
     fn is_niladic(&self, word: &str) -> bool {
@@ -55,44 +55,44 @@ impl Dialect for StarRocks {
         syntax::call_syntax(name)
     }
 
-    fn operand(&self, reader: &mut Reader) -> Parsed<Option<Expr>> {
-        syntax::operand(reader)
+    fn operand(&self, parser: &mut Parser) -> Parsed<Option<Expr>> {
+        syntax::operand(parser)
     }
 
-    fn operator(&self, source: &Source, place: Place) -> Option<Operator> {
+    fn operator(&self, source: &Source, place: TokenIndex) -> Option<Operator> {
         syntax::operator(source, place)
     }
 
-    fn options_after(&self, keyword: &str, reader: &mut Reader) -> Parsed<Vec<Expr>> {
-        clauses::hints(keyword, reader)
+    fn options_after(&self, keyword: &str, parser: &mut Parser) -> Parsed<Vec<Expr>> {
+        clauses::hints(keyword, parser)
     }
 
-    fn table(&self, reader: &mut Reader) -> Parsed<Option<TableKind>> {
-        tables::table(reader)
+    fn table(&self, parser: &mut Parser) -> Parsed<Option<TableKind>> {
+        tables::table(parser)
     }
 
-    fn table_options(&self, reader: &mut Reader) -> Parsed<Option<Tokens>> {
-        tables::options(reader)
+    fn table_options(&self, parser: &mut Parser) -> Parsed<Option<Tokens>> {
+        tables::options(parser)
     }
 
-    fn after_from(&self, reader: &mut Reader, from: Vec<TableRef>) -> Parsed<Vec<TableRef>> {
-        pivot::after_from(reader, from)
+    fn after_from(&self, parser: &mut Parser, from: Vec<TableRef>) -> Parsed<Vec<TableRef>> {
+        pivot::after_from(parser, from)
     }
 
-    fn destination(&self, reader: &mut Reader) -> Parsed<Destination> {
-        clauses::outfile(reader)
+    fn destination(&self, parser: &mut Parser) -> Parsed<Destination> {
+        clauses::outfile(parser)
     }
 
-    fn insert_options(&self, reader: &mut Reader, insert: &mut Insert) -> Parsed<()> {
-        clauses::insert_options(reader, insert)
+    fn insert_options(&self, parser: &mut Parser, insert: &mut Insert) -> Parsed<()> {
+        clauses::insert_options(parser, insert)
     }
 
     fn function(&self, name: &str) -> Option<Function> {
         functions::built_in(name)
     }
 
-    fn nature(&self, name: &str, arguments: usize) -> Option<Nature> {
-        functions::nature(name, arguments)
+    fn function_traits(&self, name: &str, arguments: usize) -> Option<FunctionTraits> {
+        functions::function_traits(name, arguments)
     }
 
     /// The server reprints the expression, and so does this. The two spellings may differ.

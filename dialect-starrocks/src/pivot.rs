@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
-use dialect_common::lex::Kind;
+use dialect_common::lex::TokenKind;
 use dialect_common::syntax::{Alias, Ident, OwnTable, Spanned, TableKind, TableRef};
-use dialect_common::{Parsed, Reader, Walker};
-use lineage_core::columns::{Column, Relation};
+use dialect_common::{Parsed, Parser, Walker};
+use lineage_core::columns::{QueryColumn, QueryRelation};
 use lineage_core::refresh::Operator;
 use lineage_core::result::{EdgeKind, Op};
 use lineage_core::span::Tokens;
@@ -21,22 +21,22 @@ struct Pivot {
 
 type Labelled = (Spanned, Option<Ident>);
 
-pub(crate) fn after_from(reader: &mut Reader, from: Vec<TableRef>) -> Parsed<Vec<TableRef>> {
-    let place = reader.place();
-    if !reader.eat_all("pivot (") {
+pub(crate) fn after_from(parser: &mut Parser, from: Vec<TableRef>) -> Parsed<Vec<TableRef>> {
+    let place = parser.place();
+    if !parser.eat_all("pivot (") {
         return Ok(from);
     }
-    let labelled = |reader: &mut Reader| Ok((reader.spanned()?, reader.item_alias()?));
-    let aggregates = reader.list(labelled)?;
-    reader.expect("for")?;
-    let start = reader.place();
+    let labelled = |parser: &mut Parser| Ok((parser.spanned()?, parser.item_alias()?));
+    let aggregates = parser.list(labelled)?;
+    parser.expect("for")?;
+    let start = parser.place();
     let keys = Spanned {
-        expr: reader.tighter_than(sqlparser::dialect::Precedence::Between)?,
-        tokens: reader.since(start),
+        expr: parser.tighter_than(sqlparser::dialect::Precedence::Between)?,
+        tokens: parser.since(start),
     };
-    reader.expect("in")?;
-    let values = reader.group(labelled)?;
-    reader.close()?;
+    parser.expect("in")?;
+    let values = parser.group(labelled)?;
+    parser.close()?;
     Ok(vec![TableRef {
         kind: TableKind::Own(Box::new(Pivot {
             from,
@@ -50,7 +50,7 @@ pub(crate) fn after_from(reader: &mut Reader, from: Vec<TableRef>) -> Parsed<Vec
 }
 
 impl OwnTable for Pivot {
-    fn walk(&self, walker: &mut Walker) -> Relation {
+    fn walk(&self, walker: &mut Walker) -> QueryRelation {
         walker.within_query(|walker| {
             walker.from(&self.from);
             let mut columns = self.groups(walker);
@@ -77,7 +77,10 @@ impl OwnTable for Pivot {
                     if folded.len() > 1 {
                         name = format!("{name}_{}", label(walker, aggregate));
                     }
-                    columns.push(Column::local(walker.analysis.column_label(&name), node));
+                    columns.push(QueryColumn::local(
+                        walker.analysis.column_label(&name),
+                        node,
+                    ));
                 }
             }
             columns
@@ -87,7 +90,7 @@ impl OwnTable for Pivot {
 
 impl Pivot {
     /// The columns that the clause does not name.
-    fn groups(&self, walker: &mut Walker) -> Vec<Column> {
+    fn groups(&self, walker: &mut Walker) -> Vec<QueryColumn> {
         let source = walker.source;
         let runs = self
             .aggregates
@@ -95,7 +98,7 @@ impl Pivot {
             .map(|(aggregate, _)| aggregate.tokens)
             .chain([self.keys.tokens]);
         let is_column = |&place: &Ident| {
-            matches!(source.kind(place), Kind::Word | Kind::QuotedName)
+            matches!(source.kind(place), TokenKind::Word | TokenKind::QuotedName)
                 && !matches!(source.word(place + 1), "(" | ".")
         };
         let used: HashSet<_> = runs

@@ -1,9 +1,9 @@
 //! Tells statements apart, and reads those that are StarRocks' own.
 
-use dialect_common::lex::Kind;
+use dialect_common::lex::TokenKind;
 use dialect_common::statements::{self, inert_kind};
 use dialect_common::syntax::Destination;
-use dialect_common::{Parsed, Reader, Walker};
+use dialect_common::{Parsed, Parser, Walker};
 use lineage_core::result::{ObjectKind, StatementKind};
 
 use crate::clauses::properties;
@@ -90,63 +90,63 @@ pub(crate) fn skips(head: &[&str]) -> Option<StatementKind> {
     is_inert.then(|| inert_kind(head[0], head))
 }
 
-pub(crate) fn statement(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
-    match reader.peek() {
+pub(crate) fn statement(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
+    match parser.peek() {
         "insert"
-            if matches!(reader.ahead(2), "files" | "blackhole")
-                && reader.ahead(3) == "("
-                && matches!(reader.kind_ahead(4), Kind::String | Kind::Symbol) =>
+            if matches!(parser.ahead(2), "files" | "blackhole")
+                && parser.ahead(3) == "("
+                && matches!(parser.kind_ahead(4), TokenKind::String | TokenKind::Symbol) =>
         {
-            unload(reader, walker)
+            unload(parser, walker)
         }
-        _ if reader.is_at_statement() => statements::query(reader, walker),
-        "create" => create(reader, walker),
-        "alter" => alter(reader, walker),
-        "drop" => statements::drop(reader, walker),
-        "truncate" => statements::truncate(reader, walker),
+        _ if parser.is_at_statement() => statements::query(parser, walker),
+        "create" => create(parser, walker),
+        "alter" => alter(parser, walker),
+        "drop" => statements::drop(parser, walker),
+        "truncate" => statements::truncate(parser, walker),
         "refresh" => {
-            reader.expect("refresh materialized view")?;
-            statements::touch(reader, walker, StatementKind::RefreshMaterializedView)
+            parser.expect("refresh materialized view")?;
+            statements::touch(parser, walker, StatementKind::RefreshMaterializedView)
         }
-        "load" => jobs::broker_load(reader, walker),
-        "export" => jobs::export(reader, walker),
-        "submit" => job(reader, walker, StatementKind::SubmitTask),
-        "explain" | "describe" | "desc" | "trace" => explain(reader, walker),
+        "load" => jobs::broker_load(parser, walker),
+        "export" => jobs::export(parser, walker),
+        "submit" => job(parser, walker, StatementKind::SubmitTask),
+        "explain" | "describe" | "desc" | "trace" => explain(parser, walker),
         "use" | "set"
-            if reader.ahead(1) == "catalog" && !matches!(reader.ahead(2), "" | "=" | ".") =>
+            if parser.ahead(1) == "catalog" && !matches!(parser.ahead(2), "" | "=" | ".") =>
         {
-            set_catalog(reader, walker)
+            set_catalog(parser, walker)
         }
-        "use" if reader.kind_ahead(1) == Kind::String => set_catalog(reader, walker),
-        "use" | "\\u" => statements::use_database(reader, walker),
-        "source" | "\\." => statements::include(reader, walker),
-        "set" => statements::set_variables(reader, walker, |_, _, _| {}),
-        "cache" if reader.eat("cache") => statements::query(reader, walker),
+        "use" if parser.kind_ahead(1) == TokenKind::String => set_catalog(parser, walker),
+        "use" | "\\u" => statements::use_database(parser, walker),
+        "source" | "\\." => statements::include(parser, walker),
+        "set" => statements::set_variables(parser, walker, |_, _, _| {}),
+        "cache" if parser.eat("cache") => statements::query(parser, walker),
         "prepare" | "execute" | "call" | "recover" | "restore" => statements::not_modelled(
-            reader,
+            parser,
             walker,
             StatementKind::Other,
             "this kind of statement",
         ),
-        _ => reader.expected("a statement"),
+        _ => parser.expected("a statement"),
     }
 }
 
 /// `INSERT INTO FILES(...)` and `INSERT INTO BLACKHOLE()`.
-fn unload(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
+fn unload(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
     walker.analysis.kind = StatementKind::Insert;
-    reader.advance_to(reader.place() + 2);
-    let path = if reader.eat_all("blackhole ( )") {
+    parser.advance_to(parser.place() + 2);
+    let path = if parser.eat_all("blackhole ( )") {
         None
     } else {
-        Some(tables::files(reader)?)
+        Some(tables::files(parser)?)
     };
-    if reader.eat_all("with label") {
-        reader.advance();
+    if parser.eat_all("with label") {
+        parser.advance();
     }
-    reader.after("properties", properties)?;
-    let query = reader.query()?;
-    reader.end()?;
+    parser.after("properties", properties)?;
+    let query = parser.query()?;
+    parser.end()?;
     walker.statement(
         &query,
         Some(path.map_or(Destination::Nowhere, Destination::File)),
@@ -155,103 +155,103 @@ fn unload(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
     Ok(())
 }
 
-fn create(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
+fn create(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
     walker.analysis.kind = StatementKind::Create;
-    reader.advance();
-    reader.eat_all("or replace");
-    let temporary = reader.eat("temporary");
-    reader.eat("external");
-    match reader.peek() {
-        "table" if reader.eat("table") => {
-            statements::create(reader, walker, ObjectKind::Table, temporary)
+    parser.advance();
+    parser.eat_all("or replace");
+    let temporary = parser.eat("temporary");
+    parser.eat("external");
+    match parser.peek() {
+        "table" if parser.eat("table") => {
+            statements::create(parser, walker, ObjectKind::Table, temporary)
         }
-        "view" if reader.eat("view") => statements::create(reader, walker, ObjectKind::View, false),
-        "materialized" if reader.eat_all("materialized view") => {
-            statements::create(reader, walker, ObjectKind::MaterializedView, false)
+        "view" if parser.eat("view") => statements::create(parser, walker, ObjectKind::View, false),
+        "materialized" if parser.eat_all("materialized view") => {
+            statements::create(parser, walker, ObjectKind::MaterializedView, false)
         }
-        "routine" if reader.eat_all("routine load") => jobs::routine_load(reader, walker),
-        "pipe" => job(reader, walker, StatementKind::CreatePipe),
+        "routine" if parser.eat_all("routine load") => jobs::routine_load(parser, walker),
+        "pipe" => job(parser, walker, StatementKind::CreatePipe),
         "dictionary" => statements::not_modelled(
-            reader,
+            parser,
             walker,
             StatementKind::Create,
             "the dictionary's source",
         ),
-        _ => reader.expected("a kind of object"),
+        _ => parser.expected("a kind of object"),
     }
 }
 
-fn alter(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
+fn alter(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
     walker.analysis.kind = StatementKind::Alter;
-    reader.advance();
-    if reader.eat("database") {
-        let name = reader.name()?;
-        reader.expect("rename")?;
-        let to = reader.name()?;
-        return reader.end().map(|()| walker.change_schema(name, Some(to)));
+    parser.advance();
+    if parser.eat("database") {
+        let name = parser.name()?;
+        parser.expect("rename")?;
+        let to = parser.name()?;
+        return parser.end().map(|()| walker.change_schema(name, Some(to)));
     }
-    if reader.is_at("routine load") {
+    if parser.is_at("routine load") {
         return statements::not_modelled(
-            reader,
+            parser,
             walker,
             StatementKind::Alter,
             "a change to a routine load",
         );
     }
-    if reader.eat_all("materialized view") {
-        return statements::alter(reader, walker, StatementKind::AlterView);
+    if parser.eat_all("materialized view") {
+        return statements::alter(parser, walker, StatementKind::AlterView);
     }
-    if !reader.eat("view") {
-        return reader
+    if !parser.eat("view") {
+        return parser
             .expect("table")
-            .and_then(|()| statements::alter(reader, walker, StatementKind::AlterTable));
+            .and_then(|()| statements::alter(parser, walker, StatementKind::AlterTable));
     }
-    let source = reader.source();
-    match (reader.place()..source.end()).any(|place| matches!(source.word(place), "as" | "select"))
+    let source = parser.source();
+    match (parser.place()..source.end()).any(|place| matches!(source.word(place), "as" | "select"))
     {
-        true => statements::create(reader, walker, ObjectKind::View, false),
-        false => statements::alter(reader, walker, StatementKind::AlterView),
+        true => statements::create(parser, walker, ObjectKind::View, false),
+        false => statements::alter(parser, walker, StatementKind::AlterView),
     }
 }
 
 /// A task or a pipe has the lineage of the statement after its AS.
-fn job(reader: &mut Reader, walker: &mut Walker, kind: StatementKind) -> Parsed<()> {
+fn job(parser: &mut Parser, walker: &mut Walker, kind: StatementKind) -> Parsed<()> {
     walker.analysis.kind = kind;
-    reader.skip_until(&["as"])?;
-    reader.expect("as")?;
-    if !(reader.is_at("create table") || matches!(reader.peek(), "insert" | "cache")) {
-        return reader.expected("INSERT or CREATE TABLE");
+    parser.skip_until(&["as"])?;
+    parser.expect("as")?;
+    if !(parser.is_at("create table") || matches!(parser.peek(), "insert" | "cache")) {
+        return parser.expected("INSERT or CREATE TABLE");
     }
-    statements::around(reader, walker, kind)
+    statements::around(parser, walker, kind)
 }
 
-fn explain(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
-    reader.advance();
-    reader.eat("values");
+fn explain(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
+    parser.advance();
+    parser.eat("values");
     // Even EXPLAIN ANALYZE aborts the transaction of its INSERT.
     walker.analysis.is_dry_run = true;
-    while !reader.is_at_end()
-        && !reader.is_at_statement()
-        && !matches!(reader.peek(), "create" | "refresh")
+    while !parser.is_at_end()
+        && !parser.is_at_statement()
+        && !matches!(parser.peek(), "create" | "refresh")
     {
-        reader.advance();
+        parser.advance();
     }
-    statements::around(reader, walker, StatementKind::Explain)
+    statements::around(parser, walker, StatementKind::Explain)
 }
 
-fn set_catalog(reader: &mut Reader, walker: &mut Walker) -> Parsed<()> {
+fn set_catalog(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
     walker.analysis.kind = StatementKind::Set;
-    reader.advance();
+    parser.advance();
     // `SET CATALOG hive`, or `USE 'catalog hive'`.
-    let is_bare = reader.eat("catalog");
-    let words = reader.source().identifier(reader.advance());
+    let is_bare = parser.eat("catalog");
+    let words = parser.source().identifier(parser.advance());
     let catalog = if is_bare {
         &words
     } else {
         words.split_whitespace().last().unwrap_or_default()
     }
     .to_owned();
-    reader.end()?;
+    parser.end()?;
     walker.definitions.search_path = lineage_core::catalog::SearchPath {
         catalog: Some(catalog),
         schemas: Vec::new(),

@@ -1,73 +1,74 @@
 //! The operands and operators that are StarRocks' own.
 
 use dialect_common::dialect::Operator;
-use dialect_common::lex::Kind;
+use dialect_common::lex::TokenKind;
 use dialect_common::parse::CallSyntax;
 use dialect_common::parse::Follows::{Nothing, Type, Value};
 use dialect_common::source::Source;
 use dialect_common::syntax::Expr;
-use dialect_common::{Parsed, Reader};
-use lineage_core::span::Place;
+use dialect_common::{Parsed, Parser};
+use lineage_core::span::TokenIndex;
 use sqlparser::dialect::Precedence;
 
 use crate::keywords;
 
-pub(crate) fn operand(reader: &mut Reader) -> Parsed<Option<Expr>> {
-    let (source, place) = (reader.source(), reader.place());
+pub(crate) fn operand(parser: &mut Parser) -> Parsed<Option<Expr>> {
+    let (source, place) = (parser.source(), parser.place());
     // An arrow before a string is JSON access, and any other is a lambda.
     let arrow = source.closing(place) + 1;
     if source.word(arrow) == "->"
-        && (source.kind(arrow + 1) != Kind::String
-            || (reader.peek() == "(" && reader.ahead(2) == ","))
-        && reader.peek() != "["
+        && (source.kind(arrow + 1) != TokenKind::String
+            || (parser.peek() == "(" && parser.ahead(2) == ","))
+        && parser.peek() != "["
     {
-        let parameters = if reader.peek() == "(" {
-            reader.group(Reader::ident)?
+        let parameters = if parser.peek() == "(" {
+            parser.group(Parser::ident)?
         } else {
-            vec![reader.ident()?]
+            vec![parser.ident()?]
         };
-        reader.advance();
-        return Ok(Some(Expr::Lambda(parameters, Box::new(reader.expr()?))));
+        parser.advance();
+        return Ok(Some(Expr::Lambda(parameters, Box::new(parser.expr()?))));
     }
-    Ok(Some(match (reader.peek(), reader.ahead(1)) {
-        ("datetime", _) if reader.kind_ahead(1) == Kind::String => reader.constant(2)?,
+    Ok(Some(match (parser.peek(), parser.ahead(1)) {
+        ("datetime", _) if parser.kind_ahead(1) == TokenKind::String => parser.constant(2)?,
         // `x"AB"` is a binary string, and `x "AB"` a column with an alias.
-        ("x", _) if reader.kind_ahead(1) == Kind::String && source.is_adjacent(place + 1) => {
-            reader.constant(2)?
+        ("x", _) if parser.kind_ahead(1) == TokenKind::String && source.is_adjacent(place + 1) => {
+            parser.constant(2)?
         }
-        ("[", _) => reader.array()?,
+        ("[", _) => parser.array()?,
         // ODBC's `{fn f(a)}`.
-        ("{", "fn") if reader.ahead(3) == "(" => {
-            reader.advance_to(place + 2);
-            let call = reader.expr()?;
-            reader.expect("}").map(|()| call)?
+        ("{", "fn") if parser.ahead(3) == "(" => {
+            parser.advance_to(place + 2);
+            let call = parser.expr()?;
+            parser.expect("}").map(|()| call)?
         }
-        ("{", _) | ("map", "{") => map(reader)?,
+        ("{", _) | ("map", "{") => map(parser)?,
         ("array" | "map", "<") => {
-            let Some(end) = reader
+            let Some(end) = parser
                 .type_end(place)
                 .filter(|&end| matches!(source.word(end), "[" | "{"))
             else {
                 return Ok(None);
             };
-            reader.advance_to(end);
-            if reader.peek() == "[" {
-                reader.array()?
+            parser.advance_to(end);
+            if parser.peek() == "[" {
+                parser.array()?
             } else {
-                map(reader)?
+                map(parser)?
             }
         }
-        ("interval", _) if has_unit(reader) => reader.interval_of_expression()?,
+        ("interval", _) if has_unit(parser) => parser.interval_of_expression()?,
         ("binary", next)
-            if next == "(" || (reader.kind_ahead(1) != Kind::Symbol && starts_operand(next)) =>
+            if next == "("
+                || (parser.kind_ahead(1) != TokenKind::Symbol && starts_operand(next)) =>
         {
-            reader.prefixed(1, Precedence::MulDivModOp)?
+            parser.prefixed(1, Precedence::MulDivModOp)?
         }
         _ => return Ok(None),
     }))
 }
 
-pub(crate) fn operator(source: &Source, place: Place) -> Option<Operator> {
+pub(crate) fn operator(source: &Source, place: TokenIndex) -> Option<Operator> {
     let is_match = |word| matches!(word, "match" | "match_any" | "match_all");
     // None of these words is reserved, so each may also be an alias.
     let has_operand = !matches!(source.word(place + 1), "" | "," | ")" | "from");
@@ -106,7 +107,7 @@ pub(crate) fn call_syntax(name: &str) -> Option<&'static CallSyntax> {
 }
 
 /// INTERVAL is not reserved, so it is a column unless an expression and a unit follow it.
-fn has_unit(reader: &Reader) -> bool {
+fn has_unit(parser: &Parser) -> bool {
     const UNITS: [&str; 10] = [
         "year",
         "quarter",
@@ -119,9 +120,9 @@ fn has_unit(reader: &Reader) -> bool {
         "millisecond",
         "microsecond",
     ];
-    let source = reader.source();
+    let source = parser.source();
     let mut words = source
-        .outside_brackets(reader.place() + 1)
+        .outside_brackets(parser.place() + 1)
         .map(|place| source.word(place))
         .take_while(|word| !matches!(*word, "" | "," | ")" | "from" | "as" | "interval"));
     words.next().is_some_and(|first| {
@@ -137,17 +138,17 @@ fn starts_operand(word: &str) -> bool {
 }
 
 /// `map{a: b}`.
-fn map(reader: &mut Reader) -> Parsed<Expr> {
-    reader.eat("map");
-    reader.advance();
+fn map(parser: &mut Parser) -> Parsed<Expr> {
+    parser.eat("map");
+    parser.advance();
     let mut operands = Vec::new();
-    while reader.peek() != "}" {
-        operands.push(reader.expr()?);
-        reader.expect(":")?;
-        operands.push(reader.expr()?);
-        if !reader.eat(",") {
+    while parser.peek() != "}" {
+        operands.push(parser.expr()?);
+        parser.expect(":")?;
+        operands.push(parser.expr()?);
+        if !parser.eat(",") {
             break;
         }
     }
-    reader.expect("}").map(|()| Expr::Operation(operands))
+    parser.expect("}").map(|()| Expr::Operation(operands))
 }

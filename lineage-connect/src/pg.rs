@@ -53,7 +53,9 @@ fn connect(address: &Address) -> Result<Client, Reason> {
         "require" | "verify-ca" => (SslMode::Require, Trust::Issuer),
         "verify-full" => (SslMode::Require, Trust::IssuerAndName),
         _ => {
-            return Err("sslmode must be disable, prefer, require, verify-ca or verify-full".into());
+            return Err(
+                "sslmode must be disable, prefer, require, verify-ca or verify-full".into(),
+            );
         }
     };
     let tls = MakeRustlsConnect::new(tls::config(

@@ -5,16 +5,16 @@ use std::rc::Rc;
 use hashbrown::HashMap;
 
 use crate::catalog;
-use crate::columns::{Column, Presence, Relation, Unknown};
+use crate::columns::{Presence, QueryColumn, QueryRelation, Unknown};
 use crate::diagnostics::{Category, Clause, Diagnostics, Note};
 use crate::influence::Rows;
 use crate::limits::Budget;
 use crate::refresh::{Growth, Operator};
 use crate::result::{Change, EdgeKind, StatementKind};
 use crate::scope::Found;
-use crate::span::Place;
+use crate::span::TokenIndex;
 use crate::symbol::{Label, Symbol};
-use crate::trace::{Certainty, Input, Node, Part, Storage, Stored, StoredId, Trace};
+use crate::trace::{Certainty, Input, NodeId, Part, Storage, Stored, StoredId, Trace};
 
 /// One statement, as far as it has been walked.
 #[derive(Debug)]
@@ -34,16 +34,16 @@ pub struct Analysis {
     /// Steps that hold no column are asked for, so that a change to one can be seen.
     pub wants_constants: bool,
     /// The query whose refresh classes are the statement's, under the names that its columns end up with.
-    pub(crate) model: Option<Relation>,
+    pub(crate) model: Option<QueryRelation>,
     pub(crate) ignore_column_case: bool,
     pub(crate) budget: Budget,
     pub(crate) diagnostics: Diagnostics,
-    pub(crate) references: HashMap<Node, (Place, Mention)>,
+    pub(crate) references: HashMap<NodeId, (TokenIndex, Mention)>,
     pub(crate) result_names: Vec<Symbol>,
     /// The statement's result, then each relation that it writes.
     pub(crate) outputs: Vec<Output>,
     pub(crate) changes: Vec<Change>,
-    pub(crate) variables: Vec<(Symbol, Node)>,
+    pub(crate) variables: Vec<(Symbol, NodeId)>,
 }
 
 /// How a statement comes to refer to a column.
@@ -59,9 +59,9 @@ pub enum Mention {
 #[derive(Debug, Default)]
 pub(crate) struct Output {
     pub relation: Option<StoredId>,
-    /// Each target's leaf, or [`Node::CONSTANT`] in the result, with a value that it gets.
-    pub columns: Vec<(Node, Node)>,
-    pub rows: Vec<Node>,
+    /// Each target's leaf, or [`NodeId::CONSTANT`] in the result, with a value that it gets.
+    pub columns: Vec<(NodeId, NodeId)>,
+    pub rows: Vec<NodeId>,
 }
 
 impl Analysis {
@@ -98,7 +98,7 @@ impl Analysis {
         category: Category,
         reference: Option<String>,
         message: String,
-        place: Place,
+        place: TokenIndex,
     ) {
         self.diagnostics.push(
             Note {
@@ -122,11 +122,11 @@ impl Analysis {
         id: StoredId,
         known: Option<&[catalog::Column]>,
         system: &[&str],
-    ) -> Relation {
+    ) -> QueryRelation {
         let mut columns = Vec::with_capacity(known.map_or(1, <[_]>::len) + system.len());
         if known.is_none() {
             let wildcard = self.trace.leaf(id, Part::Wildcard);
-            columns.push(Column {
+            columns.push(QueryColumn {
                 stored: Some(wildcard),
                 ..self.unknown_columns(wildcard, Some(id))
             });
@@ -148,7 +148,7 @@ impl Analysis {
         {
             let name = self.column_label(name);
             let value = self.trace.column(id, name);
-            columns.push(Column {
+            columns.push(QueryColumn {
                 name,
                 value,
                 stored: Some(value),
@@ -160,7 +160,7 @@ impl Analysis {
         let mut rows = Rows::default();
         rows.decide(EdgeKind::Rows, population);
         let growth = self.wants_refresh.then(|| Growth::of(id).into());
-        Relation {
+        QueryRelation {
             columns: Rc::new(columns.into()),
             rows: rows.node(&mut self.trace),
             population,
@@ -169,42 +169,42 @@ impl Analysis {
     }
 
     /// A run of unknown columns: those of `owner`, or else some that each have `value`.
-    pub fn unknown_columns(&mut self, value: Node, owner: Option<StoredId>) -> Column {
+    pub fn unknown_columns(&mut self, value: NodeId, owner: Option<StoredId>) -> QueryColumn {
         let presence = Presence::Unknown(Unknown {
             owner,
             in_order: true,
             merged: false,
         });
-        Column {
+        QueryColumn {
             presence,
-            ..Column::local(self.column_label("*"), value)
+            ..QueryColumn::local(self.column_label("*"), value)
         }
     }
 
     /// Records that the statement refers to the stored column `leaf`.
-    pub fn refer(&mut self, leaf: Node, mention: Mention, place: Place) {
+    pub fn refer(&mut self, leaf: NodeId, mention: Mention, place: TokenIndex) {
         let first = self.references.entry(leaf).or_insert((place, mention));
         *first = (first.0.min(place), first.1.min(mention));
     }
 
     /// The column `name` that `candidate` is or holds.
-    pub fn pick(&mut self, candidate: Column, name: Label) -> Column {
+    pub fn pick(&mut self, candidate: QueryColumn, name: Label) -> QueryColumn {
         match candidate.unknown().map(|unknown| unknown.owner) {
             None => candidate,
-            Some(None) => Column::local(name, candidate.value),
+            Some(None) => QueryColumn::local(name, candidate.value),
             Some(Some(owner)) => {
                 let leaf = self.trace.column(owner, name);
                 let value = self.trace.pick(candidate.value, owner, leaf);
-                Column {
+                QueryColumn {
                     stored: candidate.stored.map(|_| leaf),
-                    ..Column::local(name, value)
+                    ..QueryColumn::local(name, value)
                 }
             }
         }
     }
 
     /// As [`Analysis::pick`], for a name in the statement. Records the reference.
-    fn read(&mut self, candidate: Column, name: Label, place: Place) -> Column {
+    fn read(&mut self, candidate: QueryColumn, name: Label, place: TokenIndex) -> QueryColumn {
         let mut column = self.pick(candidate, name);
         if let Some(unknown) = candidate.unknown() {
             // Through `(SELECT * FROM t)`, a name is the only sign that t has the column.
@@ -236,14 +236,14 @@ impl Analysis {
     }
 
     /// The one column that stands for all that `name` was found to mean. Says so if it is ambiguous.
-    pub fn resolve(&mut self, found: &Found, name: Label, place: Place) -> Column {
+    pub fn resolve(&mut self, found: &Found, name: Label, place: TokenIndex) -> QueryColumn {
         if found.certainty == Certainty::Certain {
             return self.read(found.candidates[0], name, place);
         }
         if !self.afford(found.candidates.len()) {
-            return Column::local(name, Node::CONSTANT);
+            return QueryColumn::local(name, NodeId::CONSTANT);
         }
-        let candidates: Vec<Column> = found
+        let candidates: Vec<QueryColumn> = found
             .candidates
             .iter()
             .map(|&column| self.read(column, name, place))
@@ -253,22 +253,26 @@ impl Analysis {
             let message = format!("`{name}` could belong to {}", self.owners(&candidates));
             self.diagnose(Category::Ambiguous, Some(name), message, place);
         }
-        let input = |column: &Column| Input {
+        let input = |column: &QueryColumn| Input {
             certainty: found.certainty,
             ..Input::new(column.value, EdgeKind::Identity)
         };
-        Column {
+        QueryColumn {
             value: self.trace.value(None, candidates.iter().map(input)),
             ..candidates[0]
         }
     }
 
     /// The columns that `*` gives among `columns`. Records the references.
-    pub fn expand(&mut self, columns: &[Column], place: Place) -> Vec<Column> {
+    pub fn expand(&mut self, columns: &[QueryColumn], place: TokenIndex) -> Vec<QueryColumn> {
         if !self.afford(columns.len()) {
             return Vec::new();
         }
-        let listed: Vec<Column> = columns.iter().copied().filter(Column::is_listed).collect();
+        let listed: Vec<QueryColumn> = columns
+            .iter()
+            .copied()
+            .filter(QueryColumn::is_listed)
+            .collect();
         for leaf in listed.iter().filter_map(|column| column.stored) {
             self.refer(leaf, Mention::Star, place);
         }
@@ -276,7 +280,7 @@ impl Analysis {
     }
 
     /// Makes `relation` the statement's result.
-    pub fn set_result(&mut self, relation: &Relation) {
+    pub fn set_result(&mut self, relation: &QueryRelation) {
         self.result_names = relation
             .columns
             .iter()
@@ -285,16 +289,16 @@ impl Analysis {
         self.outputs[0].columns = relation
             .columns
             .iter()
-            .map(|column| (Node::CONSTANT, column.value))
+            .map(|column| (NodeId::CONSTANT, column.value))
             .collect();
         self.outputs[0].rows.push(relation.rows);
         self.set_model(relation);
     }
 
     /// What stands in for a source in a step that has none, if such steps are asked for.
-    pub fn constant_source(&mut self) -> Node {
+    pub fn constant_source(&mut self) -> NodeId {
         if !self.wants_constants {
-            return Node::CONSTANT;
+            return NodeId::CONSTANT;
         }
         let nowhere = self.trace.relation(&Stored {
             name: [""; 0].into(),
@@ -305,7 +309,7 @@ impl Analysis {
 
     /// A copy of the growth of `relation`.
     #[inline]
-    pub fn growth_of(&mut self, relation: &Relation) -> Growth {
+    pub fn growth_of(&mut self, relation: &QueryRelation) -> Growth {
         relation
             .growth
             .as_deref()
@@ -315,21 +319,21 @@ impl Analysis {
     }
 
     /// Makes the refresh classes of `relation` the statement's, unless it has an output that came earlier.
-    pub fn set_model(&mut self, relation: &Relation) {
+    pub fn set_model(&mut self, relation: &QueryRelation) {
         if self.wants_refresh {
             self.model.get_or_insert_with(|| relation.clone());
         }
     }
 
     /// Takes every input of the statement's model through `operator`, which stands at `place`.
-    pub fn taint_model(&mut self, operator: Operator, place: Place) {
+    pub fn taint_model(&mut self, operator: Operator, place: TokenIndex) {
         if let Some(model) = &mut self.model {
             Rc::make_mut(model.growth.get_or_insert_default()).taint(operator, place);
         }
     }
 
     /// Counts the influences that come with `node`, which is computed but neither returned nor stored.
-    pub fn evaluate(&mut self, node: Node) {
+    pub fn evaluate(&mut self, node: NodeId) {
         self.outputs[0].rows.push(node);
     }
 
@@ -337,8 +341,8 @@ impl Analysis {
     pub fn write(
         &mut self,
         relation: StoredId,
-        columns: impl IntoIterator<Item = (Node, Node)>,
-        rows: Node,
+        columns: impl IntoIterator<Item = (NodeId, NodeId)>,
+        rows: NodeId,
     ) {
         if self.is_dry_run {
             self.evaluate(rows);
@@ -367,15 +371,15 @@ impl Analysis {
     }
 
     /// Names the stored relations among the owners of `candidates`.
-    fn owners(&self, candidates: &[Column]) -> String {
+    fn owners(&self, candidates: &[QueryColumn]) -> String {
         const SHOWN: usize = 4;
-        let owner = |column: &Column| match column.stored.and_then(|leaf| self.trace.as_leaf(leaf))
-        {
-            Some((id, _)) if self.trace.stored(id).storage != Storage::External => {
-                self.trace.stored(id).name.to_string()
-            }
-            _ => "a subquery or function".to_owned(),
-        };
+        let owner =
+            |column: &QueryColumn| match column.stored.and_then(|leaf| self.trace.as_leaf(leaf)) {
+                Some((id, _)) if self.trace.stored(id).storage != Storage::External => {
+                    self.trace.stored(id).name.to_string()
+                }
+                _ => "a subquery or function".to_owned(),
+            };
         let mut owners: Vec<String> = candidates.iter().take(SHOWN).map(owner).collect();
         if candidates.len() > SHOWN {
             owners.push(format!("{} more", candidates.len() - SHOWN));

@@ -9,24 +9,24 @@ use smallvec::SmallVec;
 
 use crate::refresh::Growth;
 use crate::symbol::{Label, Symbol};
-use crate::trace::{Node, StoredId};
+use crate::trace::{NodeId, StoredId};
 
 /// A table, stored or local to a query, with every name in it resolved.
 #[derive(Clone, Debug)]
-pub struct Relation {
+pub struct QueryRelation {
     /// Its columns, in order.
-    pub columns: Rc<Columns>,
+    pub columns: Rc<QueryColumns>,
     /// What decides its rows.
-    pub rows: Node,
+    pub rows: NodeId,
     /// The stored rows under it, which `count(*)` folds.
-    pub population: Node,
+    pub population: NodeId,
     /// What added rows do to it, if refresh classes are asked for.
     pub growth: Option<Rc<Growth>>,
 }
 
-impl Relation {
+impl QueryRelation {
     /// The same rows with other columns.
-    pub fn with_columns(&self, columns: Vec<Column>) -> Self {
+    pub fn with_columns(&self, columns: Vec<QueryColumn>) -> Self {
         Self {
             columns: Rc::new(columns.into()),
             ..self.clone()
@@ -34,32 +34,32 @@ impl Relation {
     }
 
     /// A relation whose rows nothing stored decides.
-    pub fn constant(columns: Vec<Column>) -> Self {
+    pub fn constant(columns: Vec<QueryColumn>) -> Self {
         Self {
             columns: Rc::new(columns.into()),
-            rows: Node::CONSTANT,
-            population: Node::CONSTANT,
+            rows: NodeId::CONSTANT,
+            population: NodeId::CONSTANT,
             growth: None,
         }
     }
 
     /// The columns that `*` gives.
-    pub fn listed(&self) -> impl Iterator<Item = Column> + '_ {
-        self.columns.iter().copied().filter(Column::is_listed)
+    pub fn listed(&self) -> impl Iterator<Item = QueryColumn> + '_ {
+        self.columns.iter().copied().filter(QueryColumn::is_listed)
     }
 }
 
 /// One column, or a run of unknown columns.
 #[derive(Clone, Copy, Debug)]
-pub struct Column {
+pub struct QueryColumn {
     /// Its name; `*` for unknown columns.
     pub name: Label,
     /// Its value.
-    pub value: Node,
+    pub value: NodeId,
     /// The stored column that naming it refers to. It differs from `value` in `EXCLUDED.c`.
-    pub stored: Option<Node>,
+    pub stored: Option<NodeId>,
     /// The stored column that gives it its name, through the `*` of an inner query.
-    pub relayed: Option<Node>,
+    pub relayed: Option<NodeId>,
     /// How it shows.
     pub presence: Presence,
 }
@@ -90,9 +90,9 @@ pub struct Unknown {
     pub merged: bool,
 }
 
-impl Column {
+impl QueryColumn {
     /// A column that is local to the query.
-    pub fn local(name: Label, value: Node) -> Self {
+    pub fn local(name: Label, value: NodeId) -> Self {
         Self {
             name,
             value,
@@ -142,8 +142,8 @@ impl Column {
 
 /// A list of columns that can be searched by name.
 #[derive(Debug, Default)]
-pub struct Columns {
-    list: Vec<Column>,
+pub struct QueryColumns {
+    list: Vec<QueryColumn>,
     index: RefCell<Index>,
 }
 
@@ -157,34 +157,34 @@ struct Index {
 /// Up to this length, scanning a list is quicker than indexing it.
 const SCAN_LIMIT: usize = 256;
 
-impl Columns {
+impl QueryColumns {
     /// The known columns named `key`, from position `from` on.
-    pub fn named(&self, key: Symbol, from: usize) -> SmallVec<[Column; 2]> {
+    pub fn named(&self, key: Symbol, from: usize) -> SmallVec<[QueryColumn; 2]> {
         self.search(Some(key), from)
     }
 
     /// The runs of unknown columns, from position `from` on.
-    pub fn unknown(&self, from: usize) -> SmallVec<[Column; 2]> {
+    pub fn unknown(&self, from: usize) -> SmallVec<[QueryColumn; 2]> {
         self.search(None, from)
     }
 
     /// Appends columns.
-    pub fn extend(&mut self, columns: impl IntoIterator<Item = Column>) {
+    pub fn extend(&mut self, columns: impl IntoIterator<Item = QueryColumn>) {
         self.list.extend(columns);
     }
 
     /// Removes and returns the columns from position `from` on.
-    pub fn split_off(&mut self, from: usize) -> Vec<Column> {
+    pub fn split_off(&mut self, from: usize) -> Vec<QueryColumn> {
         if self.index.get_mut().covered > from {
             self.index = RefCell::default();
         }
         self.list.split_off(from)
     }
 
-    fn search(&self, key: Option<Symbol>, from: usize) -> SmallVec<[Column; 2]> {
-        let key_of = |column: &Column| (!column.is_unknown()).then_some(column.name.key);
+    fn search(&self, key: Option<Symbol>, from: usize) -> SmallVec<[QueryColumn; 2]> {
+        let key_of = |column: &QueryColumn| (!column.is_unknown()).then_some(column.name.key);
         if self.list.len() - from <= SCAN_LIMIT {
-            let matches = |column: &&Column| match key {
+            let matches = |column: &&QueryColumn| match key {
                 Some(key) => column.name.key == key && !column.is_unknown(),
                 None => column.is_unknown(),
             };
@@ -211,8 +211,8 @@ impl Columns {
     }
 }
 
-impl From<Vec<Column>> for Columns {
-    fn from(list: Vec<Column>) -> Self {
+impl From<Vec<QueryColumn>> for QueryColumns {
+    fn from(list: Vec<QueryColumn>) -> Self {
         Self {
             list,
             index: RefCell::default(),
@@ -220,10 +220,10 @@ impl From<Vec<Column>> for Columns {
     }
 }
 
-impl Deref for Columns {
-    type Target = [Column];
+impl Deref for QueryColumns {
+    type Target = [QueryColumn];
 
-    fn deref(&self) -> &[Column] {
+    fn deref(&self) -> &[QueryColumn] {
         &self.list
     }
 }

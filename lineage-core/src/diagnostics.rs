@@ -4,7 +4,7 @@ use hashbrown::HashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::result::named_enum;
-use crate::span::{Place, Span, Text};
+use crate::span::{Span, Text, TokenIndex};
 
 /// The most diagnostics that one statement lists.
 pub const MAX_DIAGNOSTICS: usize = 100;
@@ -85,19 +85,19 @@ pub(crate) struct Note {
 /// The diagnostics of one statement: deduplicated, in first-seen order, and capped.
 #[derive(Debug, Default)]
 pub(crate) struct Diagnostics {
-    listed: Vec<(Note, Place)>,
+    listed: Vec<(Note, TokenIndex)>,
     seen: HashSet<Note>,
 }
 
 impl Diagnostics {
-    pub fn push(&mut self, note: Note, place: Place) {
+    pub fn push(&mut self, note: Note, place: TokenIndex) {
         if self.seen.insert(note.clone()) && self.listed.len() < MAX_DIAGNOSTICS {
             self.listed.push((note, place));
         }
     }
 
     /// Adds the reason for a failure, which the cap must not hide.
-    pub fn push_fatal(&mut self, note: Note, place: Place) {
+    pub fn push_fatal(&mut self, note: Note, place: TokenIndex) {
         self.listed.truncate(MAX_DIAGNOSTICS - 1);
         self.push(note, place);
     }
@@ -105,7 +105,7 @@ impl Diagnostics {
     /// The listed diagnostics, and the number left out.
     pub fn finish(self, text: &dyn Text) -> (Vec<Diagnostic>, usize) {
         let omitted = self.seen.len() - self.listed.len();
-        let mut places: Vec<Place> = self.listed.iter().map(|&(_, place)| place).collect();
+        let mut places: Vec<TokenIndex> = self.listed.iter().map(|&(_, place)| place).collect();
         places.sort_unstable();
         let spans = text.spans(&places);
         let locate = |(

@@ -10,14 +10,14 @@ use hashbrown::hash_map::Entry;
 use crate::limits::Budget;
 use crate::result::{EdgeKind, Op, Transformation};
 use crate::span::Text;
-use crate::trace::{Certainty, Input, Node, Shape, Step, StepText, Trace};
+use crate::trace::{Certainty, Input, NodeId, Shape, Step, StepText, Trace};
 
 /// The most edges that are listed for one source, target and kind.
 pub(crate) const MAX_PATHS: usize = 16;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Path {
-    pub leaf: Node,
+    pub leaf: NodeId,
     pub kind: EdgeKind,
     pub certainty: Certainty,
     /// The transformations, from the target back.
@@ -36,7 +36,7 @@ pub(crate) struct EdgeSet<'a> {
     budget: &'a mut Budget,
     paths: Vec<Vec<Path>>,
     /// The last path of each node, leaf and kind.
-    groups: HashMap<(Node, Node, EdgeKind), u32>,
+    groups: HashMap<(NodeId, NodeId, EdgeKind), u32>,
     lists: Lists,
     /// The transformation of each node that has a step, once it is rendered.
     steps: Vec<Option<u32>>,
@@ -50,7 +50,7 @@ impl<'a> EdgeSet<'a> {
         trace: &'a Trace,
         text: &'a dyn Text,
         budget: &'a mut Budget,
-        roots: &[Node],
+        roots: &[NodeId],
     ) -> Self {
         let (order, cyclic) = inputs_first(trace, roots);
         let mut set = Self {
@@ -77,7 +77,7 @@ impl<'a> EdgeSet<'a> {
     }
 
     /// The edges into `node`, in first-seen order, each with whether paths like it were left out.
-    pub fn edges(&self, node: Node) -> impl Iterator<Item = (Path, bool)> + '_ {
+    pub fn edges(&self, node: NodeId) -> impl Iterator<Item = (Path, bool)> + '_ {
         let paths = &self.paths[node.index()];
         let needs_groups = paths.len() > MAX_PATHS || paths.iter().any(|path| path.loops);
         let listed = paths.iter().enumerate().filter_map(move |(index, &path)| {
@@ -120,7 +120,7 @@ impl<'a> EdgeSet<'a> {
     }
 
     /// Extends the paths that the inputs of `node` have gained. Returns whether `node` gained any.
-    fn pull(&mut self, node: Node, passed: &mut [u32]) -> bool {
+    fn pull(&mut self, node: NodeId, passed: &mut [u32]) -> bool {
         let (trace, before) = (self.trace, self.paths[node.index()].len());
         for (input, passed) in trace
             .inputs(node)
@@ -147,7 +147,7 @@ impl<'a> EdgeSet<'a> {
         self.paths[node.index()].len() > before
     }
 
-    fn extend(&mut self, mut path: Path, node: Node, kind: EdgeKind, input: &Input) -> Path {
+    fn extend(&mut self, mut path: Path, node: NodeId, kind: EdgeKind, input: &Input) -> Path {
         path.kind = path.kind.max(kind);
         path.certainty = path.certainty.max(input.certainty);
         match self.trace.shape(node) {
@@ -177,7 +177,7 @@ impl<'a> EdgeSet<'a> {
     }
 
     /// Adds `path` unless it is a duplicate. One path more than the cap is kept, to show that there are more.
-    fn add(&mut self, node: Node, mut path: Path) {
+    fn add(&mut self, node: NodeId, mut path: Path) {
         let paths = &mut self.paths[node.index()];
         let index = paths.len() as u32;
         match self.groups.entry((node, path.leaf, path.kind)) {
@@ -202,7 +202,7 @@ impl<'a> EdgeSet<'a> {
     }
 
     /// The index of the step's text. Steps that read the same are one, which makes edges compare by text.
-    fn transformation(&mut self, node: Node, step: Step) -> u32 {
+    fn transformation(&mut self, node: NodeId, step: Step) -> u32 {
         if let Some(known) = self.steps[node.index()] {
             return known;
         }
@@ -227,7 +227,7 @@ impl<'a> EdgeSet<'a> {
 }
 
 impl Path {
-    fn of_leaf(trace: &Trace, leaf: Node) -> Option<Self> {
+    fn of_leaf(trace: &Trace, leaf: NodeId) -> Option<Self> {
         trace.as_leaf(leaf).map(|_| Self {
             leaf,
             kind: EdgeKind::Identity,
@@ -257,7 +257,7 @@ fn count_simple(paths: &[Path], last: u32) -> usize {
 }
 
 /// The computed nodes whose sources reach `roots`, each after its inputs, and whether they form a cycle.
-fn inputs_first(trace: &Trace, roots: &[Node]) -> (Vec<Node>, bool) {
+fn inputs_first(trace: &Trace, roots: &[NodeId]) -> (Vec<NodeId>, bool) {
     #[derive(Clone, Copy, PartialEq)]
     enum Visit {
         New,
@@ -266,7 +266,7 @@ fn inputs_first(trace: &Trace, roots: &[Node]) -> (Vec<Node>, bool) {
     }
     let mut visits = vec![Visit::New; trace.node_count()];
     let (mut order, mut cyclic) = (Vec::new(), false);
-    let mut pending: Vec<(Node, bool)> = roots.iter().rev().map(|&root| (root, false)).collect();
+    let mut pending: Vec<(NodeId, bool)> = roots.iter().rev().map(|&root| (root, false)).collect();
     while let Some((node, is_ready)) = pending.pop() {
         match visits[node.index()] {
             _ if is_ready => {

@@ -3,13 +3,13 @@
 use hashbrown::HashSet;
 
 use crate::analysis::Analysis;
-use crate::columns::{Column, Columns};
+use crate::columns::{QueryColumn, QueryColumns};
 use crate::diagnostics::Category;
 use crate::result::EdgeKind;
 use crate::scope::Found;
-use crate::span::Place;
+use crate::span::TokenIndex;
 use crate::symbol::{Label, Symbol};
-use crate::trace::{Input, Node};
+use crate::trace::{Input, NodeId};
 
 /// Which sides of a join keep their rows that find no match.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,22 +37,22 @@ pub enum MergeOrder {
 #[derive(Debug)]
 pub struct Merged {
     /// The columns of the join. The merged ones come first.
-    pub columns: Vec<Column>,
+    pub columns: Vec<QueryColumn>,
     /// How many were merged.
     pub count: usize,
     /// The values that the join compares.
-    pub keys: Vec<Node>,
+    pub keys: Vec<NodeId>,
 }
 
 impl Analysis {
     /// Merges the columns that `using` names or, with no list, those that both sides have.
     pub fn merge_columns(
         &mut self,
-        [left, right]: [Columns; 2],
-        using: Option<Vec<(Label, Place)>>,
+        [left, right]: [QueryColumns; 2],
+        using: Option<Vec<(Label, TokenIndex)>>,
         kept: Kept,
         order: MergeOrder,
-        place: Place,
+        place: TokenIndex,
     ) -> Merged {
         let mut keys = Vec::new();
         let swaps = order == MergeOrder::AsStored && kept == Kept::Right;
@@ -93,7 +93,7 @@ impl Analysis {
                 ),
                 _ => merged.value,
             };
-            columns.push(Column::local(merged.name, value));
+            columns.push(QueryColumn::local(merged.name, value));
         }
         let merged: HashSet<Symbol> = names.iter().map(|(name, _)| name.key).collect();
         let rest = first
@@ -108,24 +108,30 @@ impl Analysis {
         }
     }
 
-    fn key(&mut self, side: &Columns, name: Label, word: &str, place: Place) -> Column {
+    fn key(
+        &mut self,
+        side: &QueryColumns,
+        name: Label,
+        word: &str,
+        place: TokenIndex,
+    ) -> QueryColumn {
         if let Some(found) = Found::among(side, name.key, 0) {
             return self.resolve(&found, name, place);
         }
         let shown = self.trace.symbols.get(name.shown).to_owned();
         let message = format!("the {word} side of the join has no column `{shown}`");
         self.diagnose(Category::Unresolved, Some(shown), message, place);
-        Column::local(name, Node::CONSTANT)
+        QueryColumn::local(name, NodeId::CONSTANT)
     }
 
     /// The names that both sides are known to have. Any column that could be shared goes to `keys`.
     fn natural_names(
         &mut self,
-        first: &Columns,
-        second: &Columns,
-        keys: &mut Vec<Node>,
-        place: Place,
-    ) -> Vec<(Label, Place)> {
+        first: &QueryColumns,
+        second: &QueryColumns,
+        keys: &mut Vec<NodeId>,
+        place: TokenIndex,
+    ) -> Vec<(Label, TokenIndex)> {
         for (side, other) in [(first, second), (second, first)] {
             if !other.unknown(0).is_empty() {
                 keys.extend(
@@ -138,12 +144,12 @@ impl Analysis {
                 self.diagnose(Category::Unresolved, None, message.into(), place);
             }
         }
-        let is_shared = |column: &&Column| {
+        let is_shared = |column: &&QueryColumn| {
             column.is_listed()
                 && second
                     .named(column.name.key, 0)
                     .iter()
-                    .any(Column::is_listed)
+                    .any(QueryColumn::is_listed)
         };
         first
             .iter()

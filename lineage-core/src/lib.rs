@@ -1,6 +1,6 @@
 //! The model of sql-lineage, and every rule that is not about syntax.
 //!
-//! A dialect walks a statement and describes it to an [`analysis::Analysis`]: a [`scope::Scope`] maps names
+//! A dialect walks a statement and describes it to an [`analysis::Analysis`]: a [`scope::NameScope`] maps names
 //! to the nodes of a [`trace::Trace`], and the edges are read off from the outputs at the end.
 //! This crate parses nothing and does no I/O.
 

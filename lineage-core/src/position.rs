@@ -1,12 +1,12 @@
 //! Pairs columns by position, as set operations, INSERT and column lists do.
 
 use crate::analysis::Analysis;
-use crate::columns::{Column, Presence};
+use crate::columns::{Presence, QueryColumn};
 use crate::diagnostics::Category;
 use crate::result::EdgeKind;
-use crate::span::Place;
+use crate::span::TokenIndex;
 use crate::symbol::Label;
-use crate::trace::{Certainty, Input, Node, Part};
+use crate::trace::{Certainty, Input, NodeId, Part};
 
 /// How many values a list of columns takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,18 +26,23 @@ impl Analysis {
     /// a slot gets an ordinal or every candidate, and there is an `unresolved`.
     pub fn pair(
         &mut self,
-        slots: &[Column],
-        values: &[Column],
+        slots: &[QueryColumn],
+        values: &[QueryColumn],
         fit: Fit,
-        place: Place,
-    ) -> Vec<Node> {
-        let both_known =
-            |(slot, value): &(&Column, &Column)| !slot.is_unknown() && !value.is_unknown();
+        place: TokenIndex,
+    ) -> Vec<NodeId> {
+        let both_known = |(slot, value): &(&QueryColumn, &QueryColumn)| {
+            !slot.is_unknown() && !value.is_unknown()
+        };
         let front = slots.iter().zip(values).take_while(both_known).count();
-        let mut paired: Vec<Node> = values[..front].iter().map(|value| value.value).collect();
+        let mut paired: Vec<NodeId> = values[..front].iter().map(|value| value.value).collect();
         let (open_slots, open_values) = (&slots[front..], &values[front..]);
 
-        if !open_slots.iter().chain(open_values).any(Column::is_unknown) {
+        if !open_slots
+            .iter()
+            .chain(open_values)
+            .any(QueryColumn::is_unknown)
+        {
             let fits = match fit {
                 Fit::Exact => slots.len() == values.len(),
                 Fit::FewerValues => slots.len() >= values.len(),
@@ -51,7 +56,7 @@ impl Analysis {
                 );
                 self.diagnose(Category::Mismatch, None, message, place);
             }
-            paired.resize(slots.len(), Node::CONSTANT);
+            paired.resize(slots.len(), NodeId::CONSTANT);
             return paired;
         }
 
@@ -74,16 +79,16 @@ impl Analysis {
     /// `columns` under the names of a column list.
     pub fn rename(
         &mut self,
-        columns: &[Column],
+        columns: &[QueryColumn],
         names: &[Label],
         fit: Fit,
-        place: Place,
-    ) -> Vec<Column> {
-        let (listed, unlisted): (Vec<Column>, Vec<Column>) =
+        place: TokenIndex,
+    ) -> Vec<QueryColumn> {
+        let (listed, unlisted): (Vec<QueryColumn>, Vec<QueryColumn>) =
             columns.iter().partition(|column| column.is_listed());
-        let mut renamed: Vec<Column> = names
+        let mut renamed: Vec<QueryColumn> = names
             .iter()
-            .map(|&name| Column::local(name, Node::CONSTANT))
+            .map(|&name| QueryColumn::local(name, NodeId::CONSTANT))
             .collect();
         let values = self.pair(&renamed, &listed, fit, place);
         let known = listed
@@ -114,24 +119,30 @@ impl Analysis {
         renamed
     }
 
-    fn pair_unknown(&mut self, slots: &[Column], values: &[Column], place: Place) -> Vec<Node> {
-        let same_run = |(slot, value): (&Column, &Column)| match (slot.unknown(), value.unknown()) {
-            (None, None) => true,
-            (Some(slot), Some(value)) => {
-                slots.len() == 1 || (slot.owner.is_some() && slot == value)
-            }
-            _ => false,
-        };
+    fn pair_unknown(
+        &mut self,
+        slots: &[QueryColumn],
+        values: &[QueryColumn],
+        place: TokenIndex,
+    ) -> Vec<NodeId> {
+        let same_run =
+            |(slot, value): (&QueryColumn, &QueryColumn)| match (slot.unknown(), value.unknown()) {
+                (None, None) => true,
+                (Some(slot), Some(value)) => {
+                    slots.len() == 1 || (slot.owner.is_some() && slot == value)
+                }
+                _ => false,
+            };
         if slots.len() == values.len() && slots.iter().zip(values).all(same_run) {
             return values.iter().map(|value| value.value).collect();
         }
-        if slots.is_empty() || values.iter().all(|value| value.value == Node::CONSTANT) {
-            return vec![Node::CONSTANT; slots.len()];
+        if slots.is_empty() || values.iter().all(|value| value.value == NodeId::CONSTANT) {
+            return vec![NodeId::CONSTANT; slots.len()];
         }
         let mut is_exact = false;
         let paired = match values {
             [
-                Column {
+                QueryColumn {
                     value,
                     presence: Presence::Unknown(unknown),
                     ..
@@ -141,7 +152,7 @@ impl Analysis {
                 is_exact = unknown.owner.is_none() && !unknown.merged;
                 let owner = unknown
                     .owner
-                    .filter(|_| unknown.in_order && !slots.iter().any(Column::is_unknown));
+                    .filter(|_| unknown.in_order && !slots.iter().any(QueryColumn::is_unknown));
                 let at = |ordinal| {
                     let Some(owner) = owner else { return *value };
                     let leaf = self.trace.leaf(owner, Part::Ordinal(ordinal));
@@ -150,7 +161,7 @@ impl Analysis {
                 (0..slots.len() as u32).map(at).collect()
             }
             _ => {
-                let candidate = |value: &Column| Input {
+                let candidate = |value: &QueryColumn| Input {
                     certainty: Certainty::Ambiguous,
                     ..Input::new(value.value, EdgeKind::Identity)
                 };

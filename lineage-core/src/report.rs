@@ -14,15 +14,15 @@ use crate::refresh::Operator;
 use crate::result::{
     Constant, Edge, EdgeKind, Endpoint, Reference, Refresh, Statement, StatementKind, Status,
 };
-use crate::span::{Place, Span, Text};
+use crate::span::{Span, Text, TokenIndex};
 use crate::symbol::Symbol;
-use crate::trace::{Certainty, Input, Node, Part, Storage, StoredId, Trace};
+use crate::trace::{Certainty, Input, NodeId, Part, Storage, StoredId, Trace};
 use crate::variable::{MAX_STEPS, Origin, Variable};
 
 /// The end of some edges.
 #[derive(Clone, Copy)]
 enum Target {
-    Leaf(Node),
+    Leaf(NodeId),
     ResultColumn(usize),
     ResultRows,
 }
@@ -52,7 +52,7 @@ impl Analysis {
             .iter()
             .for_each(|output| self.gather_targets(output, &mut targets));
         let values = targets.iter().map(|&(_, value)| value);
-        let roots: Vec<Node> = values
+        let roots: Vec<NodeId> = values
             .chain(self.variables.iter().map(|&(_, value)| value))
             .collect();
 
@@ -133,7 +133,7 @@ impl Analysis {
         mut self,
         category: Category,
         message: String,
-        place: Place,
+        place: TokenIndex,
         text: &dyn Text,
         span: Span,
         end: Span,
@@ -185,7 +185,7 @@ impl Analysis {
     }
 
     /// Adds each target of `output` with the one node that holds all its paths.
-    fn gather_targets(&mut self, output: &Output, targets: &mut Vec<(Target, Node)>) {
+    fn gather_targets(&mut self, output: &Output, targets: &mut Vec<(Target, NodeId)>) {
         let values = output.columns.iter().map(|&(_, value)| value);
         let (influences, visited) = influence::reached(
             &self.trace,
@@ -202,7 +202,7 @@ impl Analysis {
             return targets.push((Target::ResultRows, rows));
         };
         // An upsert or a MERGE can give one column several values.
-        let mut inputs: HashMap<Node, Vec<Input>> = HashMap::new();
+        let mut inputs: HashMap<NodeId, Vec<Input>> = HashMap::new();
         for &(leaf, value) in &output.columns {
             inputs
                 .entry(leaf)
@@ -299,7 +299,7 @@ impl<'a> Names<'a> {
         }
     }
 
-    fn leaf(&mut self, leaf: Node) -> Endpoint {
+    fn leaf(&mut self, leaf: NodeId) -> Endpoint {
         let (relation, part) = self
             .trace
             .as_leaf(leaf)
@@ -331,7 +331,7 @@ impl<'a> Names<'a> {
     fn edges(
         &mut self,
         set: &EdgeSet<'_>,
-        value: Node,
+        value: NodeId,
         target: &Endpoint,
     ) -> impl Iterator<Item = Edge> {
         set.edges(value).map(|(path, more_paths)| Edge {
@@ -348,7 +348,7 @@ impl<'a> Names<'a> {
 
     fn references(
         &mut self,
-        mentions: &HashMap<Node, (Place, Mention)>,
+        mentions: &HashMap<NodeId, (TokenIndex, Mention)>,
         text: &dyn Text,
     ) -> Vec<Reference> {
         let mut mentions: Vec<_> = mentions

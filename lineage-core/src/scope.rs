@@ -15,29 +15,29 @@ use std::rc::Rc;
 
 use smallvec::SmallVec;
 
-use crate::columns::{Column, Columns, Presence};
+use crate::columns::{Presence, QueryColumn, QueryColumns};
 use crate::name::RelationName;
 use crate::symbol::Symbol;
 use crate::trace::Certainty;
 
 /// The names that are visible at one point of a statement.
 #[derive(Debug, Default)]
-pub struct Scope {
+pub struct NameScope {
     levels: Vec<Level>,
     correlations: Cell<usize>,
 }
 
-/// The levels that [`Scope::suspend`] set aside.
+/// The levels that [`NameScope::suspend`] set aside.
 #[derive(Debug)]
 pub struct Suspended(Vec<Level>);
 
 #[derive(Debug, Default)]
 struct Level {
     bindings: Vec<Binding>,
-    columns: Columns,
+    columns: QueryColumns,
     /// What stands before this is hidden: in `FROM a, b JOIN c ON x`, `x` cannot be a column of `a`.
     floor: Mark,
-    aliases: Columns,
+    aliases: QueryColumns,
     alias_rule: AliasRule,
 }
 
@@ -49,7 +49,7 @@ pub struct Binding {
     /// Its full name, if it is stored: `archive.t.a` and `public.t.a` differ.
     pub stored: Option<RelationName>,
     /// Its columns.
-    pub columns: Rc<Columns>,
+    pub columns: Rc<QueryColumns>,
 }
 
 /// A point in the innermost level's FROM.
@@ -81,14 +81,14 @@ pub enum AliasRule {
 #[derive(Clone, Debug)]
 pub struct Found {
     /// At least one. A run of unknown columns stands for its column of that name.
-    pub candidates: SmallVec<[Column; 2]>,
+    pub candidates: SmallVec<[QueryColumn; 2]>,
     /// How sure each candidate is.
     pub certainty: Certainty,
 }
 
 impl Found {
     /// The columns named `key` among `columns`, from position `from` on.
-    pub fn among(columns: &Columns, key: Symbol, from: usize) -> Option<Self> {
+    pub fn among(columns: &QueryColumns, key: Symbol, from: usize) -> Option<Self> {
         Self::known(columns, key, from).or_else(|| Self::of(columns.unknown(from)))
     }
 
@@ -97,7 +97,7 @@ impl Found {
         self.candidates.iter().any(|column| !column.is_unknown())
     }
 
-    fn known(columns: &Columns, key: Symbol, from: usize) -> Option<Self> {
+    fn known(columns: &QueryColumns, key: Symbol, from: usize) -> Option<Self> {
         let mut candidates = columns.named(key, from);
         if candidates.len() > 1
             && candidates
@@ -109,7 +109,7 @@ impl Found {
         Self::of(candidates)
     }
 
-    fn of(candidates: SmallVec<[Column; 2]>) -> Option<Self> {
+    fn of(candidates: SmallVec<[QueryColumn; 2]>) -> Option<Self> {
         // `SELECT a, a FROM t ORDER BY a` has two candidates, but one meaning.
         let first = candidates.first()?.value;
         let is_one = candidates.iter().all(|column| column.value == first);
@@ -129,7 +129,7 @@ impl Found {
     }
 }
 
-impl Scope {
+impl NameScope {
     /// Enters a query.
     pub fn push(&mut self) {
         self.levels.push(Level::default());
@@ -150,7 +150,7 @@ impl Scope {
         Suspended(self.levels.split_off(depth))
     }
 
-    /// Undoes [`Scope::suspend`].
+    /// Undoes [`NameScope::suspend`].
     pub fn resume(&mut self, suspended: Suspended) {
         self.levels.extend(suspended.0);
     }
@@ -161,7 +161,7 @@ impl Scope {
     }
 
     /// Makes columns visible to bare names and `*`.
-    pub fn expose(&mut self, columns: impl IntoIterator<Item = Column>) {
+    pub fn expose(&mut self, columns: impl IntoIterator<Item = QueryColumn>) {
         self.innermost().columns.extend(columns);
     }
 
@@ -180,7 +180,7 @@ impl Scope {
     }
 
     /// Removes the columns exposed since `mark`, for a join to rearrange.
-    pub fn take_columns(&mut self, mark: Mark) -> Vec<Column> {
+    pub fn take_columns(&mut self, mark: Mark) -> Vec<QueryColumn> {
         self.innermost().columns.split_off(mark.columns)
     }
 
@@ -190,17 +190,17 @@ impl Scope {
     }
 
     /// Adds select aliases to the innermost level.
-    pub fn add_aliases(&mut self, aliases: impl IntoIterator<Item = Column>) {
+    pub fn add_aliases(&mut self, aliases: impl IntoIterator<Item = QueryColumn>) {
         self.innermost().aliases.extend(aliases);
     }
 
     /// Replaces the select aliases of the innermost level.
-    pub fn set_aliases(&mut self, aliases: Vec<Column>) {
+    pub fn set_aliases(&mut self, aliases: Vec<QueryColumn>) {
         self.innermost().aliases = aliases.into();
     }
 
     /// Adds an alias to the innermost level, in place of those of its name.
-    pub fn replace_alias(&mut self, alias: Column) {
+    pub fn replace_alias(&mut self, alias: QueryColumn) {
         let mut aliases = self.innermost().aliases.split_off(0);
         aliases.retain(|other| other.name.key != alias.name.key);
         self.add_aliases(aliases.into_iter().chain([alias]));
@@ -219,7 +219,7 @@ impl Scope {
     }
 
     /// The columns of the innermost FROM, those that `*` leaves out included.
-    pub fn columns(&self) -> &[Column] {
+    pub fn columns(&self) -> &[QueryColumn] {
         self.levels.last().map_or(&[], |level| &level.columns)
     }
 

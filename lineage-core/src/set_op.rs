@@ -3,17 +3,22 @@
 use std::rc::Rc;
 
 use crate::analysis::Analysis;
-use crate::columns::{Column, Presence, Relation};
+use crate::columns::{Presence, QueryColumn, QueryRelation};
 use crate::influence::Rows;
 use crate::position::Fit;
 use crate::refresh::{Growth, Operator};
 use crate::result::{EdgeKind, Op};
-use crate::span::Place;
-use crate::trace::{Input, Node, Step};
+use crate::span::TokenIndex;
+use crate::trace::{Input, NodeId, Step};
 
 impl Analysis {
     /// Combines `first` and `others` with the set operation `op`. The names are those of `first`.
-    pub fn combine(&mut self, op: Op, first: &Relation, others: &[(Relation, Place)]) -> Relation {
+    pub fn combine(
+        &mut self,
+        op: Op,
+        first: &QueryRelation,
+        others: &[(QueryRelation, TokenIndex)],
+    ) -> QueryRelation {
         let mut rows = Rows::of(first);
         others.iter().for_each(|(arm, _)| rows.read(arm));
         let arms = others.iter().map(|(arm, place)| (&arm.columns[..], *place));
@@ -27,7 +32,7 @@ impl Analysis {
         let growth = self
             .wants_refresh
             .then(|| self.grow(op, first, others).into());
-        Relation {
+        QueryRelation {
             columns: Rc::new(columns.into()),
             rows: rows.node(&mut self.trace),
             population,
@@ -35,7 +40,12 @@ impl Analysis {
         }
     }
 
-    fn grow(&mut self, op: Op, first: &Relation, others: &[(Relation, Place)]) -> Growth {
+    fn grow(
+        &mut self,
+        op: Op,
+        first: &QueryRelation,
+        others: &[(QueryRelation, TokenIndex)],
+    ) -> Growth {
         let (left, right) = match op {
             Op::UnionAll => (Operator::UnionAll, Operator::UnionAll),
             Op::IntersectAll => (Operator::BagOperation, Operator::BagOperation),
@@ -43,7 +53,7 @@ impl Analysis {
             Op::ExceptAll => (Operator::BagOperation, Operator::Subtraction),
             _ => (Operator::SetOperation, Operator::SetOperation),
         };
-        let mut through = |arm: &Relation, operator, place| {
+        let mut through = |arm: &QueryRelation, operator, place| {
             let mut growth = self.growth_of(arm);
             growth.pass(operator, place);
             growth
@@ -67,12 +77,12 @@ impl Analysis {
     pub fn stack<'a>(
         &mut self,
         step: Option<Step>,
-        first: &[Column],
-        others: impl Iterator<Item = (&'a [Column], Place)>,
-    ) -> Vec<Column> {
+        first: &[QueryColumn],
+        others: impl Iterator<Item = (&'a [QueryColumn], TokenIndex)>,
+    ) -> Vec<QueryColumn> {
         let mut columns = first.to_vec();
-        let mut values: Vec<Vec<Node>> = first.iter().map(|column| vec![column.value]).collect();
-        let is_open = first.iter().any(Column::is_unknown);
+        let mut values: Vec<Vec<NodeId>> = first.iter().map(|column| vec![column.value]).collect();
+        let is_open = first.iter().any(QueryColumn::is_unknown);
         for (arm, place) in others {
             if !self.afford(first.len()) {
                 break;
@@ -93,7 +103,7 @@ impl Analysis {
             {
                 for column in &mut columns {
                     if let Presence::Unknown(unknown) = &mut column.presence {
-                        unknown.merged |= arm.iter().any(|column| column.value != Node::CONSTANT);
+                        unknown.merged |= arm.iter().any(|column| column.value != NodeId::CONSTANT);
                     }
                 }
             }

@@ -45,21 +45,21 @@ impl fmt::Display for Span {
 }
 
 /// The index of a token in its statement. It becomes a [`Span`] only if a result needs it.
-pub type Place = u32;
+pub type TokenIndex = u32;
 
 /// A run of a statement's tokens.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Tokens {
     /// The first token.
-    pub start: Place,
+    pub start: TokenIndex,
     /// One past the last token.
-    pub end: Place,
+    pub end: TokenIndex,
 }
 
 /// The text behind a statement's places.
 pub trait Text {
     /// Where each of `places`, which ascend, stands in the input.
-    fn spans(&self, places: &[Place]) -> Vec<Span>;
+    fn spans(&self, places: &[TokenIndex]) -> Vec<Span>;
 
     /// Appends the tokens in a form that does not depend on white space, comments or keyword case.
     fn write(&self, tokens: Tokens, out: &mut String);

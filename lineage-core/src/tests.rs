@@ -2,19 +2,19 @@
 
 use crate::analysis::Analysis;
 use crate::catalog::{self, Definitions, Naming, SearchPath};
-use crate::columns::{Column, Relation};
+use crate::columns::{QueryColumn, QueryRelation};
 use crate::influence::Rows;
 use crate::join::{Kept, MergeOrder};
 use crate::result::{Action, Change, EdgeKind, ObjectKind, Op, Statement, Status};
-use crate::scope::Scope;
-use crate::span::{Place, Span, Text, Tokens};
-use crate::trace::{Certainty, Input, Node, Step, Storage, Stored};
+use crate::scope::NameScope;
+use crate::span::{Span, Text, TokenIndex, Tokens};
+use crate::trace::{Certainty, Input, NodeId, Step, Storage, Stored};
 
 /// The text of a step is `f` and the number of its first token.
 struct Numbered;
 
 impl Text for Numbered {
-    fn spans(&self, places: &[Place]) -> Vec<Span> {
+    fn spans(&self, places: &[TokenIndex]) -> Vec<Span> {
         vec![Span::START; places.len()]
     }
 
@@ -32,7 +32,7 @@ fn analysis() -> Analysis {
 }
 
 /// A table with one column for each letter of `columns`, or with unknown ones for `*`.
-fn table(analysis: &mut Analysis, name: &str, columns: &str) -> Relation {
+fn table(analysis: &mut Analysis, name: &str, columns: &str) -> QueryRelation {
     let id = analysis.trace.relation(&Stored {
         name: [name].into(),
         storage: Storage::Permanent,
@@ -41,7 +41,7 @@ fn table(analysis: &mut Analysis, name: &str, columns: &str) -> Relation {
     analysis.stored_relation(id, (columns != "*").then_some(&known), &[])
 }
 
-fn apply(analysis: &mut Analysis, function: u32, kind: EdgeKind, inputs: &[Node]) -> Node {
+fn apply(analysis: &mut Analysis, function: u32, kind: EdgeKind, inputs: &[NodeId]) -> NodeId {
     let step = Step::new(
         Op::Expression,
         Tokens {
@@ -55,11 +55,11 @@ fn apply(analysis: &mut Analysis, function: u32, kind: EdgeKind, inputs: &[Node]
     )
 }
 
-fn finish(mut analysis: Analysis, value: Node, rows: Node) -> Statement {
-    let column = Column::local(analysis.column_label("x"), value);
-    analysis.set_result(&Relation {
+fn finish(mut analysis: Analysis, value: NodeId, rows: NodeId) -> Statement {
+    let column = QueryColumn::local(analysis.column_label("x"), value);
+    analysis.set_result(&QueryRelation {
         rows,
-        ..Relation::constant(vec![column])
+        ..QueryRelation::constant(vec![column])
     });
     analysis.finish(&Numbered, Span::START, Span::START, &mut definitions())
 }
@@ -89,7 +89,7 @@ fn edges_are_the_same_only_if_their_steps_read_the_same() {
         .trace
         .value(None, arms.map(|arm| Input::new(arm, EdgeKind::Identity)));
     assert_eq!(
-        edges(&finish(analysis, all, Node::CONSTANT)),
+        edges(&finish(analysis, all, NodeId::CONSTANT)),
         ["t.a transformation f1", "t.a transformation f2"]
     );
 }
@@ -101,7 +101,7 @@ fn the_greatest_kind_on_a_path_wins() {
     let inner = apply(&mut analysis, 1, EdgeKind::Window, &[a]);
     let outer = apply(&mut analysis, 2, EdgeKind::Aggregation, &[inner]);
     assert_eq!(
-        edges(&finish(analysis, outer, Node::CONSTANT)),
+        edges(&finish(analysis, outer, NodeId::CONSTANT)),
         ["t.a window f2 f1"]
     );
 }
@@ -115,7 +115,7 @@ fn paths_that_double_are_capped() {
             .map(|function| apply(&mut analysis, function, EdgeKind::Transformation, &[value]));
         value = apply(&mut analysis, 3, EdgeKind::Transformation, &arms);
     }
-    let statement = finish(analysis, value, Node::CONSTANT);
+    let statement = finish(analysis, value, NodeId::CONSTANT);
     assert_eq!(statement.edges.len(), 16);
     assert!(statement.edges.iter().all(|edge| edge.more_paths));
 }
@@ -142,7 +142,7 @@ fn a_cycle_is_its_least_fixed_point() {
         "t.a transformation f1",
         "t.b transformation f1 f1",
     ];
-    assert_eq!(edges(&finish(analysis, column, Node::CONSTANT)), expected);
+    assert_eq!(edges(&finish(analysis, column, NodeId::CONSTANT)), expected);
 }
 
 #[test]
@@ -156,8 +156,8 @@ fn an_influence_counts_only_if_an_output_reaches_it() {
         let exists = analysis.trace.value(None, [Input::influences_of(rows)]);
         edges(&finish(
             analysis,
-            if is_read { exists } else { Node::CONSTANT },
-            Node::CONSTANT,
+            if is_read { exists } else { NodeId::CONSTANT },
+            NodeId::CONSTANT,
         ))
     };
     assert_eq!(reached(true), ["u(rows) rows", "u.c filter"]);
@@ -173,7 +173,7 @@ fn a_filter_is_no_source_of_a_count() {
     let population = rows.population(&mut analysis.trace);
     let count = apply(&mut analysis, 1, EdgeKind::Aggregation, &[population]);
     assert_eq!(
-        edges(&finish(analysis, count, Node::CONSTANT)),
+        edges(&finish(analysis, count, NodeId::CONSTANT)),
         ["t(rows) aggregation f1"]
     );
 }
@@ -192,7 +192,7 @@ fn a_set_operation_is_not_repeated_in_a_chain() {
         "w.a identity UNION INTERSECT ALL",
     ];
     assert_eq!(
-        edges(&finish(analysis, outer.columns[0].value, Node::CONSTANT)),
+        edges(&finish(analysis, outer.columns[0].value, NodeId::CONSTANT)),
         expected
     );
 }
@@ -209,7 +209,7 @@ fn a_merged_column_is_that_of_the_side_that_is_kept() {
         let sides = [("t", "ka"), ("u", "ck")]
             .map(|(name, columns)| table(&mut analysis, name, columns).columns.to_vec().into());
         let merged = analysis.merge_columns(sides, None, kept, MergeOrder::AsListed, 0);
-        let statement = finish(analysis, merged.columns[0].value, Node::CONSTANT);
+        let statement = finish(analysis, merged.columns[0].value, NodeId::CONSTANT);
         assert_eq!(
             statement
                 .reads
@@ -229,7 +229,7 @@ fn unknown_columns_make_a_name_less_certain() {
         ("a", &["*"], 2, Certainty::Ambiguous),
         ("*", &["*"], 1, Certainty::Assumed),
     ] {
-        let (mut analysis, mut scope) = (analysis(), Scope::default());
+        let (mut analysis, mut scope) = (analysis(), NameScope::default());
         scope.push();
         scope.expose(table(&mut analysis, "outer", outer).listed());
         scope.push();
@@ -248,13 +248,13 @@ fn unknown_columns_make_a_name_less_certain() {
 #[test]
 fn a_result_past_its_limit_fails() {
     let mut analysis = Analysis::new(false, 2);
-    let all: Vec<Node> = table(&mut analysis, "t", "abc")
+    let all: Vec<NodeId> = table(&mut analysis, "t", "abc")
         .listed()
         .map(|column| column.value)
         .collect();
     let value = apply(&mut analysis, 1, EdgeKind::Transformation, &all);
     assert_eq!(
-        finish(analysis, value, Node::CONSTANT).status,
+        finish(analysis, value, NodeId::CONSTANT).status,
         Status::Failed
     );
 }

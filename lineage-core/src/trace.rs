@@ -15,11 +15,11 @@ use crate::symbol::{Label, Symbol, Symbols};
 
 /// A node of a [`Trace`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Node(u32);
+pub struct NodeId(u32);
 
-impl Node {
+impl NodeId {
     /// The value with no source, and the rows that nothing decides.
-    pub const CONSTANT: Node = Node(0);
+    pub const CONSTANT: NodeId = NodeId(0);
 
     pub(crate) fn index(self) -> usize {
         self.0 as usize
@@ -78,7 +78,7 @@ pub enum Certainty {
 #[derive(Clone, Copy, Debug)]
 pub struct Input {
     /// Where it comes from.
-    pub node: Node,
+    pub node: NodeId,
     /// The kind that it gives to sources, or `None` if only influences pass.
     pub kind: Option<EdgeKind>,
     /// How sure the arc is.
@@ -87,7 +87,7 @@ pub struct Input {
 
 impl Input {
     /// An arc that passes on the sources of `node`, and the influences that come with it.
-    pub fn new(node: Node, kind: EdgeKind) -> Self {
+    pub fn new(node: NodeId, kind: EdgeKind) -> Self {
         Self {
             node,
             kind: Some(kind),
@@ -96,7 +96,7 @@ impl Input {
     }
 
     /// An arc that passes on only influences, as `EXISTS (...)` does.
-    pub fn influences_of(node: Node) -> Self {
+    pub fn influences_of(node: NodeId) -> Self {
         Self {
             node,
             kind: None,
@@ -145,8 +145,8 @@ pub(crate) enum Shape {
     Value(Option<Step>),
     /// One column of a value that holds a wildcard: the input's paths, with leaf `from` replaced by `to`.
     Pick {
-        from: Node,
-        to: Node,
+        from: NodeId,
+        to: NodeId,
     },
     /// A node that was used before it was computed, such as a recursive CTE's column within the CTE.
     Forward,
@@ -168,7 +168,7 @@ pub struct Trace {
     inputs: Vec<Input>,
     relations: Vec<Stored>,
     relation_ids: HashMap<Stored, StoredId>,
-    leaves: HashMap<(StoredId, Part), Node>,
+    leaves: HashMap<(StoredId, Part), NodeId>,
 }
 
 impl Default for Trace {
@@ -207,36 +207,36 @@ impl Trace {
     }
 
     /// The one leaf for a part of a relation.
-    pub fn leaf(&mut self, relation: StoredId, part: Part) -> Node {
+    pub fn leaf(&mut self, relation: StoredId, part: Part) -> NodeId {
         self.leaf_shown_as(relation, part, part)
     }
 
     /// The one leaf for a column, which keeps the first spelling that it is given.
-    pub fn column(&mut self, relation: StoredId, name: Label) -> Node {
+    pub fn column(&mut self, relation: StoredId, name: Label) -> NodeId {
         self.leaf_shown_as(relation, Part::Column(name.key), Part::Column(name.shown))
     }
 
     /// A value computed from `inputs`.
-    pub fn value(&mut self, step: Option<Step>, inputs: impl IntoIterator<Item = Input>) -> Node {
+    pub fn value(&mut self, step: Option<Step>, inputs: impl IntoIterator<Item = Input>) -> NodeId {
         self.push(Shape::Value(step), inputs)
     }
 
     /// A node to be used now and given its meaning by [`Trace::bind`].
-    pub fn forward(&mut self) -> Node {
+    pub fn forward(&mut self) -> NodeId {
         self.push(
             Shape::Forward,
-            [Input::new(Node::CONSTANT, EdgeKind::Identity)],
+            [Input::new(NodeId::CONSTANT, EdgeKind::Identity)],
         )
     }
 
     /// Makes a node from [`Trace::forward`] stand for `node`.
-    pub fn bind(&mut self, forward: Node, node: Node) {
+    pub fn bind(&mut self, forward: NodeId, node: NodeId) {
         let input = self.input_range(forward).start;
         self.inputs[input].node = node;
     }
 
     /// The relation and part of `node`, if it is a leaf.
-    pub fn as_leaf(&self, node: Node) -> Option<(StoredId, Part)> {
+    pub fn as_leaf(&self, node: NodeId) -> Option<(StoredId, Part)> {
         match self.shape(node) {
             Shape::Leaf(relation, part) => Some((relation, part)),
             _ => None,
@@ -244,7 +244,7 @@ impl Trace {
     }
 
     /// Whether `node` is one of the values that `is_given`, or is computed from them alone in one step.
-    pub fn follows_from(&self, node: Node, is_given: impl Fn(Node) -> bool) -> bool {
+    pub fn follows_from(&self, node: NodeId, is_given: impl Fn(NodeId) -> bool) -> bool {
         is_given(node)
             || (self.as_leaf(node).is_none()
                 && self.inputs(node).iter().all(|input| is_given(input.node)))
@@ -259,7 +259,7 @@ impl Trace {
     }
 
     /// `value`, with the wildcard of `to`'s relation narrowed to the leaf `to`.
-    pub(crate) fn pick(&mut self, value: Node, relation: StoredId, to: Node) -> Node {
+    pub(crate) fn pick(&mut self, value: NodeId, relation: StoredId, to: NodeId) -> NodeId {
         let from = self.leaf(relation, Part::Wildcard);
         if value == from {
             return to;
@@ -271,34 +271,34 @@ impl Trace {
     }
 
     /// Adds a node, unless it would have no input: constants cost nothing.
-    pub(crate) fn push(&mut self, shape: Shape, inputs: impl IntoIterator<Item = Input>) -> Node {
+    pub(crate) fn push(&mut self, shape: Shape, inputs: impl IntoIterator<Item = Input>) -> NodeId {
         let start = self.inputs.len() as u32;
         let keeps_constants = matches!(shape, Shape::Forward);
         self.inputs.extend(
             inputs
                 .into_iter()
-                .filter(|input| keeps_constants || input.node != Node::CONSTANT),
+                .filter(|input| keeps_constants || input.node != NodeId::CONSTANT),
         );
         let end = self.inputs.len() as u32;
         if start == end {
-            return Node::CONSTANT;
+            return NodeId::CONSTANT;
         }
         self.nodes.push(NodeData {
             shape,
             inputs: start..end,
         });
-        Node(self.nodes.len() as u32 - 1)
+        NodeId(self.nodes.len() as u32 - 1)
     }
 
-    pub(crate) fn shape(&self, node: Node) -> Shape {
+    pub(crate) fn shape(&self, node: NodeId) -> Shape {
         self.nodes[node.index()].shape
     }
 
-    pub(crate) fn inputs(&self, node: Node) -> &[Input] {
+    pub(crate) fn inputs(&self, node: NodeId) -> &[Input] {
         &self.inputs[self.input_range(node)]
     }
 
-    pub(crate) fn input_range(&self, node: Node) -> Range<usize> {
+    pub(crate) fn input_range(&self, node: NodeId) -> Range<usize> {
         let inputs = &self.nodes[node.index()].inputs;
         inputs.start as usize..inputs.end as usize
     }
@@ -311,13 +311,13 @@ impl Trace {
         self.inputs.len()
     }
 
-    fn leaf_shown_as(&mut self, relation: StoredId, key: Part, shown: Part) -> Node {
+    fn leaf_shown_as(&mut self, relation: StoredId, key: Part, shown: Part) -> NodeId {
         *self.leaves.entry((relation, key)).or_insert_with(|| {
             self.nodes.push(NodeData {
                 shape: Shape::Leaf(relation, shown),
                 inputs: 0..0,
             });
-            Node(self.nodes.len() as u32 - 1)
+            NodeId(self.nodes.len() as u32 - 1)
         })
     }
 }

@@ -3,7 +3,7 @@
 use crate::analysis::Analysis;
 use crate::result::{EdgeKind, Endpoint, Transformation};
 use crate::symbol::Symbol;
-use crate::trace::{Certainty, Input, Node, Part, Step, StepText, Storage, Stored};
+use crate::trace::{Certainty, Input, NodeId, Part, Step, StepText, Storage, Stored};
 
 /// The most steps kept on a variable's path, so that `SET @n = @n + 1` costs the same every time.
 pub(crate) const MAX_STEPS: usize = 32;
@@ -24,19 +24,19 @@ pub(crate) struct Origin {
 
 impl Analysis {
     /// Assigns `value` to the variable `name`, for the rest of the script.
-    pub fn assign(&mut self, name: Symbol, value: Node) {
+    pub fn assign(&mut self, name: Symbol, value: NodeId) {
         self.variables.retain(|&(other, _)| other != name);
         self.variables.push((name, value));
     }
 
     /// The value of the variable `name`: what this statement assigned, or else what an `earlier` one did.
-    pub fn recall(&mut self, name: Symbol, earlier: Option<&Variable>) -> Node {
+    pub fn recall(&mut self, name: Symbol, earlier: Option<&Variable>) -> NodeId {
         if let Some(&(_, value)) = self.variables.iter().find(|&&(other, _)| other == name) {
             return value;
         }
         let origins = earlier.map_or(&[][..], |variable| &variable.origins);
         if !self.afford(origins.len()) {
-            return Node::CONSTANT;
+            return NodeId::CONSTANT;
         }
         let inputs: Vec<Input> = origins
             .iter()

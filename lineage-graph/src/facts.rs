@@ -13,12 +13,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::gap::Gap;
 use crate::node::{Node, Relation, Site};
-use crate::rules::Rules;
+use crate::rules::NameRules;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Facts {
     pub format_version: u32,
-    pub rules: Rules,
+    pub rules: NameRules,
     /// Sorted, with one for each relation.
     pub relations: Vec<Definition>,
     /// Sorted, with no duplicates.
@@ -27,7 +27,7 @@ pub(crate) struct Facts {
 
 impl Facts {
     /// Of two definitions of one relation, the one that says more is kept.
-    pub fn new(rules: Rules, mut relations: Vec<Definition>, mut records: Vec<Record>) -> Self {
+    pub fn new(rules: NameRules, mut relations: Vec<Definition>, mut records: Vec<Record>) -> Self {
         relations.sort_unstable_by(|a, b| a.relation.cmp(&b.relation).then_with(|| b.cmp(a)));
         relations.dedup_by(|later, first| later.relation == first.relation);
         records.sort_unstable();

@@ -33,4 +33,4 @@ pub use migration::Migration;
 pub use node::{Node, Relation, Scope, Site};
 pub use reach::{Reach, Reached, Through};
 #[doc(hidden)]
-pub use rules::Rules;
+pub use rules::NameRules;

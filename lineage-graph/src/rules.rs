@@ -7,13 +7,13 @@ use std::sync::Arc;
 
 /// The differences between dialects that a graph needs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Rules {
+pub struct NameRules {
     pub(crate) ignore_column_case: bool,
     pub(crate) ignore_table_case: bool,
     pub(crate) views_hold_objects: bool,
 }
 
-impl From<&Naming> for Rules {
+impl From<&Naming> for NameRules {
     fn from(
         &Naming {
             ignore_column_case,
@@ -30,7 +30,7 @@ impl From<&Naming> for Rules {
     }
 }
 
-impl Rules {
+impl NameRules {
     pub(crate) fn naming(self) -> Naming {
         let Self {
             ignore_column_case,

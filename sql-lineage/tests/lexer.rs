@@ -1,7 +1,7 @@
 //! Our lexer against sqlparser's, token by token, on every fixture line that sqlparser's can read.
 
 use dialect_common::Dialect;
-use dialect_common::lex::{Kind, Lexer};
+use dialect_common::lex::{Lexer, TokenKind};
 use sql_lineage::SqlFile;
 use sqlparser::tokenizer::{Token, Tokenizer};
 
@@ -30,13 +30,13 @@ fn compare(folder: &str, dialect: &dyn Dialect) -> usize {
             .into_iter()
             .filter(|token| !matches!(token.token, Token::Whitespace(_)));
         let class = |token: &Token| match token {
-            Token::Word(word) if word.quote_style.is_some() => Kind::QuotedName,
-            Token::Word(word) if word.value.starts_with('@') => Kind::Variable,
-            Token::Word(_) => Kind::Word,
-            Token::Number(..) => Kind::Number,
-            Token::Placeholder(_) => Kind::Parameter,
-            _ if token.to_string().ends_with(['\'', '"', '$']) => Kind::String,
-            _ => Kind::Symbol,
+            Token::Word(word) if word.quote_style.is_some() => TokenKind::QuotedName,
+            Token::Word(word) if word.value.starts_with('@') => TokenKind::Variable,
+            Token::Word(_) => TokenKind::Word,
+            Token::Number(..) => TokenKind::Number,
+            Token::Placeholder(_) => TokenKind::Parameter,
+            _ if token.to_string().ends_with(['\'', '"', '$']) => TokenKind::String,
+            _ => TokenKind::Symbol,
         };
         let expected: Vec<_> = stock
             .map(|token| {

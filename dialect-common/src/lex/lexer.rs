@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use memchr::{memchr, memchr2, memmem};
 
-use super::{Flaw, Kind, Lexical};
+use super::{Flaw, Lexical, TokenKind};
 
 /// Comments for servers from this version on are inert: `/*!999999 ... */` is how dumps hide text.
 const FIRST_FUTURE_VERSION: u32 = 99_999;
@@ -36,7 +36,7 @@ enum OpenComment {
 }
 
 impl Iterator for Lexer<'_> {
-    type Item = (Kind, Range<usize>);
+    type Item = (TokenKind, Range<usize>);
 
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
@@ -45,9 +45,9 @@ impl Iterator for Lexer<'_> {
             let start = self.at;
             let kind = match *self.bytes.get(start)? {
                 b'(' | b')' | b',' | b';' | b'[' | b']' | b'{' | b'}' | b'\\' => {
-                    self.take(1, Kind::Symbol)
+                    self.take(1, TokenKind::Symbol)
                 }
-                b'\'' => self.quoted(Kind::String, self.rules.backslash_escapes),
+                b'\'' => self.quoted(TokenKind::String, self.rules.backslash_escapes),
                 b'0'..=b'9' => self.number(),
                 b'a'..=b'z' | b'A'..=b'Z' | b'_' => self.word(),
                 byte => match self.other(byte) {
@@ -55,7 +55,7 @@ impl Iterator for Lexer<'_> {
                     None => continue,
                 },
             };
-            if matches!(kind, Kind::Word | Kind::QuotedName) {
+            if matches!(kind, TokenKind::Word | TokenKind::QuotedName) {
                 self.name_end = Some(self.at);
             }
             return Some((kind, start..self.at));
@@ -91,7 +91,7 @@ impl<'a> Lexer<'a> {
     }
 
     /// The token that starts with `byte`, or `None` after skipping a comment.
-    fn other(&mut self, byte: u8) -> Option<Kind> {
+    fn other(&mut self, byte: u8) -> Option<TokenKind> {
         let rules = self.rules;
         Some(match (byte, self.peek(1)) {
             (b'-', b'-') if !rules.dash_comment_needs_space || self.peek(2) <= b' ' => {
@@ -103,13 +103,13 @@ impl<'a> Lexer<'a> {
                 self.at += 2;
                 return (std::mem::replace(&mut self.comment, OpenComment::None)
                     == OpenComment::Hint)
-                    .then_some(Kind::Symbol);
+                    .then_some(TokenKind::Symbol);
             }
             (b'"', _) if !rules.double_quotes_name => {
-                self.quoted(Kind::String, rules.backslash_escapes)
+                self.quoted(TokenKind::String, rules.backslash_escapes)
             }
-            (b'"', _) => self.quoted(Kind::QuotedName, false),
-            (b'`', _) if rules.backquotes => self.quoted(Kind::QuotedName, false),
+            (b'"', _) => self.quoted(TokenKind::QuotedName, false),
+            (b'`', _) if rules.backquotes => self.quoted(TokenKind::QuotedName, false),
             (b'.', b'0'..=b'9')
                 if !(rules.digits_start_names && self.name_end == Some(self.at)) =>
             {
@@ -117,12 +117,12 @@ impl<'a> Lexer<'a> {
             }
             (b'.', _) => {
                 self.qualifier_end = (self.name_end == Some(self.at)).then_some(self.at + 1);
-                self.take(1, Kind::Symbol)
+                self.take(1, TokenKind::Symbol)
             }
             (b'$', _) if rules.dollar_quotes => self.dollar(),
             (b'@', _) if !rules.custom_operators => self.variable(),
-            (b'?', _) if !rules.custom_operators => self.take(1, Kind::Parameter),
-            (0, _) => self.take(1, Kind::Invalid(Flaw::Nul)),
+            (b'?', _) if !rules.custom_operators => self.take(1, TokenKind::Parameter),
+            (0, _) => self.take(1, TokenKind::Invalid(Flaw::Nul)),
             // Files that were joined with `cat` have a BOM in the middle.
             _ if self.text[self.at..].starts_with('\u{feff}') => {
                 self.at += '\u{feff}'.len_utf8();
@@ -134,43 +134,43 @@ impl<'a> Lexer<'a> {
             }
             (b'$' | 0x80.., _) => self.word(),
             (b':', _) => self.fixed_operator(),
-            (b'`', _) => self.take(1, Kind::Invalid(Flaw::StrayCharacter)),
-            _ if !is_operator_byte(byte) => self.take(1, Kind::Invalid(Flaw::StrayCharacter)),
+            (b'`', _) => self.take(1, TokenKind::Invalid(Flaw::StrayCharacter)),
+            _ if !is_operator_byte(byte) => self.take(1, TokenKind::Invalid(Flaw::StrayCharacter)),
             _ if rules.custom_operators => self.custom_operator(),
             _ => self.fixed_operator(),
         })
     }
 
-    fn word(&mut self) -> Kind {
+    fn word(&mut self) -> TokenKind {
         let start = self.at;
         self.skip_while(is_word_byte);
         let word = &self.bytes[start..self.at];
         match (word, self.peek(0)) {
             ([b'e' | b'E'], b'\'') if self.rules.dollar_quotes => self.escape_string(),
-            ([b'n' | b'N'], b'\'') => self.quoted(Kind::String, self.rules.backslash_escapes),
-            ([b'x' | b'X' | b'b' | b'B'], b'\'') => self.quoted(Kind::String, false),
+            ([b'n' | b'N'], b'\'') => self.quoted(TokenKind::String, self.rules.backslash_escapes),
+            ([b'x' | b'X' | b'b' | b'B'], b'\'') => self.quoted(TokenKind::String, false),
             ([b'u' | b'U'], b'&')
                 if self.rules.dollar_quotes && matches!(self.peek(1), b'\'' | b'"') =>
             {
                 self.at += 1;
                 self.quoted(
                     if self.peek(0) == b'"' {
-                        Kind::QuotedName
+                        TokenKind::QuotedName
                     } else {
-                        Kind::String
+                        TokenKind::String
                     },
                     false,
                 )
             }
-            _ if word.is_ascii() => Kind::Word,
+            _ if word.is_ascii() => TokenKind::Word,
             _ => self.text[start..self.at]
                 .chars()
                 .find_map(flaw_in_word)
-                .map_or(Kind::Word, Kind::Invalid),
+                .map_or(TokenKind::Word, TokenKind::Invalid),
         }
     }
 
-    fn number(&mut self) -> Kind {
+    fn number(&mut self) -> TokenKind {
         let (start, names) = (self.at, self.rules.digits_start_names);
         if names && self.qualifier_end == Some(start) && self.peek(0) != b'.' {
             return self.word();
@@ -197,18 +197,18 @@ impl<'a> Lexer<'a> {
             if self.peek(0) | 0x20 == b'e' && self.peek(1 + sign).is_ascii_digit() {
                 self.at += 1 + sign;
                 self.skip_while(is_digit);
-                return Kind::Number;
+                return TokenKind::Number;
             }
         }
         if names && is_word_byte(self.peek(0)) && !self.bytes[start..self.at].contains(&b'.') {
             self.at = start;
             return self.word();
         }
-        Kind::Number
+        TokenKind::Number
     }
 
     /// Reads from an opening quote to its closing one. A doubled quote stands for itself.
-    fn quoted(&mut self, kind: Kind, backslash_escapes: bool) -> Kind {
+    fn quoted(&mut self, kind: TokenKind, backslash_escapes: bool) -> TokenKind {
         let (start, quote) = (self.at, self.peek(0));
         self.at += 1;
         loop {
@@ -219,7 +219,7 @@ impl<'a> Lexer<'a> {
                 memchr(quote, rest)
             };
             let Some(offset) = found else {
-                return self.unclosed(if kind == Kind::String {
+                return self.unclosed(if kind == TokenKind::String {
                     Flaw::OpenString
                 } else {
                     Flaw::OpenName
@@ -231,19 +231,19 @@ impl<'a> Lexer<'a> {
             }
             self.at += 1;
         }
-        let is_garbled = kind == Kind::QuotedName
+        let is_garbled = kind == TokenKind::QuotedName
             && self.text[start..self.at].contains(char::REPLACEMENT_CHARACTER);
         if is_garbled {
-            Kind::Invalid(Flaw::Undecodable)
+            TokenKind::Invalid(Flaw::Undecodable)
         } else {
             kind
         }
     }
 
     /// A string on the next line continues an `E'...'`, with its escapes.
-    fn escape_string(&mut self) -> Kind {
+    fn escape_string(&mut self) -> TokenKind {
         loop {
-            let kind = self.quoted(Kind::String, true);
+            let kind = self.quoted(TokenKind::String, true);
             let rest = &self.bytes[self.at..];
             let gap = rest.len() - rest.trim_ascii_start().len();
             if self.peek(gap) != b'\'' || !rest[..gap].contains(&b'\n') {
@@ -253,47 +253,50 @@ impl<'a> Lexer<'a> {
         }
     }
 
-    fn dollar(&mut self) -> Kind {
+    fn dollar(&mut self) -> TokenKind {
         let start = self.at;
         self.at += 1;
         if self.peek(0).is_ascii_digit() {
             self.skip_while(|byte| byte.is_ascii_digit());
-            return Kind::Parameter;
+            return TokenKind::Parameter;
         }
         self.skip_while(|byte| byte != b'$' && is_word_byte(byte));
         if self.peek(0) != b'$' {
-            return Kind::Invalid(Flaw::StrayCharacter);
+            return TokenKind::Invalid(Flaw::StrayCharacter);
         }
         self.at += 1;
         let tag = &self.bytes[start..self.at];
         match memmem::find(&self.bytes[self.at..], tag) {
-            Some(offset) => self.take(offset + tag.len(), Kind::String),
+            Some(offset) => self.take(offset + tag.len(), TokenKind::String),
             None => self.unclosed(Flaw::OpenString),
         }
     }
 
-    fn variable(&mut self) -> Kind {
+    fn variable(&mut self) -> TokenKind {
         self.at += if self.peek(1) == b'@' { 2 } else { 1 };
         self.skip_while(|byte| byte == b'.' || is_word_byte(byte));
         // `@'a b'` and `@@global.`a``, but not `@a'alias'`.
         if matches!(self.bytes[self.at - 1], b'@' | b'.')
             && matches!(self.peek(0), b'\'' | b'"' | b'`')
         {
-            return self.quoted(Kind::Variable, false);
+            return self.quoted(TokenKind::Variable, false);
         }
-        Kind::Variable
+        TokenKind::Variable
     }
 
-    fn fixed_operator(&mut self) -> Kind {
+    fn fixed_operator(&mut self) -> TokenKind {
         let rest = &self.bytes[self.at..];
         let operator = OPERATORS
             .iter()
             .find(|operator| rest.starts_with(operator.as_bytes()));
-        self.take(operator.map_or(1, |operator| operator.len()), Kind::Symbol)
+        self.take(
+            operator.map_or(1, |operator| operator.len()),
+            TokenKind::Symbol,
+        )
     }
 
     /// The longest run of operator characters, less what starts a comment or a signed number: `a<-1`, `a+/*c*/b`.
-    fn custom_operator(&mut self) -> Kind {
+    fn custom_operator(&mut self) -> TokenKind {
         /// PostgreSQL's limit, which also keeps a long run of signs from being scanned once for each.
         const LONGEST: usize = 63;
         let starts_comment = |length: usize| {
@@ -321,10 +324,10 @@ impl<'a> Lexer<'a> {
                 operator = rest;
             }
         }
-        self.take(operator.len(), Kind::Symbol)
+        self.take(operator.len(), TokenKind::Symbol)
     }
 
-    fn comment(&mut self) -> Option<Kind> {
+    fn comment(&mut self) -> Option<TokenKind> {
         let body = &self.bytes[self.at + 2..];
         match (body, self.rules.live_hint) {
             ([b'!', rest @ ..], _) if self.rules.versioned_comments => {
@@ -346,7 +349,7 @@ impl<'a> Lexer<'a> {
                     .is_some_and(|start| start.eq_ignore_ascii_case(word.as_bytes())) =>
             {
                 self.comment = OpenComment::Hint;
-                return Some(self.take(3, Kind::Symbol));
+                return Some(self.take(3, TokenKind::Symbol));
             }
             _ => {}
         }
@@ -369,17 +372,17 @@ impl<'a> Lexer<'a> {
         None
     }
 
-    fn skip_line(&mut self) -> Option<Kind> {
+    fn skip_line(&mut self) -> Option<TokenKind> {
         self.at = line_end(self.bytes, self.at);
         None
     }
 
-    fn unclosed(&mut self, flaw: Flaw) -> Kind {
+    fn unclosed(&mut self, flaw: Flaw) -> TokenKind {
         self.at = self.bytes.len();
-        Kind::Invalid(flaw)
+        TokenKind::Invalid(flaw)
     }
 
-    fn take(&mut self, length: usize, kind: Kind) -> Kind {
+    fn take(&mut self, length: usize, kind: TokenKind) -> TokenKind {
         self.at += length;
         kind
     }

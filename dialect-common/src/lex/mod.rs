@@ -15,14 +15,14 @@ pub use tokens::sqlparser_token;
 /// A token: its kind and its bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Lexeme {
-    pub kind: Kind,
+    pub kind: TokenKind,
     pub start: u32,
     pub end: u32,
 }
 
 impl Lexeme {
     /// The token at `range` of a statement, which is known to be within the limits.
-    pub(crate) fn new(kind: Kind, range: Range<usize>) -> Self {
+    pub(crate) fn new(kind: TokenKind, range: Range<usize>) -> Self {
         Self {
             kind,
             start: range.start as u32,
@@ -38,7 +38,7 @@ impl Lexeme {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum TokenKind {
     /// A keyword or an unquoted name.
     Word,
     QuotedName,

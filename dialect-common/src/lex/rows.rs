@@ -2,7 +2,7 @@
 
 use memchr::{memchr, memchr2};
 
-use super::{Kind, Lexeme};
+use super::{Lexeme, TokenKind};
 
 /// The first words of the statements that hold data.
 pub(crate) const INSERTS: &[&str] = &["insert", "replace"];
@@ -23,23 +23,23 @@ pub(super) struct Rows {
 
 impl Rows {
     #[inline]
-    pub fn see(&mut self, kind: Kind, text: &[u8], lexemes: &mut Vec<Lexeme>) {
+    pub fn see(&mut self, kind: TokenKind, text: &[u8], lexemes: &mut Vec<Lexeme>) {
         let is = |words: &[&str]| {
             words
                 .iter()
                 .any(|word| text.eq_ignore_ascii_case(word.as_bytes()))
         };
         match (kind, text, self.depth) {
-            (Kind::Number | Kind::String | Kind::Parameter, _, 1..) => {}
-            (Kind::Symbol, b",", depth) => self.width += usize::from(depth == 1),
-            (Kind::Symbol, b"(" | b"[", 0) => {
+            (TokenKind::Number | TokenKind::String | TokenKind::Parameter, _, 1..) => {}
+            (TokenKind::Symbol, b",", depth) => self.width += usize::from(depth == 1),
+            (TokenKind::Symbol, b"(" | b"[", 0) => {
                 (self.depth, self.row, self.is_constant, self.width) =
                     (1, lexemes.len() - 1, text == b"(", 1)
             }
-            (Kind::Symbol, b"(" | b"[", _) => {
+            (TokenKind::Symbol, b"(" | b"[", _) => {
                 (self.depth, self.is_constant) = (self.depth + 1, false)
             }
-            (Kind::Symbol, b")", 1) => {
+            (TokenKind::Symbol, b")", 1) => {
                 self.depth = 0;
                 let follows_comma = lexemes[self.row - 1].end - lexemes[self.row - 1].start == 1;
                 if self.in_values
@@ -50,7 +50,7 @@ impl Rows {
                     lexemes.truncate(self.row - 1);
                 }
             }
-            (Kind::Symbol, b")" | b"]", 1..) => self.depth -= 1,
+            (TokenKind::Symbol, b")" | b"]", 1..) => self.depth -= 1,
             (_, _, 0) => {
                 (self.in_values, self.last_width) = (
                     is(&["values", "value"]) || (self.in_values && is(&["row"])),

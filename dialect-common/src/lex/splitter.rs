@@ -6,7 +6,7 @@ use memchr::{memchr_iter, memmem};
 
 use super::lexer::line_end;
 use super::rows::{INSERTS, Rows};
-use super::{Client, Flaw, Kind, Lexeme, Lexer, Lexical};
+use super::{Client, Flaw, Lexeme, Lexer, Lexical, TokenKind};
 
 /// After this many quotes or comments that never close, the next takes the rest of the script, since each
 /// costs a scan to its end.
@@ -122,19 +122,19 @@ impl Splitter {
                 break next;
             }
             match (kind, text.as_bytes()[range.start]) {
-                (Kind::Symbol, b';') if !blocks.hold_open(&scan, self.delimiter.is_some()) => {
+                (TokenKind::Symbol, b';') if !blocks.hold_open(&scan, self.delimiter.is_some()) => {
                     break range.end;
                 }
-                (Kind::Symbol, b'\\') => match scan.backslash(range.start) {
+                (TokenKind::Symbol, b'\\') => match scan.backslash(range.start) {
                     (next, true) => break next,
                     (next, false) => lexer.seek(next),
                 },
-                (Kind::Invalid(Flaw::OpenString | Flaw::OpenName | Flaw::OpenComment), _) => {
+                (TokenKind::Invalid(Flaw::OpenString | Flaw::OpenName | Flaw::OpenComment), _) => {
                     let end = is_last.then(|| self.recover(text, range.start))?;
                     scan.push(kind, range.start..end);
                     break end;
                 }
-                (Kind::Word, _)
+                (TokenKind::Word, _)
                     if scan.lexemes.is_empty() && scan.rules.client == Client::Mysql =>
                 {
                     match self.mysql_command(&mut scan, range.clone()) {
@@ -142,7 +142,7 @@ impl Splitter {
                         None => scan.push(kind, range),
                     }
                 }
-                (Kind::Symbol, b')') if scan.rows.is_insert => {
+                (TokenKind::Symbol, b')') if scan.rows.is_insert => {
                     scan.push(kind, range);
                     scan.end += scan
                         .rows
@@ -160,11 +160,14 @@ impl Splitter {
     fn ends_at_delimiter(
         &self,
         scan: &mut Scan,
-        kind: Kind,
+        kind: TokenKind,
         range: &Range<usize>,
     ) -> Option<usize> {
         let delimiter = self.delimiter.as_ref()?.as_bytes();
-        let last_start = if matches!(kind, Kind::Word | Kind::Variable | Kind::Symbol) {
+        let last_start = if matches!(
+            kind,
+            TokenKind::Word | TokenKind::Variable | TokenKind::Symbol
+        ) {
             range.end - 1
         } else {
             range.start
@@ -253,7 +256,7 @@ struct Scan<'a> {
 
 impl Scan<'_> {
     #[inline]
-    fn push(&mut self, kind: Kind, range: Range<usize>) {
+    fn push(&mut self, kind: TokenKind, range: Range<usize>) {
         if self.lexemes.is_empty() {
             self.start = range.start;
             self.lexemes
@@ -291,9 +294,9 @@ impl Scan<'_> {
     fn push_command(&mut self, name: Range<usize>, line_end: usize) {
         let rest = &self.text[name.end..line_end];
         let start = line_end - rest.trim_start().len();
-        self.push(Kind::Command, name);
+        self.push(TokenKind::Command, name);
         if start < line_end {
-            self.push(Kind::Command, start..start + rest.trim().len());
+            self.push(TokenKind::Command, start..start + rest.trim().len());
         }
     }
 
@@ -316,7 +319,7 @@ impl Scan<'_> {
             "\\;" => return (name.end, true),
             "\\g" | "\\G" if !is_psql => return (name.end, true),
             _ if !is_psql && !self.lexemes.is_empty() => {
-                self.push(Kind::Invalid(Flaw::StrayCharacter), at..at + 1);
+                self.push(TokenKind::Invalid(Flaw::StrayCharacter), at..at + 1);
                 return (at + 1, false);
             }
             _ => {}
@@ -332,7 +335,7 @@ impl Scan<'_> {
         }
         match self.text[name.clone()].to_ascii_lowercase().as_str() {
             // It runs the statement's result as SQL, which the dialect must hear of.
-            "\\gexec" => self.push(Kind::Command, name),
+            "\\gexec" => self.push(TokenKind::Command, name),
             "\\g" | "\\gx" | "\\gset" | "\\gdesc" | "\\crosstabview" | "\\watch" | "\\parse" => {}
             "\\bind" if !self.lexemes.is_empty() => {
                 return (end, self.text[at..end].contains("\\g"));

@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 use sqlparser::keywords::{ALL_KEYWORDS, ALL_KEYWORDS_INDEX, Keyword};
 use sqlparser::tokenizer::{Token, Word};
 
-use super::Kind;
+use super::TokenKind;
 
 /// sqlparser would read the subquery after these itself. Without their keyword, `ANY (...)` is an operand.
 const QUANTIFIERS: [Keyword; 3] = [Keyword::ANY, Keyword::ALL, Keyword::SOME];
@@ -24,7 +24,7 @@ static KEYWORDS: LazyLock<HashMap<String, Keyword>> = LazyLock::new(|| {
 /// The token for a lexeme whose text in lower case is `lower`.
 ///
 /// Names and literals carry no text: the hooks read them from the source, so copying them would be waste.
-pub fn sqlparser_token(kind: Kind, lower: &str) -> Token {
+pub fn sqlparser_token(kind: TokenKind, lower: &str) -> Token {
     let word = |keyword| {
         Token::Word(Word {
             value: String::new(),
@@ -33,13 +33,15 @@ pub fn sqlparser_token(kind: Kind, lower: &str) -> Token {
         })
     };
     match kind {
-        Kind::Word => word(KEYWORDS.get(lower).copied().unwrap_or(Keyword::NoKeyword)),
-        Kind::QuotedName | Kind::Variable => word(Keyword::NoKeyword),
-        Kind::String => Token::SingleQuotedString(String::new()),
-        Kind::Number => Token::Number(String::new(), false),
-        Kind::Parameter | Kind::Command | Kind::Invalid(_) => Token::Placeholder(String::new()),
-        Kind::End => Token::EOF,
-        Kind::Symbol => match lower {
+        TokenKind::Word => word(KEYWORDS.get(lower).copied().unwrap_or(Keyword::NoKeyword)),
+        TokenKind::QuotedName | TokenKind::Variable => word(Keyword::NoKeyword),
+        TokenKind::String => Token::SingleQuotedString(String::new()),
+        TokenKind::Number => Token::Number(String::new(), false),
+        TokenKind::Parameter | TokenKind::Command | TokenKind::Invalid(_) => {
+            Token::Placeholder(String::new())
+        }
+        TokenKind::End => Token::EOF,
+        TokenKind::Symbol => match lower {
             "," => Token::Comma,
             "(" => Token::LParen,
             ")" => Token::RParen,

@@ -1,9 +1,9 @@
 //! ALTER TABLE, and the ALTER of views and materialized views that shares its actions.
 
-use super::{Parsed, Reader};
+use super::{Parsed, Parser};
 use crate::syntax::{Alter, AlterAction, Ident, Spanned};
 
-impl Reader<'_, '_> {
+impl Parser<'_, '_> {
     /// `[IF EXISTS] [ONLY] name`.
     pub fn alter_head(&mut self) -> Parsed<Alter> {
         self.eat_all("if exists");

@@ -3,8 +3,8 @@
 use sqlparser::dialect::Precedence;
 
 use super::Follows::{self, Nothing, Type, Value};
-use super::{Parsed, Phrases, Reader};
-use crate::lex::Kind;
+use super::{Parsed, Parser, Phrases};
+use crate::lex::TokenKind;
 use crate::syntax::{Call, Callee, Expr, Name, Subquery, Window};
 
 /// The keywords in one function's arguments.
@@ -107,7 +107,7 @@ fn standard_syntax(name: &str) -> &'static CallSyntax {
     }
 }
 
-impl Reader<'_, '_> {
+impl Parser<'_, '_> {
     /// The call of `name`, from its opening parenthesis on.
     pub fn call(&mut self, name: Name) -> Parsed<Expr> {
         let word = if name.parts == 1 {
@@ -139,7 +139,7 @@ impl Reader<'_, '_> {
         }
         self.trailing_options(syntax, &mut call.args)?;
         self.close()?;
-        if self.kind() == Kind::Word {
+        if self.kind() == TokenKind::Word {
             self.call_suffixes(&mut call)?;
         }
         Ok(Expr::Call(Box::new(call)))
@@ -147,7 +147,7 @@ impl Reader<'_, '_> {
 
     /// The arguments up to a closing parenthesis or a keyword that `syntax` does not have.
     pub(super) fn arguments(&mut self, syntax: &CallSyntax, args: &mut Vec<Expr>) -> Parsed<()> {
-        let mut has_first = syntax.starts_with_unit && self.kind() != Kind::Symbol;
+        let mut has_first = syntax.starts_with_unit && self.kind() != TokenKind::Symbol;
         if has_first {
             self.advance();
         }
@@ -221,7 +221,7 @@ impl Reader<'_, '_> {
         if self.peek() == "variadic" && self.dialect().is_reserved("variadic") {
             self.advance();
         }
-        if matches!(self.kind(), Kind::Word | Kind::QuotedName)
+        if matches!(self.kind(), TokenKind::Word | TokenKind::QuotedName)
             && matches!(self.ahead(1), "=>" | ":=")
         {
             self.advance_to(self.place() + 2);
@@ -267,7 +267,7 @@ impl Reader<'_, '_> {
     }
 
     fn sort_expressions(&mut self) -> Parsed<Vec<Expr>> {
-        self.list(|reader| Ok(reader.sort_key()?.expr))
+        self.list(|parser| Ok(parser.sort_key()?.expr))
     }
 
     fn frame_bound(&mut self, offsets: &mut Vec<Expr>) -> Parsed<()> {

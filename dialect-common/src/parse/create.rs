@@ -3,8 +3,8 @@
 use lineage_core::result::ObjectKind;
 
 use super::Follows::{Group, Name, Nothing, Value};
-use super::{Parsed, Phrases, Reader};
-use crate::lex::Kind;
+use super::{Parsed, Parser, Phrases};
+use crate::lex::TokenKind;
 use crate::syntax::{ColumnDef, Create, Element, ForeignKey, Ident, Position, Spanned};
 
 /// Every word after a column's type must be known, or a missing comma would silently lose the next column.
@@ -36,7 +36,7 @@ const COLUMN_ATTRIBUTES: Phrases = &[
     ("enforced", Nothing),
 ];
 
-impl Reader<'_, '_> {
+impl Parser<'_, '_> {
     /// `[IF NOT EXISTS] name`, after the keywords that say what is created.
     pub fn create_head(&mut self, object: ObjectKind, temporary: bool) -> Parsed<Create> {
         let if_not_exists = self.eat_all("if not exists");
@@ -74,7 +74,7 @@ impl Reader<'_, '_> {
                 }
                 "with" => {
                     self.ahead(1) == "recursive"
-                        || (self.kind_ahead(1) != Kind::Symbol
+                        || (self.kind_ahead(1) != TokenKind::Symbol
                             && matches!(self.ahead(2), "as" | "("))
                 }
                 "values" => self.ahead(1) == "row",
@@ -205,7 +205,7 @@ impl Reader<'_, '_> {
     fn eat_column_aggregate(&mut self) -> bool {
         let aggregates = self.grammar().column_aggregates;
         let is_state =
-            !aggregates.is_empty() && self.ahead(1) == "(" && self.kind_ahead(2) == Kind::Word;
+            !aggregates.is_empty() && self.ahead(1) == "(" && self.kind_ahead(2) == TokenKind::Word;
         if is_state {
             self.advance();
             self.skip();
@@ -235,10 +235,10 @@ impl Reader<'_, '_> {
     }
 
     fn key_columns(&mut self) -> Parsed<Vec<Ident>> {
-        let column = |reader: &mut Self| {
-            let _ = !matches!(reader.ahead(1), "," | ")") && reader.eat("period");
-            let name = reader.label()?;
-            reader.skip_until(&[","]).map(|()| name)
+        let column = |parser: &mut Self| {
+            let _ = !matches!(parser.ahead(1), "," | ")") && parser.eat("period");
+            let name = parser.label()?;
+            parser.skip_until(&[","]).map(|()| name)
         };
         if self.peek() == "(" {
             self.group(column)

@@ -1,12 +1,12 @@
 //! INSERT, UPDATE, DELETE and MERGE.
 
-use super::{Parsed, Reader};
+use super::{Parsed, Parser};
 use crate::syntax::{
     Assignee, Assignment, Delete, Expr, Insert, InsertRows, Merge, MergeAction, MergeClause,
     MergeSides, Name, Query, Returning, Search, Spanned, TableRef, Update,
 };
 
-impl Reader<'_, '_> {
+impl Parser<'_, '_> {
     pub(super) fn insert(&mut self) -> Parsed<Insert> {
         let start = self.advance();
         let hints = self.dialect().options_after("insert", self)?;
@@ -168,7 +168,7 @@ impl Reader<'_, '_> {
     /// The rest of an UPDATE or DELETE, whose other tables follow `keyword`.
     fn search(&mut self, hints: Vec<Expr>, tables: Vec<TableRef>, keyword: &str) -> Parsed<Search> {
         let others = self
-            .after(keyword, |reader| reader.list(Self::table_ref))?
+            .after(keyword, |parser| parser.list(Self::table_ref))?
             .unwrap_or_default();
         let filter = match self.after("where current of", Self::ident)? {
             Some(_cursor) => None,
@@ -200,18 +200,18 @@ impl Reader<'_, '_> {
     }
 
     fn returning(&mut self) -> Parsed<Option<Returning>> {
-        self.after("returning", |reader| {
-            let rename = |reader: &mut Self| {
-                let keyword = reader.label()?;
-                reader.expect("as")?;
-                Ok((keyword, reader.ident()?))
+        self.after("returning", |parser| {
+            let rename = |parser: &mut Self| {
+                let keyword = parser.label()?;
+                parser.expect("as")?;
+                Ok((keyword, parser.ident()?))
             };
-            let renames = reader
-                .after("with", |reader| reader.group(rename))?
+            let renames = parser
+                .after("with", |parser| parser.group(rename))?
                 .unwrap_or_default();
             Ok(Returning {
                 renames,
-                items: reader.list(Self::item)?,
+                items: parser.list(Self::item)?,
             })
         })
     }

@@ -1,14 +1,14 @@
 //! Expressions: the operands and operators that sqlparser's loop calls back for, and AND and OR above it.
 
-use lineage_core::span::Place;
+use lineage_core::span::TokenIndex;
 use sqlparser::ast;
 use sqlparser::dialect::{Dialect as _, Precedence};
 
-use super::{Hooks, Parsed, Reader};
-use crate::lex::Kind;
+use super::{Hooks, Parsed, Parser};
+use crate::lex::TokenKind;
 use crate::syntax::{Call, Callee, Expr, Name, Spanned, Subquery};
 
-impl Reader<'_, '_> {
+impl Parser<'_, '_> {
     pub fn spanned(&mut self) -> Parsed<Spanned> {
         let start = self.place();
         Ok(Spanned {
@@ -46,17 +46,17 @@ impl Reader<'_, '_> {
             return Ok(first);
         }
         self.hooks.read_ahead.set(Some(first));
-        self.stock(|parser| parser.parse_subexpr(precedence))
+        self.stock(|stock| stock.parse_subexpr(precedence))
     }
 
     /// `[a, b]`, whose elements may be arrays too.
     pub fn array(&mut self) -> Parsed<Expr> {
         self.expect("[")?;
-        let element = |reader: &mut Self| {
-            if reader.peek() == "[" {
-                reader.nested(|inner| inner.postfixed(Self::array))
+        let element = |parser: &mut Self| {
+            if parser.peek() == "[" {
+                parser.nested(|inner| inner.postfixed(Self::array))
             } else {
-                reader.expr()
+                parser.expr()
             }
         };
         let elements = if self.peek() == "]" {
@@ -72,7 +72,7 @@ impl Reader<'_, '_> {
     pub fn interval_of_expression(&mut self) -> Parsed<Expr> {
         self.advance();
         let value = self.expr()?;
-        if self.kind() != Kind::Word {
+        if self.kind() != TokenKind::Word {
             return self.expected("a unit of time");
         }
         self.advance();
@@ -93,12 +93,12 @@ impl Reader<'_, '_> {
 
     /// What sqlparser's loop takes for an operand.
     pub(super) fn operand(&mut self) -> Parsed<Expr> {
-        self.nested(|reader| reader.postfixed(Self::primary))
+        self.nested(|parser| parser.postfixed(Self::primary))
     }
 
     /// An operator that sqlparser lacks or would read a subquery or a type for. `None` leaves it to sqlparser.
     pub(super) fn own_infix(&mut self, left: &ast::Expr, precedence: u8) -> Parsed<Option<Expr>> {
-        let right = |reader: &mut Self| reader.stock(|parser| parser.parse_subexpr(precedence));
+        let right = |parser: &mut Self| parser.stock(|stock| stock.parse_subexpr(precedence));
         if let Some(operator) = self.dialect().operator(self.source(), self.place()) {
             let mut operands = vec![self.lower(left)?];
             self.advance_to(self.place() + operator.words);
@@ -126,7 +126,7 @@ impl Reader<'_, '_> {
                 ("in", _) => {
                     self.advance_to(word + 1);
                     let operand = self.lower(left)?;
-                    self.nested(|reader| reader.in_list(operand, negated))?
+                    self.nested(|parser| parser.in_list(operand, negated))?
                 }
                 // sqlparser passes over a NULL here.
                 ("regexp" | "rlike", "null") => {
@@ -145,11 +145,11 @@ impl Reader<'_, '_> {
     }
 
     fn conjunction(&mut self) -> Parsed<Expr> {
-        let conjunct = |reader: &mut Self| {
-            let start = reader.place();
-            reader.tighter_than(Precedence::And).map(|expr| Spanned {
+        let conjunct = |parser: &mut Self| {
+            let start = parser.place();
+            parser.tighter_than(Precedence::And).map(|expr| Spanned {
                 expr,
-                tokens: reader.since(start),
+                tokens: parser.since(start),
             })
         };
         let first = conjunct(self)?;
@@ -180,9 +180,9 @@ impl Reader<'_, '_> {
         }
         let mut operands = vec![operand];
         self.expect("(")?;
-        self.list(|reader| {
+        self.list(|parser| {
             operands
-                .extend(Some(reader.expr()?).filter(|value| !matches!(value, Expr::Literal(_))));
+                .extend(Some(parser.expr()?).filter(|value| !matches!(value, Expr::Literal(_))));
             Ok(())
         })?;
         self.close()?;
@@ -217,19 +217,19 @@ impl Reader<'_, '_> {
 
     fn primary(&mut self) -> Parsed<Expr> {
         match self.kind() {
-            Kind::Number => return Ok(Expr::Literal(self.advance())),
-            Kind::String => return Ok(self.string_literal()),
+            TokenKind::Number => return Ok(Expr::Literal(self.advance())),
+            TokenKind::String => return Ok(self.string_literal()),
             _ => {}
         }
         if let Some(own) = self.dialect().operand(self)? {
             return Ok(own);
         }
         match self.kind() {
-            Kind::Word => self.word_operand(),
-            Kind::QuotedName => self.name_or_call(),
-            Kind::Symbol => self.symbol_operand(),
-            Kind::Parameter => self.constant(1),
-            Kind::Variable => {
+            TokenKind::Word => self.word_operand(),
+            TokenKind::QuotedName => self.name_or_call(),
+            TokenKind::Symbol => self.symbol_operand(),
+            TokenKind::Parameter => self.constant(1),
+            TokenKind::Variable => {
                 let variable = self.advance();
                 Ok(if self.eat(":=") {
                     Expr::Assign(variable, Box::new(self.expr()?))
@@ -250,8 +250,8 @@ impl Reader<'_, '_> {
     /// Strings that follow each other are one.
     pub fn string_literal(&mut self) -> Expr {
         let first = self.advance();
-        while (self.kind() == Kind::String && self.grammar().joins_strings)
-            || (self.peek() == "uescape" && self.kind_ahead(1) == Kind::String)
+        while (self.kind() == TokenKind::String && self.grammar().joins_strings)
+            || (self.peek() == "uescape" && self.kind_ahead(1) == TokenKind::String)
         {
             self.advance();
         }
@@ -276,9 +276,9 @@ impl Reader<'_, '_> {
             }
             // A driver's or a client's placeholder.
             "?" => self.constant(1),
-            ":" if self.kind_ahead(1) == Kind::QuotedName => self.name().map(Expr::Name),
+            ":" if self.kind_ahead(1) == TokenKind::QuotedName => self.name().map(Expr::Name),
             ":" if self.source().is_adjacent(self.place() + 1)
-                && self.kind_ahead(1) != Kind::Symbol =>
+                && self.kind_ahead(1) != TokenKind::Symbol =>
             {
                 self.constant(2)
             }
@@ -301,7 +301,7 @@ impl Reader<'_, '_> {
             ("default", _) if next != "(" => self.constant(1),
             ("case", _) => {
                 self.advance();
-                self.stock(|parser| parser.parse_case_expr())
+                self.stock(|stock| stock.parse_case_expr())
             }
             ("not", _) => {
                 self.advance();
@@ -367,12 +367,12 @@ impl Reader<'_, '_> {
 
 impl Hooks {
     /// Whether the token at `place` would make what stands before it part of a larger expression.
-    pub(super) fn continues_expression(&self, place: Place) -> bool {
+    pub(super) fn continues_expression(&self, place: TokenIndex) -> bool {
         matches!(self.source().word(place), "." | "[") || self.precedence_at(place).is_some()
     }
 
     /// `SELECT a is, b like FROM t`: with no operand after it, a word names the item.
-    fn is_label(&self, place: Place) -> bool {
+    fn is_label(&self, place: TokenIndex) -> bool {
         matches!(self.source().word(place + 1), "," | "from")
             && self.dialect.is_bare_label(self.source().word(place))
     }
@@ -380,10 +380,10 @@ impl Hooks {
     /// The precedence of the operator at `place`, if there is one.
     ///
     /// sqlparser's own table has the words of all its dialects, and would take the alias in `SELECT a div` for one.
-    pub(super) fn precedence_at(&self, place: Place) -> Option<Precedence> {
+    pub(super) fn precedence_at(&self, place: TokenIndex) -> Option<Precedence> {
         let source = self.source();
         match source.kind(place) {
-            Kind::Symbol => match source.word(place) {
+            TokenKind::Symbol => match source.word(place) {
                 "," | ")" | "(" | "]" | "[" | "}" | "{" | ":" | ";" | "." | "=>" | ":=" | "*/"
                 | "/*+" | "!" => None,
                 "=" | "<" | ">" | "<=" | ">=" | "<>" | "!=" | "<=>" => Some(Precedence::Eq),
@@ -394,8 +394,8 @@ impl Hooks {
                 "&&" if self.grammar.logical_symbols => Some(Precedence::And),
                 _ => Some(Precedence::PgOther),
             },
-            Kind::Word if self.is_label(place) => None,
-            Kind::Word => {
+            TokenKind::Word if self.is_label(place) => None,
+            TokenKind::Word => {
                 if let Some(operator) = self.dialect.operator(source, place) {
                     return Some(operator.precedence);
                 }

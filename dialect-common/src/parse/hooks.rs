@@ -7,14 +7,14 @@ use std::fmt;
 use lineage_core::diagnostics::Category;
 use sqlparser::ast;
 use sqlparser::dialect::{Dialect as SqlparserDialect, Precedence};
-use sqlparser::parser::{Parser, ParserError};
+use sqlparser::parser::{Parser as StockParser, ParserError};
 use sqlparser::tokenizer::{Location, Span, TokenWithSpan};
 
-use super::{Parsed, Reader};
+use super::{Parsed, Parser};
 use crate::Dialect;
 use crate::dialect::Grammar;
-use crate::lex::{Kind, sqlparser_token};
-use crate::source::{Refusal, Source};
+use crate::lex::{TokenKind, sqlparser_token};
+use crate::source::{ParseError, Source};
 use crate::syntax::{Destination, Expr};
 
 /// What the parsers of one statement share. Hooks take `&self`, so what changes is in cells.
@@ -31,7 +31,7 @@ pub(crate) struct Hooks {
     /// The first operand of an expression, if it was read before sqlparser came to ask for it.
     pub(super) read_ahead: Cell<Option<Expr>>,
     /// sqlparser's errors cannot hold ours.
-    failure: RefCell<Option<Box<Refusal>>>,
+    failure: RefCell<Option<Box<ParseError>>>,
     /// The INTO of the statement's query, which can stand in any of its parentheses or arms.
     pub(super) destination: RefCell<Option<Destination>>,
 }
@@ -67,7 +67,7 @@ impl Hooks {
     }
 
     /// Runs `parse` with a reader at the first token.
-    pub fn read<T>(&self, parse: impl FnOnce(&mut Reader) -> T) -> T {
+    pub fn read<T>(&self, parse: impl FnOnce(&mut Parser) -> T) -> T {
         let token = |place| {
             // A token's line is its place, so that sqlparser's errors say where they are.
             let location = Location::new(u64::from(place) + 1, 1);
@@ -77,12 +77,12 @@ impl Hooks {
             )
         };
         let tokens = (0..self.source.end()).map(token).collect();
-        // `Reader::nested` keeps the depth, for sqlparser's part of the recursion too.
-        let mut parser = Parser::new(self)
+        // `Parser::nested` keeps the depth, for sqlparser's part of the recursion too.
+        let mut stock_parser = StockParser::new(self)
             .with_recursion_limit(usize::MAX)
             .with_tokens_with_locations(tokens);
-        parse(&mut Reader {
-            parser: &mut parser,
+        parse(&mut Parser {
+            stock_parser: &mut stock_parser,
             hooks: self,
         })
     }
@@ -118,14 +118,14 @@ impl Hooks {
     }
 }
 
-impl Reader<'_, '_> {
+impl Parser<'_, '_> {
     /// Runs one of sqlparser's expression parsers, and brings its tree or its error into our form.
     pub(super) fn stock(
         &mut self,
-        parse: impl FnOnce(&mut Parser) -> Result<ast::Expr, ParserError>,
+        parse: impl FnOnce(&mut StockParser) -> Result<ast::Expr, ParserError>,
     ) -> Parsed<Expr> {
         let outer_operands = self.hooks.operands.borrow().len();
-        let error = match parse(self.parser) {
+        let error = match parse(self.stock_parser) {
             Ok(tree) => {
                 let expr = self.lower(&tree);
                 self.hooks.operands.borrow_mut().truncate(outer_operands);
@@ -147,7 +147,7 @@ impl Reader<'_, '_> {
             wanted.map_or("an expression", |(wanted, _)| wanted)
         );
         let place = line.map_or(self.source().end(), |line| line - 1);
-        Err(Box::new(Refusal {
+        Err(Box::new(ParseError {
             category: Category::ParseError,
             message,
             place,
@@ -173,11 +173,14 @@ impl SqlparserDialect for Hooks {
         self.prec_value(Precedence::And)
     }
 
-    fn parse_prefix(&self, parser: &mut Parser) -> Option<Result<ast::Expr, ParserError>> {
+    fn parse_prefix(
+        &self,
+        stock_parser: &mut StockParser,
+    ) -> Option<Result<ast::Expr, ParserError>> {
         Some(self.hand_over(self.read_ahead.take().map_or_else(
             || {
-                Reader {
-                    parser,
+                Parser {
+                    stock_parser,
                     hooks: self,
                 }
                 .operand()
@@ -188,25 +191,25 @@ impl SqlparserDialect for Hooks {
 
     fn parse_infix(
         &self,
-        parser: &mut Parser,
+        stock_parser: &mut StockParser,
         left: &ast::Expr,
         precedence: u8,
     ) -> Option<Result<ast::Expr, ParserError>> {
-        let mut reader = Reader {
-            parser,
+        let mut parser = Parser {
+            stock_parser,
             hooks: self,
         };
-        if reader.kind() == Kind::Symbol && reader.peek() != "::" {
+        if parser.kind() == TokenKind::Symbol && parser.peek() != "::" {
             return None;
         }
-        reader
+        parser
             .own_infix(left, precedence)
             .transpose()
             .map(|parsed| self.hand_over(parsed))
     }
 
-    fn get_next_precedence(&self, parser: &Parser) -> Option<Result<u8, ParserError>> {
-        Some(Ok(self.precedence_value(parser.index() as u32)))
+    fn get_next_precedence(&self, stock_parser: &StockParser) -> Option<Result<u8, ParserError>> {
+        Some(Ok(self.precedence_value(stock_parser.index() as u32)))
     }
 }
 

@@ -3,11 +3,11 @@
 use lineage_core::diagnostics::Category;
 use sqlparser::ast::{self, BinaryOperator, Expr as Stock};
 
-use super::{Parsed, Reader};
+use super::{Parsed, Parser};
 use crate::stack;
 use crate::syntax::{Case, Expr};
 
-impl Reader<'_, '_> {
+impl Parser<'_, '_> {
     pub(super) fn lower(&self, tree: &Stock) -> Parsed<Expr> {
         if let Stock::Value(placeholder) = tree {
             return Ok(self.hooks.take_operand(placeholder));

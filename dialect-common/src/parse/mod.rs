@@ -10,12 +10,12 @@ mod dml;
 mod expr;
 mod hooks;
 mod lower;
+mod parser;
 mod query;
-mod reader;
 mod select;
 mod table;
 mod types;
 
 pub use call::{CallSyntax, JSON_OPTIONS};
 pub(crate) use hooks::Hooks;
-pub use reader::{Follows, Parsed, Phrases, Reader};
+pub use parser::{Follows, Parsed, Parser, Phrases};

@@ -4,13 +4,13 @@ use std::rc::Rc;
 
 use lineage_core::result::Op;
 
-use super::{Parsed, Reader};
-use crate::lex::Kind;
+use super::{Parsed, Parser};
+use crate::lex::TokenKind;
 use crate::syntax::{
-    Arm, Body, Cte, Destination, Query, Select, Spanned, Tail, Traversal, ValuesRow, With,
+    Arm, Body, Cte, Destination, OrderAndLimit, Query, Select, Spanned, Traversal, ValuesRow, With,
 };
 
-impl Reader<'_, '_> {
+impl Parser<'_, '_> {
     /// Whether a query, or a statement that changes rows, starts here.
     pub fn is_at_statement(&self) -> bool {
         matches!(
@@ -21,28 +21,28 @@ impl Reader<'_, '_> {
 
     /// A query, or a statement that changes rows.
     pub fn statement(&mut self) -> Parsed<Query> {
-        self.nested(|reader| {
-            let (with, place) = (reader.with()?, reader.place());
-            let body = match reader.peek() {
-                "insert" | "replace" => Body::Insert(Box::new(reader.insert()?)),
-                "update" => Body::Update(Box::new(reader.update()?)),
-                "delete" => Body::Delete(Box::new(reader.delete()?)),
-                "merge" => Body::Merge(Box::new(reader.merge()?)),
-                _ => return reader.query_after(with),
+        self.nested(|parser| {
+            let (with, place) = (parser.with()?, parser.place());
+            let body = match parser.peek() {
+                "insert" | "replace" => Body::Insert(Box::new(parser.insert()?)),
+                "update" => Body::Update(Box::new(parser.update()?)),
+                "delete" => Body::Delete(Box::new(parser.delete()?)),
+                "merge" => Body::Merge(Box::new(parser.merge()?)),
+                _ => return parser.query_after(with),
             };
             Ok(Query {
                 with,
                 body,
-                tail: Tail::default(),
+                tail: OrderAndLimit::default(),
                 place,
             })
         })
     }
 
     pub fn query(&mut self) -> Parsed<Query> {
-        self.nested(|reader| {
-            let with = reader.with()?;
-            reader.query_after(with)
+        self.nested(|parser| {
+            let with = parser.with()?;
+            parser.query_after(with)
         })
     }
 
@@ -76,8 +76,8 @@ impl Reader<'_, '_> {
     }
 
     /// ORDER BY, LIMIT, OFFSET, FETCH, locking and INTO, which servers take in various orders.
-    pub(super) fn tail(&mut self) -> Parsed<Tail> {
-        let mut tail = Tail::default();
+    pub(super) fn tail(&mut self) -> Parsed<OrderAndLimit> {
+        let mut tail = OrderAndLimit::default();
         loop {
             match (self.peek(), self.ahead(1)) {
                 ("order", _) if tail.is_empty() => {
@@ -115,11 +115,11 @@ impl Reader<'_, '_> {
 
     /// The rows after VALUES.
     pub(super) fn values_rows(&mut self) -> Parsed<Body> {
-        let row = |reader: &mut Self| {
-            reader.eat("row");
+        let row = |parser: &mut Self| {
+            parser.eat("row");
             Ok(ValuesRow {
-                place: reader.place(),
-                values: reader.group(Self::spanned)?,
+                place: parser.place(),
+                values: parser.group(Self::spanned)?,
             })
         };
         self.list(row).map(Body::Values)
@@ -133,7 +133,7 @@ impl Reader<'_, '_> {
             Body::Nested(inner)
                 if inner.tail.is_empty() && (with.is_none() || inner.with.is_none()) =>
             {
-                let tail = Tail {
+                let tail = OrderAndLimit {
                     skips_locked: tail.skips_locked.or(inner.tail.skips_locked),
                     ..tail
                 };
@@ -155,11 +155,11 @@ impl Reader<'_, '_> {
 
     /// UNION and EXCEPT or, which binds tighter, INTERSECT.
     fn set_operation(&mut self, is_intersect: bool) -> Parsed<Body> {
-        let operand = |reader: &mut Self| {
+        let operand = |parser: &mut Self| {
             if is_intersect {
-                reader.simple_query()
+                parser.simple_query()
             } else {
-                reader.set_operation(true)
+                parser.set_operation(true)
             }
         };
         let first = operand(self)?;
@@ -208,7 +208,7 @@ impl Reader<'_, '_> {
         let is_recursive = self.ahead(1) != "as" && self.eat("recursive");
         Ok(Some(With {
             is_recursive,
-            ctes: self.list(|reader| reader.cte().map(Rc::new))?,
+            ctes: self.list(|parser| parser.cte().map(Rc::new))?,
         }))
     }
 
@@ -262,7 +262,7 @@ impl Reader<'_, '_> {
 
     fn fetch(&mut self) -> Parsed<Spanned> {
         self.advance_to(self.place() + 2);
-        let has_count = self.kind() != Kind::Word || !matches!(self.peek(), "row" | "rows");
+        let has_count = self.kind() != TokenKind::Word || !matches!(self.peek(), "row" | "rows");
         let count = if has_count {
             self.spanned()?
         } else {
@@ -278,7 +278,7 @@ impl Reader<'_, '_> {
         Ok(count)
     }
 
-    fn locking(&mut self, tail: &mut Tail) -> Parsed<()> {
+    fn locking(&mut self, tail: &mut OrderAndLimit) -> Parsed<()> {
         self.advance();
         if !["update", "share", "no key update", "key share", "read only"]
             .iter()
@@ -286,7 +286,7 @@ impl Reader<'_, '_> {
         {
             return self.expected("UPDATE or SHARE");
         }
-        self.after("of", |reader| reader.list(Self::name))?;
+        self.after("of", |parser| parser.list(Self::name))?;
         self.eat("nowait");
         let place = self.place();
         tail.skips_locked = self

@@ -1,10 +1,10 @@
 //! One SELECT, from its list to its last clause before ORDER BY.
 
-use super::{Parsed, Reader};
-use crate::lex::Kind;
+use super::{Parsed, Parser};
+use crate::lex::TokenKind;
 use crate::syntax::{Distinct, Expr, GroupBy, Ident, Item, Name, Select, Spanned};
 
-impl Reader<'_, '_> {
+impl Parser<'_, '_> {
     pub(super) fn select(&mut self) -> Parsed<Box<Select>> {
         self.advance();
         let mut select = Box::new(Select {
@@ -35,10 +35,10 @@ impl Reader<'_, '_> {
         select.group_by = self.after("group by", Self::group_by)?;
         select.having = self.after("having", Self::spanned)?;
         if self.eat("window") {
-            select.windows = self.list(|reader| {
-                let name = reader.ident()?;
-                reader.expect("as")?;
-                Ok((name, reader.window()?))
+            select.windows = self.list(|parser| {
+                let name = parser.ident()?;
+                parser.expect("as")?;
+                Ok((name, parser.window()?))
             })?;
         }
         select.qualify = self.after("qualify", Self::spanned)?;
@@ -77,15 +77,15 @@ impl Reader<'_, '_> {
     pub fn item_alias(&mut self) -> Parsed<Option<Ident>> {
         let has_as = self.eat("as");
         match self.kind() {
-            Kind::String if !self.grammar().any_type_leads_literal => Ok(Some(self.advance())),
-            Kind::Word
+            TokenKind::String if !self.grammar().any_type_leads_literal => Ok(Some(self.advance())),
+            TokenKind::Word
                 if !has_as
                     && (!self.dialect().is_bare_label(self.peek())
                         || self.dialect().starts_clause(self)) =>
             {
                 Ok(None)
             }
-            Kind::Word | Kind::QuotedName => self.label().map(Some),
+            TokenKind::Word | TokenKind::QuotedName => self.label().map(Some),
             _ if has_as => self.expected("a name"),
             _ => Ok(None),
         }
@@ -98,7 +98,7 @@ impl Reader<'_, '_> {
         }
         self.eat("distinct");
         let (start, mut keys, mut has_sets) = (self.place(), Vec::new(), false);
-        self.list(|reader| reader.grouping_element(&mut keys, &mut has_sets))?;
+        self.list(|parser| parser.grouping_element(&mut keys, &mut has_sets))?;
         has_sets |= self.eat_all("with rollup") || self.eat_all("with cube");
         Ok(GroupBy::Keys(keys, has_sets.then(|| self.since(start))))
     }
@@ -116,7 +116,7 @@ impl Reader<'_, '_> {
             keys.push(self.sort_key()?);
             return Ok(());
         }
-        self.nested(|reader| reader.group(|element| element.grouping_element(keys, has_sets)))?;
+        self.nested(|parser| parser.group(|element| element.grouping_element(keys, has_sets)))?;
         self.eat_any(&["asc", "desc"]);
         Ok(())
     }

@@ -1,10 +1,10 @@
 //! The items of FROM, and the joins between them.
 
 use lineage_core::join::Kept;
-use lineage_core::span::Place;
+use lineage_core::span::TokenIndex;
 
-use super::{CallSyntax, Follows, JSON_OPTIONS, Parsed, Phrases, Reader};
-use crate::lex::Kind;
+use super::{CallSyntax, Follows, JSON_OPTIONS, Parsed, Parser, Phrases};
+use crate::lex::TokenKind;
 use crate::syntax::{
     Alias, DocumentTable, Expr, Ident, Join, JoinCondition, Name, Shows, Spanned, TableFunction,
     TableKind, TableRef,
@@ -21,7 +21,7 @@ const XML_OPTIONS: Phrases = &[
     ("null", Follows::Nothing),
 ];
 
-impl Reader<'_, '_> {
+impl Parser<'_, '_> {
     /// A table with the joins that follow it.
     ///
     /// In `a JOIN b JOIN c ON x ON y`, the ON that is left over belongs to the last join that has none, and
@@ -159,7 +159,7 @@ impl Reader<'_, '_> {
             }
             ("(", _) => {
                 let mut tables = self
-                    .nested(|reader| reader.group(Self::table_ref))?
+                    .nested(|parser| parser.group(Self::table_ref))?
                     .into_iter();
                 let Some(first) = tables.next() else {
                     return self.expected("a table");
@@ -173,10 +173,10 @@ impl Reader<'_, '_> {
             ("xmltable", "(") => return self.document_table(XML_OPTIONS),
             ("rows", "from") => {
                 self.advance_to(self.place() + 2);
-                self.group(|reader| {
-                    let function = reader.table_function()?;
-                    let columns = reader
-                        .after("as", |reader| reader.group(Self::typed_ident))?
+                self.group(|parser| {
+                    let function = parser.table_function()?;
+                    let columns = parser
+                        .after("as", |parser| parser.group(Self::typed_ident))?
                         .unwrap_or_default();
                     Ok(TableFunction {
                         columns,
@@ -198,7 +198,8 @@ impl Reader<'_, '_> {
         while self.ahead(after_name) == "." {
             after_name += 2;
         }
-        let is_name = matches!(self.kind(), Kind::Word | Kind::QuotedName) && self.peek() != "only";
+        let is_name =
+            matches!(self.kind(), TokenKind::Word | TokenKind::QuotedName) && self.peek() != "only";
         is_name
             && (self.ahead(after_name) == "("
                 || self.is_at("collation for (")
@@ -213,7 +214,7 @@ impl Reader<'_, '_> {
         self.label()?;
         let mut args = self.group(Self::expr)?;
         args.extend(
-            self.after("repeatable", |reader| reader.group(Self::expr))?
+            self.after("repeatable", |parser| parser.group(Self::expr))?
                 .into_iter()
                 .flatten(),
         );
@@ -253,29 +254,29 @@ impl Reader<'_, '_> {
         self.expect("columns")?;
         let is_parenthesised = self.eat("(");
         let mut nested = Vec::new();
-        self.list(|reader| {
-            if reader.peek() == "nested"
-                && (reader.kind_ahead(1) == Kind::String || reader.ahead(1) == "path")
+        self.list(|parser| {
+            if parser.peek() == "nested"
+                && (parser.kind_ahead(1) == TokenKind::String || parser.ahead(1) == "path")
             {
-                reader.skip_until(&["columns"])?;
-                let into = if reader.grammar().nested_json_columns_last {
+                parser.skip_until(&["columns"])?;
+                let into = if parser.grammar().nested_json_columns_last {
                     &mut nested
                 } else {
                     &mut *columns
                 };
-                return reader.nested(|inner| inner.document_columns(options, into));
+                return parser.nested(|inner| inner.document_columns(options, into));
             }
-            let (name, mut values) = (reader.ident()?, Vec::new());
-            if !reader.eat_all("for ordinality") {
-                reader.data_type()?;
-                reader.after("collate", Self::label)?;
-                while reader.phrase(options, &mut values)? {}
+            let (name, mut values) = (parser.ident()?, Vec::new());
+            if !parser.eat_all("for ordinality") {
+                parser.data_type()?;
+                parser.after("collate", Self::label)?;
+                while parser.phrase(options, &mut values)? {}
             }
             columns.push((
                 name,
                 Spanned {
                     expr: Expr::Operation(values),
-                    tokens: reader.since(name),
+                    tokens: parser.since(name),
                 },
             ));
             Ok(())
@@ -355,7 +356,7 @@ impl Reader<'_, '_> {
         if self.eat("on") {
             return Ok(JoinCondition::On(self.spanned()?));
         }
-        let start: Place = self.advance();
+        let start: TokenIndex = self.advance();
         let (columns, tokens) = (self.group(Self::ident)?, self.since(start));
         Ok(JoinCondition::Using {
             columns,

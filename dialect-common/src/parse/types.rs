@@ -1,12 +1,12 @@
 //! Data types. They name no column, so only their extent matters.
 
-use lineage_core::span::{Place, Tokens};
+use lineage_core::span::{TokenIndex, Tokens};
 
-use super::{Follows, Parsed, Reader};
-use crate::lex::Kind;
+use super::{Follows, Parsed, Parser};
+use crate::lex::TokenKind;
 use crate::syntax::Expr;
 
-impl Reader<'_, '_> {
+impl Parser<'_, '_> {
     pub fn data_type(&mut self) -> Parsed<Tokens> {
         let start = self.place();
         let Some(end) = self.type_end(start) else {
@@ -23,17 +23,19 @@ impl Reader<'_, '_> {
         {
             return None;
         }
-        if self.kind_ahead(1) == Kind::Symbol && !matches!(self.ahead(1), "(" | ".") {
+        if self.kind_ahead(1) == TokenKind::Symbol && !matches!(self.ahead(1), "(" | ".") {
             return None;
         }
         // The statistics of a server show `interval $1` for `interval '1 day'`.
-        let is_value = |&end: &Place| {
-            matches!(self.source().kind(end), Kind::String | Kind::Parameter)
-                || self.source().word(end) == "?" && !self.grammar().any_type_leads_literal
+        let is_value = |&end: &TokenIndex| {
+            matches!(
+                self.source().kind(end),
+                TokenKind::String | TokenKind::Parameter
+            ) || self.source().word(end) == "?" && !self.grammar().any_type_leads_literal
         };
         let end = self.scalar_type_end(start).filter(is_value)?;
         self.advance_to(end);
-        let literal = if self.kind() == Kind::String {
+        let literal = if self.kind() == TokenKind::String {
             self.string_literal()
         } else {
             self.constant(1).ok()?
@@ -45,7 +47,7 @@ impl Reader<'_, '_> {
     }
 
     /// Where the type that starts at `start` ends.
-    pub fn type_end(&self, start: Place) -> Option<Place> {
+    pub fn type_end(&self, start: TokenIndex) -> Option<TokenIndex> {
         let source = self.source();
         let mut end = self.scalar_type_end(start)?;
         if self.grammar().generic_types
@@ -72,9 +74,9 @@ impl Reader<'_, '_> {
         }
     }
 
-    fn scalar_type_end(&self, start: Place) -> Option<Place> {
+    fn scalar_type_end(&self, start: TokenIndex) -> Option<TokenIndex> {
         let source = self.source();
-        if !matches!(source.kind(start), Kind::Word | Kind::QuotedName) {
+        if !matches!(source.kind(start), TokenKind::Word | TokenKind::QuotedName) {
             return None;
         }
         let name = start
@@ -84,7 +86,10 @@ impl Reader<'_, '_> {
             );
         let mut end = name + 1;
         while source.word(end) == "."
-            && matches!(source.kind(end + 1), Kind::Word | Kind::QuotedName)
+            && matches!(
+                source.kind(end + 1),
+                TokenKind::Word | TokenKind::QuotedName
+            )
         {
             end += 2;
         }
@@ -115,7 +120,7 @@ impl Reader<'_, '_> {
     }
 
     /// Where `DAY TO SECOND(3)` ends.
-    fn interval_fields_end(&self, start: Place) -> Place {
+    fn interval_fields_end(&self, start: TokenIndex) -> TokenIndex {
         let source = self.source();
         let is_field = |place| {
             matches!(
@@ -139,7 +144,7 @@ impl Reader<'_, '_> {
     }
 
     /// Where the angle brackets of `MAP<INT, ARRAY<INT>>` end.
-    fn angles_end(&self, open: Place) -> Option<Place> {
+    fn angles_end(&self, open: TokenIndex) -> Option<TokenIndex> {
         let (source, mut place, mut depth) = (self.source(), open, 0);
         loop {
             depth += match source.word(place) {

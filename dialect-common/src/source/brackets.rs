@@ -2,17 +2,17 @@
 
 use lineage_core::diagnostics::Category;
 use lineage_core::limits::Limits;
-use lineage_core::span::Place;
+use lineage_core::span::TokenIndex;
 
 use super::Source;
-use crate::lex::{Kind, Lexeme};
+use crate::lex::{Lexeme, TokenKind};
 
 /// A refused statement is still read this far, to learn which relation its DDL would have changed.
-const HEAD: Place = 32;
+const HEAD: TokenIndex = 32;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Group {
-    close: Place,
+    close: TokenIndex,
     holds_query: bool,
 }
 
@@ -25,15 +25,15 @@ pub(crate) struct Measure {
 
 /// Why a statement is not analysed.
 #[derive(Debug)]
-pub struct Refusal {
+pub struct ParseError {
     pub category: Category,
     pub message: String,
-    pub place: Place,
+    pub place: TokenIndex,
 }
 
 /// An open bracket, with the chain that it interrupts.
 struct Open {
-    place: Place,
+    place: TokenIndex,
     chain: usize,
     /// The longest finished chain under this level, which a tree may hang from the end of the current one.
     deepest: usize,
@@ -41,7 +41,7 @@ struct Open {
 
 impl Source {
     /// Whether the brackets that start at `open` hold a list.
-    pub fn has_comma(&self, open: Place) -> bool {
+    pub fn has_comma(&self, open: TokenIndex) -> bool {
         !self.holds_query(open)
             && self
                 .outside_brackets(open + 1)
@@ -50,7 +50,7 @@ impl Source {
     }
 
     /// Leaves only the first tokens before `place`, with no group that reaches past them.
-    pub(crate) fn keep_head(&mut self, place: Place) -> Vec<Lexeme> {
+    pub(crate) fn keep_head(&mut self, place: TokenIndex) -> Vec<Lexeme> {
         let kept = place.min(HEAD).min(self.end());
         self.groups = vec![
             Group {
@@ -68,32 +68,32 @@ impl Source {
     }
 
     /// The place of the bracket that closes the one at `open`.
-    pub fn closing(&self, open: Place) -> Place {
+    pub fn closing(&self, open: TokenIndex) -> TokenIndex {
         self.groups
             .get(open as usize)
             .map_or(open, |group| group.close.max(open))
     }
 
     /// The places from `first` on, less what each opening bracket on the way holds. They go on past the end.
-    pub fn outside_brackets(&self, first: Place) -> impl Iterator<Item = Place> {
+    pub fn outside_brackets(&self, first: TokenIndex) -> impl Iterator<Item = TokenIndex> {
         std::iter::successors(Some(first), |&place| Some(self.closing(place) + 1))
     }
 
     /// Whether the token at `place` opens a parenthesised query, as in `((SELECT 1) UNION SELECT 2)`.
-    pub fn holds_query(&self, place: Place) -> bool {
+    pub fn holds_query(&self, place: TokenIndex) -> bool {
         self.groups
             .get(place as usize)
             .is_some_and(|group| group.holds_query)
     }
 
     /// Pairs the brackets and measures the statement.
-    pub(crate) fn measure(&mut self, limits: &Limits) -> Result<Measure, Refusal> {
-        let exceeded = |limit: &str, value: usize, what: &str, place| Refusal {
+    pub(crate) fn measure(&mut self, limits: &Limits) -> Result<Measure, ParseError> {
+        let exceeded = |limit: &str, value: usize, what: &str, place| ParseError {
             category: Category::LimitExceeded,
             message: format!("the statement has more than {value} {what}, the limit `{limit}`"),
             place,
         };
-        let invalid = |message: &str, place| Refusal {
+        let invalid = |message: &str, place| ParseError {
             category: Category::ParseError,
             message: message.into(),
             place,
@@ -108,7 +108,7 @@ impl Source {
         for place in 0..self.end() {
             chain += 1;
             match (self.kind(place), self.word(place)) {
-                (Kind::Invalid(flaw), _) => return Err(invalid(flaw.message(), place)),
+                (TokenKind::Invalid(flaw), _) => return Err(invalid(flaw.message(), place)),
                 // Kinds of bracket need not match here: StarRocks writes a range as `[("1"), ("5"))`.
                 (_, "(" | "[" | "{") => {
                     open.push(Open {
@@ -157,7 +157,7 @@ impl Source {
         }
     }
 
-    fn opens_query(&self, open: Place) -> bool {
+    fn opens_query(&self, open: TokenIndex) -> bool {
         let first = open + 1;
         self.word(open) == "("
             && match self.word(first) {

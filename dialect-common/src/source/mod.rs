@@ -8,18 +8,18 @@ mod unquote;
 
 use std::borrow::Cow;
 
-use lineage_core::span::{Place, Span, Tokens};
+use lineage_core::span::{Span, TokenIndex, Tokens};
 use smallvec::SmallVec;
 
 pub(crate) use brackets::Measure;
-pub use brackets::Refusal;
+pub use brackets::ParseError;
 use unquote::unquote;
 
 use crate::Rules;
-use crate::lex::{Kind, Lexeme, Lexer, Lexical};
+use crate::lex::{Lexeme, Lexer, Lexical, TokenKind};
 use crate::syntax::Name;
 
-/// A statement, as tokens that are addressed by their [`Place`].
+/// A statement, as tokens that are addressed by their [`TokenIndex`].
 #[derive(Debug)]
 pub struct Source {
     /// The statement, then the values of the client variables in it.
@@ -60,34 +60,34 @@ impl Source {
     }
 
     /// The number of tokens, which is also the place of the statement's end.
-    pub fn end(&self) -> Place {
-        self.lexemes.len() as Place
+    pub fn end(&self) -> TokenIndex {
+        self.lexemes.len() as TokenIndex
     }
 
     #[inline]
-    pub fn kind(&self, place: Place) -> Kind {
+    pub fn kind(&self, place: TokenIndex) -> TokenKind {
         self.lexemes
             .get(place as usize)
-            .map_or(Kind::End, |lexeme| lexeme.kind)
+            .map_or(TokenKind::End, |lexeme| lexeme.kind)
     }
 
     /// The token in lower case, or `""` past the end. Quotes are kept, so only a bare word equals a keyword.
     #[inline]
-    pub fn word(&self, place: Place) -> &str {
+    pub fn word(&self, place: TokenIndex) -> &str {
         self.lexemes
             .get(place as usize)
             .map_or("", |lexeme| lexeme.text(&self.lower))
     }
 
     /// The token as it was typed.
-    pub fn typed(&self, place: Place) -> &str {
+    pub fn typed(&self, place: TokenIndex) -> &str {
         self.lexemes
             .get(place as usize)
             .map_or("", |lexeme| lexeme.text(&self.text))
     }
 
     /// Whether nothing stands between this token and the one before.
-    pub fn is_adjacent(&self, place: Place) -> bool {
+    pub fn is_adjacent(&self, place: TokenIndex) -> bool {
         matches!(self.lexemes.get((place as usize).wrapping_sub(1)..=place as usize), Some([before, this]) if before.end == this.start)
     }
 
@@ -108,11 +108,11 @@ impl Source {
 
     /// The value of the identifier at `place`.
     #[inline]
-    pub fn identifier(&self, place: Place) -> Cow<'_, str> {
+    pub fn identifier(&self, place: TokenIndex) -> Cow<'_, str> {
         let folds_to = self.rules.grammar.folds_names_to;
         let name = match self.kind(place) {
-            Kind::Word if folds_to.is_some() => Cow::Borrowed(self.word(place)),
-            Kind::Word | Kind::Number => Cow::Borrowed(self.typed(place)),
+            TokenKind::Word if folds_to.is_some() => Cow::Borrowed(self.word(place)),
+            TokenKind::Word | TokenKind::Number => Cow::Borrowed(self.typed(place)),
             _ => self.string(place),
         };
         match folds_to.filter(|&limit| name.len() > limit) {
@@ -144,8 +144,9 @@ impl Source {
     }
 
     /// The value of the string or quoted name at `place`.
-    pub fn string(&self, place: Place) -> Cow<'_, str> {
-        let backslash_escapes = self.kind(place) == Kind::String && self.lexical.backslash_escapes;
+    pub fn string(&self, place: TokenIndex) -> Cow<'_, str> {
+        let backslash_escapes =
+            self.kind(place) == TokenKind::String && self.lexical.backslash_escapes;
         let escape = (self.word(place + 1) == "uescape")
             .then(|| self.typed(place + 2).chars().nth(1))
             .flatten();
@@ -153,7 +154,7 @@ impl Source {
     }
 
     /// The name of the user variable at `place`, with its `@`, in lower case.
-    pub fn variable(&self, place: Place) -> String {
+    pub fn variable(&self, place: TokenIndex) -> String {
         let name = &self.typed(place)[1..];
         let is_quoted = name.starts_with(['\'', '"', '`']);
         format!(
@@ -173,7 +174,7 @@ impl Source {
     }
 
     /// Where the token at `place` stands in the statement's own text.
-    fn offset(&self, place: Place) -> usize {
+    fn offset(&self, place: TokenIndex) -> usize {
         match self.lexemes.get(place as usize) {
             None => self.length,
             Some(lexeme) if (lexeme.start as usize) < self.length => lexeme.start as usize,
@@ -196,7 +197,7 @@ pub fn dotted_name(text: &str, rules: &'static Rules) -> Option<Vec<String>> {
     let part = |place| {
         let is_name = matches!(
             source.kind(place),
-            Kind::Word | Kind::QuotedName | Kind::String
+            TokenKind::Word | TokenKind::QuotedName | TokenKind::String
         );
         (is_name && matches!(source.word(place + 1), "." | ""))
             .then(|| source.identifier(place).into_owned())

@@ -1,15 +1,15 @@
 //! The text and the places that results show.
 
-use lineage_core::span::{Place, Span, Text, Tokens};
+use lineage_core::span::{Span, Text, TokenIndex, Tokens};
 
 use super::Source;
-use crate::lex::Kind;
+use crate::lex::TokenKind;
 use crate::secrets;
 
 impl Text for Source {
-    fn spans(&self, places: &[Place]) -> Vec<Span> {
+    fn spans(&self, places: &[TokenIndex]) -> Vec<Span> {
         let (mut span, mut reached) = (self.start, 0);
-        let locate = |&place: &Place| {
+        let locate = |&place: &TokenIndex| {
             let offset = self.offset(place).max(reached);
             span = span.after(&self.text[std::mem::replace(&mut reached, offset)..offset]);
             span
@@ -25,8 +25,8 @@ impl Text for Source {
         for place in tokens.start..tokens.end {
             let (kind, word) = (self.kind(place), self.word(place));
             let is_qualified = place > tokens.start && self.word(place - 1) == ".";
-            let is_keyword = kind == Kind::Word && !is_qualified && is_keyword(word);
-            let attaches = kind == Kind::Symbol
+            let is_keyword = kind == TokenKind::Word && !is_qualified && is_keyword(word);
+            let attaches = kind == TokenKind::Symbol
                 && match word {
                     "," | ")" | "]" | "}" | "." | "::" => true,
                     "(" | "[" | "{" => after_operand,
@@ -37,19 +37,20 @@ impl Text for Source {
             }
             let start = out.len();
             match kind {
-                Kind::String => self.write_string(place, out),
-                Kind::QuotedName => self.write_name(place, out),
+                TokenKind::String => self.write_string(place, out),
+                TokenKind::QuotedName => self.write_name(place, out),
                 _ => out.push_str(word),
             }
             if is_keyword {
                 out[start..].make_ascii_uppercase();
             }
-            let is_sign =
-                matches!(word, "-" | "+") && !after_operand && self.kind(place + 1) != Kind::Symbol;
-            is_glued =
-                kind == Kind::Symbol && (is_sign || matches!(word, "(" | "[" | "{" | "." | "::"));
+            let is_sign = matches!(word, "-" | "+")
+                && !after_operand
+                && self.kind(place + 1) != TokenKind::Symbol;
+            is_glued = kind == TokenKind::Symbol
+                && (is_sign || matches!(word, "(" | "[" | "{" | "." | "::"));
             after_operand = match kind {
-                Kind::Symbol => matches!(word, ")" | "]" | "}"),
+                TokenKind::Symbol => matches!(word, ")" | "]" | "}"),
                 _ => {
                     !is_keyword
                         || matches!(
@@ -86,7 +87,7 @@ impl Source {
     }
 
     /// A name that needs no quotes is shown without them, since dumps and formatters add them freely.
-    fn write_name(&self, place: Place, out: &mut String) {
+    fn write_name(&self, place: TokenIndex, out: &mut String) {
         let quoted = if self.rules.naming.ignore_column_case {
             self.word(place)
         } else {
@@ -104,9 +105,9 @@ impl Source {
         });
     }
 
-    fn write_string(&self, place: Place, out: &mut String) {
+    fn write_string(&self, place: TokenIndex, out: &mut String) {
         let is_property =
-            place >= 2 && self.word(place - 1) == "=" && self.kind(place - 2) == Kind::String;
+            place >= 2 && self.word(place - 1) == "=" && self.kind(place - 2) == TokenKind::String;
         if is_property && secrets::is_secret_key(self.word(place - 2)) {
             return out.extend(["'", secrets::MASK, "'"]);
         }

@@ -1,20 +1,20 @@
 //! Signs that a statement hides others, which a missing quote or semicolon has made part of it.
 
 use super::Source;
-use crate::lex::{Flaw, Kind};
-use lineage_core::span::{Place, Tokens};
+use crate::lex::{Flaw, TokenKind};
+use lineage_core::span::{TokenIndex, Tokens};
 
 impl Source {
     /// Whether the statement ends in a quote or comment that is never closed, and so may hide other statements.
     pub(crate) fn has_open_quote(&self) -> bool {
         matches!(
             self.kind(self.end().wrapping_sub(1)),
-            Kind::Invalid(Flaw::OpenString | Flaw::OpenName | Flaw::OpenComment)
+            TokenKind::Invalid(Flaw::OpenString | Flaw::OpenName | Flaw::OpenComment)
         )
     }
 
     /// Where a line starts another statement, in one that is skipped unread: a semicolon is missing there.
-    pub(crate) fn swallowed_statement(&self) -> Option<Place> {
+    pub(crate) fn swallowed_statement(&self) -> Option<TokenIndex> {
         let mut depth = 0;
         (1..self.end()).find(|&place| {
             let word = |ahead| self.word(place + ahead);

@@ -1,7 +1,7 @@
 //! Statements that define relations.
 
 use lineage_core::result::ObjectKind;
-use lineage_core::span::Place;
+use lineage_core::span::TokenIndex;
 
 use super::{Ident, Name, Query, Spanned};
 
@@ -147,7 +147,7 @@ pub enum AlterAction {
         links: bool,
     },
     /// An action that moves rows in a way that is not followed.
-    NotModelled(Place),
+    NotModelled(TokenIndex),
 }
 
 impl AlterAction {

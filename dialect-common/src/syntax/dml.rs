@@ -1,8 +1,8 @@
 //! Statements that change rows.
 
-use lineage_core::span::Place;
+use lineage_core::span::TokenIndex;
 
-use super::{Alias, Expr, Ident, Item, Name, Query, Spanned, TableRef, Tail};
+use super::{Alias, Expr, Ident, Item, Name, OrderAndLimit, Query, Spanned, TableRef};
 
 #[derive(Debug)]
 pub struct Insert {
@@ -62,7 +62,7 @@ pub struct Assignee {
 #[derive(Debug)]
 pub struct Returning {
     /// `WITH (OLD AS o)`: each keyword with its new name.
-    pub renames: Vec<(Place, Ident)>,
+    pub renames: Vec<(TokenIndex, Ident)>,
     pub items: Vec<Item>,
 }
 
@@ -76,7 +76,7 @@ pub struct Search {
     /// FROM or USING.
     pub others: Vec<TableRef>,
     pub filter: Option<Spanned>,
-    pub tail: Tail,
+    pub tail: OrderAndLimit,
     pub returning: Option<Returning>,
 }
 
@@ -107,7 +107,7 @@ pub struct MergeClause {
     pub sees: MergeSides,
     pub condition: Option<Spanned>,
     pub action: MergeAction,
-    pub place: Place,
+    pub place: TokenIndex,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -133,7 +133,7 @@ pub struct Load {
     pub table: Name,
     pub from: LoadSource,
     /// The names of the input's fields: columns or `@variables`. With none, they are the table's columns.
-    pub fields: Option<Vec<Place>>,
+    pub fields: Option<Vec<TokenIndex>>,
     /// Further fields, which the files' paths give.
     pub path_fields: Vec<Ident>,
     /// A field need not be a column of the table.

@@ -1,6 +1,6 @@
 //! Expressions. Operators that only compute on their operands are all one [`Expr::Operation`].
 
-use lineage_core::span::{Place, Tokens};
+use lineage_core::span::{TokenIndex, Tokens};
 
 use super::{Ident, Name, Query};
 
@@ -17,14 +17,14 @@ pub enum Expr {
     #[default]
     Constant,
     /// A number or a string.
-    Literal(Place),
+    Literal(TokenIndex),
     Name(Name),
     /// `t.*`, or with no parts `*`.
     Star(Name),
     /// `@v` or `@@setting`.
-    Variable(Place),
+    Variable(TokenIndex),
     /// `@v := value`.
-    Assign(Place, Box<Expr>),
+    Assign(TokenIndex, Box<Expr>),
     /// `VALUES(c)`.
     Proposed(Name),
     Operation(Vec<Expr>),
@@ -112,7 +112,7 @@ pub enum Callee {
 
 impl Callee {
     /// Where its name is written.
-    pub fn place(self) -> Option<Place> {
+    pub fn place(self) -> Option<TokenIndex> {
         if let Self::Written(name) = self {
             Some(name.first)
         } else {

@@ -5,7 +5,7 @@ mod dml;
 mod expr;
 mod query;
 
-use lineage_core::span::{Place, Tokens};
+use lineage_core::span::{TokenIndex, Tokens};
 
 pub use ddl::*;
 pub use dml::*;
@@ -13,7 +13,7 @@ pub use expr::*;
 pub use query::*;
 
 /// One identifier.
-pub type Ident = Place;
+pub type Ident = TokenIndex;
 
 /// Identifiers with dots between them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,10 +3,10 @@
 use std::fmt::Debug;
 use std::rc::Rc;
 
-use lineage_core::columns::Relation;
+use lineage_core::columns::QueryRelation;
 use lineage_core::join::Kept;
 use lineage_core::result::Op;
-use lineage_core::span::{Place, Tokens};
+use lineage_core::span::{TokenIndex, Tokens};
 
 use super::{Delete, Expr, Ident, Insert, Merge, Name, Spanned, Update, Window};
 use crate::Walker;
@@ -16,8 +16,8 @@ use crate::Walker;
 pub struct Query {
     pub with: Option<With>,
     pub body: Body,
-    pub tail: Tail,
-    pub place: Place,
+    pub tail: OrderAndLimit,
+    pub place: TokenIndex,
 }
 
 impl From<Body> for Query {
@@ -25,7 +25,7 @@ impl From<Body> for Query {
         Self {
             with: None,
             body,
-            tail: Tail::default(),
+            tail: OrderAndLimit::default(),
             place: 0,
         }
     }
@@ -33,15 +33,15 @@ impl From<Body> for Query {
 
 /// ORDER BY, LIMIT, OFFSET and FETCH.
 #[derive(Debug, Default)]
-pub struct Tail {
+pub struct OrderAndLimit {
     /// Each key's tokens include its direction.
     pub order_by: Vec<Spanned>,
     pub limit: Vec<Spanned>,
     /// Where SKIP LOCKED is.
-    pub skips_locked: Option<Place>,
+    pub skips_locked: Option<TokenIndex>,
 }
 
-impl Tail {
+impl OrderAndLimit {
     pub fn is_empty(&self) -> bool {
         self.order_by.is_empty() && self.limit.is_empty()
     }
@@ -63,14 +63,14 @@ pub enum Body {
 #[derive(Debug)]
 pub struct ValuesRow {
     pub values: Vec<Spanned>,
-    pub place: Place,
+    pub place: TokenIndex,
 }
 
 #[derive(Debug)]
 pub struct Arm {
     pub op: Op,
     pub body: Body,
-    pub place: Place,
+    pub place: TokenIndex,
 }
 
 #[derive(Debug)]
@@ -168,7 +168,7 @@ pub enum Destination {
         temporary: bool,
     },
     File(String),
-    Variables(Vec<Place>),
+    Variables(Vec<TokenIndex>),
     /// The query runs, and its rows are thrown away.
     Nowhere,
 }
@@ -178,7 +178,7 @@ pub enum Destination {
 pub struct TableRef {
     pub kind: TableKind,
     pub alias: Alias,
-    pub place: Place,
+    pub place: TokenIndex,
 }
 
 impl TableRef {
@@ -223,7 +223,7 @@ pub enum TableKind {
 
 /// An item of FROM that its dialect walks.
 pub trait OwnTable: Debug {
-    fn walk(&self, walker: &mut Walker) -> Relation;
+    fn walk(&self, walker: &mut Walker) -> QueryRelation;
 }
 
 #[derive(Debug)]
@@ -284,5 +284,5 @@ pub enum JoinCondition {
         alias: Option<Ident>,
         tokens: Tokens,
     },
-    Natural(Place),
+    Natural(TokenIndex),
 }

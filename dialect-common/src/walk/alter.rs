@@ -5,7 +5,7 @@ use lineage_core::columns::Presence;
 use lineage_core::diagnostics::Clause;
 use lineage_core::name::RelationName;
 use lineage_core::result::{Action, ColumnPosition, StatementKind};
-use lineage_core::trace::{Node, Stored};
+use lineage_core::trace::{NodeId, Stored};
 
 use super::Walker;
 use super::stored::Target;
@@ -16,7 +16,7 @@ impl Walker<'_> {
         self.in_clause(Clause::Target);
         let before = self.target(alter.name, None);
         let stored = self.analysis.trace.stored(before.id).clone();
-        self.analysis.write(before.id, [], Node::CONSTANT);
+        self.analysis.write(before.id, [], NodeId::CONSTANT);
         let mut family = vec![stored.clone()];
         family.extend(if alter.only {
             Vec::new()

@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
-use lineage_core::columns::{Column, Relation};
+use lineage_core::columns::{QueryColumn, QueryRelation};
 use lineage_core::diagnostics::{Category, Clause};
 use lineage_core::position::Fit;
 use lineage_core::result::{EdgeKind, Op};
 use lineage_core::scope::{AliasRule, Binding};
-use lineage_core::trace::{Certainty, Input, Node, Step};
+use lineage_core::trace::{Certainty, Input, NodeId, Step};
 
 use super::Walker;
 use super::stored::Target;
@@ -19,12 +19,12 @@ pub(super) struct Assigned {
     /// An index into the targets.
     pub target: usize,
     /// The column, whose value is its leaf.
-    pub column: Column,
-    pub value: Node,
+    pub column: QueryColumn,
+    pub value: NodeId,
 }
 
 impl Assigned {
-    pub fn pair(&self) -> (Node, Node) {
+    pub fn pair(&self) -> (NodeId, NodeId) {
         (self.column.value, self.value)
     }
 }
@@ -49,7 +49,7 @@ impl Walker<'_> {
                     let old = if assignee.is_part {
                         column.value
                     } else {
-                        Node::CONSTANT
+                        NodeId::CONSTANT
                     };
                     let value = self.with_parts(assignee, old, value, certainty);
                     assigned.push(Assigned {
@@ -71,10 +71,10 @@ impl Walker<'_> {
     pub(super) fn with_parts(
         &mut self,
         assignee: &Assignee,
-        old: Node,
-        value: Node,
+        old: NodeId,
+        value: NodeId,
         certainty: Certainty,
-    ) -> Node {
+    ) -> NodeId {
         if !assignee.is_part && certainty == Certainty::Certain {
             return value;
         }
@@ -97,9 +97,9 @@ impl Walker<'_> {
         &mut self,
         returning: Option<&Returning>,
         target: Option<&Target>,
-    ) -> Relation {
+    ) -> QueryRelation {
         let Some((returning, target)) = returning.zip(target) else {
-            return Relation::constant(Vec::new());
+            return QueryRelation::constant(Vec::new());
         };
         self.in_clause(Clause::Returning);
         for keyword in self.rules.resolution.returning_names {
@@ -124,7 +124,7 @@ impl Walker<'_> {
     }
 
     /// One value for each target of `assignment`.
-    fn assigned_values(&mut self, assignment: &Assignment) -> Vec<Node> {
+    fn assigned_values(&mut self, assignment: &Assignment) -> Vec<NodeId> {
         let Assignment {
             targets,
             value,
@@ -134,7 +134,7 @@ impl Walker<'_> {
             Expr::Row(values) if *is_row => self.row_values(values, value),
             Expr::Subquery(Subquery::Scalar, query) if *is_row => {
                 let (relation, step) = (self.query(query), Step::new(Op::Expression, value.tokens));
-                let inputs = |column: Column| {
+                let inputs = |column: QueryColumn| {
                     [
                         Input::new(column.value, EdgeKind::Identity),
                         Input::influences_of(relation.rows),
@@ -142,7 +142,7 @@ impl Walker<'_> {
                 };
                 relation
                     .listed()
-                    .map(|column| Column {
+                    .map(|column| QueryColumn {
                         value: self.analysis.trace.value(Some(step), inputs(column)),
                         ..column
                     })
@@ -151,13 +151,15 @@ impl Walker<'_> {
             Expr::Star(name) if *is_row => self.expand_star(*name),
             _ => return vec![self.value(value); targets.len()],
         };
-        let slots =
-            vec![Column::local(self.analysis.column_label(""), Node::CONSTANT); targets.len()];
+        let slots = vec![
+            QueryColumn::local(self.analysis.column_label(""), NodeId::CONSTANT);
+            targets.len()
+        ];
         self.analysis
             .pair(&slots, &columns, Fit::Exact, value.tokens.start)
     }
 
-    fn row_values(&mut self, values: &[Expr], row: &Spanned) -> Vec<Column> {
+    fn row_values(&mut self, values: &[Expr], row: &Spanned) -> Vec<QueryColumn> {
         let (mut columns, unnamed) = (Vec::new(), self.analysis.column_label(""));
         for value in values {
             if let Expr::Star(name) = value {
@@ -166,7 +168,7 @@ impl Walker<'_> {
             }
             let step =
                 (!matches!(value, Expr::Name(_))).then(|| Step::new(Op::Expression, row.tokens));
-            columns.push(Column::local(
+            columns.push(QueryColumn::local(
                 unnamed,
                 self.computed(step, |walker| walker.gather(value, EdgeKind::Identity)),
             ));
@@ -175,7 +177,11 @@ impl Walker<'_> {
     }
 
     /// The columns that `name` can mean on the left of `=`, each with the index of its target.
-    fn assignee(&mut self, name: Name, targets: &[Target]) -> (Vec<(usize, Column)>, Certainty) {
+    fn assignee(
+        &mut self,
+        name: Name,
+        targets: &[Target],
+    ) -> (Vec<(usize, QueryColumn)>, Certainty) {
         let key = self.label(name.last()).key;
         let mut owners: Vec<usize> = (0..targets.len()).collect();
         if name.parts > 1 && targets.len() > 1 {
@@ -198,7 +204,7 @@ impl Walker<'_> {
             .column(key)
             .filter(|found| owners.len() > 1 && found.candidates.len() == 1)
         {
-            let is_it = |column: &Column| column.value == merged.candidates[0].value;
+            let is_it = |column: &QueryColumn| column.value == merged.candidates[0].value;
             let owner = owners.iter().copied().find(|&index| {
                 targets[index]
                     .relation
@@ -267,14 +273,14 @@ impl Walker<'_> {
         let old = if targets.len() > 1 {
             last.column.value
         } else {
-            Node::CONSTANT
+            NodeId::CONSTANT
         };
         let value = self.analysis.trace.value(
             None,
             [last.value, old].map(|node| Input::new(node, EdgeKind::Identity)),
         );
         let (seen, target) = (
-            Column {
+            QueryColumn {
                 value,
                 ..last.column
             },

@@ -3,7 +3,7 @@
 use lineage_core::diagnostics::Clause;
 use lineage_core::result::{EdgeKind, Op};
 use lineage_core::scope::AliasRule;
-use lineage_core::trace::{Certainty, Input, Node, Step};
+use lineage_core::trace::{Certainty, Input, NodeId, Step};
 
 use super::Walker;
 use crate::dialect::{Function, FunctionClass};
@@ -44,7 +44,7 @@ impl Walker<'_> {
             self.frame().windows.insert(key, node);
             node
         };
-        let nodes: Vec<Node> = windows.iter().map(declare).collect();
+        let nodes: Vec<NodeId> = windows.iter().map(declare).collect();
         for ((name, window), forward) in windows.iter().zip(nodes) {
             if self.is_ordered(window) {
                 let name = self.source.word(*name).into();

@@ -3,11 +3,11 @@
 use hashbrown::HashMap;
 use lineage_core::analysis::Mention;
 use lineage_core::catalog;
-use lineage_core::columns::{Column, Relation};
+use lineage_core::columns::{QueryColumn, QueryRelation};
 use lineage_core::diagnostics::Clause;
 use lineage_core::result::{Action, ObjectKind, StatementKind};
 use lineage_core::symbol::Symbol;
-use lineage_core::trace::{Node, Stored, StoredId};
+use lineage_core::trace::{NodeId, Stored, StoredId};
 
 use super::Walker;
 use crate::syntax::{ColumnDef, Create, Element, Ident, Name, Spanned};
@@ -37,7 +37,7 @@ impl Walker<'_> {
     }
 
     /// Defines the relation of `create`, which `source` fills.
-    pub fn define(&mut self, create: &Create, source: Option<Relation>) {
+    pub fn define(&mut self, create: &Create, source: Option<QueryRelation>) {
         self.in_clause(Clause::Target);
         let stored = self.source.with_parts(create.name, |parts| {
             self.definitions.home(parts, create.temporary)
@@ -58,7 +58,7 @@ impl Walker<'_> {
         let columns = (!layout.has_unknown).then_some(layout.columns);
         self.generate_columns(create, id, columns.as_deref());
         if create.if_not_exists && self.definitions.get(&stored).columns.is_some() {
-            self.analysis.write(id, [], Node::CONSTANT);
+            self.analysis.write(id, [], NodeId::CONSTANT);
         } else {
             self.change(
                 &stored,
@@ -144,7 +144,7 @@ impl Walker<'_> {
     pub(super) fn generate(
         &mut self,
         id: StoredId,
-        table: &[Column],
+        table: &[QueryColumn],
         name: Ident,
         expression: &Spanned,
     ) {
@@ -169,7 +169,7 @@ impl Walker<'_> {
         });
         let name = self.label(name);
         let leaf = self.analysis.trace.column(id, name);
-        self.analysis.write(id, [(leaf, value)], Node::CONSTANT);
+        self.analysis.write(id, [(leaf, value)], NodeId::CONSTANT);
     }
 
     pub(super) fn described(&self, definition: &ColumnDef) -> catalog::Column {
@@ -258,7 +258,7 @@ impl Walker<'_> {
         &mut self,
         create: &Create,
         id: StoredId,
-        source: &Relation,
+        source: &QueryRelation,
         layout: &mut Layout,
     ) {
         let declared: Vec<&ColumnDef> =
@@ -304,7 +304,7 @@ impl Walker<'_> {
         });
     }
 
-    fn mend_names(&mut self, columns: &mut [Column]) {
+    fn mend_names(&mut self, columns: &mut [QueryColumn]) {
         let mut names: Vec<String> = columns
             .iter()
             .map(|column| self.analysis.trace.symbols.get(column.name.shown).into())
@@ -336,10 +336,10 @@ impl Walker<'_> {
                 self.analysis
                     .stored_relation(id, columns, self.rules.naming.system_columns);
             // The columns are new, so naming them is no reference.
-            let table: Vec<Column> = table
+            let table: Vec<QueryColumn> = table
                 .columns
                 .iter()
-                .map(|&column| Column {
+                .map(|&column| QueryColumn {
                     stored: None,
                     ..column
                 })

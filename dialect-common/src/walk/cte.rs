@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use hashbrown::HashMap;
-use lineage_core::columns::{Column, Columns, Presence, Relation};
+use lineage_core::columns::{Presence, QueryColumn, QueryColumns, QueryRelation};
 use lineage_core::diagnostics::Clause;
 use lineage_core::refresh::Growth;
 use lineage_core::result::EdgeKind;
@@ -39,8 +39,8 @@ enum State {
         sees: usize,
     },
     /// Being walked, with stand-ins for its result once its first arm is known.
-    Open(Rc<Cte>, Option<Relation>),
-    Done(Relation),
+    Open(Rc<Cte>, Option<QueryRelation>),
+    Done(QueryRelation),
 }
 
 impl Ctes {
@@ -103,7 +103,7 @@ impl Walker<'_> {
     }
 
     /// The CTE that the table name `ident` means, if there is one.
-    pub(super) fn cte(&mut self, ident: Ident) -> Option<Relation> {
+    pub(super) fn cte(&mut self, ident: Ident) -> Option<QueryRelation> {
         if self.ctes.entries.is_empty() {
             return None;
         }
@@ -124,16 +124,16 @@ impl Walker<'_> {
     }
 
     /// Lets the later arms of a recursive CTE read it, with the columns of its `first` arm.
-    pub(super) fn anchor(&mut self, id: CteId, first: &Relation) {
+    pub(super) fn anchor(&mut self, id: CteId, first: &QueryRelation) {
         let State::Open(cte, None) = self.ctes.entries[id].state.clone() else {
             return;
         };
         let named = self.complete(&cte, first);
         let trace = &mut self.analysis.trace;
-        let mut columns: Vec<Column> = named
+        let mut columns: Vec<QueryColumn> = named
             .columns
             .iter()
-            .map(|&column| Column {
+            .map(|&column| QueryColumn {
                 value: trace.forward(),
                 ..column
             })
@@ -149,7 +149,7 @@ impl Walker<'_> {
             .rev()
             .take(added)
             .for_each(|column| column.presence = Presence::Invisible);
-        let stand_in = Relation {
+        let stand_in = QueryRelation {
             columns: Rc::new(columns.into()),
             rows: trace.forward(),
             population: trace.forward(),
@@ -199,12 +199,12 @@ impl Walker<'_> {
     }
 
     /// `relation` under the CTE's column list, with the columns that SEARCH and CYCLE add.
-    fn complete(&mut self, cte: &Cte, relation: &Relation) -> Relation {
+    fn complete(&mut self, cte: &Cte, relation: &QueryRelation) -> QueryRelation {
         if cte.columns.is_empty() && cte.traversals.is_empty() {
             return relation.clone();
         }
         let clause = std::mem::replace(&mut self.analysis.clause, Clause::With);
-        let mut columns = Columns::from(self.renamed(&relation.columns, &cte.columns));
+        let mut columns = QueryColumns::from(self.renamed(&relation.columns, &cte.columns));
         for traversal in &cte.traversals {
             let value = self.computed(Some(Step::new(traversal.op, traversal.tokens)), |walker| {
                 for &key in &traversal.by {
@@ -217,11 +217,11 @@ impl Walker<'_> {
             columns.extend(
                 self.labels(&traversal.added)
                     .into_iter()
-                    .map(|name| Column::local(name, value)),
+                    .map(|name| QueryColumn::local(name, value)),
             );
         }
         self.in_clause(clause);
-        Relation {
+        QueryRelation {
             columns: Rc::new(columns),
             ..relation.clone()
         }

@@ -1,11 +1,11 @@
 //! Expressions: which columns each holds, and with what kind.
 
-use lineage_core::columns::{Column, Relation};
+use lineage_core::columns::{QueryColumn, QueryRelation};
 use lineage_core::diagnostics::Clause;
 use lineage_core::refresh::Operator;
 use lineage_core::result::{EdgeKind, Op};
-use lineage_core::span::Place;
-use lineage_core::trace::{Input, Node, Step};
+use lineage_core::span::TokenIndex;
+use lineage_core::trace::{Input, NodeId, Step};
 
 use super::Walker;
 use super::growth::Polarity;
@@ -15,10 +15,10 @@ use crate::syntax::{Expr, Ident, Name, Spanned, Subquery};
 
 impl Walker<'_> {
     /// The value of an expression that gives a column. A plain name is that column, with no step.
-    pub fn value(&mut self, value: &Spanned) -> Node {
+    pub fn value(&mut self, value: &Spanned) -> NodeId {
         match value.expr {
             Expr::Name(name) => self.named_value(name, value).value,
-            Expr::Constant | Expr::Literal(_) if !self.analysis.wants_constants => Node::CONSTANT,
+            Expr::Constant | Expr::Literal(_) if !self.analysis.wants_constants => NodeId::CONSTANT,
             // A string that is only an output is text, whatever it says.
             Expr::Literal(_) => {
                 self.computed(Some(Step::new(Op::Expression, value.tokens)), |_| {})
@@ -28,14 +28,14 @@ impl Walker<'_> {
     }
 
     /// The value of an expression, as a step of the construct `op`.
-    pub fn step(&mut self, op: Op, value: &Spanned) -> Node {
+    pub fn step(&mut self, op: Op, value: &Spanned) -> NodeId {
         self.computed(Some(Step::new(op, value.tokens)), |walker| {
             walker.gather(&value.expr, EdgeKind::Identity)
         })
     }
 
     /// The value that `step` computes from what `gather` gathers.
-    pub fn computed(&mut self, step: Option<Step>, gather: impl FnOnce(&mut Self)) -> Node {
+    pub fn computed(&mut self, step: Option<Step>, gather: impl FnOnce(&mut Self)) -> NodeId {
         let (inputs, expansions) = (self.inputs.len(), self.expansions.len());
         gather(self);
         // Rows of VALUES are data, and no part of a model.
@@ -44,7 +44,7 @@ impl Walker<'_> {
             && self.analysis.clause != Clause::Values
             && self.inputs[inputs..]
                 .iter()
-                .all(|input| input.kind.is_none() || input.node == Node::CONSTANT)
+                .all(|input| input.kind.is_none() || input.node == NodeId::CONSTANT)
         {
             let source = self.analysis.constant_source();
             self.take_in(source, EdgeKind::Identity);
@@ -62,7 +62,7 @@ impl Walker<'_> {
     }
 
     /// Adds `node` to the value being computed.
-    pub fn take_in(&mut self, node: Node, kind: EdgeKind) {
+    pub fn take_in(&mut self, node: NodeId, kind: EdgeKind) {
         self.inputs.push(Input::new(node, kind));
     }
 
@@ -72,7 +72,7 @@ impl Walker<'_> {
             Expr::Constant => {}
             Expr::Literal(place) => self.grow_literal(*place),
             Expr::Name(name) => {
-                let (Meaning::Column(Column { value, .. }) | Meaning::Computed(value)) =
+                let (Meaning::Column(QueryColumn { value, .. }) | Meaning::Computed(value)) =
                     self.meaning(*name);
                 self.take_in(value, kind);
             }
@@ -129,16 +129,16 @@ impl Walker<'_> {
     }
 
     /// The column that the expression `value`, which is just `name`, gives.
-    pub(super) fn named_value(&mut self, name: Name, value: &Spanned) -> Column {
+    pub(super) fn named_value(&mut self, name: Name, value: &Spanned) -> QueryColumn {
         let label = self.label(name.last());
         match self.meaning(name) {
-            Meaning::Column(column) => Column {
+            Meaning::Column(column) => QueryColumn {
                 name: label,
                 ..column
             },
             Meaning::Computed(node) => {
                 let step = Step::new(Op::Expression, value.tokens);
-                Column::local(
+                QueryColumn::local(
                     label,
                     self.analysis
                         .trace
@@ -149,7 +149,7 @@ impl Walker<'_> {
     }
 
     /// Assigns `value` to the user variable at `place`.
-    pub fn assign_variable(&mut self, place: Place, value: Node) {
+    pub fn assign_variable(&mut self, place: TokenIndex, value: NodeId) {
         let name = self
             .analysis
             .trace
@@ -249,7 +249,7 @@ impl Walker<'_> {
                 self.scope.expose(
                     parameters
                         .into_iter()
-                        .map(|name| Column::local(name, Node::CONSTANT)),
+                        .map(|name| QueryColumn::local(name, NodeId::CONSTANT)),
                 );
                 self.gather(body, computed);
                 self.scope.pop();
@@ -257,7 +257,7 @@ impl Walker<'_> {
         }
     }
 
-    fn gather_relation(&mut self, relation: &Relation, kind: EdgeKind) {
+    fn gather_relation(&mut self, relation: &QueryRelation, kind: EdgeKind) {
         self.subquery_column = relation.columns.first().map(|column| column.name.shown);
         self.inputs.extend(
             relation

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use lineage_core::columns::{Column, Columns, Presence};
+use lineage_core::columns::{Presence, QueryColumn, QueryColumns};
 use lineage_core::diagnostics::Clause;
 use lineage_core::join::Kept;
 use lineage_core::name::RelationName;
@@ -85,7 +85,7 @@ impl Walker<'_> {
     /// Makes `columns` visible, both bare and under `name`.
     pub(super) fn show(
         &mut self,
-        mut columns: Rc<Columns>,
+        mut columns: Rc<QueryColumns>,
         name: Option<Symbol>,
         stored: Option<RelationName>,
         list: &[Ident],
@@ -107,7 +107,7 @@ impl Walker<'_> {
     }
 
     /// `columns` under the names of a column list, if there is one.
-    pub(super) fn renamed(&mut self, columns: &[Column], list: &[Ident]) -> Vec<Column> {
+    pub(super) fn renamed(&mut self, columns: &[QueryColumn], list: &[Ident]) -> Vec<QueryColumn> {
         let Some(&place) = list.first() else {
             return columns.to_vec();
         };
@@ -193,7 +193,7 @@ impl Walker<'_> {
         self.scope.expose(columns);
     }
 
-    fn merged(&mut self, join: &Join, sides: [Columns; 2]) -> Vec<Column> {
+    fn merged(&mut self, join: &Join, sides: [QueryColumns; 2]) -> Vec<QueryColumn> {
         let (using, alias, step) = match &join.condition {
             JoinCondition::Using {
                 columns,

@@ -2,18 +2,19 @@
 
 use std::rc::Rc;
 
-use lineage_core::columns::{Column, Relation};
+use lineage_core::columns::{QueryColumn, QueryRelation};
 use lineage_core::join::Kept;
 use lineage_core::refresh::{Growth, Operator};
 use lineage_core::result::Hazard;
-use lineage_core::span::{Place, Tokens};
+use lineage_core::span::{TokenIndex, Tokens};
 use lineage_core::trace::StoredId;
 
 use super::Walker;
 use super::items::Outputs;
-use crate::dialect::Nature;
+use crate::dialect::FunctionTraits;
 use crate::syntax::{
-    Call, Callee, Distinct, Expr, Join, Query, Select, Shows, Spanned, Subquery, Tail, Window,
+    Call, Callee, Distinct, Expr, Join, OrderAndLimit, Query, Select, Shows, Spanned, Subquery,
+    Window,
 };
 
 /// What it means for a row if an expression turns true.
@@ -57,12 +58,12 @@ impl Polarity {
 
 impl Walker<'_> {
     /// Takes the inputs of the innermost query through `operator`.
-    pub fn pass(&mut self, operator: Operator, place: Place) {
+    pub fn pass(&mut self, operator: Operator, place: TokenIndex) {
         self.frame().growth.pass(operator, place);
     }
 
     /// Takes every input of the statement through `operator`.
-    pub(super) fn taint(&mut self, operator: Operator, place: Place) {
+    pub(super) fn taint(&mut self, operator: Operator, place: TokenIndex) {
         if self.analysis.wants_refresh {
             self.frame().growth.taint(operator, place);
         }
@@ -107,7 +108,7 @@ impl Walker<'_> {
     /// `query`, which gives `relation`, is a subquery of this `form` whose truth has this `polarity`.
     pub(super) fn grow_subquery(
         &mut self,
-        relation: &Relation,
+        relation: &QueryRelation,
         query: &Query,
         form: Subquery,
         polarity: Polarity,
@@ -152,7 +153,7 @@ impl Walker<'_> {
         let (true, Callee::Written(name)) = (self.analysis.wants_refresh, call.callee) else {
             return;
         };
-        let (place, nature) = (name.first, self.nature(call));
+        let (place, function_traits) = (name.first, self.function_traits(call));
         let is_ordered = self.frame().unordered_array == Some(place)
             || !call.order_by.is_empty()
             || call
@@ -163,17 +164,19 @@ impl Walker<'_> {
         let shown = self.source.word(name.last());
         let frame = self.frame();
         frame.window = frame.window.or(call.over.as_ref().map(|_| place));
-        match nature {
+        match function_traits {
             None => frame.growth.taint(Operator::Unknown, place),
-            Some(Nature::Hazard(hazard)) => {
+            Some(FunctionTraits::Hazard(hazard)) => {
                 frame.growth.hazard(hazard, format!("{shown}()"), place)
             }
-            Some(nature) if !is_ordered && (nature == Nature::Ordered || counts_rows) => {
+            Some(function_traits)
+                if !is_ordered && (function_traits == FunctionTraits::Ordered || counts_rows) =>
+            {
                 frame
                     .growth
                     .hazard(Hazard::Order, format!("{shown}() with no ORDER BY"), place);
             }
-            Some(Nature::IgnoresOrder) => {
+            Some(FunctionTraits::IgnoresOrder) => {
                 frame.unordered_array = match call.args.first() {
                     Some(Expr::Subquery(_, query)) => Some(query.place),
                     Some(Expr::Call(inner)) if inner.over.is_none() => inner.callee.place(),
@@ -185,7 +188,7 @@ impl Walker<'_> {
     }
 
     /// An aggregate whose arguments `gather` walks. With an outer query's columns, it may fold that query.
-    pub(super) fn grow_aggregate(&mut self, place: Place, gather: impl FnOnce(&mut Self)) {
+    pub(super) fn grow_aggregate(&mut self, place: TokenIndex, gather: impl FnOnce(&mut Self)) {
         let before = self.scope.correlations();
         gather(self);
         self.frame().aggregates += 1;
@@ -195,7 +198,7 @@ impl Walker<'_> {
     }
 
     /// `'now'::timestamp` reads the clock, and `'now'::text` does not.
-    pub(super) fn grow_cast(&mut self, literal: Place, data_type: Tokens) {
+    pub(super) fn grow_cast(&mut self, literal: TokenIndex, data_type: Tokens) {
         let is_text = || {
             matches!(
                 self.source.word(data_type.start),
@@ -210,7 +213,7 @@ impl Walker<'_> {
 
     /// Whether `a > 'today'` reads the clock depends on the type of a.
     #[inline]
-    pub(super) fn grow_literal(&mut self, literal: Place) {
+    pub(super) fn grow_literal(&mut self, literal: TokenIndex) {
         if self.has_time_word(literal) {
             self.taint(Operator::TimeWord, literal);
         }
@@ -218,7 +221,7 @@ impl Walker<'_> {
 
     /// Whether a literal could be a date such as `'yesterday 10:00'`.
     #[inline]
-    fn has_time_word(&self, literal: Place) -> bool {
+    fn has_time_word(&self, literal: TokenIndex) -> bool {
         self.analysis.wants_refresh && {
             let mut words = self
                 .source
@@ -242,7 +245,7 @@ impl Walker<'_> {
         select: &Select,
         outputs: &Outputs,
         having_folds: bool,
-        tail: &Tail,
+        tail: &OrderAndLimit,
     ) {
         if !self.analysis.wants_refresh {
             return;
@@ -289,21 +292,26 @@ impl Walker<'_> {
     }
 
     /// The innermost query writes `columns`. The rules know a write that `only_adds` the rows of its query.
-    pub(super) fn end_write(&mut self, columns: Vec<Column>, only_adds: bool, place: Place) {
+    pub(super) fn end_write(
+        &mut self,
+        columns: Vec<QueryColumn>,
+        only_adds: bool,
+        place: TokenIndex,
+    ) {
         if self.analysis.wants_refresh {
             if !only_adds {
                 self.frame().growth.taint(Operator::Unmodelled, place);
             }
-            let model = Relation {
+            let model = QueryRelation {
                 growth: self.take_growth(),
-                ..Relation::constant(columns)
+                ..QueryRelation::constant(columns)
             };
             self.analysis.set_model(&model);
         }
     }
 
     /// The statement's model goes into `table`, by a write that may be an upsert.
-    pub(super) fn grow_write(&mut self, table: StoredId, is_upsert: bool, place: Place) {
+    pub(super) fn grow_write(&mut self, table: StoredId, is_upsert: bool, place: TokenIndex) {
         if self.analysis.wants_refresh
             && (is_upsert
                 || self
@@ -316,7 +324,7 @@ impl Walker<'_> {
     }
 
     /// The clauses after a query, whose rows may be `in_order` without them.
-    pub(super) fn grow_tail(&mut self, tail: &Tail, in_order: bool) {
+    pub(super) fn grow_tail(&mut self, tail: &OrderAndLimit, in_order: bool) {
         if let Some(place) = tail.skips_locked.filter(|_| self.analysis.wants_refresh) {
             self.frame()
                 .growth
@@ -332,7 +340,7 @@ impl Walker<'_> {
     }
 
     /// Something that keeps only some of the rows, which are the first if it `is_ordered`.
-    fn grow_limit(&mut self, what: &str, is_ordered: bool, place: Place) {
+    fn grow_limit(&mut self, what: &str, is_ordered: bool, place: TokenIndex) {
         let growth = &mut self.frame().growth;
         if !is_ordered && !growth.is_empty() {
             growth.hazard(Hazard::Order, what.into(), place);
@@ -349,9 +357,9 @@ impl Walker<'_> {
                 .is_some_and(|(base, ordered)| ordered.contains(self.source.word(base)))
     }
 
-    pub(super) fn nature(&self, call: &Call) -> Option<Nature> {
+    pub(super) fn function_traits(&self, call: &Call) -> Option<FunctionTraits> {
         let Callee::Written(name) = call.callee else {
-            return Some(Nature::Pure);
+            return Some(FunctionTraits::Pure);
         };
         // A script can overload a built-in name.
         let is_own = self.source.with_parts(name, |parts| {
@@ -360,11 +368,12 @@ impl Walker<'_> {
                 .is_some()
         });
         let word = self.built_in_name(name).filter(|_| !is_own)?;
-        Nature::standard(word).or_else(|| self.dialect.nature(word, call.args.len()))
+        FunctionTraits::standard(word)
+            .or_else(|| self.dialect.function_traits(word, call.args.len()))
     }
 
     /// Whether the output is the one table of FROM, with the same columns in the same order.
-    fn passes_through(&mut self, select: &Select, outputs: &[Column]) -> bool {
+    fn passes_through(&mut self, select: &Select, outputs: &[QueryColumn]) -> bool {
         let is_plain = select.items.iter().all(|item| {
             matches!(item.value.expr, Expr::Name(_) | Expr::Star(_)) && item.excluded.is_empty()
         });

@@ -4,14 +4,14 @@ use hashbrown::{HashMap, HashSet};
 use lineage_core::refresh::Operator;
 use lineage_core::result::MergeFunction;
 use lineage_core::scope::AliasRule;
-use lineage_core::span::{Place, Tokens};
+use lineage_core::span::{TokenIndex, Tokens};
 use lineage_core::symbol::Symbol;
-use lineage_core::trace::Node;
+use lineage_core::trace::NodeId;
 
 use super::Walker;
 use super::items::Outputs;
-use crate::dialect::Nature;
-use crate::lex::Kind;
+use crate::dialect::FunctionTraits;
+use crate::lex::TokenKind;
 use crate::syntax::{Expr, GroupBy, Select, Spanned};
 
 /// The positions of the outputs, by the texts that a key can mean them with. Two columns can have one source, so
@@ -19,13 +19,13 @@ use crate::syntax::{Expr, GroupBy, Select, Spanned};
 type Spellings = HashMap<String, usize>;
 
 impl Walker<'_> {
-    pub(super) fn grow_groups(&mut self, select: &Select, outputs: &Outputs, place: Place) {
+    pub(super) fn grow_groups(&mut self, select: &Select, outputs: &Outputs, place: TokenIndex) {
         let (keys, has_sets) = match &select.group_by {
             Some(GroupBy::Keys(keys, sets)) => (&keys[..], sets.is_some()),
             _ => (&[][..], false),
         };
         let spellings = self.spellings(select, outputs);
-        let shown: Vec<Option<Node>> = keys
+        let shown: Vec<Option<NodeId>> = keys
             .iter()
             .map(|key| self.shown_value(key, &spellings, select, outputs))
             .collect();
@@ -71,8 +71,8 @@ impl Walker<'_> {
         &mut self,
         select: &Select,
         outputs: &Outputs,
-        mut keys: HashSet<Node>,
-    ) -> Option<Place> {
+        mut keys: HashSet<NodeId>,
+    ) -> Option<TokenIndex> {
         let rules = &self.rules.resolution;
         let aliases = if rules.aliases_in_select == AliasRule::Hidden {
             HashSet::new()
@@ -103,7 +103,9 @@ impl Walker<'_> {
     /// The function that merges two values of `expr`, if it is just one aggregate that has one.
     fn merge_function(&self, expr: &Expr) -> Option<MergeFunction> {
         let Expr::Call(call) = expr else { return None };
-        let Some(Nature::Merges(merge)) = self.nature(call).filter(|_| call.over.is_none()) else {
+        let Some(FunctionTraits::Merges(merge)) =
+            self.function_traits(call).filter(|_| call.over.is_none())
+        else {
             return None;
         };
         (!call.is_distinct || merge.is_idempotent()).then_some(merge)
@@ -140,7 +142,7 @@ impl Walker<'_> {
         spellings: &Spellings,
         select: &Select,
         outputs: &Outputs,
-    ) -> Option<Node> {
+    ) -> Option<NodeId> {
         let text = self.source.rendered(key.tokens);
         let position = match key.expr {
             Expr::Literal(place) => {
@@ -149,7 +151,7 @@ impl Walker<'_> {
                     outputs
                         .columns
                         .get(ordinal.wrapping_sub(1))
-                        .map_or(Node::CONSTANT, |column| column.value),
+                        .map_or(NodeId::CONSTANT, |column| column.value),
                 );
             }
             _ if spellings.contains_key(&text) => spellings[&text],
@@ -186,8 +188,10 @@ impl Walker<'_> {
     fn has_word(&mut self, tokens: Tokens, names: &HashSet<Symbol>) -> bool {
         !names.is_empty()
             && (tokens.start..tokens.end).any(|place| {
-                matches!(self.source.kind(place), Kind::Word | Kind::QuotedName)
-                    && self.source.word(place + 1) != "("
+                matches!(
+                    self.source.kind(place),
+                    TokenKind::Word | TokenKind::QuotedName
+                ) && self.source.word(place + 1) != "("
                     && names.contains(&self.label(place).key)
             })
     }

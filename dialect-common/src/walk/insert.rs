@@ -3,25 +3,25 @@
 use std::rc::Rc;
 
 use hashbrown::HashMap;
-use lineage_core::columns::{Column, Columns, Presence, Relation};
+use lineage_core::columns::{Presence, QueryColumn, QueryColumns, QueryRelation};
 use lineage_core::diagnostics::{Category, Clause};
 use lineage_core::position::Fit;
 use lineage_core::result::{EdgeKind, Op};
 use lineage_core::scope::{Binding, Found};
-use lineage_core::span::Place;
-use lineage_core::trace::{Certainty, Input, Node, Part};
+use lineage_core::span::TokenIndex;
+use lineage_core::trace::{Certainty, Input, NodeId, Part};
 
 use super::Walker;
 use super::stored::Target;
 use crate::syntax::{Assignee, Body, Conflict, Ident, Insert, InsertRows, Query};
 
 /// The columns that get values, in order: each column, whose value is its leaf, with the value that it gets.
-pub(super) type Filled = Vec<(Column, Node)>;
+pub(super) type Filled = Vec<(QueryColumn, NodeId)>;
 
 impl Walker<'_> {
-    pub(super) fn insert(&mut self, insert: &Insert) -> Relation {
+    pub(super) fn insert(&mut self, insert: &Insert) -> QueryRelation {
         let Some(target) = self.sole_target(&insert.table) else {
-            return Relation::constant(Vec::new());
+            return QueryRelation::constant(Vec::new());
         };
         if !insert.hints.is_empty() {
             self.within_level(|walker| walker.evaluate(&insert.hints));
@@ -54,7 +54,7 @@ impl Walker<'_> {
                 self.with_defaults(&target, |walker| walker.query(query))
             }
             InsertRows::Query(query) => self.query(query),
-            InsertRows::Defaults | InsertRows::Set(_) => Relation::constant(Vec::new()),
+            InsertRows::Defaults | InsertRows::Set(_) => QueryRelation::constant(Vec::new()),
         };
         self.within_level(|walker| walker.insert_into(insert, &target, &source))
     }
@@ -65,8 +65,8 @@ impl Walker<'_> {
         target: &Target,
         list: Option<&[Assignee]>,
         static_columns: &[Ident],
-        values: &[Column],
-        place: Place,
+        values: &[QueryColumn],
+        place: TokenIndex,
     ) -> Filled {
         self.in_clause(Clause::Target);
         let fixed: Vec<_> = static_columns
@@ -75,14 +75,16 @@ impl Walker<'_> {
             .map(|column| column.value)
             .collect();
         if let Some(list) = list {
-            let slots =
-                vec![Column::local(self.analysis.column_label(""), Node::CONSTANT); list.len()];
+            let slots = vec![
+                QueryColumn::local(self.analysis.column_label(""), NodeId::CONSTANT);
+                list.len()
+            ];
             let values = self.analysis.pair(&slots, values, Fit::Exact, place);
-            let fill = |(assignee, value): (&Assignee, Node)| {
+            let fill = |(assignee, value): (&Assignee, NodeId)| {
                 let column = self.target_column(target, assignee.name.last())?;
                 Some((
                     column,
-                    self.with_parts(assignee, Node::CONSTANT, value, Certainty::Certain),
+                    self.with_parts(assignee, NodeId::CONSTANT, value, Certainty::Certain),
                 ))
             };
             return list.iter().zip(values).filter_map(fill).collect();
@@ -91,11 +93,11 @@ impl Walker<'_> {
             return self.fill_unknown(target, values, place);
         }
         let rules = &self.rules.resolution;
-        let takes_value = |column: &Column| {
+        let takes_value = |column: &QueryColumn| {
             !(fixed.contains(&column.value)
                 || rules.insert_skips_generated && column.presence == Presence::Generated)
         };
-        let slots: Vec<Column> = target.relation.listed().filter(takes_value).collect();
+        let slots: Vec<QueryColumn> = target.relation.listed().filter(takes_value).collect();
         let values = self.analysis.pair(
             &slots,
             values,
@@ -113,10 +115,10 @@ impl Walker<'_> {
     pub(super) fn fill_by_name(
         &mut self,
         target: &Target,
-        values: &[Column],
-        place: Place,
+        values: &[QueryColumn],
+        place: TokenIndex,
     ) -> Filled {
-        let (mut filled, known) = (Vec::new(), Columns::from(values.to_vec()));
+        let (mut filled, known) = (Vec::new(), QueryColumns::from(values.to_vec()));
         for value in values {
             match (value.is_unknown(), target.is_known()) {
                 (true, false) => filled.push((target.relation.columns[0], value.value)),
@@ -154,7 +156,12 @@ impl Walker<'_> {
         filled
     }
 
-    fn insert_into(&mut self, insert: &Insert, target: &Target, source: &Relation) -> Relation {
+    fn insert_into(
+        &mut self,
+        insert: &Insert,
+        target: &Target,
+        source: &QueryRelation,
+    ) -> QueryRelation {
         let place = insert.table.place;
         self.read(source, place);
         let filled = match &insert.rows {
@@ -164,7 +171,7 @@ impl Walker<'_> {
                     .filter_map(|column| {
                         Some((
                             self.target_column(target, column.name.last())?,
-                            Node::CONSTANT,
+                            NodeId::CONSTANT,
                         ))
                     })
                     .collect()
@@ -187,7 +194,7 @@ impl Walker<'_> {
                 place,
             ),
         };
-        let mut written: Vec<(Node, Node)> = filled
+        let mut written: Vec<(NodeId, NodeId)> = filled
             .iter()
             .map(|(column, value)| (column.value, *value))
             .collect();
@@ -222,12 +229,12 @@ impl Walker<'_> {
     /// Runs `walk` with the columns of the new row in scope, as in MySQL's `VALUES (1, DEFAULT(a))`.
     fn with_defaults<T>(&mut self, target: &Target, walk: impl FnOnce(&mut Self) -> T) -> T {
         self.within_level(|walker| {
-            let defaults: Vec<Column> = target
+            let defaults: Vec<QueryColumn> = target
                 .relation
                 .columns
                 .iter()
-                .map(|&column| Column {
-                    value: Node::CONSTANT,
+                .map(|&column| QueryColumn {
+                    value: NodeId::CONSTANT,
                     ..column
                 })
                 .collect();
@@ -242,8 +249,13 @@ impl Walker<'_> {
     }
 
     /// With no column list and an unknown table, only positions are known, and only up to the first `*`.
-    fn fill_unknown(&mut self, target: &Target, values: &[Column], place: Place) -> Filled {
-        if values.iter().any(|value| value.value != Node::CONSTANT) {
+    fn fill_unknown(
+        &mut self,
+        target: &Target,
+        values: &[QueryColumn],
+        place: TokenIndex,
+    ) -> Filled {
+        if values.iter().any(|value| value.value != NodeId::CONSTANT) {
             let name = self.analysis.trace.stored(target.id).name.to_string();
             let message = format!(
                 "the columns of `{name}` are unknown, and the statement does not list them"
@@ -258,14 +270,14 @@ impl Walker<'_> {
                 .take_while(|value| !value.is_unknown())
                 .count(),
         );
-        let fill = |(index, value): (usize, &Column)| {
+        let fill = |(index, value): (usize, &QueryColumn)| {
             let part = if index < counted {
                 Part::Ordinal(index as u32)
             } else {
                 Part::Wildcard
             };
             (
-                Column {
+                QueryColumn {
                     value: self.analysis.trace.leaf(target.id, part),
                     ..wildcard
                 },
@@ -281,7 +293,7 @@ impl Walker<'_> {
         conflict: &Conflict,
         target: &Target,
         filled: &Filled,
-    ) -> Vec<(Node, Node)> {
+    ) -> Vec<(NodeId, NodeId)> {
         self.in_clause(Clause::OnConflict);
         for key in &conflict.keys {
             let node = self.step(Op::OnConflict, key);
@@ -293,9 +305,9 @@ impl Walker<'_> {
         let mut proposed = self.proposed_row(target, filled);
         self.frame().proposed = Some(proposed.clone());
         if !conflict.row_alias.columns.is_empty() {
-            let values: Vec<Column> = filled
+            let values: Vec<QueryColumn> = filled
                 .iter()
-                .map(|&(column, value)| Column::local(column.name, value))
+                .map(|&(column, value)| QueryColumn::local(column.name, value))
                 .collect();
             proposed = Rc::new(self.renamed(&values, &conflict.row_alias.columns).into());
             self.scope.expose(proposed.iter().copied());
@@ -319,8 +331,8 @@ impl Walker<'_> {
     }
 
     /// The target's columns, each with the value that the INSERT proposes for it.
-    fn proposed_row(&mut self, target: &Target, filled: &Filled) -> Rc<Columns> {
-        let mut inputs: HashMap<Node, Vec<Input>> = HashMap::new();
+    fn proposed_row(&mut self, target: &Target, filled: &Filled) -> Rc<QueryColumns> {
+        let mut inputs: HashMap<NodeId, Vec<Input>> = HashMap::new();
         let mut columns = target.relation.columns.to_vec();
         for &(column, value) in filled {
             // A name could be any of the values that are known only by position.

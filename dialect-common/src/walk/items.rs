@@ -2,12 +2,12 @@
 
 use hashbrown::{HashMap, HashSet};
 use lineage_core::analysis::Mention;
-use lineage_core::columns::Column;
+use lineage_core::columns::QueryColumn;
 use lineage_core::diagnostics::Category;
 use lineage_core::result::Op;
 use lineage_core::scope::AliasRule;
 use lineage_core::symbol::Symbol;
-use lineage_core::trace::Node;
+use lineage_core::trace::NodeId;
 
 use super::Walker;
 use super::table_function::Shape;
@@ -16,7 +16,7 @@ use crate::syntax::{Expr, Item, Name, Spanned};
 /// The columns of a select list.
 #[derive(Default)]
 pub(super) struct Outputs {
-    pub columns: Vec<Column>,
+    pub columns: Vec<QueryColumn>,
     /// The positions of those that hold an aggregate or a window, ascending.
     pub folded: Vec<usize>,
     /// For each column, the index of its item, if refresh classes are asked for.
@@ -27,7 +27,7 @@ pub(super) struct Outputs {
 
 impl Outputs {
     /// The columns that could be grouped by.
-    pub fn unfolded(&self) -> Vec<Column> {
+    pub fn unfolded(&self) -> Vec<QueryColumn> {
         let positions = self.columns.iter().enumerate();
         positions
             .filter(|(position, _)| self.folded.binary_search(position).is_err())
@@ -44,14 +44,14 @@ impl Outputs {
     }
 
     /// The columns, as ORDER BY finds them by name.
-    pub fn as_aliases(&self) -> Vec<Column> {
+    pub fn as_aliases(&self) -> Vec<QueryColumn> {
         let winners: HashMap<Symbol, usize> = self
             .preferred
             .iter()
             .rev()
             .map(|&position| (self.columns[position].name.key, position))
             .collect();
-        let wins = |(position, column): &(usize, &Column)| {
+        let wins = |(position, column): &(usize, &QueryColumn)| {
             winners
                 .get(&column.name.key)
                 .is_none_or(|winner| winner == position)
@@ -64,8 +64,11 @@ impl Outputs {
             .collect()
     }
 
-    pub fn into_columns(self) -> Vec<Column> {
-        self.columns.into_iter().map(Column::as_output).collect()
+    pub fn into_columns(self) -> Vec<QueryColumn> {
+        self.columns
+            .into_iter()
+            .map(QueryColumn::as_output)
+            .collect()
     }
 }
 
@@ -110,7 +113,7 @@ impl Walker<'_> {
     }
 
     /// If `value` is `*`, `t.*` or `(x).*`, adds the columns that it stands for.
-    pub(super) fn spread(&mut self, value: &Spanned, columns: &mut Vec<Column>) -> bool {
+    pub(super) fn spread(&mut self, value: &Spanned, columns: &mut Vec<QueryColumn>) -> bool {
         match &value.expr {
             Expr::Star(name) => columns.extend(self.expand_star(*name)),
             Expr::Field(row, None) => columns.extend(self.expand_fields(row, value)),
@@ -120,31 +123,31 @@ impl Walker<'_> {
     }
 
     /// The columns of `*` or `t.*`.
-    pub(super) fn expand_star(&mut self, qualifier: Name) -> Vec<Column> {
+    pub(super) fn expand_star(&mut self, qualifier: Name) -> Vec<QueryColumn> {
         if qualifier.parts == 0 {
             return self.analysis.expand(self.scope.columns(), qualifier.first);
         }
         match self.qualified_columns(qualifier) {
             Some(columns) => self.analysis.expand(&columns, qualifier.first),
-            None => vec![self.analysis.unknown_columns(Node::CONSTANT, None)],
+            None => vec![self.analysis.unknown_columns(NodeId::CONSTANT, None)],
         }
     }
 
-    fn item(&mut self, item: &Item) -> Column {
+    fn item(&mut self, item: &Item) -> QueryColumn {
         let alias = item.alias.map(|alias| self.label(alias));
         let forward = alias.and_then(|alias| self.frame().later_aliases.remove(&alias.key));
         let column = match (&item.value.expr, alias) {
             (Expr::Name(name), _) => {
                 let column = self.named_value(*name, &item.value);
                 alias.filter(|alias| alias.key != column.name.key).map_or(
-                    Column {
+                    QueryColumn {
                         name: alias.unwrap_or(column.name),
                         ..column
                     },
-                    |alias| Column::local(alias, column.value),
+                    |alias| QueryColumn::local(alias, column.value),
                 )
             }
-            (_, Some(alias)) => Column::local(alias, self.value(&item.value)),
+            (_, Some(alias)) => QueryColumn::local(alias, self.value(&item.value)),
             (_, None) => {
                 self.subquery_column = None;
                 let value = self.value(&item.value);
@@ -153,7 +156,7 @@ impl Walker<'_> {
                     .map(|name| self.analysis.trace.symbols.get(name));
                 let name = self.dialect.item_name(item, self.source, subquery);
                 self.analysis.afford(name.len() / 16);
-                Column::local(self.analysis.column_label(&name), value)
+                QueryColumn::local(self.analysis.column_label(&name), value)
             }
         };
         if let Some(forward) = forward {
@@ -163,13 +166,13 @@ impl Walker<'_> {
     }
 
     /// `* EXCLUDE (a, b)`.
-    fn star_without(&mut self, item: &Item) -> Vec<Column> {
+    fn star_without(&mut self, item: &Item) -> Vec<QueryColumn> {
         let columns = match item.value.expr {
             Expr::Star(qualifier) if qualifier.parts > 0 => self.qualified_columns(qualifier),
             _ => Some(std::rc::Rc::new(self.scope.columns().to_vec().into())),
         };
         let Some(columns) = columns else {
-            return vec![self.analysis.unknown_columns(Node::CONSTANT, None)];
+            return vec![self.analysis.unknown_columns(NodeId::CONSTANT, None)];
         };
         let mut excluded: HashSet<Symbol> = HashSet::new();
         for &ident in &item.excluded {
@@ -193,7 +196,7 @@ impl Walker<'_> {
     }
 
     /// `(row).*`, which is all of `value`.
-    fn expand_fields(&mut self, row: &Expr, value: &Spanned) -> Vec<Column> {
+    fn expand_fields(&mut self, row: &Expr, value: &Spanned) -> Vec<QueryColumn> {
         if let Some(columns) = self.as_whole_row(row) {
             return self.analysis.expand(&columns, value.tokens.start);
         }
@@ -205,7 +208,7 @@ impl Walker<'_> {
         if let Shape::Named(names) = shape {
             return names
                 .into_iter()
-                .map(|name| Column::local(name, node))
+                .map(|name| QueryColumn::local(name, node))
                 .collect();
         }
         let message = "the fields that this `*` stands for are unknown";

@@ -1,25 +1,25 @@
 //! The keys of GROUP BY, ORDER BY and DISTINCT ON, which may name a select item or give its number.
 
-use lineage_core::columns::Column;
+use lineage_core::columns::QueryColumn;
 use lineage_core::diagnostics::Clause;
 use lineage_core::position::Fit;
 use lineage_core::result::{EdgeKind, Op};
 use lineage_core::scope::AliasRule;
-use lineage_core::span::{Place, Tokens};
-use lineage_core::trace::{Node, Step};
+use lineage_core::span::{TokenIndex, Tokens};
+use lineage_core::trace::{NodeId, Step};
 
 use super::Walker;
 use super::items::Outputs;
 use super::names::Meaning;
-use crate::lex::Kind;
-use crate::syntax::{Expr, GroupBy, Spanned, Tail};
+use crate::lex::TokenKind;
+use crate::syntax::{Expr, GroupBy, OrderAndLimit, Spanned};
 
 /// No server has a longer select list.
 const MAX_ORDINAL: usize = 4096;
 
 impl Walker<'_> {
     /// Returns the keys that are plain columns, which HAVING may prefer to aliases.
-    pub(super) fn group_by(&mut self, group_by: &GroupBy, outputs: &Outputs) -> Vec<Column> {
+    pub(super) fn group_by(&mut self, group_by: &GroupBy, outputs: &Outputs) -> Vec<QueryColumn> {
         self.in_clause(Clause::GroupBy);
         let GroupBy::Keys(keys, sets) = group_by else {
             let node = self.compared(Step::keywords(Op::GroupBy), &outputs.unfolded());
@@ -35,7 +35,7 @@ impl Walker<'_> {
                 Expr::Name(name) => {
                     walker.scope.set_alias_rule(AliasRule::AfterColumns);
                     let meaning = walker.meaning(name);
-                    let (Meaning::Column(Column { value, .. }) | Meaning::Computed(value)) =
+                    let (Meaning::Column(QueryColumn { value, .. }) | Meaning::Computed(value)) =
                         meaning;
                     named.extend(if let Meaning::Column(column) = meaning {
                         Some(column)
@@ -66,7 +66,7 @@ impl Walker<'_> {
     }
 
     /// ORDER BY and LIMIT. The scope's aliases must be `outputs`.
-    pub(super) fn tail(&mut self, tail: &Tail, outputs: &[Column]) {
+    pub(super) fn tail(&mut self, tail: &OrderAndLimit, outputs: &[QueryColumn]) {
         self.in_clause(Clause::OrderBy);
         self.sort_keys(&tail.order_by, outputs, Op::OrderBy, EdgeKind::Sort);
         if let [first, .., last] = &tail.order_by[..] {
@@ -91,7 +91,7 @@ impl Walker<'_> {
     pub(super) fn sort_keys(
         &mut self,
         keys: &[Spanned],
-        outputs: &[Column],
+        outputs: &[QueryColumn],
         op: Op,
         kind: EdgeKind,
     ) {
@@ -110,7 +110,7 @@ impl Walker<'_> {
     }
 
     /// One value that holds all of `columns`.
-    pub fn compared(&mut self, step: Step, columns: &[Column]) -> Node {
+    pub fn compared(&mut self, step: Step, columns: &[QueryColumn]) -> NodeId {
         self.computed(Some(step), |walker| {
             columns
                 .iter()
@@ -118,9 +118,9 @@ impl Walker<'_> {
         })
     }
 
-    fn gather_key(&mut self, key: &Spanned, outputs: &[Column], rule: AliasRule) {
+    fn gather_key(&mut self, key: &Spanned, outputs: &[QueryColumn], rule: AliasRule) {
         if let Expr::Literal(place) = key.expr
-            && self.source.kind(place) == Kind::Number
+            && self.source.kind(place) == TokenKind::Number
             && let Ok(ordinal) = self.source.word(place).parse()
         {
             let value = self.output_at(ordinal, outputs, place);
@@ -130,10 +130,10 @@ impl Walker<'_> {
         self.gather(&key.expr, EdgeKind::Identity);
     }
 
-    fn output_at(&mut self, ordinal: usize, outputs: &[Column], place: Place) -> Node {
-        let is_open = outputs.iter().take(ordinal).any(Column::is_unknown);
+    fn output_at(&mut self, ordinal: usize, outputs: &[QueryColumn], place: TokenIndex) -> NodeId {
+        let is_open = outputs.iter().take(ordinal).any(QueryColumn::is_unknown);
         if is_open && ordinal <= MAX_ORDINAL && self.analysis.afford(ordinal) {
-            let slots = vec![Column::local(outputs[0].name, Node::CONSTANT); ordinal];
+            let slots = vec![QueryColumn::local(outputs[0].name, NodeId::CONSTANT); ordinal];
             return self.analysis.pair(&slots, outputs, Fit::MoreValues, place)[ordinal - 1];
         }
         outputs
@@ -145,7 +145,7 @@ impl Walker<'_> {
                     format!("the select list has no item {ordinal}"),
                     place,
                 );
-                Node::CONSTANT
+                NodeId::CONSTANT
             })
     }
 }

@@ -1,16 +1,16 @@
 //! COPY, LOAD and EXPORT, which connect the fields of a file or topic with a table.
 
-use lineage_core::columns::{Column, Presence, Relation};
+use lineage_core::columns::{Presence, QueryColumn, QueryRelation};
 use lineage_core::diagnostics::Clause;
 use lineage_core::result::EdgeKind;
 use lineage_core::scope::{AliasRule, Found};
-use lineage_core::span::Place;
+use lineage_core::span::TokenIndex;
 use lineage_core::symbol::Label;
-use lineage_core::trace::{Certainty, Input, Node};
+use lineage_core::trace::{Certainty, Input, NodeId};
 
 use super::Walker;
 use super::stored::Target;
-use crate::lex::Kind;
+use crate::lex::TokenKind;
 use crate::syntax::{Ident, Load, LoadSource, Name};
 
 impl Walker<'_> {
@@ -19,15 +19,15 @@ impl Walker<'_> {
     }
 
     /// Writes `relation` to a file or bucket, whose fields take the names of its columns.
-    pub fn export(&mut self, relation: &Relation, location: &str) {
+    pub fn export(&mut self, relation: &QueryRelation, location: &str) {
         let id = self.external(location);
         self.write_as_named(id, relation);
     }
 
     /// The listed columns of a table or, with no list, all that are stored.
-    pub fn table_columns(&mut self, name: Name, list: &[Ident]) -> Relation {
+    pub fn table_columns(&mut self, name: Name, list: &[Ident]) -> QueryRelation {
         let target = self.target(name, None);
-        let columns: Vec<Column> = match list {
+        let columns: Vec<QueryColumn> = match list {
             [] => stored_columns(&target),
             _ => list
                 .iter()
@@ -36,13 +36,13 @@ impl Walker<'_> {
         };
         target
             .relation
-            .with_columns(columns.into_iter().map(Column::as_output).collect())
+            .with_columns(columns.into_iter().map(QueryColumn::as_output).collect())
     }
 
     fn load_table(&mut self, load: &Load) {
         self.in_clause(Clause::Target);
         let target = self.target(load.table, None);
-        let inputs: Vec<Relation> = match &load.from {
+        let inputs: Vec<QueryRelation> = match &load.from {
             LoadSource::Locations(locations) => {
                 // The statement names the fields, whatever the files call them.
                 let unnamed = |location: &String| {
@@ -74,7 +74,7 @@ impl Walker<'_> {
         self.scope.set_aliases(
             filled
                 .iter()
-                .map(|&(column, value)| Column { value, ..column })
+                .map(|&(column, value)| QueryColumn { value, ..column })
                 .collect(),
         );
         self.scope.set_alias_rule(AliasRule::BeforeColumns);
@@ -95,13 +95,13 @@ impl Walker<'_> {
         &mut self,
         load: &Load,
         target: &Target,
-        inputs: &[Relation],
-    ) -> (Vec<Column>, Vec<(Column, Node)>) {
+        inputs: &[QueryRelation],
+    ) -> (Vec<QueryColumn>, Vec<(QueryColumn, NodeId)>) {
         let (mut fields, mut filled) = (Vec::new(), Vec::new());
         if load.fields.is_none() {
             for column in stored_columns(target) {
                 let value = self.field(inputs, (!column.is_unknown()).then_some(column.name));
-                fields.push(Column {
+                fields.push(QueryColumn {
                     value,
                     stored: None,
                     ..column
@@ -118,7 +118,7 @@ impl Walker<'_> {
             }
         }
         for &place in load.fields.iter().flatten().chain(&load.path_fields) {
-            let is_variable = self.source.kind(place) == Kind::Variable;
+            let is_variable = self.source.kind(place) == TokenKind::Variable;
             let name = if is_variable {
                 self.analysis.column_label(&self.source.variable(place))
             } else {
@@ -129,7 +129,7 @@ impl Walker<'_> {
                 self.assign_variable(place, value);
                 continue;
             }
-            fields.push(Column::local(name, value));
+            fields.push(QueryColumn::local(name, value));
             filled.extend(self.field_target(load, target, place, value));
         }
         (fields, filled)
@@ -139,9 +139,9 @@ impl Walker<'_> {
         &mut self,
         load: &Load,
         target: &Target,
-        field: Place,
-        value: Node,
-    ) -> Option<(Column, Node)> {
+        field: TokenIndex,
+        value: NodeId,
+    ) -> Option<(QueryColumn, NodeId)> {
         if !load.has_spare_fields {
             return Some((self.target_column(target, field)?, value));
         }
@@ -164,13 +164,13 @@ impl Walker<'_> {
     }
 
     /// The field `name` of all the `inputs`, or with no name all their fields.
-    fn field(&mut self, inputs: &[Relation], name: Option<Label>) -> Node {
+    fn field(&mut self, inputs: &[QueryRelation], name: Option<Label>) -> NodeId {
         if !self.analysis.afford(inputs.len()) {
-            return Node::CONSTANT;
+            return NodeId::CONSTANT;
         }
         self.computed(None, |walker| {
             for input in inputs {
-                let values: Vec<Node> = match name {
+                let values: Vec<NodeId> = match name {
                     Some(name) => {
                         let found = Found::among(&input.columns, name.key, 0);
                         found
@@ -188,7 +188,7 @@ impl Walker<'_> {
     }
 }
 
-fn stored_columns(target: &Target) -> Vec<Column> {
+fn stored_columns(target: &Target) -> Vec<QueryColumn> {
     target
         .relation
         .listed()

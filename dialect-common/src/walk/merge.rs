@@ -1,10 +1,10 @@
 //! MERGE.
 
-use lineage_core::columns::{Column, Relation};
+use lineage_core::columns::{QueryColumn, QueryRelation};
 use lineage_core::diagnostics::Clause;
 use lineage_core::result::{EdgeKind, Op};
 use lineage_core::scope::Mark;
-use lineage_core::trace::Node;
+use lineage_core::trace::NodeId;
 
 use super::Walker;
 use super::assign::Assigned;
@@ -12,9 +12,9 @@ use super::stored::Target;
 use crate::syntax::{Merge, MergeAction, MergeClause, MergeSides};
 
 impl Walker<'_> {
-    pub(super) fn merge(&mut self, merge: &Merge) -> Relation {
+    pub(super) fn merge(&mut self, merge: &Merge) -> QueryRelation {
         let Some(target) = self.sole_target(&merge.table) else {
-            return Relation::constant(Vec::new());
+            return QueryRelation::constant(Vec::new());
         };
         self.rows().read(&target.relation);
         // `RETURNING *` gives the source's columns first.
@@ -65,8 +65,8 @@ impl Walker<'_> {
         &mut self,
         clause: &MergeClause,
         target: &Target,
-        source: &[Column],
-    ) -> Vec<(Node, Node)> {
+        source: &[QueryColumn],
+    ) -> Vec<(NodeId, NodeId)> {
         self.in_clause(Clause::When);
         if let Some(condition) = &clause.condition {
             self.predicate(condition, Op::When, EdgeKind::Filter);
@@ -85,7 +85,7 @@ impl Walker<'_> {
                 self.fill(target, list.as_deref(), &[], &values, clause.place)
             }
             MergeAction::ByName => {
-                let is_wanted = |value: &&Column| {
+                let is_wanted = |value: &&QueryColumn| {
                     value.is_unknown()
                         || !target.is_known()
                         || !target.relation.columns.named(value.name.key, 0).is_empty()

@@ -28,15 +28,15 @@ use std::rc::Rc;
 use hashbrown::{HashMap, HashSet};
 use lineage_core::analysis::Analysis;
 use lineage_core::catalog::Definitions;
-use lineage_core::columns::{Column, Columns, Relation};
+use lineage_core::columns::{QueryColumn, QueryColumns, QueryRelation};
 use lineage_core::diagnostics::{Category, Clause};
 use lineage_core::influence::Rows;
 use lineage_core::refresh::Growth;
 use lineage_core::result::Action;
-use lineage_core::scope::Scope;
-use lineage_core::span::Place;
+use lineage_core::scope::NameScope;
+use lineage_core::span::TokenIndex;
 use lineage_core::symbol::{Label, Symbol};
-use lineage_core::trace::{Input, Node, Stored, StoredId};
+use lineage_core::trace::{Input, NodeId, Stored, StoredId};
 
 use crate::script::ClientState;
 use crate::source::Source;
@@ -54,7 +54,7 @@ pub struct Walker<'a> {
     pub client: &'a mut ClientState,
     dialect: &'static dyn Dialect,
     rules: &'static Rules,
-    scope: Scope,
+    scope: NameScope,
     frames: Vec<Frame>,
     ctes: Ctes,
     /// The inputs of the expressions being walked, innermost last.
@@ -63,7 +63,7 @@ pub struct Walker<'a> {
     expansions: Vec<Input>,
     /// The column of the last scalar subquery, which may name a select item.
     subquery_column: Option<Symbol>,
-    stored: HashMap<StoredId, Relation>,
+    stored: HashMap<StoredId, QueryRelation>,
     /// The relations whose columns are unknown if the statement fails.
     defining: Vec<Stored>,
 }
@@ -72,15 +72,15 @@ pub struct Walker<'a> {
 #[derive(Default)]
 struct Frame {
     rows: Rows,
-    windows: HashMap<Symbol, Node>,
+    windows: HashMap<Symbol, NodeId>,
     /// The select items that are yet to be walked, where an alias may be used before it is given.
-    later_aliases: HashMap<Symbol, Node>,
+    later_aliases: HashMap<Symbol, NodeId>,
     /// An aggregate or a window has been walked since this was cleared.
     folds: bool,
     /// The stored tables of FROM, if the statement can write to them.
     targets: Option<Vec<Target>>,
     /// The row that an upsert proposes, for `VALUES(c)`.
-    proposed: Option<Rc<Columns>>,
+    proposed: Option<Rc<QueryColumns>>,
     growth: Growth,
     /// That of the expression being walked.
     polarity: Polarity,
@@ -92,10 +92,10 @@ struct Frame {
     /// The select list has a set-returning function.
     expands: bool,
     /// The first window function.
-    window: Option<Place>,
+    window: Option<TokenIndex>,
     ordered_windows: HashSet<String>,
     /// The array whose order does not matter, as in `array_sort(array_agg(a))`.
-    unordered_array: Option<Place>,
+    unordered_array: Option<TokenIndex>,
 }
 
 impl<'a> Walker<'a> {
@@ -113,7 +113,7 @@ impl<'a> Walker<'a> {
             client,
             dialect,
             rules: dialect.rules(),
-            scope: Scope::default(),
+            scope: NameScope::default(),
             frames: Vec::new(),
             ctes: Ctes::default(),
             inputs: Vec::new(),
@@ -135,7 +135,7 @@ impl<'a> Walker<'a> {
     }
 
     /// Records that `what`, at `place`, is valid SQL whose lineage is not known.
-    pub fn not_modelled(&mut self, what: &str, place: Place) {
+    pub fn not_modelled(&mut self, what: &str, place: TokenIndex) {
         self.analysis.diagnose(
             Category::NotModelled,
             None,
@@ -145,7 +145,10 @@ impl<'a> Walker<'a> {
     }
 
     /// Runs `walk` within a query of its own, which gives the columns that `walk` returns.
-    pub fn within_query(&mut self, walk: impl FnOnce(&mut Self) -> Vec<Column>) -> Relation {
+    pub fn within_query(
+        &mut self,
+        walk: impl FnOnce(&mut Self) -> Vec<QueryColumn>,
+    ) -> QueryRelation {
         self.within_level(|walker| {
             let columns = walk(walker);
             walker.relation_of(columns)
@@ -153,8 +156,8 @@ impl<'a> Walker<'a> {
     }
 
     /// A relation of which nothing is known.
-    pub fn unknown_relation(&mut self) -> Relation {
-        Relation::constant(vec![self.analysis.unknown_columns(Node::CONSTANT, None)])
+    pub fn unknown_relation(&mut self) -> QueryRelation {
+        QueryRelation::constant(vec![self.analysis.unknown_columns(NodeId::CONSTANT, None)])
     }
 
     /// What decides the rows of the innermost query.
@@ -163,7 +166,7 @@ impl<'a> Walker<'a> {
     }
 
     /// The columns of the innermost FROM.
-    pub fn visible_columns(&self) -> &[Column] {
+    pub fn visible_columns(&self) -> &[QueryColumn] {
         self.scope.columns()
     }
 
@@ -184,9 +187,9 @@ impl<'a> Walker<'a> {
     }
 
     /// `columns`, with the rows of the innermost query.
-    fn relation_of(&mut self, columns: Vec<Column>) -> Relation {
+    fn relation_of(&mut self, columns: Vec<QueryColumn>) -> QueryRelation {
         let population = self.population();
-        Relation {
+        QueryRelation {
             columns: Rc::new(columns.into()),
             rows: self.rows_node(),
             population,
@@ -195,7 +198,7 @@ impl<'a> Walker<'a> {
     }
 
     /// The innermost query reads `relation`, at `place`.
-    fn read(&mut self, relation: &Relation, place: Place) {
+    fn read(&mut self, relation: &QueryRelation, place: TokenIndex) {
         let growth = self.analysis.growth_of(relation);
         let frame = self.frame();
         frame.rows.read(relation);
@@ -203,14 +206,14 @@ impl<'a> Walker<'a> {
         frame.tables += 1;
     }
 
-    fn population(&mut self) -> Node {
-        self.frames.last_mut().map_or(Node::CONSTANT, |frame| {
+    fn population(&mut self) -> NodeId {
+        self.frames.last_mut().map_or(NodeId::CONSTANT, |frame| {
             frame.rows.population(&mut self.analysis.trace)
         })
     }
 
-    fn rows_node(&mut self) -> Node {
-        self.frames.last().map_or(Node::CONSTANT, |frame| {
+    fn rows_node(&mut self) -> NodeId {
+        self.frames.last().map_or(NodeId::CONSTANT, |frame| {
             frame.rows.node(&mut self.analysis.trace)
         })
     }
@@ -239,7 +242,7 @@ impl<'a> Walker<'a> {
             .key
     }
 
-    fn unresolved(&mut self, reference: String, message: String, place: Place) {
+    fn unresolved(&mut self, reference: String, message: String, place: TokenIndex) {
         self.analysis
             .diagnose(Category::Unresolved, Some(reference), message, place);
     }

@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
-use lineage_core::columns::{Column, Columns};
+use lineage_core::columns::{QueryColumn, QueryColumns};
 use lineage_core::diagnostics::Category;
 use lineage_core::result::EdgeKind;
 use lineage_core::scope::{Binding, Found};
 use lineage_core::symbol::Label;
-use lineage_core::trace::{Certainty, Input, Node};
+use lineage_core::trace::{Certainty, Input, NodeId};
 use smallvec::SmallVec;
 
 use super::Walker;
@@ -17,9 +17,9 @@ use crate::syntax::{Expr, Ident, Name};
 const MAX_QUALIFIERS: u32 = 3;
 
 pub(super) enum Meaning {
-    Column(Column),
+    Column(QueryColumn),
     /// A value that is computed from columns: a field or a whole row.
-    Computed(Node),
+    Computed(NodeId),
 }
 
 impl Walker<'_> {
@@ -42,12 +42,12 @@ impl Walker<'_> {
                 false => format!("no column `{shown}` is in scope"),
             };
             self.unresolved(shown, message, name.first);
-            Meaning::Computed(Node::CONSTANT)
+            Meaning::Computed(NodeId::CONSTANT)
         })
     }
 
     /// The columns of the relation that `qualifier` names, as in `t.*`.
-    pub(super) fn qualified_columns(&mut self, qualifier: Name) -> Option<Rc<Columns>> {
+    pub(super) fn qualified_columns(&mut self, qualifier: Name) -> Option<Rc<QueryColumns>> {
         let columns = self.relations_named(qualifier).into_iter().next();
         if columns.is_none() {
             let shown = self.source.shown(qualifier);
@@ -61,7 +61,7 @@ impl Walker<'_> {
     }
 
     /// The columns of the relation that `expr` is a whole row of, unless a column is known to have its name.
-    pub(super) fn as_whole_row(&mut self, expr: &Expr) -> Option<Rc<Columns>> {
+    pub(super) fn as_whole_row(&mut self, expr: &Expr) -> Option<Rc<QueryColumns>> {
         let name = match *expr {
             Expr::Star(name) => name,
             Expr::Name(name) if self.rules.resolution.whole_rows && name.parts == 1 => {
@@ -75,9 +75,9 @@ impl Walker<'_> {
     }
 
     /// The value that holds every column of a row. It refers to none of them.
-    pub(super) fn whole_row(&mut self, columns: &[Column]) -> Node {
+    pub(super) fn whole_row(&mut self, columns: &[QueryColumn]) -> NodeId {
         if !self.analysis.afford(columns.len()) {
-            return Node::CONSTANT;
+            return NodeId::CONSTANT;
         }
         let listed = columns.iter().filter(|column| column.is_listed());
         self.analysis.trace.value(
@@ -87,13 +87,17 @@ impl Walker<'_> {
     }
 
     /// The column `ident` among `columns`.
-    pub(super) fn column_among(&mut self, columns: &Columns, ident: Ident) -> Option<Column> {
+    pub(super) fn column_among(
+        &mut self,
+        columns: &QueryColumns,
+        ident: Ident,
+    ) -> Option<QueryColumn> {
         let label = self.label(ident);
         Found::among(columns, label.key, 0).map(|found| self.analysis.resolve(&found, label, ident))
     }
 
     /// The relations in scope that `qualifier` can name, nearest first.
-    pub(super) fn relations_named(&mut self, qualifier: Name) -> SmallVec<[Rc<Columns>; 2]> {
+    pub(super) fn relations_named(&mut self, qualifier: Name) -> SmallVec<[Rc<QueryColumns>; 2]> {
         let key = self.table_key(qualifier.last());
         let (source, naming) = (self.source, *self.definitions.naming());
         let accepts = move |namespace: &[String]| {
@@ -154,11 +158,11 @@ impl Walker<'_> {
             return Some(Meaning::Column(self.analysis.resolve(&found, label, ident)));
         }
         let later = self.frames.last()?.later_aliases.get(&label.key)?;
-        Some(Meaning::Column(Column::local(label, *later)))
+        Some(Meaning::Column(QueryColumn::local(label, *later)))
     }
 
     /// `SELECT status FROM status`, where the table's columns are unknown.
-    fn row_or_column(&mut self, row: Node, found: &Found, label: Label, ident: Ident) -> Node {
+    fn row_or_column(&mut self, row: NodeId, found: &Found, label: Label, ident: Ident) -> NodeId {
         // A function's unknown columns all come from its arguments, as its row does.
         if found.candidates.iter().all(|column| {
             column
@@ -223,7 +227,7 @@ impl Walker<'_> {
         })
     }
 
-    fn field_of(&mut self, column: Column) -> Meaning {
+    fn field_of(&mut self, column: QueryColumn) -> Meaning {
         Meaning::Computed(
             self.analysis
                 .trace

@@ -1,15 +1,15 @@
 //! Queries: set operations, VALUES, and where a statement's result goes.
 
-use lineage_core::columns::{Column, Relation};
+use lineage_core::columns::{QueryColumn, QueryRelation};
 use lineage_core::diagnostics::Clause;
 use lineage_core::position::Fit;
 use lineage_core::result::{ObjectKind, StatementKind};
-use lineage_core::span::Place;
-use lineage_core::trace::Node;
+use lineage_core::span::TokenIndex;
+use lineage_core::trace::NodeId;
 
 use super::Walker;
 use super::cte::CteId;
-use crate::lex::Kind;
+use crate::lex::TokenKind;
 use crate::stack;
 use crate::syntax::{Arm, Body, Create, Destination, Query, Spanned, ValuesRow};
 
@@ -38,12 +38,12 @@ impl Walker<'_> {
         }
     }
 
-    pub fn query(&mut self, query: &Query) -> Relation {
+    pub fn query(&mut self, query: &Query) -> QueryRelation {
         self.query_of(query, None)
     }
 
     /// `recursive` is the CTE that `query` defines, if it may read itself.
-    pub(super) fn query_of(&mut self, query: &Query, recursive: Option<CteId>) -> Relation {
+    pub(super) fn query_of(&mut self, query: &Query, recursive: Option<CteId>) -> QueryRelation {
         stack::deeper(|| {
             self.with(query.with.as_ref(), |walker| {
                 walker.sorted(query, recursive)
@@ -52,20 +52,20 @@ impl Walker<'_> {
     }
 
     /// The columns of one row of values, in which `t.*` stands for several.
-    pub(super) fn row(&mut self, values: &[Spanned]) -> Vec<Column> {
+    pub(super) fn row(&mut self, values: &[Spanned]) -> Vec<QueryColumn> {
         let (mut columns, unnamed) = (
             Vec::with_capacity(values.len()),
             self.analysis.column_label(""),
         );
         for value in values {
             if !self.spread(value, &mut columns) {
-                columns.push(Column::local(unnamed, self.value(value)));
+                columns.push(QueryColumn::local(unnamed, self.value(value)));
             }
         }
         columns
     }
 
-    fn sorted(&mut self, query: &Query, recursive: Option<CteId>) -> Relation {
+    fn sorted(&mut self, query: &Query, recursive: Option<CteId>) -> QueryRelation {
         if let Body::Select(select) = &query.body {
             return self.within_query(|walker| walker.select(select, &query.tail));
         }
@@ -85,7 +85,7 @@ impl Walker<'_> {
         })
     }
 
-    fn body(&mut self, body: &Body, recursive: Option<CteId>) -> Relation {
+    fn body(&mut self, body: &Body, recursive: Option<CteId>) -> QueryRelation {
         match body {
             Body::Select(select) => {
                 self.within_query(|walker| walker.select(select, &Default::default()))
@@ -100,13 +100,18 @@ impl Walker<'_> {
         }
     }
 
-    fn set_operation(&mut self, first: &Body, arms: &[Arm], recursive: Option<CteId>) -> Relation {
+    fn set_operation(
+        &mut self,
+        first: &Body,
+        arms: &[Arm],
+        recursive: Option<CteId>,
+    ) -> QueryRelation {
         let mut relation = self.body(first, recursive);
         if let Some(cte) = recursive {
             self.anchor(cte, &relation);
         }
         for run in arms.chunk_by(|a, b| a.op == b.op) {
-            let others: Vec<(Relation, Place)> = run
+            let others: Vec<(QueryRelation, TokenIndex)> = run
                 .iter()
                 .map(|arm| (self.body(&arm.body, None), arm.place))
                 .collect();
@@ -117,9 +122,9 @@ impl Walker<'_> {
         relation
     }
 
-    fn values(&mut self, rows: &[ValuesRow]) -> Vec<Column> {
+    fn values(&mut self, rows: &[ValuesRow]) -> Vec<QueryColumn> {
         self.in_clause(Clause::Values);
-        let walked: Vec<Vec<Column>> = rows.iter().map(|row| self.row(&row.values)).collect();
+        let walked: Vec<Vec<QueryColumn>> = rows.iter().map(|row| self.row(&row.values)).collect();
         let others = walked
             .iter()
             .zip(rows)
@@ -130,7 +135,7 @@ impl Walker<'_> {
         for (index, column) in columns.iter_mut().enumerate() {
             *column = match column.is_unknown() {
                 true => column.as_output(),
-                false => Column::local(
+                false => QueryColumn::local(
                     self.analysis
                         .column_label(&format!("{prefix}{}", index + first)),
                     column.value,
@@ -141,23 +146,25 @@ impl Walker<'_> {
     }
 
     /// `SELECT a, b INTO @x, @y`.
-    fn fill_variables(&mut self, relation: &Relation, variables: &[Place]) {
-        let slots =
-            vec![Column::local(self.analysis.column_label(""), Node::CONSTANT); variables.len()];
+    fn fill_variables(&mut self, relation: &QueryRelation, variables: &[TokenIndex]) {
+        let slots = vec![
+            QueryColumn::local(self.analysis.column_label(""), NodeId::CONSTANT);
+            variables.len()
+        ];
         let values = self
             .analysis
             .pair(&slots, &relation.columns, Fit::Exact, variables[0]);
         self.discard(relation);
         for (&variable, value) in variables.iter().zip(values) {
             // `INTO total` fills a routine's local variable, which is not `@total`.
-            if self.source.kind(variable) == Kind::Variable {
+            if self.source.kind(variable) == TokenKind::Variable {
                 self.assign_variable(variable, value);
             }
         }
     }
 
     /// `relation` is computed, but is neither returned nor stored.
-    fn discard(&mut self, relation: &Relation) {
+    fn discard(&mut self, relation: &QueryRelation) {
         self.analysis.evaluate(relation.rows);
         relation
             .columns
@@ -166,7 +173,7 @@ impl Walker<'_> {
     }
 
     /// A value that is computed outside any query, as in `SET @v = value`.
-    pub fn compute(&mut self, value: &Spanned) -> Node {
+    pub fn compute(&mut self, value: &Spanned) -> NodeId {
         let node = self.within_level(|walker| walker.value(value));
         self.analysis.evaluate(node);
         node

@@ -1,18 +1,18 @@
 //! One SELECT, clause by clause.
 
 use hashbrown::HashSet;
-use lineage_core::columns::Column;
+use lineage_core::columns::QueryColumn;
 use lineage_core::diagnostics::{Category, Clause};
 use lineage_core::result::{EdgeKind, Op};
 use lineage_core::scope::AliasRule;
 use lineage_core::trace::Step;
 
 use super::Walker;
-use crate::syntax::{Distinct, Expr, Select, Spanned, Tail};
+use crate::syntax::{Distinct, Expr, OrderAndLimit, Select, Spanned};
 
 impl Walker<'_> {
     /// Walks `select` within the innermost query, and returns its columns.
-    pub(super) fn select(&mut self, select: &Select, tail: &Tail) -> Vec<Column> {
+    pub(super) fn select(&mut self, select: &Select, tail: &OrderAndLimit) -> Vec<QueryColumn> {
         self.evaluate(&select.hints);
         self.from(&select.from);
         self.filter(select.filter.as_ref());
@@ -68,7 +68,7 @@ impl Walker<'_> {
         }
     }
 
-    fn having(&mut self, having: &Spanned, mut visible: Vec<Column>, outputs: &[Column]) {
+    fn having(&mut self, having: &Spanned, mut visible: Vec<QueryColumn>, outputs: &[QueryColumn]) {
         self.in_clause(Clause::Having);
         let rule = self.rules.resolution.aliases_in_having;
         if rule != AliasRule::Hidden {

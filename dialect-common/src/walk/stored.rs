@@ -2,12 +2,12 @@
 
 use lineage_core::analysis::Mention;
 use lineage_core::catalog::Resolved;
-use lineage_core::columns::{Column, Relation};
+use lineage_core::columns::{QueryColumn, QueryRelation};
 use lineage_core::diagnostics::Category;
 use lineage_core::name::RelationName;
 use lineage_core::result::{Action, Change};
 use lineage_core::symbol::Symbol;
-use lineage_core::trace::{Node, Part, Storage, Stored, StoredId};
+use lineage_core::trace::{NodeId, Part, Storage, Stored, StoredId};
 
 use super::Walker;
 use crate::secrets;
@@ -17,7 +17,7 @@ use crate::syntax::{Ident, Name};
 #[derive(Clone)]
 pub(super) struct Target {
     pub id: StoredId,
-    pub relation: Relation,
+    pub relation: QueryRelation,
     /// The key of its alias or name.
     pub key: Symbol,
     /// Its full name, unless an alias hides it.
@@ -30,7 +30,7 @@ impl Target {
             .relation
             .columns
             .first()
-            .is_some_and(Column::is_unknown)
+            .is_some_and(QueryColumn::is_unknown)
     }
 }
 
@@ -71,7 +71,7 @@ impl Walker<'_> {
     }
 
     /// A file, bucket or topic, whose fields are unknown unless the catalog lists its location.
-    pub fn external_relation(&mut self, location: &str) -> Relation {
+    pub fn external_relation(&mut self, location: &str) -> QueryRelation {
         let id = self.external(location);
         let fields = self.definitions.get(self.analysis.trace.stored(id)).columns;
         self.analysis.stored_relation(id, fields.as_deref(), &[])
@@ -80,7 +80,7 @@ impl Walker<'_> {
     /// Records a write that moves no value, as TRUNCATE is.
     pub fn touch(&mut self, name: Name) {
         let target = self.target(name, None);
-        self.analysis.write(target.id, [], Node::CONSTANT);
+        self.analysis.write(target.id, [], NodeId::CONSTANT);
     }
 
     /// Says that the statement is about to define `name`, whose columns are unknown if it then fails.
@@ -198,7 +198,7 @@ impl Walker<'_> {
     pub(super) fn mark_written(&mut self, stored: &Stored) {
         let id = self.analysis.trace.relation(stored);
         self.stored.remove(&id);
-        self.analysis.write(id, [], Node::CONSTANT);
+        self.analysis.write(id, [], NodeId::CONSTANT);
     }
 
     pub(super) fn external(&mut self, location: &str) -> StoredId {
@@ -251,7 +251,7 @@ impl Walker<'_> {
     }
 
     /// The column `ident` of `target`, whose value is its leaf.
-    pub(super) fn target_column(&mut self, target: &Target, ident: Ident) -> Option<Column> {
+    pub(super) fn target_column(&mut self, target: &Target, ident: Ident) -> Option<QueryColumn> {
         let column = self.column_among(&target.relation.columns, ident);
         if column.is_none() {
             self.lacks_column(
@@ -263,13 +263,13 @@ impl Walker<'_> {
     }
 
     /// Writes the columns of `relation` under their own names.
-    pub(super) fn write_as_named(&mut self, id: StoredId, relation: &Relation) {
+    pub(super) fn write_as_named(&mut self, id: StoredId, relation: &QueryRelation) {
         let trace = &mut self.analysis.trace;
-        let leaf = |column: &Column| match column.is_unknown() {
+        let leaf = |column: &QueryColumn| match column.is_unknown() {
             true => (trace.leaf(id, Part::Wildcard), column.value),
             false => (trace.column(id, column.name), column.value),
         };
-        let columns: Vec<(Node, Node)> = relation.columns.iter().map(leaf).collect();
+        let columns: Vec<(NodeId, NodeId)> = relation.columns.iter().map(leaf).collect();
         self.analysis.write(id, columns, relation.rows);
         self.analysis.set_model(relation);
     }

@@ -1,12 +1,12 @@
 //! Functions in FROM, whose columns come from their arguments.
 
 use lineage_core::catalog::Routine;
-use lineage_core::columns::{Column, Relation};
+use lineage_core::columns::{QueryColumn, QueryRelation};
 use lineage_core::diagnostics::Category;
 use lineage_core::result::{EdgeKind, Op};
 use lineage_core::span::Tokens;
 use lineage_core::symbol::Label;
-use lineage_core::trace::{Input, Node, Step};
+use lineage_core::trace::{Input, NodeId, Step};
 
 use super::Walker;
 use crate::dialect::FunctionColumns;
@@ -27,7 +27,7 @@ impl Walker<'_> {
         functions: &[TableFunction],
         has_ordinality: bool,
         alias: &Alias,
-    ) -> (Relation, Option<Ident>) {
+    ) -> (QueryRelation, Option<Ident>) {
         let (mut columns, mut arguments) = (Vec::new(), Vec::new());
         for function in functions {
             let defined = if alias.defines {
@@ -55,20 +55,26 @@ impl Walker<'_> {
             && listed > 1
             && self.rules.resolution.whole_rows
         {
-            columns = vec![Column::local(only.name, only.value); listed]
+            columns = vec![QueryColumn::local(only.name, only.value); listed]
                 .into_iter()
                 .chain(only.is_unknown().then_some(only))
                 .collect();
         }
         if has_ordinality {
-            columns.push(Column::local(self.analysis.column_label("ordinality"), all));
+            columns.push(QueryColumn::local(
+                self.analysis.column_label("ordinality"),
+                all,
+            ));
         }
         self.rows().decide(EdgeKind::Expand, all);
-        (Relation::constant(columns), functions.first().map(name_of))
+        (
+            QueryRelation::constant(columns),
+            functions.first().map(name_of),
+        )
     }
 
     /// JSON_TABLE or XMLTABLE.
-    pub(super) fn document_table(&mut self, table: &DocumentTable) -> Relation {
+    pub(super) fn document_table(&mut self, table: &DocumentTable) -> QueryRelation {
         let step = Step::new(Op::TableFunction, table.head);
         let document = self.computed(Some(step), |walker| {
             walker.gather_all(&table.args, EdgeKind::Transformation)
@@ -83,9 +89,9 @@ impl Walker<'_> {
                     walker.gather(&definition.expr, EdgeKind::Transformation);
                 },
             );
-            columns.push(Column::local(self.label(*name), value));
+            columns.push(QueryColumn::local(self.label(*name), value));
         }
-        Relation::constant(columns)
+        QueryRelation::constant(columns)
     }
 
     /// What the call `expr` returns. The catalog and the script know better than the list of built-ins.
@@ -181,8 +187,8 @@ impl Walker<'_> {
         function: &TableFunction,
         defined: &[Ident],
         scalar_name: Option<Ident>,
-        columns: &mut Vec<Column>,
-    ) -> Node {
+        columns: &mut Vec<QueryColumn>,
+    ) -> NodeId {
         let (call, step) = (
             &function.call.expr,
             Step::new(Op::TableFunction, function.call.tokens),
@@ -197,7 +203,7 @@ impl Walker<'_> {
                 walker.gather(arg, EdgeKind::Transformation)
             })
         };
-        let arguments: Vec<Node> = args.iter().map(argument).collect();
+        let arguments: Vec<NodeId> = args.iter().map(argument).collect();
         let all = self.analysis.trace.value(
             None,
             arguments
@@ -213,17 +219,17 @@ impl Walker<'_> {
         } else {
             Shape::Named(self.labels(defined))
         } {
-            Shape::Scalar => columns.push(Column::local(
+            Shape::Scalar => columns.push(QueryColumn::local(
                 scalar_name.map_or(own_name, |alias| self.label(alias)),
                 all,
             )),
             Shape::PerArgument => columns.extend(
                 arguments
                     .into_iter()
-                    .map(|value| Column::local(own_name, value)),
+                    .map(|value| QueryColumn::local(own_name, value)),
             ),
             Shape::Named(names) => {
-                columns.extend(names.into_iter().map(|name| Column::local(name, all)))
+                columns.extend(names.into_iter().map(|name| QueryColumn::local(name, all)))
             }
             Shape::Unknown => columns.push(self.analysis.unknown_columns(all, None)),
         }

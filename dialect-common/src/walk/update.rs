@@ -1,6 +1,6 @@
 //! UPDATE and DELETE, which keep their predicates as edges to the target's rows.
 
-use lineage_core::columns::Relation;
+use lineage_core::columns::QueryRelation;
 use lineage_core::diagnostics::Clause;
 
 use super::Walker;
@@ -9,7 +9,7 @@ use super::stored::Target;
 use crate::syntax::{Delete, Search, TableKind, TableRef, Update};
 
 impl Walker<'_> {
-    pub(super) fn update(&mut self, update: &Update) -> Relation {
+    pub(super) fn update(&mut self, update: &Update) -> QueryRelation {
         let targets = self.search(&update.search);
         let assigned = self.assignments(&update.assignments, &targets);
         let rows = self.rows_node();
@@ -27,7 +27,7 @@ impl Walker<'_> {
         self.returning(update.search.returning.as_ref(), targets.first())
     }
 
-    pub(super) fn delete(&mut self, delete: &Delete) -> Relation {
+    pub(super) fn delete(&mut self, delete: &Delete) -> QueryRelation {
         let targets = self.search(&delete.search);
         self.in_clause(Clause::Target);
         let mut written = if delete.targets.is_empty() {

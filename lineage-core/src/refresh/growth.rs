@@ -9,7 +9,7 @@ use crate::result::{
     Hazard, MergeFunction, MergedColumn, Nondeterminism, Reason, Refresh, RefreshClass,
     RefreshInput,
 };
-use crate::span::{Place, Text};
+use crate::span::{Text, TokenIndex};
 use crate::trace::{StoredId, Trace};
 
 /// The most reasons that are kept for one input.
@@ -20,12 +20,12 @@ const MAX_REASONS: usize = 4;
 pub struct Growth {
     inputs: BTreeMap<Source, Path>,
     /// What makes every input of the statement `recompute`, wherever in it that is read.
-    taint: Option<(Operator, Place)>,
+    taint: Option<(Operator, TokenIndex)>,
     /// The result can change though no input does.
     is_volatile: bool,
     /// Every input is marked as joined, which spares a long chain of joins a pass for each.
     is_joined: bool,
-    hazards: BTreeSet<(Place, Hazard, String)>,
+    hazards: BTreeSet<(TokenIndex, Hazard, String)>,
     /// After a fold, how each column merges, or `None` for a key.
     merges: Vec<Option<MergeFunction>>,
 }
@@ -40,7 +40,7 @@ enum Source {
 #[derive(Clone, Debug)]
 struct Path {
     state: State,
-    reasons: Vec<(Operator, Place)>,
+    reasons: Vec<(Operator, TokenIndex)>,
     /// Some rows are there even if the input is empty, as those of another arm of a UNION ALL are.
     has_offset: bool,
     /// Its rows are combined with those of another input, and not only put beside them.
@@ -55,7 +55,7 @@ impl Path {
         is_joined: false,
     };
 
-    fn pass(&mut self, operator: Operator, place: Place) {
+    fn pass(&mut self, operator: Operator, place: TokenIndex) {
         let state = operator.apply(self.state);
         if state.class() != self.state.class() {
             self.reasons.clear();
@@ -79,7 +79,7 @@ impl Path {
         (self.has_offset, self.is_joined) = (has_offset, is_joined);
     }
 
-    fn note(&mut self, reasons: impl IntoIterator<Item = (Operator, Place)>) {
+    fn note(&mut self, reasons: impl IntoIterator<Item = (Operator, TokenIndex)>) {
         for reason in reasons {
             if self.reasons.len() < MAX_REASONS && !self.reasons.contains(&reason) {
                 self.reasons.push(reason);
@@ -117,7 +117,7 @@ impl Growth {
 
     /// Takes every input through `operator`, which stands at `place`.
     #[inline]
-    pub fn pass(&mut self, operator: Operator, place: Place) {
+    pub fn pass(&mut self, operator: Operator, place: TokenIndex) {
         if !self.inputs.is_empty() {
             self.inputs
                 .values_mut()
@@ -126,7 +126,7 @@ impl Growth {
     }
 
     /// Takes every input through a fold whose columns merge as `merges` says.
-    pub fn fold(&mut self, merges: Vec<Option<MergeFunction>>, place: Place) {
+    pub fn fold(&mut self, merges: Vec<Option<MergeFunction>>, place: TokenIndex) {
         let counts = merges.iter().flatten().any(|merge| !merge.is_idempotent);
         for path in self.inputs.values_mut() {
             path.pass(
@@ -142,7 +142,7 @@ impl Growth {
     }
 
     /// Combines the rows of two relations, as a join does. An input of both meets itself.
-    pub fn meet(&mut self, mut other: Self, place: Place) {
+    pub fn meet(&mut self, mut other: Self, place: TokenIndex) {
         if !self.inputs.is_empty() && !other.inputs.is_empty() {
             for side in [&mut *self, &mut other]
                 .into_iter()
@@ -193,7 +193,7 @@ impl Growth {
     }
 
     /// Ends the recursive CTE with this number. It is only as good as its use of itself.
-    pub fn close_recursion(&mut self, cte: usize, place: Place) {
+    pub fn close_recursion(&mut self, cte: usize, place: TokenIndex) {
         let Some(itself) = self.inputs.remove(&Source::Itself(cte)) else {
             return;
         };
@@ -206,13 +206,13 @@ impl Growth {
     }
 
     /// Takes every input of the whole statement through `operator`.
-    pub fn taint(&mut self, operator: Operator, place: Place) {
+    pub fn taint(&mut self, operator: Operator, place: TokenIndex) {
         self.taint.get_or_insert((operator, place));
         self.is_volatile |= !matches!(operator, Operator::Unmodelled | Operator::Upsert);
     }
 
     /// Records that `what` is not deterministic.
-    pub fn hazard(&mut self, hazard: Hazard, what: String, place: Place) {
+    pub fn hazard(&mut self, hazard: Hazard, what: String, place: TokenIndex) {
         if hazard.is_volatile() {
             self.taint(Operator::Volatile, place);
         }
@@ -257,7 +257,7 @@ impl Growth {
             .iter()
             .flat_map(|path| &path.reasons)
             .map(|&(_, place)| place);
-        let places: Vec<Place> = reasons
+        let places: Vec<TokenIndex> = reasons
             .chain(self.hazards.iter().map(|(place, ..)| *place))
             .collect::<BTreeSet<_>>()
             .into_iter()
@@ -266,7 +266,7 @@ impl Growth {
         let span = |place| spans[places.partition_point(|&other| other < place)];
 
         let input = |(relation, path): (&RelationName, &Path)| {
-            let reason = |&(operator, place): &(Operator, Place)| Reason {
+            let reason = |&(operator, place): &(Operator, TokenIndex)| Reason {
                 message: format!(
                     "{} {} at line {}",
                     relation.table(),
@@ -305,7 +305,7 @@ impl Growth {
                 joined: path.is_joined,
             }
         };
-        let hazard = |(place, kind, what): &(Place, Hazard, String)| Nondeterminism {
+        let hazard = |(place, kind, what): &(TokenIndex, Hazard, String)| Nondeterminism {
             kind: *kind,
             message: format!("{what} {}", kind.consequence()),
             span: span(*place),

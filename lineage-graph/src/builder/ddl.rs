@@ -2,7 +2,7 @@
 
 use super::{GraphBuilder, Home, Key, Object, key};
 use crate::node::Site;
-use crate::rules::Rules;
+use crate::rules::NameRules;
 use lineage_core::catalog::{Column, alter_columns};
 use lineage_core::name::RelationName;
 use lineage_core::result::{Action, Change, ObjectKind};
@@ -120,7 +120,7 @@ impl GraphBuilder {
 }
 
 impl Object {
-    fn alter(&mut self, action: &Action, rules: Rules) {
+    fn alter(&mut self, action: &Action, rules: NameRules) {
         if let Action::RenameColumn { column, to } = action
             && let Some(id) = self
                 .column_ids

@@ -17,14 +17,14 @@ use lineage_core::result::{Action, Change, ObjectKind, Signature, Statement, Sta
 use crate::facts::{Definition, Facts, Record};
 use crate::graph::Graph;
 use crate::node::{Relation, Site};
-use crate::rules::Rules;
+use crate::rules::NameRules;
 
 pub(crate) use draft::creates_view;
 
 /// Builds a [`Graph`] from statements, in the order in which they ran.
 #[derive(Debug)]
 pub struct GraphBuilder {
-    rules: Rules,
+    rules: NameRules,
     objects: Vec<Object>,
     /// The last object to have had each name, even if it was dropped.
     names: HashMap<Key, usize>,
@@ -84,7 +84,7 @@ struct Draft {
 
 impl GraphBuilder {
     /// An empty graph.
-    pub fn new(rules: Rules) -> Self {
+    pub fn new(rules: NameRules) -> Self {
         Self {
             rules,
             objects: Vec::new(),

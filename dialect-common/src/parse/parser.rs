@@ -1,17 +1,17 @@
 //! The cursor that all parsers share.
 
 use lineage_core::diagnostics::Category;
-use lineage_core::span::{Place, Tokens};
-use sqlparser::parser::Parser;
+use lineage_core::span::{TokenIndex, Tokens};
+use sqlparser::parser::Parser as StockParser;
 
 use super::Hooks;
 use crate::dialect::Grammar;
-use crate::lex::Kind;
-use crate::source::{Refusal, Source};
+use crate::lex::TokenKind;
+use crate::source::{ParseError, Source};
 use crate::syntax::{Expr, Ident, Name};
 use crate::{Dialect, secrets, stack};
 
-pub type Parsed<T> = Result<T, Box<Refusal>>;
+pub type Parsed<T> = Result<T, Box<ParseError>>;
 
 /// Keywords, each with what follows it. A phrase must come before any that is its beginning.
 pub type Phrases = &'static [(&'static str, Follows)];
@@ -29,12 +29,12 @@ pub enum Follows {
 }
 
 /// A position in a statement.
-pub struct Reader<'r, 'p> {
-    pub(super) parser: &'r mut Parser<'p>,
+pub struct Parser<'r, 'p> {
+    pub(super) stock_parser: &'r mut StockParser<'p>,
     pub(super) hooks: &'r Hooks,
 }
 
-impl<'r> Reader<'r, '_> {
+impl<'r> Parser<'r, '_> {
     pub fn source(&self) -> &'r Source {
         self.hooks.source()
     }
@@ -49,8 +49,8 @@ impl<'r> Reader<'r, '_> {
 
     /// The place of the token at hand.
     #[inline]
-    pub fn place(&self) -> Place {
-        self.parser.index() as Place
+    pub fn place(&self) -> TokenIndex {
+        self.stock_parser.index() as TokenIndex
     }
 
     /// The token at hand, in lower case.
@@ -65,33 +65,33 @@ impl<'r> Reader<'r, '_> {
     }
 
     #[inline]
-    pub fn kind(&self) -> Kind {
+    pub fn kind(&self) -> TokenKind {
         self.kind_ahead(0)
     }
 
     #[inline]
-    pub fn kind_ahead(&self, count: u32) -> Kind {
+    pub fn kind_ahead(&self, count: u32) -> TokenKind {
         self.source().kind(self.place() + count)
     }
 
     pub fn is_at_end(&self) -> bool {
-        self.kind() == Kind::End
+        self.kind() == TokenKind::End
     }
 
     /// Moves past the token at hand, and returns its place.
     #[inline]
-    pub fn advance(&mut self) -> Place {
+    pub fn advance(&mut self) -> TokenIndex {
         let place = self.place();
-        self.parser.advance_token();
+        self.stock_parser.advance_token();
         place
     }
 
-    pub fn advance_to(&mut self, place: Place) {
-        (self.place()..place).for_each(|_| self.parser.advance_token());
+    pub fn advance_to(&mut self, place: TokenIndex) {
+        (self.place()..place).for_each(|_| self.stock_parser.advance_token());
     }
 
     /// The tokens from `start` up to the one at hand.
-    pub fn since(&self, start: Place) -> Tokens {
+    pub fn since(&self, start: TokenIndex) -> Tokens {
         Tokens {
             start,
             end: self.place(),
@@ -185,8 +185,8 @@ impl<'r> Reader<'r, '_> {
     /// Whether the token at hand can be a name.
     #[inline]
     pub fn is_at_ident(&self) -> bool {
-        self.kind() == Kind::QuotedName
-            || (self.kind() == Kind::Word && !self.dialect().is_reserved(self.peek()))
+        self.kind() == TokenKind::QuotedName
+            || (self.kind() == TokenKind::Word && !self.dialect().is_reserved(self.peek()))
     }
 
     pub fn ident(&mut self) -> Parsed<Ident> {
@@ -199,7 +199,7 @@ impl<'r> Reader<'r, '_> {
 
     /// A name where even a reserved word is one: after a dot or AS.
     pub fn label(&mut self) -> Parsed<Ident> {
-        if matches!(self.kind(), Kind::Word | Kind::QuotedName) {
+        if matches!(self.kind(), TokenKind::Word | TokenKind::QuotedName) {
             Ok(self.name_token())
         } else {
             self.expected("a name")
@@ -208,7 +208,7 @@ impl<'r> Reader<'r, '_> {
 
     /// Identifiers with dots between them. It stops before `.*`.
     pub fn name(&mut self) -> Parsed<Name> {
-        if self.ahead(1) == "." && self.kind() == Kind::Word {
+        if self.ahead(1) == "." && self.kind() == TokenKind::Word {
             return Ok(self.dotted());
         }
         if self.peek() == ":" && self.source().is_adjacent(self.place() + 1) {
@@ -225,7 +225,7 @@ impl<'r> Reader<'r, '_> {
     }
 
     pub fn string(&mut self) -> Parsed<String> {
-        if self.kind() != Kind::String {
+        if self.kind() != TokenKind::String {
             return self.expected("a string");
         }
         Ok(self.source().string(self.advance()).into_owned())
@@ -293,7 +293,7 @@ impl<'r> Reader<'r, '_> {
             Follows::Nothing => {}
             Follows::Value => values.push(self.expr()?),
             Follows::Type => drop(self.data_type()?),
-            Follows::Name if matches!(self.kind(), Kind::Symbol | Kind::End) => {
+            Follows::Name if matches!(self.kind(), TokenKind::Symbol | TokenKind::End) => {
                 return self.expected("a name");
             }
             Follows::Name => drop(self.dotted()),
@@ -304,9 +304,9 @@ impl<'r> Reader<'r, '_> {
 
     pub fn expected<T>(&self, what: &str) -> Parsed<T> {
         let found = match self.kind() {
-            Kind::End => "the end of the statement".into(),
-            Kind::String => "a string".into(),
-            Kind::Symbol => format!("`{}`", self.peek()),
+            TokenKind::End => "the end of the statement".into(),
+            TokenKind::String => "a string".into(),
+            TokenKind::Symbol => format!("`{}`", self.peek()),
             _ if secrets::may_hold_secret(self.source().text()) => "something else".into(),
             _ => format!(
                 "`{}`",
@@ -324,7 +324,7 @@ impl<'r> Reader<'r, '_> {
     }
 
     pub fn fail<T>(&self, category: Category, message: &str) -> Parsed<T> {
-        Err(Box::new(Refusal {
+        Err(Box::new(ParseError {
             category,
             message: message.into(),
             place: self.place(),
@@ -357,7 +357,9 @@ impl<'r> Reader<'r, '_> {
     #[inline]
     pub fn dotted(&mut self) -> Name {
         let mut name = Name::single(self.name_token());
-        while self.peek() == "." && matches!(self.kind_ahead(1), Kind::Word | Kind::QuotedName) {
+        while self.peek() == "."
+            && matches!(self.kind_ahead(1), TokenKind::Word | TokenKind::QuotedName)
+        {
             self.advance();
             self.name_token();
             name.parts += 1;
@@ -366,7 +368,7 @@ impl<'r> Reader<'r, '_> {
     }
 
     #[inline]
-    pub(super) fn phrase_end(&self, mut place: Place, mut phrase: &str) -> Option<Place> {
+    pub(super) fn phrase_end(&self, mut place: TokenIndex, mut phrase: &str) -> Option<TokenIndex> {
         loop {
             let word = self.source().word(place);
             phrase = phrase.strip_prefix(word).filter(|_| !word.is_empty())?;
@@ -381,9 +383,9 @@ impl<'r> Reader<'r, '_> {
     /// Moves past a name, with the UESCAPE of a `U&"..."`.
     #[inline]
     fn name_token(&mut self) -> Ident {
-        let is_quoted = self.kind() == Kind::QuotedName;
+        let is_quoted = self.kind() == TokenKind::QuotedName;
         let ident = self.advance();
-        if is_quoted && self.peek() == "uescape" && self.kind_ahead(1) == Kind::String {
+        if is_quoted && self.peek() == "uescape" && self.kind_ahead(1) == TokenKind::String {
             self.advance_to(ident + 3);
         }
         ident
