@@ -32,7 +32,8 @@ fn check(folder: &str, dialect: Dialect) {
     for (name, sql) in scripts(folder) {
         let lines: Vec<&str> = sql.lines().collect();
         let show = |statement: &Statement| {
-            format!("{}\n{statement}\n", lines[statement.span.line as usize - 1])
+            let (first, last) = (statement.span.line as usize, statement.end.line as usize);
+            format!("{}\n{statement}\n", lines[first - 1..last].join("\n"))
         };
         let shown: String = analyze(dialect, &sql).iter().map(show).collect();
         insta::with_settings!({snapshot_path => fixtures().join(folder), prepend_module_to_snapshot => false, omit_expression => true}, {
