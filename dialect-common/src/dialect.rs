@@ -4,21 +4,17 @@ use lineage_core::catalog::Naming;
 use lineage_core::join::MergeOrder;
 use lineage_core::result::{Hazard, MergeFunction, StatementKind};
 use lineage_core::scope::AliasRule;
-use lineage_core::span::{TokenIndex, Tokens};
-use sqlparser::dialect::Precedence;
+use lineage_core::span::TokenIndex;
 
 use crate::lex::Lexical;
-use crate::parse::{CallSyntax, Parsed, Parser, Phrases};
+use crate::parse::{CallSyntax, Parsed, Parser, Phrases, WordOperator};
 use crate::source::Source;
-use crate::syntax::{Conflict, Destination, Expr, Insert, Item, TableKind, TableRef};
+use crate::syntax::{Conflict, Destination, Expr, Insert, Item, TableKind, TableOptions, TableRef};
 use crate::walk::Walker;
 
 /// A dialect of SQL. The hooks that read syntax consume nothing unless they recognise it.
 pub trait Dialect: Send + Sync + 'static {
     fn rules(&self) -> &'static Rules;
-
-    /// The sqlparser dialect that this one extends.
-    fn base(&self) -> &'static dyn sqlparser::dialect::Dialect;
 
     /// The kind of a statement that cannot carry lineage, from its first words alone.
     fn skips(&self, head: &[&str]) -> Option<StatementKind>;
@@ -58,7 +54,7 @@ pub trait Dialect: Send + Sync + 'static {
     }
 
     /// The operator at `place`, if it is made of words that are this dialect's own.
-    fn operator(&self, _source: &Source, _place: TokenIndex) -> Option<Operator> {
+    fn operator(&self, _source: &Source, _place: TokenIndex) -> Option<WordOperator> {
         None
     }
 
@@ -73,9 +69,9 @@ pub trait Dialect: Send + Sync + 'static {
         Ok(None)
     }
 
-    /// Partitions, index hints and the like, before or after a table's alias. Returns the one that takes a sample.
-    fn table_options(&self, _reader: &mut Parser) -> Parsed<Option<Tokens>> {
-        Ok(None)
+    /// Partitions, index hints and the like, before or after a table's alias.
+    fn table_options(&self, _reader: &mut Parser) -> Parsed<TableOptions> {
+        Ok(TableOptions::default())
     }
 
     /// A clause that follows the whole FROM list and reshapes it.
@@ -204,36 +200,6 @@ pub struct Resolution {
     pub groups_loosely: bool,
     /// The words that, in a string that is read as a date, are relative to the present.
     pub time_words: &'static [&'static str],
-}
-
-/// An infix or postfix operator that is made of words.
-#[derive(Clone, Copy, Debug)]
-pub struct Operator {
-    pub words: u32,
-    pub precedence: Precedence,
-    pub has_right_operand: bool,
-    /// The function that the server turns it into, if that names the column.
-    pub function: Option<&'static str>,
-}
-
-impl Operator {
-    pub const fn infix(words: u32, precedence: Precedence) -> Self {
-        Self {
-            words,
-            precedence,
-            has_right_operand: true,
-            function: None,
-        }
-    }
-
-    pub const fn postfix(words: u32, precedence: Precedence) -> Self {
-        Self {
-            words,
-            precedence,
-            has_right_operand: false,
-            function: None,
-        }
-    }
 }
 
 /// What a built-in function does with its arguments.

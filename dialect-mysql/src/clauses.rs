@@ -1,6 +1,6 @@
 //! The modifiers, hints and clauses that MySQL adds to standard statements.
 
-use dialect_common::syntax::{Alias, Conflict, TableKind};
+use dialect_common::syntax::{Alias, Conflict, TableKind, TableOptions};
 use dialect_common::{Parsed, Parser};
 
 /// Words that are not reserved, but are no alias here.
@@ -49,17 +49,17 @@ pub(crate) fn table(parser: &mut Parser) -> Parsed<Option<TableKind>> {
 }
 
 /// `PARTITION (p)` and `USE INDEX FOR JOIN (i)`.
-pub(crate) fn table_options(parser: &mut Parser) -> Parsed<()> {
+pub(crate) fn table_options(parser: &mut Parser) -> Parsed<TableOptions> {
+    let mut options = TableOptions::default();
     loop {
-        match (parser.peek(), parser.ahead(1)) {
-            ("partition", "(") | ("use" | "force" | "ignore", "index" | "key") => {
-                parser.skip_until(&["("])?
-            }
-            _ => return Ok(()),
-        }
-        if !parser.skip_group() {
-            return parser.expected("`(`");
-        }
+        let names = match (parser.peek(), parser.ahead(1)) {
+            ("partition", "(") => &mut options.partitions,
+            ("use" | "force" | "ignore", "index" | "key") => &mut options.indexes,
+            _ => return Ok(options),
+        };
+        parser.skip_until(&["("])?;
+        // An index hint may name PRIMARY, which is reserved.
+        names.extend(parser.group(Parser::label)?);
     }
 }
 

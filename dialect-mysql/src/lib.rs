@@ -9,13 +9,13 @@ mod rules;
 mod statements;
 mod syntax;
 
-use dialect_common::dialect::{Function, FunctionTraits, Operator};
-use dialect_common::parse::CallSyntax;
+use dialect_common::dialect::{Function, FunctionTraits};
+use dialect_common::parse::{CallSyntax, WordOperator};
 use dialect_common::source::Source;
-use dialect_common::syntax::{Conflict, Destination, Expr, Insert, Item, TableKind};
+use dialect_common::syntax::{Conflict, Destination, Expr, Insert, Item, TableKind, TableOptions};
 use dialect_common::{Dialect, Parsed, Parser, Rules, Walker};
 use lineage_core::result::StatementKind;
-use lineage_core::span::{TokenIndex, Tokens};
+use lineage_core::span::TokenIndex;
 
 /// The dialect of MySQL and its client.
 #[derive(Debug)]
@@ -24,10 +24,6 @@ pub struct MySql;
 impl Dialect for MySql {
     fn rules(&self) -> &'static Rules {
         &rules::RULES
-    }
-
-    fn base(&self) -> &'static dyn sqlparser::dialect::Dialect {
-        &sqlparser::dialect::MySqlDialect {}
     }
 
     fn skips(&self, head: &[&str]) -> Option<StatementKind> {
@@ -58,7 +54,7 @@ impl Dialect for MySql {
         syntax::operand(parser)
     }
 
-    fn operator(&self, source: &Source, place: TokenIndex) -> Option<Operator> {
+    fn operator(&self, source: &Source, place: TokenIndex) -> Option<WordOperator> {
         syntax::operator(source, place)
     }
 
@@ -71,16 +67,17 @@ impl Dialect for MySql {
         clauses::table(parser)
     }
 
-    fn table_options(&self, parser: &mut Parser) -> Parsed<Option<Tokens>> {
-        clauses::table_options(parser).map(|()| None)
+    fn table_options(&self, parser: &mut Parser) -> Parsed<TableOptions> {
+        clauses::table_options(parser)
     }
 
     fn destination(&self, parser: &mut Parser) -> Parsed<Destination> {
         load::destination(parser)
     }
 
-    fn insert_options(&self, parser: &mut Parser, _insert: &mut Insert) -> Parsed<()> {
-        clauses::table_options(parser)
+    fn insert_options(&self, parser: &mut Parser, insert: &mut Insert) -> Parsed<()> {
+        insert.table.add_options(clauses::table_options(parser)?);
+        Ok(())
     }
 
     fn conflict(&self, parser: &mut Parser) -> Parsed<Option<Conflict>> {

@@ -19,11 +19,7 @@ pub(crate) fn column_name(value: &Spanned, source: &Source) -> String {
             dialect_common::secrets::redact(source.string(place).trim_start()).into_owned()
         }
         Expr::Literal(place) => source.typed(place).to_owned(),
-        Expr::Constant
-            if (value.tokens.start..value.tokens.end).any(|place| source.word(place) == "null") =>
-        {
-            "NULL".to_owned()
-        }
+        Expr::Null => "NULL".to_owned(),
         _ => source.item_text(value.tokens),
     };
     name.chars()

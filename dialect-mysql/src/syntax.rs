@@ -1,14 +1,13 @@
 //! The operands and operators that are MySQL's own.
 
-use dialect_common::dialect::Operator;
 use dialect_common::lex::TokenKind;
 use dialect_common::parse::CallSyntax;
 use dialect_common::parse::Follows::{Name, Type, Value};
+use dialect_common::parse::{Precedence, WordOperator};
 use dialect_common::source::Source;
-use dialect_common::syntax::{self, Call, Callee, Expr};
+use dialect_common::syntax::{self, Call, Callee, Expr, InfixKind, Prefix, PrefixKind};
 use dialect_common::{Parsed, Parser};
 use lineage_core::span::TokenIndex;
-use sqlparser::dialect::Precedence;
 
 pub(crate) fn operand(parser: &mut Parser) -> Parsed<Option<Expr>> {
     let (source, place) = (parser.source(), parser.place());
@@ -16,9 +15,9 @@ pub(crate) fn operand(parser: &mut Parser) -> Parsed<Option<Expr>> {
         // `+a` is a, by name too.
         ("+", _) => {
             parser.advance();
-            parser.tighter_than(Precedence::MulDivModOp)?
+            parser.tighter_than(Precedence::Product)?
         }
-        ("binary", _) => parser.prefixed(1, Precedence::MulDivModOp)?,
+        ("binary", _) => parser.prefixed(1, Precedence::Product)?,
         // The function `INTERVAL(a, 1, 2)`, and not `INTERVAL (a + 1) DAY`.
         ("interval", "(") if source.has_comma(place + 1) => return Ok(None),
         ("interval", _) => parser.interval_of_expression()?,
@@ -29,14 +28,20 @@ pub(crate) fn operand(parser: &mut Parser) -> Parsed<Option<Expr>> {
         }
         // A statement's digest shortens lists to `IN (...)` and `LIMIT ?, ...`.
         (".", ".") if parser.ahead(2) == "." && is_elided_list(source, place) => {
-            parser.constant(3)?
+            parser.advance_by(3);
+            Expr::Parameter(place)
         }
         ("match", _) => full_text_match(parser)?,
         // ODBC's `{d '2020-01-01'}` and `{fn f(a)}`.
         ("{", _) => {
             parser.advance_to(place + 2);
+            let escape = Prefix {
+                kind: PrefixKind::Other,
+                tokens: parser.since(place),
+            };
             let value = parser.expr()?;
-            parser.expect("}").map(|()| Expr::Operation(vec![value]))?
+            parser.expect("}")?;
+            Expr::Prefix(escape, Box::new(value))
         }
         (word, _)
             if word.starts_with('_')
@@ -50,12 +55,19 @@ pub(crate) fn operand(parser: &mut Parser) -> Parsed<Option<Expr>> {
     }))
 }
 
-pub(crate) fn operator(source: &Source, place: TokenIndex) -> Option<Operator> {
+pub(crate) fn operator(source: &Source, place: TokenIndex) -> Option<WordOperator> {
     Some(match source.word(place) {
-        "div" | "mod" => Operator::infix(1, Precedence::MulDivModOp),
-        "sounds" if source.word(place + 1) == "like" => Operator::infix(2, Precedence::Like),
-        "member" if source.word(place + 1) == "of" => Operator::infix(2, Precedence::Like),
-        "member" if source.word(place + 1) == "(" => Operator::infix(1, Precedence::Like),
+        "div" => WordOperator::infix(1, Precedence::Product, InfixKind::IntegerDivide),
+        "mod" => WordOperator::infix(1, Precedence::Product, InfixKind::Modulo),
+        "sounds" if source.word(place + 1) == "like" => {
+            WordOperator::infix(2, Precedence::Like, InfixKind::Other)
+        }
+        "member" if source.word(place + 1) == "of" => {
+            WordOperator::infix(2, Precedence::Like, InfixKind::Other)
+        }
+        "member" if source.word(place + 1) == "(" => {
+            WordOperator::infix(1, Precedence::Like, InfixKind::Other)
+        }
         _ => return None,
     })
 }
@@ -83,22 +95,20 @@ fn is_elided_list(source: &Source, dots: TokenIndex) -> bool {
 
 /// `MATCH (a, b) AGAINST ('x' IN BOOLEAN MODE)`. It is a call, since its score depends on all the table's rows.
 fn full_text_match(parser: &mut Parser) -> Parsed<Expr> {
-    let call = Call::new(Callee::Written(syntax::Name::single(parser.advance())));
+    let start = parser.advance();
+    let mut call = Call::new(Callee::Written(syntax::Name::single(start)));
     let column = |parser: &mut Parser| parser.name().map(Expr::Name);
-    let mut operands = if parser.peek() == "(" {
+    call.args = if parser.peek() == "(" {
         parser.group(column)?
     } else {
         parser.list(column)?
     };
     parser.expect("against (")?;
-    operands.push(parser.expr()?);
+    call.args.push(parser.expr()?);
     parser.skip_until(&[])?;
-    parser.close().map(|()| {
-        Expr::Call(Box::new(Call {
-            args: operands,
-            ..call
-        }))
-    })
+    parser.close()?;
+    call.tokens = parser.since(start);
+    Ok(Expr::Call(Box::new(call)))
 }
 
 /// Only these make `_name 'text'` a literal. Any other `_name` is a column with an alias.

@@ -9,8 +9,8 @@ mod session;
 mod statements;
 mod syntax;
 
-use dialect_common::dialect::{Function, FunctionTraits, Operator};
-use dialect_common::parse::CallSyntax;
+use dialect_common::dialect::{Function, FunctionTraits};
+use dialect_common::parse::{CallSyntax, WordOperator};
 use dialect_common::source::Source;
 use dialect_common::syntax::{Conflict, Destination, Expr, Insert, Item};
 use dialect_common::{Dialect, Parsed, Parser, Rules, Walker};
@@ -24,10 +24,6 @@ pub struct Postgres;
 impl Dialect for Postgres {
     fn rules(&self) -> &'static Rules {
         &rules::RULES
-    }
-
-    fn base(&self) -> &'static dyn sqlparser::dialect::Dialect {
-        &sqlparser::dialect::PostgreSqlDialect {}
     }
 
     fn skips(&self, head: &[&str]) -> Option<StatementKind> {
@@ -66,7 +62,7 @@ impl Dialect for Postgres {
         syntax::operand(parser)
     }
 
-    fn operator(&self, source: &Source, place: TokenIndex) -> Option<Operator> {
+    fn operator(&self, source: &Source, place: TokenIndex) -> Option<WordOperator> {
         syntax::operator(source, place)
     }
 

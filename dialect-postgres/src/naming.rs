@@ -20,7 +20,7 @@ pub(crate) fn column_name(mut expr: &Expr, source: &Source, subquery: Option<&st
             Expr::Subquery(Subquery::Scalar, _) => break subquery.map(Into::into),
             Expr::Field(inner, None) | Expr::Subscript(inner, _) | Expr::Collate(inner) => inner,
             Expr::Cast(inner, data_type) => {
-                fallback.get_or_insert_with(|| type_name(*data_type, source));
+                fallback.get_or_insert_with(|| type_name(data_type.tokens, source));
                 inner
             }
             Expr::Case(case) => {

@@ -43,7 +43,7 @@ pub(crate) fn function(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
             .collect();
     } else if !parser.is_at("returns null") && parser.eat("returns") {
         returns_set = parser.eat("setof");
-        result = Some(parser.data_type()?);
+        result = Some(parser.data_type()?.tokens);
     }
     parser.skip_rest()?;
     let result = match result {

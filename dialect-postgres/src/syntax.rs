@@ -1,14 +1,13 @@
 //! The operands, operators and clauses that are PostgreSQL's own.
 
-use dialect_common::dialect::Operator;
 use dialect_common::lex::TokenKind;
 use dialect_common::parse::Follows::{Name, Nothing, Type, Value};
 use dialect_common::parse::{CallSyntax, JSON_OPTIONS};
+use dialect_common::parse::{OperatorForm, Precedence, WordOperator};
 use dialect_common::source::Source;
-use dialect_common::syntax::{Conflict, Expr, Spanned};
+use dialect_common::syntax::{Conflict, Expr, InfixKind, IsTest, Spanned};
 use dialect_common::{Parsed, Parser};
 use lineage_core::span::TokenIndex;
-use sqlparser::dialect::Precedence;
 
 pub(crate) fn operand(parser: &mut Parser) -> Parsed<Option<Expr>> {
     let word = parser.peek();
@@ -20,7 +19,7 @@ pub(crate) fn operand(parser: &mut Parser) -> Parsed<Option<Expr>> {
                 && word.contains(['?', '<', '>'])
                 && !matches!(word, "<=" | ">=" | "<>" | "=>");
         return if is_custom {
-            parser.prefixed(1, Precedence::PgOther).map(Some)
+            parser.prefixed(1, Precedence::OtherSymbol).map(Some)
         } else {
             Ok(None)
         };
@@ -28,7 +27,7 @@ pub(crate) fn operand(parser: &mut Parser) -> Parsed<Option<Expr>> {
     match word {
         "operator" if parser.ahead(1) == "(" => {
             let words = parser.source().closing(parser.place() + 1) + 1 - parser.place();
-            parser.prefixed(words, Precedence::PgOther).map(Some)
+            parser.prefixed(words, Precedence::OtherSymbol).map(Some)
         }
         "collation" if parser.eat_all("collation for") => Ok(Some(Expr::implied(
             "pg_collation_for",
@@ -38,19 +37,25 @@ pub(crate) fn operand(parser: &mut Parser) -> Parsed<Option<Expr>> {
     }
 }
 
-pub(crate) fn operator(source: &Source, place: TokenIndex) -> Option<Operator> {
+pub(crate) fn operator(source: &Source, place: TokenIndex) -> Option<WordOperator> {
     let word = |ahead| source.word(place + ahead);
     Some(match word(0) {
-        "isnull" | "notnull" => Operator::postfix(1, Precedence::Is),
-        "is" if word(1) == "document" => Operator::postfix(2, Precedence::Is),
-        "is" if word(1) == "not" && word(2) == "document" => Operator::postfix(3, Precedence::Is),
-        "at" if word(1) == "local" => Operator {
-            function: Some("timezone"),
-            ..Operator::postfix(2, Precedence::AtTz)
-        },
-        "operator" if word(1) == "(" => {
-            Operator::infix(source.closing(place + 1) + 1 - place, Precedence::PgOther)
+        "isnull" => WordOperator::is(1, IsTest::Null, false),
+        "notnull" => WordOperator::is(1, IsTest::Null, true),
+        "is" if word(1) == "document" => WordOperator::is(2, IsTest::Document, false),
+        "is" if word(1) == "not" && word(2) == "document" => {
+            WordOperator::is(3, IsTest::Document, true)
         }
+        "at" if word(1) == "local" => WordOperator {
+            length: 2,
+            precedence: Precedence::AtTimeZone,
+            form: OperatorForm::Call("timezone"),
+        },
+        "operator" if word(1) == "(" => WordOperator::infix(
+            source.closing(place + 1) + 1 - place,
+            Precedence::OtherSymbol,
+            InfixKind::Other,
+        ),
         _ => return None,
     })
 }
@@ -123,7 +128,7 @@ pub(crate) fn on_conflict(parser: &mut Parser) -> Parsed<Conflict> {
         conflict.keys = parser.group(index_element)?;
         conflict.key_filter = parser.after("where", Parser::spanned)?;
     }
-    parser.after("on constraint", Parser::ident)?;
+    conflict.constraint = parser.after("on constraint", Parser::ident)?;
     if !parser.eat_all("do nothing") {
         parser.expect("do update set")?;
         conflict.assignments = parser.assignments()?;

@@ -81,7 +81,7 @@ pub(crate) fn insert_options(parser: &mut Parser, insert: &mut Insert) -> Parsed
                 parser.skip_until(&[","]).map(|()| column)
             })?;
         }
-        crate::tables::options(parser)?;
+        insert.table.add_options(crate::tables::options(parser)?);
         if parser.is_at("with label") && !matches!(parser.ahead(2), "as" | "(") {
             parser.advance_to(parser.place() + 3);
         } else if parser.eat_all("by name") {

@@ -10,13 +10,13 @@ mod statements;
 mod syntax;
 mod tables;
 
-use dialect_common::dialect::{Function, FunctionTraits, Operator};
-use dialect_common::parse::CallSyntax;
+use dialect_common::dialect::{Function, FunctionTraits};
+use dialect_common::parse::{CallSyntax, WordOperator};
 use dialect_common::source::Source;
-use dialect_common::syntax::{Destination, Expr, Insert, Item, TableKind, TableRef};
+use dialect_common::syntax::{Destination, Expr, Insert, Item, TableKind, TableOptions, TableRef};
 use dialect_common::{Dialect, Parsed, Parser, Rules, Walker};
 use lineage_core::result::StatementKind;
-use lineage_core::span::{TokenIndex, Tokens};
+use lineage_core::span::TokenIndex;
 
 /// The dialect of StarRocks.
 #[derive(Debug)]
@@ -25,10 +25,6 @@ pub struct StarRocks;
 impl Dialect for StarRocks {
     fn rules(&self) -> &'static Rules {
         &rules::RULES
-    }
-
-    fn base(&self) -> &'static dyn sqlparser::dialect::Dialect {
-        &sqlparser::dialect::MySqlDialect {}
     }
 
     fn skips(&self, head: &[&str]) -> Option<StatementKind> {
@@ -59,7 +55,7 @@ impl Dialect for StarRocks {
         syntax::operand(parser)
     }
 
-    fn operator(&self, source: &Source, place: TokenIndex) -> Option<Operator> {
+    fn operator(&self, source: &Source, place: TokenIndex) -> Option<WordOperator> {
         syntax::operator(source, place)
     }
 
@@ -71,7 +67,7 @@ impl Dialect for StarRocks {
         tables::table(parser)
     }
 
-    fn table_options(&self, parser: &mut Parser) -> Parsed<Option<Tokens>> {
+    fn table_options(&self, parser: &mut Parser) -> Parsed<TableOptions> {
         tables::options(parser)
     }
 

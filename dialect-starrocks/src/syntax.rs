@@ -1,14 +1,13 @@
 //! The operands and operators that are StarRocks' own.
 
-use dialect_common::dialect::Operator;
 use dialect_common::lex::TokenKind;
 use dialect_common::parse::CallSyntax;
 use dialect_common::parse::Follows::{Nothing, Type, Value};
+use dialect_common::parse::{Precedence, WordOperator};
 use dialect_common::source::Source;
-use dialect_common::syntax::Expr;
+use dialect_common::syntax::{Expr, InfixKind};
 use dialect_common::{Parsed, Parser};
 use lineage_core::span::TokenIndex;
-use sqlparser::dialect::Precedence;
 
 use crate::keywords;
 
@@ -30,10 +29,14 @@ pub(crate) fn operand(parser: &mut Parser) -> Parsed<Option<Expr>> {
         return Ok(Some(Expr::Lambda(parameters, Box::new(parser.expr()?))));
     }
     Ok(Some(match (parser.peek(), parser.ahead(1)) {
-        ("datetime", _) if parser.kind_ahead(1) == TokenKind::String => parser.constant(2)?,
+        ("datetime", _) if parser.kind_ahead(1) == TokenKind::String => {
+            let data_type = parser.data_type()?;
+            Expr::Cast(Box::new(Expr::Literal(parser.advance())), data_type)
+        }
         // `x"AB"` is a binary string, and `x "AB"` a column with an alias.
         ("x", _) if parser.kind_ahead(1) == TokenKind::String && source.is_adjacent(place + 1) => {
-            parser.constant(2)?
+            parser.advance();
+            Expr::Literal(parser.advance())
         }
         ("[", _) => parser.array()?,
         // ODBC's `{fn f(a)}`.
@@ -62,23 +65,30 @@ pub(crate) fn operand(parser: &mut Parser) -> Parsed<Option<Expr>> {
             if next == "("
                 || (parser.kind_ahead(1) != TokenKind::Symbol && starts_operand(next)) =>
         {
-            parser.prefixed(1, Precedence::MulDivModOp)?
+            parser.prefixed(1, Precedence::Product)?
         }
         _ => return Ok(None),
     }))
 }
 
-pub(crate) fn operator(source: &Source, place: TokenIndex) -> Option<Operator> {
+pub(crate) fn operator(source: &Source, place: TokenIndex) -> Option<WordOperator> {
     let is_match = |word| matches!(word, "match" | "match_any" | "match_all");
     // None of these words is reserved, so each may also be an alias.
     let has_operand = !matches!(source.word(place + 1), "" | "," | ")" | "from");
     Some(match source.word(place) {
-        "div" | "mod" if has_operand => Operator::infix(1, Precedence::MulDivModOp),
-        "bitshiftleft" | "bitshiftright" | "bitshiftrightlogical" => {
-            Operator::infix(1, Precedence::PgOther)
+        "div" if has_operand => {
+            WordOperator::infix(1, Precedence::Product, InfixKind::IntegerDivide)
         }
-        word if is_match(word) && has_operand => Operator::infix(1, Precedence::Like),
-        "not" if is_match(source.word(place + 1)) => Operator::infix(2, Precedence::Like),
+        "mod" if has_operand => WordOperator::infix(1, Precedence::Product, InfixKind::Modulo),
+        "bitshiftleft" => WordOperator::infix(1, Precedence::OtherSymbol, InfixKind::ShiftLeft),
+        "bitshiftright" => WordOperator::infix(1, Precedence::OtherSymbol, InfixKind::ShiftRight),
+        "bitshiftrightlogical" => WordOperator::infix(1, Precedence::OtherSymbol, InfixKind::Other),
+        word if is_match(word) && has_operand => {
+            WordOperator::infix(1, Precedence::Like, InfixKind::Other)
+        }
+        "not" if is_match(source.word(place + 1)) => {
+            WordOperator::infix(2, Precedence::Like, InfixKind::Other)
+        }
         _ => return None,
     })
 }
@@ -150,5 +160,5 @@ fn map(parser: &mut Parser) -> Parsed<Expr> {
             break;
         }
     }
-    parser.expect("}").map(|()| Expr::Operation(operands))
+    parser.expect("}").map(|()| Expr::Map(operands))
 }

@@ -1,37 +1,12 @@
 //! The items of FROM that are StarRocks' own, and the options that follow a table.
 
 use dialect_common::lex::TokenKind;
-use dialect_common::syntax::{OwnTable, TableKind};
-use dialect_common::{Parsed, Parser, Walker};
-use lineage_core::columns::QueryRelation;
-use lineage_core::diagnostics::Category;
-use lineage_core::span::{TokenIndex, Tokens};
-use sqlparser::dialect::Precedence;
+use dialect_common::parse::Precedence;
+use dialect_common::syntax::{Expr, Spanned, TableKind, TableOptions};
+use dialect_common::{Parsed, Parser};
 
 use crate::clauses::{properties, property};
 use crate::keywords;
-
-#[derive(Debug)]
-struct Files(String);
-
-impl OwnTable for Files {
-    fn walk(&self, walker: &mut Walker) -> QueryRelation {
-        walker.external_relation(&self.0)
-    }
-}
-
-#[derive(Debug)]
-struct NativeQuery(TokenIndex);
-
-impl OwnTable for NativeQuery {
-    fn walk(&self, walker: &mut Walker) -> QueryRelation {
-        let message = "the columns of another engine's query cannot be known";
-        walker
-            .analysis
-            .diagnose(Category::Unresolved, None, message.into(), self.0);
-        walker.unknown_relation()
-    }
-}
 
 pub(crate) fn table(parser: &mut Parser) -> Parsed<Option<TableKind>> {
     Ok(Some(match (parser.peek(), parser.ahead(1)) {
@@ -43,11 +18,11 @@ pub(crate) fn table(parser: &mut Parser) -> Parsed<Option<TableKind>> {
             parser.advance();
             return Ok(None);
         }
-        ("files", "(") => TableKind::Own(Box::new(Files(files(parser)?))),
+        ("files", "(") => TableKind::External(files(parser)?),
         ("table", "(") if parser.ahead(4) == "native_query" => {
-            let place = parser.advance();
+            parser.advance();
             parser.skip();
-            TableKind::Own(Box::new(NativeQuery(place)))
+            TableKind::ForeignQuery
         }
         ("table", "(") => {
             parser.advance();
@@ -69,9 +44,9 @@ pub(crate) fn files(parser: &mut Parser) -> Parsed<String> {
     )
 }
 
-/// Time travel, partitions, tablets, samples and hints. Returns the sample.
-pub(crate) fn options(parser: &mut Parser) -> Parsed<Option<Tokens>> {
-    let mut sample = None;
+/// Time travel, partitions, tablets, samples and hints.
+pub(crate) fn options(parser: &mut Parser) -> Parsed<TableOptions> {
+    let mut options = TableOptions::default();
     loop {
         let period = u32::from(parser.peek() == "for");
         if matches!(
@@ -81,7 +56,7 @@ pub(crate) fn options(parser: &mut Parser) -> Parsed<Option<Tokens>> {
             && parser.ahead(period + 2) == "of"
         {
             parser.advance_to(parser.place() + period + 3);
-            parser.tighter_than(Precedence::Between)?;
+            parser.tighter_than(Precedence::Comparison)?;
             continue;
         }
         if parser.ahead(period) == "system_time"
@@ -89,7 +64,7 @@ pub(crate) fn options(parser: &mut Parser) -> Parsed<Option<Tokens>> {
         {
             parser.advance_to(parser.place() + period + 1);
             while parser.eat_any(&["between", "and", "from", "to"]) {
-                parser.tighter_than(Precedence::Between)?;
+                parser.tighter_than(Precedence::Comparison)?;
             }
             parser.eat("all");
         }
@@ -101,13 +76,28 @@ pub(crate) fn options(parser: &mut Parser) -> Parsed<Option<Tokens>> {
             ("partitions", name) if is_partition_name(parser, name) => 1,
             ("sample", "(") if parser.kind_ahead(2) == TokenKind::String => 1,
             ("before", _) if parser.kind_ahead(1) == TokenKind::String => 1,
-            _ => return Ok(sample),
+            _ => return Ok(options),
         };
         let start = parser.place();
         parser.advance_to(start + words);
         parser.skip();
-        if parser.source().word(start) == "sample" {
-            sample = Some(parser.since(start));
+        let source = parser.source();
+        match source.word(start) {
+            "sample" => {
+                options.sample = Some(Spanned {
+                    expr: Expr::Options(Vec::new()),
+                    tokens: parser.since(start),
+                })
+            }
+            "temporary" | "partition" | "partitions" => {
+                let is_name = |&place: &u32| {
+                    matches!(source.kind(place), TokenKind::Word | TokenKind::QuotedName)
+                };
+                options
+                    .partitions
+                    .extend((start + words..parser.place()).filter(is_name));
+            }
+            _ => {}
         }
     }
 }

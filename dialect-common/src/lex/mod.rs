@@ -3,14 +3,12 @@
 mod lexer;
 mod rows;
 mod splitter;
-mod tokens;
 
 use std::ops::Range;
 
 pub use lexer::Lexer;
 pub(crate) use rows::{INSERTS, plain_row, plain_rows};
 pub use splitter::{Piece, Split, Splitter};
-pub use tokens::sqlparser_token;
 
 /// A token: its kind and its bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,9 +1,7 @@
 //! Function calls, with the keywords that some take among their arguments, and windows.
 
-use sqlparser::dialect::Precedence;
-
 use super::Follows::{self, Nothing, Type, Value};
-use super::{Parsed, Parser, Phrases};
+use super::{Parsed, Parser, Phrases, Precedence};
 use crate::lex::TokenKind;
 use crate::syntax::{Call, Callee, Expr, Name, Subquery, Window};
 
@@ -131,7 +129,7 @@ impl Parser<'_, '_> {
             self.advance();
             call.has_aggregate_syntax = true;
         } else {
-            self.arguments(syntax, &mut call.args)?;
+            self.arguments(syntax, &mut call)?;
         }
         if self.eat_all("order by") {
             call.has_aggregate_syntax = true;
@@ -139,6 +137,7 @@ impl Parser<'_, '_> {
         }
         self.trailing_options(syntax, &mut call.args)?;
         self.close()?;
+        call.tokens = self.since(name.first);
         if self.kind() == TokenKind::Word {
             self.call_suffixes(&mut call)?;
         }
@@ -146,7 +145,7 @@ impl Parser<'_, '_> {
     }
 
     /// The arguments up to a closing parenthesis or a keyword that `syntax` does not have.
-    pub(super) fn arguments(&mut self, syntax: &CallSyntax, args: &mut Vec<Expr>) -> Parsed<()> {
+    pub(super) fn arguments(&mut self, syntax: &CallSyntax, call: &mut Call) -> Parsed<()> {
         let mut has_first = syntax.starts_with_unit && self.kind() != TokenKind::Symbol;
         if has_first {
             self.advance();
@@ -156,16 +155,16 @@ impl Parser<'_, '_> {
             && let Some((_, follows)) = syntax.leading.iter().find(|(phrase, _)| self.is_at(phrase))
         {
             has_first = *follows != Nothing;
-            self.phrase(syntax.leading, args)?;
+            self.phrase(syntax.leading, &mut call.args)?;
         }
         if !has_first && self.peek() != ")" && !self.is_at("order by") {
-            args.push(self.argument()?);
+            self.argument(call)?;
         }
         // A keyword may take the comma before it: `xmlroot(a, VERSION '1')`, `normalize(a, NFC)`.
-        self.trailing_options(syntax, args)?;
+        self.trailing_options(syntax, &mut call.args)?;
         while self.eat(",") {
-            args.push(self.argument()?);
-            self.trailing_options(syntax, args)?;
+            self.argument(call)?;
+            self.trailing_options(syntax, &mut call.args)?;
         }
         Ok(())
     }
@@ -217,20 +216,25 @@ impl Parser<'_, '_> {
         Ok(())
     }
 
-    fn argument(&mut self) -> Parsed<Expr> {
+    /// Adds one argument to `call`: `a`, `name => a` or `VARIADIC a`.
+    fn argument(&mut self, call: &mut Call) -> Parsed<()> {
         if self.peek() == "variadic" && self.dialect().is_reserved("variadic") {
             self.advance();
+            call.is_variadic = true;
         }
         if matches!(self.kind(), TokenKind::Word | TokenKind::QuotedName)
             && matches!(self.ahead(1), "=>" | ":=")
         {
-            self.advance_to(self.place() + 2);
+            call.arg_names.push((call.args.len(), self.place()));
+            self.advance_by(2);
         }
-        if matches!(self.peek(), "select" | "with") {
+        let value = match self.peek() {
             // `JSON_ARRAY(SELECT ...)`.
-            return Ok(Expr::Subquery(Subquery::Array, Box::new(self.query()?)));
-        }
-        self.expr()
+            "select" | "with" => Expr::Subquery(Subquery::Array, Box::new(self.query()?)),
+            _ => self.expr()?,
+        };
+        call.args.push(value);
+        Ok(())
     }
 
     fn call_suffixes(&mut self, call: &mut Call) -> Parsed<()> {

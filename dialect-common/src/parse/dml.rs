@@ -170,8 +170,9 @@ impl Parser<'_, '_> {
         let others = self
             .after(keyword, |parser| parser.list(Self::table_ref))?
             .unwrap_or_default();
-        let filter = match self.after("where current of", Self::ident)? {
-            Some(_cursor) => None,
+        let cursor = self.after("where current of", Self::ident)?;
+        let filter = match cursor {
+            Some(_) => None,
             None => self.after("where", Self::spanned)?,
         };
         Ok(Search {
@@ -179,6 +180,7 @@ impl Parser<'_, '_> {
             tables,
             others,
             filter,
+            cursor,
             tail: self.tail()?,
             returning: self.returning()?,
         })
@@ -239,11 +241,14 @@ impl Parser<'_, '_> {
     }
 
     fn merge_action(&mut self) -> Parsed<MergeAction> {
-        if ["delete", "do nothing", "insert default values"]
-            .iter()
-            .any(|action| self.eat_all(action))
-        {
-            return Ok(MergeAction::NoValues);
+        if self.eat("delete") {
+            return Ok(MergeAction::Delete);
+        }
+        if self.eat_all("do nothing") {
+            return Ok(MergeAction::DoNothing);
+        }
+        if self.eat_all("insert default values") {
+            return Ok(MergeAction::InsertDefaults);
         }
         if self.eat_all("insert *") || self.eat_all("update set *") {
             return Ok(MergeAction::ByName);

@@ -1,10 +1,6 @@
-//! Expressions: the operands and operators that sqlparser's loop calls back for, and AND and OR above it.
+//! Operands: names, literals, casts, subqueries, and the subscripts and fields that follow them.
 
-use lineage_core::span::TokenIndex;
-use sqlparser::ast;
-use sqlparser::dialect::{Dialect as _, Precedence};
-
-use super::{Hooks, Parsed, Parser};
+use super::{Parsed, Parser, Precedence};
 use crate::lex::TokenKind;
 use crate::syntax::{Call, Callee, Expr, Name, Spanned, Subquery};
 
@@ -15,38 +11,6 @@ impl Parser<'_, '_> {
             expr: self.expr()?,
             tokens: self.since(start),
         })
-    }
-
-    /// AND is read here, since a predicate's text is the conjunct that holds the column.
-    pub fn expr(&mut self) -> Parsed<Expr> {
-        let first = self.conjunction()?;
-        if !self.is_at_logical("or", "||") && self.peek() != "xor" {
-            return Ok(first);
-        }
-        let (mut operands, mut is_or) = (vec![first], true);
-        while self.is_at_logical("or", "||")
-            || (self.peek() == "xor" && self.grammar().logical_symbols)
-        {
-            is_or &= self.peek() != "xor";
-            self.advance();
-            operands.push(self.conjunction()?);
-        }
-        Ok(match operands.len() {
-            1 => operands.remove(0),
-            _ if is_or => Expr::Or(operands),
-            _ => Expr::Operation(operands),
-        })
-    }
-
-    /// An expression whose operators all bind tighter than `precedence`.
-    pub fn tighter_than(&mut self, precedence: Precedence) -> Parsed<Expr> {
-        let (first, precedence) = (self.operand()?, self.hooks.prec_value(precedence));
-        // Most expressions have no operator, and sqlparser's tree is costly to pass through.
-        if self.hooks.precedence_value(self.place()) <= precedence {
-            return Ok(first);
-        }
-        self.hooks.read_ahead.set(Some(first));
-        self.stock(|stock| stock.parse_subexpr(precedence))
     }
 
     /// `[a, b]`, whose elements may be arrays too.
@@ -75,8 +39,7 @@ impl Parser<'_, '_> {
         if self.kind() != TokenKind::Word {
             return self.expected("a unit of time");
         }
-        self.advance();
-        Ok(Expr::Operation(vec![value]))
+        Ok(Expr::Interval(Box::new(value), self.advance()))
     }
 
     /// What stands between the brackets of `a[i]` or `a[i:j]`.
@@ -94,99 +57,6 @@ impl Parser<'_, '_> {
     /// What sqlparser's loop takes for an operand.
     pub(super) fn operand(&mut self) -> Parsed<Expr> {
         self.nested(|parser| parser.postfixed(Self::primary))
-    }
-
-    /// An operator that sqlparser lacks or would read a subquery or a type for. `None` leaves it to sqlparser.
-    pub(super) fn own_infix(&mut self, left: &ast::Expr, precedence: u8) -> Parsed<Option<Expr>> {
-        let right = |parser: &mut Self| parser.stock(|stock| stock.parse_subexpr(precedence));
-        if let Some(operator) = self.dialect().operator(self.source(), self.place()) {
-            let mut operands = vec![self.lower(left)?];
-            self.advance_to(self.place() + operator.words);
-            if operator.has_right_operand {
-                operands.push(right(self)?);
-            }
-            return Ok(Some(match operator.function {
-                Some(function) => Expr::implied(function, operands),
-                None => Expr::Operation(operands),
-            }));
-        }
-        let negated = self.peek() == "not";
-        let word = self.place() + u32::from(negated);
-        Ok(Some(
-            match (self.source().word(word), self.source().word(word + 1)) {
-                ("::", _) => {
-                    self.advance();
-                    Expr::Cast(Box::new(self.lower(left)?), self.data_type()?)
-                }
-                ("collate", _) => {
-                    self.advance();
-                    self.dotted();
-                    Expr::Collate(Box::new(self.lower(left)?))
-                }
-                ("in", _) => {
-                    self.advance_to(word + 1);
-                    let operand = self.lower(left)?;
-                    self.nested(|parser| parser.in_list(operand, negated))?
-                }
-                // sqlparser passes over a NULL here.
-                ("regexp" | "rlike", "null") => {
-                    self.advance_to(word + 1);
-                    Expr::Operation(vec![self.lower(left)?, right(self)?])
-                }
-                ("between", "symmetric" | "asymmetric") => {
-                    self.advance_to(word + 2);
-                    let low = self.tighter_than(Precedence::And)?;
-                    self.expect("and")?;
-                    Expr::Operation(vec![self.lower(left)?, low, right(self)?])
-                }
-                _ => return Ok(None),
-            },
-        ))
-    }
-
-    fn conjunction(&mut self) -> Parsed<Expr> {
-        let conjunct = |parser: &mut Self| {
-            let start = parser.place();
-            parser.tighter_than(Precedence::And).map(|expr| Spanned {
-                expr,
-                tokens: parser.since(start),
-            })
-        };
-        let first = conjunct(self)?;
-        if !self.is_at_logical("and", "&&") {
-            return Ok(first.expr);
-        }
-        let mut conjuncts = vec![first];
-        while self.is_at_logical("and", "&&") {
-            self.advance();
-            conjuncts.push(conjunct(self)?);
-        }
-        Ok(Expr::And(conjuncts))
-    }
-
-    fn is_at_logical(&self, word: &str, symbol: &str) -> bool {
-        let token = self.peek();
-        (token == word && !self.hooks.is_label(self.place()))
-            || (token == symbol && self.grammar().logical_symbols)
-    }
-
-    fn in_list(&mut self, operand: Expr, negated: bool) -> Parsed<Expr> {
-        if self.source().holds_query(self.place()) {
-            return Ok(Expr::In {
-                operand: Box::new(operand),
-                query: self.parenthesised_query()?,
-                negated,
-            });
-        }
-        let mut operands = vec![operand];
-        self.expect("(")?;
-        self.list(|parser| {
-            operands
-                .extend(Some(parser.expr()?).filter(|value| !matches!(value, Expr::Literal(_))));
-            Ok(())
-        })?;
-        self.close()?;
-        Ok(Expr::Operation(operands))
     }
 
     /// What `primary` reads, with the subscripts and fields after it.
@@ -228,7 +98,7 @@ impl Parser<'_, '_> {
             TokenKind::Word => self.word_operand(),
             TokenKind::QuotedName => self.name_or_call(),
             TokenKind::Symbol => self.symbol_operand(),
-            TokenKind::Parameter => self.constant(1),
+            TokenKind::Parameter => Ok(Expr::Parameter(self.advance())),
             TokenKind::Variable => {
                 let variable = self.advance();
                 Ok(if self.eat(":=") {
@@ -239,12 +109,6 @@ impl Parser<'_, '_> {
             }
             _ => self.expected("an expression"),
         }
-    }
-
-    /// Moves past `count` tokens that name no column.
-    pub fn constant(&mut self, count: u32) -> Parsed<Expr> {
-        self.advance_to(self.place() + count);
-        Ok(Expr::Constant)
     }
 
     /// Strings that follow each other are one.
@@ -275,39 +139,36 @@ impl Parser<'_, '_> {
                 })
             }
             // A driver's or a client's placeholder.
-            "?" => self.constant(1),
+            "?" => Ok(Expr::Parameter(self.advance())),
             ":" if self.kind_ahead(1) == TokenKind::QuotedName => self.name().map(Expr::Name),
             ":" if self.source().is_adjacent(self.place() + 1)
                 && self.kind_ahead(1) != TokenKind::Symbol =>
             {
-                self.constant(2)
+                self.advance();
+                Ok(Expr::Parameter(self.advance()))
             }
-            "-" | "+" | "~" | "!" => self.prefixed(1, Precedence::MulDivModOp),
+            "-" | "+" | "~" | "!" => self.prefixed(1, Precedence::Product),
             _ => self.expected("an expression"),
         }
     }
 
-    /// The operand of a prefix operator that is `count` tokens long.
-    pub fn prefixed(&mut self, count: u32, precedence: Precedence) -> Parsed<Expr> {
-        self.advance_to(self.place() + count);
-        Ok(Expr::Operation(vec![self.tighter_than(precedence)?]))
+    /// Moves past the keyword at hand, which stands for `value`.
+    fn keyword_value(&mut self, value: Expr) -> Parsed<Expr> {
+        self.advance();
+        Ok(value)
     }
 
     fn word_operand(&mut self) -> Parsed<Expr> {
         let (word, next) = (self.peek(), self.ahead(1));
         match (word, next) {
             (_, ".") => self.name_or_call(),
-            ("null" | "true" | "false", _) => self.constant(1),
-            ("default", _) if next != "(" => self.constant(1),
-            ("case", _) => {
-                self.advance();
-                self.stock(|stock| stock.parse_case_expr())
-            }
+            ("null", _) => self.keyword_value(Expr::Null),
+            ("true" | "false", _) => self.keyword_value(Expr::Boolean(word == "true")),
+            ("default", _) if next != "(" => self.keyword_value(Expr::Default),
+            ("case", _) => self.case(),
             ("not", _) => {
                 self.advance();
-                Ok(Expr::Not(Box::new(
-                    self.tighter_than(Precedence::UnaryNot)?,
-                )))
+                Ok(Expr::Not(Box::new(self.tighter_than(Precedence::Not)?)))
             }
             ("cast" | "try_cast" | "treat", "(") => self.cast(),
             ("exists", "(") => self.subquery(Subquery::Exists),
@@ -345,7 +206,10 @@ impl Parser<'_, '_> {
         let name = self.dotted();
         match self.peek() {
             "(" => self.call(name),
-            "." if self.ahead(1) == "*" => self.constant(2).map(|_| Expr::Star(name)),
+            "." if self.ahead(1) == "*" => {
+                self.advance_by(2);
+                Ok(Expr::Star(name))
+            }
             _ => Ok(Expr::Name(name)),
         }
     }
@@ -362,65 +226,6 @@ impl Parser<'_, '_> {
     fn subquery(&mut self, kind: Subquery) -> Parsed<Expr> {
         self.advance();
         Ok(Expr::Subquery(kind, self.parenthesised_query()?))
-    }
-}
-
-impl Hooks {
-    /// Whether the token at `place` would make what stands before it part of a larger expression.
-    pub(super) fn continues_expression(&self, place: TokenIndex) -> bool {
-        matches!(self.source().word(place), "." | "[") || self.precedence_at(place).is_some()
-    }
-
-    /// `SELECT a is, b like FROM t`: with no operand after it, a word names the item.
-    fn is_label(&self, place: TokenIndex) -> bool {
-        matches!(self.source().word(place + 1), "," | "from")
-            && self.dialect.is_bare_label(self.source().word(place))
-    }
-
-    /// The precedence of the operator at `place`, if there is one.
-    ///
-    /// sqlparser's own table has the words of all its dialects, and would take the alias in `SELECT a div` for one.
-    pub(super) fn precedence_at(&self, place: TokenIndex) -> Option<Precedence> {
-        let source = self.source();
-        match source.kind(place) {
-            TokenKind::Symbol => match source.word(place) {
-                "," | ")" | "(" | "]" | "[" | "}" | "{" | ":" | ";" | "." | "=>" | ":=" | "*/"
-                | "/*+" | "!" => None,
-                "=" | "<" | ">" | "<=" | ">=" | "<>" | "!=" | "<=>" => Some(Precedence::Eq),
-                "+" | "-" => Some(Precedence::PlusMinus),
-                "*" | "/" | "%" => Some(Precedence::MulDivModOp),
-                "::" => Some(Precedence::DoubleColon),
-                "||" if self.grammar.logical_symbols => Some(Precedence::Or),
-                "&&" if self.grammar.logical_symbols => Some(Precedence::And),
-                _ => Some(Precedence::PgOther),
-            },
-            TokenKind::Word if self.is_label(place) => None,
-            TokenKind::Word => {
-                if let Some(operator) = self.dialect.operator(source, place) {
-                    return Some(operator.precedence);
-                }
-                let word = place + u32::from(source.word(place) == "not");
-                match (source.word(word), source.word(word + 1)) {
-                    ("in", "(") | ("between", _) => Some(Precedence::Between),
-                    ("like", _) | ("similar", "to") => Some(Precedence::Like),
-                    (pattern @ ("ilike" | "regexp" | "rlike"), _)
-                        if self.dialect.is_reserved(pattern) =>
-                    {
-                        Some(Precedence::Like)
-                    }
-                    _ if word > place => None,
-                    ("and", _) => Some(Precedence::And),
-                    ("or", _) => Some(Precedence::Or),
-                    ("xor", _) if self.grammar.logical_symbols => Some(Precedence::Or),
-                    ("is", _) => Some(Precedence::Is),
-                    ("overlaps", "(" | "row") => Some(Precedence::Like),
-                    ("at", "time") if source.word(word + 2) == "zone" => Some(Precedence::AtTz),
-                    ("collate", _) => Some(Precedence::DoubleColon),
-                    _ => None,
-                }
-            }
-            _ => None,
-        }
     }
 }
 

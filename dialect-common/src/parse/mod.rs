@@ -4,18 +4,19 @@
 //! small parsers here, since sqlparser has no hook for them and keeps no token ranges, which results need.
 
 mod alter;
+mod bridge;
 mod call;
 mod create;
 mod dml;
 mod expr;
-mod hooks;
-mod lower;
+mod operator;
 mod parser;
 mod query;
 mod select;
 mod table;
 mod types;
 
+pub(crate) use bridge::Hooks;
 pub use call::{CallSyntax, JSON_OPTIONS};
-pub(crate) use hooks::Hooks;
+pub use operator::{OperatorForm, Precedence, WordOperator};
 pub use parser::{Follows, Parsed, Parser, Phrases};

@@ -90,6 +90,10 @@ impl<'r> Parser<'r, '_> {
         (self.place()..place).for_each(|_| self.stock_parser.advance_token());
     }
 
+    pub fn advance_by(&mut self, count: u32) {
+        self.advance_to(self.place() + count);
+    }
+
     /// The tokens from `start` up to the one at hand.
     pub fn since(&self, start: TokenIndex) -> Tokens {
         Tokens {

@@ -1,6 +1,6 @@
 //! Queries: WITH, set operations, VALUES, and the clauses that follow them all.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use lineage_core::result::Op;
 
@@ -21,6 +21,12 @@ impl Parser<'_, '_> {
 
     /// A query, or a statement that changes rows.
     pub fn statement(&mut self) -> Parsed<Query> {
+        let mut query = self.query_or_write()?;
+        query.destination = self.hooks.destination.borrow().clone();
+        Ok(query)
+    }
+
+    fn query_or_write(&mut self) -> Parsed<Query> {
         self.nested(|parser| {
             let (with, place) = (parser.with()?, parser.place());
             let body = match parser.peek() {
@@ -34,6 +40,7 @@ impl Parser<'_, '_> {
                 with,
                 body,
                 tail: OrderAndLimit::default(),
+                destination: None,
                 place,
             })
         })
@@ -141,6 +148,7 @@ impl Parser<'_, '_> {
                     with: with.or(inner.with),
                     body: inner.body,
                     tail,
+                    destination: None,
                     place,
                 }
             }
@@ -148,6 +156,7 @@ impl Parser<'_, '_> {
                 with,
                 body,
                 tail,
+                destination: None,
                 place,
             },
         })
@@ -193,8 +202,8 @@ impl Parser<'_, '_> {
             }
             "table" => {
                 self.advance();
-                Ok(Body::Select(Box::new(Select::all_of(
-                    self.relation_name()?,
+                Ok(Body::Select(Box::new(Select::all_from(
+                    self.named_table()?,
                 ))))
             }
             _ => self.expected("a query"),
@@ -208,7 +217,7 @@ impl Parser<'_, '_> {
         let is_recursive = self.ahead(1) != "as" && self.eat("recursive");
         Ok(Some(With {
             is_recursive,
-            ctes: self.list(|parser| parser.cte().map(Rc::new))?,
+            ctes: self.list(|parser| parser.cte().map(Arc::new))?,
         }))
     }
 
@@ -217,7 +226,7 @@ impl Parser<'_, '_> {
         self.expect("as")?;
         let _ = self.eat("materialized") || self.eat_all("not materialized");
         self.expect("(")?;
-        let query = self.statement()?;
+        let query = self.query_or_write()?;
         self.close()?;
         self.dialect().options_after("with", self)?;
         let mut traversals = Vec::new();

@@ -6,8 +6,8 @@ use lineage_core::span::TokenIndex;
 use super::{CallSyntax, Follows, JSON_OPTIONS, Parsed, Parser, Phrases};
 use crate::lex::TokenKind;
 use crate::syntax::{
-    Alias, DocumentTable, Expr, Ident, Join, JoinCondition, Name, Shows, Spanned, TableFunction,
-    TableKind, TableRef,
+    Alias, Call, Callee, DataType, DocumentColumn, DocumentTable, Expr, Ident, Join, JoinCondition,
+    Name, Shows, Spanned, TableFunction, TableKind, TableOptions, TableRef,
 };
 
 const XML_OPTIONS: Phrases = &[
@@ -59,24 +59,37 @@ impl Parser<'_, '_> {
 
     /// A table's name, with ONLY or the `*` that is its opposite.
     pub fn relation_name(&mut self) -> Parsed<Name> {
+        Ok(self.named_table()?.0)
+    }
+
+    /// `t`, `t *`, `ONLY t` or `ONLY (t)`.
+    pub fn named_table(&mut self) -> Parsed<(Name, TableOptions)> {
         let is_only = self.peek() == "only" && !self.is_at_ident() && self.eat("only");
-        if is_only && self.eat("(") {
-            let name = self.name()?;
-            return self.close().map(|()| name);
-        }
+        let is_parenthesised = is_only && self.eat("(");
         let name = self.name()?;
-        self.eat("*");
-        Ok(name)
+        if is_parenthesised {
+            self.close()?;
+        } else {
+            self.eat("*");
+        }
+        Ok((
+            name,
+            TableOptions {
+                is_only,
+                ..TableOptions::default()
+            },
+        ))
     }
 
     /// A stored table with its alias. A bare word that `ends` lists is no alias.
     pub(super) fn target_table(&mut self, ends: &[&str]) -> Parsed<TableRef> {
-        let mut table = TableRef::named(self.relation_name()?);
-        self.dialect().table_options(self)?;
+        let (name, options) = self.named_table()?;
+        let mut table = TableRef::with_options(name, options);
+        table.add_options(self.dialect().table_options(self)?);
         if !ends.contains(&self.peek()) {
             table.alias.name = self.alias_name()?;
         }
-        self.dialect().table_options(self)?;
+        table.add_options(self.dialect().table_options(self)?);
         Ok(table)
     }
 
@@ -88,20 +101,33 @@ impl Parser<'_, '_> {
             ..Alias::default()
         };
         if self.peek() == "(" && (alias.name.is_some() || has_only_columns) {
-            alias.defines = !matches!(self.ahead(2), "," | ")");
-            alias.columns = self.group(Self::typed_ident)?;
+            (alias.columns, alias.types) = self.column_list()?;
         }
         Ok(alias)
     }
 
-    /// A name, and its type if it has one.
+    /// The name of `a` or `a int`.
     pub fn typed_ident(&mut self) -> Parsed<Ident> {
+        Ok(self.ident_and_type()?.0)
+    }
+
+    /// `a` or `a text COLLATE "C"`, in a list.
+    pub fn ident_and_type(&mut self) -> Parsed<(Ident, Option<DataType>)> {
         let name = self.ident()?;
-        if !matches!(self.peek(), "," | ")") {
-            self.data_type()?;
-            self.after("collate", Self::name)?;
+        if matches!(self.peek(), "," | ")") {
+            return Ok((name, None));
         }
-        Ok(name)
+        let data_type = self.data_type()?;
+        self.after("collate", Self::name)?;
+        Ok((name, Some(data_type)))
+    }
+
+    /// The names and types of `(a int, b text)`. There are types only if every column has one.
+    fn column_list(&mut self) -> Parsed<(Vec<Ident>, Vec<DataType>)> {
+        let columns = self.group(Self::ident_and_type)?;
+        let names = columns.iter().map(|&(name, _)| name).collect();
+        let types: Option<_> = columns.iter().map(|&(_, data_type)| data_type).collect();
+        Ok((names, types.unwrap_or_default()))
     }
 
     /// A function in FROM, from its name on.
@@ -114,6 +140,7 @@ impl Parser<'_, '_> {
         Ok(TableFunction {
             call,
             columns: Vec::new(),
+            types: Vec::new(),
         })
     }
 
@@ -131,15 +158,12 @@ impl Parser<'_, '_> {
             Some(own) => own,
             None => self.table_kind()?,
         };
-        let before = self.dialect().table_options(self)?;
+        let mut options = self.dialect().table_options(self)?;
         let alias = self.alias()?;
-        let own_sample = self.dialect().table_options(self)?.or(before);
-        if let TableKind::Named(_, sample) = &mut kind {
-            let own_sample = own_sample.map(|tokens| Spanned {
-                tokens,
-                ..Spanned::default()
-            });
-            *sample = self.after("tablesample", Self::sample)?.or(own_sample);
+        options.extend(self.dialect().table_options(self)?);
+        if let TableKind::Named(_, all) = &mut kind {
+            options.sample = self.after("tablesample", Self::sample)?.or(options.sample);
+            all.extend(options);
         }
         Ok(match kind {
             // `((t))` is t.
@@ -174,18 +198,18 @@ impl Parser<'_, '_> {
             ("rows", "from") => {
                 self.advance_to(self.place() + 2);
                 self.group(|parser| {
-                    let function = parser.table_function()?;
-                    let columns = parser
-                        .after("as", |parser| parser.group(Self::typed_ident))?
-                        .unwrap_or_default();
-                    Ok(TableFunction {
-                        columns,
-                        ..function
-                    })
+                    let mut function = parser.table_function()?;
+                    if parser.eat("as") {
+                        (function.columns, function.types) = parser.column_list()?;
+                    }
+                    Ok(function)
                 })?
             }
             _ if self.is_at_function() => vec![self.table_function()?],
-            _ => return Ok(TableKind::Named(self.relation_name()?, None)),
+            _ => {
+                let (name, options) = self.named_table()?;
+                return Ok(TableKind::Named(name, options));
+            }
         };
         Ok(TableKind::Functions {
             functions,
@@ -219,7 +243,7 @@ impl Parser<'_, '_> {
                 .flatten(),
         );
         Ok(Spanned {
-            expr: Expr::Operation(args),
+            expr: Expr::Options(args),
             tokens: self.since(start),
         })
     }
@@ -227,15 +251,15 @@ impl Parser<'_, '_> {
     fn document_table(&mut self, options: Phrases) -> Parsed<TableKind> {
         let function = self.advance();
         self.advance();
-        let mut args = Vec::new();
+        let mut call = Call::new(Callee::Written(Name::single(function)));
         if self.peek() == "xmlnamespaces" && self.ahead(1) == "(" {
-            args.push(self.operand()?);
+            call.args.push(self.operand()?);
             self.expect(",")?;
         }
-        self.arguments(&CallSyntax::trailing(options), &mut args)?;
+        self.arguments(&CallSyntax::trailing(options), &mut call)?;
         let mut table = DocumentTable {
             function,
-            args,
+            args: call.args,
             head: self.since(function + 2),
             columns: Vec::new(),
         };
@@ -249,7 +273,7 @@ impl Parser<'_, '_> {
     fn document_columns(
         &mut self,
         options: Phrases,
-        columns: &mut Vec<(Ident, Spanned)>,
+        columns: &mut Vec<DocumentColumn>,
     ) -> Parsed<()> {
         self.expect("columns")?;
         let is_parenthesised = self.eat("(");
@@ -267,18 +291,20 @@ impl Parser<'_, '_> {
                 return parser.nested(|inner| inner.document_columns(options, into));
             }
             let (name, mut values) = (parser.ident()?, Vec::new());
+            let mut data_type = None;
             if !parser.eat_all("for ordinality") {
-                parser.data_type()?;
+                data_type = Some(parser.data_type()?);
                 parser.after("collate", Self::label)?;
                 while parser.phrase(options, &mut values)? {}
             }
-            columns.push((
+            columns.push(DocumentColumn {
                 name,
-                Spanned {
-                    expr: Expr::Operation(values),
+                data_type,
+                options: Spanned {
+                    expr: Expr::Options(values),
                     tokens: parser.since(name),
                 },
-            ));
+            });
             Ok(())
         })?;
         columns.append(&mut nested);

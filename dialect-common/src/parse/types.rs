@@ -1,19 +1,42 @@
-//! Data types. They name no column, so only their extent matters.
+//! Data types. They are found by looking ahead, since `date` may start a typed literal or be a column.
 
 use lineage_core::span::{TokenIndex, Tokens};
 
 use super::{Follows, Parsed, Parser};
 use crate::lex::TokenKind;
-use crate::syntax::Expr;
+use crate::syntax::{DataType, Expr, Name, TypeOrigin};
 
 impl Parser<'_, '_> {
-    pub fn data_type(&mut self) -> Parsed<Tokens> {
+    pub fn data_type(&mut self) -> Parsed<DataType> {
         let start = self.place();
         let Some(end) = self.type_end(start) else {
             return self.expected("a type");
         };
         self.advance_to(end);
-        Ok(self.since(start))
+        Ok(self.type_of_tokens(self.since(start)))
+    }
+
+    /// The type that `tokens` are known to spell.
+    pub fn type_of_tokens(&self, tokens: Tokens) -> DataType {
+        let source = self.source();
+        let mut name = Name::single(tokens.start);
+        while name.last() + 2 < tokens.end && source.word(name.last() + 1) == "." {
+            name.parts += 1;
+        }
+        let after_name = name.last() + 1;
+        let origin = match (source.word(after_name), source.word(after_name + 1)) {
+            ("%", "type") => TypeOrigin::TypeOf,
+            ("%", "rowtype") => TypeOrigin::RowTypeOf,
+            _ => TypeOrigin::Named,
+        };
+        let is_array = source.word(tokens.start) == "array"
+            || matches!(source.word(tokens.end - 1), "]" | "array");
+        DataType {
+            tokens,
+            name,
+            is_array,
+            origin,
+        }
     }
 
     /// `DATE '2020-01-01'` or `INTERVAL '1' DAY`.
@@ -38,12 +61,15 @@ impl Parser<'_, '_> {
         let literal = if self.kind() == TokenKind::String {
             self.string_literal()
         } else {
-            self.constant(1).ok()?
+            Expr::Parameter(self.advance())
         };
         if word == "interval" {
             self.advance_to(self.interval_fields_end(self.place()));
         }
-        Some(Expr::Cast(Box::new(literal), Tokens { start, end }))
+        Some(Expr::Cast(
+            Box::new(literal),
+            self.type_of_tokens(Tokens { start, end }),
+        ))
     }
 
     /// Where the type that starts at `start` ends.
@@ -65,7 +91,7 @@ impl Parser<'_, '_> {
                 "[" if source.closing(end) <= end + 2 && !self.grammar().generic_types => {
                     source.closing(end) + 1
                 }
-                "%" if source.word(end + 1) == "type" => end + 2,
+                "%" if matches!(source.word(end + 1), "type" | "rowtype") => end + 2,
                 _ => match self.grammar().type_attributes.iter().find_map(attribute) {
                     Some(after) => after,
                     None => return Some(end),

@@ -33,6 +33,8 @@ pub enum InsertRows {
 pub struct Conflict {
     pub keys: Vec<Spanned>,
     pub key_filter: Option<Spanned>,
+    /// `ON CONFLICT ON CONSTRAINT c`.
+    pub constraint: Option<Ident>,
     /// The name under which the dialect shows the proposed row: `excluded`.
     pub proposed_name: Option<&'static str>,
     /// The name that the statement gives to the proposed row.
@@ -76,6 +78,8 @@ pub struct Search {
     /// FROM or USING.
     pub others: Vec<TableRef>,
     pub filter: Option<Spanned>,
+    /// `WHERE CURRENT OF c`.
+    pub cursor: Option<Ident>,
     pub tail: OrderAndLimit,
     pub returning: Option<Returning>,
 }
@@ -119,8 +123,10 @@ pub enum MergeSides {
 
 #[derive(Debug)]
 pub enum MergeAction {
-    /// DELETE, DO NOTHING or INSERT DEFAULT VALUES.
-    NoValues,
+    Delete,
+    DoNothing,
+    /// `INSERT DEFAULT VALUES`.
+    InsertDefaults,
     Update(Vec<Assignment>),
     Insert(Option<Vec<Assignee>>, Vec<Spanned>),
     /// `INSERT *` or `UPDATE SET *`.

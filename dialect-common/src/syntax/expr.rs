@@ -1,8 +1,9 @@
-//! Expressions. Operators that only compute on their operands are all one [`Expr::Operation`].
+//! Expressions.
 
 use lineage_core::span::{TokenIndex, Tokens};
+use smallvec::{SmallVec, smallvec};
 
-use super::{Ident, Name, Query};
+use super::{Between, Chain, DataType, Ident, InList, Infix, IsTest, Like, Name, Prefix, Query};
 
 /// An expression with its tokens.
 #[derive(Debug, Default)]
@@ -13,9 +14,13 @@ pub struct Spanned {
 
 #[derive(Debug, Default)]
 pub enum Expr {
-    /// A keyword, a parameter or anything else that names no column.
     #[default]
-    Constant,
+    Null,
+    Boolean(bool),
+    /// The keyword in `VALUES (1, DEFAULT)` and `SET a = DEFAULT`.
+    Default,
+    /// `$1`, `?`, or the name in `:name`.
+    Parameter(TokenIndex),
     /// A number or a string.
     Literal(TokenIndex),
     Name(Name),
@@ -25,28 +30,52 @@ pub enum Expr {
     Variable(TokenIndex),
     /// `@v := value`.
     Assign(TokenIndex, Box<Expr>),
-    /// `VALUES(c)`.
+    /// `VALUES(c)`: the value that an upsert proposes for c.
     Proposed(Name),
-    Operation(Vec<Expr>),
+    /// `-a`.
+    Prefix(Prefix, Box<Expr>),
+    /// `a + b - c`.
+    Chain(Box<Chain>),
+    /// Each conjunct has its tokens, since an edge shows only the conjunct that holds its column.
     And(Vec<Spanned>),
     Or(Vec<Expr>),
     Not(Box<Expr>),
-    Case(Box<Case>),
-    Call(Box<Call>),
-    /// A cast or a typed literal, with the tokens of its type.
-    Cast(Box<Expr>, Tokens),
-    Collate(Box<Expr>),
-    /// `(a).f`, or with no name `(a).*`.
-    Field(Box<Expr>, Option<Ident>),
-    Subscript(Box<Expr>, Vec<Expr>),
-    Row(Vec<Expr>),
-    Subquery(Subquery, Box<Query>),
+    /// `a IS NULL`, or with `negated`, `a IS NOT NULL`.
+    Is {
+        operand: Box<Expr>,
+        test: IsTest,
+        negated: bool,
+    },
+    Between(Box<Between>),
+    Like(Box<Like>),
+    /// `a IN (1, 2)`.
+    InList(Box<InList>),
     /// `a IN (SELECT ...)`, or with `negated`, NOT IN.
     In {
         operand: Box<Expr>,
         query: Box<Query>,
         negated: bool,
     },
+    Case(Box<Case>),
+    Call(Box<Call>),
+    /// `CAST(a AS date)`, `a::date` or `DATE '2020-01-01'`.
+    Cast(Box<Expr>, DataType),
+    /// `INTERVAL a + 1 DAY`, with its unit. PostgreSQL's `INTERVAL '1 day'` is a cast.
+    Interval(Box<Expr>, TokenIndex),
+    /// `a COLLATE "C"`.
+    Collate(Box<Expr>),
+    /// `(a).f`, or with no name `(a).*`.
+    Field(Box<Expr>, Option<Ident>),
+    /// `a[i]` or `a[i:j]`.
+    Subscript(Box<Expr>, Vec<Expr>),
+    /// `(a, b)` or `ROW(a, b)`.
+    Row(Vec<Expr>),
+    /// `map{a: b}`, as keys and values by turns.
+    Map(Vec<Expr>),
+    /// The values among the keywords of a clause, such as 10 and 1 in `TABLESAMPLE system (10) REPEATABLE (1)`.
+    Options(Vec<Expr>),
+    Subquery(Subquery, Box<Query>),
+    /// `(x, y) -> x + y`.
     Lambda(Vec<Ident>, Box<Expr>),
 }
 
@@ -58,11 +87,85 @@ impl Expr {
             ..Call::new(Callee::Implied(function))
         }))
     }
+
+    /// `left operator right`.
+    pub fn binary(left: Expr, operator: Infix, right: Expr) -> Self {
+        Self::Chain(Box::new(Chain {
+            first: left,
+            rest: smallvec![(operator, right)],
+        }))
+    }
+
+    /// The expressions directly within this one, from left to right. Those of a subquery are not among them.
+    pub fn children(&self) -> impl DoubleEndedIterator<Item = &Expr> {
+        let mut children: SmallVec<[&Expr; 4]> = SmallVec::new();
+        match self {
+            Self::Null
+            | Self::Boolean(_)
+            | Self::Default
+            | Self::Parameter(_)
+            | Self::Literal(_)
+            | Self::Name(_)
+            | Self::Star(_)
+            | Self::Variable(_)
+            | Self::Proposed(_)
+            | Self::Subquery(..) => {}
+            Self::Assign(_, operand)
+            | Self::Prefix(_, operand)
+            | Self::Not(operand)
+            | Self::Is { operand, .. }
+            | Self::In { operand, .. }
+            | Self::Cast(operand, _)
+            | Self::Interval(operand, _)
+            | Self::Collate(operand)
+            | Self::Field(operand, _)
+            | Self::Lambda(_, operand) => children.push(operand),
+            Self::Or(values) | Self::Row(values) | Self::Map(values) | Self::Options(values) => {
+                children.extend(values);
+            }
+            Self::And(conjuncts) => children.extend(conjuncts.iter().map(|each| &each.expr)),
+            Self::Chain(chain) => children.extend(chain.operands()),
+            Self::Between(between) => {
+                children.extend([&between.operand, &between.low, &between.high]);
+            }
+            Self::Like(like) => {
+                children.extend([&like.operand, &like.pattern]);
+                children.extend(&like.escape);
+            }
+            Self::InList(list) => {
+                children.push(&list.operand);
+                children.extend(&list.values);
+            }
+            Self::Subscript(array, indexes) => {
+                children.push(array);
+                children.extend(indexes);
+            }
+            Self::Case(case) => {
+                children.extend(&case.operand);
+                for when in &case.whens {
+                    children.extend([&when.condition, &when.result]);
+                }
+                children.extend(&case.otherwise);
+            }
+            Self::Call(call) => {
+                children.extend(&call.args);
+                children.extend(&call.order_by);
+                children.extend(&call.filter);
+                if let Some(window) = &call.over {
+                    children.extend(&window.keys);
+                }
+            }
+        }
+        children.into_iter()
+    }
 }
 
+/// How an expression uses the rows of a subquery.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Subquery {
+    /// `(SELECT ...)`.
     Scalar,
+    /// `ARRAY(SELECT ...)`.
     Array,
     Exists,
     /// After ANY or SOME.
@@ -70,65 +173,91 @@ pub enum Subquery {
     All,
 }
 
+/// `CASE [operand] WHEN condition THEN result ... [ELSE otherwise] END`.
 #[derive(Debug)]
 pub struct Case {
-    /// The operand and what follows each WHEN.
-    pub conditions: Vec<Expr>,
-    pub results: Vec<Expr>,
+    pub operand: Option<Expr>,
+    pub whens: Vec<When>,
     pub otherwise: Option<Expr>,
 }
 
 #[derive(Debug)]
+pub struct When {
+    /// If the CASE has an operand, the value that it is compared with.
+    pub condition: Expr,
+    pub result: Expr,
+}
+
+/// `f(DISTINCT a ORDER BY b) FILTER (WHERE c) OVER w`.
+#[derive(Debug)]
 pub struct Call {
     pub callee: Callee,
+    /// The keys of `WITHIN GROUP (ORDER BY ...)` come last, since they are what the function aggregates.
     pub args: Vec<Expr>,
+    /// For `f(1, b => 2)`, the index 1 in `args` with the name b.
+    pub arg_names: Vec<(usize, Ident)>,
+    /// `f(a, VARIADIC b)`.
+    pub is_variadic: bool,
     /// It has `*`, DISTINCT, ORDER BY, WITHIN GROUP or FILTER, which only an aggregate takes.
     pub has_aggregate_syntax: bool,
     pub is_distinct: bool,
     pub order_by: Vec<Expr>,
     pub filter: Option<Expr>,
     pub over: Option<Window>,
+    /// From the name to the parenthesis that closes the arguments. An implied call has none.
+    pub tokens: Tokens,
 }
 
 impl Call {
+    /// A call with no arguments and no parentheses, such as `current_date`.
     pub fn new(callee: Callee) -> Self {
         Self {
             callee,
             args: Vec::new(),
+            arg_names: Vec::new(),
+            is_variadic: false,
             has_aggregate_syntax: false,
             is_distinct: false,
             order_by: Vec::new(),
             filter: None,
             over: None,
+            tokens: match callee {
+                Callee::Written(name) => name.tokens(),
+                Callee::Implied(_) => Tokens::default(),
+            },
         }
     }
 }
 
+/// The function of a call.
 #[derive(Clone, Copy, Debug)]
 pub enum Callee {
     Written(Name),
+    /// The function that the server calls for a piece of syntax: `timezone` for `a AT TIME ZONE b`.
     Implied(&'static str),
 }
 
 impl Callee {
     /// Where its name is written.
     pub fn place(self) -> Option<TokenIndex> {
-        if let Self::Written(name) = self {
-            Some(name.first)
-        } else {
-            None
+        match self {
+            Self::Written(name) => Some(name.first),
+            Self::Implied(_) => None,
         }
     }
 }
 
+/// What follows OVER, or AS in a WINDOW clause.
 #[derive(Debug, Default)]
 pub struct Window {
-    /// The named window that it is or builds on.
+    /// The w of `OVER w` or `OVER (w ORDER BY a)`.
     pub base: Option<Ident>,
-    /// What it partitions and orders by, and the offsets of its frame.
+    /// The keys of PARTITION BY and ORDER BY, and the offsets of the frame.
     pub keys: Vec<Expr>,
+    /// It has an ORDER BY.
     pub is_ordered: bool,
-    /// Its frame is so many ROWS, which are other rows in another order.
+    /// The frame is like `ROWS 2 PRECEDING`, so the order of rows that tie decides which are in it.
     pub counts_rows: bool,
+    /// What stands between its parentheses.
     pub tokens: Tokens,
 }

@@ -1,15 +1,19 @@
 //! A statement as far as lineage needs it. Names and texts are places in its [`Source`](crate::source::Source).
 
+mod data_type;
 mod ddl;
 mod dml;
 mod expr;
+mod operator;
 mod query;
 
 use lineage_core::span::{TokenIndex, Tokens};
 
+pub use data_type::*;
 pub use ddl::*;
 pub use dml::*;
 pub use expr::*;
+pub use operator::*;
 pub use query::*;
 
 /// One identifier.

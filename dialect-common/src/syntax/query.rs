@@ -1,15 +1,18 @@
 //! Queries, and what stands in their FROM.
 
-use std::fmt::Debug;
-use std::rc::Rc;
+use std::sync::Arc;
 
-use lineage_core::columns::QueryRelation;
 use lineage_core::join::Kept;
 use lineage_core::result::Op;
 use lineage_core::span::{TokenIndex, Tokens};
 
-use super::{Delete, Expr, Ident, Insert, Merge, Name, Spanned, Update, Window};
-use crate::Walker;
+use super::{DataType, Delete, Expr, Ident, Insert, Merge, Name, Spanned, Update, Window};
+
+/// A tree can be kept, and walked again on any thread.
+const _: () = {
+    const fn is_send_and_sync<T: Send + Sync>() {}
+    is_send_and_sync::<Query>();
+};
 
 /// A query or, where one may stand, a statement that changes rows.
 #[derive(Debug)]
@@ -17,6 +20,8 @@ pub struct Query {
     pub with: Option<With>,
     pub body: Body,
     pub tail: OrderAndLimit,
+    /// The INTO of a whole statement, in whichever of its parentheses or arms it stands.
+    pub destination: Option<Destination>,
     pub place: TokenIndex,
 }
 
@@ -26,6 +31,7 @@ impl From<Body> for Query {
             with: None,
             body,
             tail: OrderAndLimit::default(),
+            destination: None,
             place: 0,
         }
     }
@@ -76,7 +82,7 @@ pub struct Arm {
 #[derive(Debug)]
 pub struct With {
     pub is_recursive: bool,
-    pub ctes: Vec<Rc<Cte>>,
+    pub ctes: Vec<Arc<Cte>>,
 }
 
 #[derive(Debug)]
@@ -114,13 +120,18 @@ pub struct Select {
 impl Select {
     /// `SELECT * FROM name`.
     pub fn all_of(name: Name) -> Self {
+        Self::all_from((name, TableOptions::default()))
+    }
+
+    /// `SELECT * FROM ONLY name`, or with whatever other options.
+    pub fn all_from((name, options): (Name, TableOptions)) -> Self {
         let star = Spanned {
             expr: Expr::Star(name.prefix(0)),
             tokens: name.tokens(),
         };
         Self {
             items: vec![Item::from(star)],
-            from: vec![TableRef::named(name)],
+            from: vec![TableRef::with_options(name, options)],
             ..Self::default()
         }
     }
@@ -161,7 +172,7 @@ impl From<Spanned> for Item {
 }
 
 /// Where SELECT ... INTO puts its rows.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Destination {
     Table {
         name: Name,
@@ -182,9 +193,20 @@ pub struct TableRef {
 }
 
 impl TableRef {
+    /// Adds options that follow the table's name. Only a named table has any.
+    pub fn add_options(&mut self, more: TableOptions) {
+        if let TableKind::Named(_, options) = &mut self.kind {
+            options.extend(more);
+        }
+    }
+
     pub fn named(name: Name) -> Self {
+        Self::with_options(name, TableOptions::default())
+    }
+
+    pub fn with_options(name: Name, options: TableOptions) -> Self {
         Self {
-            kind: TableKind::Named(name, None),
+            kind: TableKind::Named(name, options),
             alias: Alias::default(),
             place: name.first,
         }
@@ -195,14 +217,39 @@ impl TableRef {
 pub struct Alias {
     pub name: Option<Ident>,
     pub columns: Vec<Ident>,
-    /// The columns have types, so they define a function's record instead of renaming.
-    pub defines: bool,
+    /// The types in `f() AS t (a int, b text)`. A list that only renames has none.
+    pub types: Vec<DataType>,
+}
+
+/// What may stand around the name of a table, besides its alias.
+#[derive(Debug, Default)]
+pub struct TableOptions {
+    /// `ONLY t` leaves out the tables that inherit from t.
+    pub is_only: bool,
+    /// `PARTITION (p1, p2)`.
+    pub partitions: Vec<Ident>,
+    /// `USE INDEX (i)`, `FORCE INDEX (i)` and `IGNORE INDEX (i)`.
+    pub indexes: Vec<Ident>,
+    /// `TABLESAMPLE system (10)`.
+    pub sample: Option<Spanned>,
+}
+
+impl TableOptions {
+    /// Adds the options that are written later, as after the alias.
+    pub fn extend(&mut self, later: Self) {
+        self.is_only |= later.is_only;
+        self.partitions.extend(later.partitions);
+        self.indexes.extend(later.indexes);
+        if later.sample.is_some() {
+            self.sample = later.sample;
+        }
+    }
 }
 
 #[derive(Debug)]
 pub enum TableKind {
-    /// A table, view or CTE, with the arguments of its TABLESAMPLE.
-    Named(Name, Option<Spanned>),
+    /// A table, view or CTE.
+    Named(Name, TableOptions),
     Derived {
         query: Box<Query>,
         is_lateral: bool,
@@ -217,20 +264,29 @@ pub enum TableKind {
     Joined(Box<TableRef>, Vec<Join>),
     /// DUAL.
     Nothing,
-    /// A dialect's own.
-    Own(Box<dyn OwnTable>),
+    Pivot(Box<Pivot>),
+    /// Files at this location: `FILES("path" = "s3://bucket/a.parquet")`.
+    External(String),
+    /// A query that another engine runs: `TABLE(jdbc.native_query('...'))`.
+    ForeignQuery,
 }
 
-/// An item of FROM that its dialect walks.
-pub trait OwnTable: Debug {
-    fn walk(&self, walker: &mut Walker) -> QueryRelation;
+/// `FROM from PIVOT (aggregates FOR keys IN (values))`.
+#[derive(Debug)]
+pub struct Pivot {
+    pub from: Vec<TableRef>,
+    pub aggregates: Vec<Item>,
+    pub keys: Spanned,
+    pub values: Vec<Item>,
 }
 
 #[derive(Debug)]
 pub struct TableFunction {
     pub call: Spanned,
-    /// Its own column definitions, within ROWS FROM.
+    /// The names in `ROWS FROM (f() AS (a int, b text))`.
     pub columns: Vec<Ident>,
+    /// The types of `columns`.
+    pub types: Vec<DataType>,
 }
 
 #[derive(Debug)]
@@ -239,8 +295,17 @@ pub struct DocumentTable {
     pub args: Vec<Expr>,
     /// The tokens up to COLUMNS.
     pub head: Tokens,
-    /// Each column with its path and default.
-    pub columns: Vec<(Ident, Spanned)>,
+    pub columns: Vec<DocumentColumn>,
+}
+
+/// `a int PATH '$.a' DEFAULT 0 ON EMPTY`, in JSON_TABLE or XMLTABLE.
+#[derive(Debug)]
+pub struct DocumentColumn {
+    pub name: Ident,
+    /// `n FOR ORDINALITY` has none.
+    pub data_type: Option<DataType>,
+    /// Its path and defaults, with the tokens of the whole definition.
+    pub options: Spanned,
 }
 
 #[derive(Debug)]

@@ -1,6 +1,7 @@
 //! WITH. Each CTE is walked once, in the scope where it was written, whether or not it is read.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use hashbrown::HashMap;
 use lineage_core::columns::{Presence, QueryColumn, QueryColumns, QueryRelation};
@@ -34,12 +35,12 @@ struct Entry {
 enum State {
     /// Under RECURSIVE, with the depth of the scope and the number of CTEs that it sees.
     Waiting {
-        cte: Rc<Cte>,
+        cte: Arc<Cte>,
         depth: usize,
         sees: usize,
     },
     /// Being walked, with stand-ins for its result once its first arm is known.
-    Open(Rc<Cte>, Option<QueryRelation>),
+    Open(Arc<Cte>, Option<QueryRelation>),
     Done(QueryRelation),
 }
 

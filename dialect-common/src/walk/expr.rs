@@ -18,7 +18,15 @@ impl Walker<'_> {
     pub fn value(&mut self, value: &Spanned) -> NodeId {
         match value.expr {
             Expr::Name(name) => self.named_value(name, value).value,
-            Expr::Constant | Expr::Literal(_) if !self.analysis.wants_constants => NodeId::CONSTANT,
+            Expr::Null
+            | Expr::Boolean(_)
+            | Expr::Default
+            | Expr::Parameter(_)
+            | Expr::Literal(_)
+                if !self.analysis.wants_constants =>
+            {
+                NodeId::CONSTANT
+            }
             // A string that is only an output is text, whatever it says.
             Expr::Literal(_) => {
                 self.computed(Some(Step::new(Op::Expression, value.tokens)), |_| {})
@@ -69,7 +77,7 @@ impl Walker<'_> {
     /// Adds the columns of `expr` to the value being computed, each with at least `kind`.
     pub fn gather(&mut self, expr: &Expr, kind: EdgeKind) {
         match expr {
-            Expr::Constant => {}
+            Expr::Null | Expr::Boolean(_) | Expr::Default | Expr::Parameter(_) => {}
             Expr::Literal(place) => self.grow_literal(*place),
             Expr::Name(name) => {
                 let (Meaning::Column(QueryColumn { value, .. }) | Meaning::Computed(value)) =
@@ -165,7 +173,12 @@ impl Walker<'_> {
     fn gather_compound(&mut self, expr: &Expr, kind: EdgeKind, polarity: Polarity) {
         let computed = kind.max(EdgeKind::Transformation);
         match expr {
-            Expr::Constant | Expr::Literal(_) | Expr::Name(_) => self.gather(expr, kind),
+            Expr::Null
+            | Expr::Boolean(_)
+            | Expr::Default
+            | Expr::Parameter(_)
+            | Expr::Literal(_)
+            | Expr::Name(_) => self.gather(expr, kind),
             Expr::Star(name) => self.gather_star(*name, computed),
             Expr::Variable(place) => {
                 let name = self.source.variable(*place);
@@ -183,18 +196,36 @@ impl Walker<'_> {
                 self.take_in(value, kind);
             }
             Expr::Proposed(name) => self.gather_proposed(*name, kind),
-            Expr::Operation(operands) | Expr::Or(operands) => self.gather_all(operands, computed),
+            Expr::Prefix(..)
+            | Expr::Chain(_)
+            | Expr::Or(_)
+            | Expr::Is { .. }
+            | Expr::Between(_)
+            | Expr::Like(_)
+            | Expr::InList(_)
+            | Expr::Interval(..)
+            | Expr::Map(_)
+            | Expr::Options(_) => {
+                for operand in expr.children() {
+                    self.gather(operand, computed);
+                }
+            }
             Expr::And(conjuncts) => conjuncts
                 .iter()
                 .for_each(|conjunct| self.gather(&conjunct.expr, computed)),
             Expr::Not(operand) | Expr::Collate(operand) => self.gather(operand, computed),
             Expr::Cast(operand, data_type) => match **operand {
-                Expr::Literal(place) => self.grow_cast(place, *data_type),
+                Expr::Literal(place) => self.grow_cast(place, data_type.tokens),
                 _ => self.gather(operand, computed),
             },
             Expr::Case(case) => {
-                self.gather_all(&case.conditions, EdgeKind::Conditional);
-                self.gather_all(&case.results, computed);
+                self.gather_all(case.operand.as_slice(), EdgeKind::Conditional);
+                for when in &case.whens {
+                    self.gather(&when.condition, EdgeKind::Conditional);
+                }
+                for when in &case.whens {
+                    self.gather(&when.result, computed);
+                }
                 self.gather_all(case.otherwise.as_slice(), computed);
             }
             Expr::Call(call) => self.gather_call(call, computed),

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use lineage_core::columns::{Presence, QueryColumn, QueryColumns};
-use lineage_core::diagnostics::Clause;
+use lineage_core::diagnostics::{Category, Clause};
 use lineage_core::join::Kept;
 use lineage_core::name::RelationName;
 use lineage_core::position::Fit;
@@ -27,8 +27,8 @@ impl Walker<'_> {
     pub(super) fn table(&mut self, table: &TableRef) {
         self.in_clause(Clause::From);
         let (relation, own_name) = match &table.kind {
-            TableKind::Named(name, sample) => {
-                if let Some(sample) = sample {
+            TableKind::Named(name, options) => {
+                if let Some(sample) = &options.sample {
                     let node = self.step(Op::Tablesample, sample);
                     // Like LIMIT, it says how many rows are taken.
                     self.rows().decide(EdgeKind::Sort, node);
@@ -71,7 +71,14 @@ impl Walker<'_> {
                 return self.frame().growth.meet(growth, table.place);
             }
             TableKind::Nothing => return,
-            TableKind::Own(own) => (own.walk(self), None),
+            TableKind::Pivot(pivot) => (self.pivot(pivot), None),
+            TableKind::External(location) => (self.external_relation(location), None),
+            TableKind::ForeignQuery => {
+                let message = "the columns of another engine's query cannot be known";
+                self.analysis
+                    .diagnose(Category::Unresolved, None, message.into(), table.place);
+                (self.unknown_relation(), None)
+            }
         };
         self.read(&relation, table.place);
         let name = table

@@ -35,10 +35,18 @@ impl Polarity {
         match expr {
             Expr::And(_) | Expr::Or(_) => self,
             Expr::Not(_) => self.flipped(),
-            Expr::Operation(operands)
+            Expr::Chain(chain)
                 if matches!(
-                    operands[..],
-                    [_, Expr::Subquery(Subquery::Any | Subquery::All, _)]
+                    chain.rest[..],
+                    [(_, Expr::Subquery(Subquery::Any | Subquery::All, _))]
+                ) =>
+            {
+                self
+            }
+            Expr::Like(like)
+                if matches!(
+                    like.pattern,
+                    Expr::Subquery(Subquery::Any | Subquery::All, _)
                 ) =>
             {
                 self

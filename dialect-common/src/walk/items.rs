@@ -202,7 +202,7 @@ impl Walker<'_> {
         }
         let node = self.step(Op::Expression, value);
         let shape = match row {
-            Expr::Cast(_, data_type) => self.shape_of_type(*data_type),
+            Expr::Cast(_, data_type) => self.shape_of_type(data_type.tokens),
             _ => self.shape_of(row),
         };
         if let Shape::Named(names) = shape {

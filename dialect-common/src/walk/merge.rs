@@ -72,7 +72,9 @@ impl Walker<'_> {
             self.predicate(condition, Op::When, EdgeKind::Filter);
         }
         let filled = match &clause.action {
-            MergeAction::NoValues => Vec::new(),
+            MergeAction::Delete | MergeAction::DoNothing | MergeAction::InsertDefaults => {
+                Vec::new()
+            }
             MergeAction::Update(assignments) => {
                 return self
                     .assignments(assignments, std::slice::from_ref(target))

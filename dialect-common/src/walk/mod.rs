@@ -17,6 +17,7 @@ mod keys;
 mod load;
 mod merge;
 mod names;
+mod pivot;
 mod query;
 mod select;
 mod stored;

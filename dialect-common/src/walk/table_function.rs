@@ -30,7 +30,7 @@ impl Walker<'_> {
     ) -> (QueryRelation, Option<Ident>) {
         let (mut columns, mut arguments) = (Vec::new(), Vec::new());
         for function in functions {
-            let defined = if alias.defines {
+            let defined = if !alias.types.is_empty() {
                 &alias.columns
             } else {
                 &function.columns
@@ -81,7 +81,8 @@ impl Walker<'_> {
         });
         self.rows().decide(EdgeKind::Expand, document);
         let mut columns = Vec::with_capacity(table.columns.len());
-        for (name, definition) in &table.columns {
+        for column in &table.columns {
+            let definition = &column.options;
             let value = self.computed(
                 Some(Step::new(Op::Expression, definition.tokens)),
                 |walker| {
@@ -89,7 +90,7 @@ impl Walker<'_> {
                     walker.gather(&definition.expr, EdgeKind::Transformation);
                 },
             );
-            columns.push(QueryColumn::local(self.label(*name), value));
+            columns.push(QueryColumn::local(self.label(column.name), value));
         }
         QueryRelation::constant(columns)
     }
@@ -113,12 +114,12 @@ impl Walker<'_> {
         ) {
             (Some(shape), ..) => shape,
             (None, Some(FunctionColumns::PerArgument), Some(&Expr::Cast(_, array))) => {
-                self.shape_of_element(array)
+                self.shape_of_element(array.tokens)
             }
             (None, Some(FunctionColumns::One | FunctionColumns::PerArgument), _) => Shape::Scalar,
             (None, Some(FunctionColumns::Named(names)), _) => self.named(names.split(' ')),
             (None, Some(FunctionColumns::OfFirstArgument), Some(Expr::Cast(_, data_type))) => {
-                self.shape_of_type(*data_type)
+                self.shape_of_type(data_type.tokens)
             }
             _ => Shape::Unknown,
         }

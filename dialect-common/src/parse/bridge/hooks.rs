@@ -1,39 +1,41 @@
 //! The sqlparser dialect of one statement: the dialect's own base, with our operands and operators hooked in.
 
-use std::any::TypeId;
 use std::cell::{Cell, RefCell};
 use std::fmt;
 
 use lineage_core::diagnostics::Category;
+use lineage_core::span::TokenIndex;
 use sqlparser::ast;
-use sqlparser::dialect::{Dialect as SqlparserDialect, Precedence};
+use sqlparser::dialect::Dialect as SqlparserDialect;
 use sqlparser::parser::{Parser as StockParser, ParserError};
 use sqlparser::tokenizer::{Location, Span, TokenWithSpan};
 
-use super::{Parsed, Parser};
+use super::lower::first_token;
+use super::tokens::sqlparser_token;
 use crate::Dialect;
 use crate::dialect::Grammar;
-use crate::lex::{TokenKind, sqlparser_token};
+use crate::parse::{Parsed, Parser, Precedence};
+
 use crate::source::{ParseError, Source};
 use crate::syntax::{Destination, Expr};
 
 /// What the parsers of one statement share. Hooks take `&self`, so what changes is in cells.
 pub(crate) struct Hooks {
     source: Source,
-    pub(super) dialect: &'static dyn Dialect,
-    pub(super) grammar: &'static Grammar,
-    pub(super) depth: Cell<usize>,
-    pub(super) max_depth: usize,
+    pub(in crate::parse) dialect: &'static dyn Dialect,
+    pub(in crate::parse) grammar: &'static Grammar,
+    pub(in crate::parse) depth: Cell<usize>,
+    pub(in crate::parse) max_depth: usize,
     /// Only the statement's first tokens are there.
-    pub(super) is_cut_short: bool,
+    pub(in crate::parse) is_cut_short: bool,
     /// sqlparser's tree cannot hold our nodes, so it gets a placeholder with an index into this.
     operands: RefCell<Vec<Expr>>,
     /// The first operand of an expression, if it was read before sqlparser came to ask for it.
-    pub(super) read_ahead: Cell<Option<Expr>>,
+    read_ahead: Cell<Option<(TokenIndex, Expr)>>,
     /// sqlparser's errors cannot hold ours.
     failure: RefCell<Option<Box<ParseError>>>,
     /// The INTO of the statement's query, which can stand in any of its parentheses or arms.
-    pub(super) destination: RefCell<Option<Destination>>,
+    pub(in crate::parse) destination: RefCell<Option<Destination>>,
 }
 
 impl Hooks {
@@ -87,40 +89,74 @@ impl Hooks {
         })
     }
 
-    /// How tightly the operator at `place` binds, or 0 if there is none.
-    pub(super) fn precedence_value(&self, place: u32) -> u8 {
-        self.precedence_at(place)
-            .map_or(0, |precedence| self.prec_value(precedence))
-    }
-
-    /// The operand that `placeholder` stands for.
-    pub(super) fn take_operand(&self, placeholder: &ast::ValueWithSpan) -> Expr {
-        let index = placeholder.span.start.line as usize;
-        self.operands
-            .borrow_mut()
-            .get_mut(index)
+    pub(super) fn take_operand(&self, placeholder: Placeholder) -> Expr {
+        let mut operands = self.operands.borrow_mut();
+        operands
+            .get_mut(placeholder.index)
             .map(std::mem::take)
             .unwrap_or_default()
     }
 
-    fn hand_over(&self, parsed: Parsed<Expr>) -> Result<ast::Expr, ParserError> {
+    fn hand_over(&self, start: TokenIndex, parsed: Parsed<Expr>) -> Result<ast::Expr, ParserError> {
         let expr = parsed.map_err(|failure| {
             self.failure.replace(Some(failure));
             ParserError::ParserError(String::new())
         })?;
         let mut operands = self.operands.borrow_mut();
-        let index = Location::new(operands.len() as u64, 0);
+        let index = operands.len();
         operands.push(expr);
-        Ok(ast::Expr::Value(ast::ValueWithSpan {
+        Ok(Placeholder { index, start }.into_tree())
+    }
+}
+
+/// Stands for one of our operands in sqlparser's tree, as a NULL whose span holds these two numbers.
+#[derive(Clone, Copy)]
+pub(super) struct Placeholder {
+    /// The operand's index in [`Hooks::operands`].
+    index: usize,
+    /// The operand's first token.
+    pub start: TokenIndex,
+}
+
+impl Placeholder {
+    pub fn of(value: &ast::ValueWithSpan) -> Self {
+        Self {
+            index: value.span.start.line as usize,
+            start: value.span.start.column as TokenIndex,
+        }
+    }
+
+    fn into_tree(self) -> ast::Expr {
+        let location = Location::new(self.index as u64, self.start.into());
+        ast::Expr::Value(ast::ValueWithSpan {
             value: ast::Value::Null,
-            span: Span::new(index, index),
-        }))
+            span: Span::new(location, location),
+        })
     }
 }
 
 impl Parser<'_, '_> {
+    /// An expression whose operators all bind tighter than `precedence`.
+    pub fn tighter_than(&mut self, precedence: Precedence) -> Parsed<Expr> {
+        let start = self.place();
+        let first = self.operand()?;
+        // Most expressions have no operator, and sqlparser's tree is costly to pass through.
+        if self.hooks.precedence_at(self.place()) <= Some(precedence) {
+            return Ok(first);
+        }
+        self.hooks.read_ahead.set(Some((start, first)));
+        let level = self.hooks.level(precedence);
+        self.stock(|stock| stock.parse_subexpr(level))
+    }
+
+    /// `CASE ... END`.
+    pub(in crate::parse) fn case(&mut self) -> Parsed<Expr> {
+        self.advance();
+        self.stock(|stock| stock.parse_case_expr())
+    }
+
     /// Runs one of sqlparser's expression parsers, and brings its tree or its error into our form.
-    pub(super) fn stock(
+    pub(in crate::parse) fn stock(
         &mut self,
         parse: impl FnOnce(&mut StockParser) -> Result<ast::Expr, ParserError>,
     ) -> Parsed<Expr> {
@@ -155,68 +191,91 @@ impl Parser<'_, '_> {
     }
 }
 
-impl SqlparserDialect for Hooks {
-    fn dialect(&self) -> TypeId {
-        self.dialect.base().dialect()
+impl Hooks {
+    /// The number by which sqlparser knows `precedence`.
+    fn level(&self, precedence: Precedence) -> u8 {
+        use sqlparser::dialect::Precedence as Level;
+        self.prec_value(match precedence {
+            Precedence::Or => Level::Or,
+            Precedence::And => Level::And,
+            Precedence::Not => Level::UnaryNot,
+            Precedence::Is => Level::Is,
+            Precedence::Like => Level::Like,
+            Precedence::Comparison => Level::Eq,
+            Precedence::OtherSymbol => Level::PgOther,
+            Precedence::Sum => Level::PlusMinus,
+            Precedence::Product => Level::MulDivModOp,
+            Precedence::AtTimeZone => Level::AtTz,
+            Precedence::Cast => Level::DoubleColon,
+        })
     }
+}
 
+impl SqlparserDialect for Hooks {
+    /// Only sqlparser's tokenizer asks this, and it is not used.
     fn is_identifier_start(&self, c: char) -> bool {
-        self.dialect.base().is_identifier_start(c)
+        c.is_alphabetic()
     }
 
     fn is_identifier_part(&self, c: char) -> bool {
-        self.dialect.base().is_identifier_part(c)
+        c.is_alphanumeric()
+    }
+
+    fn supports_bitwise_shift_operators(&self) -> bool {
+        true
     }
 
     /// A comparison may stand in the lower bound: `a BETWEEN b = c AND d`.
     fn between_low_bound_precedence(&self) -> u8 {
-        self.prec_value(Precedence::And)
+        self.level(Precedence::And)
     }
 
     fn parse_prefix(
         &self,
         stock_parser: &mut StockParser,
     ) -> Option<Result<ast::Expr, ParserError>> {
-        Some(self.hand_over(self.read_ahead.take().map_or_else(
-            || {
-                Parser {
-                    stock_parser,
-                    hooks: self,
-                }
-                .operand()
-            },
-            Ok,
-        )))
+        if let Some((start, operand)) = self.read_ahead.take() {
+            return Some(self.hand_over(start, Ok(operand)));
+        }
+        let mut parser = Parser {
+            stock_parser,
+            hooks: self,
+        };
+        let start = parser.place();
+        // Each part of a CASE is read whole, so that AND and OR are ours there too.
+        let operand = match self.source.word(start - 1) {
+            "case" | "when" | "then" | "else" => parser.expr(),
+            _ => parser.operand(),
+        };
+        Some(self.hand_over(start, operand))
     }
 
     fn parse_infix(
         &self,
         stock_parser: &mut StockParser,
         left: &ast::Expr,
-        precedence: u8,
+        _precedence: u8,
     ) -> Option<Result<ast::Expr, ParserError>> {
         let mut parser = Parser {
             stock_parser,
             hooks: self,
         };
-        if parser.kind() == TokenKind::Symbol && parser.peek() != "::" {
-            return None;
-        }
-        parser
-            .own_infix(left, precedence)
-            .transpose()
-            .map(|parsed| self.hand_over(parsed))
+        let operator = parser.own_operator()?;
+        let start = first_token(left);
+        let expr = parser
+            .lower(left)
+            .and_then(|left| parser.apply_operator(left, operator));
+        Some(self.hand_over(start, expr))
     }
 
     fn get_next_precedence(&self, stock_parser: &StockParser) -> Option<Result<u8, ParserError>> {
-        Some(Ok(self.precedence_value(stock_parser.index() as u32)))
+        let precedence = self.precedence_at(stock_parser.index() as TokenIndex);
+        Some(Ok(precedence.map_or(0, |precedence| self.level(precedence))))
     }
 }
 
 impl fmt::Debug for Hooks {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Hooks")
-            .field("base", &self.dialect.base())
-            .finish_non_exhaustive()
+        f.debug_struct("Hooks").finish_non_exhaustive()
     }
 }

@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 use sqlparser::keywords::{ALL_KEYWORDS, ALL_KEYWORDS_INDEX, Keyword};
 use sqlparser::tokenizer::{Token, Word};
 
-use super::TokenKind;
+use crate::lex::TokenKind;
 
 /// sqlparser would read the subquery after these itself. Without their keyword, `ANY (...)` is an operand.
 const QUANTIFIERS: [Keyword; 3] = [Keyword::ANY, Keyword::ALL, Keyword::SOME];
@@ -24,7 +24,7 @@ static KEYWORDS: LazyLock<HashMap<String, Keyword>> = LazyLock::new(|| {
 /// The token for a lexeme whose text in lower case is `lower`.
 ///
 /// Names and literals carry no text: the hooks read them from the source, so copying them would be waste.
-pub fn sqlparser_token(kind: TokenKind, lower: &str) -> Token {
+pub(super) fn sqlparser_token(kind: TokenKind, lower: &str) -> Token {
     let word = |keyword| {
         Token::Word(Word {
             value: String::new(),
@@ -58,6 +58,17 @@ pub fn sqlparser_token(kind: TokenKind, lower: &str) -> Token {
             "/" => Token::Div,
             "%" => Token::Mod,
             "||" => Token::StringConcat,
+            "<=>" => Token::Spaceship,
+            "&" => Token::Ampersand,
+            "|" => Token::Pipe,
+            "<<" => Token::ShiftLeft,
+            ">>" => Token::ShiftRight,
+            "->" => Token::Arrow,
+            "->>" => Token::LongArrow,
+            "#>" => Token::HashArrow,
+            "#>>" => Token::HashLongArrow,
+            "@>" => Token::AtArrow,
+            "<@" => Token::ArrowAt,
             // sqlparser would take a bracket after an operand for a subscript; the hooks have read those that are.
             _ => Token::CustomBinaryOperator(String::new()),
         },
