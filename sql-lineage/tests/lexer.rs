@@ -3,9 +3,14 @@
 use dialect_common::Dialect;
 use dialect_common::lex::{Lexer, TokenKind};
 use sql_lineage::SqlFile;
+use sqlparser::dialect::{MySqlDialect, PostgreSqlDialect};
 use sqlparser::tokenizer::{Token, Tokenizer};
 
-fn compare(folder: &str, dialect: &dyn Dialect) -> usize {
+fn compare(
+    folder: &str,
+    dialect: &dyn Dialect,
+    nearest: &dyn sqlparser::dialect::Dialect,
+) -> usize {
     let files = SqlFile::find(format!(
         "{}/../fixtures/{folder}",
         env!("CARGO_MANIFEST_DIR")
@@ -23,7 +28,7 @@ fn compare(folder: &str, dialect: &dyn Dialect) -> usize {
         .lines()
         .filter(|line| line.is_ascii() && !has_live_comment(line) && !line.starts_with('\''))
     {
-        let Ok(stock) = Tokenizer::new(dialect.base(), line).tokenize_with_location() else {
+        let Ok(stock) = Tokenizer::new(nearest, line).tokenize_with_location() else {
             continue;
         };
         let stock = stock
@@ -59,7 +64,7 @@ fn compare(folder: &str, dialect: &dyn Dialect) -> usize {
 #[test]
 fn postgres_tokens_are_the_stock_ones() {
     let compared: usize = ["standard", "postgres", "warehouse"]
-        .map(|folder| compare(folder, &dialect_postgres::Postgres))
+        .map(|folder| compare(folder, &dialect_postgres::Postgres, &PostgreSqlDialect {}))
         .iter()
         .sum();
     assert!(compared > 1000);
@@ -68,7 +73,9 @@ fn postgres_tokens_are_the_stock_ones() {
 #[test]
 fn mysql_tokens_are_the_stock_ones() {
     assert!(
-        compare("standard", &dialect_mysql::MySql) + compare("mysql", &dialect_mysql::MySql) > 1000
+        compare("standard", &dialect_mysql::MySql, &MySqlDialect {})
+            + compare("mysql", &dialect_mysql::MySql, &MySqlDialect {})
+            > 1000
     );
-    assert!(compare("starrocks", &dialect_starrocks::StarRocks) > 300);
+    assert!(compare("starrocks", &dialect_starrocks::StarRocks, &MySqlDialect {}) > 300);
 }
