@@ -1,7 +1,7 @@
 //! Reads standard SQL into the tree of [`syntax`](crate::syntax).
 //!
-//! sqlparser's `Parser` holds the position and parses operators and CASE. Operands and clauses are read by the
-//! small parsers here, since sqlparser has no hook for them and keeps no token ranges, which results need.
+//! Each file adds the methods for one part of the grammar to [`Parser`]. sqlparser reads operators and CASE, and the
+//! `bridge` module says how and why.
 
 mod alter;
 mod bridge;

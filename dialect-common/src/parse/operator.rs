@@ -149,7 +149,7 @@ impl Parser<'_, '_> {
             }
             OwnOperator::Collate => {
                 self.advance();
-                self.dotted();
+                self.name_or_literal()?;
                 Ok(Expr::Collate(Box::new(left)))
             }
             OwnOperator::In => {

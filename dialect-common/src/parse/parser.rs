@@ -2,9 +2,8 @@
 
 use lineage_core::diagnostics::Category;
 use lineage_core::span::{TokenIndex, Tokens};
-use sqlparser::parser::Parser as StockParser;
 
-use super::Hooks;
+use super::bridge::{Cursor, Hooks};
 use crate::dialect::Grammar;
 use crate::lex::TokenKind;
 use crate::source::{ParseError, Source};
@@ -30,7 +29,7 @@ pub enum Follows {
 
 /// A position in a statement.
 pub struct Parser<'r, 'p> {
-    pub(super) stock_parser: &'r mut StockParser<'p>,
+    pub(super) cursor: Cursor<'r, 'p>,
     pub(super) hooks: &'r Hooks,
 }
 
@@ -50,7 +49,7 @@ impl<'r> Parser<'r, '_> {
     /// The place of the token at hand.
     #[inline]
     pub fn place(&self) -> TokenIndex {
-        self.stock_parser.index() as TokenIndex
+        self.cursor.place()
     }
 
     /// The token at hand, in lower case.
@@ -82,12 +81,14 @@ impl<'r> Parser<'r, '_> {
     #[inline]
     pub fn advance(&mut self) -> TokenIndex {
         let place = self.place();
-        self.stock_parser.advance_token();
+        self.cursor.advance();
         place
     }
 
     pub fn advance_to(&mut self, place: TokenIndex) {
-        (self.place()..place).for_each(|_| self.stock_parser.advance_token());
+        while self.place() < place {
+            self.cursor.advance();
+        }
     }
 
     pub fn advance_by(&mut self, count: u32) {
@@ -228,6 +229,15 @@ impl<'r> Parser<'r, '_> {
         }
     }
 
+    /// Moves past a name that is no column, which may be written as a string: the `'utf8_bin'` of COLLATE.
+    pub(super) fn name_or_literal(&mut self) -> Parsed<()> {
+        if matches!(self.kind(), TokenKind::Symbol | TokenKind::End) {
+            return self.expected("a name");
+        }
+        self.dotted();
+        Ok(())
+    }
+
     pub fn string(&mut self) -> Parsed<String> {
         if self.kind() != TokenKind::String {
             return self.expected("a string");
@@ -297,10 +307,7 @@ impl<'r> Parser<'r, '_> {
             Follows::Nothing => {}
             Follows::Value => values.push(self.expr()?),
             Follows::Type => drop(self.data_type()?),
-            Follows::Name if matches!(self.kind(), TokenKind::Symbol | TokenKind::End) => {
-                return self.expected("a name");
-            }
-            Follows::Name => drop(self.dotted()),
+            Follows::Name => self.name_or_literal()?,
             Follows::Group => drop(self.skip_group()),
         }
         Ok(true)

@@ -5,16 +5,16 @@ use lineage_core::span::{TokenIndex, Tokens};
 use smallvec::SmallVec;
 use sqlparser::ast::{self, BinaryOperator};
 
-use super::hooks::Placeholder;
+use super::operands::Placeholder;
 use crate::parse::{Parsed, Parser};
 use crate::stack;
 use crate::syntax::{Between, Case, Chain, Expr, Infix, InfixKind, IsTest, Like, LikeKind, When};
 
 impl Parser<'_, '_> {
     /// Our tree for sqlparser's `tree`, whose leaves are placeholders for operands that we have read.
-    pub(in crate::parse) fn lower(&self, tree: &ast::Expr) -> Parsed<Expr> {
+    pub(super) fn lower(&self, tree: &ast::Expr) -> Parsed<Expr> {
         match tree {
-            ast::Expr::Value(value) => Ok(self.hooks.take_operand(Placeholder::of(value))),
+            ast::Expr::Value(value) => Ok(self.hooks.operands.take(Placeholder::of(value))),
             _ => stack::deeper(|| self.lower_operator(tree)),
         }
     }
@@ -116,7 +116,7 @@ impl Parser<'_, '_> {
                 timestamp,
                 time_zone,
             } => self.lower_call("timezone", &[timestamp, time_zone]),
-            Ast::Collate { expr, .. } => Ok(Expr::Collate(Box::new(self.lower(expr)?))),
+
             Ast::Case {
                 operand,
                 conditions,
@@ -247,7 +247,6 @@ pub(super) fn first_token(mut tree: &ast::Expr) -> TokenIndex {
             | Ast::ILike { expr: left, .. }
             | Ast::SimilarTo { expr: left, .. }
             | Ast::RLike { expr: left, .. }
-            | Ast::Collate { expr: left, .. }
             | Ast::AtTimeZone {
                 timestamp: left, ..
             } => left,

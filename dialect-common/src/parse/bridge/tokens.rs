@@ -1,30 +1,55 @@
-//! Our tokens as sqlparser's.
+//! Our tokens as sqlparser's, and the position among them.
 
 use std::sync::LazyLock;
 
 use hashbrown::HashMap;
+use lineage_core::span::TokenIndex;
 use sqlparser::keywords::{ALL_KEYWORDS, ALL_KEYWORDS_INDEX, Keyword};
-use sqlparser::tokenizer::{Token, Word};
+use sqlparser::parser::Parser as Sqlparser;
+use sqlparser::tokenizer::{Token, TokenWithSpan, Word};
 
 use crate::lex::TokenKind;
+use crate::source::Source;
 
-/// sqlparser would read the subquery after these itself. Without their keyword, `ANY (...)` is an operand.
-const QUANTIFIERS: [Keyword; 3] = [Keyword::ANY, Keyword::ALL, Keyword::SOME];
+/// After these, sqlparser would read a subquery or a name without calling a hook, so it gets them as plain words.
+const HIDDEN_KEYWORDS: [Keyword; 4] = [Keyword::ANY, Keyword::ALL, Keyword::SOME, Keyword::COLLATE];
 
 static KEYWORDS: LazyLock<HashMap<String, Keyword>> = LazyLock::new(|| {
     let keywords = ALL_KEYWORDS
         .iter()
         .zip(ALL_KEYWORDS_INDEX)
-        .filter(|(_, keyword)| !QUANTIFIERS.contains(keyword));
+        .filter(|(_, keyword)| !HIDDEN_KEYWORDS.contains(keyword));
     keywords
         .map(|(text, &keyword)| (text.to_ascii_lowercase(), keyword))
         .collect()
 });
 
-/// The token for a lexeme whose text in lower case is `lower`.
-///
-/// Names and literals carry no text: the hooks read them from the source, so copying them would be waste.
-pub(super) fn sqlparser_token(kind: TokenKind, lower: &str) -> Token {
+/// The position in a statement. sqlparser holds it, so that either parser can go on where the other has stopped.
+pub(in crate::parse) struct Cursor<'r, 'p> {
+    pub(super) sqlparser: &'r mut Sqlparser<'p>,
+}
+
+impl Cursor<'_, '_> {
+    #[inline]
+    pub fn place(&self) -> TokenIndex {
+        self.sqlparser.index() as TokenIndex
+    }
+
+    #[inline]
+    pub fn advance(&mut self) {
+        self.sqlparser.advance_token();
+    }
+}
+
+/// One of sqlparser's tokens for each of ours, so that an index means the same to both.
+pub(super) fn sqlparser_tokens(source: &Source) -> Vec<TokenWithSpan> {
+    (0..source.end())
+        .map(|place| TokenWithSpan::wrap(sqlparser_token(source.kind(place), source.word(place))))
+        .collect()
+}
+
+/// Names and literals carry no text, since only we read them, and from the source.
+fn sqlparser_token(kind: TokenKind, lowercase: &str) -> Token {
     let word = |keyword| {
         Token::Word(Word {
             value: String::new(),
@@ -33,7 +58,12 @@ pub(super) fn sqlparser_token(kind: TokenKind, lower: &str) -> Token {
         })
     };
     match kind {
-        TokenKind::Word => word(KEYWORDS.get(lower).copied().unwrap_or(Keyword::NoKeyword)),
+        TokenKind::Word => word(
+            KEYWORDS
+                .get(lowercase)
+                .copied()
+                .unwrap_or(Keyword::NoKeyword),
+        ),
         TokenKind::QuotedName | TokenKind::Variable => word(Keyword::NoKeyword),
         TokenKind::String => Token::SingleQuotedString(String::new()),
         TokenKind::Number => Token::Number(String::new(), false),
@@ -41,7 +71,7 @@ pub(super) fn sqlparser_token(kind: TokenKind, lower: &str) -> Token {
             Token::Placeholder(String::new())
         }
         TokenKind::End => Token::EOF,
-        TokenKind::Symbol => match lower {
+        TokenKind::Symbol => match lowercase {
             "," => Token::Comma,
             "(" => Token::LParen,
             ")" => Token::RParen,
@@ -69,7 +99,7 @@ pub(super) fn sqlparser_token(kind: TokenKind, lower: &str) -> Token {
             "#>>" => Token::HashLongArrow,
             "@>" => Token::AtArrow,
             "<@" => Token::ArrowAt,
-            // sqlparser would take a bracket after an operand for a subscript; the hooks have read those that are.
+            // Any other operator. Brackets come here too, or sqlparser would read `a[i]` by itself.
             _ => Token::CustomBinaryOperator(String::new()),
         },
     }
