@@ -32,6 +32,8 @@ mod lineage;
 mod live;
 mod order;
 mod parallel;
+#[cfg(feature = "sqlparser")]
+mod parsed;
 mod project;
 mod session;
 mod stream;
@@ -58,3 +60,6 @@ pub use lineage_graph as graph;
 pub use live::Database;
 pub use project::{Project, ProjectLoader};
 pub use session::Session;
+/// The version of sqlparser whose statements [`Analyzer::analyze_parsed`] takes.
+#[cfg(feature = "sqlparser")]
+pub use sqlparser;
