@@ -40,17 +40,14 @@ pub(crate) fn hints(keyword: &str, parser: &mut Parser) -> Parsed<Vec<Expr>> {
     let is_hint = match keyword {
         "join" | "with" | "over" => true,
         "distinct" => {
-            matches!(
-                parser.source().kind(after),
-                TokenKind::Word | TokenKind::QuotedName
-            ) && parser.source().word(after) != "order"
+            parser.source().kind(after).is_name() && parser.source().word(after) != "order"
         }
         _ => false,
     };
     if is_hint && parser.peek() == "[" {
         // `[skew|t.k(1, 2)]` names a column.
         if parser.ahead(2) == "|" {
-            parser.advance_to(parser.place() + 3);
+            parser.advance_by(3);
             values.push(Expr::Name(parser.name()?));
         }
         parser.advance_to(after);
@@ -83,7 +80,7 @@ pub(crate) fn insert_options(parser: &mut Parser, insert: &mut Insert) -> Parsed
         }
         insert.table.add_options(crate::tables::options(parser)?);
         if parser.is_at("with label") && !matches!(parser.ahead(2), "as" | "(") {
-            parser.advance_to(parser.place() + 3);
+            parser.advance_by(3);
         } else if parser.eat_all("by name") {
             insert.by_name = true;
         } else if parser.after("properties", properties)?.is_none() {

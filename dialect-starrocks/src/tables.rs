@@ -55,14 +55,14 @@ pub(crate) fn options(parser: &mut Parser) -> Parsed<TableOptions> {
         ) && parser.ahead(period + 1) == "as"
             && parser.ahead(period + 2) == "of"
         {
-            parser.advance_to(parser.place() + period + 3);
+            parser.advance_by(period + 3);
             parser.tighter_than(Precedence::Comparison)?;
             continue;
         }
         if parser.ahead(period) == "system_time"
             && matches!(parser.ahead(period + 1), "between" | "from" | "all")
         {
-            parser.advance_to(parser.place() + period + 1);
+            parser.advance_by(period + 1);
             while parser.eat_any(&["between", "and", "from", "to"]) {
                 parser.tighter_than(Precedence::Comparison)?;
             }
@@ -90,9 +90,7 @@ pub(crate) fn options(parser: &mut Parser) -> Parsed<TableOptions> {
                 })
             }
             "temporary" | "partition" | "partitions" => {
-                let is_name = |&place: &u32| {
-                    matches!(source.kind(place), TokenKind::Word | TokenKind::QuotedName)
-                };
+                let is_name = |&place: &u32| source.kind(place).is_name();
                 options
                     .partitions
                     .extend((start + words..parser.place()).filter(is_name));

@@ -55,7 +55,7 @@ impl Iterator for Lexer<'_> {
                     None => continue,
                 },
             };
-            if matches!(kind, TokenKind::Word | TokenKind::QuotedName) {
+            if kind.is_name() {
                 self.name_end = Some(self.at);
             }
             return Some((kind, start..self.at));

@@ -56,6 +56,14 @@ pub enum TokenKind {
     End,
 }
 
+impl TokenKind {
+    /// Whether the token can be a name, if its word is not reserved.
+    #[inline]
+    pub fn is_name(self) -> bool {
+        matches!(self, Self::Word | Self::QuotedName)
+    }
+}
+
 /// Why some bytes are no token.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flaw {

@@ -5,6 +5,7 @@ use crate::lex::TokenKind;
 use crate::syntax::{Call, Callee, Expr, Name, Spanned, Subquery};
 
 impl Parser<'_, '_> {
+    /// An expression with its tokens.
     pub fn spanned(&mut self) -> Parsed<Spanned> {
         let start = self.place();
         Ok(Spanned {
@@ -18,7 +19,7 @@ impl Parser<'_, '_> {
         self.expect("[")?;
         let element = |parser: &mut Self| {
             if parser.peek() == "[" {
-                parser.nested(|inner| inner.postfixed(Self::array))
+                parser.nested(|inner| inner.with_subscripts_and_fields(Self::array))
             } else {
                 parser.expr()
             }
@@ -42,7 +43,7 @@ impl Parser<'_, '_> {
         Ok(Expr::Interval(Box::new(value), self.advance()))
     }
 
-    /// What stands between the brackets of `a[i]` or `a[i:j]`.
+    /// Reads `[i]` or `[i:j]`, and adds i and j to `indexes`.
     pub(super) fn subscript(&mut self, indexes: &mut Vec<Expr>) -> Parsed<()> {
         self.expect("[")?;
         if !matches!(self.peek(), ":" | "]") {
@@ -54,13 +55,16 @@ impl Parser<'_, '_> {
         self.expect("]")
     }
 
-    /// What sqlparser's loop takes for an operand.
+    /// What can stand between infix operators: `1`, `-a`, `f(a)`, `(a + b)`, `a[1].f`.
     pub(super) fn operand(&mut self) -> Parsed<Expr> {
-        self.nested(|parser| parser.postfixed(Self::primary))
+        self.nested(|parser| parser.with_subscripts_and_fields(Self::primary))
     }
 
-    /// What `primary` reads, with the subscripts and fields after it.
-    fn postfixed(&mut self, primary: impl FnOnce(&mut Self) -> Parsed<Expr>) -> Parsed<Expr> {
+    /// Runs `primary`, and reads any `[i]`, `.f` and `.*` that follow.
+    fn with_subscripts_and_fields(
+        &mut self,
+        primary: impl FnOnce(&mut Self) -> Parsed<Expr>,
+    ) -> Parsed<Expr> {
         let mut expr = primary(self)?;
         loop {
             expr = match self.peek() {
@@ -71,14 +75,12 @@ impl Parser<'_, '_> {
                 }
                 "." => {
                     self.advance();
-                    Expr::Field(
-                        Box::new(expr),
-                        if self.eat("*") {
-                            None
-                        } else {
-                            Some(self.label()?)
-                        },
-                    )
+                    let field = if self.eat("*") {
+                        None
+                    } else {
+                        Some(self.label()?)
+                    };
+                    Expr::Field(Box::new(expr), field)
                 }
                 _ => return Ok(expr),
             };
@@ -99,19 +101,21 @@ impl Parser<'_, '_> {
             TokenKind::QuotedName => self.name_or_call(),
             TokenKind::Symbol => self.symbol_operand(),
             TokenKind::Parameter => Ok(Expr::Parameter(self.advance())),
-            TokenKind::Variable => {
-                let variable = self.advance();
-                Ok(if self.eat(":=") {
-                    Expr::Assign(variable, Box::new(self.expr()?))
-                } else {
-                    Expr::Variable(variable)
-                })
-            }
+            TokenKind::Variable => self.variable(),
             _ => self.expected("an expression"),
         }
     }
 
-    /// Strings that follow each other are one.
+    /// `@v` or `@v := value`.
+    fn variable(&mut self) -> Parsed<Expr> {
+        let variable = self.advance();
+        if self.eat(":=") {
+            return Ok(Expr::Assign(variable, Box::new(self.expr()?)));
+        }
+        Ok(Expr::Variable(variable))
+    }
+
+    /// A string, with those that continue it (`'a' 'b'`) and its `UESCAPE '!'`.
     pub fn string_literal(&mut self) -> Expr {
         let first = self.advance();
         while (self.kind() == TokenKind::String && self.grammar().joins_strings)
@@ -138,9 +142,11 @@ impl Parser<'_, '_> {
                     Expr::Row(values)
                 })
             }
-            // A driver's or a client's placeholder.
+            // Where `?` can be an operator it is lexed as one, but in an operand's place it is a driver's parameter.
             "?" => Ok(Expr::Parameter(self.advance())),
+            // psql's `:"name"`, with a variable that is not set. Reading it as a name gives the error that says so.
             ":" if self.kind_ahead(1) == TokenKind::QuotedName => self.name().map(Expr::Name),
+            // `:name`.
             ":" if self.source().is_adjacent(self.place() + 1)
                 && self.kind_ahead(1) != TokenKind::Symbol =>
             {
@@ -159,7 +165,9 @@ impl Parser<'_, '_> {
     }
 
     fn word_operand(&mut self) -> Parsed<Expr> {
-        let (word, next) = (self.peek(), self.ahead(1));
+        let word = self.peek();
+        let next = self.ahead(1);
+        let query_follows = || self.source().holds_query(self.place() + 1);
         match (word, next) {
             (_, ".") => self.name_or_call(),
             ("null", _) => self.keyword_value(Expr::Null),
@@ -172,15 +180,9 @@ impl Parser<'_, '_> {
             }
             ("cast" | "try_cast" | "treat", "(") => self.cast(),
             ("exists", "(") => self.subquery(Subquery::Exists),
-            ("array", "(") if self.source().holds_query(self.place() + 1) => {
-                self.subquery(Subquery::Array)
-            }
-            ("any" | "some", "(") if self.source().holds_query(self.place() + 1) => {
-                self.subquery(Subquery::Any)
-            }
-            ("all", "(") if self.source().holds_query(self.place() + 1) => {
-                self.subquery(Subquery::All)
-            }
+            ("array", "(") if query_follows() => self.subquery(Subquery::Array),
+            ("any" | "some", "(") if query_follows() => self.subquery(Subquery::Any),
+            ("all", "(") if query_follows() => self.subquery(Subquery::All),
             ("array", "[") => {
                 self.advance();
                 self.array()
@@ -189,9 +191,10 @@ impl Parser<'_, '_> {
                 self.advance();
                 Ok(Expr::Row(self.group(Self::expr)?))
             }
-            _ if next != "(" && self.dialect().is_niladic(word) => Ok(Expr::Call(Box::new(
-                Call::new(Callee::Written(Name::single(self.advance()))),
-            ))),
+            _ if next != "(" && self.dialect().is_niladic(word) => {
+                let function = Callee::Written(Name::single(self.advance()));
+                Ok(Expr::Call(Box::new(Call::new(function))))
+            }
             _ if (next == "(" && !is_clause_word(word)) || self.is_at_ident() => {
                 self.name_or_call()
             }
@@ -214,8 +217,9 @@ impl Parser<'_, '_> {
         }
     }
 
+    /// `CAST(value AS type)`.
     fn cast(&mut self) -> Parsed<Expr> {
-        self.advance_to(self.place() + 2);
+        self.advance_by(2);
         let value = self.expr()?;
         self.expect("as")?;
         let data_type = self.data_type()?;
@@ -223,6 +227,7 @@ impl Parser<'_, '_> {
         Ok(Expr::Cast(Box::new(value), data_type))
     }
 
+    /// A keyword such as EXISTS, and the query in parentheses after it.
     fn subquery(&mut self, kind: Subquery) -> Parsed<Expr> {
         self.advance();
         Ok(Expr::Subquery(kind, self.parenthesised_query()?))

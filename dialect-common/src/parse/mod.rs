@@ -6,17 +6,25 @@
 mod alter;
 mod bridge;
 mod call;
+mod call_syntax;
 mod create;
 mod dml;
+mod document;
 mod expr;
+mod insert;
+mod join;
+mod merge;
 mod operator;
 mod parser;
 mod query;
 mod select;
 mod table;
+mod tail;
 mod types;
+mod window;
+mod with;
 
 pub(crate) use bridge::Hooks;
-pub use call::{CallSyntax, JSON_OPTIONS};
+pub use call_syntax::{CallSyntax, JSON_OPTIONS};
 pub use operator::{OperatorForm, Precedence, WordOperator};
 pub use parser::{Follows, Parsed, Parser, Phrases};

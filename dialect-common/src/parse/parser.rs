@@ -1,4 +1,4 @@
-//! The cursor that all parsers share.
+//! The parser, and the small steps from which each rule of the grammar is built.
 
 use lineage_core::diagnostics::Category;
 use lineage_core::span::{TokenIndex, Tokens};
@@ -12,22 +12,27 @@ use crate::{Dialect, secrets, stack};
 
 pub type Parsed<T> = Result<T, Box<ParseError>>;
 
-/// Keywords, each with what follows it. A phrase must come before any that is its beginning.
+/// Keywords, each with what follows it. The first that matches is taken, so `passing by ref` must precede `passing`.
 pub type Phrases = &'static [(&'static str, Follows)];
 
-/// What follows a keyword.
+/// What follows a keyword among [`Phrases`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Follows {
     Nothing,
+    /// An expression.
     Value,
+    /// A data type.
     Type,
     /// A name that is no column, or a literal.
     Name,
-    /// Parentheses, if there are any, that name no column.
+    /// Optional parentheses, which are skipped.
     Group,
 }
 
-/// A position in a statement.
+/// Reads one statement, token by token.
+///
+/// Words are compared in lower case. `is_at…` only looks, `eat…` moves on if it finds what it is asked for, and
+/// `expect` fails if it does not.
 pub struct Parser<'r, 'p> {
     pub(super) cursor: Cursor<'r, 'p>,
     pub(super) hooks: &'r Hooks,
@@ -58,6 +63,7 @@ impl<'r> Parser<'r, '_> {
         self.ahead(0)
     }
 
+    /// The token `count` after the one at hand, in lower case.
     #[inline]
     pub fn ahead(&self, count: u32) -> &'r str {
         self.source().word(self.place() + count)
@@ -112,6 +118,12 @@ impl<'r> Parser<'r, '_> {
         is_there
     }
 
+    /// Moves past `word` only in a dialect that reserves it. Elsewhere it is a name, as `only` is in MySQL.
+    pub(super) fn eat_reserved(&mut self, word: &str) -> bool {
+        self.peek() == word && self.dialect().is_reserved(word) && self.eat(word)
+    }
+
+    /// Moves past the token at hand, if it is one of `words`.
     pub fn eat_any(&mut self, words: &[&str]) -> bool {
         words.iter().any(|word| self.eat(word))
     }
@@ -124,9 +136,16 @@ impl<'r> Parser<'r, '_> {
     /// Reads all the words of `phrase`, or none.
     #[inline]
     pub fn eat_all(&mut self, phrase: &str) -> bool {
-        self.phrase_end(self.place(), phrase)
-            .map(|end| self.advance_to(end))
-            .is_some()
+        let Some(end) = self.phrase_end(self.place(), phrase) else {
+            return false;
+        };
+        self.advance_to(end);
+        true
+    }
+
+    /// Reads the first of `phrases` whose words all come next.
+    pub fn eat_any_phrase(&mut self, phrases: &[&str]) -> bool {
+        phrases.iter().any(|phrase| self.eat_all(phrase))
     }
 
     /// Reads the words of `phrase`.
@@ -141,7 +160,7 @@ impl<'r> Parser<'r, '_> {
         self.expected(&format!("`{}`", missing.to_ascii_uppercase()))
     }
 
-    /// The statement must end here. Nothing is walked before this has passed.
+    /// Fails unless the statement ends here.
     pub fn end(&self) -> Parsed<()> {
         if self.is_at_end() && !self.hooks.is_cut_short {
             Ok(())
@@ -172,7 +191,7 @@ impl<'r> Parser<'r, '_> {
 
     /// Moves to the first of `words` that is outside brackets, or to the end of the brackets or statement.
     ///
-    /// A statement's first word on the way means that a semicolon is missing.
+    /// It fails at CREATE, INSERT INTO and the like, which mean that a semicolon is missing.
     pub fn skip_until(&mut self, words: &[&str]) -> Parsed<()> {
         while !words.contains(&self.peek()) && !matches!(self.peek(), "" | ")") {
             if self.peek() == "create"
@@ -204,7 +223,7 @@ impl<'r> Parser<'r, '_> {
 
     /// A name where even a reserved word is one: after a dot or AS.
     pub fn label(&mut self) -> Parsed<Ident> {
-        if matches!(self.kind(), TokenKind::Word | TokenKind::QuotedName) {
+        if self.kind().is_name() {
             Ok(self.name_token())
         } else {
             self.expected("a name")
@@ -238,6 +257,7 @@ impl<'r> Parser<'r, '_> {
         Ok(())
     }
 
+    /// The value of a string literal.
     pub fn string(&mut self) -> Parsed<String> {
         if self.kind() != TokenKind::String {
             return self.expected("a string");
@@ -267,6 +287,7 @@ impl<'r> Parser<'r, '_> {
         Ok(items)
     }
 
+    /// Reads a closing parenthesis.
     pub fn close(&mut self) -> Parsed<()> {
         if self.eat(")") {
             Ok(())
@@ -306,27 +327,25 @@ impl<'r> Parser<'r, '_> {
         match follows {
             Follows::Nothing => {}
             Follows::Value => values.push(self.expr()?),
-            Follows::Type => drop(self.data_type()?),
+            Follows::Type => {
+                self.data_type()?;
+            }
             Follows::Name => self.name_or_literal()?,
-            Follows::Group => drop(self.skip_group()),
+            Follows::Group => {
+                self.skip_group();
+            }
         }
         Ok(true)
     }
 
+    /// The error "expected `what`, found ...", at the token at hand. It never shows what may be a credential.
     pub fn expected<T>(&self, what: &str) -> Parsed<T> {
         let found = match self.kind() {
             TokenKind::End => "the end of the statement".into(),
             TokenKind::String => "a string".into(),
             TokenKind::Symbol => format!("`{}`", self.peek()),
             _ if secrets::may_hold_secret(self.source().text()) => "something else".into(),
-            _ => format!(
-                "`{}`",
-                self.source()
-                    .typed(self.place())
-                    .chars()
-                    .take(40)
-                    .collect::<String>()
-            ),
+            _ => format!("`{:.40}`", self.source().typed(self.place())),
         };
         self.fail(
             Category::ParseError,
@@ -334,6 +353,7 @@ impl<'r> Parser<'r, '_> {
         )
     }
 
+    /// An error at the token at hand.
     pub fn fail<T>(&self, category: Category, message: &str) -> Parsed<T> {
         Err(Box::new(ParseError {
             category,
@@ -342,7 +362,7 @@ impl<'r> Parser<'r, '_> {
         }))
     }
 
-    /// Reads something that can hold itself.
+    /// Runs `inner` one level deeper. Every recursive rule goes through this, which limits depth and grows the stack.
     #[inline]
     pub fn nested<T>(&mut self, inner: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
         let depth = self.hooks.depth.get();
@@ -368,9 +388,7 @@ impl<'r> Parser<'r, '_> {
     #[inline]
     pub fn dotted(&mut self) -> Name {
         let mut name = Name::single(self.name_token());
-        while self.peek() == "."
-            && matches!(self.kind_ahead(1), TokenKind::Word | TokenKind::QuotedName)
-        {
+        while self.peek() == "." && self.kind_ahead(1).is_name() {
             self.advance();
             self.name_token();
             name.parts += 1;
@@ -378,6 +396,7 @@ impl<'r> Parser<'r, '_> {
         name
     }
 
+    /// The place after `phrase`, if its words stand at `place`.
     #[inline]
     pub(super) fn phrase_end(&self, mut place: TokenIndex, mut phrase: &str) -> Option<TokenIndex> {
         loop {

@@ -11,22 +11,15 @@ impl Parser<'_, '_> {
             hints: self.dialect().options_after("select", self)?,
             ..Select::default()
         });
-        if self.eat_all("distinct on") {
-            select.distinct = Distinct::On(self.group(Self::spanned)?);
-        } else if self.eat("distinct")
-            || (self.peek() == "distinctrow" && !self.is_at_ident() && self.eat("distinctrow"))
-        {
-            select.distinct = Distinct::Rows;
-        } else {
-            self.eat("all");
-        }
+        select.distinct = self.distinct()?;
+        // Hints and modifiers may stand on either side of DISTINCT.
         select
             .hints
             .extend(self.dialect().options_after("select", self)?);
         if !(self.grammar().empty_select_list && ends_select_list(self.peek())) {
             select.items = self.list(Self::item)?;
         }
-        self.into()?;
+        self.select_into()?;
         if self.eat("from") {
             let from = self.list(Self::table_ref)?;
             select.from = self.dialect().after_from(self, from)?;
@@ -35,14 +28,22 @@ impl Parser<'_, '_> {
         select.group_by = self.after("group by", Self::group_by)?;
         select.having = self.after("having", Self::spanned)?;
         if self.eat("window") {
-            select.windows = self.list(|parser| {
-                let name = parser.ident()?;
-                parser.expect("as")?;
-                Ok((name, parser.window()?))
-            })?;
+            select.windows = self.list(Self::named_window)?;
         }
         select.qualify = self.after("qualify", Self::spanned)?;
         Ok(select)
+    }
+
+    /// `DISTINCT`, `DISTINCT ON (a, b)`, `ALL` or nothing.
+    fn distinct(&mut self) -> Parsed<Distinct> {
+        if self.eat_all("distinct on") {
+            return Ok(Distinct::On(self.group(Self::spanned)?));
+        }
+        if self.eat("distinct") || self.eat_reserved("distinctrow") {
+            return Ok(Distinct::Rows);
+        }
+        self.eat("all");
+        Ok(Distinct::No)
     }
 
     /// One item of a select or RETURNING list.
@@ -60,12 +61,7 @@ impl Parser<'_, '_> {
             expr,
             tokens: self.since(start),
         });
-        let is_star = matches!(item.value.expr, Expr::Star(_));
-        // `SELECT * EXCEPT (SELECT ...)` is a set operation.
-        let excludes = matches!(self.peek(), "exclude" | "except")
-            && self.ahead(1) == "("
-            && !self.source().holds_query(self.place() + 1);
-        if is_star && excludes && self.grammar().star_exclusions {
+        if matches!(item.value.expr, Expr::Star(_)) && self.is_at_star_exclusion() {
             self.advance();
             item.excluded = self.group(Self::ident)?;
         } else if self.source().word(start) != "*" {
@@ -74,6 +70,15 @@ impl Parser<'_, '_> {
         Ok(item)
     }
 
+    /// `EXCLUDE (a)` or `EXCEPT (a)`, but not the set operation in `SELECT * EXCEPT (SELECT ...)`.
+    fn is_at_star_exclusion(&self) -> bool {
+        self.grammar().star_exclusions
+            && matches!(self.peek(), "exclude" | "except")
+            && self.ahead(1) == "("
+            && !self.source().holds_query(self.place() + 1)
+    }
+
+    /// `AS a` or `a` after a select item, or `'a'` where a string cannot be part of the item.
     pub fn item_alias(&mut self) -> Parsed<Option<Ident>> {
         let has_as = self.eat("as");
         match self.kind() {
@@ -97,31 +102,49 @@ impl Parser<'_, '_> {
             return Ok(GroupBy::All);
         }
         self.eat("distinct");
-        let (start, mut keys, mut has_sets) = (self.place(), Vec::new(), false);
-        self.list(|parser| parser.grouping_element(&mut keys, &mut has_sets))?;
-        has_sets |= self.eat_all("with rollup") || self.eat_all("with cube");
-        Ok(GroupBy::Keys(keys, has_sets.then(|| self.since(start))))
+        let start = self.place();
+        let mut grouping = Grouping::default();
+        self.list(|parser| parser.grouping_element(&mut grouping))?;
+        grouping.has_sets |= self.eat_any_phrase(&["with rollup", "with cube"]);
+        let sets = grouping.has_sets.then(|| self.since(start));
+        Ok(GroupBy::Keys(grouping.keys, sets))
     }
 
-    fn grouping_element(&mut self, keys: &mut Vec<Spanned>, has_sets: &mut bool) -> Parsed<()> {
-        let (source, place) = (self.source(), self.place());
+    /// Adds `a`, `(a, b)`, `ROLLUP (...)`, `CUBE (...)` or `GROUPING SETS (...)` to `grouping`.
+    fn grouping_element(&mut self, grouping: &mut Grouping) -> Parsed<()> {
         if self.eat_all("grouping sets")
             || (self.ahead(1) == "(" && self.eat_any(&["rollup", "cube"]))
         {
-            *has_sets = true;
-        } else if self.peek() != "("
-            || source.holds_query(place)
-            || self.hooks.continues_expression(source.closing(place) + 1)
-        {
-            keys.push(self.sort_key()?);
+            grouping.has_sets = true;
+        } else if !self.is_at_key_list() {
+            grouping.keys.push(self.sort_key()?);
             return Ok(());
         }
-        self.nested(|parser| parser.group(|element| element.grouping_element(keys, has_sets)))?;
+        self.nested(|parser| parser.group(|inner| inner.grouping_element(grouping)))?;
         self.eat_any(&["asc", "desc"]);
         Ok(())
     }
+
+    /// Tells the list `(a, b)` from the expressions `(a + b) * 2` and `(SELECT ...)`.
+    fn is_at_key_list(&self) -> bool {
+        let open = self.place();
+        self.peek() == "("
+            && !self.source().holds_query(open)
+            && !self
+                .hooks
+                .continues_expression(self.source().closing(open) + 1)
+    }
 }
 
+/// What has been read of a GROUP BY.
+#[derive(Default)]
+struct Grouping {
+    keys: Vec<Spanned>,
+    /// It has ROLLUP, CUBE or GROUPING SETS.
+    has_sets: bool,
+}
+
+/// Whether `word` can follow a select list, so that a list that starts with it is empty: `SELECT FROM t`.
 fn ends_select_list(word: &str) -> bool {
     matches!(
         word,

@@ -41,22 +41,20 @@ impl Parser<'_, '_> {
 
     /// `DATE '2020-01-01'` or `INTERVAL '1' DAY`.
     pub(super) fn typed_literal(&mut self) -> Option<Expr> {
-        let (start, word) = (self.place(), self.peek());
+        let start = self.place();
+        let word = self.peek();
         if !self.grammar().any_type_leads_literal && !matches!(word, "date" | "time" | "timestamp")
         {
             return None;
         }
+        // Most names are columns, and have a comma or an operator after them.
         if self.kind_ahead(1) == TokenKind::Symbol && !matches!(self.ahead(1), "(" | ".") {
             return None;
         }
-        // The statistics of a server show `interval $1` for `interval '1 day'`.
-        let is_value = |&end: &TokenIndex| {
-            matches!(
-                self.source().kind(end),
-                TokenKind::String | TokenKind::Parameter
-            ) || self.source().word(end) == "?" && !self.grammar().any_type_leads_literal
-        };
-        let end = self.scalar_type_end(start).filter(is_value)?;
+        let end = self.scalar_type_end(start)?;
+        if !self.is_literal_value(end) {
+            return None;
+        }
         self.advance_to(end);
         let literal = if self.kind() == TokenKind::String {
             self.string_literal()
@@ -72,7 +70,16 @@ impl Parser<'_, '_> {
         ))
     }
 
-    /// Where the type that starts at `start` ends.
+    /// Whether the token at `place` can follow the type of a typed literal.
+    fn is_literal_value(&self, place: TokenIndex) -> bool {
+        match self.source().kind(place) {
+            // A server's statistics show `interval $1` for `interval '1 day'`.
+            TokenKind::String | TokenKind::Parameter => true,
+            _ => self.source().word(place) == "?" && !self.grammar().any_type_leads_literal,
+        }
+    }
+
+    /// Where the type that starts at `start` ends, with its brackets and attributes: `int[3]`, `int UNSIGNED`.
     pub fn type_end(&self, start: TokenIndex) -> Option<TokenIndex> {
         let source = self.source();
         let mut end = self.scalar_type_end(start)?;
@@ -100,49 +107,41 @@ impl Parser<'_, '_> {
         }
     }
 
-    fn scalar_type_end(&self, start: TokenIndex) -> Option<TokenIndex> {
+    /// Where a type such as `s.mood`, `character varying(10)` or `time(3) with time zone` ends.
+    fn scalar_type_end(&self, mut start: TokenIndex) -> Option<TokenIndex> {
         let source = self.source();
-        if !matches!(source.kind(start), TokenKind::Word | TokenKind::QuotedName) {
+        if !source.kind(start).is_name() {
             return None;
         }
-        let name = start
-            + u32::from(
-                source.word(start) == "national"
-                    && matches!(source.word(start + 1), "character" | "char" | "varchar"),
-            );
-        let mut end = name + 1;
-        while source.word(end) == "."
-            && matches!(
-                source.kind(end + 1),
-                TokenKind::Word | TokenKind::QuotedName
-            )
+        if source.word(start) == "national"
+            && matches!(source.word(start + 1), "character" | "char" | "varchar")
         {
+            start += 1;
+        }
+        let first_word = source.word(start);
+        let mut end = start + 1;
+        while source.word(end) == "." && source.kind(end + 1).is_name() {
             end += 2;
         }
-        end += match (source.word(name), source.word(end)) {
-            ("interval", _) if source.word(end) != "(" => {
-                return Some(self.interval_fields_end(end));
-            }
+        match (first_word, source.word(end)) {
+            ("interval", next) if next != "(" => return Some(self.interval_fields_end(end)),
             ("double", "precision")
             | ("character" | "char" | "nchar" | "bit", "varying")
             | ("nchar" | "long", "varchar" | "varbinary")
-            | ("signed" | "unsigned", "integer" | "int") => 1,
-            _ => 0,
-        };
+            | ("signed" | "unsigned", "integer" | "int") => end += 1,
+            _ => {}
+        }
         if source.word(end) == "(" {
             end = source.closing(end) + 1;
         }
-        let zone = || {
-            ["with time zone", "without time zone"]
-                .iter()
-                .find_map(|phrase| self.phrase_end(end, phrase))
-        };
-        Some(
-            matches!(source.word(name), "time" | "timestamp")
-                .then(zone)
-                .flatten()
-                .unwrap_or(end),
-        )
+        if matches!(first_word, "time" | "timestamp") {
+            for zone in ["with time zone", "without time zone"] {
+                if let Some(after_zone) = self.phrase_end(end, zone) {
+                    return Some(after_zone);
+                }
+            }
+        }
+        Some(end)
     }
 
     /// Where `DAY TO SECOND(3)` ends.
@@ -171,7 +170,9 @@ impl Parser<'_, '_> {
 
     /// Where the angle brackets of `MAP<INT, ARRAY<INT>>` end.
     fn angles_end(&self, open: TokenIndex) -> Option<TokenIndex> {
-        let (source, mut place, mut depth) = (self.source(), open, 0);
+        let source = self.source();
+        let mut place = open;
+        let mut depth = 0;
         loop {
             depth += match source.word(place) {
                 "" | ")" => return None,

@@ -120,18 +120,13 @@ pub struct Select {
 impl Select {
     /// `SELECT * FROM name`.
     pub fn all_of(name: Name) -> Self {
-        Self::all_from((name, TableOptions::default()))
-    }
-
-    /// `SELECT * FROM ONLY name`, or with whatever other options.
-    pub fn all_from((name, options): (Name, TableOptions)) -> Self {
         let star = Spanned {
             expr: Expr::Star(name.prefix(0)),
             tokens: name.tokens(),
         };
         Self {
             items: vec![Item::from(star)],
-            from: vec![TableRef::with_options(name, options)],
+            from: vec![TableRef::named(name)],
             ..Self::default()
         }
     }
