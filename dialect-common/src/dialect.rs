@@ -2,7 +2,8 @@
 
 use lineage_core::catalog::Naming;
 use lineage_core::join::MergeOrder;
-use lineage_core::result::{Hazard, MergeFunction, StatementKind};
+pub use lineage_core::refresh::FunctionTraits;
+use lineage_core::result::StatementKind;
 use lineage_core::scope::AliasRule;
 use lineage_core::span::TokenIndex;
 
@@ -253,46 +254,4 @@ pub enum FunctionColumns {
     OfFirstArgument,
     /// Only a column list at the call can say.
     Unknown,
-}
-
-/// What refresh classes need to know of a function.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FunctionTraits {
-    /// Its result follows from its arguments.
-    Pure,
-    /// An aggregate, two of whose results this function merges.
-    Merges(MergeFunction),
-    /// An aggregate or window function whose result depends on the order of its rows.
-    Ordered,
-    /// It gives the same for any order of the array that is its first argument.
-    IgnoresOrder,
-    Hazard(Hazard),
-}
-
-impl FunctionTraits {
-    pub const CLOCK: Self = Self::Hazard(Hazard::Clock);
-    pub const CHANCE: Self = Self::Hazard(Hazard::Chance);
-
-    pub const fn idempotent(merge: &'static str) -> Self {
-        Self::Merges(MergeFunction::idempotent(merge))
-    }
-
-    pub const fn counting(merge: &'static str) -> Self {
-        Self::Merges(MergeFunction::counting(merge))
-    }
-
-    /// The functions that are more than pure in the same way in every dialect.
-    pub fn standard(name: &str) -> Option<Self> {
-        Some(match name {
-            "sum" | "count" => Self::counting("sum"),
-            "min" => Self::idempotent("min"),
-            "max" => Self::idempotent("max"),
-            "row_number" | "ntile" | "lag" | "lead" | "first_value" | "last_value"
-            | "nth_value" => Self::Ordered,
-            "any_value" => Self::Hazard(Hazard::Order),
-            "now" | "current_date" | "current_time" | "current_timestamp" | "localtime"
-            | "localtimestamp" => Self::CLOCK,
-            _ => return None,
-        })
-    }
 }

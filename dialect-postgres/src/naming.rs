@@ -18,7 +18,7 @@ pub(crate) fn column_name(mut expr: &Expr, source: &Source, subquery: Option<&st
             Expr::Subquery(Subquery::Exists, _) => break Some("exists".into()),
             Expr::Subquery(Subquery::Array, _) => break Some("array".into()),
             Expr::Subquery(Subquery::Scalar, _) => break subquery.map(Into::into),
-            Expr::Field(inner, None) | Expr::Subscript(inner, _) | Expr::Collate(inner) => inner,
+            Expr::Field(inner, None) | Expr::Subscript(inner, _) | Expr::Collate(inner, _) => inner,
             Expr::Cast(inner, data_type) => {
                 fallback.get_or_insert_with(|| type_name(data_type.tokens, source));
                 inner

@@ -9,7 +9,7 @@ use crate::columns::{Presence, QueryColumn, QueryRelation, Unknown};
 use crate::diagnostics::{Category, Clause, Diagnostics, Note};
 use crate::influence::Rows;
 use crate::limits::Budget;
-use crate::refresh::{Growth, Operator};
+use crate::refresh::{OperatorLog, RelationalOperator, TermKind};
 use crate::result::{Change, EdgeKind, StatementKind};
 use crate::scope::Found;
 use crate::span::TokenIndex;
@@ -33,8 +33,8 @@ pub struct Analysis {
     pub wants_refresh: bool,
     /// Steps that hold no column are asked for, so that a change to one can be seen.
     pub wants_constants: bool,
-    /// The query whose refresh classes are the statement's, under the names that its columns end up with.
-    pub(crate) model: Option<QueryRelation>,
+    /// The operators so far, from which refresh classes are worked out at the end.
+    pub log: OperatorLog,
     pub(crate) ignore_column_case: bool,
     pub(crate) budget: Budget,
     pub(crate) diagnostics: Diagnostics,
@@ -75,7 +75,7 @@ impl Analysis {
             is_inert: false,
             wants_refresh: false,
             wants_constants: false,
-            model: None,
+            log: OperatorLog::default(),
             ignore_column_case,
             budget: Budget::new(result_size),
             diagnostics: Diagnostics::default(),
@@ -149,22 +149,19 @@ impl Analysis {
             let name = self.column_label(name);
             let value = self.trace.column(id, name);
             columns.push(QueryColumn {
-                name,
-                value,
                 stored: Some(value),
-                relayed: None,
                 presence,
+                ..QueryColumn::local(name, value)
             });
         }
         let population = self.trace.leaf(id, Part::Rows);
         let mut rows = Rows::default();
         rows.decide(EdgeKind::Rows, population);
-        let growth = self.wants_refresh.then(|| Growth::of(id).into());
         QueryRelation {
             columns: Rc::new(columns.into()),
             rows: rows.node(&mut self.trace),
             population,
-            growth,
+            operator: self.log_operator(RelationalOperator::Scan(id)),
         }
     }
 
@@ -187,20 +184,21 @@ impl Analysis {
         *first = (first.0.min(place), first.1.min(mention));
     }
 
-    /// The column `name` that `candidate` is or holds.
+    /// The column `name` that `candidate` is, or that is among the unknown columns that `candidate` stands for.
     pub fn pick(&mut self, candidate: QueryColumn, name: Label) -> QueryColumn {
-        match candidate.unknown().map(|unknown| unknown.owner) {
-            None => candidate,
-            Some(None) => QueryColumn::local(name, candidate.value),
-            Some(Some(owner)) => {
-                let leaf = self.trace.column(owner, name);
-                let value = self.trace.pick(candidate.value, owner, leaf);
-                QueryColumn {
-                    stored: candidate.stored.map(|_| leaf),
-                    ..QueryColumn::local(name, value)
-                }
-            }
+        let Some(unknown) = candidate.unknown() else {
+            return candidate;
+        };
+        let mut column = QueryColumn::local(name, candidate.value);
+        if let Some(owner) = unknown.owner {
+            let leaf = self.trace.column(owner, name);
+            column.value = self.trace.pick(candidate.value, owner, leaf);
+            column.stored = candidate.stored.map(|_| leaf);
         }
+        if let Some(run) = candidate.term {
+            column.term = self.log_term(TermKind::ColumnNamed(name.key), [run]);
+        }
+        column
     }
 
     /// As [`Analysis::pick`], for a name in the statement. Records the reference.
@@ -257,8 +255,16 @@ impl Analysis {
             certainty: found.certainty,
             ..Input::new(column.value, EdgeKind::Identity)
         };
+        let term = match candidates[..] {
+            [only] => only.term,
+            _ => {
+                let terms = candidates.iter().filter_map(|column| column.term);
+                self.log_term(TermKind::Ambiguous, terms)
+            }
+        };
         QueryColumn {
             value: self.trace.value(None, candidates.iter().map(input)),
+            term,
             ..candidates[0]
         }
     }
@@ -292,7 +298,7 @@ impl Analysis {
             .map(|column| (NodeId::CONSTANT, column.value))
             .collect();
         self.outputs[0].rows.push(relation.rows);
-        self.set_model(relation);
+        self.log_sink(relation, false);
     }
 
     /// What stands in for a source in a step that has none, if such steps are asked for.
@@ -305,31 +311,6 @@ impl Analysis {
             storage: Storage::External,
         });
         self.trace.leaf(nowhere, Part::Rows)
-    }
-
-    /// A copy of the growth of `relation`.
-    #[inline]
-    pub fn growth_of(&mut self, relation: &QueryRelation) -> Growth {
-        relation
-            .growth
-            .as_deref()
-            .filter(|growth| self.afford(growth.size() / 4))
-            .cloned()
-            .unwrap_or_default()
-    }
-
-    /// Makes the refresh classes of `relation` the statement's, unless it has an output that came earlier.
-    pub fn set_model(&mut self, relation: &QueryRelation) {
-        if self.wants_refresh {
-            self.model.get_or_insert_with(|| relation.clone());
-        }
-    }
-
-    /// Takes every input of the statement's model through `operator`, which stands at `place`.
-    pub fn taint_model(&mut self, operator: Operator, place: TokenIndex) {
-        if let Some(model) = &mut self.model {
-            Rc::make_mut(model.growth.get_or_insert_default()).taint(operator, place);
-        }
     }
 
     /// Counts the influences that come with `node`, which is computed but neither returned nor stored.

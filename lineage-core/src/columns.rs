@@ -7,7 +7,7 @@ use std::rc::Rc;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
-use crate::refresh::Growth;
+use crate::refresh::{OperatorId, TermId};
 use crate::symbol::{Label, Symbol};
 use crate::trace::{NodeId, StoredId};
 
@@ -20,8 +20,8 @@ pub struct QueryRelation {
     pub rows: NodeId,
     /// The stored rows under it, which `count(*)` folds.
     pub population: NodeId,
-    /// What added rows do to it, if refresh classes are asked for.
-    pub growth: Option<Rc<Growth>>,
+    /// The logged operator that gives its rows, if refresh classes are asked for.
+    pub operator: Option<OperatorId>,
 }
 
 impl QueryRelation {
@@ -39,7 +39,7 @@ impl QueryRelation {
             columns: Rc::new(columns.into()),
             rows: NodeId::CONSTANT,
             population: NodeId::CONSTANT,
-            growth: None,
+            operator: None,
         }
     }
 
@@ -62,6 +62,8 @@ pub struct QueryColumn {
     pub relayed: Option<NodeId>,
     /// How it shows.
     pub presence: Presence,
+    /// The logged term that it is, if refresh classes are asked for.
+    pub term: Option<TermId>,
 }
 
 /// How a column shows in its relation.
@@ -99,7 +101,13 @@ impl QueryColumn {
             stored: None,
             relayed: None,
             presence: Presence::Listed,
+            term: None,
         }
+    }
+
+    /// This column, as the logged `term`.
+    pub fn with_term(self, term: Option<TermId>) -> Self {
+        Self { term, ..self }
     }
 
     /// This column as the output of a query, where naming it refers to nothing stored.

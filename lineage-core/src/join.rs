@@ -5,6 +5,7 @@ use hashbrown::HashSet;
 use crate::analysis::Analysis;
 use crate::columns::{QueryColumn, QueryColumns};
 use crate::diagnostics::Category;
+use crate::refresh::TermKind;
 use crate::result::EdgeKind;
 use crate::scope::Found;
 use crate::span::TokenIndex;
@@ -86,14 +87,14 @@ impl Analysis {
                 .map(|(side, word)| self.key(side, name, word, place));
             keys.extend([ours.value, theirs.value]);
             let merged = if kept == Kept::Right { theirs } else { ours };
-            let value = match kept {
-                Kept::Both => self.trace.value(
-                    None,
-                    [ours, theirs].map(|side| Input::new(side.value, EdgeKind::Identity)),
-                ),
-                _ => merged.value,
-            };
-            columns.push(QueryColumn::local(merged.name, value));
+            let mut column = QueryColumn::local(merged.name, merged.value).with_term(merged.term);
+            // In a full join it is `coalesce(ours, theirs)`, and so the column of neither side.
+            if kept == Kept::Both {
+                let sides = [ours, theirs].map(|side| Input::new(side.value, EdgeKind::Identity));
+                column.value = self.trace.value(None, sides);
+                column.term = self.log_term(TermKind::Column, merged.term);
+            }
+            columns.push(column);
         }
         let merged: HashSet<Symbol> = names.iter().map(|(name, _)| name.key).collect();
         let rest = first

@@ -3,6 +3,7 @@
 use crate::analysis::Analysis;
 use crate::columns::{Presence, QueryColumn};
 use crate::diagnostics::Category;
+use crate::refresh::TermKind;
 use crate::result::EdgeKind;
 use crate::span::TokenIndex;
 use crate::symbol::Label;
@@ -98,9 +99,12 @@ impl Analysis {
             .count();
         for (position, (column, value)) in renamed.iter_mut().zip(values).enumerate() {
             column.value = value;
-            column.stored = listed[..known]
-                .get(position)
-                .and_then(|original| original.stored);
+            if let Some(original) = listed[..known].get(position) {
+                column.stored = original.stored;
+                column.term = original.term;
+            } else {
+                column.term = self.log_term(TermKind::Column, []);
+            }
         }
         let partly_renamed = known < names.len();
         let kept = if fit == Fit::Exact {

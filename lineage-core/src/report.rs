@@ -10,9 +10,8 @@ use crate::diagnostics::{Category, Clause, Note};
 use crate::edge_set::EdgeSet;
 use crate::influence;
 use crate::name::RelationName;
-use crate::refresh::Operator;
 use crate::result::{
-    Constant, Edge, EdgeKind, Endpoint, Reference, Refresh, Statement, StatementKind, Status,
+    Constant, Edge, EdgeKind, Endpoint, Reference, Statement, StatementKind, Status,
 };
 use crate::span::{Span, Text, TokenIndex};
 use crate::symbol::Symbol;
@@ -86,6 +85,21 @@ impl Analysis {
         };
         let variables: Vec<(Symbol, Vec<Edge>)> = self.variables.iter().map(variable).collect();
         statement.transformations = set.into_transformations();
+        if self.wants_constants {
+            let constants = statement.edges.extract_if(.., |edge| is_constant(edge));
+            statement.constants = constants
+                .map(|Edge { target, via, .. }| Constant { target, via })
+                .collect();
+        }
+        statement.reads = reads(&statement.edges);
+        let references = names.references(&self.references, text).into_iter();
+        (statement.relations, statement.references) =
+            references.partition(|reference| reference.endpoint.is_rows());
+        if self.wants_refresh {
+            let targets = outputs.len() - 1 + usize::from(self.kind == StatementKind::Select);
+            let overlaps = self.overlaps(&definitions.family);
+            statement.refresh = Some(self.refresh(&statement.reads, &overlaps, targets > 1, text));
+        }
         if self.budget.is_exhausted() {
             let message = "the result would have more columns, paths or text than the limit `result_size` allows";
             return self.fail(Category::LimitExceeded, message.into(), 0, text, span, end);
@@ -105,21 +119,8 @@ impl Analysis {
                 .collect();
             definitions.set_variable(self.trace.symbols.get(name), Variable { origins });
         }
-        if self.wants_constants {
-            let constants = statement.edges.extract_if(.., |edge| is_constant(edge));
-            statement.constants = constants
-                .map(|Edge { target, via, .. }| Constant { target, via })
-                .collect();
-        }
-        statement.reads = reads(&statement.edges);
-        statement.refresh = self
-            .wants_refresh
-            .then(|| self.refresh(&statement, outputs.len() - 1, &definitions.family, text));
         let written = outputs.iter().filter_map(|output| output.relation);
         statement.writes = distinct(written.map(|id| &self.trace.stored(id).name));
-        let references = names.references(&self.references, text).into_iter();
-        (statement.relations, statement.references) =
-            references.partition(|reference| reference.endpoint.is_rows());
         statement.changes = self.changes;
         (statement.diagnostics, statement.diagnostics_omitted) = self.diagnostics.finish(text);
         if !statement.diagnostics.is_empty() {
@@ -153,35 +154,15 @@ impl Analysis {
         statement
     }
 
-    /// With several `written` relations, or one and a query, there is no one result and so no guarantee.
-    fn refresh(
-        &self,
-        statement: &Statement,
-        written: usize,
-        family: &Family,
-        text: &dyn Text,
-    ) -> Refresh {
-        let mut growth = self
-            .model
-            .as_ref()
-            .and_then(|model| model.growth.as_deref())
-            .cloned()
-            .unwrap_or_default();
-        if written + usize::from(statement.kind == StatementKind::Select) > 1 {
-            growth.taint(Operator::Unmodelled, 0);
-        }
+    /// Pairs each partition or child table of the statement with each of its tables that also has those rows.
+    fn overlaps(&self, family: &Family) -> Vec<(StoredId, StoredId)> {
+        let mut overlaps = Vec::new();
         for (part, stored) in self.trace.relations() {
-            let wholes = family.ancestors(stored);
-            wholes
-                .iter()
-                .filter_map(|whole| self.trace.id_of(whole))
-                .for_each(|whole| growth.overlap(part, whole));
+            for ancestor in family.ancestors(stored) {
+                overlaps.extend(self.trace.id_of(&ancestor).map(|whole| (part, whole)));
+            }
         }
-        let columns = self.model.iter().flat_map(|model| model.columns.iter());
-        let names: Vec<&str> = columns
-            .map(|column| self.trace.symbols.get(column.name.shown))
-            .collect();
-        growth.report(&statement.reads, &names, &self.trace, text)
+        overlaps
     }
 
     /// Adds each target of `output` with the one node that holds all its paths.

@@ -6,7 +6,7 @@ use crate::analysis::Analysis;
 use crate::columns::{Presence, QueryColumn, QueryRelation};
 use crate::influence::Rows;
 use crate::position::Fit;
-use crate::refresh::{Growth, Operator};
+use crate::refresh::{OperatorId, RelationalOperator, TermId, TermKind};
 use crate::result::{EdgeKind, Op};
 use crate::span::TokenIndex;
 use crate::trace::{Input, NodeId, Step};
@@ -22,98 +22,99 @@ impl Analysis {
         let mut rows = Rows::of(first);
         others.iter().for_each(|(arm, _)| rows.read(arm));
         let arms = others.iter().map(|(arm, place)| (&arm.columns[..], *place));
-        let columns = self.stack(Some(Step::keywords(op)), &first.columns, arms);
+        let columns = self.stack_columns(Some(Step::keywords(op)), &first.columns, arms);
         if op != Op::UnionAll {
             columns
                 .iter()
                 .for_each(|column| rows.decide(EdgeKind::Distinct, column.value));
         }
         let population = rows.population(&mut self.trace);
-        let growth = self
-            .wants_refresh
-            .then(|| self.grow(op, first, others).into());
+        let operator = self.log_set_operation(op, first, others, &columns);
         QueryRelation {
             columns: Rc::new(columns.into()),
             rows: rows.node(&mut self.trace),
             population,
-            growth,
+            operator,
         }
     }
 
-    fn grow(
+    fn log_set_operation(
         &mut self,
         op: Op,
         first: &QueryRelation,
         others: &[(QueryRelation, TokenIndex)],
-    ) -> Growth {
-        let (left, right) = match op {
-            Op::UnionAll => (Operator::UnionAll, Operator::UnionAll),
-            Op::IntersectAll => (Operator::BagOperation, Operator::BagOperation),
-            Op::Except => (Operator::SetOperation, Operator::Subtraction),
-            Op::ExceptAll => (Operator::BagOperation, Operator::Subtraction),
-            _ => (Operator::SetOperation, Operator::SetOperation),
-        };
-        let mut through = |arm: &QueryRelation, operator, place| {
-            let mut growth = self.growth_of(arm);
-            growth.pass(operator, place);
-            growth
-        };
-        let place = others.first().map_or(0, |&(_, place)| place);
-        let mut arms = vec![through(first, left, place)];
-        arms.extend(
-            others
-                .iter()
-                .map(|(arm, place)| through(arm, right, *place)),
-        );
-        if matches!(op, Op::Union | Op::UnionAll) {
-            return Growth::unite(arms);
+        columns: &[QueryColumn],
+    ) -> Option<OperatorId> {
+        if !self.wants_refresh {
+            return None;
         }
-        let mut all = Growth::default();
-        arms.into_iter().for_each(|arm| all.meet(arm, place));
-        all
+        let first_keyword = others.first().map_or(0, |&(_, place)| place);
+        let mut arms = vec![(first.operator, first_keyword)];
+        arms.extend(others.iter().map(|(arm, place)| (arm.operator, *place)));
+        let columns = columns.iter().filter_map(|column| column.term).collect();
+        self.log_operator(RelationalOperator::SetOperation { op, arms, columns })
     }
 
     /// Merges lists of columns by position, as the arms of a set operation or the rows of VALUES are.
-    pub fn stack<'a>(
+    pub fn stack_columns<'a>(
         &mut self,
         step: Option<Step>,
         first: &[QueryColumn],
         others: impl Iterator<Item = (&'a [QueryColumn], TokenIndex)>,
     ) -> Vec<QueryColumn> {
         let mut columns = first.to_vec();
-        let mut values: Vec<Vec<NodeId>> = first.iter().map(|column| vec![column.value]).collect();
-        let is_open = first.iter().any(QueryColumn::is_unknown);
+        let mut stacks: Vec<ColumnStack> = first.iter().map(ColumnStack::of).collect();
+        let has_unknown = first.iter().any(QueryColumn::is_unknown);
         for (arm, place) in others {
             if !self.afford(first.len()) {
                 break;
             }
-            for (values, value) in values
-                .iter_mut()
-                .zip(self.pair(first, arm, Fit::Exact, place))
-            {
-                if values.last() != Some(&value) {
-                    values.push(value);
+            let paired = self.pair(first, arm, Fit::Exact, place);
+            for (position, (stack, value)) in stacks.iter_mut().zip(paired).enumerate() {
+                if stack.values.last() != Some(&value) {
+                    stack.values.push(value);
                 }
+                stack
+                    .terms
+                    .extend(arm.get(position).and_then(|column| column.term));
             }
-            if is_open
-                && !arm
-                    .iter()
-                    .map(|column| column.presence)
-                    .eq(first.iter().map(|column| column.presence))
-            {
+            if has_unknown && blurs_unknown_columns(first, arm) {
                 for column in &mut columns {
                     if let Presence::Unknown(unknown) = &mut column.presence {
-                        unknown.merged |= arm.iter().any(|column| column.value != NodeId::CONSTANT);
+                        unknown.merged = true;
                     }
                 }
             }
         }
-        for (column, values) in columns.iter_mut().zip(values) {
-            let inputs = values
-                .into_iter()
-                .map(|value| Input::new(value, EdgeKind::Identity));
+        for (column, stack) in columns.iter_mut().zip(stacks) {
+            let values = stack.values.into_iter();
+            let inputs = values.map(|value| Input::new(value, EdgeKind::Identity));
             column.value = self.trace.value(step, inputs);
+            column.term = self.log_term(TermKind::OneOf, stack.terms);
         }
         columns
     }
+}
+
+/// What one column holds in each arm or row.
+struct ColumnStack {
+    values: Vec<NodeId>,
+    terms: Vec<TermId>,
+}
+
+impl ColumnStack {
+    fn of(first: &QueryColumn) -> Self {
+        Self {
+            values: vec![first.value],
+            terms: Vec::from_iter(first.term),
+        }
+    }
+}
+
+/// Whether `arm` gives sources to the unknown columns of `first` that a name cannot pick out. In
+/// `SELECT * FROM t UNION SELECT * FROM u`, nothing says which column of u stands under `t.a`.
+fn blurs_unknown_columns(first: &[QueryColumn], arm: &[QueryColumn]) -> bool {
+    let presence = |column: &QueryColumn| column.presence;
+    !arm.iter().map(presence).eq(first.iter().map(presence))
+        && arm.iter().any(|column| column.value != NodeId::CONSTANT)
 }

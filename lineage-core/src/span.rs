@@ -64,3 +64,24 @@ pub trait Text {
     /// Appends the tokens in a form that does not depend on white space, comments or keyword case.
     fn write(&self, tokens: Tokens, out: &mut String);
 }
+
+/// The spans of some places, which are found in one pass over the text.
+pub(crate) struct Spans {
+    /// Ascending.
+    places: Vec<TokenIndex>,
+    spans: Vec<Span>,
+}
+
+impl Spans {
+    pub fn of(places: impl Iterator<Item = TokenIndex>, text: &dyn Text) -> Self {
+        let mut places: Vec<TokenIndex> = places.collect();
+        places.sort_unstable();
+        let spans = text.spans(&places);
+        Self { places, spans }
+    }
+
+    /// The span of one of the places.
+    pub fn get(&self, place: TokenIndex) -> Span {
+        self.spans[self.places.partition_point(|&other| other < place)]
+    }
+}

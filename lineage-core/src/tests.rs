@@ -5,7 +5,10 @@ use crate::catalog::{self, Definitions, Naming, SearchPath};
 use crate::columns::{QueryColumn, QueryRelation};
 use crate::influence::Rows;
 use crate::join::{Kept, MergeOrder};
-use crate::result::{Action, Change, EdgeKind, ObjectKind, Op, Statement, Status};
+use crate::refresh::{CallRole, CallTerm, RelationalOperator, TermKind};
+use crate::result::{
+    Action, Change, EdgeKind, Hazard, ObjectKind, Op, RefreshClass, Statement, Status,
+};
 use crate::scope::NameScope;
 use crate::span::{Span, Text, TokenIndex, Tokens};
 use crate::trace::{Certainty, Input, NodeId, Step, Storage, Stored};
@@ -292,4 +295,45 @@ fn a_change_to_a_column_that_is_not_there_makes_the_columns_unknown() {
         }),
         None
     );
+}
+
+/// `SELECT f() FROM t`, where f reads u and may have a `hazard`.
+fn classes_of_a_call(hazard: Option<Hazard>) -> Vec<RefreshClass> {
+    let mut analysis = analysis();
+    analysis.wants_refresh = true;
+    let t = table(&mut analysis, "t", "a");
+    let u = table(&mut analysis, "u", "b");
+    let (u_id, _) = analysis.trace.as_leaf(u.population).unwrap();
+    let body = analysis.log_operator(RelationalOperator::Call {
+        reads: vec![u_id],
+        hazards: Vec::from_iter(hazard.map(|hazard| (hazard, "f()".into()))),
+        place: 0,
+    });
+    let call = CallTerm {
+        name: analysis.trace.symbols.intern("f"),
+        words: Vec::new(),
+        traits: None,
+        body,
+        role: CallRole::Scalar,
+        is_distinct: false,
+        is_ordered: false,
+        is_date_cast: false,
+        place: 0,
+    };
+    let call = analysis.log_term(TermKind::Call(Box::new(call)), []);
+    let operator = analysis.log_operator(RelationalOperator::Evaluate {
+        input: t.operator,
+        terms: Vec::from_iter(call),
+    });
+    analysis.set_result(&QueryRelation { operator, ..t });
+    let reads = [["t"].into(), ["u"].into()];
+    let refresh = analysis.refresh(&reads, &[], false, &Numbered);
+    refresh.inputs.iter().map(|input| input.class).collect()
+}
+
+#[test]
+fn a_call_with_a_known_body_weakens_only_what_it_reads_unless_it_is_volatile() {
+    use RefreshClass::{Append, Recompute};
+    assert_eq!(classes_of_a_call(None), [Append, Recompute]);
+    assert_eq!(classes_of_a_call(Some(Hazard::Clock)), [Recompute; 2]);
 }

@@ -243,13 +243,6 @@ impl Trace {
         }
     }
 
-    /// Whether `node` is one of the values that `is_given`, or is computed from them alone in one step.
-    pub fn follows_from(&self, node: NodeId, is_given: impl Fn(NodeId) -> bool) -> bool {
-        is_given(node)
-            || (self.as_leaf(node).is_none()
-                && self.inputs(node).iter().all(|input| is_given(input.node)))
-    }
-
     pub(crate) fn id_of(&self, stored: &Stored) -> Option<StoredId> {
         self.relation_ids.get(stored).copied()
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use lineage_core::refresh::{Operator, State};
+use lineage_core::refresh::{RefreshRule, RefreshState};
 use lineage_core::result::{
     MergedColumn, Nondeterminism, RefreshClass, RefreshInput, StatementKind,
 };
@@ -58,7 +58,7 @@ pub struct Dependency<'g> {
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     pub merge: &'g [MergedColumn],
     #[serde(skip)]
-    state: State,
+    state: RefreshState,
     #[serde(skip)]
     has_offset: bool,
     #[serde(skip)]
@@ -170,11 +170,13 @@ impl<'g> Dependency<'g> {
     fn new(relation: &'g Relation, input: Option<&'g RefreshInput>) -> Self {
         let merge = input.map_or(&[][..], |input| &input.merge);
         let state = match input.map(|input| input.class) {
-            Some(RefreshClass::Append) => State::Append,
-            Some(RefreshClass::Merge) if merge.iter().all(MergedColumn::is_key) => State::Set,
-            Some(RefreshClass::Merge) => State::Fold,
-            Some(RefreshClass::Grow) => State::Grow,
-            Some(RefreshClass::Recompute) | None => State::Recompute,
+            Some(RefreshClass::Append) => RefreshState::Append,
+            Some(RefreshClass::Merge) if merge.iter().all(MergedColumn::is_key) => {
+                RefreshState::Set
+            }
+            Some(RefreshClass::Merge) => RefreshState::Fold,
+            Some(RefreshClass::Grow) => RefreshState::Grow,
+            Some(RefreshClass::Recompute) | None => RefreshState::Recompute,
         };
         let reasons = input
             .iter()
@@ -192,8 +194,8 @@ impl<'g> Dependency<'g> {
         }
     }
 
-    fn pass(&mut self, operator: Operator, reason: impl FnOnce() -> String) {
-        let state = operator.apply(self.state);
+    fn pass(&mut self, rule: RefreshRule, reason: impl FnOnce() -> String) {
+        let state = rule.apply(self.state);
         if state != self.state {
             (self.state, self.class, self.reasons, self.merge) =
                 (state, state.class(), vec![reason()], &[]);
@@ -202,8 +204,8 @@ impl<'g> Dependency<'g> {
 
     /// This dependency of the model `between`, as the model that has `outer` on it feels it.
     fn through(mut self, between: &Relation, outer: &Self) -> Self {
-        if self.state == State::Append {
-            let reasons = if outer.state == State::Append {
+        if self.state == RefreshState::Append {
+            let reasons = if outer.state == RefreshState::Append {
                 Vec::new()
             } else {
                 vec![format!("{between} is `{}` in this model", outer.class)]
@@ -215,7 +217,7 @@ impl<'g> Dependency<'g> {
                 ..outer.clone()
             };
             if self.has_offset && outer.merge.iter().any(|column| !column.idempotent) {
-                composed.pass(Operator::CountedTwice, || {
+                composed.pass(RefreshRule::CountedTwice, || {
                     format!("{between} also has other rows, which a merge would count twice")
                 });
             }
@@ -223,12 +225,12 @@ impl<'g> Dependency<'g> {
         }
         let own = format!("{} is `{}` in {between}", self.relation, self.class);
         self.reasons = vec![own.clone()];
-        let operator = if matches!(outer.state, State::Fold | State::Recompute) {
-            Operator::Unmodelled
+        let rule = if matches!(outer.state, RefreshState::Fold | RefreshState::Recompute) {
+            RefreshRule::Unmodelled
         } else {
-            Operator::Map
+            RefreshRule::Map
         };
-        self.pass(operator, || {
+        self.pass(rule, || {
             format!(
                 "{own}, which this model goes on to read as `{}`",
                 outer.class
@@ -280,7 +282,7 @@ fn direct<'g>(model: &'g Relation, records: &[&'g Record], is_seeded: bool) -> S
         for mut dependency in own.into_values() {
             if records.len() > 1 || is_seeded {
                 dependency.has_offset = true;
-                dependency.pass(Operator::UnionAll, || {
+                dependency.pass(RefreshRule::UnionAll, || {
                     "another statement fills this model too".into()
                 });
             }
@@ -290,10 +292,10 @@ fn direct<'g>(model: &'g Relation, records: &[&'g Record], is_seeded: bool) -> S
     // UPDATE, DELETE and upserts take rows back, whatever the other statements add.
     if all
         .get(model)
-        .is_some_and(|own| own.state == State::Recompute)
+        .is_some_and(|own| own.state == RefreshState::Recompute)
     {
         all.values_mut().for_each(|input| {
-            input.pass(Operator::Unmodelled, || {
+            input.pass(RefreshRule::Unmodelled, || {
                 "a statement changes this model's own rows".into()
             })
         });
@@ -385,7 +387,7 @@ impl<'g> Summary<'g> {
                 .filter(|other| other.is_joined && outer.is_joined)
             {
                 for path in [other, &mut dependency] {
-                    path.pass(Operator::Meeting, || {
+                    path.pass(RefreshRule::Meeting, || {
                         format!("{name} reaches this model by two paths")
                     });
                 }
@@ -398,7 +400,7 @@ impl<'g> Summary<'g> {
     fn pass(&mut self, reason: impl Fn() -> String) {
         self.dependencies
             .values_mut()
-            .for_each(|input| input.pass(Operator::Unmodelled, &reason));
+            .for_each(|input| input.pass(RefreshRule::Unmodelled, &reason));
     }
 }
 

@@ -46,11 +46,14 @@ impl Parser<'_, '_> {
     /// Reads `[i]` or `[i:j]`, and adds i and j to `indexes`.
     pub(super) fn subscript(&mut self, indexes: &mut Vec<Expr>) -> Parsed<()> {
         self.expect("[")?;
-        if !matches!(self.peek(), ":" | "]") {
-            indexes.push(self.expr()?);
+        match self.peek() {
+            "]" => {}
+            ":" => indexes.push(Expr::Default),
+            _ => indexes.push(self.expr()?),
         }
-        if self.eat(":") && self.peek() != "]" {
-            indexes.push(self.expr()?);
+        if self.eat(":") {
+            let is_open = self.peek() == "]";
+            indexes.push(if is_open { Expr::Default } else { self.expr()? });
         }
         self.expect("]")
     }

@@ -149,8 +149,9 @@ impl Parser<'_, '_> {
             }
             OwnOperator::Collate => {
                 self.advance();
+                let start = self.place();
                 self.name_or_literal()?;
-                Ok(Expr::Collate(Box::new(left)))
+                Ok(Expr::Collate(Box::new(left), self.since(start)))
             }
             OwnOperator::In => {
                 let negated = self.eat("not");

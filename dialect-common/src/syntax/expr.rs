@@ -62,11 +62,11 @@ pub enum Expr {
     Cast(Box<Expr>, DataType),
     /// `INTERVAL a + 1 DAY`, with its unit. PostgreSQL's `INTERVAL '1 day'` is a cast.
     Interval(Box<Expr>, TokenIndex),
-    /// `a COLLATE "C"`.
-    Collate(Box<Expr>),
+    /// `a COLLATE "C"`, with the name of the collation.
+    Collate(Box<Expr>, Tokens),
     /// `(a).f`, or with no name `(a).*`.
     Field(Box<Expr>, Option<Ident>),
-    /// `a[i]` or `a[i:j]`.
+    /// `a[i]` or `a[i:j]`. A bound that is left out is [`Expr::Default`].
     Subscript(Box<Expr>, Vec<Expr>),
     /// `(a, b)` or `ROW(a, b)`.
     Row(Vec<Expr>),
@@ -117,7 +117,7 @@ impl Expr {
             | Self::In { operand, .. }
             | Self::Cast(operand, _)
             | Self::Interval(operand, _)
-            | Self::Collate(operand)
+            | Self::Collate(operand, _)
             | Self::Field(operand, _)
             | Self::Lambda(_, operand) => children.push(operand),
             Self::Or(values) | Self::Row(values) | Self::Map(values) | Self::Options(values) => {

@@ -38,6 +38,7 @@ impl Walker<'_> {
     ) -> Vec<Assigned> {
         self.in_clause(Clause::Set);
         let mut assigned: Vec<Assigned> = Vec::new();
+        let mark = self.term_mark();
         for assignment in assignments {
             for (assignee, value) in assignment
                 .targets
@@ -63,6 +64,7 @@ impl Walker<'_> {
                 }
             }
         }
+        self.log_operation(mark, "set");
         self.scope.set_alias_rule(AliasRule::Hidden);
         assigned
     }
@@ -119,8 +121,10 @@ impl Walker<'_> {
                 });
             }
         }
-        let columns = self.items(&returning.items).into_columns();
-        self.relation_of(columns)
+        let outputs = self.items(&returning.items);
+        let terms = outputs.terms.iter().map(|output| output.term);
+        self.frame().logged.terms.extend(terms);
+        self.relation_of(outputs.into_columns())
     }
 
     /// One value for each target of `assignment`.
@@ -133,7 +137,8 @@ impl Walker<'_> {
         let columns = match &value.expr {
             Expr::Row(values) if *is_row => self.row_values(values, value),
             Expr::Subquery(Subquery::Scalar, query) if *is_row => {
-                let (relation, step) = (self.query(query), Step::new(Op::Expression, value.tokens));
+                let relation = self.subquery(Subquery::Scalar, query);
+                let step = Step::new(Op::Expression, value.tokens);
                 let inputs = |column: QueryColumn| {
                     [
                         Input::new(column.value, EdgeKind::Identity),

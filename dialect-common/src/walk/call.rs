@@ -9,53 +9,92 @@ use super::Walker;
 use crate::dialect::{Function, FunctionClass};
 use crate::syntax::{Call, Callee, Expr, Ident, Name, Window};
 
+/// A window of the WINDOW clause.
+#[derive(Clone, Copy)]
+pub(super) struct NamedWindow {
+    /// The value that holds its keys.
+    node: NodeId,
+    /// The named window that it builds on.
+    base: Option<Ident>,
+    order: WindowOrder,
+}
+
+/// What decides whether a window's result depends on an order of rows that SQL does not promise.
+#[derive(Clone, Copy)]
+pub(super) struct WindowOrder {
+    /// It has an ORDER BY.
+    pub is_ordered: bool,
+    /// Its frame is like `ROWS 2 PRECEDING`.
+    pub counts_rows: bool,
+}
+
+impl WindowOrder {
+    fn of(window: &Window) -> Self {
+        Self {
+            is_ordered: window.is_ordered,
+            counts_rows: window.counts_rows,
+        }
+    }
+}
+
 impl Walker<'_> {
     pub(super) fn gather_call(&mut self, call: &Call, kind: EdgeKind) {
         let class = self.class_of(call);
-        self.grow_call(call);
-        if class == FunctionClass::Aggregate || call.has_aggregate_syntax || call.over.is_some() {
-            let gather = |walker: &mut Self| {
-                walker.gather_fold(call, class, kind.max(EdgeKind::Aggregation))
-            };
-            return match (call.callee.place(), &call.over) {
-                (Some(place), None) => self.grow_aggregate(place, gather),
-                _ => gather(self),
-            };
-        }
+        let mark = self.term_mark();
         let first = self.inputs.len();
-        match (class, &call.args[..]) {
-            (FunctionClass::Choice, [condition, values @ ..]) => {
-                self.gather(condition, EdgeKind::Conditional);
-                self.gather_all(values, kind);
+        if class == FunctionClass::Aggregate || call.has_aggregate_syntax || call.over.is_some() {
+            self.gather_fold(call, class, kind.max(EdgeKind::Aggregation));
+        } else if let (FunctionClass::Choice, [condition, values @ ..]) = (class, &call.args[..]) {
+            self.gather(condition, EdgeKind::Conditional);
+            self.gather_all(values, kind);
+        } else {
+            self.gather_arguments(call, kind);
+            if class == FunctionClass::SetReturning {
+                self.expansions.extend_from_slice(&self.inputs[first..]);
             }
-            _ => self.gather_arguments(call, kind),
         }
-        if class == FunctionClass::SetReturning {
-            self.frame().expands = true;
-            self.expansions.extend_from_slice(&self.inputs[first..]);
-        }
+        self.log_call(call, class, mark);
     }
 
-    /// Walks the WINDOW clause, in which a window may build on one that comes later.
+    /// Walks the WINDOW clause. All its names are declared first, since a window may build on one that comes later.
     pub(super) fn named_windows(&mut self, windows: &[(Ident, Window)]) {
         self.in_clause(Clause::Window);
-        let declare = |(name, _): &(Ident, Window)| {
-            let (key, node) = (self.label(*name).key, self.analysis.trace.forward());
-            self.frame().windows.insert(key, node);
-            node
-        };
-        let nodes: Vec<NodeId> = windows.iter().map(declare).collect();
-        for ((name, window), forward) in windows.iter().zip(nodes) {
-            if self.is_ordered(window) {
-                let name = self.source.word(*name).into();
-                self.frame().ordered_windows.insert(name);
-            }
+        let mut forwards = Vec::with_capacity(windows.len());
+        for (name, window) in windows {
+            let key = self.label(*name).key;
+            let named = NamedWindow {
+                node: self.analysis.trace.forward(),
+                base: window.base,
+                order: WindowOrder::of(window),
+            };
+            self.frame().windows.insert(key, named);
+            forwards.push(named.node);
+        }
+        for ((_, window), forward) in windows.iter().zip(forwards) {
             let step = Step::new(Op::Window, window.tokens);
             let node = self.computed(Some(step), |walker| {
                 walker.gather_window(window, EdgeKind::Window)
             });
             self.analysis.trace.bind(forward, node);
         }
+    }
+
+    /// The ORDER BY and the frame of `window`, with those of the named windows that it builds on.
+    pub(super) fn resolve_window(&mut self, window: &Window) -> WindowOrder {
+        let mut order = WindowOrder::of(window);
+        let mut base = window.base;
+        // No chain is longer than the WINDOW clause, unless it is a circle.
+        for _ in 0..self.frame().windows.len() {
+            let key = base.map(|name| self.label(name).key);
+            let named = key.and_then(|key| self.frame().windows.get(&key).copied());
+            let Some(named) = named.filter(|_| self.analysis.afford(1)) else {
+                break;
+            };
+            order.is_ordered |= named.order.is_ordered;
+            order.counts_rows |= named.order.counts_rows;
+            base = named.base;
+        }
+        order
     }
 
     /// The built-in function that `name` calls, if it is one.
@@ -149,7 +188,7 @@ impl Walker<'_> {
         if let Some(base) = window.base {
             let key = self.label(base).key;
             match self.frame().windows.get(&key) {
-                Some(&node) => self.take_in(node, kind),
+                Some(&NamedWindow { node, .. }) => self.take_in(node, kind),
                 None => {
                     let shown = self.source.identifier(base).into_owned();
                     self.unresolved(

@@ -98,7 +98,7 @@ impl Walker<'_> {
                 )
             });
         }
-        self.grow_write(id, false, create.name.first);
+        self.log_upsert_if_keyed(id, create.name.first);
         self.keys(&stored, create.elements.iter());
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use lineage_core::columns::{Presence, QueryColumn, QueryColumns, QueryRelation};
 use lineage_core::diagnostics::Clause;
-use lineage_core::refresh::Growth;
+use lineage_core::refresh::RelationalOperator;
 use lineage_core::result::EdgeKind;
 use lineage_core::symbol::Symbol;
 use lineage_core::trace::Step;
@@ -154,10 +154,7 @@ impl Walker<'_> {
             columns: Rc::new(columns.into()),
             rows: trace.forward(),
             population: trace.forward(),
-            growth: self
-                .analysis
-                .wants_refresh
-                .then(|| Growth::of_recursion(id).into()),
+            operator: self.analysis.log_operator(RelationalOperator::WorkingTable),
         };
         self.ctes.entries[id].state = State::Open(cte, Some(stand_in));
     }
@@ -172,8 +169,14 @@ impl Walker<'_> {
         let (levels, hidden) = (self.scope.suspend(depth), self.ctes.split_off(sees));
         let relation = self.query_of(&cte.query, Some(id));
         let mut relation = self.complete(&cte, &relation);
-        if let Some(growth) = &mut relation.growth {
-            Rc::make_mut(growth).close_recursion(id, cte.name);
+        if let State::Open(_, Some(stand_in)) = &self.ctes.entries[id].state
+            && let Some(working_table) = stand_in.operator
+        {
+            relation.operator = self.analysis.log_operator(RelationalOperator::Recursion {
+                input: relation.operator,
+                working_table,
+                place: cte.name,
+            });
         }
         self.scope.resume(levels);
         hidden

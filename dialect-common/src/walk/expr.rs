@@ -2,16 +2,15 @@
 
 use lineage_core::columns::{QueryColumn, QueryRelation};
 use lineage_core::diagnostics::Clause;
-use lineage_core::refresh::Operator;
+use lineage_core::refresh::TermKind;
 use lineage_core::result::{EdgeKind, Op};
 use lineage_core::span::TokenIndex;
 use lineage_core::trace::{Input, NodeId, Step};
 
 use super::Walker;
-use super::growth::Polarity;
 use super::names::Meaning;
 use crate::stack;
-use crate::syntax::{Expr, Ident, Name, Spanned, Subquery};
+use crate::syntax::{Expr, Ident, Name, Query, Spanned, Subquery};
 
 impl Walker<'_> {
     /// The value of an expression that gives a column. A plain name is that column, with no step.
@@ -25,11 +24,8 @@ impl Walker<'_> {
             | Expr::Literal(_)
                 if !self.analysis.wants_constants =>
             {
+                self.log_constant(&value.expr);
                 NodeId::CONSTANT
-            }
-            // A string that is only an output is text, whatever it says.
-            Expr::Literal(_) => {
-                self.computed(Some(Step::new(Op::Expression, value.tokens)), |_| {})
             }
             _ => self.step(Op::Expression, value),
         }
@@ -77,55 +73,43 @@ impl Walker<'_> {
     /// Adds the columns of `expr` to the value being computed, each with at least `kind`.
     pub fn gather(&mut self, expr: &Expr, kind: EdgeKind) {
         match expr {
-            Expr::Null | Expr::Boolean(_) | Expr::Default | Expr::Parameter(_) => {}
-            Expr::Literal(place) => self.grow_literal(*place),
+            Expr::Null
+            | Expr::Boolean(_)
+            | Expr::Default
+            | Expr::Parameter(_)
+            | Expr::Literal(_) => self.log_constant(expr),
             Expr::Name(name) => {
                 let (Meaning::Column(QueryColumn { value, .. }) | Meaning::Computed(value)) =
                     self.meaning(*name);
                 self.take_in(value, kind);
             }
             _ => {
-                let polarity = self.frame().polarity;
-                self.frame().polarity = polarity.within(expr);
-                stack::deeper(|| self.gather_compound(expr, kind, polarity));
-                self.frame().polarity = polarity;
+                let mark = self.term_mark();
+                stack::deeper(|| self.gather_compound(expr, kind));
+                self.log_compound(expr, mark);
             }
         }
     }
 
-    /// Makes a condition decide the rows.
+    /// Makes a condition decide the rows. Each conjunct is a step of its own, so an edge shows only its own.
     pub(super) fn predicate(&mut self, condition: &Spanned, op: Op, kind: EdgeKind) {
-        self.conjuncts(
-            condition,
-            op,
-            kind,
-            if op == Op::Where {
-                Polarity::Positive
-            } else {
-                Polarity::Mixed
-            },
-        );
+        let Expr::And(conjuncts) = &condition.expr else {
+            let node = self.step(op, condition);
+            return self.rows().decide(kind, node);
+        };
+        let mark = self.term_mark();
+        for conjunct in conjuncts {
+            stack::deeper(|| self.predicate(conjunct, op, kind));
+        }
+        self.log_since(mark, TermKind::And);
     }
 
-    /// Each conjunct is a step of its own.
-    pub(super) fn conjuncts(
-        &mut self,
-        condition: &Spanned,
-        op: Op,
-        kind: EdgeKind,
-        polarity: Polarity,
-    ) {
-        if let Expr::And(conjuncts) = &condition.expr {
-            return stack::deeper(|| {
-                conjuncts
-                    .iter()
-                    .for_each(|conjunct| self.conjuncts(conjunct, op, kind, polarity))
-            });
-        }
-        self.frame().polarity = polarity;
-        let node = self.step(op, condition);
-        self.frame().polarity = Polarity::Mixed;
-        self.rows().decide(kind, node);
+    /// Walks a query within an expression.
+    pub(super) fn subquery(&mut self, form: Subquery, query: &Query) -> QueryRelation {
+        let mark = self.term_mark();
+        let relation = self.query(query);
+        self.log_subquery(form, query, &relation, mark);
+        relation
     }
 
     /// Walks expressions that are computed but whose values go nowhere, as those of hints.
@@ -170,7 +154,7 @@ impl Walker<'_> {
         exprs.iter().for_each(|expr| self.gather(expr, kind));
     }
 
-    fn gather_compound(&mut self, expr: &Expr, kind: EdgeKind, polarity: Polarity) {
+    fn gather_compound(&mut self, expr: &Expr, kind: EdgeKind) {
         let computed = kind.max(EdgeKind::Transformation);
         match expr {
             Expr::Null
@@ -186,13 +170,11 @@ impl Walker<'_> {
                 let value = self
                     .analysis
                     .recall(symbol, self.definitions.variable(&name));
-                self.taint(Operator::Variable, *place);
                 self.take_in(value, kind);
             }
             Expr::Assign(place, value) => {
                 let value = self.computed(None, |walker| walker.gather(value, EdgeKind::Identity));
                 self.assign_variable(*place, value);
-                self.taint(Operator::Variable, *place);
                 self.take_in(value, kind);
             }
             Expr::Proposed(name) => self.gather_proposed(*name, kind),
@@ -213,11 +195,9 @@ impl Walker<'_> {
             Expr::And(conjuncts) => conjuncts
                 .iter()
                 .for_each(|conjunct| self.gather(&conjunct.expr, computed)),
-            Expr::Not(operand) | Expr::Collate(operand) => self.gather(operand, computed),
-            Expr::Cast(operand, data_type) => match **operand {
-                Expr::Literal(place) => self.grow_cast(place, data_type.tokens),
-                _ => self.gather(operand, computed),
-            },
+            Expr::Not(operand) | Expr::Collate(operand, _) | Expr::Cast(operand, _) => {
+                self.gather(operand, computed)
+            }
             Expr::Case(case) => {
                 self.gather_all(case.operand.as_slice(), EdgeKind::Conditional);
                 for when in &case.whens {
@@ -236,16 +216,20 @@ impl Walker<'_> {
                 self.gather_all(indexes, computed);
                 self.subquery_column = column;
             }
-            Expr::Row(values) => values.iter().for_each(|value| match value {
-                Expr::Star(name) => self
-                    .expand_star(*name)
-                    .iter()
-                    .for_each(|column| self.take_in(column.value, computed)),
-                _ => self.gather(value, computed),
-            }),
+            Expr::Row(values) => {
+                for value in values {
+                    let Expr::Star(name) = value else {
+                        self.gather(value, computed);
+                        continue;
+                    };
+                    for column in self.expand_star(*name) {
+                        self.take_in(column.value, computed);
+                        self.log_reference(column.term);
+                    }
+                }
+            }
             Expr::Subquery(form, query) => {
-                let relation = self.query(query);
-                self.grow_subquery(&relation, query, *form, polarity);
+                let relation = self.subquery(*form, query);
                 match form {
                     Subquery::Exists => self.inputs.push(Input::influences_of(relation.rows)),
                     Subquery::Scalar => self.gather_relation(&relation, kind),
@@ -261,27 +245,22 @@ impl Walker<'_> {
                 negated,
             } => {
                 self.gather(operand, computed);
-                let relation = self.query(query);
-                self.grow_subquery(
-                    &relation,
-                    query,
-                    if *negated {
-                        Subquery::All
-                    } else {
-                        Subquery::Any
-                    },
-                    polarity,
-                );
+                let form = if *negated {
+                    Subquery::All
+                } else {
+                    Subquery::Any
+                };
+                let relation = self.subquery(form, query);
                 self.gather_relation(&relation, computed);
             }
             Expr::Lambda(parameters, body) => {
                 let parameters = self.labels(parameters);
                 self.scope.push();
-                self.scope.expose(
-                    parameters
-                        .into_iter()
-                        .map(|name| QueryColumn::local(name, NodeId::CONSTANT)),
-                );
+                for name in parameters {
+                    let term = self.analysis.log_term(TermKind::Constant(name.key), []);
+                    let parameter = QueryColumn::local(name, NodeId::CONSTANT);
+                    self.scope.expose([parameter.with_term(term)]);
+                }
                 self.gather(body, computed);
                 self.scope.pop();
             }
@@ -312,7 +291,10 @@ impl Walker<'_> {
             .zip(self.as_whole_row(row))
             .and_then(|(field, columns)| self.column_among(&columns, field));
         match column {
-            Some(column) => self.take_in(column.value, kind),
+            Some(column) => {
+                self.take_in(column.value, kind);
+                self.log_reference(column.term);
+            }
             None => self.gather(row, kind.max(EdgeKind::Transformation)),
         }
     }

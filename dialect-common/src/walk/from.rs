@@ -2,46 +2,37 @@
 
 use std::rc::Rc;
 
-use lineage_core::columns::{Presence, QueryColumn, QueryColumns};
+use lineage_core::columns::{Presence, QueryColumn, QueryColumns, QueryRelation};
 use lineage_core::diagnostics::{Category, Clause};
 use lineage_core::join::Kept;
 use lineage_core::name::RelationName;
 use lineage_core::position::Fit;
-use lineage_core::result::{EdgeKind, Hazard, Op};
+use lineage_core::refresh::{OperatorId, PlacedTerm, RelationalOperator};
+use lineage_core::result::{EdgeKind, Op};
 use lineage_core::scope::{Binding, Mark};
 use lineage_core::span::Tokens;
 use lineage_core::symbol::Symbol;
 use lineage_core::trace::Step;
 
 use super::Walker;
-use super::growth::Polarity;
 use crate::stack;
-use crate::syntax::{Alias, Ident, Join, JoinCondition, Name, Shows, TableKind, TableRef};
+use crate::syntax::{Alias, Ident, Join, JoinCondition, Name, Shows, Spanned, TableKind, TableRef};
 
 impl Walker<'_> {
     /// Brings `tables` into the innermost query.
     pub fn from(&mut self, tables: &[TableRef]) {
-        tables.iter().for_each(|table| self.table(table));
+        for table in tables {
+            let operator = self.table(table);
+            self.log_table(operator, table.place);
+        }
     }
 
-    pub(super) fn table(&mut self, table: &TableRef) {
+    /// Makes the columns of one item of FROM visible. Returns the logged operator that gives its rows.
+    fn table(&mut self, table: &TableRef) -> Option<OperatorId> {
         self.in_clause(Clause::From);
         let (relation, own_name) = match &table.kind {
             TableKind::Named(name, options) => {
-                if let Some(sample) = &options.sample {
-                    let node = self.step(Op::Tablesample, sample);
-                    // Like LIMIT, it says how many rows are taken.
-                    self.rows().decide(EdgeKind::Sort, node);
-                    if self.analysis.wants_refresh {
-                        self.frame()
-                            .growth
-                            .hazard(Hazard::Chance, "a sample".into(), table.place);
-                    }
-                }
-                match (name.parts == 1).then(|| self.cte(name.first)).flatten() {
-                    Some(cte) => (cte, Some(name.first)),
-                    None => return self.stored_table(*name, &table.alias),
-                }
+                return self.named_table(table, *name, options.sample.as_ref());
             }
             TableKind::Derived {
                 query,
@@ -65,12 +56,9 @@ impl Walker<'_> {
                 (self.document_table(document), Some(document.function))
             }
             TableKind::Joined(first, joins) => {
-                let growth = stack::deeper(|| {
-                    self.apart(|walker| walker.joined(first, joins, &table.alias))
-                });
-                return self.frame().growth.meet(growth, table.place);
+                return stack::deeper(|| self.joined(first, joins, &table.alias));
             }
-            TableKind::Nothing => return,
+            TableKind::Nothing => return None,
             TableKind::Pivot(pivot) => (self.pivot(pivot), None),
             TableKind::External(location) => (self.external_relation(location), None),
             TableKind::ForeignQuery => {
@@ -80,13 +68,52 @@ impl Walker<'_> {
                 (self.unknown_relation(), None)
             }
         };
-        self.read(&relation, table.place);
-        let name = table
-            .alias
-            .name
-            .or(own_name)
-            .map(|ident| self.table_key(ident));
-        self.show(relation.columns, name, None, &table.alias.columns);
+        self.local_table(relation, own_name, &table.alias)
+    }
+
+    /// A table, a view or a CTE, with the arguments of its TABLESAMPLE.
+    fn named_table(
+        &mut self,
+        table: &TableRef,
+        name: Name,
+        sample: Option<&Spanned>,
+    ) -> Option<OperatorId> {
+        if let Some(sample) = sample {
+            let node = self.step(Op::Tablesample, sample);
+            // Like LIMIT, it says how many rows are taken.
+            self.rows().decide(EdgeKind::Sort, node);
+        }
+        let cte = if name.parts == 1 {
+            self.cte(name.first)
+        } else {
+            None
+        };
+        let input = match cte {
+            Some(cte) => self.local_table(cte, Some(name.first), &table.alias),
+            None => self.stored_table(name, &table.alias),
+        };
+        if sample.is_none() {
+            return input;
+        }
+        self.analysis.log_operator(RelationalOperator::Sample {
+            input,
+            what: "a sample",
+            place: table.place,
+        })
+    }
+
+    /// An item of FROM that is not stored. With no alias, it goes by its `own_name`, as a CTE or a function does.
+    fn local_table(
+        &mut self,
+        mut relation: QueryRelation,
+        own_name: Option<Ident>,
+        alias: &Alias,
+    ) -> Option<OperatorId> {
+        self.rows().read(&relation);
+        self.log_columns(&mut relation.columns);
+        let name = alias.name.or(own_name).map(|ident| self.table_key(ident));
+        self.show(relation.columns, name, None, &alias.columns);
+        self.log_loose_terms_over(relation.operator)
     }
 
     /// Makes `columns` visible, both bare and under `name`.
@@ -127,24 +154,28 @@ impl Walker<'_> {
         self.analysis.rename(columns, &names, fit, place)
     }
 
-    fn stored_table(&mut self, name: Name, alias: &Alias) {
-        let target = self.target(name, alias.name);
-        self.read(&target.relation, name.first);
+    fn stored_table(&mut self, name: Name, alias: &Alias) -> Option<OperatorId> {
+        let mut target = self.target(name, alias.name);
+        let scan = target.relation.operator;
+        self.rows().read(&target.relation);
+        self.log_columns(&mut target.relation.columns);
         self.show_target(&target, &alias.columns);
         if let Some(targets) = &mut self.frame().targets {
             targets.push(target);
         }
+        self.log_loose_terms_over(scan)
     }
 
-    fn joined(&mut self, first: &TableRef, joins: &[Join], alias: &Alias) {
+    fn joined(&mut self, first: &TableRef, joins: &[Join], alias: &Alias) -> Option<OperatorId> {
         let start = self.scope.mark();
-        self.table(first);
+        let mut left = self.table(first);
         for join in joins {
             let middle = self.scope.mark();
-            let right = self.apart(|walker| walker.table(&join.table));
-            self.grow_join(right, join);
+            let right = self.table(&join.table);
             self.in_clause(Clause::Join);
-            self.join(join, start, middle);
+            let condition = self.join_condition(join, start);
+            self.arrange_joined_columns(join, start, middle);
+            left = self.log_join(left, right, join, condition);
         }
         if let Some(name) = alias.name {
             let mut columns = self.scope.take_columns(start);
@@ -153,22 +184,25 @@ impl Walker<'_> {
             self.scope.unbind(start, end);
             self.show(Rc::new(columns.into()), Some(name), None, &alias.columns);
         }
+        left
     }
 
-    /// Joins the tables from `start` to `middle` with those after `middle`.
-    fn join(&mut self, join: &Join, start: Mark, middle: Mark) {
+    /// Walks the hints and the ON of a join, which see only the tables from `start` on. Returns the term of ON.
+    fn join_condition(&mut self, join: &Join, start: Mark) -> Option<PlacedTerm> {
         let floor = self.scope.set_floor(start);
         self.evaluate(&join.hints);
+        let mut term = None;
         if let JoinCondition::On(condition) = &join.condition {
-            // A match that is added to an outer join takes a padded row back.
-            let polarity = if join.kept == Kept::Neither && !join.displaces {
-                Polarity::Positive
-            } else {
-                Polarity::Mixed
-            };
-            self.conjuncts(condition, operation(join), EdgeKind::Join, polarity);
+            self.predicate(condition, operation(join), EdgeKind::Join);
+            term = self.take_term(condition);
         }
         self.scope.set_floor(floor);
+        term
+    }
+
+    /// Replaces the columns of the left side, which run from `start` to `middle`, and those of the right, which
+    /// follow, with those of the join. USING and NATURAL merge some, and a semi or anti join shows only one side's.
+    fn arrange_joined_columns(&mut self, join: &Join, start: Mark, middle: Mark) {
         let merges = matches!(
             join.condition,
             JoinCondition::Using { .. } | JoinCondition::Natural(_)
@@ -176,7 +210,6 @@ impl Walker<'_> {
         if !merges && join.shows == Shows::Both {
             return;
         }
-        self.frame().merges_columns |= merges && join.kept != Kept::Neither;
         let (end, right, left) = (
             self.scope.mark(),
             self.scope.take_columns(middle),

@@ -6,6 +6,7 @@ use hashbrown::HashMap;
 use lineage_core::columns::{Presence, QueryColumn, QueryColumns, QueryRelation};
 use lineage_core::diagnostics::{Category, Clause};
 use lineage_core::position::Fit;
+use lineage_core::refresh::WriteMode;
 use lineage_core::result::{EdgeKind, Op};
 use lineage_core::scope::{Binding, Found};
 use lineage_core::span::TokenIndex;
@@ -216,12 +217,13 @@ impl Walker<'_> {
             } else {
                 source.columns.to_vec()
             };
-            self.end_write(columns, true, place);
-            self.grow_write(
-                target.id,
-                insert.drops_duplicates || insert.conflict.is_some(),
-                place,
-            );
+            let mode = if insert.drops_duplicates || insert.conflict.is_some() {
+                WriteMode::Upsert
+            } else {
+                WriteMode::Add
+            };
+            self.log_write(mode, columns, &source.columns, place);
+            self.log_upsert_if_keyed(target.id, place);
         }
         self.returning(insert.returning.as_ref(), Some(target))
     }

@@ -4,6 +4,7 @@ use hashbrown::{HashMap, HashSet};
 use lineage_core::analysis::Mention;
 use lineage_core::columns::QueryColumn;
 use lineage_core::diagnostics::Category;
+use lineage_core::refresh::{PlacedTerm, TermKind};
 use lineage_core::result::Op;
 use lineage_core::scope::AliasRule;
 use lineage_core::symbol::Symbol;
@@ -19,8 +20,8 @@ pub(super) struct Outputs {
     pub columns: Vec<QueryColumn>,
     /// The positions of those that hold an aggregate or a window, ascending.
     pub folded: Vec<usize>,
-    /// For each column, the index of its item, if refresh classes are asked for.
-    pub items: Vec<usize>,
+    /// The logged term of each, if refresh classes are asked for.
+    pub terms: Vec<PlacedTerm>,
     /// The positions of those that are more than a column's name, where the first of them wins a name.
     preferred: Vec<usize>,
 }
@@ -32,14 +33,6 @@ impl Outputs {
         positions
             .filter(|(position, _)| self.folded.binary_search(position).is_err())
             .map(|(_, &column)| column)
-            .collect()
-    }
-
-    /// The names of the columns that hold an aggregate or a window.
-    pub fn folded_names(&self) -> HashSet<Symbol> {
-        self.folded
-            .iter()
-            .map(|&position| self.columns[position].name.key)
             .collect()
     }
 
@@ -86,7 +79,7 @@ impl Walker<'_> {
             columns: Vec::with_capacity(items.len()),
             ..Outputs::default()
         };
-        for (index, item) in items.iter().enumerate() {
+        for item in items {
             if !item.excluded.is_empty() {
                 outputs.columns.extend(self.star_without(item));
             } else if !self.spread(&item.value, &mut outputs.columns) {
@@ -106,7 +99,15 @@ impl Walker<'_> {
                 outputs.columns.push(column);
             }
             if self.analysis.wants_refresh {
-                outputs.items.resize(outputs.columns.len(), index);
+                let place = item.value.tokens.start;
+                for column in &outputs.columns[outputs.terms.len()..] {
+                    let term = column
+                        .term
+                        .or_else(|| self.analysis.log_term(TermKind::Column, []));
+                    outputs
+                        .terms
+                        .extend(term.map(|term| PlacedTerm { term, place }));
+                }
             }
         }
         outputs
@@ -162,7 +163,7 @@ impl Walker<'_> {
         if let Some(forward) = forward {
             self.analysis.trace.bind(forward, column.value);
         }
-        column
+        column.with_term(self.take_term(&item.value).map(|placed| placed.term))
     }
 
     /// `* EXCLUDE (a, b)`.
@@ -208,7 +209,7 @@ impl Walker<'_> {
         if let Shape::Named(names) = shape {
             return names
                 .into_iter()
-                .map(|name| QueryColumn::local(name, node))
+                .map(|name| QueryColumn::local(name, node).with_term(self.field_term(name)))
                 .collect();
         }
         let message = "the fields that this `*` stands for are unknown";
@@ -218,6 +219,7 @@ impl Walker<'_> {
             message.into(),
             value.tokens.start,
         );
-        vec![self.analysis.unknown_columns(node, None)]
+        let fields = self.analysis.unknown_columns(node, None);
+        vec![fields.with_term(self.field_term(fields.name))]
     }
 }

@@ -121,8 +121,15 @@ impl Walker<'_> {
     fn gather_key(&mut self, key: &Spanned, outputs: &[QueryColumn], rule: AliasRule) {
         if let Expr::Literal(place) = key.expr
             && self.source.kind(place) == TokenKind::Number
-            && let Ok(ordinal) = self.source.word(place).parse()
+            && let Ok(ordinal) = self.source.word(place).parse::<usize>()
         {
+            // After a `*` whose columns are unknown, the key is some output, but there is no telling which.
+            match outputs.get(..ordinal) {
+                Some(leading @ [.., output]) if !leading.iter().any(QueryColumn::is_unknown) => {
+                    self.log_reference(output.term);
+                }
+                _ => self.log_constant(&key.expr),
+            }
             let value = self.output_at(ordinal, outputs, place);
             return self.take_in(value, EdgeKind::Identity);
         }

@@ -2,6 +2,7 @@
 
 use lineage_core::columns::{Presence, QueryColumn, QueryRelation};
 use lineage_core::diagnostics::Clause;
+use lineage_core::refresh::WriteMode;
 use lineage_core::result::EdgeKind;
 use lineage_core::scope::{AliasRule, Found};
 use lineage_core::span::TokenIndex;
@@ -87,7 +88,8 @@ impl Walker<'_> {
                 .map(|(column, value)| (column.value, value)),
             rows,
         );
-        self.end_write(Vec::new(), true, 0);
+        self.log_write(WriteMode::Add, Vec::new(), &[], 0);
+        self.log_upsert_if_keyed(target.id, load.table.first);
     }
 
     /// The fields that expressions can name, and the columns that they fill.

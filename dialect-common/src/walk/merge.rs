@@ -18,7 +18,7 @@ impl Walker<'_> {
         };
         self.rows().read(&target.relation);
         // `RETURNING *` gives the source's columns first.
-        self.table(&merge.source);
+        self.from(std::slice::from_ref(&merge.source));
         let (source, after_source) = (self.scope.columns().to_vec(), self.scope.mark());
         self.show_target(&target, &[]);
         self.in_clause(Clause::Join);
@@ -31,7 +31,7 @@ impl Walker<'_> {
         }
         let rows = self.rows_node();
         self.analysis.write(target.id, written, rows);
-        self.end_write(Vec::new(), false, 0);
+        self.log_change();
         self.returning(merge.returning.as_ref(), Some(&target))
     }
 
@@ -83,7 +83,9 @@ impl Walker<'_> {
                     .collect();
             }
             MergeAction::Insert(list, values) => {
+                let mark = self.term_mark();
                 let values = self.row(values);
+                self.log_operation(mark, "set");
                 self.fill(target, list.as_deref(), &[], &values, clause.place)
             }
             MergeAction::ByName => {

@@ -9,12 +9,12 @@ mod create;
 mod cte;
 mod expr;
 mod from;
-mod growth;
-mod growth_of_groups;
 mod insert;
 mod items;
 mod keys;
 mod load;
+mod log_operators;
+mod log_terms;
 mod merge;
 mod names;
 mod pivot;
@@ -26,13 +26,12 @@ mod update;
 
 use std::rc::Rc;
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 use lineage_core::analysis::Analysis;
 use lineage_core::catalog::Definitions;
 use lineage_core::columns::{QueryColumn, QueryColumns, QueryRelation};
 use lineage_core::diagnostics::{Category, Clause};
 use lineage_core::influence::Rows;
-use lineage_core::refresh::Growth;
 use lineage_core::result::Action;
 use lineage_core::scope::NameScope;
 use lineage_core::span::TokenIndex;
@@ -43,8 +42,9 @@ use crate::script::ClientState;
 use crate::source::Source;
 use crate::syntax::Ident;
 use crate::{Dialect, Rules};
+use call::NamedWindow;
 use cte::Ctes;
-use growth::Polarity;
+use log_operators::LoggedQuery;
 use stored::Target;
 
 /// The walk of one statement.
@@ -73,7 +73,7 @@ pub struct Walker<'a> {
 #[derive(Default)]
 struct Frame {
     rows: Rows,
-    windows: HashMap<Symbol, NodeId>,
+    windows: HashMap<Symbol, NamedWindow>,
     /// The select items that are yet to be walked, where an alias may be used before it is given.
     later_aliases: HashMap<Symbol, NodeId>,
     /// An aggregate or a window has been walked since this was cleared.
@@ -82,21 +82,7 @@ struct Frame {
     targets: Option<Vec<Target>>,
     /// The row that an upsert proposes, for `VALUES(c)`.
     proposed: Option<Rc<QueryColumns>>,
-    growth: Growth,
-    /// That of the expression being walked.
-    polarity: Polarity,
-    /// How many tables and aggregates there have been.
-    tables: usize,
-    aggregates: usize,
-    /// FROM has an outer join with USING or NATURAL.
-    merges_columns: bool,
-    /// The select list has a set-returning function.
-    expands: bool,
-    /// The first window function.
-    window: Option<TokenIndex>,
-    ordered_windows: HashSet<String>,
-    /// The array whose order does not matter, as in `array_sort(array_agg(a))`.
-    unordered_array: Option<TokenIndex>,
+    logged: LoggedQuery,
 }
 
 impl<'a> Walker<'a> {
@@ -194,17 +180,14 @@ impl<'a> Walker<'a> {
             columns: Rc::new(columns.into()),
             rows: self.rows_node(),
             population,
-            growth: self.take_growth(),
+            operator: self.log_loose_terms(),
         }
     }
 
     /// The innermost query reads `relation`, at `place`.
     fn read(&mut self, relation: &QueryRelation, place: TokenIndex) {
-        let growth = self.analysis.growth_of(relation);
-        let frame = self.frame();
-        frame.rows.read(relation);
-        frame.growth.meet(growth, place);
-        frame.tables += 1;
+        self.rows().read(relation);
+        self.log_table(relation.operator, place);
     }
 
     fn population(&mut self) -> NodeId {

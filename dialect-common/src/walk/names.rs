@@ -4,8 +4,10 @@ use std::rc::Rc;
 
 use lineage_core::columns::{QueryColumn, QueryColumns};
 use lineage_core::diagnostics::Category;
+use lineage_core::refresh::TermKind;
 use lineage_core::result::EdgeKind;
 use lineage_core::scope::{Binding, Found};
+use lineage_core::span::Tokens;
 use lineage_core::symbol::Label;
 use lineage_core::trace::{Certainty, Input, NodeId};
 use smallvec::SmallVec;
@@ -16,6 +18,7 @@ use crate::syntax::{Expr, Ident, Name};
 /// The most parts that qualify a column: catalog, database and table.
 const MAX_QUALIFIERS: u32 = 3;
 
+#[derive(Clone, Copy)]
 pub(super) enum Meaning {
     Column(QueryColumn),
     /// A value that is computed from columns: a field or a whole row.
@@ -30,7 +33,11 @@ impl Walker<'_> {
         } else {
             self.qualified(name)
         };
+        if let Some(Meaning::Column(column)) = found {
+            self.log_reference(column.term);
+        }
         found.unwrap_or_else(|| {
+            self.log_reference(None);
             let shown = self.source.shown(name);
             let lacks_table =
                 name.parts > 1 && self.relations_named(name.prefix(name.parts - 1)).is_empty();
@@ -77,8 +84,10 @@ impl Walker<'_> {
     /// The value that holds every column of a row. It refers to none of them.
     pub(super) fn whole_row(&mut self, columns: &[QueryColumn]) -> NodeId {
         if !self.analysis.afford(columns.len()) {
+            self.log_row(&[]);
             return NodeId::CONSTANT;
         }
+        self.log_row(columns);
         let listed = columns.iter().filter(|column| column.is_listed());
         self.analysis.trace.value(
             None,
@@ -155,10 +164,17 @@ impl Walker<'_> {
             ));
         }
         if let Some(found) = found {
-            return Some(Meaning::Column(self.analysis.resolve(&found, label, ident)));
+            let mut column = self.analysis.resolve(&found, label, ident);
+            if found.certainty == Certainty::Assumed && found.is_known() {
+                column.term = self.alias_or_column_term(column);
+            }
+            return Some(Meaning::Column(column));
         }
-        let later = self.frames.last()?.later_aliases.get(&label.key)?;
-        Some(Meaning::Column(QueryColumn::local(label, *later)))
+        let later = *self.frames.last()?.later_aliases.get(&label.key)?;
+        let term = self.analysis.log_term(TermKind::LaterAlias, []);
+        Some(Meaning::Column(
+            QueryColumn::local(label, later).with_term(term),
+        ))
     }
 
     /// `SELECT status FROM status`, where the table's columns are unknown.
@@ -199,7 +215,7 @@ impl Walker<'_> {
                 return Some(if qualifiers + 1 == name.parts {
                     Meaning::Column(column)
                 } else {
-                    self.field_of(column)
+                    self.field_of(column, name, qualifiers)
                 });
             }
         }
@@ -223,11 +239,17 @@ impl Walker<'_> {
         };
         is_field.then(|| {
             let column = self.analysis.resolve(&found, label, name.first);
-            self.field_of(column)
+            self.field_of(column, name, 0)
         })
     }
 
-    fn field_of(&mut self, column: QueryColumn) -> Meaning {
+    /// The field of `column` that `name` ends with. The column is the part of `name` after its `qualifiers`.
+    fn field_of(&mut self, column: QueryColumn, name: Name, qualifiers: u32) -> Meaning {
+        let path = Tokens {
+            start: name.part(qualifiers) + 1,
+            ..name.tokens()
+        };
+        self.log_field(column, path);
         Meaning::Computed(
             self.analysis
                 .trace

@@ -2,7 +2,7 @@
 
 use hashbrown::HashSet;
 use lineage_core::columns::{QueryColumn, QueryRelation};
-use lineage_core::refresh::Operator;
+use lineage_core::refresh::RelationalOperator;
 use lineage_core::result::{EdgeKind, Op};
 use lineage_core::span::Tokens;
 use lineage_core::trace::Step;
@@ -27,7 +27,8 @@ impl Walker<'_> {
             .map(|aggregate| self.value(&aggregate.value))
             .collect();
         let keys = self.value(&pivot.keys);
-        self.pass(Operator::Unmergeable, pivot.keys.tokens.start);
+        let place = pivot.keys.tokens.start;
+        self.log_on_top(|input| RelationalOperator::Pivot { input, place });
         if !self.analysis.afford(pivot.values.len() * folded.len()) {
             return columns;
         }

@@ -59,7 +59,8 @@ impl Walker<'_> {
         );
         for value in values {
             if !self.spread(value, &mut columns) {
-                columns.push(QueryColumn::local(unnamed, self.value(value)));
+                let node = self.value(value);
+                columns.push(QueryColumn::local(unnamed, node).with_term(self.last_term()));
             }
         }
         columns
@@ -70,14 +71,14 @@ impl Walker<'_> {
             return self.within_query(|walker| walker.select(select, &query.tail));
         }
         let relation = self.body(&query.body, recursive);
-        if query.tail.is_empty() {
+        if query.tail.is_empty() && query.tail.skips_locked.is_none() {
             return relation;
         }
         self.within_query(|walker| {
             walker.read(&relation, query.place);
             walker.scope.expose(relation.listed());
             walker.tail(&query.tail, &relation.columns);
-            walker.grow_tail(
+            walker.log_limit(
                 &query.tail,
                 matches!(&query.body, Body::Nested(inner) if !inner.tail.order_by.is_empty()),
             );
@@ -130,7 +131,7 @@ impl Walker<'_> {
             .zip(rows)
             .skip(1)
             .map(|(columns, row)| (&columns[..], row.place));
-        let mut columns = self.analysis.stack(None, &walked[0], others);
+        let mut columns = self.analysis.stack_columns(None, &walked[0], others);
         let (prefix, first) = self.rules.resolution.values_columns;
         for (index, column) in columns.iter_mut().enumerate() {
             *column = match column.is_unknown() {
@@ -139,8 +140,10 @@ impl Walker<'_> {
                     self.analysis
                         .column_label(&format!("{prefix}{}", index + first)),
                     column.value,
-                ),
+                )
+                .with_term(column.term),
             };
+            self.frame().logged.terms.extend(column.term);
         }
         columns
     }

@@ -8,6 +8,7 @@ use lineage_core::scope::AliasRule;
 use lineage_core::trace::Step;
 
 use super::Walker;
+use super::log_operators::SelectTerms;
 use crate::syntax::{Distinct, Expr, OrderAndLimit, Select, Spanned};
 
 impl Walker<'_> {
@@ -21,16 +22,20 @@ impl Walker<'_> {
         if select.from.is_empty() {
             self.reject_bare_star(select);
         }
-        let outputs = self.items(&select.items);
-        let grouped = select
-            .group_by
-            .as_ref()
-            .map(|group_by| self.group_by(group_by, &outputs));
-        self.frame().folds = false;
-        if let Some(having) = &select.having {
-            self.having(having, grouped.unwrap_or_default(), &outputs.as_aliases());
+        let mut outputs = self.items(&select.items);
+        let mut terms = SelectTerms {
+            outputs: std::mem::take(&mut outputs.terms),
+            ..SelectTerms::default()
+        };
+        let mut grouped = Vec::new();
+        if let Some(group_by) = &select.group_by {
+            grouped = self.group_by(group_by, &outputs);
+            terms.grouping = Some(self.take_grouping(group_by));
         }
-        let having_folds = self.frame().folds;
+        if let Some(having) = &select.having {
+            self.having(having, grouped, &outputs.as_aliases());
+            terms.having = self.take_term(having);
+        }
         if select.qualify.is_some()
             || !tail.order_by.is_empty()
             || matches!(select.distinct, Distinct::On(_))
@@ -41,6 +46,7 @@ impl Walker<'_> {
             self.in_clause(Clause::Qualify);
             self.scope.set_alias_rule(AliasRule::AfterColumns);
             self.predicate(qualify, Op::Qualify, EdgeKind::Filter);
+            terms.qualify = self.take_term(qualify);
         }
         self.in_clause(Clause::Select);
         match &select.distinct {
@@ -54,9 +60,7 @@ impl Walker<'_> {
             }
         }
         self.tail(tail, &outputs.columns);
-        self.grow_select(select, &outputs, having_folds, tail);
-        let is_one_row = select.group_by.is_none() && self.frame().aggregates > 0;
-        self.grow_tail(tail, is_one_row);
+        self.log_select(select, tail, terms);
         outputs.into_columns()
     }
 
@@ -65,6 +69,7 @@ impl Walker<'_> {
         if let Some(filter) = filter {
             self.in_clause(Clause::Where);
             self.predicate(filter, Op::Where, EdgeKind::Filter);
+            self.log_filter(filter);
         }
     }
 

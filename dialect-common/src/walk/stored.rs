@@ -271,6 +271,6 @@ impl Walker<'_> {
         };
         let columns: Vec<(NodeId, NodeId)> = relation.columns.iter().map(leaf).collect();
         self.analysis.write(id, columns, relation.rows);
-        self.analysis.set_model(relation);
+        self.analysis.log_written(relation);
     }
 }

@@ -9,7 +9,7 @@ use lineage_core::symbol::Label;
 use lineage_core::trace::{Input, NodeId, Step};
 
 use super::Walker;
-use crate::dialect::FunctionColumns;
+use crate::dialect::{FunctionClass, FunctionColumns};
 use crate::syntax::{Alias, Callee, DocumentTable, Expr, Ident, Name, TableFunction};
 
 /// The columns of what a function returns.
@@ -199,6 +199,7 @@ impl Walker<'_> {
         } else {
             std::slice::from_ref(call)
         };
+        let mark = self.term_mark();
         let argument = |arg| {
             self.computed(Some(step), |walker| {
                 walker.gather(arg, EdgeKind::Transformation)
@@ -212,7 +213,7 @@ impl Walker<'_> {
                 .map(|&node| Input::new(node, EdgeKind::Identity)),
         );
         if let Expr::Call(call) = call {
-            self.grow_call(call);
+            self.log_call(call, FunctionClass::SetReturning, mark);
         }
         let own_name = self.label(name_of(function));
         match if defined.is_empty() {

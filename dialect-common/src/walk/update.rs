@@ -23,7 +23,7 @@ impl Walker<'_> {
                 self.analysis.write(target.id, own, rows);
             }
         }
-        self.end_write(Vec::new(), false, 0);
+        self.log_change();
         self.returning(update.search.returning.as_ref(), targets.first())
     }
 
@@ -51,7 +51,7 @@ impl Walker<'_> {
         written
             .into_iter()
             .for_each(|index| self.analysis.write(targets[index].id, [], rows));
-        self.end_write(Vec::new(), false, 0);
+        self.log_change();
         self.returning(delete.search.returning.as_ref(), targets.first())
     }
 

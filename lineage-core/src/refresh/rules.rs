@@ -1,14 +1,14 @@
-//! The rules. Each operator is a morphism, a fold, a monotone function or none of these in an input, and a path is
-//! only as good as its weakest step.
+//! The rules. In each of its inputs, an operator is a morphism, a fold, a monotone function or none of these. An
+//! input's class is only as good as the weakest step between it and the result.
 
 use crate::result::RefreshClass;
 
 /// What added rows of one input do to a result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum State {
+pub enum RefreshState {
     /// They add rows that follow from them alone.
     Append,
-    /// As [`State::Append`], once duplicates are removed.
+    /// As [`RefreshState::Append`], once duplicates are removed.
     Set,
     /// They add groups, or change the aggregates of groups in a way that can be merged.
     Fold,
@@ -18,7 +18,7 @@ pub enum State {
     Recompute,
 }
 
-impl State {
+impl RefreshState {
     /// The class that results report.
     pub fn class(self) -> RefreshClass {
         match self {
@@ -30,26 +30,26 @@ impl State {
     }
 }
 
-/// Each row is an operator, the states that it gives for `Append`, `Set`, `Fold` and `Grow`, and its reason.
+/// Each row is a rule, the states that it gives for `Append`, `Set`, `Fold` and `Grow`, and its reason.
 macro_rules! rules {
-    ($($operator:ident => [$($state:ident),*] $reason:literal,)*) => {
-        /// Something that stands between an input and the result.
+    ($($rule:ident => [$($state:ident),*] $reason:literal,)*) => {
+        /// What an operator does to one of its inputs.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum Operator {
-            $(#[doc = concat!("The input ", $reason, ".")] $operator,)*
+        pub enum RefreshRule {
+            $(#[doc = concat!("The input ", $reason, ".")] $rule,)*
         }
 
-        impl Operator {
-            /// The state after this operator.
-            pub fn apply(self, state: State) -> State {
-                use State::{Append as A, Fold as F, Grow as G, Recompute as R, Set as S};
-                let row: [State; 4] = match self { $(Self::$operator => [$($state),*],)* };
+        impl RefreshRule {
+            /// The state after this rule.
+            pub fn apply(self, state: RefreshState) -> RefreshState {
+                use RefreshState::{Append as A, Fold as F, Grow as G, Recompute as R, Set as S};
+                let row: [RefreshState; 4] = match self { $(Self::$rule => [$($state),*],)* };
                 row.get(state as usize).copied().unwrap_or(R)
             }
 
             /// What the input does, as in "orders is on the padded side of the LEFT JOIN".
             pub fn reason(self) -> &'static str {
-                match self { $(Self::$operator => $reason,)* }
+                match self { $(Self::$rule => $reason,)* }
             }
         }
     };
@@ -74,6 +74,7 @@ rules! {
     Negation      => [R, R, R, R] "is on the inner side of the NOT IN, NOT EXISTS or ALL",
     Subtraction   => [R, R, R, R] "is on the right of the EXCEPT",
     Value         => [R, R, R, R] "is read by a subquery that is used as a value",
+    Routine       => [R, R, R, R] "is read by the function",
     Unmergeable   => [R, R, R, R] "feeds an aggregate that cannot be merged",
     FoldPart      => [R, R, R, R] "is aggregated by keys that are not all in the output",
     CountedTwice  => [R, R, R, R] "is summed with rows of another arm of a UNION ALL, which a merge would count twice,",
@@ -84,7 +85,6 @@ rules! {
     Upsert        => [R, R, R, R] "is written so that rows with one key replace or join each other,",
     Ungrouped     => [R, R, R, R] "is grouped, with an output that is neither a key nor an aggregate,",
     Variable      => [R, R, R, R] "is in a query that reads a variable",
-    TimeWord      => [R, R, R, R] "is in a query with a string that, as a date, changes with the clock,",
     Volatile      => [R, R, R, R] "is in a query that changes with the clock or by chance",
     Unknown       => [R, R, R, R] "is in a query that calls an unknown function",
     Unmodelled    => [R, R, R, R] "is used in a way that the rules do not know",

@@ -108,11 +108,6 @@ impl MergeFunction {
             is_idempotent: false,
         }
     }
-
-    /// Whether a value can be given twice.
-    pub fn is_idempotent(self) -> bool {
-        self.is_idempotent
-    }
 }
 
 /// Something that can give another result for the same data.
