@@ -12,7 +12,7 @@ use crate::lex::{Lexeme, Lexical, Piece, Split, plain_row, plain_rows};
 /// A longer statement costs little beside its data, which would be scanned twice if it did not fit the pattern.
 const MAX_BYTES: usize = 16 << 10;
 
-/// Counts the runs of a script.
+/// The number of a run within its script. A run is a series of INSERTs that differ only in their constants.
 pub(crate) type Run = u64;
 
 /// What the statements of the current run share.
@@ -21,7 +21,7 @@ pub(crate) struct Pattern {
     pub run: Run,
     /// The text before the first row.
     heading: String,
-    /// How many values a row has. There is no run without it.
+    /// How many values a row has, or `None` between runs.
     width: Option<usize>,
 }
 
@@ -37,7 +37,7 @@ impl Pattern {
             return;
         };
         let (heading, rows) = sql.split_at(values.end as usize);
-        // One end of a versioned comment would change how the text after it is read.
+        // A `*` may belong to the `/*!` or `*/` of a versioned comment, which the lexer must see.
         if !heading.contains('*') {
             self.width = plain_row(rows.as_bytes(), rules.backslash_escapes).map(|row| row.width);
             heading.clone_into(&mut self.heading);
@@ -76,7 +76,7 @@ impl Pattern {
 #[derive(Default)]
 pub(crate) struct Sample(Option<(Run, Statement)>);
 
-/// Each thread analyses its own, or they would contend for the reference counts of its names.
+/// A clone is empty. Clones go to other threads, which would contend for the reference counts of a shared result.
 impl Clone for Sample {
     fn clone(&self) -> Self {
         Self::default()
@@ -84,7 +84,7 @@ impl Clone for Sample {
 }
 
 impl Sample {
-    /// Keeps `statement`, if it only writes data.
+    /// Keeps `statement` to stand for its run, if it only writes constants and so has no edge and no diagnostic.
     pub fn keep(&mut self, run: Run, statement: &Statement) {
         let is_data = statement.status == Status::Complete
             && statement.transformations.is_empty()
@@ -98,24 +98,32 @@ impl Sample {
 
     /// The result of the statement of `run` that stands from `span` to `end`.
     pub fn at(&self, run: Run, span: Span, end: Span) -> Option<Statement> {
-        let mut statement = self.0.as_ref().filter(|(kept, _)| *kept == run)?.1.clone();
-        let start = std::mem::replace(&mut statement.span, span);
+        let (kept_run, kept) = self.0.as_ref()?;
+        if *kept_run != run {
+            return None;
+        }
+        let mut statement = kept.clone();
+        statement.span = span;
         statement.end = end;
-        for named in statement
+        for reference in statement
             .references
             .iter_mut()
             .chain(&mut statement.relations)
         {
-            let Span { line, column } = named.span;
-            named.span = Span {
-                line: span.line.saturating_add(line - start.line),
-                column: if line == start.line {
-                    span.column.saturating_add(column - start.column)
-                } else {
-                    column
-                },
-            };
+            reference.span = moved(reference.span, kept.span, span);
         }
         Some(statement)
+    }
+}
+
+/// Where `place` goes when the start of its statement goes from `from` to `to`.
+fn moved(place: Span, from: Span, to: Span) -> Span {
+    Span {
+        line: to.line.saturating_add(place.line - from.line),
+        column: if place.line == from.line {
+            to.column.saturating_add(place.column - from.column)
+        } else {
+            place.column
+        },
     }
 }

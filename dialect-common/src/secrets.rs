@@ -48,7 +48,7 @@ const MARKERS: &[&str] = &[
 /// Whether the property `key` has a secret value, as in `"aws.s3.secret_key" = "..."`.
 pub fn is_secret_key(key: &str) -> bool {
     let key = key.to_ascii_lowercase();
-    // Each store has its own dotted keys, so none of them is trusted.
+    // Each store has its own dotted keys, such as `fs.azure.account.key`. They cannot be listed, so all count.
     key.contains('.') || SECRET_KEY_PARTS.iter().any(|part| key.contains(part))
 }
 
@@ -58,7 +58,8 @@ pub fn redact(text: &str) -> Cow<'_, str> {
     if secrets.is_empty() {
         return Cow::Borrowed(text);
     }
-    let (mut redacted, mut copied) = (String::new(), 0);
+    let mut redacted = String::new();
+    let mut copied = 0;
     for secret in secrets {
         if secret.start >= copied {
             redacted.push_str(&text[copied..secret.start]);
@@ -90,20 +91,20 @@ pub fn mask_line(earlier: &str, line: &str) -> String {
     }
     hidden.extend(property_values(line));
     let mut shown = vec![true; line.len()];
-    hidden
-        .into_iter()
-        .for_each(|range| shown[range].fill(false));
+    for range in hidden {
+        shown[range].fill(false);
+    }
     line.char_indices()
         .map(|(at, c)| if shown[at] { c } else { '*' })
         .collect()
 }
 
-/// A column may well be called `password_hash`; only a quote after it makes it a key with a value.
+/// Whether `text`, which follows a marker, holds a quote. Without one, the marker is part of a name: `password_hash`.
 fn introduces_value(text: &str) -> bool {
     text.contains(['\'', '"'])
 }
 
-/// Where the first marker ends.
+/// Where the first of the [`MARKERS`] in `text` ends.
 fn first_marker(text: &str) -> Option<usize> {
     let lower = text.to_ascii_lowercase();
     MARKERS
@@ -123,12 +124,10 @@ fn property_values(line: &str) -> impl Iterator<Item = Range<usize>> {
         let value = line[at + 1..].trim_start();
         let quote = value.chars().next().filter(|c| matches!(c, '\'' | '"'))?;
         let start = line.len() - value.len() + 1;
-        is_secret_key(key).then(|| {
-            start
-                ..line[start..]
-                    .find(quote)
-                    .map_or(line.len(), |length| start + length)
-        })
+        let end = line[start..]
+            .find(quote)
+            .map_or(line.len(), |length| start + length);
+        is_secret_key(key).then_some(start..end)
     })
 }
 
@@ -146,7 +145,8 @@ fn inline_secrets(text: &str) -> Vec<Range<usize>> {
 
 /// The user, password and query of each URL.
 fn in_urls(text: &str) -> Vec<Range<usize>> {
-    let (mut secrets, mut scanned) = (Vec::new(), 0);
+    let mut secrets = Vec::new();
+    let mut scanned = 0;
     for (at, _) in text.match_indices("://") {
         let start = at + 3;
         if start < scanned {
@@ -158,15 +158,20 @@ fn in_urls(text: &str) -> Vec<Range<usize>> {
             .split_once('?')
             .filter(|(_, query)| query.contains('='))
             .unwrap_or((url, ""));
-        secrets.extend(user_length(&text[..at], address).map(|length| start..start + length));
-        secrets.extend((!query.is_empty()).then(|| scanned - query.len()..scanned));
+        if let Some(length) = user_length(&text[..at], address) {
+            secrets.push(start..start + length);
+        }
+        if !query.is_empty() {
+            secrets.push(scanned - query.len()..scanned);
+        }
     }
     secrets
 }
 
 /// The value of each `password=...`.
 fn in_settings(text: &str) -> Vec<Range<usize>> {
-    let (mut secrets, mut scanned) = (Vec::new(), 0);
+    let mut secrets = Vec::new();
+    let mut scanned = 0;
     for (at, _) in text.match_indices('=') {
         let key = text[..at]
             .trim_end()
@@ -188,7 +193,7 @@ fn in_settings(text: &str) -> Vec<Range<usize>> {
     secrets
 }
 
-/// As in `COPY ... PROGRAM 'curl -u me:password ...'`.
+/// The passwords and tokens of a command line, as in `COPY ... PROGRAM 'curl -u me:password ...'`.
 fn in_command_line(text: &str) -> Vec<Range<usize>> {
     let mut secrets = Vec::new();
     if !text.contains(' ') {
@@ -202,13 +207,12 @@ fn in_command_line(text: &str) -> Vec<Range<usize>> {
     for &flag in [" -u ", " --user ", " --password "].iter().chain(headers) {
         for (at, _) in text.match_indices(flag).take(100) {
             let value = text[at + flag.len()..].trim_start_matches(ends_word);
-            let (start, word) = (
-                text.len() - value.len(),
-                value.split(ends_word).next().unwrap_or_default(),
-            );
-            secrets.extend(
-                (flag != " -u " || word.contains(':')).then_some(start..start + word.len()),
-            );
+            let start = text.len() - value.len();
+            let word = value.split(ends_word).next().unwrap_or_default();
+            // `-u` is a password only as `-u me:password`, and not in `sort -u file`.
+            if flag != " -u " || word.contains(':') {
+                secrets.push(start..start + word.len());
+            }
         }
     }
     secrets

@@ -23,7 +23,7 @@ pub struct Lexer<'a> {
     comment: OpenComment,
     /// Where the last name ended, which tells `t.5a` from `.5`.
     name_end: Option<usize>,
-    /// Where the last dot after a name ended.
+    /// Where the last dot after a name ended, which tells the name in `t.1e3` from a number.
     qualifier_end: Option<usize>,
 }
 
@@ -50,7 +50,7 @@ impl Iterator for Lexer<'_> {
                 b'\'' => self.quoted(TokenKind::String, self.rules.backslash_escapes),
                 b'0'..=b'9' => self.number(),
                 b'a'..=b'z' | b'A'..=b'Z' | b'_' => self.word(),
-                byte => match self.other(byte) {
+                byte => match self.dialect_token(byte) {
                     Some(kind) => kind,
                     None => continue,
                 },
@@ -90,8 +90,8 @@ impl<'a> Lexer<'a> {
         self.comment = OpenComment::Versioned;
     }
 
-    /// The token that starts with `byte`, or `None` after skipping a comment.
-    fn other(&mut self, byte: u8) -> Option<TokenKind> {
+    /// Reads a token whose first byte, `byte`, dialects differ on. `None` means that a comment or space was skipped.
+    fn dialect_token(&mut self, byte: u8) -> Option<TokenKind> {
         let rules = self.rules;
         Some(match (byte, self.peek(1)) {
             (b'-', b'-') if !rules.dash_comment_needs_space || self.peek(2) <= b' ' => {
@@ -101,9 +101,9 @@ impl<'a> Lexer<'a> {
             (b'/', b'*') => return self.comment(),
             (b'*', b'/') if self.comment != OpenComment::None => {
                 self.at += 2;
-                return (std::mem::replace(&mut self.comment, OpenComment::None)
-                    == OpenComment::Hint)
-                    .then_some(TokenKind::Symbol);
+                let closed = std::mem::replace(&mut self.comment, OpenComment::None);
+                // A hint's end is a token, and a versioned comment's is not.
+                return (closed == OpenComment::Hint).then_some(TokenKind::Symbol);
             }
             (b'"', _) if !rules.double_quotes_name => {
                 self.quoted(TokenKind::String, rules.backslash_escapes)
@@ -141,6 +141,7 @@ impl<'a> Lexer<'a> {
         })
     }
 
+    /// A word, or a string or name with a prefix: `E'a'`, `N'a'`, `X'1F'`, `U&"a"`.
     fn word(&mut self) -> TokenKind {
         let start = self.at;
         self.skip_while(is_word_byte);
@@ -153,14 +154,10 @@ impl<'a> Lexer<'a> {
                 if self.rules.dollar_quotes && matches!(self.peek(1), b'\'' | b'"') =>
             {
                 self.at += 1;
-                self.quoted(
-                    if self.peek(0) == b'"' {
-                        TokenKind::QuotedName
-                    } else {
-                        TokenKind::String
-                    },
-                    false,
-                )
+                match self.peek(0) {
+                    b'"' => self.quoted(TokenKind::QuotedName, false),
+                    _ => self.quoted(TokenKind::String, false),
+                }
             }
             _ if word.is_ascii() => TokenKind::Word,
             _ => self.text[start..self.at]
@@ -170,46 +167,66 @@ impl<'a> Lexer<'a> {
         }
     }
 
+    /// A number or, where digits may start a name, a name such as `1st` or the `5` of `t.5`.
     fn number(&mut self) -> TokenKind {
-        let (start, names) = (self.at, self.rules.digits_start_names);
-        if names && self.qualifier_end == Some(start) && self.peek(0) != b'.' {
+        let start = self.at;
+        let may_be_name = self.rules.digits_start_names;
+        if may_be_name && self.qualifier_end == Some(start) && self.peek(0) != b'.' {
             return self.word();
         }
-        let is_digit = |byte: u8| byte.is_ascii_digit() || (byte == b'_' && !names);
-        let radix = match (self.peek(0), self.peek(1) | 0x20) {
-            (b'0', b'x') => 16,
-            (b'0', b'o') if !names => 8,
-            (b'0', b'b') => 2,
-            _ => 10,
-        };
-        let is_radix_digit =
-            |byte: u8| char::from(byte).is_digit(radix) || (byte == b'_' && !names);
-        if radix != 10 && is_radix_digit(self.peek(2)) {
+        if let Some(radix) = self.radix_prefix() {
             self.at += 2;
-            self.skip_while(is_radix_digit);
+            self.skip_digits(radix);
         } else {
-            self.skip_while(is_digit);
+            self.skip_digits(10);
             if self.peek(0) == b'.' && self.peek(1) != b'.' {
                 self.at += 1;
-                self.skip_while(is_digit);
+                self.skip_digits(10);
             }
-            let sign = usize::from(matches!(self.peek(1), b'+' | b'-'));
-            if self.peek(0) | 0x20 == b'e' && self.peek(1 + sign).is_ascii_digit() {
-                self.at += 1 + sign;
-                self.skip_while(is_digit);
+            if self.skip_exponent() {
                 return TokenKind::Number;
             }
         }
-        if names && is_word_byte(self.peek(0)) && !self.bytes[start..self.at].contains(&b'.') {
+        if may_be_name && is_word_byte(self.peek(0)) && !self.bytes[start..self.at].contains(&b'.')
+        {
             self.at = start;
             return self.word();
         }
         TokenKind::Number
     }
 
+    /// The radix of the `0x1F`, `0o17` or `0b10` at hand.
+    fn radix_prefix(&self) -> Option<u32> {
+        let radix = match (self.peek(0), self.peek(1).to_ascii_lowercase()) {
+            (b'0', b'x') => 16,
+            (b'0', b'o') if !self.rules.digits_start_names => 8,
+            (b'0', b'b') => 2,
+            _ => return None,
+        };
+        is_digit(self.peek(2), radix, self.rules).then_some(radix)
+    }
+
+    #[inline]
+    fn skip_digits(&mut self, radix: u32) {
+        let rules = self.rules;
+        self.skip_while(|byte| is_digit(byte, radix, rules));
+    }
+
+    /// Moves past `e10` or `E-3`, and says whether it was there.
+    fn skip_exponent(&mut self) -> bool {
+        let sign = usize::from(matches!(self.peek(1), b'+' | b'-'));
+        let is_there = matches!(self.peek(0), b'e' | b'E') && self.peek(1 + sign).is_ascii_digit();
+        if is_there {
+            self.at += 1 + sign;
+            self.skip_digits(10);
+        }
+        is_there
+    }
+
     /// Reads from an opening quote to its closing one. A doubled quote stands for itself.
     fn quoted(&mut self, kind: TokenKind, backslash_escapes: bool) -> TokenKind {
-        let (start, quote) = (self.at, self.peek(0));
+        let start = self.at;
+        let quote = self.peek(0);
         self.at += 1;
         loop {
             let rest = self.bytes.get(self.at..).unwrap_or_default();
@@ -253,6 +270,7 @@ impl<'a> Lexer<'a> {
         }
     }
 
+    /// `$1` or `$tag$...$tag$`.
     fn dollar(&mut self) -> TokenKind {
         let start = self.at;
         self.at += 1;
@@ -272,10 +290,11 @@ impl<'a> Lexer<'a> {
         }
     }
 
+    /// `@v`, `@@setting` or `@@global.setting`.
     fn variable(&mut self) -> TokenKind {
         self.at += if self.peek(1) == b'@' { 2 } else { 1 };
         self.skip_while(|byte| byte == b'.' || is_word_byte(byte));
-        // `@'a b'` and `@@global.`a``, but not `@a'alias'`.
+        // A quote continues `@'a b'`, but in `@a'b'` it starts an alias.
         if matches!(self.bytes[self.at - 1], b'@' | b'.')
             && matches!(self.peek(0), b'\'' | b'"' | b'`')
         {
@@ -317,6 +336,7 @@ impl<'a> Lexer<'a> {
         {
             operator = comparison;
         }
+        // `a<-1` is `a < -1`, but `a@-1` has the operator `@-`.
         if !operator.iter().any(|byte| b"~!@#%^&|?".contains(byte)) {
             while let [rest @ .., b'+' | b'-'] = operator
                 && !rest.is_empty()
@@ -327,49 +347,70 @@ impl<'a> Lexer<'a> {
         self.take(operator.len(), TokenKind::Symbol)
     }
 
+    /// Reads what starts with `/*`. Only a live hint or a comment that never ends gives a token.
     fn comment(&mut self) -> Option<TokenKind> {
-        let body = &self.bytes[self.at + 2..];
-        match (body, self.rules.live_hint) {
-            ([b'!', rest @ ..], _) if self.rules.versioned_comments => {
-                let digits = rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
-                let digits = if digits >= 5 { digits.min(6) } else { 0 };
-                let version = rest[..digits]
-                    .iter()
-                    .fold(0, |version, digit| version * 10 + u32::from(digit - b'0'));
-                if version < FIRST_FUTURE_VERSION {
-                    self.at += 3 + digits;
-                    self.comment = OpenComment::Versioned;
-                    return None;
-                }
-            }
-            ([b'+', rest @ ..], Some(word))
-                if rest
-                    .trim_ascii_start()
-                    .get(..word.len())
-                    .is_some_and(|start| start.eq_ignore_ascii_case(word.as_bytes())) =>
-            {
-                self.comment = OpenComment::Hint;
-                return Some(self.take(3, TokenKind::Symbol));
-            }
-            _ => {}
+        if let Some(length) = self.live_version_prefix() {
+            self.at += length;
+            self.comment = OpenComment::Versioned;
+            return None;
         }
-        self.at += 2;
-        let (mut depth, nests) = (
-            1,
-            self.rules.nested_comments || (self.rules.versioned_comments && self.peek(0) == b'!'),
-        );
+        if self.is_at_live_hint() {
+            self.comment = OpenComment::Hint;
+            return Some(self.take("/*+".len(), TokenKind::Symbol));
+        }
+        self.at += "/*".len();
+        // `/*!999999 a /* b */ c */` is one comment, even where others do not nest.
+        let nests =
+            self.rules.nested_comments || (self.rules.versioned_comments && self.peek(0) == b'!');
+        let mut depth = 1;
         while depth > 0 {
             let Some(offset) = memchr2(b'*', b'/', &self.bytes[self.at..]) else {
                 return Some(self.unclosed(Flaw::OpenComment));
             };
             self.at += offset;
             match [self.peek(0), self.peek(1)] {
-                [b'*', b'/'] => (depth, self.at) = (depth - 1, self.at + 2),
-                [b'/', b'*'] if nests => (depth, self.at) = (depth + 1, self.at + 2),
+                [b'*', b'/'] => {
+                    depth -= 1;
+                    self.at += 2;
+                }
+                [b'/', b'*'] if nests => {
+                    depth += 1;
+                    self.at += 2;
+                }
                 _ => self.at += 1,
             }
         }
         None
+    }
+
+    /// The length of the `/*!` or `/*!50001` at hand, if a server would run what follows it.
+    fn live_version_prefix(&self) -> Option<usize> {
+        if !self.rules.versioned_comments {
+            return None;
+        }
+        let rest = self.bytes[self.at..].strip_prefix(b"/*!")?;
+        // A version has five or six digits. Fewer are SQL: `/*!1 + 1*/`.
+        let digits = match rest.iter().take_while(|byte| byte.is_ascii_digit()).count() {
+            ..5 => 0,
+            count => count.min(6),
+        };
+        let version = rest[..digits]
+            .iter()
+            .fold(0, |version, digit| version * 10 + u32::from(digit - b'0'));
+        (version < FIRST_FUTURE_VERSION).then_some("/*!".len() + digits)
+    }
+
+    /// Whether the comment at hand is a hint that holds SQL: `/*+ SET_USER_VARIABLE(@v = (SELECT ...)) */`.
+    fn is_at_live_hint(&self) -> bool {
+        let Some(word) = self.rules.live_hint else {
+            return false;
+        };
+        let Some(body) = self.bytes[self.at..].strip_prefix(b"/*+") else {
+            return false;
+        };
+        body.trim_ascii_start()
+            .get(..word.len())
+            .is_some_and(|start| start.eq_ignore_ascii_case(word.as_bytes()))
     }
 
     fn skip_line(&mut self) -> Option<TokenKind> {
@@ -406,6 +447,12 @@ pub(super) fn line_end(bytes: &[u8], at: usize) -> usize {
     memchr2(b'\n', b'\r', &bytes[at..]).map_or(bytes.len(), |offset| at + offset)
 }
 
+/// `1_000` is a number, unless digits may start a name.
+#[inline]
+fn is_digit(byte: u8, radix: u32, rules: &Lexical) -> bool {
+    char::from(byte).is_digit(radix) || (byte == b'_' && !rules.digits_start_names)
+}
+
 fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..)
 }
@@ -431,7 +478,9 @@ fn is_operator_byte(byte: u8) -> bool {
     )
 }
 
-/// Servers take these for letters, so `SELECT a FROM t` with the wrong space would read as one long name.
+/// What is wrong with `c` in a word.
+///
+/// Servers take any character past ASCII for a letter, so `SELECT a` with a non-breaking space would be one name.
 fn flaw_in_word(c: char) -> Option<Flaw> {
     match c {
         char::REPLACEMENT_CHARACTER => Some(Flaw::Undecodable),

@@ -1,7 +1,10 @@
 //! The one lexer: it finds statements and their tokens in a script, as the dialect's own client would.
 
+mod copy_data;
 mod lexer;
+mod routine_body;
 mod rows;
+mod scan;
 mod splitter;
 
 use std::ops::Range;

@@ -1,4 +1,4 @@
-//! The data of a dump, which must cost no more than a glance.
+//! Skips the rows of constants that make up most of a dump, since they name no column.
 
 use memchr::{memchr, memchr2};
 
@@ -7,61 +7,74 @@ use super::{Lexeme, TokenKind};
 /// The first words of the statements that hold data.
 pub(crate) const INSERTS: &[&str] = &["insert", "replace"];
 
-/// Drops the rows of `INSERT ... VALUES` that hold only constants and are as wide as the row before, so that a
-/// dump's data costs no more than lexing it.
+/// Watches the tokens of an INSERT, and drops each row that holds only constants and is as wide as the row before.
+///
+/// `VALUES (1, 'a'), (2, 'b'), (3, now())` keeps its first and last rows.
 #[derive(Default)]
-pub(super) struct Rows {
-    pub is_insert: bool,
+pub(super) struct RowFilter {
+    /// The last word outside brackets was VALUES, or a ROW after it.
     in_values: bool,
+    /// How many brackets are open.
     depth: usize,
     /// The index of the current row's opening parenthesis.
-    row: usize,
+    row_start: usize,
+    /// The current row has held only constants so far.
     is_constant: bool,
+    /// How many values the current row has had so far.
     width: usize,
+    /// How many values the row before had.
     last_width: Option<usize>,
 }
 
-impl Rows {
+impl RowFilter {
+    /// Takes note of the last of `lexemes`, whose kind and text these are. If it closes a row, the row may be removed.
     #[inline]
     pub fn see(&mut self, kind: TokenKind, text: &[u8], lexemes: &mut Vec<Lexeme>) {
-        let is = |words: &[&str]| {
+        let is_any = |words: &[&str]| {
             words
                 .iter()
                 .any(|word| text.eq_ignore_ascii_case(word.as_bytes()))
         };
         match (kind, text, self.depth) {
             (TokenKind::Number | TokenKind::String | TokenKind::Parameter, _, 1..) => {}
-            (TokenKind::Symbol, b",", depth) => self.width += usize::from(depth == 1),
+            (TokenKind::Symbol, b",", 1) => self.width += 1,
+            (TokenKind::Symbol, b",", _) => {}
             (TokenKind::Symbol, b"(" | b"[", 0) => {
-                (self.depth, self.row, self.is_constant, self.width) =
-                    (1, lexemes.len() - 1, text == b"(", 1)
+                self.depth = 1;
+                self.row_start = lexemes.len() - 1;
+                self.is_constant = text == b"(";
+                self.width = 1;
             }
             (TokenKind::Symbol, b"(" | b"[", _) => {
-                (self.depth, self.is_constant) = (self.depth + 1, false)
+                self.depth += 1;
+                self.is_constant = false;
             }
-            (TokenKind::Symbol, b")", 1) => {
-                self.depth = 0;
-                let follows_comma = lexemes[self.row - 1].end - lexemes[self.row - 1].start == 1;
-                if self.in_values
-                    && self.last_width.replace(self.width) == Some(self.width)
-                    && self.is_constant
-                    && follows_comma
-                {
-                    lexemes.truncate(self.row - 1);
-                }
-            }
+            (TokenKind::Symbol, b")", 1) => self.end_row(lexemes),
             (TokenKind::Symbol, b")" | b"]", 1..) => self.depth -= 1,
             (_, _, 0) => {
-                (self.in_values, self.last_width) = (
-                    is(&["values", "value"]) || (self.in_values && is(&["row"])),
-                    None,
-                )
+                self.in_values =
+                    is_any(&["values", "value"]) || (self.in_values && is_any(&["row"]));
+                self.last_width = None;
             }
-            _ => self.is_constant &= is(&["null", "-", "true", "false", "default", "_binary"]),
+            _ => self.is_constant &= is_any(&["null", "-", "true", "false", "default", "_binary"]),
         }
     }
 
-    /// The length of the plain rows that start `text`, if it follows a row. They need no tokens at all.
+    /// Removes the row that has just ended, with the comma before it, if it adds nothing to the row before.
+    fn end_row(&mut self, lexemes: &mut Vec<Lexeme>) {
+        self.depth = 0;
+        if !self.in_values {
+            return;
+        }
+        let is_as_wide = self.last_width.replace(self.width) == Some(self.width);
+        let before = lexemes[self.row_start - 1];
+        let follows_comma = before.end - before.start == 1;
+        if is_as_wide && self.is_constant && follows_comma {
+            lexemes.truncate(self.row_start - 1);
+        }
+    }
+
+    /// How many bytes can be skipped unlexed at the start of `text`, which follows a closing parenthesis.
     pub fn plain_rows(&self, text: &[u8], backslash_escapes: bool) -> usize {
         let width = self
             .last_width
@@ -70,10 +83,11 @@ impl Rows {
     }
 }
 
-/// A row such as `(1, -2.5, 'a', NULL, true)`, with nothing stranger.
+/// A row that holds only numbers, strings, NULL and booleans: `(1, -2.5, 'a', NULL, true)`.
 pub(crate) struct PlainRow {
     /// Its bytes, with the white space before it.
     pub length: usize,
+    /// How many values it has.
     pub width: usize,
 }
 
@@ -90,9 +104,11 @@ pub(crate) fn plain_rows(text: &[u8], width: usize, backslash_escapes: bool) -> 
     text.len() - rest.len()
 }
 
+/// The plain row that starts `text`, if one does.
 pub(crate) fn plain_row(text: &[u8], backslash_escapes: bool) -> Option<PlainRow> {
     const WORDS: [&[u8]; 3] = [b"null", b"true", b"false"];
-    let (mut rest, mut width) = (text.trim_ascii_start().strip_prefix(b"(")?, 1);
+    let mut rest = text.trim_ascii_start().strip_prefix(b"(")?;
+    let mut width = 1;
     loop {
         rest = rest.trim_ascii_start();
         rest = match *rest.first()? {
@@ -105,7 +121,10 @@ pub(crate) fn plain_row(text: &[u8], backslash_escapes: bool) -> Option<PlainRow
             })?,
         };
         match rest.split_first()? {
-            (b',', after) => (rest, width) = (after, width + 1),
+            (b',', after) => {
+                rest = after;
+                width += 1;
+            }
             (b')', after) => {
                 return Some(PlainRow {
                     length: text.len() - after.len(),
@@ -129,6 +148,7 @@ fn after_digits(text: &[u8]) -> Option<&[u8]> {
         .map(|count| &text[count..])
 }
 
+/// What follows the string whose opening quote stands just before `rest`.
 fn after_string(mut rest: &[u8], backslash_escapes: bool) -> Option<&[u8]> {
     loop {
         let at = if backslash_escapes {

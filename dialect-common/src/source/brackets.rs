@@ -4,12 +4,13 @@ use lineage_core::diagnostics::Category;
 use lineage_core::limits::Limits;
 use lineage_core::span::TokenIndex;
 
-use super::Source;
+use super::{ParseError, Source};
 use crate::lex::{Lexeme, TokenKind};
 
 /// A refused statement is still read this far, to learn which relation its DDL would have changed.
 const HEAD: TokenIndex = 32;
 
+/// What is known of the brackets that a token opens.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Group {
     close: TokenIndex,
@@ -19,28 +20,37 @@ pub(super) struct Group {
 /// What a statement needs of the stack.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Measure {
+    /// The most brackets that are open at once.
     pub depth: usize,
+    /// The most tokens that one branch of an expression's tree can span. See [`ChainLength`].
     pub chain: usize,
 }
 
-/// Why a statement is not analysed.
-#[derive(Debug)]
-pub struct ParseError {
-    pub category: Category,
-    pub message: String,
-    pub place: TokenIndex,
+/// A bound on the depth of the tree that sqlparser builds for an expression.
+///
+/// `a + b + c ...` nests as deep as it is long, and dropping it recurses. A comma or SELECT starts a new expression.
+#[derive(Clone, Copy, Default)]
+struct ChainLength {
+    /// The tokens of the expression so far, outside its brackets.
+    own: usize,
+    /// The longest chain within one of its brackets.
+    inner: usize,
+}
+
+impl ChainLength {
+    fn total(self) -> usize {
+        self.own + self.inner
+    }
 }
 
 /// An open bracket, with the chain that it interrupts.
-struct Open {
+struct OpenBracket {
     place: TokenIndex,
-    chain: usize,
-    /// The longest finished chain under this level, which a tree may hang from the end of the current one.
-    deepest: usize,
+    chain: ChainLength,
 }
 
 impl Source {
-    /// Whether the brackets that start at `open` hold a list.
+    /// Whether the brackets that start at `open` hold a list, as `(a, b)` does and `(f(a, b))` does not.
     pub fn has_comma(&self, open: TokenIndex) -> bool {
         !self.holds_query(open)
             && self
@@ -49,7 +59,8 @@ impl Source {
                 .any(|place| self.word(place) == ",")
     }
 
-    /// Leaves only the first tokens before `place`, with no group that reaches past them.
+    /// Keeps at most [`HEAD`] tokens, and none from `place` on, so that a refused statement's head can be read safely.
+    /// Returns the others.
     pub(crate) fn keep_head(&mut self, place: TokenIndex) -> Vec<Lexeme> {
         let kept = place.min(HEAD).min(self.end());
         self.groups = vec![
@@ -67,7 +78,7 @@ impl Source {
         self.lexemes.extend(tail);
     }
 
-    /// The place of the bracket that closes the one at `open`.
+    /// The place of the bracket that closes the one at `open`. For any other token, that is `open` itself.
     pub fn closing(&self, open: TokenIndex) -> TokenIndex {
         self.groups
             .get(open as usize)
@@ -88,35 +99,22 @@ impl Source {
 
     /// Pairs the brackets and measures the statement.
     pub(crate) fn measure(&mut self, limits: &Limits) -> Result<Measure, ParseError> {
-        let exceeded = |limit: &str, value: usize, what: &str, place| ParseError {
-            category: Category::LimitExceeded,
-            message: format!("the statement has more than {value} {what}, the limit `{limit}`"),
-            place,
-        };
-        let invalid = |message: &str, place| ParseError {
-            category: Category::ParseError,
-            message: message.into(),
-            place,
-        };
         if self.lexemes.len() > limits.tokens {
             return Err(exceeded("tokens", limits.tokens, "tokens", HEAD));
         }
         self.groups = vec![Group::default(); self.lexemes.len()];
-        let (mut open, mut measure) = (Vec::<Open>::new(), Measure::default());
-        let (mut chain, mut deepest) = (0, 0);
-        let mut stray = None;
+        let mut measure = Measure::default();
+        let mut open = Vec::new();
+        let mut chain = ChainLength::default();
+        let mut first_stray = None;
         for place in 0..self.end() {
-            chain += 1;
+            chain.own += 1;
             match (self.kind(place), self.word(place)) {
                 (TokenKind::Invalid(flaw), _) => return Err(invalid(flaw.message(), place)),
-                // Kinds of bracket need not match here: StarRocks writes a range as `[("1"), ("5"))`.
                 (_, "(" | "[" | "{") => {
-                    open.push(Open {
-                        place,
-                        chain,
-                        deepest,
-                    });
-                    (chain, deepest, measure.depth) = (0, 0, measure.depth.max(open.len()));
+                    open.push(OpenBracket { place, chain });
+                    chain = ChainLength::default();
+                    measure.depth = measure.depth.max(open.len());
                     if open.len() > limits.nesting {
                         return Err(exceeded(
                             "nesting",
@@ -126,21 +124,25 @@ impl Source {
                         ));
                     }
                 }
+                // Any bracket closes any other, since StarRocks writes a range as `[("1"), ("5"))`.
                 (_, ")" | "]" | "}") => {
-                    let Some(outer) = open.pop() else {
-                        stray = stray.or(Some(place));
+                    let Some(bracket) = open.pop() else {
+                        first_stray.get_or_insert(place);
                         continue;
                     };
-                    self.groups[outer.place as usize] = Group {
+                    self.groups[bracket.place as usize] = Group {
                         close: place,
-                        holds_query: self.opens_query(outer.place),
+                        holds_query: self.opens_query(bracket.place),
                     };
-                    (chain, deepest) = (outer.chain, outer.deepest.max(chain + deepest));
+                    chain = ChainLength {
+                        own: bracket.chain.own,
+                        inner: bracket.chain.inner.max(chain.total()),
+                    };
                 }
-                (_, "," | "select") => (chain, deepest) = (0, 0),
+                (_, "," | "select") => chain = ChainLength::default(),
                 _ => {}
             }
-            measure.chain = measure.chain.max(chain + deepest);
+            measure.chain = measure.chain.max(chain.total());
             if measure.chain > limits.chain {
                 return Err(exceeded(
                     "chain",
@@ -150,22 +152,26 @@ impl Source {
                 ));
             }
         }
-        match (stray, open.pop()) {
-            (Some(place), _) => Err(invalid("this bracket closes nothing", place)),
-            (None, Some(unclosed)) => Err(invalid("this bracket is never closed", unclosed.place)),
-            (None, None) => Ok(measure),
+        if let Some(place) = first_stray {
+            return Err(invalid("this bracket closes nothing", place));
         }
+        if let Some(bracket) = open.pop() {
+            return Err(invalid("this bracket is never closed", bracket.place));
+        }
+        Ok(measure)
     }
 
+    /// Works out [`Source::holds_query`] for `open`, once the brackets within it are paired.
     fn opens_query(&self, open: TokenIndex) -> bool {
         let first = open + 1;
         self.word(open) == "("
             && match self.word(first) {
                 "select" | "with" => true,
                 "table" => self.word(first + 1) != "(",
-                // MySQL's `VALUES(a)` is a function, where its rows need ROW.
+                // In MySQL, `(VALUES (a))` is a call and `(VALUES ROW(a))` is a query.
                 "values" if self.word(first + 1) == "(" => !self.rules.grammar.values_function,
                 "values" => self.word(first + 1) == "row",
+                // `((SELECT 1) UNION ...)` is a query, and `((SELECT 1) + 1)` is not.
                 "(" if self.holds_query(first) => matches!(
                     self.word(self.closing(first) + 1),
                     ")" | "union"
@@ -181,5 +187,21 @@ impl Source {
                 ),
                 _ => false,
             }
+    }
+}
+
+fn exceeded(limit: &str, value: usize, what: &str, place: TokenIndex) -> ParseError {
+    ParseError {
+        category: Category::LimitExceeded,
+        message: format!("the statement has more than {value} {what}, the limit `{limit}`"),
+        place,
+    }
+}
+
+fn invalid(message: &str, place: TokenIndex) -> ParseError {
+    ParseError {
+        category: Category::ParseError,
+        message: message.into(),
+        place,
     }
 }

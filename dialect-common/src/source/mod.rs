@@ -8,16 +8,25 @@ mod unquote;
 
 use std::borrow::Cow;
 
+use lineage_core::diagnostics::Category;
 use lineage_core::span::{Span, TokenIndex, Tokens};
 use smallvec::SmallVec;
 
 pub(crate) use brackets::Measure;
-pub use brackets::ParseError;
+
 use unquote::unquote;
 
 use crate::Rules;
 use crate::lex::{Lexeme, Lexer, Lexical, TokenKind};
 use crate::syntax::Name;
+
+/// Why a statement is not analysed.
+#[derive(Debug)]
+pub struct ParseError {
+    pub category: Category,
+    pub message: String,
+    pub place: TokenIndex,
+}
 
 /// A statement, as tokens that are addressed by their [`TokenIndex`].
 #[derive(Debug)]
@@ -31,8 +40,11 @@ pub struct Source {
     groups: Vec<brackets::Group>,
     /// Where each variable's value starts in `text`, and where the variable stands.
     substitutions: Vec<(u32, u32)>,
+    /// The length of the statement within `text`.
     length: usize,
+    /// Where the statement starts in its script.
     start: Span,
+    /// The lexical rules in force for this statement, which the script may have changed from the dialect's.
     lexical: Lexical,
     rules: &'static Rules,
 }
@@ -45,14 +57,13 @@ impl Source {
         lexical: Lexical,
         rules: &'static Rules,
     ) -> Self {
-        let (length, lower) = (text.len(), text.to_ascii_lowercase());
         Self {
             text: text.into(),
-            lower,
+            lower: text.to_ascii_lowercase(),
             lexemes,
             groups: Vec::new(),
             substitutions: Vec::new(),
-            length,
+            length: text.len(),
             start,
             lexical,
             rules,
@@ -66,38 +77,40 @@ impl Source {
 
     #[inline]
     pub fn kind(&self, place: TokenIndex) -> TokenKind {
-        self.lexemes
-            .get(place as usize)
+        self.lexeme(place)
             .map_or(TokenKind::End, |lexeme| lexeme.kind)
     }
 
     /// The token in lower case, or `""` past the end. Quotes are kept, so only a bare word equals a keyword.
     #[inline]
     pub fn word(&self, place: TokenIndex) -> &str {
-        self.lexemes
-            .get(place as usize)
+        self.lexeme(place)
             .map_or("", |lexeme| lexeme.text(&self.lower))
     }
 
     /// The token as it was typed.
     pub fn typed(&self, place: TokenIndex) -> &str {
-        self.lexemes
-            .get(place as usize)
+        self.lexeme(place)
             .map_or("", |lexeme| lexeme.text(&self.text))
     }
 
     /// Whether nothing stands between this token and the one before.
     pub fn is_adjacent(&self, place: TokenIndex) -> bool {
-        matches!(self.lexemes.get((place as usize).wrapping_sub(1)..=place as usize), Some([before, this]) if before.end == this.start)
+        let Some(before) = place.checked_sub(1) else {
+            return false;
+        };
+        matches!((self.lexeme(before), self.lexeme(place)), (Some(before), Some(this)) if before.end == this.start)
     }
 
     /// The tokens as they were typed, with the white space and comments between them.
     pub fn typed_run(&self, tokens: Tokens) -> &str {
-        let [first, last] = [tokens.start, tokens.end.wrapping_sub(1)]
-            .map(|place| self.lexemes.get(place as usize));
-        first
-            .zip(last)
-            .and_then(|(first, last)| self.text.get(first.start as usize..last.end as usize))
+        let first = self.lexeme(tokens.start);
+        let last = self.lexeme(tokens.end.wrapping_sub(1));
+        let (Some(first), Some(last)) = (first, last) else {
+            return "";
+        };
+        self.text
+            .get(first.start as usize..last.end as usize)
             .unwrap_or_default()
     }
 
@@ -106,7 +119,7 @@ impl Source {
         crate::secrets::redact(self.typed_run(tokens)).replace("\r\n", "\n")
     }
 
-    /// The value of the identifier at `place`.
+    /// The value of the identifier at `place`: unquoted, and folded and cut short if the dialect does so.
     #[inline]
     pub fn identifier(&self, place: TokenIndex) -> Cow<'_, str> {
         let folds_to = self.rules.grammar.folds_names_to;
@@ -147,25 +160,21 @@ impl Source {
     pub fn string(&self, place: TokenIndex) -> Cow<'_, str> {
         let backslash_escapes =
             self.kind(place) == TokenKind::String && self.lexical.backslash_escapes;
-        let escape = (self.word(place + 1) == "uescape")
-            .then(|| self.typed(place + 2).chars().nth(1))
-            .flatten();
+        // `U&'d!0061t' UESCAPE '!'`.
+        let escape = match self.word(place + 1) {
+            "uescape" => self.typed(place + 2).chars().nth(1),
+            _ => None,
+        };
         unquote(self.typed(place), backslash_escapes, escape.unwrap_or('\\'))
     }
 
     /// The name of the user variable at `place`, with its `@`, in lower case.
     pub fn variable(&self, place: TokenIndex) -> String {
-        let name = &self.typed(place)[1..];
-        let is_quoted = name.starts_with(['\'', '"', '`']);
-        format!(
-            "@{}",
-            if is_quoted {
-                unquote(name, false, '\\')
-            } else {
-                name.into()
-            }
-        )
-        .to_lowercase()
+        let mut name = Cow::Borrowed(&self.typed(place)[1..]);
+        if name.starts_with(['\'', '"', '`']) {
+            name = unquote(&self.typed(place)[1..], false, '\\');
+        }
+        format!("@{name}").to_lowercase()
     }
 
     /// The statement's own text.
@@ -173,9 +182,14 @@ impl Source {
         &self.text[..self.length]
     }
 
-    /// Where the token at `place` stands in the statement's own text.
+    #[inline]
+    fn lexeme(&self, place: TokenIndex) -> Option<&Lexeme> {
+        self.lexemes.get(place as usize)
+    }
+
+    /// Where the token at `place` stands in the statement's own text. One from a variable's value is at the variable.
     fn offset(&self, place: TokenIndex) -> usize {
-        match self.lexemes.get(place as usize) {
+        match self.lexeme(place) {
             None => self.length,
             Some(lexeme) if (lexeme.start as usize) < self.length => lexeme.start as usize,
             Some(lexeme) => {

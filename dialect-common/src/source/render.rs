@@ -8,22 +8,29 @@ use crate::secrets;
 
 impl Text for Source {
     fn spans(&self, places: &[TokenIndex]) -> Vec<Span> {
-        let (mut span, mut reached) = (self.start, 0);
-        let locate = |&place: &TokenIndex| {
+        let mut spans = Vec::with_capacity(places.len());
+        let mut span = self.start;
+        let mut reached = 0;
+        for &place in places {
             let offset = self.offset(place).max(reached);
-            span = span.after(&self.text[std::mem::replace(&mut reached, offset)..offset]);
-            span
-        };
-        places.iter().map(locate).collect()
+            span = span.after(&self.text[reached..offset]);
+            reached = offset;
+            spans.push(span);
+        }
+        spans
     }
 
+    /// Writes the tokens in one spelling, whatever their case, spacing and comments: `SUM( t.A )+-1` as `sum(t.a) + -1`.
     fn write(&self, tokens: Tokens, out: &mut String) {
         let tokens = self.without_parentheses(tokens);
         out.reserve(self.typed_run(tokens).len().min(1 << 12) + 8);
-        // Whether the last token binds to the next, and whether it ends an operand.
-        let (mut is_glued, mut after_operand) = (true, false);
+        // No space follows the last token, as none follows `(`, `.` or a sign.
+        let mut is_glued = true;
+        // The last token ends an operand, so a `(` starts its arguments and a `-` subtracts.
+        let mut after_operand = false;
         for place in tokens.start..tokens.end {
-            let (kind, word) = (self.kind(place), self.word(place));
+            let kind = self.kind(place);
+            let word = self.word(place);
             let is_qualified = place > tokens.start && self.word(place - 1) == ".";
             let is_keyword = kind == TokenKind::Word && !is_qualified && is_keyword(word);
             let attaches = kind == TokenKind::Symbol
@@ -105,11 +112,13 @@ impl Source {
         });
     }
 
+    /// Writes a string, less any credential in it. That is all of it in `"secret_key" = "..."`.
     fn write_string(&self, place: TokenIndex, out: &mut String) {
         let is_property =
             place >= 2 && self.word(place - 1) == "=" && self.kind(place - 2) == TokenKind::String;
         if is_property && secrets::is_secret_key(self.word(place - 2)) {
-            return out.extend(["'", secrets::MASK, "'"]);
+            out.extend(["'", secrets::MASK, "'"]);
+            return;
         }
         let redacted = secrets::redact(self.typed(place));
         if redacted.contains('\r') {

@@ -1,8 +1,9 @@
 //! Signs that a statement hides others, which a missing quote or semicolon has made part of it.
 
+use lineage_core::span::{TokenIndex, Tokens};
+
 use super::Source;
 use crate::lex::{Flaw, TokenKind};
-use lineage_core::span::{TokenIndex, Tokens};
 
 impl Source {
     /// Whether the statement ends in a quote or comment that is never closed, and so may hide other statements.
@@ -13,43 +14,57 @@ impl Source {
         )
     }
 
-    /// Where a line starts another statement, in one that is skipped unread: a semicolon is missing there.
+    /// The first line that looks like the start of another statement, which means that a semicolon is missing.
+    ///
+    /// A statement such as GRANT is skipped unparsed, so nothing else would notice.
     pub(crate) fn swallowed_statement(&self) -> Option<TokenIndex> {
         let mut depth = 0;
-        (1..self.end()).find(|&place| {
-            let word = |ahead| self.word(place + ahead);
-            depth += i32::from(word(0) == "(") - i32::from(word(0) == ")");
-            let starts_statement = match word(0) {
-                "select" => !matches!(word(1), "on" | "," | "(" | "to" | "using"),
-                "insert" | "merge" | "replace" => word(1) == "into",
-                "delete" => word(1) == "from",
-                "update" => {
-                    (2..6).any(|ahead| word(ahead) == "set") && !matches!(word(1), "on" | "," | "(")
+        for place in 1..self.end() {
+            match self.word(place) {
+                "(" => depth += 1,
+                ")" => depth -= 1,
+                _ if depth == 0 && self.starts_statement(place) && self.starts_line(place) => {
+                    return Some(place);
                 }
-                "create" | "alter" | "drop" => {
-                    matches!(
-                        word(1),
-                        "table" | "view" | "materialized" | "or" | "temp" | "temporary"
-                    ) && !matches!(word(2), "on" | ",")
-                }
-                _ => false,
-            };
-            let is_continued = || {
+                _ => {}
+            }
+        }
+        None
+    }
+
+    /// Tells `SELECT a FROM t` from the privilege in `GRANT SELECT ON t`, and likewise for the other statements.
+    fn starts_statement(&self, place: TokenIndex) -> bool {
+        let word = |ahead| self.word(place + ahead);
+        let has_first_words = match word(0) {
+            "select" => !matches!(word(1), "on" | "," | "(" | "to" | "using"),
+            "insert" | "merge" | "replace" => word(1) == "into",
+            "delete" => word(1) == "from",
+            "update" => {
+                (2..6).any(|ahead| word(ahead) == "set") && !matches!(word(1), "on" | "," | "(")
+            }
+            "create" | "alter" | "drop" => {
                 matches!(
-                    self.word(place - 1),
-                    "," | "grant" | "revoke" | "show" | "for" | "as" | "using" | "analyze"
-                )
-            };
-            let starts_line = || {
-                self.typed_run(Tokens {
-                    start: place - 1,
-                    end: place + 1,
-                })
-                .trim_end_matches(self.typed(place))
-                .trim_end_matches([' ', '\t'])
-                .ends_with(['\n', '\r'])
-            };
-            starts_statement && depth == 0 && !is_continued() && starts_line()
-        })
+                    word(1),
+                    "table" | "view" | "materialized" | "or" | "temp" | "temporary"
+                ) && !matches!(word(2), "on" | ",")
+            }
+            _ => false,
+        };
+        has_first_words
+            && !matches!(
+                self.word(place - 1),
+                "," | "grant" | "revoke" | "show" | "for" | "as" | "using" | "analyze"
+            )
+    }
+
+    fn starts_line(&self, place: TokenIndex) -> bool {
+        let with_token_before = Tokens {
+            start: place - 1,
+            end: place + 1,
+        };
+        self.typed_run(with_token_before)
+            .trim_end_matches(self.typed(place))
+            .trim_end_matches([' ', '\t'])
+            .ends_with(['\n', '\r'])
     }
 }

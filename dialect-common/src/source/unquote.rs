@@ -14,7 +14,8 @@ pub fn unquote(token: &str, backslash_escapes: bool, unicode_escape: char) -> Co
     let Some(open) = token.find(['\'', '"', '`']) else {
         return Cow::Borrowed(token);
     };
-    let (prefix, quote) = (&token[..open], token.as_bytes()[open] as char);
+    let prefix = &token[..open];
+    let quote = char::from(token.as_bytes()[open]);
     let body = token.get(open + 1..token.len() - 1).unwrap_or_default();
     let is_unicode = prefix.ends_with('&');
     let escapes = (backslash_escapes || prefix.eq_ignore_ascii_case("e")) && !is_unicode;
@@ -22,25 +23,32 @@ pub fn unquote(token: &str, backslash_escapes: bool, unicode_escape: char) -> Co
         return Cow::Borrowed(body);
     }
 
-    let (mut value, mut rest) = (String::with_capacity(body.len()), body.chars());
+    let mut value = String::with_capacity(body.len());
+    let mut rest = body.chars();
     while let Some(c) = rest.next() {
         value.extend(match c {
+            // A file's line endings must not change a value.
             '\r' if rest.as_str().starts_with('\n') => None,
             _ if c == quote => rest.next(),
             _ if is_unicode && c == unicode_escape => code_point(&mut rest),
-            '\\' if escapes => rest.next().map(|escaped| match escaped {
-                'n' => '\n',
-                't' => '\t',
-                'r' => '\r',
-                'b' => '\x08',
-                'Z' => '\x1a',
-                '0' => '\0',
-                other => other,
-            }),
+            '\\' if escapes => rest.next().map(after_backslash),
             _ => Some(c),
         });
     }
     Cow::Owned(value)
+}
+
+/// The character that a backslash and `c` stand for.
+fn after_backslash(c: char) -> char {
+    match c {
+        'n' => '\n',
+        't' => '\t',
+        'r' => '\r',
+        'b' => '\x08',
+        'Z' => '\x1a',
+        '0' => '\0',
+        other => other,
+    }
 }
 
 /// Reads `0061` or `+000061` after the escape character, or else the one character that it escapes.
