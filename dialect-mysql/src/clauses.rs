@@ -3,18 +3,20 @@
 use dialect_common::syntax::{Alias, Conflict, TableKind, TableOptions};
 use dialect_common::{Parsed, Parser};
 
-/// Words that are not reserved, but are no alias here.
+/// Whether the word at hand starts a clause, though it is not reserved and could be an alias: `t RETURNING a`.
 pub(crate) fn starts_clause(parser: &Parser) -> bool {
-    matches!(
-        (parser.peek(), parser.ahead(1)),
-        ("tablesample", "system" | "bernoulli")
-    ) || (matches!(parser.peek(), "returning" | "qualify")
-        && !matches!(
-            parser.ahead(1),
+    let next = parser.ahead(1);
+    match parser.peek() {
+        "tablesample" => matches!(next, "system" | "bernoulli"),
+        "returning" | "qualify" => !matches!(
+            next,
             "" | "," | ")" | "from" | "where" | "on" | "join" | "set"
-        ))
+        ),
+        _ => false,
+    }
 }
 
+/// Moves past the words such as SQL_NO_CACHE that may follow `keyword`. In `quick.t`, the word is a name.
 pub(crate) fn modifiers(keyword: &str, parser: &mut Parser) {
     let words: &[&str] = match keyword {
         "select" => &[
@@ -43,9 +45,8 @@ pub(crate) fn table(parser: &mut Parser) -> Parsed<Option<TableKind>> {
         return Ok(None);
     }
     let table = parser.nested(Parser::table_ref)?;
-    parser
-        .expect("}")
-        .map(|()| Some(TableKind::Joined(Box::new(table), Vec::new())))
+    parser.expect("}")?;
+    Ok(Some(TableKind::Joined(Box::new(table), Vec::new())))
 }
 
 /// `PARTITION (p)` and `USE INDEX FOR JOIN (i)`.

@@ -9,10 +9,12 @@ use dialect_common::syntax::{self, Call, Callee, Expr, InfixKind, Prefix, Prefix
 use dialect_common::{Parsed, Parser};
 use lineage_core::span::TokenIndex;
 
+/// The operand at hand, if it has a form that standard SQL lacks.
 pub(crate) fn operand(parser: &mut Parser) -> Parsed<Option<Expr>> {
-    let (source, place) = (parser.source(), parser.place());
+    let source = parser.source();
+    let place = parser.place();
     Ok(Some(match (parser.peek(), parser.ahead(1)) {
-        // `+a` is a, by name too.
+        // The server drops a unary plus, so `SELECT +a` gives the column a.
         ("+", _) => {
             parser.advance();
             parser.tighter_than(Precedence::Product)?
@@ -21,33 +23,14 @@ pub(crate) fn operand(parser: &mut Parser) -> Parsed<Option<Expr>> {
         // The function `INTERVAL(a, 1, 2)`, and not `INTERVAL (a + 1) DAY`.
         ("interval", "(") if source.has_comma(place + 1) => return Ok(None),
         ("interval", _) => parser.interval_of_expression()?,
-        ("values" | "value", "(") => {
-            parser.advance_to(place + 2);
-            let column = parser.name()?;
-            parser.close().map(|()| Expr::Proposed(column))?
-        }
-        // A statement's digest shortens lists to `IN (...)` and `LIMIT ?, ...`.
-        (".", ".") if parser.ahead(2) == "." && is_elided_list(source, place) => {
+        ("values" | "value", "(") => proposed_value(parser)?,
+        (".", ".") if is_elided_list(source, place) => {
             parser.advance_by(3);
             Expr::Parameter(place)
         }
         ("match", _) => full_text_match(parser)?,
-        // ODBC's `{d '2020-01-01'}` and `{fn f(a)}`.
-        ("{", _) => {
-            parser.advance_to(place + 2);
-            let escape = Prefix {
-                kind: PrefixKind::Other,
-                tokens: parser.since(place),
-            };
-            let value = parser.expr()?;
-            parser.expect("}")?;
-            Expr::Prefix(escape, Box::new(value))
-        }
-        (word, _)
-            if word.starts_with('_')
-                && is_character_set(&word[1..])
-                && matches!(parser.kind_ahead(1), TokenKind::String | TokenKind::Number) =>
-        {
+        ("{", _) => odbc_escape(parser)?,
+        _ if is_at_introducer(parser) => {
             parser.advance();
             parser.string_literal()
         }
@@ -55,6 +38,7 @@ pub(crate) fn operand(parser: &mut Parser) -> Parsed<Option<Expr>> {
     }))
 }
 
+/// The operator at `place`, if it is made of words that standard SQL lacks.
 pub(crate) fn operator(source: &Source, place: TokenIndex) -> Option<WordOperator> {
     Some(match source.word(place) {
         "div" => WordOperator::infix(1, Precedence::Product, InfixKind::IntegerDivide),
@@ -72,6 +56,7 @@ pub(crate) fn operator(source: &Source, place: TokenIndex) -> Option<WordOperato
     })
 }
 
+/// The keywords among the arguments of the function `name`.
 pub(crate) fn call_syntax(name: &str) -> Option<&'static CallSyntax> {
     const USING: CallSyntax = CallSyntax::trailing(&[("using", Name)]);
     const CONVERT: CallSyntax = CallSyntax::trailing(&[("using", Name), (",", Type)]);
@@ -88,9 +73,33 @@ pub(crate) fn call_syntax(name: &str) -> Option<&'static CallSyntax> {
     })
 }
 
+/// `VALUES(a)`.
+fn proposed_value(parser: &mut Parser) -> Parsed<Expr> {
+    parser.advance_by(2);
+    let column = parser.name()?;
+    parser.close()?;
+    Ok(Expr::Proposed(column))
+}
+
+/// `{d '2020-01-01'}` or `{fn f(a)}`.
+fn odbc_escape(parser: &mut Parser) -> Parsed<Expr> {
+    let start = parser.place();
+    parser.advance_by(2);
+    let escape = Prefix {
+        kind: PrefixKind::Other,
+        tokens: parser.since(start),
+    };
+    let value = parser.expr()?;
+    parser.expect("}")?;
+    Ok(Expr::Prefix(escape, Box::new(value)))
+}
+
+/// Whether the dots at `dots` are those with which a statement's digest shortens a list: `IN (...)`, `LIMIT ?, ...`.
 fn is_elided_list(source: &Source, dots: TokenIndex) -> bool {
     let before = |count: u32| source.word(dots.saturating_sub(count));
-    (before(1), source.word(dots + 3)) == ("(", ")") || (before(2), before(1)) == ("?", ",")
+    let is_whole_list = before(1) == "(" && source.word(dots + 3) == ")";
+    let is_rest_of_list = before(2) == "?" && before(1) == ",";
+    source.word(dots + 2) == "." && (is_whole_list || is_rest_of_list)
 }
 
 /// `MATCH (a, b) AGAINST ('x' IN BOOLEAN MODE)`. It is a call, since its score depends on all the table's rows.
@@ -111,7 +120,15 @@ fn full_text_match(parser: &mut Parser) -> Parsed<Expr> {
     Ok(Expr::Call(Box::new(call)))
 }
 
-/// Only these make `_name 'text'` a literal. Any other `_name` is a column with an alias.
+/// Whether `_utf8mb4 'text'` is at hand. With a name that is no character set, it is a column with an alias.
+fn is_at_introducer(parser: &Parser) -> bool {
+    parser
+        .peek()
+        .strip_prefix('_')
+        .is_some_and(is_character_set)
+        && matches!(parser.kind_ahead(1), TokenKind::String | TokenKind::Number)
+}
+
 fn is_character_set(name: &str) -> bool {
     const FAMILIES: [&str; 8] = ["utf", "latin", "cp", "gb", "euc", "koi8", "mac", "ucs"];
     FAMILIES.iter().any(|family| name.starts_with(family))

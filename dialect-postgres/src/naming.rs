@@ -3,8 +3,7 @@
 use std::borrow::Cow;
 
 use dialect_common::source::Source;
-use dialect_common::syntax::{Callee, Expr, Name, Subquery};
-use lineage_core::span::Tokens;
+use dialect_common::syntax::{Callee, DataType, Expr, Name, Subquery};
 
 /// A column or a function names an item. Failing that, the outermost cast or CASE around it does.
 pub(crate) fn column_name(mut expr: &Expr, source: &Source, subquery: Option<&str>) -> String {
@@ -20,7 +19,7 @@ pub(crate) fn column_name(mut expr: &Expr, source: &Source, subquery: Option<&st
             Expr::Subquery(Subquery::Scalar, _) => break subquery.map(Into::into),
             Expr::Field(inner, None) | Expr::Subscript(inner, _) | Expr::Collate(inner, _) => inner,
             Expr::Cast(inner, data_type) => {
-                fallback.get_or_insert_with(|| type_name(data_type.tokens, source));
+                fallback.get_or_insert_with(|| type_name(*data_type, source));
                 inner
             }
             Expr::Case(case) => {
@@ -36,6 +35,7 @@ pub(crate) fn column_name(mut expr: &Expr, source: &Source, subquery: Option<&st
     name.or(fallback).map_or("?column?".into(), Cow::into_owned)
 }
 
+/// `trim(LEADING ...)` is a call of `ltrim`, and likewise for its other forms.
 fn function_name(callee: Callee, source: &Source) -> Cow<'_, str> {
     match callee {
         Callee::Implied(function) => function.into(),
@@ -51,16 +51,18 @@ fn function_name(callee: Callee, source: &Source) -> Cow<'_, str> {
 }
 
 /// The types that SQL spells with keywords go by the server's own names.
-fn type_name(data_type: Tokens, source: &Source) -> Cow<'_, str> {
-    let has = |word| (data_type.start..data_type.end).any(|place| source.word(place) == word);
+fn type_name(data_type: DataType, source: &Source) -> Cow<'_, str> {
+    let tokens = data_type.tokens;
+    let has = |word| (tokens.start..tokens.end).any(|place| source.word(place) == word);
+    // `float(24)` and less is single precision.
     let is_single = || {
-        source.word(data_type.start + 1) == "("
+        source.word(tokens.start + 1) == "("
             && source
-                .word(data_type.start + 2)
+                .word(tokens.start + 2)
                 .parse::<u32>()
                 .is_ok_and(|bits| bits <= 24)
     };
-    Cow::Borrowed(match source.word(data_type.start) {
+    Cow::Borrowed(match source.word(tokens.start) {
         "int" | "integer" => "int4",
         "smallint" => "int2",
         "bigint" => "int8",
@@ -74,11 +76,6 @@ fn type_name(data_type: Tokens, source: &Source) -> Cow<'_, str> {
         "character" | "char" | "nchar" | "national" => "bpchar",
         "timestamp" if has("with") => "timestamptz",
         "time" if has("with") => "timetz",
-        _ => {
-            let last = (data_type.start..data_type.end)
-                .step_by(2)
-                .find(|&part| source.word(part + 1) != ".");
-            return source.identifier(last.unwrap_or(data_type.start));
-        }
+        _ => return source.identifier(data_type.name.last()),
     })
 }

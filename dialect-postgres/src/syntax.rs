@@ -9,34 +9,39 @@ use dialect_common::syntax::{Conflict, Expr, InfixKind, IsTest, Spanned};
 use dialect_common::{Parsed, Parser};
 use lineage_core::span::TokenIndex;
 
+/// The operand at hand, if it has a form that standard SQL lacks.
 pub(crate) fn operand(parser: &mut Parser) -> Parsed<Option<Expr>> {
-    let word = parser.peek();
-    if parser.kind() == TokenKind::Symbol {
-        // Any operator can be a prefix: `@ a`, `|/ a`.
-        let is_custom = word.contains(['~', '!', '@', '#', '%', '^', '&', '|'])
-            && !matches!(word, "%" | "^" | "!=")
-            || word.len() > 1
-                && word.contains(['?', '<', '>'])
-                && !matches!(word, "<=" | ">=" | "<>" | "=>");
-        return if is_custom {
-            parser.prefixed(1, Precedence::OtherSymbol).map(Some)
-        } else {
-            Ok(None)
-        };
-    }
-    match word {
-        "operator" if parser.ahead(1) == "(" => {
-            let words = parser.source().closing(parser.place() + 1) + 1 - parser.place();
-            parser.prefixed(words, Precedence::OtherSymbol).map(Some)
+    Ok(Some(match parser.peek() {
+        symbol if parser.kind() == TokenKind::Symbol && can_be_prefix(symbol) => {
+            parser.prefixed(1, Precedence::OtherSymbol)?
         }
-        "collation" if parser.eat_all("collation for") => Ok(Some(Expr::implied(
-            "pg_collation_for",
-            parser.group(Parser::expr)?,
-        ))),
-        _ => Ok(None),
+        "operator" if parser.ahead(1) == "(" => {
+            let length = qualified_operator_length(parser.source(), parser.place());
+            parser.prefixed(length, Precedence::OtherSymbol)?
+        }
+        "collation" if parser.eat_all("collation for") => {
+            Expr::implied("pg_collation_for", parser.group(Parser::expr)?)
+        }
+        _ => return Ok(None),
+    }))
+}
+
+/// Any operator can stand before an operand, as in `@ a` and `|/ a`, except those that the grammar itself names.
+fn can_be_prefix(symbol: &str) -> bool {
+    match symbol {
+        "%" | "^" | "<" | ">" | "<=" | ">=" | "<>" | "!=" | "=>" => false,
+        // In an operand's place, this is a driver's parameter.
+        "?" => false,
+        _ => symbol.contains(['~', '!', '@', '#', '%', '^', '&', '|', '?', '<', '>']),
     }
 }
 
+/// How many tokens the `OPERATOR(s.+)` at `place` has.
+fn qualified_operator_length(source: &Source, place: TokenIndex) -> u32 {
+    source.closing(place + 1) + 1 - place
+}
+
+/// The operator at `place`, if it is made of words that standard SQL lacks.
 pub(crate) fn operator(source: &Source, place: TokenIndex) -> Option<WordOperator> {
     let word = |ahead| source.word(place + ahead);
     Some(match word(0) {
@@ -52,7 +57,7 @@ pub(crate) fn operator(source: &Source, place: TokenIndex) -> Option<WordOperato
             form: OperatorForm::Call("timezone"),
         },
         "operator" if word(1) == "(" => WordOperator::infix(
-            source.closing(place + 1) + 1 - place,
+            qualified_operator_length(source, place),
             Precedence::OtherSymbol,
             InfixKind::Other,
         ),
@@ -60,6 +65,7 @@ pub(crate) fn operator(source: &Source, place: TokenIndex) -> Option<WordOperato
     })
 }
 
+/// The keywords among the arguments of the function `name`.
 pub(crate) fn call_syntax(name: &str) -> Option<&'static CallSyntax> {
     const JSON: CallSyntax = CallSyntax::trailing(JSON_OPTIONS);
     const JSON_CONSTRUCTOR: CallSyntax = CallSyntax {
@@ -140,5 +146,6 @@ pub(crate) fn on_conflict(parser: &mut Parser) -> Parsed<Conflict> {
 /// `lower(a) COLLATE "C" text_ops DESC`.
 fn index_element(parser: &mut Parser) -> Parsed<Spanned> {
     let key = parser.spanned()?;
-    parser.skip_until(&[","]).map(|()| key)
+    parser.skip_until(&[","])?;
+    Ok(key)
 }

@@ -4,7 +4,7 @@ use dialect_common::lex::TokenKind;
 use dialect_common::syntax::{Destination, Expr, Insert};
 use dialect_common::{Parsed, Parser};
 
-/// Words that are not reserved, but are no alias here.
+/// Whether the word at hand starts a clause, though it is not reserved and could be an alias: `t MINUS SELECT ...`.
 pub(crate) fn starts_clause(parser: &Parser) -> bool {
     let next = parser.ahead(1);
     match parser.peek() {
@@ -20,42 +20,61 @@ pub(crate) fn starts_clause(parser: &Parser) -> bool {
     }
 }
 
-/// The hints after `keyword`. Returns the expressions among them.
+/// Reads the hints that may follow `keyword`, and returns the expressions among them.
 pub(crate) fn hints(keyword: &str, parser: &mut Parser) -> Parsed<Vec<Expr>> {
     let mut values = Vec::new();
     while parser.eat("/*+") {
-        while !parser.eat("*/") {
-            match parser.peek() {
-                "" => return parser.expected("`*/`"),
-                "set_user_variable" => {
-                    parser.advance();
-                    values.extend(parser.group(user_variable)?);
-                }
-                _ => parser.skip(),
-            }
-        }
+        comment_hint(parser, &mut values)?;
     }
-    // After DISTINCT, brackets that no operand follows are an array.
-    let after = parser.source().closing(parser.place()) + 1;
-    let is_hint = match keyword {
-        "join" | "with" | "over" => true,
-        "distinct" => {
-            parser.source().kind(after).is_name() && parser.source().word(after) != "order"
-        }
-        _ => false,
-    };
-    if is_hint && parser.peek() == "[" {
-        // `[skew|t.k(1, 2)]` names a column.
-        if parser.ahead(2) == "|" {
-            parser.advance_by(3);
-            values.push(Expr::Name(parser.name()?));
-        }
-        parser.advance_to(after);
+    if is_at_bracket_hint(keyword, parser) {
+        values.extend(bracket_hint(parser)?);
     }
     if keyword == "insert" {
         parser.eat("overwrite");
     }
     Ok(values)
+}
+
+/// Reads the rest of `/*+ SET_USER_VARIABLE(@a = 1) ... */`, and adds its assignments to `values`.
+fn comment_hint(parser: &mut Parser, values: &mut Vec<Expr>) -> Parsed<()> {
+    while !parser.eat("*/") {
+        if parser.is_at_end() {
+            return parser.expected("`*/`");
+        }
+        if parser.eat("set_user_variable") {
+            values.extend(parser.group(user_variable)?);
+        } else {
+            parser.skip();
+        }
+    }
+    Ok(())
+}
+
+/// Whether a hint such as that of `JOIN [broadcast] t` is at hand.
+fn is_at_bracket_hint(keyword: &str, parser: &Parser) -> bool {
+    if parser.peek() != "[" {
+        return false;
+    }
+    let source = parser.source();
+    let after = source.closing(parser.place()) + 1;
+    match keyword {
+        "join" | "with" | "over" => true,
+        // `count(DISTINCT [skew] a)` has a hint, and `count(DISTINCT [a])` an array.
+        "distinct" => source.kind(after).is_name() && source.word(after) != "order",
+        _ => false,
+    }
+}
+
+/// Reads a hint in brackets, and returns the column of `[skew|t.k(1, 2)]`.
+fn bracket_hint(parser: &mut Parser) -> Parsed<Option<Expr>> {
+    let after = parser.source().closing(parser.place()) + 1;
+    let mut column = None;
+    if parser.ahead(2) == "|" {
+        parser.advance_by(3);
+        column = Some(Expr::Name(parser.name()?));
+    }
+    parser.advance_to(after);
+    Ok(column)
 }
 
 /// `INTO OUTFILE "path" FORMAT AS CSV PROPERTIES (...)`.
@@ -69,16 +88,19 @@ pub(crate) fn outfile(parser: &mut Parser) -> Parsed<Destination> {
     Ok(Destination::File(path))
 }
 
+/// `PARTITION (k = 1)`, `PARTITION (p)`, `WITH LABEL l`, `BY NAME` and `PROPERTIES (...)`, in any order.
 pub(crate) fn insert_options(parser: &mut Parser, insert: &mut Insert) -> Parsed<()> {
     loop {
         if parser.is_at("partition (") && parser.ahead(3) == "=" {
             parser.advance();
             insert.static_columns = parser.group(|parser| {
                 let column = parser.ident()?;
-                parser.skip_until(&[","]).map(|()| column)
+                parser.skip_until(&[","])?;
+                Ok(column)
             })?;
         }
         insert.table.add_options(crate::tables::options(parser)?);
+        // `WITH label AS (...)` starts the query.
         if parser.is_at("with label") && !matches!(parser.ahead(2), "as" | "(") {
             parser.advance_by(3);
         } else if parser.eat_all("by name") {

@@ -11,56 +11,34 @@ use lineage_core::span::TokenIndex;
 
 use crate::keywords;
 
+/// The operand at hand, if it has a form that standard SQL lacks.
 pub(crate) fn operand(parser: &mut Parser) -> Parsed<Option<Expr>> {
-    let (source, place) = (parser.source(), parser.place());
-    // An arrow before a string is JSON access, and any other is a lambda.
-    let arrow = source.closing(place) + 1;
-    if source.word(arrow) == "->"
-        && (source.kind(arrow + 1) != TokenKind::String
-            || (parser.peek() == "(" && parser.ahead(2) == ","))
-        && parser.peek() != "["
-    {
-        let parameters = if parser.peek() == "(" {
-            parser.group(Parser::ident)?
-        } else {
-            vec![parser.ident()?]
-        };
-        parser.advance();
-        return Ok(Some(Expr::Lambda(parameters, Box::new(parser.expr()?))));
+    if is_at_lambda(parser) {
+        return lambda(parser).map(Some);
     }
+    let string_follows = || parser.kind_ahead(1) == TokenKind::String;
     Ok(Some(match (parser.peek(), parser.ahead(1)) {
-        ("datetime", _) if parser.kind_ahead(1) == TokenKind::String => {
+        ("datetime", _) if string_follows() => {
             let data_type = parser.data_type()?;
             Expr::Cast(Box::new(Expr::Literal(parser.advance())), data_type)
         }
         // `x"AB"` is a binary string, and `x "AB"` a column with an alias.
-        ("x", _) if parser.kind_ahead(1) == TokenKind::String && source.is_adjacent(place + 1) => {
+        ("x", _) if string_follows() && parser.source().is_adjacent(parser.place() + 1) => {
             parser.advance();
             Expr::Literal(parser.advance())
         }
         ("[", _) => parser.array()?,
         // ODBC's `{fn f(a)}`.
         ("{", "fn") if parser.ahead(3) == "(" => {
-            parser.advance_to(place + 2);
+            parser.advance_by(2);
             let call = parser.expr()?;
-            parser.expect("}").map(|()| call)?
+            parser.expect("}")?;
+            call
         }
         ("{", _) | ("map", "{") => map(parser)?,
-        ("array" | "map", "<") => {
-            let Some(end) = parser
-                .type_end(place)
-                .filter(|&end| matches!(source.word(end), "[" | "{"))
-            else {
-                return Ok(None);
-            };
-            parser.advance_to(end);
-            if parser.peek() == "[" {
-                parser.array()?
-            } else {
-                map(parser)?
-            }
-        }
+        ("array" | "map", "<") => return typed_collection(parser),
         ("interval", _) if has_unit(parser) => parser.interval_of_expression()?,
+        // BINARY is not reserved, so it is a column unless an operand follows it.
         ("binary", next)
             if next == "("
                 || (parser.kind_ahead(1) != TokenKind::Symbol && starts_operand(next)) =>
@@ -71,6 +49,41 @@ pub(crate) fn operand(parser: &mut Parser) -> Parsed<Option<Expr>> {
     }))
 }
 
+/// `x -> x + 1` is a lambda, and `j -> 'key'` is JSON access. So is `(j) -> 'key'`, but not `(x, y) -> 'a'`.
+fn is_at_lambda(parser: &Parser) -> bool {
+    let source = parser.source();
+    let arrow = source.closing(parser.place()) + 1;
+    if source.word(arrow) != "->" || parser.peek() == "[" {
+        return false;
+    }
+    let has_several_parameters = parser.peek() == "(" && parser.ahead(2) == ",";
+    has_several_parameters || source.kind(arrow + 1) != TokenKind::String
+}
+
+fn lambda(parser: &mut Parser) -> Parsed<Expr> {
+    let parameters = match parser.peek() {
+        "(" => parser.group(Parser::ident)?,
+        _ => vec![parser.ident()?],
+    };
+    parser.advance();
+    Ok(Expr::Lambda(parameters, Box::new(parser.expr()?)))
+}
+
+/// `ARRAY<INT>[1, 2]` or `MAP<INT, INT>{1: 2}`, and not the comparison `map < 1`.
+fn typed_collection(parser: &mut Parser) -> Parsed<Option<Expr>> {
+    let Some(end) = parser.type_end(parser.place()) else {
+        return Ok(None);
+    };
+    let read = match parser.source().word(end) {
+        "[" => Parser::array,
+        "{" => map,
+        _ => return Ok(None),
+    };
+    parser.advance_to(end);
+    read(parser).map(Some)
+}
+
+/// The operator at `place`, if it is made of words that standard SQL lacks.
 pub(crate) fn operator(source: &Source, place: TokenIndex) -> Option<WordOperator> {
     let is_match = |word| matches!(word, "match" | "match_any" | "match_all");
     // None of these words is reserved, so each may also be an alias.
@@ -93,6 +106,7 @@ pub(crate) fn operator(source: &Source, place: TokenIndex) -> Option<WordOperato
     })
 }
 
+/// The keywords among the arguments of the function `name`.
 pub(crate) fn call_syntax(name: &str) -> Option<&'static CallSyntax> {
     const CONVERT: CallSyntax = CallSyntax::trailing(&[(",", Type)]);
     const GROUP_CONCAT: CallSyntax = CallSyntax::trailing(&[("separator", Value)]);
@@ -140,6 +154,7 @@ fn has_unit(parser: &Parser) -> bool {
     }) && words.any(|word| UNITS.contains(&word.trim_end_matches('s')))
 }
 
+/// Whether an expression can start with `word`, as it can with a name and with a few reserved words.
 fn starts_operand(word: &str) -> bool {
     matches!(
         word,
@@ -160,5 +175,6 @@ fn map(parser: &mut Parser) -> Parsed<Expr> {
             break;
         }
     }
-    parser.expect("}").map(|()| Expr::Map(operands))
+    parser.expect("}")?;
+    Ok(Expr::Map(operands))
 }

@@ -6,15 +6,15 @@ use super::{Alias, Expr, Ident, Item, Name, OrderAndLimit, Query, Spanned, Table
 
 #[derive(Debug)]
 pub struct Insert {
-    /// Expressions in hints.
+    /// The expressions in hints, such as `/*+ SET_USER_VARIABLE(@v = (SELECT ...)) */`.
     pub hints: Vec<Expr>,
     pub table: TableRef,
     pub columns: Option<Vec<Assignee>>,
-    /// The query's names pick the columns.
+    /// `INSERT INTO t BY NAME SELECT ...`: each value goes to the column of its name.
     pub by_name: bool,
     /// REPLACE and IGNORE: of the rows with one key, only one stays.
     pub drops_duplicates: bool,
-    /// Columns that a PARTITION clause gives constants.
+    /// The k of `INSERT INTO t PARTITION (k = 1)`, which gets no value from the rows.
     pub static_columns: Vec<Ident>,
     pub rows: InsertRows,
     pub conflict: Option<Conflict>,
@@ -23,24 +23,28 @@ pub struct Insert {
 
 #[derive(Debug)]
 pub enum InsertRows {
+    /// `DEFAULT VALUES` or `VALUES ()`.
     Defaults,
     Query(Query),
+    /// `INSERT INTO t SET a = 1`.
     Set(Vec<Assignment>),
 }
 
 /// ON CONFLICT or ON DUPLICATE KEY UPDATE.
 #[derive(Debug, Default)]
 pub struct Conflict {
+    /// `ON CONFLICT (keys) WHERE key_filter`.
     pub keys: Vec<Spanned>,
     pub key_filter: Option<Spanned>,
     /// `ON CONFLICT ON CONSTRAINT c`.
     pub constraint: Option<Ident>,
     /// The name under which the dialect shows the proposed row: `excluded`.
     pub proposed_name: Option<&'static str>,
-    /// The name that the statement gives to the proposed row.
+    /// The name that the statement gives to the proposed row: `VALUES (...) AS new (a, b)`.
     pub row_alias: Alias,
     /// The assignments also see the tables of the INSERT's SELECT.
     pub sees_source: bool,
+    /// `DO UPDATE SET assignments WHERE filter`.
     pub assignments: Vec<Assignment>,
     pub filter: Option<Spanned>,
 }
@@ -50,6 +54,7 @@ pub struct Conflict {
 pub struct Assignment {
     pub targets: Vec<Assignee>,
     pub value: Spanned,
+    /// The targets are in parentheses, so the value is a row, even in `(a) = ROW(1)`.
     pub is_row: bool,
 }
 
@@ -57,7 +62,9 @@ pub struct Assignment {
 #[derive(Debug)]
 pub struct Assignee {
     pub name: Name,
+    /// Only an element or a field is set, so the rest of the old value stays.
     pub is_part: bool,
+    /// The i of `a[i]`.
     pub subscripts: Vec<Expr>,
 }
 
@@ -71,11 +78,11 @@ pub struct Returning {
 /// The rows that an UPDATE or DELETE touches.
 #[derive(Debug)]
 pub struct Search {
-    /// Expressions in hints.
+    /// The expressions in hints, such as `/*+ SET_USER_VARIABLE(@v = (SELECT ...)) */`.
     pub hints: Vec<Expr>,
-    /// The target, or in a multi-table statement those among which the targets are.
+    /// The table to change. In `UPDATE a JOIN b ...` and `DELETE a FROM a, b`, all the tables that could be changed.
     pub tables: Vec<TableRef>,
-    /// FROM or USING.
+    /// The tables of `UPDATE t ... FROM u` and `DELETE FROM t USING u`, which are only read.
     pub others: Vec<TableRef>,
     pub filter: Option<Spanned>,
     /// `WHERE CURRENT OF c`.
@@ -106,6 +113,7 @@ pub struct Merge {
     pub returning: Option<Returning>,
 }
 
+/// `WHEN MATCHED AND condition THEN action`.
 #[derive(Debug)]
 pub struct MergeClause {
     pub sees: MergeSides,
@@ -114,10 +122,14 @@ pub struct MergeClause {
     pub place: TokenIndex,
 }
 
+/// The tables that a WHEN clause has a row of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MergeSides {
+    /// `WHEN MATCHED`.
     Both,
+    /// `WHEN NOT MATCHED [BY TARGET]`.
     Source,
+    /// `WHEN NOT MATCHED BY SOURCE`.
     Target,
 }
 
@@ -128,6 +140,7 @@ pub enum MergeAction {
     /// `INSERT DEFAULT VALUES`.
     InsertDefaults,
     Update(Vec<Assignment>),
+    /// `INSERT [(columns)] VALUES (values)`.
     Insert(Option<Vec<Assignee>>, Vec<Spanned>),
     /// `INSERT *` or `UPDATE SET *`.
     ByName,
@@ -140,7 +153,7 @@ pub struct Load {
     pub from: LoadSource,
     /// The names of the input's fields: columns or `@variables`. With none, they are the table's columns.
     pub fields: Option<Vec<TokenIndex>>,
-    /// Further fields, which the files' paths give.
+    /// Further fields, which the files' paths give: `COLUMNS FROM PATH AS (day)`.
     pub path_fields: Vec<Ident>,
     /// A field need not be a column of the table.
     pub has_spare_fields: bool,

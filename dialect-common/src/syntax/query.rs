@@ -22,6 +22,7 @@ pub struct Query {
     pub tail: OrderAndLimit,
     /// The INTO of a whole statement, in whichever of its parentheses or arms it stands.
     pub destination: Option<Destination>,
+    /// The first token after its WITH.
     pub place: TokenIndex,
 }
 
@@ -42,6 +43,7 @@ impl From<Body> for Query {
 pub struct OrderAndLimit {
     /// Each key's tokens include its direction.
     pub order_by: Vec<Spanned>,
+    /// The counts of LIMIT, OFFSET and FETCH.
     pub limit: Vec<Spanned>,
     /// Where SKIP LOCKED is.
     pub skips_locked: Option<TokenIndex>,
@@ -53,6 +55,7 @@ impl OrderAndLimit {
     }
 }
 
+/// A query without its WITH, ORDER BY and LIMIT.
 #[derive(Debug)]
 pub enum Body {
     Select(Box<Select>),
@@ -66,12 +69,14 @@ pub enum Body {
     Merge(Box<Merge>),
 }
 
+/// `(1, 2)` after VALUES.
 #[derive(Debug)]
 pub struct ValuesRow {
     pub values: Vec<Spanned>,
     pub place: TokenIndex,
 }
 
+/// `UNION ALL SELECT ...`: a set operator, at `place`, with its right operand.
 #[derive(Debug)]
 pub struct Arm {
     pub op: Op,
@@ -85,6 +90,7 @@ pub struct With {
     pub ctes: Vec<Arc<Cte>>,
 }
 
+/// `name (columns) AS (query)`.
 #[derive(Debug)]
 pub struct Cte {
     pub name: Ident,
@@ -94,18 +100,20 @@ pub struct Cte {
     pub traversals: Vec<Traversal>,
 }
 
-/// A clause that adds columns to a recursive CTE, computed from some of its others.
+/// `SEARCH DEPTH FIRST BY a SET s` or `CYCLE a SET c USING p`, which add columns to a recursive CTE.
 #[derive(Debug)]
 pub struct Traversal {
     pub op: Op,
+    /// The columns that it reads: a.
     pub by: Vec<Ident>,
+    /// The columns that it adds: s, or c and p.
     pub added: Vec<Ident>,
     pub tokens: Tokens,
 }
 
 #[derive(Debug, Default)]
 pub struct Select {
-    /// Expressions in hints.
+    /// The expressions in hints, such as `/*+ SET_USER_VARIABLE(@v = (SELECT ...)) */`.
     pub hints: Vec<Expr>,
     pub distinct: Distinct,
     pub items: Vec<Item>,
@@ -148,11 +156,12 @@ pub enum GroupBy {
     All,
 }
 
+/// `value AS alias`, in a select list.
 #[derive(Debug)]
 pub struct Item {
     pub value: Spanned,
     pub alias: Option<Ident>,
-    /// The columns that a `*` leaves out.
+    /// The a of `* EXCLUDE (a)`.
     pub excluded: Vec<Ident>,
 }
 
@@ -175,7 +184,7 @@ pub enum Destination {
     },
     File(String),
     Variables(Vec<TokenIndex>),
-    /// The query runs, and its rows are thrown away.
+    /// `INSERT INTO BLACKHOLE()`: the query runs, and its rows are thrown away.
     Nowhere,
 }
 
@@ -208,6 +217,7 @@ impl TableRef {
     }
 }
 
+/// `AS name (columns)`, after an item of FROM.
 #[derive(Debug, Default)]
 pub struct Alias {
     pub name: Option<Ident>,
@@ -245,6 +255,7 @@ impl TableOptions {
 pub enum TableKind {
     /// A table, view or CTE.
     Named(Name, TableOptions),
+    /// A query in parentheses.
     Derived {
         query: Box<Query>,
         is_lateral: bool,
@@ -256,6 +267,7 @@ pub enum TableKind {
     },
     /// JSON_TABLE and XMLTABLE.
     Document(Box<DocumentTable>),
+    /// A table with the joins that follow it, which apply from left to right.
     Joined(Box<TableRef>, Vec<Join>),
     /// DUAL.
     Nothing,
@@ -275,6 +287,7 @@ pub struct Pivot {
     pub values: Vec<Item>,
 }
 
+/// A function in FROM.
 #[derive(Debug)]
 pub struct TableFunction {
     pub call: Spanned,
@@ -284,11 +297,12 @@ pub struct TableFunction {
     pub types: Vec<DataType>,
 }
 
+/// `JSON_TABLE(args COLUMNS (columns))`, or the same with XMLTABLE.
 #[derive(Debug)]
 pub struct DocumentTable {
     pub function: Ident,
     pub args: Vec<Expr>,
-    /// The tokens up to COLUMNS.
+    /// The tokens of `args`.
     pub head: Tokens,
     pub columns: Vec<DocumentColumn>,
 }
@@ -303,14 +317,17 @@ pub struct DocumentColumn {
     pub options: Spanned,
 }
 
+/// `LEFT JOIN table ON condition`. Its left side is all that comes before it in [`TableKind::Joined`].
 #[derive(Debug)]
 pub struct Join {
+    /// The sides whose rows stay when they have no match.
     pub kept: Kept,
     pub shows: Shows,
-    /// A new row on the inner side can take a result back: an anti or ASOF join.
+    /// It is an ANTI or ASOF join, where a row that is added to one side can remove a row of the result.
     pub displaces: bool,
     pub table: TableRef,
     pub condition: JoinCondition,
+    /// The columns in hints, such as `JOIN [skew|t.k(1, 2)]`.
     pub hints: Vec<Expr>,
 }
 
@@ -339,10 +356,12 @@ pub enum Shows {
 pub enum JoinCondition {
     None,
     On(Spanned),
+    /// `USING (columns) AS alias`.
     Using {
         columns: Vec<Ident>,
         alias: Option<Ident>,
         tokens: Tokens,
     },
+    /// With the place of the word NATURAL.
     Natural(TokenIndex),
 }
