@@ -6,6 +6,26 @@ use sql_lineage::SqlFile;
 use sqlparser::dialect::{MySqlDialect, PostgreSqlDialect};
 use sqlparser::tokenizer::{Token, Tokenizer};
 
+/// Pieces of the lines on which the two lexers differ, each with what sqlparser does.
+const DIFFERENCES: &[(&str, &str)] = &[
+    ("/*!", "misplaces the SQL in a versioned comment"),
+    ("/*+ SET_USER_VARIABLE", "drops the SQL in a hint"),
+    ("U&\"", "takes the prefix of a name for an operation"),
+    ("===", "cuts a custom operator in two"),
+    ("0x1F", "takes a hexadecimal number for a string"),
+    ("'@'", "makes a symbol of the @ before a quoted host"),
+    ("admin@localhost", "makes one word of a user and a host"),
+    ("@@session.", "ends a setting's name at its dot"),
+    ("@@global.", "ends a setting's name at its dot"),
+];
+
+/// A line that continues a string needs the one before it, and sqlparser counts characters where we count bytes.
+fn is_comparable(line: &str) -> bool {
+    line.is_ascii()
+        && !line.starts_with('\'')
+        && !DIFFERENCES.iter().any(|(piece, _)| line.contains(piece))
+}
+
 fn compare(
     folder: &str,
     dialect: &dyn Dialect,
@@ -21,13 +41,7 @@ fn compare(
         .map(|file| std::fs::read_to_string(&**file.name()).unwrap())
         .collect();
     let mut compared = 0;
-    // sqlparser misplaces or drops the SQL in a comment, and a line that continues a string needs the one before.
-    let has_live_comment =
-        |line: &str| line.contains("/*!") || line.contains("/*+ SET_USER_VARIABLE");
-    for line in text
-        .lines()
-        .filter(|line| line.is_ascii() && !has_live_comment(line) && !line.starts_with('\''))
-    {
+    for line in text.lines().filter(|line| is_comparable(line)) {
         let Ok(stock) = Tokenizer::new(nearest, line).tokenize_with_location() else {
             continue;
         };
