@@ -11,6 +11,7 @@ mod create;
 mod dml;
 mod document;
 mod expr;
+mod fragment;
 mod insert;
 mod join;
 mod merge;
@@ -26,5 +27,6 @@ mod with;
 
 pub(crate) use bridge::Hooks;
 pub use call_syntax::{CallSyntax, JSON_OPTIONS};
+pub use fragment::fragment;
 pub use operator::{OperatorForm, Precedence, WordOperator};
 pub use parser::{Follows, Parsed, Parser, Phrases};

@@ -70,6 +70,14 @@ impl Source {
         }
     }
 
+    /// All of `text`, with no search for a statement's end.
+    pub(crate) fn of_text(text: &str, rules: &'static Rules) -> Self {
+        let lexemes = Lexer::new(text, &rules.lexical)
+            .map(|(kind, range)| Lexeme::new(kind, range))
+            .collect();
+        Self::new(text, lexemes, Span::START, rules.lexical, rules)
+    }
+
     /// The number of tokens, which is also the place of the statement's end.
     pub fn end(&self) -> TokenIndex {
         self.lexemes.len() as TokenIndex
@@ -204,10 +212,7 @@ impl Source {
 
 /// The values of the identifiers of `text`, if it is one dotted name.
 pub fn dotted_name(text: &str, rules: &'static Rules) -> Option<Vec<String>> {
-    let lexemes = Lexer::new(text, &rules.lexical)
-        .map(|(kind, range)| Lexeme::new(kind, range))
-        .collect();
-    let source = Source::new(text, lexemes, Span::START, rules.lexical, rules);
+    let source = Source::of_text(text, rules);
     let part = |place| {
         let is_name = matches!(
             source.kind(place),
