@@ -3,26 +3,12 @@
 //! A walk cannot fail: what it cannot resolve becomes a diagnostic.
 
 mod alter;
-mod assign;
-mod call;
 mod create;
-mod cte;
+mod dml;
 mod expr;
-mod from;
-mod insert;
-mod items;
-mod keys;
-mod load;
-mod log_operators;
-mod log_terms;
-mod merge;
-mod names;
-mod pivot;
+mod log;
 mod query;
-mod select;
 mod stored;
-mod table_function;
-mod update;
 
 use std::rc::Rc;
 
@@ -42,9 +28,9 @@ use crate::script::ClientState;
 use crate::source::Source;
 use crate::syntax::Ident;
 use crate::{Dialect, Rules};
-use call::NamedWindow;
-use cte::Ctes;
-use log_operators::LoggedQuery;
+use expr::NamedWindow;
+use log::LoggedQuery;
+use query::Ctes;
 use stored::Target;
 
 /// The walk of one statement.

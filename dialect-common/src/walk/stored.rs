@@ -15,7 +15,7 @@ use crate::syntax::{Ident, Name};
 
 /// A stored relation, as one item of a statement.
 #[derive(Clone)]
-pub(super) struct Target {
+pub(crate) struct Target {
     pub id: StoredId,
     pub relation: QueryRelation,
     /// The key of its alias or name.

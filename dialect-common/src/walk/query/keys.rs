@@ -8,18 +8,18 @@ use lineage_core::scope::AliasRule;
 use lineage_core::span::{TokenIndex, Tokens};
 use lineage_core::trace::{NodeId, Step};
 
-use super::Walker;
 use super::items::Outputs;
-use super::names::Meaning;
 use crate::lex::TokenKind;
 use crate::syntax::{Expr, GroupBy, OrderAndLimit, Spanned};
+use crate::walk::Walker;
+use crate::walk::expr::Meaning;
 
 /// No server has a longer select list.
 const MAX_ORDINAL: usize = 4096;
 
 impl Walker<'_> {
     /// Returns the keys that are plain columns, which HAVING may prefer to aliases.
-    pub(super) fn group_by(&mut self, group_by: &GroupBy, outputs: &Outputs) -> Vec<QueryColumn> {
+    pub(crate) fn group_by(&mut self, group_by: &GroupBy, outputs: &Outputs) -> Vec<QueryColumn> {
         self.in_clause(Clause::GroupBy);
         let GroupBy::Keys(keys, sets) = group_by else {
             let node = self.compared(Step::keywords(Op::GroupBy), &outputs.unfolded());
@@ -66,7 +66,7 @@ impl Walker<'_> {
     }
 
     /// ORDER BY and LIMIT. The scope's aliases must be `outputs`.
-    pub(super) fn tail(&mut self, tail: &OrderAndLimit, outputs: &[QueryColumn]) {
+    pub(crate) fn tail(&mut self, tail: &OrderAndLimit, outputs: &[QueryColumn]) {
         self.in_clause(Clause::OrderBy);
         self.sort_keys(&tail.order_by, outputs, Op::OrderBy, EdgeKind::Sort);
         if let [first, .., last] = &tail.order_by[..] {
@@ -88,7 +88,7 @@ impl Walker<'_> {
     }
 
     /// Keys in which a bare name prefers the select list.
-    pub(super) fn sort_keys(
+    pub(crate) fn sort_keys(
         &mut self,
         keys: &[Spanned],
         outputs: &[QueryColumn],

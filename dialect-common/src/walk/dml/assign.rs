@@ -9,13 +9,13 @@ use lineage_core::result::{EdgeKind, Op};
 use lineage_core::scope::{AliasRule, Binding};
 use lineage_core::trace::{Certainty, Input, NodeId, Step};
 
-use super::Walker;
-use super::stored::Target;
 use crate::syntax::{Assignee, Assignment, Expr, Name, Returning, Spanned, Subquery};
+use crate::walk::Walker;
+use crate::walk::stored::Target;
 
 /// A value that a column of one of a statement's targets gets.
 #[derive(Clone, Copy)]
-pub(super) struct Assigned {
+pub(crate) struct Assigned {
     /// An index into the targets.
     pub target: usize,
     /// The column, whose value is its leaf.
@@ -31,7 +31,7 @@ impl Assigned {
 
 impl Walker<'_> {
     /// Walks a SET list, whose columns are among those of `targets`.
-    pub(super) fn assignments(
+    pub(crate) fn assignments(
         &mut self,
         assignments: &[Assignment],
         targets: &[Target],
@@ -70,7 +70,7 @@ impl Walker<'_> {
     }
 
     /// The value of a column after `SET a[i] = value`, in which the rest of it stays `old`.
-    pub(super) fn with_parts(
+    pub(crate) fn with_parts(
         &mut self,
         assignee: &Assignee,
         old: NodeId,
@@ -95,7 +95,7 @@ impl Walker<'_> {
     }
 
     /// The result of a statement that changes `target`, whose tables are in the innermost query.
-    pub(super) fn returning(
+    pub(crate) fn returning(
         &mut self,
         returning: Option<&Returning>,
         target: Option<&Target>,
@@ -251,7 +251,7 @@ impl Walker<'_> {
     }
 
     /// The indexes of the targets that `qualifier` can name.
-    pub(super) fn targets_named(&mut self, qualifier: Name, targets: &[Target]) -> Vec<usize> {
+    pub(crate) fn targets_named(&mut self, qualifier: Name, targets: &[Target]) -> Vec<usize> {
         let key = self.table_key(qualifier.last());
         let relations = self.relations_named(qualifier);
         let is_named = |target: &Target| {

@@ -11,15 +11,15 @@ use lineage_core::result::EdgeKind;
 use lineage_core::symbol::Symbol;
 use lineage_core::trace::Step;
 
-use super::Walker;
 use crate::syntax::{Cte, Ident, With};
+use crate::walk::Walker;
 
 /// An index into [`Ctes`].
-pub(super) type CteId = usize;
+pub(crate) type CteId = usize;
 
 /// The CTEs in scope.
 #[derive(Default)]
-pub(super) struct Ctes {
+pub(crate) struct Ctes {
     entries: Vec<Entry>,
     latest: HashMap<Symbol, CteId>,
 }
@@ -68,7 +68,7 @@ impl Ctes {
 
 impl Walker<'_> {
     /// Runs `walk` with the CTEs of `with` in scope.
-    pub(super) fn with<T>(&mut self, with: Option<&With>, walk: impl FnOnce(&mut Self) -> T) -> T {
+    pub(crate) fn with<T>(&mut self, with: Option<&With>, walk: impl FnOnce(&mut Self) -> T) -> T {
         let Some(with) = with else { return walk(self) };
         let (first, depth) = (self.ctes.entries.len(), self.scope.depth());
         let sees_later = with.is_recursive && self.rules.resolution.ctes_see_later_ones;
@@ -104,7 +104,7 @@ impl Walker<'_> {
     }
 
     /// The CTE that the table name `ident` means, if there is one.
-    pub(super) fn cte(&mut self, ident: Ident) -> Option<QueryRelation> {
+    pub(crate) fn cte(&mut self, ident: Ident) -> Option<QueryRelation> {
         if self.ctes.entries.is_empty() {
             return None;
         }
@@ -125,7 +125,7 @@ impl Walker<'_> {
     }
 
     /// Lets the later arms of a recursive CTE read it, with the columns of its `first` arm.
-    pub(super) fn anchor(&mut self, id: CteId, first: &QueryRelation) {
+    pub(crate) fn anchor(&mut self, id: CteId, first: &QueryRelation) {
         let State::Open(cte, None) = self.ctes.entries[id].state.clone() else {
             return;
         };

@@ -1,6 +1,4 @@
-//! Appends the relational operators of a query to the log from which refresh classes are worked out.
-//!
-//! Nothing here decides a class, and nothing here does any work unless refresh classes are asked for.
+//! Logs relational operators: joins, filters, select lists, limits and writes.
 
 use std::rc::Rc;
 
@@ -13,8 +11,8 @@ use lineage_core::refresh::{
 use lineage_core::span::TokenIndex;
 use lineage_core::trace::StoredId;
 
-use super::Walker;
 use crate::syntax::{Distinct, GroupBy, Join, OrderAndLimit, Select, Shows, Spanned};
+use crate::walk::Walker;
 
 /// How much of one query has been logged.
 #[derive(Default)]

@@ -3,13 +3,13 @@
 use lineage_core::columns::QueryRelation;
 use lineage_core::diagnostics::Clause;
 
-use super::Walker;
 use super::assign::Assigned;
-use super::stored::Target;
 use crate::syntax::{Delete, Search, TableKind, TableRef, Update};
+use crate::walk::Walker;
+use crate::walk::stored::Target;
 
 impl Walker<'_> {
-    pub(super) fn update(&mut self, update: &Update) -> QueryRelation {
+    pub(crate) fn update(&mut self, update: &Update) -> QueryRelation {
         let targets = self.search(&update.search);
         let assigned = self.assignments(&update.assignments, &targets);
         let rows = self.rows_node();
@@ -27,7 +27,7 @@ impl Walker<'_> {
         self.returning(update.search.returning.as_ref(), targets.first())
     }
 
-    pub(super) fn delete(&mut self, delete: &Delete) -> QueryRelation {
+    pub(crate) fn delete(&mut self, delete: &Delete) -> QueryRelation {
         let targets = self.search(&delete.search);
         self.in_clause(Clause::Target);
         let mut written = if delete.targets.is_empty() {
@@ -56,7 +56,7 @@ impl Walker<'_> {
     }
 
     /// The one table that a statement changes. It is stored, even if a CTE has its name.
-    pub(super) fn sole_target(&mut self, table: &TableRef) -> Option<Target> {
+    pub(crate) fn sole_target(&mut self, table: &TableRef) -> Option<Target> {
         let TableKind::Named(name, _) = table.kind else {
             return None;
         };

@@ -9,10 +9,10 @@ use lineage_core::span::TokenIndex;
 use lineage_core::symbol::Label;
 use lineage_core::trace::{Certainty, Input, NodeId};
 
-use super::Walker;
-use super::stored::Target;
 use crate::lex::TokenKind;
 use crate::syntax::{Ident, Load, LoadSource, Name};
+use crate::walk::Walker;
+use crate::walk::stored::Target;
 
 impl Walker<'_> {
     pub fn load(&mut self, load: &Load) {

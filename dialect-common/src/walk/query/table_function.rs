@@ -8,12 +8,12 @@ use lineage_core::span::Tokens;
 use lineage_core::symbol::Label;
 use lineage_core::trace::{Input, NodeId, Step};
 
-use super::Walker;
 use crate::dialect::{FunctionClass, FunctionColumns};
 use crate::syntax::{Alias, Callee, DocumentTable, Expr, Ident, Name, TableFunction};
+use crate::walk::Walker;
 
 /// The columns of what a function returns.
-pub(super) enum Shape {
+pub(crate) enum Shape {
     Scalar,
     PerArgument,
     Named(Vec<Label>),
@@ -22,7 +22,7 @@ pub(super) enum Shape {
 
 impl Walker<'_> {
     /// Returns the relation with the name that it has if there is no alias.
-    pub(super) fn table_functions(
+    pub(crate) fn table_functions(
         &mut self,
         functions: &[TableFunction],
         has_ordinality: bool,
@@ -74,7 +74,7 @@ impl Walker<'_> {
     }
 
     /// JSON_TABLE or XMLTABLE.
-    pub(super) fn document_table(&mut self, table: &DocumentTable) -> QueryRelation {
+    pub(crate) fn document_table(&mut self, table: &DocumentTable) -> QueryRelation {
         let step = Step::new(Op::TableFunction, table.head);
         let document = self.computed(Some(step), |walker| {
             walker.gather_all(&table.args, EdgeKind::Transformation)
@@ -96,7 +96,7 @@ impl Walker<'_> {
     }
 
     /// What the call `expr` returns. The catalog and the script know better than the list of built-ins.
-    pub(super) fn shape_of(&mut self, expr: &Expr) -> Shape {
+    pub(crate) fn shape_of(&mut self, expr: &Expr) -> Shape {
         let Expr::Call(call) = expr else {
             return Shape::Scalar;
         };
@@ -126,7 +126,7 @@ impl Walker<'_> {
     }
 
     /// The fields of a type, which may be a table's.
-    pub(super) fn shape_of_type(&mut self, data_type: Tokens) -> Shape {
+    pub(crate) fn shape_of_type(&mut self, data_type: Tokens) -> Shape {
         match self.type_columns(data_type) {
             Some(columns) => self.named(columns.iter().map(String::as_str)),
             None => Shape::Unknown,

@@ -1,12 +1,10 @@
-//! Appends the terms of expressions to the log from which refresh classes are worked out.
+//! Logs expressions, as terms in which every name is resolved.
 //!
 //! The terms of a query form a stack. Walking an expression pushes one term, which takes those of its operands off:
 //!
 //! ```text
 //! abs(t.a) + 1      [t.a]  ->  [abs(t.a)]  ->  [abs(t.a), 1]  ->  [abs(t.a) + 1]
 //! ```
-//!
-//! Nothing here does any work unless refresh classes are asked for.
 
 use lineage_core::columns::{QueryColumn, QueryRelation};
 use lineage_core::refresh::{
@@ -15,28 +13,11 @@ use lineage_core::refresh::{
 use lineage_core::span::{TokenIndex, Tokens};
 use lineage_core::symbol::{Label, Symbol};
 
-use super::Walker;
+use super::time_words::{DATE_CASTS, DATELESS_TYPES, find_time_word};
 use crate::dialect::FunctionClass;
 use crate::lex::TokenKind;
 use crate::syntax::{Call, Callee, Chain, Expr, InfixKind, IsTest, Name, Query, Spanned, Subquery};
-
-/// The types that no string is read as a date for. Any other may be a date, or a domain, range or row with one.
-#[rustfmt::skip]
-const DATELESS_TYPES: &[&str] = &[
-    "bigint", "bool", "boolean", "bpchar", "bytea", "char", "character", "citext", "decimal", "double", "float", "int",
-    "integer", "json", "jsonb", "name", "numeric", "real", "regclass", "smallint", "text", "tsquery", "tsvector",
-    "varchar",
-];
-
-/// The functions that are casts to a date or a time, as `date(a)` is.
-const DATE_CASTS: &[&str] = &["date", "time", "timestamp", "timestamptz", "timetz"];
-
-/// The words that a date can have besides a time word and a time zone.
-#[rustfmt::skip]
-const DATE_WORDS: &[&str] = &[
-    "ad", "allballs", "am", "at", "bc", "dst", "on", "pm", "t", "mon", "monday", "tue", "tues", "tuesday", "wed",
-    "wednesday", "weds", "thu", "thur", "thurs", "thursday", "fri", "friday", "sat", "saturday", "sun", "sunday",
-];
+use crate::walk::Walker;
 
 /// The point at which the walk of an expression starts.
 #[derive(Clone, Copy)]
@@ -377,38 +358,4 @@ fn is_quantifier(expr: &Expr) -> bool {
 
 fn negation(is_negated: bool) -> &'static str {
     if is_negated { "not " } else { "" }
-}
-
-/// The one of `time_words` in `text`, if that could be a date, or an array, range or row with a date in it.
-///
-/// ```text
-/// 'today'   '10:00 pm tomorrow Europe/Paris'   '[2020-01-01,today)'    could
-/// 'call me today'   'now_playing'                                      could not
-/// ```
-fn find_time_word(text: &str, time_words: &[&'static str]) -> Option<&'static str> {
-    if time_words.is_empty() {
-        return None;
-    }
-    let find = |words: &[&'static str], word: &str| {
-        let mut words = words.iter().copied();
-        words.find(|known| known.eq_ignore_ascii_case(word))
-    };
-    for element in text.split(',') {
-        let mut found = None;
-        let mut other_words = 0;
-        // The name of a time zone may have any of these signs within it.
-        let signs = ['/', '_', '-'];
-        let words = element.split(|c: char| !c.is_alphabetic() && !signs.contains(&c));
-        for word in words.map(|word| word.trim_matches(signs)) {
-            if let Some(time_word) = find(time_words, word) {
-                found = found.or(Some(time_word));
-            } else if !word.is_empty() && find(DATE_WORDS, word).is_none() {
-                other_words += 1;
-            }
-        }
-        if found.is_some() && other_words <= 1 {
-            return found;
-        }
-    }
-    None
 }

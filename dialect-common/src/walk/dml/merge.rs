@@ -6,13 +6,13 @@ use lineage_core::result::{EdgeKind, Op};
 use lineage_core::scope::Mark;
 use lineage_core::trace::NodeId;
 
-use super::Walker;
 use super::assign::Assigned;
-use super::stored::Target;
 use crate::syntax::{Merge, MergeAction, MergeClause, MergeSides};
+use crate::walk::Walker;
+use crate::walk::stored::Target;
 
 impl Walker<'_> {
-    pub(super) fn merge(&mut self, merge: &Merge) -> QueryRelation {
+    pub(crate) fn merge(&mut self, merge: &Merge) -> QueryRelation {
         let Some(target) = self.sole_target(&merge.table) else {
             return QueryRelation::constant(Vec::new());
         };

@@ -14,9 +14,9 @@ use lineage_core::span::Tokens;
 use lineage_core::symbol::Symbol;
 use lineage_core::trace::Step;
 
-use super::Walker;
 use crate::stack;
 use crate::syntax::{Alias, Ident, Join, JoinCondition, Name, Shows, Spanned, TableKind, TableRef};
+use crate::walk::Walker;
 
 impl Walker<'_> {
     /// Brings `tables` into the innermost query.
@@ -117,7 +117,7 @@ impl Walker<'_> {
     }
 
     /// Makes `columns` visible, both bare and under `name`.
-    pub(super) fn show(
+    pub(crate) fn show(
         &mut self,
         mut columns: Rc<QueryColumns>,
         name: Option<Symbol>,
@@ -141,7 +141,7 @@ impl Walker<'_> {
     }
 
     /// `columns` under the names of a column list, if there is one.
-    pub(super) fn renamed(&mut self, columns: &[QueryColumn], list: &[Ident]) -> Vec<QueryColumn> {
+    pub(crate) fn renamed(&mut self, columns: &[QueryColumn], list: &[Ident]) -> Vec<QueryColumn> {
         let Some(&place) = list.first() else {
             return columns.to_vec();
         };

@@ -5,13 +5,13 @@ use lineage_core::result::{EdgeKind, Op};
 use lineage_core::scope::AliasRule;
 use lineage_core::trace::{Certainty, Input, NodeId, Step};
 
-use super::Walker;
 use crate::dialect::{Function, FunctionClass};
 use crate::syntax::{Call, Callee, Expr, Ident, Name, Window};
+use crate::walk::Walker;
 
 /// A window of the WINDOW clause.
 #[derive(Clone, Copy)]
-pub(super) struct NamedWindow {
+pub(crate) struct NamedWindow {
     /// The value that holds its keys.
     node: NodeId,
     /// The named window that it builds on.
@@ -21,7 +21,7 @@ pub(super) struct NamedWindow {
 
 /// What decides whether a window's result depends on an order of rows that SQL does not promise.
 #[derive(Clone, Copy)]
-pub(super) struct WindowOrder {
+pub(crate) struct WindowOrder {
     /// It has an ORDER BY.
     pub is_ordered: bool,
     /// Its frame is like `ROWS 2 PRECEDING`.
@@ -38,7 +38,7 @@ impl WindowOrder {
 }
 
 impl Walker<'_> {
-    pub(super) fn gather_call(&mut self, call: &Call, kind: EdgeKind) {
+    pub(crate) fn gather_call(&mut self, call: &Call, kind: EdgeKind) {
         let class = self.class_of(call);
         let mark = self.term_mark();
         let first = self.inputs.len();
@@ -57,7 +57,7 @@ impl Walker<'_> {
     }
 
     /// Walks the WINDOW clause. All its names are declared first, since a window may build on one that comes later.
-    pub(super) fn named_windows(&mut self, windows: &[(Ident, Window)]) {
+    pub(crate) fn named_windows(&mut self, windows: &[(Ident, Window)]) {
         self.in_clause(Clause::Window);
         let mut forwards = Vec::with_capacity(windows.len());
         for (name, window) in windows {
@@ -80,7 +80,7 @@ impl Walker<'_> {
     }
 
     /// The ORDER BY and the frame of `window`, with those of the named windows that it builds on.
-    pub(super) fn resolve_window(&mut self, window: &Window) -> WindowOrder {
+    pub(crate) fn resolve_window(&mut self, window: &Window) -> WindowOrder {
         let mut order = WindowOrder::of(window);
         let mut base = window.base;
         // No chain is longer than the WINDOW clause, unless it is a circle.
@@ -98,12 +98,12 @@ impl Walker<'_> {
     }
 
     /// The built-in function that `name` calls, if it is one.
-    pub(super) fn built_in(&self, name: Name) -> Option<Function> {
+    pub(crate) fn built_in(&self, name: Name) -> Option<Function> {
         self.dialect.function(self.built_in_name(name)?)
     }
 
     /// The last part of `name` in lower case, unless its schema shows that it is the user's.
-    pub(super) fn built_in_name(&self, name: Name) -> Option<&str> {
+    pub(crate) fn built_in_name(&self, name: Name) -> Option<&str> {
         let is_system = || {
             self.rules
                 .naming

@@ -12,15 +12,15 @@ use lineage_core::scope::{Binding, Found};
 use lineage_core::span::TokenIndex;
 use lineage_core::trace::{Certainty, Input, NodeId, Part};
 
-use super::Walker;
-use super::stored::Target;
 use crate::syntax::{Assignee, Body, Conflict, Ident, Insert, InsertRows, Query};
+use crate::walk::Walker;
+use crate::walk::stored::Target;
 
 /// The columns that get values, in order: each column, whose value is its leaf, with the value that it gets.
-pub(super) type Filled = Vec<(QueryColumn, NodeId)>;
+pub(crate) type Filled = Vec<(QueryColumn, NodeId)>;
 
 impl Walker<'_> {
-    pub(super) fn insert(&mut self, insert: &Insert) -> QueryRelation {
+    pub(crate) fn insert(&mut self, insert: &Insert) -> QueryRelation {
         let Some(target) = self.sole_target(&insert.table) else {
             return QueryRelation::constant(Vec::new());
         };
@@ -61,7 +61,7 @@ impl Walker<'_> {
     }
 
     /// Pairs `values` with the columns of a list, or with no list those of the table less `static_columns`.
-    pub(super) fn fill(
+    pub(crate) fn fill(
         &mut self,
         target: &Target,
         list: Option<&[Assignee]>,
@@ -113,7 +113,7 @@ impl Walker<'_> {
     }
 
     /// Gives each of `values` to the target's column of the same name.
-    pub(super) fn fill_by_name(
+    pub(crate) fn fill_by_name(
         &mut self,
         target: &Target,
         values: &[QueryColumn],

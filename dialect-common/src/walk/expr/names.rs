@@ -12,14 +12,14 @@ use lineage_core::symbol::Label;
 use lineage_core::trace::{Certainty, Input, NodeId};
 use smallvec::SmallVec;
 
-use super::Walker;
 use crate::syntax::{Expr, Ident, Name};
+use crate::walk::Walker;
 
 /// The most parts that qualify a column: catalog, database and table.
 const MAX_QUALIFIERS: u32 = 3;
 
 #[derive(Clone, Copy)]
-pub(super) enum Meaning {
+pub(crate) enum Meaning {
     Column(QueryColumn),
     /// A value that is computed from columns: a field or a whole row.
     Computed(NodeId),
@@ -27,7 +27,7 @@ pub(super) enum Meaning {
 
 impl Walker<'_> {
     /// What `name` means. If it means nothing, that is reported and the result is a constant.
-    pub(super) fn meaning(&mut self, name: Name) -> Meaning {
+    pub(crate) fn meaning(&mut self, name: Name) -> Meaning {
         let found = if name.parts == 1 {
             self.bare(name.first)
         } else {
@@ -54,7 +54,7 @@ impl Walker<'_> {
     }
 
     /// The columns of the relation that `qualifier` names, as in `t.*`.
-    pub(super) fn qualified_columns(&mut self, qualifier: Name) -> Option<Rc<QueryColumns>> {
+    pub(crate) fn qualified_columns(&mut self, qualifier: Name) -> Option<Rc<QueryColumns>> {
         let columns = self.relations_named(qualifier).into_iter().next();
         if columns.is_none() {
             let shown = self.source.shown(qualifier);
@@ -68,7 +68,7 @@ impl Walker<'_> {
     }
 
     /// The columns of the relation that `expr` is a whole row of, unless a column is known to have its name.
-    pub(super) fn as_whole_row(&mut self, expr: &Expr) -> Option<Rc<QueryColumns>> {
+    pub(crate) fn as_whole_row(&mut self, expr: &Expr) -> Option<Rc<QueryColumns>> {
         let name = match *expr {
             Expr::Star(name) => name,
             Expr::Name(name) if self.rules.resolution.whole_rows && name.parts == 1 => {
@@ -82,7 +82,7 @@ impl Walker<'_> {
     }
 
     /// The value that holds every column of a row. It refers to none of them.
-    pub(super) fn whole_row(&mut self, columns: &[QueryColumn]) -> NodeId {
+    pub(crate) fn whole_row(&mut self, columns: &[QueryColumn]) -> NodeId {
         if !self.analysis.afford(columns.len()) {
             self.log_row(&[]);
             return NodeId::CONSTANT;
@@ -96,7 +96,7 @@ impl Walker<'_> {
     }
 
     /// The column `ident` among `columns`.
-    pub(super) fn column_among(
+    pub(crate) fn column_among(
         &mut self,
         columns: &QueryColumns,
         ident: Ident,
@@ -106,7 +106,7 @@ impl Walker<'_> {
     }
 
     /// The relations in scope that `qualifier` can name, nearest first.
-    pub(super) fn relations_named(&mut self, qualifier: Name) -> SmallVec<[Rc<QueryColumns>; 2]> {
+    pub(crate) fn relations_named(&mut self, qualifier: Name) -> SmallVec<[Rc<QueryColumns>; 2]> {
         let key = self.table_key(qualifier.last());
         let (source, naming) = (self.source, *self.definitions.naming());
         let accepts = move |namespace: &[String]| {
@@ -143,7 +143,7 @@ impl Walker<'_> {
             .collect()
     }
 
-    pub(super) fn lower_case_key(&mut self, ident: Ident) -> lineage_core::symbol::Symbol {
+    pub(crate) fn lower_case_key(&mut self, ident: Ident) -> lineage_core::symbol::Symbol {
         self.analysis
             .trace
             .symbols

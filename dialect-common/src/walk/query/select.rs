@@ -7,13 +7,13 @@ use lineage_core::result::{EdgeKind, Op};
 use lineage_core::scope::AliasRule;
 use lineage_core::trace::Step;
 
-use super::Walker;
-use super::log_operators::SelectTerms;
 use crate::syntax::{Distinct, Expr, OrderAndLimit, Select, Spanned};
+use crate::walk::Walker;
+use crate::walk::log::SelectTerms;
 
 impl Walker<'_> {
     /// Walks `select` within the innermost query, and returns its columns.
-    pub(super) fn select(&mut self, select: &Select, tail: &OrderAndLimit) -> Vec<QueryColumn> {
+    pub(crate) fn select(&mut self, select: &Select, tail: &OrderAndLimit) -> Vec<QueryColumn> {
         self.evaluate(&select.hints);
         self.from(&select.from);
         self.filter(select.filter.as_ref());
@@ -65,7 +65,7 @@ impl Walker<'_> {
     }
 
     /// A WHERE clause.
-    pub(super) fn filter(&mut self, filter: Option<&Spanned>) {
+    pub(crate) fn filter(&mut self, filter: Option<&Spanned>) {
         if let Some(filter) = filter {
             self.in_clause(Clause::Where);
             self.predicate(filter, Op::Where, EdgeKind::Filter);

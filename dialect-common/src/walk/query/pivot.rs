@@ -7,12 +7,12 @@ use lineage_core::result::{EdgeKind, Op};
 use lineage_core::span::Tokens;
 use lineage_core::trace::Step;
 
-use super::Walker;
 use crate::lex::TokenKind;
 use crate::syntax::{Ident, Item, Pivot};
+use crate::walk::Walker;
 
 impl Walker<'_> {
-    pub(super) fn pivot(&mut self, pivot: &Pivot) -> QueryRelation {
+    pub(crate) fn pivot(&mut self, pivot: &Pivot) -> QueryRelation {
         self.within_query(|walker| walker.pivot_columns(pivot))
     }
 

@@ -1,5 +1,8 @@
 //! Expressions: which columns each holds, and with what kind.
 
+mod call;
+mod names;
+
 use lineage_core::columns::{QueryColumn, QueryRelation};
 use lineage_core::diagnostics::Clause;
 use lineage_core::refresh::TermKind;
@@ -7,10 +10,11 @@ use lineage_core::result::{EdgeKind, Op};
 use lineage_core::span::TokenIndex;
 use lineage_core::trace::{Input, NodeId, Step};
 
-use super::Walker;
-use super::names::Meaning;
 use crate::stack;
 use crate::syntax::{Expr, Ident, Name, Query, Spanned, Subquery};
+use crate::walk::Walker;
+pub(super) use call::NamedWindow;
+pub(super) use names::Meaning;
 
 impl Walker<'_> {
     /// The value of an expression that gives a column. A plain name is that column, with no step.
@@ -92,7 +96,7 @@ impl Walker<'_> {
     }
 
     /// Makes a condition decide the rows. Each conjunct is a step of its own, so an edge shows only its own.
-    pub(super) fn predicate(&mut self, condition: &Spanned, op: Op, kind: EdgeKind) {
+    pub(crate) fn predicate(&mut self, condition: &Spanned, op: Op, kind: EdgeKind) {
         let Expr::And(conjuncts) = &condition.expr else {
             let node = self.step(op, condition);
             return self.rows().decide(kind, node);
@@ -105,7 +109,7 @@ impl Walker<'_> {
     }
 
     /// Walks a query within an expression.
-    pub(super) fn subquery(&mut self, form: Subquery, query: &Query) -> QueryRelation {
+    pub(crate) fn subquery(&mut self, form: Subquery, query: &Query) -> QueryRelation {
         let mark = self.term_mark();
         let relation = self.query(query);
         self.log_subquery(form, query, &relation, mark);
@@ -113,7 +117,7 @@ impl Walker<'_> {
     }
 
     /// Walks expressions that are computed but whose values go nowhere, as those of hints.
-    pub(super) fn evaluate(&mut self, exprs: &[Expr]) {
+    pub(crate) fn evaluate(&mut self, exprs: &[Expr]) {
         if !exprs.is_empty() {
             let node = self.computed(None, |walker| walker.gather_all(exprs, EdgeKind::Identity));
             self.rows().evaluate(node);
@@ -121,7 +125,7 @@ impl Walker<'_> {
     }
 
     /// The column that the expression `value`, which is just `name`, gives.
-    pub(super) fn named_value(&mut self, name: Name, value: &Spanned) -> QueryColumn {
+    pub(crate) fn named_value(&mut self, name: Name, value: &Spanned) -> QueryColumn {
         let label = self.label(name.last());
         match self.meaning(name) {
             Meaning::Column(column) => QueryColumn {
@@ -150,7 +154,7 @@ impl Walker<'_> {
         self.analysis.assign(name, value);
     }
 
-    pub(super) fn gather_all(&mut self, exprs: &[Expr], kind: EdgeKind) {
+    pub(crate) fn gather_all(&mut self, exprs: &[Expr], kind: EdgeKind) {
         exprs.iter().for_each(|expr| self.gather(expr, kind));
     }
 
@@ -316,7 +320,7 @@ impl Walker<'_> {
         }
     }
 
-    pub(super) fn lacks_column(&mut self, owner: &str, column: Ident) {
+    pub(crate) fn lacks_column(&mut self, owner: &str, column: Ident) {
         let shown = self.source.identifier(column).into_owned();
         self.unresolved(
             shown.clone(),

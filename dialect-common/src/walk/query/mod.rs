@@ -1,5 +1,13 @@
 //! Queries: set operations, VALUES, and where a statement's result goes.
 
+mod cte;
+mod from;
+mod items;
+mod keys;
+mod pivot;
+mod select;
+mod table_function;
+
 use lineage_core::columns::{QueryColumn, QueryRelation};
 use lineage_core::diagnostics::Clause;
 use lineage_core::position::Fit;
@@ -7,11 +15,12 @@ use lineage_core::result::{ObjectKind, StatementKind};
 use lineage_core::span::TokenIndex;
 use lineage_core::trace::NodeId;
 
-use super::Walker;
-use super::cte::CteId;
 use crate::lex::TokenKind;
 use crate::stack;
 use crate::syntax::{Arm, Body, Create, Destination, Query, Spanned, ValuesRow};
+use crate::walk::Walker;
+use cte::CteId;
+pub(super) use cte::Ctes;
 
 impl Walker<'_> {
     /// A whole statement that is a query or changes rows.
@@ -43,7 +52,7 @@ impl Walker<'_> {
     }
 
     /// `recursive` is the CTE that `query` defines, if it may read itself.
-    pub(super) fn query_of(&mut self, query: &Query, recursive: Option<CteId>) -> QueryRelation {
+    pub(crate) fn query_of(&mut self, query: &Query, recursive: Option<CteId>) -> QueryRelation {
         stack::deeper(|| {
             self.with(query.with.as_ref(), |walker| {
                 walker.sorted(query, recursive)
@@ -52,7 +61,7 @@ impl Walker<'_> {
     }
 
     /// The columns of one row of values, in which `t.*` stands for several.
-    pub(super) fn row(&mut self, values: &[Spanned]) -> Vec<QueryColumn> {
+    pub(crate) fn row(&mut self, values: &[Spanned]) -> Vec<QueryColumn> {
         let (mut columns, unnamed) = (
             Vec::with_capacity(values.len()),
             self.analysis.column_label(""),

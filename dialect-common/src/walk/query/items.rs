@@ -10,13 +10,13 @@ use lineage_core::scope::AliasRule;
 use lineage_core::symbol::Symbol;
 use lineage_core::trace::NodeId;
 
-use super::Walker;
 use super::table_function::Shape;
 use crate::syntax::{Expr, Item, Name, Spanned};
+use crate::walk::Walker;
 
 /// The columns of a select list.
 #[derive(Default)]
-pub(super) struct Outputs {
+pub(crate) struct Outputs {
     pub columns: Vec<QueryColumn>,
     /// The positions of those that hold an aggregate or a window, ascending.
     pub folded: Vec<usize>,
@@ -66,7 +66,7 @@ impl Outputs {
 }
 
 impl Walker<'_> {
-    pub(super) fn items(&mut self, items: &[Item]) -> Outputs {
+    pub(crate) fn items(&mut self, items: &[Item]) -> Outputs {
         let rule = self.rules.resolution.aliases_in_select;
         self.scope.set_alias_rule(rule);
         if rule == AliasRule::AfterColumns {
@@ -114,7 +114,7 @@ impl Walker<'_> {
     }
 
     /// If `value` is `*`, `t.*` or `(x).*`, adds the columns that it stands for.
-    pub(super) fn spread(&mut self, value: &Spanned, columns: &mut Vec<QueryColumn>) -> bool {
+    pub(crate) fn spread(&mut self, value: &Spanned, columns: &mut Vec<QueryColumn>) -> bool {
         match &value.expr {
             Expr::Star(name) => columns.extend(self.expand_star(*name)),
             Expr::Field(row, None) => columns.extend(self.expand_fields(row, value)),
@@ -124,7 +124,7 @@ impl Walker<'_> {
     }
 
     /// The columns of `*` or `t.*`.
-    pub(super) fn expand_star(&mut self, qualifier: Name) -> Vec<QueryColumn> {
+    pub(crate) fn expand_star(&mut self, qualifier: Name) -> Vec<QueryColumn> {
         if qualifier.parts == 0 {
             return self.analysis.expand(self.scope.columns(), qualifier.first);
         }
