@@ -51,7 +51,8 @@ impl Classifier<'_> {
         }
         if let Some(having) = projection.having {
             // A HAVING that needs no aggregate is a WHERE, on the rows or on the keys of their groups.
-            if is_one_group || self.dependence(having.term, &HashSet::new()).on_aggregate {
+            let dependence = self.dependence(having.term, &HashSet::new(), &mut HashSet::new());
+            if is_one_group || dependence.on_aggregate {
                 classes.apply(RefreshRule::Having, having.place);
             } else if !is_grouped {
                 classes.apply(RefreshRule::Filter, having.place);
@@ -157,8 +158,10 @@ impl Classifier<'_> {
         is_loose: bool,
     ) -> Option<TokenIndex> {
         let keys = self.canonical_set(keys);
+        // What an earlier output was made of has passed, so a chain of aliases is followed only once.
+        let mut seen = HashSet::new();
         for output in outputs {
-            let dependence = self.dependence(output.term, &keys);
+            let dependence = self.dependence(output.term, &keys, &mut seen);
             if dependence.on_aggregate || (is_loose && dependence.on_column) {
                 return Some(output.place);
             }
@@ -166,10 +169,16 @@ impl Classifier<'_> {
         None
     }
 
-    /// What `root` depends on besides the canonical terms `keys`, also through aliases and subqueries.
-    fn dependence(&mut self, root: TermId, keys: &HashSet<TermId>) -> Dependence {
+    /// What `root` depends on besides the canonical terms `keys`, also through aliases and subqueries. Terms
+    /// that were `seen` before are passed over.
+    fn dependence(
+        &mut self,
+        root: TermId,
+        keys: &HashSet<TermId>,
+        seen: &mut HashSet<TermId>,
+    ) -> Dependence {
         let mut dependence = Dependence::default();
-        let mut seen = HashSet::new();
+        let seen_before = seen.len();
         let mut pending = vec![root];
         while let Some(id) = pending.pop() {
             if keys.contains(&self.facts[id].canonical) || !seen.insert(id) {
@@ -192,7 +201,7 @@ impl Classifier<'_> {
                 _ => pending.extend(&term.operands),
             }
         }
-        self.budget.spend(seen.len() / 16);
+        self.budget.spend((seen.len() - seen_before) / 16);
         dependence
     }
 
