@@ -69,65 +69,60 @@ type Dependencies<'g> = BTreeMap<&'g Relation, Dependency<'g>>;
 
 /// What the statements that fill a model say of it.
 #[derive(Clone, Default)]
-struct Summary<'g> {
+struct ModelClasses<'g> {
     dependencies: Dependencies<'g>,
     /// The model, itself or under it, that can change though none of its inputs does.
     volatile: Option<&'g Relation>,
 }
 
-type Summaries<'g> = BTreeMap<&'g Relation, Summary<'g>>;
+type ClassesByModel<'g> = BTreeMap<&'g Relation, ModelClasses<'g>>;
 
+/// The statements that fill each model.
 type Writers<'g> = BTreeMap<&'g Relation, Vec<&'g Record>>;
 
 impl Graph {
     /// The refresh classes of every model.
     pub fn incremental(&self) -> Incremental<'_> {
-        let (mut writers, mut seeded, mut used) = (Writers::new(), BTreeSet::new(), Vec::new());
+        let mut writers = Writers::new();
+        let mut seeded = BTreeSet::new();
+        let mut used_records = Vec::new();
         for (index, record) in (0..).zip(&self.facts.records) {
             let outputs = record.outputs.iter().map(|output| &output.relation);
             if is_seed(record) {
                 seeded.extend(outputs.clone());
             }
-            if fills(record) {
-                outputs.for_each(|model| writers.entry(model).or_default().push(record));
-                used.push(index);
+            if moves_rows(record) {
+                for model in outputs {
+                    writers.entry(model).or_default().push(record);
+                }
+                used_records.push(index);
             }
         }
-        let direct: Summaries = writers
-            .iter()
-            .map(|(&model, records)| (model, direct(model, records, seeded.contains(model))))
-            .collect();
-        let (mut inputs, mut bases) = (
-            compose(&direct, |relation| !self.shows(relation)),
-            compose(&direct, |_| true),
-        );
-        let models = writers
-            .iter()
-            .filter(|(relation, _)| self.shows(relation))
-            .map(|(&relation, records)| {
-                let [inputs, bases] = [&mut inputs, &mut bases].map(|all| {
-                    all.remove(relation)
-                        .unwrap_or_default()
-                        .dependencies
-                        .into_values()
-                        .collect()
-                });
-                Model {
-                    relation,
-                    site: &records[0].site,
-                    inputs,
-                    bases,
-                    nondeterminism: self.hazards(relation, &writers, &direct),
-                }
+        let mut direct = ClassesByModel::new();
+        for (&model, records) in &writers {
+            direct.insert(
+                model,
+                direct_classes(model, records, seeded.contains(model)),
+            );
+        }
+        let mut inputs = compose(&direct, |relation| !self.shows(relation));
+        let mut bases = compose(&direct, |_| true);
+
+        let mut models = Vec::new();
+        for (&relation, records) in writers.iter().filter(|(model, _)| self.shows(model)) {
+            models.push(Model {
+                relation,
+                site: &records[0].site,
+                inputs: take_dependencies(&mut inputs, relation),
+                bases: take_dependencies(&mut bases, relation),
+                nondeterminism: self.hazards(relation, &writers, &direct),
             });
-        let filled: Vec<Node> = writers
-            .keys()
-            .filter(|model| model.is_in_database())
-            .map(|model| model.rows())
-            .collect();
+        }
+        let stored = writers.keys().filter(|model| model.is_in_database());
+        let filled: Vec<Node> = stored.map(|model| model.rows()).collect();
         Incremental {
-            models: models.collect(),
-            caveats: self.caveats_of(&filled, &used.into_iter().collect()),
+            models,
+            caveats: self.caveats_of(&filled, &used_records.into_iter().collect()),
         }
     }
 
@@ -136,10 +131,11 @@ impl Graph {
         &self,
         model: &'g Relation,
         writers: &Writers<'g>,
-        direct: &Summaries<'g>,
+        direct: &ClassesByModel<'g>,
     ) -> Vec<&'g Nondeterminism> {
-        let (mut hazards, mut seen, mut pending) =
-            (Vec::new(), BTreeSet::from([model]), vec![model]);
+        let mut hazards = Vec::new();
+        let mut seen = BTreeSet::from([model]);
+        let mut pending = vec![model];
         while let Some(part) = pending.pop() {
             let refreshes = writers[part]
                 .iter()
@@ -194,15 +190,25 @@ impl<'g> Dependency<'g> {
         }
     }
 
-    fn pass(&mut self, rule: RefreshRule, reason: impl FnOnce() -> String) {
+    /// Applies `rule`. If that weakens the dependency, `reason` says why.
+    fn apply(&mut self, rule: RefreshRule, reason: impl FnOnce() -> String) {
         let state = rule.apply(self.state);
         if state != self.state {
-            (self.state, self.class, self.reasons, self.merge) =
-                (state, state.class(), vec![reason()], &[]);
+            self.state = state;
+            self.class = state.class();
+            self.reasons = vec![reason()];
+            self.merge = &[];
         }
     }
 
-    /// This dependency of the model `between`, as the model that has `outer` on it feels it.
+    /// Composes two steps: `self` leads from a table to the model `between`, and `outer` from there to another model.
+    ///
+    /// ```text
+    /// self      outer     composed
+    /// append    any       the outer class: new rows of the table are just new rows of `between`
+    /// merge     append    grow after a DISTINCT, and recompute after an aggregate, which changes rows of `between`
+    /// grow      append    grow
+    /// ```
     fn through(mut self, between: &Relation, outer: &Self) -> Self {
         if self.state == RefreshState::Append {
             let reasons = if outer.state == RefreshState::Append {
@@ -217,7 +223,7 @@ impl<'g> Dependency<'g> {
                 ..outer.clone()
             };
             if self.has_offset && outer.merge.iter().any(|column| !column.idempotent) {
-                composed.pass(RefreshRule::CountedTwice, || {
+                composed.apply(RefreshRule::CountedTwice, || {
                     format!("{between} also has other rows, which a merge would count twice")
                 });
             }
@@ -230,7 +236,7 @@ impl<'g> Dependency<'g> {
         } else {
             RefreshRule::Map
         };
-        self.pass(rule, || {
+        self.apply(rule, || {
             format!(
                 "{own}, which this model goes on to read as `{}`",
                 outer.class
@@ -241,7 +247,7 @@ impl<'g> Dependency<'g> {
 }
 
 /// Whether a statement moves rows. A generated column and a foreign key do not.
-fn fills(record: &Record) -> bool {
+fn moves_rows(record: &Record) -> bool {
     let is_hazard = record
         .refresh
         .as_ref()
@@ -262,97 +268,109 @@ fn is_volatile(record: &Record) -> bool {
             .is_some_and(|refresh| refresh.volatile)
 }
 
-/// The classes in the statements that fill `model`. Several statements are a UNION ALL.
-fn direct<'g>(model: &'g Relation, records: &[&'g Record], is_seeded: bool) -> Summary<'g> {
-    let mut all = Dependencies::new();
-    for record in records {
-        let mut own = Dependencies::new();
-        for flow in record
-            .flows
-            .iter()
-            .filter(|flow| flow.target.relation == *model)
-        {
-            let input = flow
-                .input
-                .zip(record.refresh.as_ref())
-                .and_then(|(index, refresh)| refresh.inputs.get(index));
-            own.entry(&flow.source.relation)
-                .or_insert_with(|| Dependency::new(&flow.source.relation, input));
+/// The classes in the statements that fill `model`. Several statements are a UNION ALL, and so is one statement beside
+/// rows that are written out, if the model `is_seeded` with some.
+fn direct_classes<'g>(
+    model: &'g Relation,
+    records: &[&'g Record],
+    is_seeded: bool,
+) -> ModelClasses<'g> {
+    let mut all = ModelClasses::default();
+    for &record in records {
+        if is_volatile(record) {
+            all.volatile = Some(model);
         }
-        for mut dependency in own.into_values() {
+        for mut dependency in dependencies_in(record, model).into_values() {
             if records.len() > 1 || is_seeded {
                 dependency.has_offset = true;
-                dependency.pass(RefreshRule::UnionAll, || {
+                dependency.apply(RefreshRule::UnionAll, || {
                     "another statement fills this model too".into()
                 });
             }
-            keep_weaker(&mut all, dependency);
+            keep_weaker(&mut all.dependencies, dependency);
         }
     }
     // UPDATE, DELETE and upserts take rows back, whatever the other statements add.
-    if all
-        .get(model)
-        .is_some_and(|own| own.state == RefreshState::Recompute)
-    {
-        all.values_mut().for_each(|input| {
-            input.pass(RefreshRule::Unmodelled, || {
-                "a statement changes this model's own rows".into()
-            })
-        });
+    let on_itself = all.dependencies.get(model);
+    if on_itself.is_some_and(|own| own.state == RefreshState::Recompute) {
+        all.recompute_all(|| "a statement changes this model's own rows".into());
     }
-    Summary {
-        dependencies: all,
-        volatile: records
-            .iter()
-            .any(|record| is_volatile(record))
-            .then_some(model),
-    }
+    all
 }
 
-/// The dependencies of each model, with each input that `opens` replaced by its own.
-fn compose<'g>(direct: &Summaries<'g>, opens: impl Fn(&Relation) -> bool) -> Summaries<'g> {
-    let mut order = DiGraphMap::<&Relation, ()>::new();
-    for (&model, own) in direct {
-        order.add_node(model);
-        order.extend(
-            own.dependencies
-                .keys()
-                .filter(|input| direct.contains_key(*input) && opens(input))
-                .map(|&input| (model, input)),
-        );
-    }
-    let mut composed = Summaries::new();
-    for component in petgraph::algo::kosaraju_scc(&order) {
-        let members: BTreeSet<&Relation> = component.iter().copied().collect();
-        let mut all = Summary {
-            volatile: component.iter().find_map(|model| direct[model].volatile),
-            ..Summary::default()
-        };
-        let inputs = component
-            .iter()
-            .flat_map(|model| direct[model].dependencies.values());
-        let (cyclic, outside): (Vec<_>, Vec<_>) =
-            inputs.partition(|input| members.contains(input.relation) && opens(input.relation));
-        for outer in outside {
-            all.add(
-                outer,
-                composed
-                    .get(outer.relation)
-                    .filter(|_| opens(outer.relation)),
-            );
+/// The relations from which the one statement `record` fills `model`.
+fn dependencies_in<'g>(record: &'g Record, model: &Relation) -> Dependencies<'g> {
+    let inputs = record
+        .refresh
+        .as_ref()
+        .map_or(&[][..], |refresh| &refresh.inputs);
+    let mut dependencies = Dependencies::new();
+    for flow in &record.flows {
+        if flow.target.relation == *model {
+            let source = &flow.source.relation;
+            let input = flow.input.and_then(|index| inputs.get(index));
+            dependencies
+                .entry(source)
+                .or_insert_with(|| Dependency::new(source, input));
         }
-        if let Some(volatile) = all.volatile {
-            all.pass(|| format!("{volatile} can change though its inputs do not"));
+    }
+    dependencies
+}
+
+fn take_dependencies<'g>(all: &mut ClassesByModel<'g>, model: &'g Relation) -> Vec<Dependency<'g>> {
+    let classes = all.remove(model).unwrap_or_default();
+    classes.dependencies.into_values().collect()
+}
+
+/// The dependencies of each model, with each input that `looks_through` accepts replaced by its own dependencies.
+///
+/// If `report` reads `totals`, which reads `sales`, looking through `totals` makes `report` depend on `sales`. Models
+/// are taken with their inputs first. Those that fill each other in a circle are taken as one, and are `recompute`.
+fn compose<'g>(
+    direct: &ClassesByModel<'g>,
+    looks_through: impl Fn(&Relation) -> bool,
+) -> ClassesByModel<'g> {
+    let mut reads = DiGraphMap::<&Relation, ()>::new();
+    for (&model, own) in direct {
+        reads.add_node(model);
+        for &input in own.dependencies.keys() {
+            if direct.contains_key(input) && looks_through(input) {
+                reads.add_edge(model, input, ());
+            }
+        }
+    }
+    let mut composed = ClassesByModel::new();
+    for component in petgraph::algo::kosaraju_scc(&reads) {
+        let members: BTreeSet<&Relation> = component.iter().copied().collect();
+        let mut shared = ModelClasses {
+            volatile: component.iter().find_map(|model| direct[model].volatile),
+            ..ModelClasses::default()
+        };
+        let mut is_circle = false;
+        for input in component
+            .iter()
+            .flat_map(|model| direct[model].dependencies.values())
+        {
+            if !looks_through(input.relation) {
+                shared.add(input, None);
+            } else if members.contains(input.relation) {
+                is_circle = true;
+            } else {
+                shared.add(input, composed.get(input.relation));
+            }
+        }
+        if let Some(volatile) = shared.volatile {
+            shared.recompute_all(|| format!("{volatile} can change though its inputs do not"));
         }
         for model in component {
-            let mut own = all.clone();
-            if !cyclic.is_empty() {
-                let inputs = direct[model]
-                    .dependencies
-                    .values()
-                    .filter(|input| members.contains(input.relation));
-                inputs.for_each(|input| own.add(input, None));
-                own.pass(|| "this model is filled from itself".into());
+            let mut own = shared.clone();
+            if is_circle {
+                for input in direct[model].dependencies.values() {
+                    if members.contains(input.relation) {
+                        own.add(input, None);
+                    }
+                }
+                own.recompute_all(|| "this model is filled from itself".into());
             }
             composed.insert(model, own);
         }
@@ -360,7 +378,7 @@ fn compose<'g>(direct: &Summaries<'g>, opens: impl Fn(&Relation) -> bool) -> Sum
     composed
 }
 
-impl<'g> Summary<'g> {
+impl<'g> ModelClasses<'g> {
     /// Adds an input, or what it depends on if that is given as `inner`.
     fn add(&mut self, outer: &Dependency<'g>, inner: Option<&Self>) {
         self.volatile = self.volatile.or(inner.and_then(|inner| inner.volatile));
@@ -372,14 +390,9 @@ impl<'g> Summary<'g> {
                 .collect(),
             None => vec![outer.clone()],
         };
-        for dependency in reached {
-            let (name, mut dependency) = (
-                dependency.relation,
-                Dependency {
-                    is_joined: outer.is_joined,
-                    ..dependency
-                },
-            );
+        for mut dependency in reached {
+            let name = dependency.relation;
+            dependency.is_joined = outer.is_joined;
             // Two paths that are only put side by side, as the arms of a UNION ALL are, do not meet.
             if let Some(other) = self
                 .dependencies
@@ -387,7 +400,7 @@ impl<'g> Summary<'g> {
                 .filter(|other| other.is_joined && outer.is_joined)
             {
                 for path in [other, &mut dependency] {
-                    path.pass(RefreshRule::Meeting, || {
+                    path.apply(RefreshRule::Meeting, || {
                         format!("{name} reaches this model by two paths")
                     });
                 }
@@ -397,24 +410,24 @@ impl<'g> Summary<'g> {
     }
 
     /// Makes every dependency `recompute`.
-    fn pass(&mut self, reason: impl Fn() -> String) {
-        self.dependencies
-            .values_mut()
-            .for_each(|input| input.pass(RefreshRule::Unmodelled, &reason));
+    fn recompute_all(&mut self, reason: impl Fn() -> String) {
+        for input in self.dependencies.values_mut() {
+            input.apply(RefreshRule::Unmodelled, &reason);
+        }
     }
 }
 
+/// Adds `dependency` to `all`. Of two on one relation, the weaker stays.
 fn keep_weaker<'g>(all: &mut Dependencies<'g>, dependency: Dependency<'g>) {
     let Some(kept) = all.get_mut(dependency.relation) else {
         all.insert(dependency.relation, dependency);
         return;
     };
-    let (has_offset, is_joined) = (
-        kept.has_offset || dependency.has_offset,
-        kept.is_joined || dependency.is_joined,
-    );
+    let has_offset = kept.has_offset || dependency.has_offset;
+    let is_joined = kept.is_joined || dependency.is_joined;
     if kept.state < dependency.state {
         *kept = dependency;
     }
-    (kept.has_offset, kept.is_joined) = (has_offset, is_joined);
+    kept.has_offset = has_offset;
+    kept.is_joined = is_joined;
 }

@@ -20,7 +20,27 @@ struct Results {
 }
 
 impl Results {
-    fn bear_out(&self, class: RefreshClass, input: &RefreshInput) -> bool {
+    /// Runs `sql` on random tables, of which `table` gets random rows added.
+    fn of(sql: &str, table: &str, server: &mut Server, rng: &mut Rng) -> Self {
+        for other in TABLES {
+            server.fill(other, &random_rows(rng));
+        }
+        let old = random_rows(rng);
+        let delta = random_rows(rng);
+        let mut run_with = |rows: &[Row]| {
+            server.fill(table, rows);
+            server.query(sql)
+        };
+        Self {
+            empty: run_with(&[]),
+            old: run_with(&old),
+            delta: run_with(&delta),
+            new: run_with(&[old, delta].concat()),
+        }
+    }
+
+    /// Whether the guarantee of `class` holds for these results.
+    fn confirm(&self, class: RefreshClass, input: &RefreshInput) -> bool {
         let both = |left: &[Row], right: &[Row]| sorted([left, right].concat());
         let count = |rows: &[Row], row| rows.iter().filter(|other| **other == row).count();
         match class {
@@ -38,6 +58,7 @@ impl Results {
     }
 }
 
+/// `rows`, with those that have the same keys merged as `columns` says.
 fn merged(rows: Vec<Row>, columns: &[MergedColumn]) -> Vec<Row> {
     let mut groups: BTreeMap<Row, Row> = BTreeMap::new();
     for row in rows {
@@ -62,42 +83,24 @@ fn merged(rows: Vec<Row>, columns: &[MergedColumn]) -> Vec<Row> {
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn no_claim_is_too_strong() {
-    let (mut server, mut rng) = (Server::connect(), Rng::with_seed(2));
-    let (mut claims, mut refuted) = (BTreeMap::new(), 0);
+    let mut server = Server::connect();
+    let mut rng = Rng::with_seed(2);
+    let mut claims = BTreeMap::new();
+    // That the data often refute a stronger class shows that they could refute a wrong one.
+    let mut refuted = 0;
     for seed in 0..QUERIES {
         let sql = queries::query(seed, "x");
         for input in analyze(&sql).refresh.unwrap().inputs {
             *claims.entry(input.class).or_insert(0) += 1;
-            for _ in 0..if input.class == RefreshClass::Recompute {
-                1
-            } else {
-                DATA_SETS
-            } {
-                TABLES
-                    .iter()
-                    .for_each(|table| server.fill(table, &random_rows(&mut rng)));
-                let (old, delta) = (random_rows(&mut rng), random_rows(&mut rng));
-                let [empty, old, delta, new] = [
-                    Vec::new(),
-                    old.clone(),
-                    delta.clone(),
-                    [old, delta].concat(),
-                ]
-                .map(|rows| {
-                    server.fill(input.relation.table(), &rows);
-                    server.query(&sql)
-                });
-                let results = Results {
-                    empty,
-                    old,
-                    delta,
-                    new,
-                };
-                assert!(results.bear_out(input.class, &input), "{input:?}\n{sql}");
-                refuted += usize::from(
-                    !results.bear_out(RefreshClass::Grow, &input)
-                        && input.class == RefreshClass::Recompute,
-                );
+            let table = input.relation.table();
+            if input.class == RefreshClass::Recompute {
+                let results = Results::of(&sql, table, &mut server, &mut rng);
+                refuted += usize::from(!results.confirm(RefreshClass::Grow, &input));
+                continue;
+            }
+            for _ in 0..DATA_SETS {
+                let results = Results::of(&sql, table, &mut server, &mut rng);
+                assert!(results.confirm(input.class, &input), "{input:?}\n{sql}");
             }
         }
     }
