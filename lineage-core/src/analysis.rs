@@ -7,14 +7,14 @@ use hashbrown::HashMap;
 use crate::catalog;
 use crate::columns::{Presence, QueryColumn, QueryRelation, Unknown};
 use crate::diagnostics::{Category, Clause, Diagnostics, Note};
-use crate::influence::Rows;
+use crate::influence::RowInfluences;
 use crate::limits::Budget;
 use crate::refresh::{OperatorLog, RelationalOperator, TermKind};
 use crate::result::{Change, EdgeKind, StatementKind};
-use crate::scope::Found;
+use crate::scope::NameMatch;
 use crate::span::TokenIndex;
 use crate::symbol::{Label, Symbol};
-use crate::trace::{Certainty, Input, NodeId, Part, Storage, Stored, StoredId, Trace};
+use crate::trace::{Certainty, Input, NodeId, Part, Storage, StoredId, Trace};
 
 /// One statement, as far as it has been walked.
 #[derive(Debug)]
@@ -38,11 +38,13 @@ pub struct Analysis {
     pub(crate) ignore_column_case: bool,
     pub(crate) budget: Budget,
     pub(crate) diagnostics: Diagnostics,
+    /// Each leaf that the statement refers to, with the first place and the most direct way that it does.
     pub(crate) references: HashMap<NodeId, (TokenIndex, Mention)>,
     pub(crate) result_names: Vec<Symbol>,
     /// The statement's result, then each relation that it writes.
     pub(crate) outputs: Vec<Output>,
     pub(crate) changes: Vec<Change>,
+    /// The user variables that the statement assigns, each with its last value.
     pub(crate) variables: Vec<(Symbol, NodeId)>,
 }
 
@@ -58,9 +60,11 @@ pub enum Mention {
 /// The result, or a written relation.
 #[derive(Debug, Default)]
 pub(crate) struct Output {
+    /// `None` for the result.
     pub relation: Option<StoredId>,
     /// Each target's leaf, or [`NodeId::CONSTANT`] in the result, with a value that it gets.
     pub columns: Vec<(NodeId, NodeId)>,
+    /// The nodes whose influences decide its rows.
     pub rows: Vec<NodeId>,
 }
 
@@ -131,21 +135,10 @@ impl Analysis {
                 ..self.unknown_columns(wildcard, Some(id))
             });
         }
-        let declared = known.unwrap_or_default().iter().map(|column| match column {
-            catalog::Column {
-                name,
-                invisible: true,
-                ..
-            } => (name.as_str(), Presence::Invisible),
-            catalog::Column {
-                name,
-                generated: true,
-                ..
-            } => (name.as_str(), Presence::Generated),
-            catalog::Column { name, .. } => (name.as_str(), Presence::Listed),
-        });
-        for (name, presence) in declared.chain(system.iter().map(|&name| (name, Presence::System)))
-        {
+        let declared = known.unwrap_or_default().iter();
+        let declared = declared.map(|column| (column.name.as_str(), presence_of(column)));
+        let system = system.iter().map(|&name| (name, Presence::System));
+        for (name, presence) in declared.chain(system) {
             let name = self.column_label(name);
             let value = self.trace.column(id, name);
             columns.push(QueryColumn {
@@ -155,7 +148,7 @@ impl Analysis {
             });
         }
         let population = self.trace.leaf(id, Part::Rows);
-        let mut rows = Rows::default();
+        let mut rows = RowInfluences::default();
         rows.decide(EdgeKind::Rows, population);
         QueryRelation {
             columns: Rc::new(columns.into()),
@@ -163,6 +156,11 @@ impl Analysis {
             population,
             operator: self.log_operator(RelationalOperator::Scan(id)),
         }
+    }
+
+    /// A column that is only ever found by its position, as a value in `VALUES (1, 2)` is.
+    pub fn unnamed_column(&mut self, value: NodeId) -> QueryColumn {
+        QueryColumn::local(self.column_label("?column?"), value)
     }
 
     /// A run of unknown columns: those of `owner`, or else some that each have `value`.
@@ -202,7 +200,12 @@ impl Analysis {
     }
 
     /// As [`Analysis::pick`], for a name in the statement. Records the reference.
-    fn read(&mut self, candidate: QueryColumn, name: Label, place: TokenIndex) -> QueryColumn {
+    fn read_column(
+        &mut self,
+        candidate: QueryColumn,
+        name: Label,
+        place: TokenIndex,
+    ) -> QueryColumn {
         let mut column = self.pick(candidate, name);
         if let Some(unknown) = candidate.unknown() {
             // Through `(SELECT * FROM t)`, a name is the only sign that t has the column.
@@ -234,9 +237,11 @@ impl Analysis {
     }
 
     /// The one column that stands for all that `name` was found to mean. Says so if it is ambiguous.
-    pub fn resolve(&mut self, found: &Found, name: Label, place: TokenIndex) -> QueryColumn {
+    ///
+    /// In `SELECT a FROM t, u` with the columns of both unknown, it has an ambiguous source in each of `t.a` and `u.a`.
+    pub fn resolve(&mut self, found: &NameMatch, name: Label, place: TokenIndex) -> QueryColumn {
         if found.certainty == Certainty::Certain {
-            return self.read(found.candidates[0], name, place);
+            return self.read_column(found.candidates[0], name, place);
         }
         if !self.afford(found.candidates.len()) {
             return QueryColumn::local(name, NodeId::CONSTANT);
@@ -244,7 +249,7 @@ impl Analysis {
         let candidates: Vec<QueryColumn> = found
             .candidates
             .iter()
-            .map(|&column| self.read(column, name, place))
+            .map(|&column| self.read_column(column, name, place))
             .collect();
         if found.certainty == Certainty::Ambiguous {
             let name = self.trace.symbols.get(name.shown).to_owned();
@@ -270,7 +275,7 @@ impl Analysis {
     }
 
     /// The columns that `*` gives among `columns`. Records the references.
-    pub fn expand(&mut self, columns: &[QueryColumn], place: TokenIndex) -> Vec<QueryColumn> {
+    pub fn expand_star(&mut self, columns: &[QueryColumn], place: TokenIndex) -> Vec<QueryColumn> {
         if !self.afford(columns.len()) {
             return Vec::new();
         }
@@ -287,14 +292,9 @@ impl Analysis {
 
     /// Makes `relation` the statement's result.
     pub fn set_result(&mut self, relation: &QueryRelation) {
-        self.result_names = relation
-            .columns
-            .iter()
-            .map(|column| column.name.shown)
-            .collect();
-        self.outputs[0].columns = relation
-            .columns
-            .iter()
+        let columns = relation.columns.iter();
+        self.result_names = columns.clone().map(|column| column.name.shown).collect();
+        self.outputs[0].columns = columns
             .map(|column| (NodeId::CONSTANT, column.value))
             .collect();
         self.outputs[0].rows.push(relation.rows);
@@ -303,14 +303,11 @@ impl Analysis {
 
     /// What stands in for a source in a step that has none, if such steps are asked for.
     pub fn constant_source(&mut self) -> NodeId {
-        if !self.wants_constants {
-            return NodeId::CONSTANT;
+        if self.wants_constants {
+            self.trace.no_source()
+        } else {
+            NodeId::CONSTANT
         }
-        let nowhere = self.trace.relation(&Stored {
-            name: [""; 0].into(),
-            storage: Storage::External,
-        });
-        self.trace.leaf(nowhere, Part::Rows)
     }
 
     /// Counts the influences that come with `node`, which is computed but neither returned nor stored.
@@ -327,21 +324,23 @@ impl Analysis {
     ) {
         if self.is_dry_run {
             self.evaluate(rows);
-            return columns
-                .into_iter()
-                .for_each(|(_, value)| self.evaluate(value));
+            for (_, value) in columns {
+                self.evaluate(value);
+            }
+            return;
         }
+        let is_of_relation = |output: &Output| output.relation == Some(relation);
         let index = self
             .outputs
             .iter()
-            .rposition(|output| output.relation == Some(relation))
-            .unwrap_or_else(|| {
-                self.outputs.push(Output {
-                    relation: Some(relation),
-                    ..Output::default()
-                });
-                self.outputs.len() - 1
+            .rposition(is_of_relation)
+            .unwrap_or(self.outputs.len());
+        if index == self.outputs.len() {
+            self.outputs.push(Output {
+                relation: Some(relation),
+                ..Output::default()
             });
+        }
         self.outputs[index].columns.extend(columns);
         self.outputs[index].rows.push(rows);
     }
@@ -366,5 +365,15 @@ impl Analysis {
             owners.push(format!("{} more", candidates.len() - SHOWN));
         }
         owners.join(" or ")
+    }
+}
+
+fn presence_of(column: &catalog::Column) -> Presence {
+    if column.invisible {
+        Presence::Invisible
+    } else if column.generated {
+        Presence::Generated
+    } else {
+        Presence::Listed
     }
 }

@@ -58,7 +58,8 @@ pub struct QueryColumn {
     pub value: NodeId,
     /// The stored column that naming it refers to. It differs from `value` in `EXCLUDED.c`.
     pub stored: Option<NodeId>,
-    /// The stored column that gives it its name, through the `*` of an inner query.
+    /// The stored column that gives it its name, through the `*` of an inner query: `t.b` for the b of
+    /// `(SELECT * FROM t) s`.
     pub relayed: Option<NodeId>,
     /// How it shows.
     pub presence: Presence,
@@ -152,13 +153,14 @@ impl QueryColumn {
 #[derive(Debug, Default)]
 pub struct QueryColumns {
     list: Vec<QueryColumn>,
-    index: RefCell<Index>,
+    index: RefCell<NameIndex>,
 }
 
 /// Positions by name, for the first `covered` columns. It is filled only when a long list is searched.
 #[derive(Debug, Default)]
-struct Index {
+struct NameIndex {
     covered: usize,
+    /// The key `None` has the runs of unknown columns.
     positions: HashMap<Option<Symbol>, SmallVec<[u32; 2]>>,
 }
 

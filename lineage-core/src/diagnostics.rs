@@ -1,10 +1,11 @@
 //! Gaps and errors, as data.
 
-use hashbrown::HashSet;
+use hashbrown::DefaultHashBuilder;
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::result::named_enum;
-use crate::span::{Span, Text, TokenIndex};
+use crate::span::{Span, Spans, Text, TokenIndex};
 
 /// The most diagnostics that one statement lists.
 pub const MAX_DIAGNOSTICS: usize = 100;
@@ -85,47 +86,36 @@ pub(crate) struct Note {
 /// The diagnostics of one statement: deduplicated, in first-seen order, and capped.
 #[derive(Debug, Default)]
 pub(crate) struct Diagnostics {
-    listed: Vec<(Note, TokenIndex)>,
-    seen: HashSet<Note>,
+    /// Each with the place where it first occurs.
+    notes: IndexMap<Note, TokenIndex, DefaultHashBuilder>,
 }
 
 impl Diagnostics {
     pub fn push(&mut self, note: Note, place: TokenIndex) {
-        if self.seen.insert(note.clone()) && self.listed.len() < MAX_DIAGNOSTICS {
-            self.listed.push((note, place));
-        }
+        self.notes.entry(note).or_insert(place);
     }
 
     /// Adds the reason for a failure, which the cap must not hide.
     pub fn push_fatal(&mut self, note: Note, place: TokenIndex) {
-        self.listed.truncate(MAX_DIAGNOSTICS - 1);
-        self.push(note, place);
+        let index = self.notes.len().min(MAX_DIAGNOSTICS - 1);
+        self.notes.insert_before(index, note, place);
     }
 
     /// The listed diagnostics, and the number left out.
-    pub fn finish(self, text: &dyn Text) -> (Vec<Diagnostic>, usize) {
-        let omitted = self.seen.len() - self.listed.len();
-        let mut places: Vec<TokenIndex> = self.listed.iter().map(|&(_, place)| place).collect();
-        places.sort_unstable();
-        let spans = text.spans(&places);
-        let locate = |(
-            Note {
-                category,
-                clause,
-                reference,
-                message,
-            },
-            place,
-        )| {
-            let span = spans[places.partition_point(|&other| other < place)];
-            Diagnostic {
-                category,
-                clause,
-                reference,
-                message,
-                span,
-            }
-        };
-        (self.listed.into_iter().map(locate).collect(), omitted)
+    pub fn finish(mut self, text: &dyn Text) -> (Vec<Diagnostic>, usize) {
+        let omitted = self.notes.len().saturating_sub(MAX_DIAGNOSTICS);
+        self.notes.truncate(MAX_DIAGNOSTICS);
+        let spans = Spans::of(self.notes.values().copied(), text);
+        let mut listed = Vec::with_capacity(self.notes.len());
+        for (note, place) in self.notes {
+            listed.push(Diagnostic {
+                category: note.category,
+                clause: note.clause,
+                reference: note.reference,
+                message: note.message,
+                span: spans.get(place),
+            });
+        }
+        (listed, omitted)
     }
 }

@@ -4,19 +4,21 @@
 //! those of its inputs. For one node, leaf and kind only a few chains are kept, as witnesses. The pairs of
 //! leaf and kind are finite and are never dropped, so the iteration over a recursive CTE ends with all of them.
 
-use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
+use hashbrown::{DefaultHashBuilder, HashMap};
+use indexmap::IndexSet;
 
 use crate::limits::Budget;
 use crate::result::{EdgeKind, Op, Transformation};
 use crate::span::Text;
-use crate::trace::{Certainty, Input, NodeId, Shape, Step, StepText, Trace};
+use crate::trace::{Certainty, Input, NodeId, NodeKind, Step, StepText, Trace};
 
 /// The most edges that are listed for one source, target and kind.
 pub(crate) const MAX_PATHS: usize = 16;
 
+/// One way from a leaf to a node.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Path {
+pub(crate) struct TracedPath {
     pub leaf: NodeId,
     pub kind: EdgeKind,
     pub certainty: Certainty,
@@ -30,22 +32,29 @@ pub(crate) struct Path {
     previous: Option<u32>,
 }
 
-pub(crate) struct EdgeSet<'a> {
+/// The paths into each node that an output reaches.
+pub(crate) struct TracedEdges<'a> {
     trace: &'a Trace,
     text: &'a dyn Text,
     budget: &'a mut Budget,
-    paths: Vec<Vec<Path>>,
+    /// The paths into each node, by its index.
+    paths: Vec<Vec<TracedPath>>,
     /// The last path of each node, leaf and kind.
     groups: HashMap<(NodeId, NodeId, EdgeKind), u32>,
     lists: Lists,
     /// The transformation of each node that has a step, once it is rendered.
     steps: Vec<Option<u32>>,
-    transformations: HashMap<Transformation, u32>,
-    is_set_op: Vec<bool>,
+    transformations: IndexSet<Transformation, DefaultHashBuilder>,
 }
 
-impl<'a> EdgeSet<'a> {
-    /// Computes the paths into `roots`.
+impl<'a> TracedEdges<'a> {
+    /// Computes the paths into `roots`. One round over the nodes is enough, unless a recursive CTE makes a cycle:
+    ///
+    /// ```sql
+    /// WITH RECURSIVE r (x, y) AS (SELECT a, b FROM t UNION SELECT y, x FROM r) SELECT x FROM r
+    /// ```
+    ///
+    /// There x gets its path from a in the first round, and that from b, through y, in a later one.
     pub fn new(
         trace: &'a Trace,
         text: &'a dyn Text,
@@ -61,15 +70,18 @@ impl<'a> EdgeSet<'a> {
             groups: HashMap::with_capacity(order.len() * 3),
             lists: Lists::default(),
             steps: vec![None; trace.node_count()],
-            transformations: HashMap::with_capacity(order.len().min(64)),
-            is_set_op: Vec::new(),
+            transformations: IndexSet::with_capacity_and_hasher(
+                order.len().min(64),
+                DefaultHashBuilder::default(),
+            ),
         };
         // How many paths each arc has passed on, so that a further round handles only the new ones.
         let mut passed = vec![0; trace.input_count()];
         loop {
-            let grew = order
-                .iter()
-                .fold(false, |grew, &node| set.pull(node, &mut passed) | grew);
+            let mut grew = false;
+            for &node in &order {
+                grew |= set.pull_paths(node, &mut passed);
+            }
             if !(cyclic && grew && set.budget.spend(order.len() / 8)) {
                 return set;
             }
@@ -77,7 +89,7 @@ impl<'a> EdgeSet<'a> {
     }
 
     /// The edges into `node`, in first-seen order, each with whether paths like it were left out.
-    pub fn edges(&self, node: NodeId) -> impl Iterator<Item = (Path, bool)> + '_ {
+    pub fn edges(&self, node: NodeId) -> impl Iterator<Item = (TracedPath, bool)> + '_ {
         let paths = &self.paths[node.index()];
         let needs_groups = paths.len() > MAX_PATHS || paths.iter().any(|path| path.loops);
         let listed = paths.iter().enumerate().filter_map(move |(index, &path)| {
@@ -94,15 +106,20 @@ impl<'a> EdgeSet<'a> {
             };
             (!surplus).then_some((path, crowded))
         });
-        Path::of_leaf(self.trace, node)
+        TracedPath::of_leaf(self.trace, node)
             .map(|path| (path, false))
             .into_iter()
             .chain(listed)
     }
 
-    /// The transformations of `path`, as indexes into [`EdgeSet::into_transformations`].
-    pub fn via(&self, path: Path) -> impl Iterator<Item = usize> + '_ {
+    /// The transformations of `path`, as indexes into [`TracedEdges::into_transformations`].
+    pub fn via(&self, path: TracedPath) -> impl Iterator<Item = usize> + '_ {
         self.lists.iter(path.chain).map(|step| step as usize)
+    }
+
+    /// The transformation at an index that [`TracedEdges::via`] gave.
+    pub fn transformation(&self, index: usize) -> &Transformation {
+        &self.transformations[index]
     }
 
     /// Whether a result of `size` more units is within the limit.
@@ -111,24 +128,17 @@ impl<'a> EdgeSet<'a> {
     }
 
     pub fn into_transformations(self) -> Vec<Transformation> {
-        let mut numbered: Vec<_> = self.transformations.into_iter().collect();
-        numbered.sort_unstable_by_key(|&(_, index)| index);
-        numbered
-            .into_iter()
-            .map(|(transformation, _)| transformation)
-            .collect()
+        self.transformations.into_iter().collect()
     }
 
     /// Extends the paths that the inputs of `node` have gained. Returns whether `node` gained any.
-    fn pull(&mut self, node: NodeId, passed: &mut [u32]) -> bool {
-        let (trace, before) = (self.trace, self.paths[node.index()].len());
-        for (input, passed) in trace
-            .inputs(node)
-            .iter()
-            .zip(&mut passed[trace.input_range(node)])
-        {
+    fn pull_paths(&mut self, node: NodeId, passed: &mut [u32]) -> bool {
+        let trace = self.trace;
+        let before = self.paths[node.index()].len();
+        let passed = &mut passed[trace.input_range(node)];
+        for (input, passed) in trace.inputs(node).iter().zip(passed) {
             let Some(kind) = input.kind else { continue };
-            let leaf = Path::of_leaf(trace, input.node);
+            let leaf = TracedPath::of_leaf(trace, input.node);
             let available = if leaf.is_some() {
                 1
             } else {
@@ -147,28 +157,35 @@ impl<'a> EdgeSet<'a> {
         self.paths[node.index()].len() > before
     }
 
-    fn extend(&mut self, mut path: Path, node: NodeId, kind: EdgeKind, input: &Input) -> Path {
+    /// `path`, as it goes on through the arc `input` into `node`.
+    fn extend(
+        &mut self,
+        mut path: TracedPath,
+        node: NodeId,
+        kind: EdgeKind,
+        input: &Input,
+    ) -> TracedPath {
         path.kind = path.kind.max(kind);
         path.certainty = path.certainty.max(input.certainty);
-        match self.trace.shape(node) {
-            Shape::Value(Some(step)) => {
-                let step = self.transformation(node, step);
+        match self.trace.kind(node) {
+            NodeKind::Value(Some(step)) => {
+                let step = self.intern_step(node, step);
                 // `a UNION b UNION c` is one union, however it is bracketed.
-                if !(self.is_set_op[step as usize]
-                    && self.lists.iter(path.chain).next() == Some(step))
-                {
+                let op = self.transformations[step as usize].op;
+                let repeats = self.lists.iter(path.chain).next() == Some(step);
+                if !(repeats && op.set_operation().is_some()) {
                     path.chain = self.lists.prepend(step, path.chain);
                 }
             }
-            Shape::Pick { from, to } if path.leaf == from => path.leaf = to,
-            Shape::Forward => {
+            NodeKind::Pick { from, to } if path.leaf == from => path.leaf = to,
+            NodeKind::Forward => {
                 let id = node.index() as u32;
-                let passed = self.lists.iter(path.forwards);
-                let (length, loops) = passed.fold((0, false), |(length, loops), other| {
-                    (length + 1, loops || other == id)
-                });
+                let mut length = 0;
+                for earlier in self.lists.iter(path.forwards) {
+                    path.loops |= earlier == id;
+                    length += 1;
+                }
                 self.budget.spend(length / 16);
-                path.loops |= loops;
                 path.forwards = self.lists.prepend(id, path.forwards);
             }
             _ => {}
@@ -177,7 +194,7 @@ impl<'a> EdgeSet<'a> {
     }
 
     /// Adds `path` unless it is a duplicate. One path more than the cap is kept, to show that there are more.
-    fn add(&mut self, node: NodeId, mut path: Path) {
+    fn add(&mut self, node: NodeId, mut path: TracedPath) {
         let paths = &mut self.paths[node.index()];
         let index = paths.len() as u32;
         match self.groups.entry((node, path.leaf, path.kind)) {
@@ -202,7 +219,7 @@ impl<'a> EdgeSet<'a> {
     }
 
     /// The index of the step's text. Steps that read the same are one, which makes edges compare by text.
-    fn transformation(&mut self, node: NodeId, step: Step) -> u32 {
+    fn intern_step(&mut self, node: NodeId, step: Step) -> u32 {
         if let Some(known) = self.steps[node.index()] {
             return known;
         }
@@ -213,22 +230,16 @@ impl<'a> EdgeSet<'a> {
             StepText::Recalled(symbol) => sql.push_str(self.trace.symbols.get(symbol)),
         }
         self.budget.spend(sql.len() / 16);
-        let next = self.transformations.len() as u32;
-        let index = *self
-            .transformations
-            .entry(Transformation { op: step.op, sql })
-            .or_insert(next);
-        if index == next {
-            self.is_set_op.push(step.op.set_operation().is_some());
-        }
+        let transformation = Transformation { op: step.op, sql };
+        let index = self.transformations.insert_full(transformation).0 as u32;
         self.steps[node.index()] = Some(index);
         index
     }
 }
 
-impl Path {
+impl TracedPath {
     fn of_leaf(trace: &Trace, leaf: NodeId) -> Option<Self> {
-        trace.as_leaf(leaf).map(|_| Self {
+        trace.is_leaf(leaf).then_some(Self {
             leaf,
             kind: EdgeKind::Identity,
             certainty: Certainty::Certain,
@@ -245,12 +256,13 @@ fn keywords(op: Op) -> String {
 }
 
 /// The indexes of the paths that share a leaf and kind with the one at `last`, latest first.
-fn group(paths: &[Path], last: u32) -> impl Iterator<Item = usize> {
+fn group(paths: &[TracedPath], last: u32) -> impl Iterator<Item = usize> {
     std::iter::successors(Some(last), |&index| paths[index as usize].previous)
         .map(|index| index as usize)
 }
 
-fn count_simple(paths: &[Path], last: u32) -> usize {
+/// How many paths of the group that ends at `last` do not loop.
+fn count_simple(paths: &[TracedPath], last: u32) -> usize {
     group(paths, last)
         .filter(|&index| !paths[index].loops)
         .count()
@@ -259,24 +271,27 @@ fn count_simple(paths: &[Path], last: u32) -> usize {
 /// The computed nodes whose sources reach `roots`, each after its inputs, and whether they form a cycle.
 fn inputs_first(trace: &Trace, roots: &[NodeId]) -> (Vec<NodeId>, bool) {
     #[derive(Clone, Copy, PartialEq)]
-    enum Visit {
+    enum VisitState {
         New,
         Open,
         Done,
     }
-    let mut visits = vec![Visit::New; trace.node_count()];
-    let (mut order, mut cyclic) = (Vec::new(), false);
+    let mut visits = vec![VisitState::New; trace.node_count()];
+    let mut order = Vec::new();
+    let mut cyclic = false;
+    // Each node that is yet to be visited, with whether its inputs have been.
     let mut pending: Vec<(NodeId, bool)> = roots.iter().rev().map(|&root| (root, false)).collect();
     while let Some((node, is_ready)) = pending.pop() {
         match visits[node.index()] {
             _ if is_ready => {
-                visits[node.index()] = Visit::Done;
+                visits[node.index()] = VisitState::Done;
                 order.push(node);
             }
-            Visit::New
-                if !trace.inputs(node).is_empty() && !matches!(trace.shape(node), Shape::Rows) =>
+            VisitState::New
+                if !trace.inputs(node).is_empty()
+                    && !matches!(trace.kind(node), NodeKind::Rows) =>
             {
-                visits[node.index()] = Visit::Open;
+                visits[node.index()] = VisitState::Open;
                 pending.push((node, true));
                 let sources = trace
                     .inputs(node)
@@ -285,8 +300,8 @@ fn inputs_first(trace: &Trace, roots: &[NodeId]) -> (Vec<NodeId>, bool) {
                     .filter(|input| input.kind.is_some());
                 pending.extend(sources.map(|input| (input.node, false)));
             }
-            Visit::Open => cyclic = true,
-            Visit::New | Visit::Done => {}
+            VisitState::Open => cyclic = true,
+            VisitState::New | VisitState::Done => {}
         }
     }
     (order, cyclic)
@@ -303,20 +318,18 @@ impl List {
 /// Linked lists that share their tails.
 #[derive(Default)]
 struct Lists {
-    cells: Vec<(u32, List)>,
-    known: HashMap<(u32, List), List>,
+    /// The head and the tail of each list. A [`List`] is an index into this.
+    cells: IndexSet<(u32, List), DefaultHashBuilder>,
 }
 
 impl Lists {
     fn prepend(&mut self, head: u32, tail: List) -> List {
-        *self.known.entry((head, tail)).or_insert_with(|| {
-            self.cells.push((head, tail));
-            List(self.cells.len() as u32 - 1)
-        })
+        let (index, _) = self.cells.insert_full((head, tail));
+        List(index as u32)
     }
 
     fn iter(&self, list: List) -> impl Iterator<Item = u32> + '_ {
-        let cell = |list: List| self.cells.get(list.0 as usize).copied();
+        let cell = |list: List| self.cells.get_index(list.0 as usize).copied();
         std::iter::successors(cell(list), move |&(_, tail)| cell(tail)).map(|(head, _)| head)
     }
 }

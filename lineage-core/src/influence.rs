@@ -1,25 +1,26 @@
 //! What decides rows, attributed to the scope whose rows it decides.
 //!
-//! Each scope gathers its influences in a [`Rows`]. An influence counts only if an output reaches it:
+//! Each scope gathers its influences in a [`RowInfluences`]. An influence counts only if an output reaches it:
 //! through the rows of a relation that is read, or through a value that holds a subquery.
 
 use hashbrown::HashSet;
 
 use crate::columns::QueryRelation;
 use crate::result::EdgeKind;
-use crate::trace::{Input, NodeId, Shape, Trace};
+use crate::trace::{Input, NodeId, NodeKind, Trace};
 
 /// The influences on one scope's rows, gathered clause by clause.
 #[derive(Clone, Debug, Default)]
-pub struct Rows {
+pub struct RowInfluences {
     inputs: Vec<Input>,
-    /// Kept apart from the influences, so that a WHERE does not become a source of `count(*)`.
+    /// The stored rows under each relation that is read. They are kept apart from the influences, so that in
+    /// `SELECT count(*) FROM t WHERE a > 0` the count comes from the rows of t, and not from a.
     populations: Vec<NodeId>,
     /// The node for `populations`, so that each `count(*)` need not list them again.
     counted: Option<NodeId>,
 }
 
-impl Rows {
+impl RowInfluences {
     /// The rows of `relation`, to which more influences can be added.
     pub fn of(relation: &QueryRelation) -> Self {
         let mut rows = Self::default();
@@ -46,31 +47,33 @@ impl Rows {
 
     /// The value that `count(*)` folds: the rows of the stored relations under this scope.
     pub fn population(&mut self, trace: &mut Trace) -> NodeId {
+        if let [only] = self.populations[..] {
+            return only;
+        }
+        let populations = self.populations.iter();
+        let inputs = populations.map(|&node| Input::new(node, EdgeKind::Identity));
         *self
             .counted
-            .get_or_insert_with(|| match self.populations[..] {
-                [only] => only,
-                _ => trace.value(
-                    None,
-                    self.populations
-                        .iter()
-                        .map(|&node| Input::new(node, EdgeKind::Identity)),
-                ),
-            })
+            .get_or_insert_with(|| trace.value(None, inputs))
     }
 
     /// The node for the influences so far.
     pub fn node(&self, trace: &mut Trace) -> NodeId {
-        trace.push(Shape::Rows, self.inputs.iter().copied())
+        trace.push(NodeKind::Rows, self.inputs.iter().copied())
     }
 }
 
-/// Every influence that `roots` reach, in the order of the walk.
-pub(crate) fn reached(
+/// Every influence that `roots` reach, in the order of the walk, and the number of nodes that were visited.
+///
+/// In `SELECT x FROM (SELECT a AS x, (SELECT max(c) FROM u WHERE d > 0) AS y FROM t WHERE b > 0) s`, the result
+/// reaches `b > 0` through the rows of s. It does not reach `d > 0`, since nothing reads y.
+pub(crate) fn reached_from(
     trace: &Trace,
     roots: impl IntoIterator<Item = NodeId>,
 ) -> (Vec<Input>, usize) {
-    let (mut influences, mut visited) = (Vec::new(), HashSet::new());
+    let mut influences = Vec::new();
+    let mut visited = HashSet::new();
+    // Each arc that is yet to be followed, with whether it leads into a rows node.
     let mut pending: Vec<(Input, bool)> = Vec::new();
     for root in roots {
         pending.push((Input::influences_of(root), false));
@@ -80,7 +83,7 @@ pub(crate) fn reached(
             }
             let inputs = trace.inputs(input.node);
             if !inputs.is_empty() && visited.insert(input.node) {
-                let is_rows = matches!(trace.shape(input.node), Shape::Rows);
+                let is_rows = matches!(trace.kind(input.node), NodeKind::Rows);
                 pending.extend(inputs.iter().rev().map(|&input| (input, is_rows)));
             }
         }

@@ -7,7 +7,7 @@ use crate::columns::{QueryColumn, QueryColumns};
 use crate::diagnostics::Category;
 use crate::refresh::TermKind;
 use crate::result::EdgeKind;
-use crate::scope::Found;
+use crate::scope::NameMatch;
 use crate::span::TokenIndex;
 use crate::symbol::{Label, Symbol};
 use crate::trace::{Input, NodeId};
@@ -47,6 +47,9 @@ pub struct Merged {
 
 impl Analysis {
     /// Merges the columns that `using` names or, with no list, those that both sides have.
+    ///
+    /// For `t (a, k) LEFT JOIN u (k, c) USING (k)` the columns are k, a and c. That k is `t.k`, since the left is kept,
+    /// and the keys are `t.k` and `u.k`.
     pub fn merge_columns(
         &mut self,
         [left, right]: [QueryColumns; 2],
@@ -84,7 +87,7 @@ impl Analysis {
         let mut columns = Vec::with_capacity(left.len() + right.len());
         for &(name, place) in &names {
             let [ours, theirs] = [(&left, "left"), (&right, "right")]
-                .map(|(side, word)| self.key(side, name, word, place));
+                .map(|(side, word)| self.side_column(side, name, word, place));
             keys.extend([ours.value, theirs.value]);
             let merged = if kept == Kept::Right { theirs } else { ours };
             let mut column = QueryColumn::local(merged.name, merged.value).with_term(merged.term);
@@ -109,14 +112,15 @@ impl Analysis {
         }
     }
 
-    fn key(
+    /// The column `name` of one `side`, which a message calls by this `word`.
+    fn side_column(
         &mut self,
         side: &QueryColumns,
         name: Label,
         word: &str,
         place: TokenIndex,
     ) -> QueryColumn {
-        if let Some(found) = Found::among(side, name.key, 0) {
+        if let Some(found) = NameMatch::among(side, name.key, 0) {
             return self.resolve(&found, name, place);
         }
         let shown = self.trace.symbols.get(name.shown).to_owned();

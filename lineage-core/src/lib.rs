@@ -2,6 +2,7 @@
 //!
 //! A dialect walks a statement and describes it to an [`analysis::Analysis`]: a [`scope::NameScope`] maps names
 //! to the nodes of a [`trace::Trace`], and the edges are read off from the outputs at the end.
+//! If refresh classes are asked for, the walk also logs its operators, which [`refresh`] then classes.
 //! This crate parses nothing and does no I/O.
 
 #![warn(missing_docs)]

@@ -1,7 +1,7 @@
 //! Pairs columns by position, as set operations, INSERT and column lists do.
 
 use crate::analysis::Analysis;
-use crate::columns::{Presence, QueryColumn};
+use crate::columns::{Presence, QueryColumn, Unknown};
 use crate::diagnostics::Category;
 use crate::refresh::TermKind;
 use crate::result::EdgeKind;
@@ -20,30 +20,60 @@ pub enum Fit {
     MoreValues,
 }
 
+/// A position that takes a value, or a run of such positions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Slot {
+    /// One column.
+    Known,
+    /// Any number of unknown columns.
+    Unknown(Unknown),
+}
+
+impl Slot {
+    /// The slot of `column`.
+    pub fn of(column: &QueryColumn) -> Self {
+        column.unknown().map_or(Self::Known, Self::Unknown)
+    }
+}
+
 impl Analysis {
-    /// The value that each of `slots` gets from `values`.
-    ///
-    /// Counts that differ are a `mismatch`. Where unknown columns hide the positions, no name is guessed:
-    /// a slot gets an ordinal or every candidate, and there is an `unresolved`.
-    pub fn pair(
+    /// The value that each of `count` columns gets from `values`, as [`Analysis::pair_slots`] says.
+    pub fn pair_by_position(
         &mut self,
-        slots: &[QueryColumn],
+        count: usize,
         values: &[QueryColumn],
         fit: Fit,
         place: TokenIndex,
     ) -> Vec<NodeId> {
-        let both_known = |(slot, value): &(&QueryColumn, &QueryColumn)| {
-            !slot.is_unknown() && !value.is_unknown()
-        };
+        self.pair_slots(&vec![Slot::Known; count], values, fit, place)
+    }
+
+    /// The value that each of `slots` gets from `values`.
+    ///
+    /// Counts that differ are a `mismatch`. Where unknown columns hide the positions, no name is guessed:
+    /// a slot gets an ordinal or every candidate, and there is an `unresolved`.
+    ///
+    /// ```sql
+    /// INSERT INTO w (p, q, r, s) SELECT a, u.*, b FROM t, u     -- with the columns of u unknown
+    /// ```
+    ///
+    /// Here p is paired with a from the front, and s with b from the end. That leaves q and r, which get the first
+    /// and the second column of u.
+    pub fn pair_slots(
+        &mut self,
+        slots: &[Slot],
+        values: &[QueryColumn],
+        fit: Fit,
+        place: TokenIndex,
+    ) -> Vec<NodeId> {
+        let both_known =
+            |&(slot, value): &(&Slot, &QueryColumn)| *slot == Slot::Known && !value.is_unknown();
         let front = slots.iter().zip(values).take_while(both_known).count();
         let mut paired: Vec<NodeId> = values[..front].iter().map(|value| value.value).collect();
-        let (open_slots, open_values) = (&slots[front..], &values[front..]);
+        let open_slots = &slots[front..];
+        let open_values = &values[front..];
 
-        if !open_slots
-            .iter()
-            .chain(open_values)
-            .any(QueryColumn::is_unknown)
-        {
+        if all_known(open_slots) && !open_values.iter().any(QueryColumn::is_unknown) {
             let fits = match fit {
                 Fit::Exact => slots.len() == values.len(),
                 Fit::FewerValues => slots.len() >= values.len(),
@@ -77,8 +107,9 @@ impl Analysis {
         paired
     }
 
-    /// `columns` under the names of a column list.
-    pub fn rename(
+    /// `columns` under the names of a column list, as in `FROM t AS x (p, q)`. Those past the list keep their own
+    /// names if the `fit` allows that, and so do those that `*` leaves out.
+    pub fn rename_columns(
         &mut self,
         columns: &[QueryColumn],
         names: &[Label],
@@ -91,7 +122,7 @@ impl Analysis {
             .iter()
             .map(|&name| QueryColumn::local(name, NodeId::CONSTANT))
             .collect();
-        let values = self.pair(&renamed, &listed, fit, place);
+        let values = self.pair_by_position(names.len(), &listed, fit, place);
         let known = listed
             .iter()
             .take(names.len())
@@ -123,20 +154,21 @@ impl Analysis {
         renamed
     }
 
+    /// Pairs what is left between the known columns at both ends, where a slot or a value is a run of unknown ones.
     fn pair_unknown(
         &mut self,
-        slots: &[QueryColumn],
+        slots: &[Slot],
         values: &[QueryColumn],
         place: TokenIndex,
     ) -> Vec<NodeId> {
-        let same_run =
-            |(slot, value): (&QueryColumn, &QueryColumn)| match (slot.unknown(), value.unknown()) {
-                (None, None) => true,
-                (Some(slot), Some(value)) => {
-                    slots.len() == 1 || (slot.owner.is_some() && slot == value)
-                }
-                _ => false,
-            };
+        // In `SELECT t.*, a, u.* ... UNION SELECT t.*, b, u.* ...` the runs line up, however long they are.
+        let same_run = |(slot, value): (&Slot, &QueryColumn)| match (*slot, Slot::of(value)) {
+            (Slot::Known, Slot::Known) => true,
+            (Slot::Unknown(slot), Slot::Unknown(value)) => {
+                slots.len() == 1 || (slot.owner.is_some() && slot == value)
+            }
+            _ => false,
+        };
         if slots.len() == values.len() && slots.iter().zip(values).all(same_run) {
             return values.iter().map(|value| value.value).collect();
         }
@@ -156,7 +188,7 @@ impl Analysis {
                 is_exact = unknown.owner.is_none() && !unknown.merged;
                 let owner = unknown
                     .owner
-                    .filter(|_| unknown.in_order && !slots.iter().any(QueryColumn::is_unknown));
+                    .filter(|_| unknown.in_order && all_known(slots));
                 let at = |ordinal| {
                     let Some(owner) = owner else { return *value };
                     let leaf = self.trace.leaf(owner, Part::Ordinal(ordinal));
@@ -178,4 +210,8 @@ impl Analysis {
         }
         paired
     }
+}
+
+fn all_known(slots: &[Slot]) -> bool {
+    slots.iter().all(|&slot| slot == Slot::Known)
 }

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::{DefaultHashBuilder, HashMap};
+use indexmap::{IndexMap, IndexSet};
+use smallvec::SmallVec;
 
 use crate::analysis::{Analysis, Mention, Output};
 use crate::catalog::{Definitions, Family};
 use crate::diagnostics::{Category, Clause, Note};
-use crate::edge_set::EdgeSet;
+use crate::edge_set::{TracedEdges, TracedPath};
 use crate::influence;
 use crate::name::RelationName;
 use crate::result::{
@@ -20,7 +22,7 @@ use crate::variable::{MAX_STEPS, Origin, Variable};
 
 /// The end of some edges.
 #[derive(Clone, Copy)]
-enum Target {
+enum EdgeTarget {
     Leaf(NodeId),
     ResultColumn(usize),
     ResultRows,
@@ -35,64 +37,50 @@ impl Analysis {
         end: Span,
         definitions: &mut Definitions,
     ) -> Statement {
-        let mut statement = Statement::empty(
-            self.kind,
-            if self.is_inert {
-                Status::Skipped
-            } else {
-                Status::Complete
-            },
-            span,
-            end,
-        );
+        let status = if self.is_inert {
+            Status::Skipped
+        } else {
+            Status::Complete
+        };
+        let mut statement = Statement::empty(self.kind, status, span, end);
         let outputs = std::mem::take(&mut self.outputs);
         let mut targets = Vec::new();
-        outputs
-            .iter()
-            .for_each(|output| self.gather_targets(output, &mut targets));
-        let values = targets.iter().map(|&(_, value)| value);
-        let roots: Vec<NodeId> = values
-            .chain(self.variables.iter().map(|&(_, value)| value))
-            .collect();
+        for output in &outputs {
+            self.gather_targets(output, &mut targets);
+        }
+        let mut roots: Vec<NodeId> = targets.iter().map(|&(_, value)| value).collect();
+        roots.extend(self.variables.iter().map(|&(_, value)| value));
 
-        let mut names = Names::new(&self.trace);
-        statement.columns = self
-            .result_names
-            .iter()
-            .map(|&name| names.shared(name))
-            .collect();
-        let mut set = EdgeSet::new(&self.trace, text, &mut self.budget, &roots);
+        let mut endpoints = EndpointMaker::new(&self.trace);
+        for &name in &self.result_names {
+            statement.columns.push(endpoints.shared(name));
+        }
+        let mut traced = TracedEdges::new(&self.trace, text, &mut self.budget, &roots);
         for &(target, value) in &targets {
-            let (before, target) = (
-                statement.edges.len(),
-                names.target(target, &statement.columns),
-            );
-            statement.edges.extend(names.edges(&set, value, &target));
-            if !set.afford(
-                statement.edges[before..]
-                    .iter()
-                    .map(|edge| edge.via.len() / 4)
-                    .sum(),
-            ) {
+            let target = endpoints.target(target, &statement.columns);
+            let mut steps = 0;
+            for (path, more_paths) in traced.edges(value) {
+                let via: Vec<usize> = traced.via(path).collect();
+                steps += via.len() / 4;
+                let target = target.clone();
+                match endpoints.source(path) {
+                    Some(source) => statement
+                        .edges
+                        .push(edge(source, target, path, via, more_paths)),
+                    None => statement.constants.push(Constant { target, via }),
+                }
+            }
+            if !traced.afford(steps) {
                 break;
             }
         }
-        let variable = |&(name, value)| {
-            (
-                name,
-                names.edges(&set, value, &Endpoint::default()).collect(),
-            )
-        };
-        let variables: Vec<(Symbol, Vec<Edge>)> = self.variables.iter().map(variable).collect();
-        statement.transformations = set.into_transformations();
-        if self.wants_constants {
-            let constants = statement.edges.extract_if(.., |edge| is_constant(edge));
-            statement.constants = constants
-                .map(|Edge { target, via, .. }| Constant { target, via })
-                .collect();
+        let mut variables = Vec::new();
+        for &(name, value) in &self.variables {
+            variables.push((name, endpoints.variable(&traced, value)));
         }
+        statement.transformations = traced.into_transformations();
         statement.reads = reads(&statement.edges);
-        let references = names.references(&self.references, text).into_iter();
+        let references = endpoints.references(&self.references, text).into_iter();
         (statement.relations, statement.references) =
             references.partition(|reference| reference.endpoint.is_rows());
         if self.wants_refresh {
@@ -111,13 +99,8 @@ impl Analysis {
                 .iter()
                 .find_map(|&step| statement.transformations[step].op.set_operation());
         }
-        for (name, edges) in variables {
-            let origins = edges
-                .iter()
-                .filter(|edge| !is_constant(edge))
-                .map(|edge| origin(&statement, edge))
-                .collect();
-            definitions.set_variable(self.trace.symbols.get(name), Variable { origins });
+        for (name, variable) in variables {
+            definitions.set_variable(self.trace.symbols.get(name), variable);
         }
         let written = outputs.iter().filter_map(|output| output.relation);
         statement.writes = distinct(written.map(|id| &self.trace.stored(id).name));
@@ -166,95 +149,83 @@ impl Analysis {
     }
 
     /// Adds each target of `output` with the one node that holds all its paths.
-    fn gather_targets(&mut self, output: &Output, targets: &mut Vec<(Target, NodeId)>) {
+    fn gather_targets(&mut self, output: &Output, targets: &mut Vec<(EdgeTarget, NodeId)>) {
         let values = output.columns.iter().map(|&(_, value)| value);
-        let (influences, visited) = influence::reached(
-            &self.trace,
-            output.rows.iter().copied().chain(values.clone()),
-        );
+        let roots = output.rows.iter().copied().chain(values.clone());
+        let (influences, visited) = influence::reached_from(&self.trace, roots);
         self.afford(visited);
         let rows = self.trace.value(None, influences);
         let Some(relation) = output.relation else {
-            targets.extend(
-                values
-                    .enumerate()
-                    .map(|(position, value)| (Target::ResultColumn(position), value)),
-            );
-            return targets.push((Target::ResultRows, rows));
+            for (position, value) in values.enumerate() {
+                targets.push((EdgeTarget::ResultColumn(position), value));
+            }
+            targets.push((EdgeTarget::ResultRows, rows));
+            return;
         };
         // An upsert or a MERGE can give one column several values.
-        let mut inputs: HashMap<NodeId, Vec<Input>> = HashMap::new();
+        let mut inputs: IndexMap<NodeId, SmallVec<[Input; 1]>, DefaultHashBuilder> =
+            IndexMap::default();
         for &(leaf, value) in &output.columns {
-            inputs
-                .entry(leaf)
-                .or_default()
-                .push(Input::new(value, EdgeKind::Identity));
+            let input = Input::new(value, EdgeKind::Identity);
+            inputs.entry(leaf).or_default().push(input);
         }
-        for &(leaf, _) in &output.columns {
-            match inputs.remove(&leaf).as_deref() {
-                None => {}
-                Some([only]) => targets.push((Target::Leaf(leaf), only.node)),
-                Some(several) => targets.push((
-                    Target::Leaf(leaf),
-                    self.trace.value(None, several.iter().copied()),
-                )),
-            }
+        for (leaf, inputs) in inputs {
+            let value = match inputs[..] {
+                [only] => only.node,
+                _ => self.trace.value(None, inputs),
+            };
+            targets.push((EdgeTarget::Leaf(leaf), value));
         }
-        targets.push((Target::Leaf(self.trace.leaf(relation, Part::Rows)), rows));
+        targets.push((
+            EdgeTarget::Leaf(self.trace.leaf(relation, Part::Rows)),
+            rows,
+        ));
     }
 }
 
-fn is_constant(edge: &Edge) -> bool {
-    edge.source
-        .relation
-        .as_ref()
-        .is_some_and(|name| name.parts().is_empty())
+fn edge(
+    source: Endpoint,
+    target: Endpoint,
+    path: TracedPath,
+    via: Vec<usize>,
+    more_paths: bool,
+) -> Edge {
+    Edge {
+        source,
+        target,
+        kind: path.kind,
+        via,
+        set_operation: None,
+        ambiguous: path.certainty == Certainty::Ambiguous,
+        assumed: path.certainty == Certainty::Assumed,
+        more_paths,
+    }
 }
 
-/// Every relation in a FROM has a `rows` edge. The target of an INSERT has none, and a conflict key alone
-/// does not make it read.
+/// The relations that are read: first those in a FROM, each of which has a `rows` edge, and then those that only
+/// give values. The target of `INSERT ... ON CONFLICT (k) DO NOTHING` is not read, though k decides rows.
 fn reads(edges: &[Edge]) -> Vec<RelationName> {
-    let counts = |edge: &&Edge| edge.kind <= EdgeKind::Join || edge.kind == EdgeKind::Rows;
-    let (rows, others): (Vec<&Edge>, Vec<&Edge>) = edges
-        .iter()
-        .filter(counts)
-        .partition(|edge| edge.kind == EdgeKind::Rows);
+    let in_from = edges.iter().filter(|edge| edge.kind == EdgeKind::Rows);
+    let others = edges.iter().filter(|edge| edge.kind <= EdgeKind::Join);
     distinct(
-        rows.into_iter()
+        in_from
             .chain(others)
             .filter_map(|edge| edge.source.relation.as_ref()),
     )
 }
 
 fn distinct<'a>(names: impl Iterator<Item = &'a RelationName>) -> Vec<RelationName> {
-    let mut seen = HashSet::new();
-    names.filter(|name| seen.insert(*name)).cloned().collect()
-}
-
-fn origin(statement: &Statement, edge: &Edge) -> Origin {
-    let certainty = match edge {
-        Edge {
-            ambiguous: true, ..
-        } => Certainty::Ambiguous,
-        Edge { assumed: true, .. } => Certainty::Assumed,
-        _ => Certainty::Certain,
-    };
-    let via = statement.via(edge).take(MAX_STEPS).cloned().collect();
-    Origin {
-        source: edge.source.clone(),
-        kind: edge.kind,
-        certainty,
-        via,
-    }
+    let names: IndexSet<&RelationName, DefaultHashBuilder> = names.collect();
+    names.into_iter().cloned().collect()
 }
 
 /// Makes endpoints, which share one allocation for each name.
-struct Names<'a> {
+struct EndpointMaker<'a> {
     trace: &'a Trace,
     shared: Vec<Option<Arc<str>>>,
 }
 
-impl<'a> Names<'a> {
+impl<'a> EndpointMaker<'a> {
     fn new(trace: &'a Trace) -> Self {
         Self {
             trace,
@@ -268,15 +239,15 @@ impl<'a> Names<'a> {
             .clone()
     }
 
-    fn target(&mut self, target: Target, result: &[Arc<str>]) -> Endpoint {
+    fn target(&mut self, target: EdgeTarget, result: &[Arc<str>]) -> Endpoint {
         match target {
-            Target::Leaf(leaf) => self.leaf(leaf),
-            Target::ResultColumn(position) => Endpoint {
+            EdgeTarget::Leaf(leaf) => self.leaf(leaf),
+            EdgeTarget::ResultColumn(position) => Endpoint {
                 column: Some(result[position].clone()),
                 position: Some(position),
                 ..Endpoint::default()
             },
-            Target::ResultRows => Endpoint::default(),
+            EdgeTarget::ResultRows => Endpoint::default(),
         }
     }
 
@@ -284,7 +255,7 @@ impl<'a> Names<'a> {
         let (relation, part) = self
             .trace
             .as_leaf(leaf)
-            .expect("paths start at leaves, and writes end at them");
+            .expect("only leaves are written or referred to");
         self.endpoint(relation, part)
     }
 
@@ -309,24 +280,33 @@ impl<'a> Names<'a> {
         }
     }
 
-    fn edges(
-        &mut self,
-        set: &EdgeSet<'_>,
-        value: NodeId,
-        target: &Endpoint,
-    ) -> impl Iterator<Item = Edge> {
-        set.edges(value).map(|(path, more_paths)| Edge {
-            source: self.leaf(path.leaf),
-            target: target.clone(),
-            kind: path.kind,
-            via: set.via(path).collect(),
-            set_operation: None,
-            ambiguous: path.certainty == Certainty::Ambiguous,
-            assumed: path.certainty == Certainty::Assumed,
-            more_paths,
-        })
+    /// Where `path` starts, unless that is at a step with no source.
+    fn source(&mut self, path: TracedPath) -> Option<Endpoint> {
+        let (relation, part) = self.trace.as_leaf(path.leaf)?;
+        Some(self.endpoint(relation, part))
     }
 
+    /// What a later statement needs to know of a variable that is assigned `value`.
+    fn variable(&mut self, traced: &TracedEdges<'_>, value: NodeId) -> Variable {
+        let mut origins = Vec::new();
+        for (path, _) in traced.edges(value) {
+            let Some(source) = self.source(path) else {
+                continue;
+            };
+            let steps = traced.via(path).take(MAX_STEPS);
+            origins.push(Origin {
+                source,
+                kind: path.kind,
+                certainty: path.certainty,
+                via: steps
+                    .map(|step| traced.transformation(step).clone())
+                    .collect(),
+            });
+        }
+        Variable { origins }
+    }
+
+    /// The columns and relations that the statement refers to, in the order of its text.
     fn references(
         &mut self,
         mentions: &HashMap<NodeId, (TokenIndex, Mention)>,
@@ -337,17 +317,15 @@ impl<'a> Names<'a> {
             .map(|(&leaf, &(place, mention))| (place, leaf, mention))
             .collect();
         mentions.sort_unstable_by_key(|&(place, leaf, _)| (place, leaf.index()));
-        let spans = text.spans(
-            &mentions
-                .iter()
-                .map(|&(place, ..)| place)
-                .collect::<Vec<_>>(),
-        );
-        let reference = |((_, leaf, mention), span)| Reference {
-            endpoint: self.leaf(leaf),
-            span,
-            star: mention == Mention::Star,
-        };
-        mentions.into_iter().zip(spans).map(reference).collect()
+        let places: Vec<TokenIndex> = mentions.iter().map(|&(place, ..)| place).collect();
+        let mut references = Vec::with_capacity(mentions.len());
+        for ((_, leaf, mention), span) in mentions.into_iter().zip(text.spans(&places)) {
+            references.push(Reference {
+                endpoint: self.leaf(leaf),
+                span,
+                star: mention == Mention::Star,
+            });
+        }
+        references
     }
 }

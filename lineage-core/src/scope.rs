@@ -24,6 +24,7 @@ use crate::trace::Certainty;
 #[derive(Debug, Default)]
 pub struct NameScope {
     levels: Vec<Level>,
+    /// How many names have been found in an outer query.
     correlations: Cell<usize>,
 }
 
@@ -31,12 +32,16 @@ pub struct NameScope {
 #[derive(Debug)]
 pub struct Suspended(Vec<Level>);
 
+/// The names of one query.
 #[derive(Debug, Default)]
 struct Level {
+    /// What `t.a` looks in.
     bindings: Vec<Binding>,
+    /// What a bare `a` looks in, and what `*` gives.
     columns: QueryColumns,
     /// What stands before this is hidden: in `FROM a, b JOIN c ON x`, `x` cannot be a column of `a`.
     floor: Mark,
+    /// The select items that `ORDER BY x` and the like can name.
     aliases: QueryColumns,
     alias_rule: AliasRule,
 }
@@ -79,14 +84,14 @@ pub enum AliasRule {
 
 /// The columns that a name can mean.
 #[derive(Clone, Debug)]
-pub struct Found {
+pub struct NameMatch {
     /// At least one. A run of unknown columns stands for its column of that name.
     pub candidates: SmallVec<[QueryColumn; 2]>,
     /// How sure each candidate is.
     pub certainty: Certainty,
 }
 
-impl Found {
+impl NameMatch {
     /// The columns named `key` among `columns`, from position `from` on.
     pub fn among(columns: &QueryColumns, key: Symbol, from: usize) -> Option<Self> {
         Self::known(columns, key, from).or_else(|| Self::of(columns.unknown(from)))
@@ -224,32 +229,32 @@ impl NameScope {
     }
 
     /// What the bare name `key` means.
-    pub fn column(&self, key: Symbol) -> Option<Found> {
-        let mut levels = self
-            .levels
-            .iter()
-            .rev()
-            .enumerate()
-            .filter_map(|(up, level)| {
-                level
-                    .find(key, up > 0)
-                    .inspect(|found| self.note_level(up, found.is_known()))
-            });
-        let mut nearest = levels.next()?;
+    ///
+    /// ```sql
+    /// SELECT (SELECT a FROM u) FROM t
+    /// ```
+    ///
+    /// If u is known to have an a, that is it. If the columns of u are unknown, it is ambiguous between the two when
+    /// t is known to have one, and is assumed to be `u.a` when the columns of t are unknown too.
+    pub fn column(&self, key: Symbol) -> Option<NameMatch> {
+        let levels = self.levels.iter().rev().enumerate();
+        let mut matches = levels.filter_map(|(up, level)| {
+            let found = level.find(key, up > 0)?;
+            self.count_correlation(up, found.is_known());
+            Some(found)
+        });
+        let mut nearest = matches.next()?;
         if nearest.is_known() {
-            let is_passed_over = |own: &Level| {
-                own.alias_rule == AliasRule::OnlyOutputs
-                    && own.aliases.named(key, 0).is_empty()
-                    && !own.columns.named(key, 0).is_empty()
-            };
-            let outer = self
+            if self
                 .levels
                 .last()
-                .is_some_and(is_passed_over)
-                .then(|| levels.find(Found::is_known));
-            return Some(outer.flatten().unwrap_or(nearest));
+                .is_some_and(|own| own.yields_to_outer(key))
+            {
+                return matches.find(NameMatch::is_known).or(Some(nearest));
+            }
+            return Some(nearest);
         }
-        for outer in levels {
+        for outer in matches {
             if outer.is_known() {
                 nearest.candidates.extend(outer.candidates);
                 return Some(nearest.at_best(Certainty::Ambiguous));
@@ -283,7 +288,7 @@ impl NameScope {
         visible
             .filter(move |(_, binding)| is_named(binding))
             .map(move |(up, binding)| {
-                self.note_level(up, std::mem::take(&mut is_nearest));
+                self.count_correlation(up, std::mem::take(&mut is_nearest));
                 binding
             })
     }
@@ -293,7 +298,8 @@ impl NameScope {
         self.correlations.get()
     }
 
-    fn note_level(&self, up: usize, is_meant: bool) {
+    /// Counts a name that was found `up` levels out, if that is what it means and not only what it could.
+    fn count_correlation(&self, up: usize, is_meant: bool) {
         self.correlations
             .set(self.correlations.get() + usize::from(up > 0 && is_meant));
     }
@@ -306,12 +312,21 @@ impl NameScope {
 }
 
 impl Level {
-    fn find(&self, key: Symbol, from_subquery: bool) -> Option<Found> {
-        let in_from = || Found::among(&self.columns, key, self.floor.columns);
+    /// Whether an outer query's column wins the name `key` over this one's. MySQL's HAVING does not see a column that
+    /// is neither selected nor grouped, so in `(SELECT c FROM u HAVING k > 0)` an outer k comes before `u.k`.
+    fn yields_to_outer(&self, key: Symbol) -> bool {
+        self.alias_rule == AliasRule::OnlyOutputs
+            && self.aliases.named(key, 0).is_empty()
+            && !self.columns.named(key, 0).is_empty()
+    }
+
+    /// What `key` means in this query: a column of FROM or a select alias, as the clause's rule says.
+    fn find(&self, key: Symbol, from_subquery: bool) -> Option<NameMatch> {
+        let in_from = || NameMatch::among(&self.columns, key, self.floor.columns);
         let alias = match self.alias_rule {
             AliasRule::Hidden => None,
             AliasRule::InSubqueries if !from_subquery => None,
-            _ => Found::known(&self.aliases, key, 0),
+            _ => NameMatch::known(&self.aliases, key, 0),
         };
         let Some(alias) = alias else { return in_from() };
         if self.alias_rule == AliasRule::BeforeColumns

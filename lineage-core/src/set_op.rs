@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use crate::analysis::Analysis;
 use crate::columns::{Presence, QueryColumn, QueryRelation};
-use crate::influence::Rows;
-use crate::position::Fit;
+use crate::influence::RowInfluences;
+use crate::position::{Fit, Slot};
 use crate::refresh::{OperatorId, RelationalOperator, TermId, TermKind};
 use crate::result::{EdgeKind, Op};
 use crate::span::TokenIndex;
@@ -13,20 +13,22 @@ use crate::trace::{Input, NodeId, Step};
 
 impl Analysis {
     /// Combines `first` and `others` with the set operation `op`. The names are those of `first`.
-    pub fn combine(
+    pub fn set_operation(
         &mut self,
         op: Op,
         first: &QueryRelation,
         others: &[(QueryRelation, TokenIndex)],
     ) -> QueryRelation {
-        let mut rows = Rows::of(first);
-        others.iter().for_each(|(arm, _)| rows.read(arm));
+        let mut rows = RowInfluences::of(first);
+        for (arm, _) in others {
+            rows.read(arm);
+        }
         let arms = others.iter().map(|(arm, place)| (&arm.columns[..], *place));
         let columns = self.stack_columns(Some(Step::keywords(op)), &first.columns, arms);
         if op != Op::UnionAll {
-            columns
-                .iter()
-                .for_each(|column| rows.decide(EdgeKind::Distinct, column.value));
+            for column in &columns {
+                rows.decide(EdgeKind::Distinct, column.value);
+            }
         }
         let population = rows.population(&mut self.trace);
         let operator = self.log_set_operation(op, first, others, &columns);
@@ -64,12 +66,13 @@ impl Analysis {
     ) -> Vec<QueryColumn> {
         let mut columns = first.to_vec();
         let mut stacks: Vec<ColumnStack> = first.iter().map(ColumnStack::of).collect();
+        let slots: Vec<Slot> = first.iter().map(Slot::of).collect();
         let has_unknown = first.iter().any(QueryColumn::is_unknown);
         for (arm, place) in others {
             if !self.afford(first.len()) {
                 break;
             }
-            let paired = self.pair(first, arm, Fit::Exact, place);
+            let paired = self.pair_slots(&slots, arm, Fit::Exact, place);
             for (position, (stack, value)) in stacks.iter_mut().zip(paired).enumerate() {
                 if stack.values.last() != Some(&value) {
                     stack.values.push(value);

@@ -20,7 +20,8 @@ impl Span {
     /// The place just after `text`, which starts here.
     pub fn after(self, text: &str) -> Span {
         let bytes = text.as_bytes();
-        let (mut span, mut line_start) = (self, 0);
+        let mut span = self;
+        let mut line_start = 0;
         for at in memchr::memchr2_iter(b'\n', b'\r', bytes) {
             if bytes[at] == b'\n' || bytes.get(at + 1) != Some(&b'\n') {
                 span = Span {

@@ -37,11 +37,10 @@ impl Default for Symbols {
     fn default() -> Self {
         let mut bounds = Vec::with_capacity(224);
         bounds.push(0);
-        let (text, table) = (String::with_capacity(1000), HashTable::with_capacity(224));
         Self {
-            text,
+            text: String::with_capacity(1000),
             bounds,
-            table,
+            table: HashTable::with_capacity(224),
             hasher: DefaultHashBuilder::default(),
         }
     }

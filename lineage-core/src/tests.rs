@@ -3,7 +3,7 @@
 use crate::analysis::Analysis;
 use crate::catalog::{self, Definitions, Naming, SearchPath};
 use crate::columns::{QueryColumn, QueryRelation};
-use crate::influence::Rows;
+use crate::influence::RowInfluences;
 use crate::join::{Kept, MergeOrder};
 use crate::refresh::{CallRole, CallTerm, RelationalOperator, TermKind};
 use crate::result::{
@@ -153,7 +153,7 @@ fn an_influence_counts_only_if_an_output_reaches_it() {
     let reached = |is_read: bool| {
         let mut analysis = analysis();
         let u = table(&mut analysis, "u", "c");
-        let mut rows = Rows::of(&u);
+        let mut rows = RowInfluences::of(&u);
         rows.decide(EdgeKind::Filter, u.columns[0].value);
         let rows = rows.node(&mut analysis.trace);
         let exists = analysis.trace.value(None, [Input::influences_of(rows)]);
@@ -171,7 +171,7 @@ fn an_influence_counts_only_if_an_output_reaches_it() {
 fn a_filter_is_no_source_of_a_count() {
     let mut analysis = analysis();
     let t = table(&mut analysis, "t", "a");
-    let mut rows = Rows::of(&t);
+    let mut rows = RowInfluences::of(&t);
     rows.decide(EdgeKind::Filter, t.columns[0].value);
     let population = rows.population(&mut analysis.trace);
     let count = apply(&mut analysis, 1, EdgeKind::Aggregation, &[population]);
@@ -185,9 +185,9 @@ fn a_filter_is_no_source_of_a_count() {
 fn a_set_operation_is_not_repeated_in_a_chain() {
     let mut analysis = analysis();
     let [t, u, v, w] = ["t", "u", "v", "w"].map(|name| table(&mut analysis, name, "a"));
-    let inner = analysis.combine(Op::Union, &t, &[(u, 0)]);
-    let right = analysis.combine(Op::IntersectAll, &v, &[(w, 0)]);
-    let outer = analysis.combine(Op::Union, &inner, &[(right, 0)]);
+    let inner = analysis.set_operation(Op::Union, &t, &[(u, 0)]);
+    let right = analysis.set_operation(Op::IntersectAll, &v, &[(w, 0)]);
+    let outer = analysis.set_operation(Op::Union, &inner, &[(right, 0)]);
     let expected = [
         "t.a identity UNION",
         "u.a identity UNION",
@@ -232,7 +232,8 @@ fn unknown_columns_make_a_name_less_certain() {
         ("a", &["*"], 2, Certainty::Ambiguous),
         ("*", &["*"], 1, Certainty::Assumed),
     ] {
-        let (mut analysis, mut scope) = (analysis(), NameScope::default());
+        let mut analysis = analysis();
+        let mut scope = NameScope::default();
         scope.push();
         scope.expose(table(&mut analysis, "outer", outer).listed());
         scope.push();

@@ -3,10 +3,19 @@
 //! Leaves are stored columns and the rows of stored relations. A value node is computed from its inputs
 //! in one step. A rows node holds what decides the rows of one scope. Nothing is traced while walking:
 //! what no output reaches costs only its nodes.
+//!
+//! ```text
+//! SELECT a + b AS x FROM t WHERE c > 0
+//!
+//! t.a, t.b ---> value `a + b`                   the column x
+//! t.c --------> value `c > 0` --filter--> rows  the rows of the result
+//! rows of t ----------------------rows--> rows
+//! ```
 
 use std::ops::Range;
 
-use hashbrown::HashMap;
+use hashbrown::{DefaultHashBuilder, HashMap};
+use indexmap::IndexSet;
 
 use crate::name::RelationName;
 use crate::result::{EdgeKind, Op};
@@ -139,23 +148,27 @@ impl Step {
     }
 }
 
+/// What a node of a [`Trace`] is.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Shape {
+pub(crate) enum NodeKind {
+    /// A part of a stored relation.
     Leaf(StoredId, Part),
+    /// The leaf under a step that has no source, as `1 + 2` has none, if such steps are asked for.
+    NoSource,
+    /// A value that is computed from its inputs. With no step, it only gathers them.
     Value(Option<Step>),
     /// One column of a value that holds a wildcard: the input's paths, with leaf `from` replaced by `to`.
-    Pick {
-        from: NodeId,
-        to: NodeId,
-    },
+    /// In `SELECT a FROM (SELECT * FROM t) s` with the columns of t unknown, `t.*` is replaced by `t.a`.
+    Pick { from: NodeId, to: NodeId },
     /// A node that was used before it was computed, such as a recursive CTE's column within the CTE.
     Forward,
+    /// The rows of one query. Its inputs are what decides them.
     Rows,
 }
 
 #[derive(Debug)]
 struct NodeData {
-    shape: Shape,
+    kind: NodeKind,
     inputs: Range<u32>,
 }
 
@@ -166,24 +179,26 @@ pub struct Trace {
     pub symbols: Symbols,
     nodes: Vec<NodeData>,
     inputs: Vec<Input>,
-    relations: Vec<Stored>,
-    relation_ids: HashMap<Stored, StoredId>,
+    /// A [`StoredId`] is an index into this.
+    relations: IndexSet<Stored, DefaultHashBuilder>,
     leaves: HashMap<(StoredId, Part), NodeId>,
+    /// The one [`NodeKind::NoSource`], once it is needed.
+    no_source: Option<NodeId>,
 }
 
 impl Default for Trace {
     fn default() -> Self {
         let mut nodes = Vec::with_capacity(256);
         nodes.push(NodeData {
-            shape: Shape::Value(None),
+            kind: NodeKind::Value(None),
             inputs: 0..0,
         });
         Self {
             symbols: Symbols::default(),
             nodes,
             inputs: Vec::with_capacity(128),
-            relations: Vec::new(),
-            relation_ids: HashMap::new(),
+            relations: IndexSet::default(),
+            no_source: None,
             leaves: HashMap::with_capacity(224),
         }
     }
@@ -192,13 +207,10 @@ impl Default for Trace {
 impl Trace {
     /// The one id of `stored`.
     pub fn relation(&mut self, stored: &Stored) -> StoredId {
-        if let Some(id) = self.id_of(stored) {
-            return id;
-        }
-        let id = StoredId(self.relations.len() as u32);
-        self.relations.push(stored.clone());
-        self.relation_ids.insert(stored.clone(), id);
-        id
+        self.id_of(stored).unwrap_or_else(|| {
+            let (index, _) = self.relations.insert_full(stored.clone());
+            StoredId(index as u32)
+        })
     }
 
     /// The relation behind `id`.
@@ -218,13 +230,13 @@ impl Trace {
 
     /// A value computed from `inputs`.
     pub fn value(&mut self, step: Option<Step>, inputs: impl IntoIterator<Item = Input>) -> NodeId {
-        self.push(Shape::Value(step), inputs)
+        self.push(NodeKind::Value(step), inputs)
     }
 
     /// A node to be used now and given its meaning by [`Trace::bind`].
     pub fn forward(&mut self) -> NodeId {
         self.push(
-            Shape::Forward,
+            NodeKind::Forward,
             [Input::new(NodeId::CONSTANT, EdgeKind::Identity)],
         )
     }
@@ -237,14 +249,27 @@ impl Trace {
 
     /// The relation and part of `node`, if it is a leaf.
     pub fn as_leaf(&self, node: NodeId) -> Option<(StoredId, Part)> {
-        match self.shape(node) {
-            Shape::Leaf(relation, part) => Some((relation, part)),
+        match self.kind(node) {
+            NodeKind::Leaf(relation, part) => Some((relation, part)),
             _ => None,
         }
     }
 
+    /// The leaf that a step with no source is given, so that paths lead through it.
+    pub(crate) fn no_source(&mut self) -> NodeId {
+        *self
+            .no_source
+            .get_or_insert_with(|| push_leaf(&mut self.nodes, NodeKind::NoSource))
+    }
+
+    /// Whether paths start at `node`.
+    pub(crate) fn is_leaf(&self, node: NodeId) -> bool {
+        matches!(self.kind(node), NodeKind::Leaf(..) | NodeKind::NoSource)
+    }
+
     pub(crate) fn id_of(&self, stored: &Stored) -> Option<StoredId> {
-        self.relation_ids.get(stored).copied()
+        let index = self.relations.get_index_of(stored)?;
+        Some(StoredId(index as u32))
     }
 
     pub(crate) fn relations(&self) -> impl Iterator<Item = (StoredId, &Stored)> {
@@ -258,15 +283,19 @@ impl Trace {
             return to;
         }
         self.push(
-            Shape::Pick { from, to },
+            NodeKind::Pick { from, to },
             [Input::new(value, EdgeKind::Identity)],
         )
     }
 
     /// Adds a node, unless it would have no input: constants cost nothing.
-    pub(crate) fn push(&mut self, shape: Shape, inputs: impl IntoIterator<Item = Input>) -> NodeId {
+    pub(crate) fn push(
+        &mut self,
+        kind: NodeKind,
+        inputs: impl IntoIterator<Item = Input>,
+    ) -> NodeId {
         let start = self.inputs.len() as u32;
-        let keeps_constants = matches!(shape, Shape::Forward);
+        let keeps_constants = matches!(kind, NodeKind::Forward);
         self.inputs.extend(
             inputs
                 .into_iter()
@@ -277,14 +306,14 @@ impl Trace {
             return NodeId::CONSTANT;
         }
         self.nodes.push(NodeData {
-            shape,
+            kind,
             inputs: start..end,
         });
         NodeId(self.nodes.len() as u32 - 1)
     }
 
-    pub(crate) fn shape(&self, node: NodeId) -> Shape {
-        self.nodes[node.index()].shape
+    pub(crate) fn kind(&self, node: NodeId) -> NodeKind {
+        self.nodes[node.index()].kind
     }
 
     pub(crate) fn inputs(&self, node: NodeId) -> &[Input] {
@@ -304,13 +333,14 @@ impl Trace {
         self.inputs.len()
     }
 
+    /// The leaf that is found by `key`. If it is new, results spell it as `shown`.
     fn leaf_shown_as(&mut self, relation: StoredId, key: Part, shown: Part) -> NodeId {
-        *self.leaves.entry((relation, key)).or_insert_with(|| {
-            self.nodes.push(NodeData {
-                shape: Shape::Leaf(relation, shown),
-                inputs: 0..0,
-            });
-            NodeId(self.nodes.len() as u32 - 1)
-        })
+        let leaf = self.leaves.entry((relation, key));
+        *leaf.or_insert_with(|| push_leaf(&mut self.nodes, NodeKind::Leaf(relation, shown)))
     }
+}
+
+fn push_leaf(nodes: &mut Vec<NodeData>, kind: NodeKind) -> NodeId {
+    nodes.push(NodeData { kind, inputs: 0..0 });
+    NodeId(nodes.len() as u32 - 1)
 }

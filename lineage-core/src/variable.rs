@@ -14,6 +14,7 @@ pub struct Variable {
     pub(crate) origins: Vec<Origin>,
 }
 
+/// One path from a source to a variable.
 #[derive(Clone, Debug)]
 pub(crate) struct Origin {
     pub source: Endpoint,
@@ -24,13 +25,13 @@ pub(crate) struct Origin {
 
 impl Analysis {
     /// Assigns `value` to the variable `name`, for the rest of the script.
-    pub fn assign(&mut self, name: Symbol, value: NodeId) {
+    pub fn assign_variable(&mut self, name: Symbol, value: NodeId) {
         self.variables.retain(|&(other, _)| other != name);
         self.variables.push((name, value));
     }
 
     /// The value of the variable `name`: what this statement assigned, or else what an `earlier` one did.
-    pub fn recall(&mut self, name: Symbol, earlier: Option<&Variable>) -> NodeId {
+    pub fn read_variable(&mut self, name: Symbol, earlier: Option<&Variable>) -> NodeId {
         if let Some(&(_, value)) = self.variables.iter().find(|&&(other, _)| other == name) {
             return value;
         }
@@ -45,6 +46,8 @@ impl Analysis {
         self.trace.value(None, inputs)
     }
 
+    /// Builds the path of `origin` anew in this statement's trace. After `SET @x = (SELECT a + 1 FROM t)`, that is
+    /// the leaf `t.a` and a node for each step.
     fn retrace(&mut self, origin: &Origin) -> Option<Input> {
         let source = &origin.source;
         let storage = match source {

@@ -159,7 +159,7 @@ impl Walker<'_> {
             )
             .key;
         let value = self.within_level(|walker| {
-            walker.show(
+            walker.add_to_scope(
                 std::rc::Rc::new(table.to_vec().into()),
                 Some(key),
                 Some(own_name),

@@ -1,6 +1,11 @@
 //! Walks standard SQL into the core's analysis, one file for each construct.
 //!
 //! A walk cannot fail: what it cannot resolve becomes a diagnostic.
+//!
+//! - `query` walks SELECT, FROM, WITH and set operations, each to a [`QueryRelation`].
+//! - `expr` walks an expression to a node of the trace, and resolves the names in it.
+//! - `dml` walks INSERT, UPDATE, DELETE, MERGE and loads, which record writes.
+//! - `log` appends what the others walk to the log from which refresh classes are worked out.
 
 mod alter;
 mod create;
@@ -17,7 +22,7 @@ use lineage_core::analysis::Analysis;
 use lineage_core::catalog::Definitions;
 use lineage_core::columns::{QueryColumn, QueryColumns, QueryRelation};
 use lineage_core::diagnostics::{Category, Clause};
-use lineage_core::influence::Rows;
+use lineage_core::influence::RowInfluences;
 use lineage_core::result::Action;
 use lineage_core::scope::NameScope;
 use lineage_core::span::TokenIndex;
@@ -42,14 +47,17 @@ pub struct Walker<'a> {
     dialect: &'static dyn Dialect,
     rules: &'static Rules,
     scope: NameScope,
+    /// One for each query that is being walked, innermost last.
     frames: Vec<Frame>,
     ctes: Ctes,
-    /// The inputs of the expressions being walked, innermost last.
+    /// The inputs of the values that are being computed, innermost last: see [`Walker::computed`].
     inputs: Vec<Input>,
-    /// Those of them that are arguments of set-returning functions.
+    /// Those of them that are arguments of set-returning functions. In `SELECT unnest(a) + b`, a also decides how
+    /// many rows there are.
     expansions: Vec<Input>,
-    /// The column of the last scalar subquery, which may name a select item.
+    /// The column of the last scalar subquery. PostgreSQL names the item `(SELECT max(a) AS m FROM t)` m.
     subquery_column: Option<Symbol>,
+    /// The stored relations so far, so that one that is read twice is described once.
     stored: HashMap<StoredId, QueryRelation>,
     /// The relations whose columns are unknown if the statement fails.
     defining: Vec<Stored>,
@@ -58,15 +66,16 @@ pub struct Walker<'a> {
 /// What one query gathers besides its names.
 #[derive(Default)]
 struct Frame {
-    rows: Rows,
+    rows: RowInfluences,
+    /// The windows of the WINDOW clause, by their names.
     windows: HashMap<Symbol, NamedWindow>,
-    /// The select items that are yet to be walked, where an alias may be used before it is given.
+    /// The aliases of the select items that are yet to be walked, for StarRocks' `SELECT x + 1, a AS x`.
     later_aliases: HashMap<Symbol, NodeId>,
-    /// An aggregate or a window has been walked since this was cleared.
-    folds: bool,
-    /// The stored tables of FROM, if the statement can write to them.
+    /// The select item that is being walked has an aggregate or a window, so GROUP BY cannot name it.
+    item_folds: bool,
+    /// While the tables of MySQL's `UPDATE t JOIN u ...` are walked, those that are stored and so could be changed.
     targets: Option<Vec<Target>>,
-    /// The row that an upsert proposes, for `VALUES(c)`.
+    /// The row that an upsert proposes, which `ON DUPLICATE KEY UPDATE c = VALUES(c)` reads.
     proposed: Option<Rc<QueryColumns>>,
     logged: LoggedQuery,
 }
@@ -134,7 +143,7 @@ impl<'a> Walker<'a> {
     }
 
     /// What decides the rows of the innermost query.
-    pub fn rows(&mut self) -> &mut Rows {
+    pub fn rows(&mut self) -> &mut RowInfluences {
         &mut self.frame().rows
     }
 
@@ -148,6 +157,7 @@ impl<'a> Walker<'a> {
         self.analysis.column_label(&self.source.identifier(ident))
     }
 
+    /// Runs `walk` with a level of names and a frame of its own.
     fn within_level<T>(&mut self, walk: impl FnOnce(&mut Self) -> T) -> T {
         let clause = self.analysis.clause;
         self.scope.push();
@@ -176,12 +186,14 @@ impl<'a> Walker<'a> {
         self.log_table(relation.operator, place);
     }
 
+    /// The value that `count(*)` folds in the innermost query.
     fn population(&mut self) -> NodeId {
         self.frames.last_mut().map_or(NodeId::CONSTANT, |frame| {
             frame.rows.population(&mut self.analysis.trace)
         })
     }
 
+    /// The node for all that decides the rows of the innermost query so far.
     fn rows_node(&mut self) -> NodeId {
         self.frames.last().map_or(NodeId::CONSTANT, |frame| {
             frame.rows.node(&mut self.analysis.trace)
@@ -212,6 +224,7 @@ impl<'a> Walker<'a> {
             .key
     }
 
+    /// Reports that the name `reference` means nothing.
     fn unresolved(&mut self, reference: String, message: String, place: TokenIndex) {
         self.analysis
             .diagnose(Category::Unresolved, Some(reference), message, place);

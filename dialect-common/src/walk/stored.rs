@@ -242,7 +242,7 @@ impl Walker<'_> {
     }
 
     pub(super) fn show_target(&mut self, target: &Target, list: &[Ident]) {
-        self.show(
+        self.add_to_scope(
             target.relation.columns.clone(),
             Some(target.key),
             target.full_name.clone(),

@@ -24,6 +24,7 @@ pub(crate) struct Assigned {
 }
 
 impl Assigned {
+    /// The column's leaf, with its value.
     pub fn pair(&self) -> (NodeId, NodeId) {
         (self.column.value, self.value)
     }
@@ -45,21 +46,21 @@ impl Walker<'_> {
                 .iter()
                 .zip(self.assigned_values(assignment))
             {
-                let (columns, certainty) = self.assignee(assignee.name, targets);
+                let (columns, certainty) = self.resolve_assignee(assignee.name, targets);
                 for (target, column) in columns {
                     let old = if assignee.is_part {
                         column.value
                     } else {
                         NodeId::CONSTANT
                     };
-                    let value = self.with_parts(assignee, old, value, certainty);
+                    let value = self.assigned_value(assignee, old, value, certainty);
                     assigned.push(Assigned {
                         target,
                         column,
                         value,
                     });
                     if self.rules.resolution.assigns_left_to_right {
-                        self.show_assigned(&mut assigned, targets);
+                        self.expose_last_assignment(&mut assigned, targets);
                     }
                 }
             }
@@ -69,8 +70,8 @@ impl Walker<'_> {
         assigned
     }
 
-    /// The value of a column after `SET a[i] = value`, in which the rest of it stays `old`.
-    pub(crate) fn with_parts(
+    /// The value of a column that is assigned `value`. After `SET a[i] = value`, it also holds i and the `old` value.
+    pub(crate) fn assigned_value(
         &mut self,
         assignee: &Assignee,
         old: NodeId,
@@ -156,33 +157,33 @@ impl Walker<'_> {
             Expr::Star(name) if *is_row => self.expand_star(*name),
             _ => return vec![self.value(value); targets.len()],
         };
-        let slots = vec![
-            QueryColumn::local(self.analysis.column_label(""), NodeId::CONSTANT);
-            targets.len()
-        ];
         self.analysis
-            .pair(&slots, &columns, Fit::Exact, value.tokens.start)
+            .pair_by_position(targets.len(), &columns, Fit::Exact, value.tokens.start)
     }
 
+    /// The `values` of the `row` in `SET (a, b) = (c, d + 1)`.
     fn row_values(&mut self, values: &[Expr], row: &Spanned) -> Vec<QueryColumn> {
-        let (mut columns, unnamed) = (Vec::new(), self.analysis.column_label(""));
+        let mut columns = Vec::new();
         for value in values {
-            if let Expr::Star(name) = value {
-                columns.extend(self.expand_star(*name));
-                continue;
-            }
-            let step =
-                (!matches!(value, Expr::Name(_))).then(|| Step::new(Op::Expression, row.tokens));
-            columns.push(QueryColumn::local(
-                unnamed,
-                self.computed(step, |walker| walker.gather(value, EdgeKind::Identity)),
-            ));
+            let step = match value {
+                Expr::Star(name) => {
+                    columns.extend(self.expand_star(*name));
+                    continue;
+                }
+                Expr::Name(_) => None,
+                _ => Some(Step::new(Op::Expression, row.tokens)),
+            };
+            let node = self.computed(step, |walker| walker.gather(value, EdgeKind::Identity));
+            columns.push(self.analysis.unnamed_column(node));
         }
         columns
     }
 
     /// The columns that `name` can mean on the left of `=`, each with the index of its target.
-    fn assignee(
+    ///
+    /// In `UPDATE t, u SET a = 1`, the owners are the tables that are known to have an a or, if none is, those whose
+    /// columns are unknown. With more than one left, each is written, and the edges are ambiguous.
+    fn resolve_assignee(
         &mut self,
         name: Name,
         targets: &[Target],
@@ -239,15 +240,12 @@ impl Walker<'_> {
         } else {
             Certainty::Certain
         };
-        (
-            owners
-                .into_iter()
-                .filter_map(|index| {
-                    Some((index, self.target_column(&targets[index], name.last())?))
-                })
-                .collect(),
-            certainty,
-        )
+        let mut columns = Vec::with_capacity(owners.len());
+        for index in owners {
+            let column = self.target_column(&targets[index], name.last());
+            columns.extend(column.map(|column| (index, column)));
+        }
+        (columns, certainty)
     }
 
     /// The indexes of the targets that `qualifier` can name.
@@ -266,7 +264,7 @@ impl Walker<'_> {
     }
 
     /// Lets the assignments that follow see the last one's value: `SET a = b, c = a`.
-    fn show_assigned(&mut self, assigned: &mut Vec<Assigned>, targets: &[Target]) {
+    fn expose_last_assignment(&mut self, assigned: &mut Vec<Assigned>, targets: &[Target]) {
         let Some(last) = assigned.pop() else { return };
         if !self.analysis.afford(assigned.len() / 16) {
             return;
@@ -284,13 +282,11 @@ impl Walker<'_> {
             None,
             [last.value, old].map(|node| Input::new(node, EdgeKind::Identity)),
         );
-        let (seen, target) = (
-            QueryColumn {
-                value,
-                ..last.column
-            },
-            &targets[last.target],
-        );
+        let seen = QueryColumn {
+            value,
+            ..last.column
+        };
+        let target = &targets[last.target];
         self.scope.bind(Binding {
             name: target.key,
             stored: target.full_name.clone(),

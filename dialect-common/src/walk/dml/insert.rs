@@ -8,7 +8,7 @@ use lineage_core::diagnostics::{Category, Clause};
 use lineage_core::position::Fit;
 use lineage_core::refresh::WriteMode;
 use lineage_core::result::{EdgeKind, Op};
-use lineage_core::scope::{Binding, Found};
+use lineage_core::scope::{Binding, NameMatch};
 use lineage_core::span::TokenIndex;
 use lineage_core::trace::{Certainty, Input, NodeId, Part};
 
@@ -44,7 +44,7 @@ impl Walker<'_> {
                     let source = walker.relation_of(columns);
                     walker.within_level(|walker| walker.insert_into(insert, &target, &source))
                 };
-                return self.with(with.as_ref(), |walker| walker.within_level(walk));
+                return self.with_ctes(with.as_ref(), |walker| walker.within_level(walk));
             }
             InsertRows::Query(
                 query @ Query {
@@ -60,7 +60,8 @@ impl Walker<'_> {
         self.within_level(|walker| walker.insert_into(insert, &target, &source))
     }
 
-    /// Pairs `values` with the columns of a list, or with no list those of the table less `static_columns`.
+    /// Pairs `values` with the columns of a `list` or, with no list, with those of the table. StarRocks leaves out the
+    /// `static_columns`, which get their values elsewhere: `INSERT INTO t PARTITION (day = '2020-01-01') SELECT ...`.
     pub(crate) fn fill(
         &mut self,
         target: &Target,
@@ -76,16 +77,14 @@ impl Walker<'_> {
             .map(|column| column.value)
             .collect();
         if let Some(list) = list {
-            let slots = vec![
-                QueryColumn::local(self.analysis.column_label(""), NodeId::CONSTANT);
-                list.len()
-            ];
-            let values = self.analysis.pair(&slots, values, Fit::Exact, place);
+            let values = self
+                .analysis
+                .pair_by_position(list.len(), values, Fit::Exact, place);
             let fill = |(assignee, value): (&Assignee, NodeId)| {
                 let column = self.target_column(target, assignee.name.last())?;
                 Some((
                     column,
-                    self.with_parts(assignee, NodeId::CONSTANT, value, Certainty::Certain),
+                    self.assigned_value(assignee, NodeId::CONSTANT, value, Certainty::Certain),
                 ))
             };
             return list.iter().zip(values).filter_map(fill).collect();
@@ -99,16 +98,14 @@ impl Walker<'_> {
                 || rules.insert_skips_generated && column.presence == Presence::Generated)
         };
         let slots: Vec<QueryColumn> = target.relation.listed().filter(takes_value).collect();
-        let values = self.analysis.pair(
-            &slots,
-            values,
-            if rules.short_lists {
-                Fit::FewerValues
-            } else {
-                Fit::Exact
-            },
-            place,
-        );
+        let fit = if rules.short_lists {
+            Fit::FewerValues
+        } else {
+            Fit::Exact
+        };
+        let values = self
+            .analysis
+            .pair_by_position(slots.len(), values, fit, place);
         slots.into_iter().zip(values).collect()
     }
 
@@ -119,7 +116,8 @@ impl Walker<'_> {
         values: &[QueryColumn],
         place: TokenIndex,
     ) -> Filled {
-        let (mut filled, known) = (Vec::new(), QueryColumns::from(values.to_vec()));
+        let mut filled = Vec::new();
+        let known = QueryColumns::from(values.to_vec());
         for value in values {
             match (value.is_unknown(), target.is_known()) {
                 (true, false) => filled.push((target.relation.columns[0], value.value)),
@@ -138,7 +136,7 @@ impl Walker<'_> {
                         filled.push((column, self.analysis.trace.value(None, [input])));
                     }
                 }
-                (false, _) => match Found::among(&target.relation.columns, value.name.key, 0) {
+                (false, _) => match NameMatch::among(&target.relation.columns, value.name.key, 0) {
                     Some(found) => filled.push((
                         self.analysis.pick(found.candidates[0], value.name),
                         value.value,
@@ -157,6 +155,7 @@ impl Walker<'_> {
         filled
     }
 
+    /// Writes the rows of `source` to `target`, and returns the result of RETURNING.
     fn insert_into(
         &mut self,
         insert: &Insert,
@@ -202,7 +201,7 @@ impl Walker<'_> {
         self.show_target(target, &[]);
         if let Some(conflict) = &insert.conflict {
             let start = self.scope.mark();
-            written.extend(self.conflict(conflict, target, &filled));
+            written.extend(self.on_conflict(conflict, target, &filled));
             // RETURNING does not see the proposed row.
             let end = self.scope.mark();
             self.scope.take_columns(start);
@@ -210,22 +209,33 @@ impl Walker<'_> {
         }
         let rows = self.rows_node();
         self.analysis.write(target.id, written, rows);
-        if self.analysis.wants_refresh {
-            let is_positional = filled.len() == source.columns.len() && target.is_known();
-            let columns = if is_positional {
-                filled.iter().map(|&(column, _)| column).collect()
-            } else {
-                source.columns.to_vec()
-            };
-            let mode = if insert.drops_duplicates || insert.conflict.is_some() {
-                WriteMode::Upsert
-            } else {
-                WriteMode::Add
-            };
-            self.log_write(mode, columns, &source.columns, place);
-            self.log_upsert_if_keyed(target.id, place);
-        }
+        self.log_insert(insert, target, source, &filled);
         self.returning(insert.returning.as_ref(), Some(target))
+    }
+
+    fn log_insert(
+        &mut self,
+        insert: &Insert,
+        target: &Target,
+        source: &QueryRelation,
+        filled: &Filled,
+    ) {
+        if !self.analysis.wants_refresh {
+            return;
+        }
+        // Merges are reported under the names of the target's columns, if it is known which column each value fills.
+        let columns = if filled.len() == source.columns.len() && target.is_known() {
+            filled.iter().map(|&(column, _)| column).collect()
+        } else {
+            source.columns.to_vec()
+        };
+        let mode = if insert.drops_duplicates || insert.conflict.is_some() {
+            WriteMode::Upsert
+        } else {
+            WriteMode::Add
+        };
+        self.log_write(mode, columns, &source.columns, insert.table.place);
+        self.log_upsert_if_keyed(target.id, insert.table.place);
     }
 
     /// Runs `walk` with the columns of the new row in scope, as in MySQL's `VALUES (1, DEFAULT(a))`.
@@ -240,7 +250,7 @@ impl Walker<'_> {
                     ..column
                 })
                 .collect();
-            walker.show(
+            walker.add_to_scope(
                 Rc::new(defaults.into()),
                 Some(target.key),
                 target.full_name.clone(),
@@ -265,13 +275,11 @@ impl Walker<'_> {
             self.analysis
                 .diagnose(Category::Unresolved, Some(name), message, place);
         }
-        let (wildcard, counted) = (
-            target.relation.columns[0],
-            values
-                .iter()
-                .take_while(|value| !value.is_unknown())
-                .count(),
-        );
+        let wildcard = target.relation.columns[0];
+        let counted = values
+            .iter()
+            .take_while(|value| !value.is_unknown())
+            .count();
         let fill = |(index, value): (usize, &QueryColumn)| {
             let part = if index < counted {
                 Part::Ordinal(index as u32)
@@ -289,8 +297,8 @@ impl Walker<'_> {
         values.iter().enumerate().map(fill).collect()
     }
 
-    /// Returns the values that the update gives.
-    fn conflict(
+    /// Walks ON CONFLICT or ON DUPLICATE KEY UPDATE. Returns each leaf that its update writes, with its value.
+    fn on_conflict(
         &mut self,
         conflict: &Conflict,
         target: &Target,

@@ -4,7 +4,7 @@ use lineage_core::columns::{Presence, QueryColumn, QueryRelation};
 use lineage_core::diagnostics::Clause;
 use lineage_core::refresh::WriteMode;
 use lineage_core::result::EdgeKind;
-use lineage_core::scope::{AliasRule, Found};
+use lineage_core::scope::{AliasRule, NameMatch};
 use lineage_core::span::TokenIndex;
 use lineage_core::symbol::Label;
 use lineage_core::trace::{Certainty, Input, NodeId};
@@ -40,6 +40,11 @@ impl Walker<'_> {
             .with_columns(columns.into_iter().map(QueryColumn::as_output).collect())
     }
 
+    /// ```sql
+    /// LOAD DATA INFILE 'f' INTO TABLE t (a, @raw) SET b = trim(@raw)
+    /// ```
+    ///
+    /// The list names the fields of the file. The field a fills the column a, and SET fills b from another field.
     fn load_table(&mut self, load: &Load) {
         self.in_clause(Clause::Target);
         let target = self.target(load.table, None);
@@ -54,9 +59,9 @@ impl Walker<'_> {
             }
             LoadSource::Table(name) => vec![self.target(*name, None).relation],
         };
-        inputs
-            .iter()
-            .for_each(|input| self.read(input, load.table.first));
+        for input in &inputs {
+            self.read(input, load.table.first);
+        }
         let (fields, mut filled) = self.fields(load, &target, &inputs);
         self.scope.expose(fields);
         self.filter(load.input_filter.as_ref());
@@ -99,7 +104,8 @@ impl Walker<'_> {
         target: &Target,
         inputs: &[QueryRelation],
     ) -> (Vec<QueryColumn>, Vec<(QueryColumn, NodeId)>) {
-        let (mut fields, mut filled) = (Vec::new(), Vec::new());
+        let mut fields = Vec::new();
+        let mut filled = Vec::new();
         if load.fields.is_none() {
             for column in stored_columns(target) {
                 let value = self.field(inputs, (!column.is_unknown()).then_some(column.name));
@@ -111,7 +117,9 @@ impl Walker<'_> {
                 filled.push((column, value));
             }
             // Files that name their own fields may have more of them than the table has columns.
-            if let (true, [input]) = (load.has_spare_fields, inputs) {
+            if load.has_spare_fields
+                && let [input] = inputs
+            {
                 fields = input
                     .columns
                     .iter()
@@ -137,6 +145,7 @@ impl Walker<'_> {
         (fields, filled)
     }
 
+    /// The column that `field` fills with `value`. In a StarRocks load, a field need not be a column at all.
     fn field_target(
         &mut self,
         load: &Load,
@@ -172,19 +181,16 @@ impl Walker<'_> {
         }
         self.computed(None, |walker| {
             for input in inputs {
-                let values: Vec<NodeId> = match name {
-                    Some(name) => {
-                        let found = Found::among(&input.columns, name.key, 0);
-                        found
-                            .map(|found| walker.analysis.pick(found.candidates[0], name).value)
-                            .into_iter()
-                            .collect()
+                let Some(name) = name else {
+                    for column in input.listed() {
+                        walker.add_input(column.value, EdgeKind::Identity);
                     }
-                    None => input.listed().map(|column| column.value).collect(),
+                    continue;
                 };
-                values
-                    .into_iter()
-                    .for_each(|value| walker.take_in(value, EdgeKind::Identity));
+                if let Some(found) = NameMatch::among(&input.columns, name.key, 0) {
+                    let column = walker.analysis.pick(found.candidates[0], name);
+                    walker.add_input(column.value, EdgeKind::Identity);
+                }
             }
         })
     }

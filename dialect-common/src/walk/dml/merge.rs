@@ -19,15 +19,18 @@ impl Walker<'_> {
         self.rows().read(&target.relation);
         // `RETURNING *` gives the source's columns first.
         self.from(std::slice::from_ref(&merge.source));
-        let (source, after_source) = (self.scope.columns().to_vec(), self.scope.mark());
+        let source = self.scope.columns().to_vec();
+        let after_source = self.scope.mark();
         self.show_target(&target, &[]);
         self.in_clause(Clause::Join);
         self.predicate(&merge.on, Op::Join, EdgeKind::Join);
         let mut written = Vec::new();
         for clause in &merge.clauses {
-            written.extend(self.seeing(clause.sees, &target, after_source, |walker| {
-                walker.merge_clause(clause, &target, &source)
-            }));
+            written.extend(
+                self.with_sides_visible(clause.sees, &target, after_source, |walker| {
+                    walker.merge_clause(clause, &target, &source)
+                }),
+            );
         }
         let rows = self.rows_node();
         self.analysis.write(target.id, written, rows);
@@ -35,8 +38,9 @@ impl Walker<'_> {
         self.returning(merge.returning.as_ref(), Some(&target))
     }
 
-    /// Runs `walk` with only the `sides` that a clause has a row of.
-    fn seeing<T>(
+    /// Runs `walk` with only the `sides` that a clause has a row of. WHEN NOT MATCHED sees only the source,
+    /// and WHEN NOT MATCHED BY SOURCE only the target.
+    fn with_sides_visible<T>(
         &mut self,
         sides: MergeSides,
         target: &Target,
@@ -61,6 +65,7 @@ impl Walker<'_> {
         result
     }
 
+    /// Walks one WHEN clause. Returns each leaf of the target that it writes, with its value.
     fn merge_clause(
         &mut self,
         clause: &MergeClause,
@@ -94,7 +99,7 @@ impl Walker<'_> {
                         || !target.is_known()
                         || !target.relation.columns.named(value.name.key, 0).is_empty()
                 };
-                let values = self.analysis.expand(
+                let values = self.analysis.expand_star(
                     &source.iter().filter(is_wanted).copied().collect::<Vec<_>>(),
                     clause.place,
                 );

@@ -9,8 +9,9 @@ use crate::walk::Walker;
 use crate::walk::stored::Target;
 
 impl Walker<'_> {
+    /// In MySQL's `UPDATE t JOIN u ON ... SET t.a = u.c`, only the tables with an assigned column are written.
     pub(crate) fn update(&mut self, update: &Update) -> QueryRelation {
-        let targets = self.search(&update.search);
+        let targets = self.pick_rows(&update.search);
         let assigned = self.assignments(&update.assignments, &targets);
         let rows = self.rows_node();
         for (index, target) in targets.iter().enumerate() {
@@ -28,7 +29,7 @@ impl Walker<'_> {
     }
 
     pub(crate) fn delete(&mut self, delete: &Delete) -> QueryRelation {
-        let targets = self.search(&delete.search);
+        let targets = self.pick_rows(&delete.search);
         self.in_clause(Clause::Target);
         let mut written = if delete.targets.is_empty() {
             (0..targets.len()).collect()
@@ -48,9 +49,9 @@ impl Walker<'_> {
             written.extend(named);
         }
         let rows = self.rows_node();
-        written
-            .into_iter()
-            .for_each(|index| self.analysis.write(targets[index].id, [], rows));
+        for index in written {
+            self.analysis.write(targets[index].id, [], rows);
+        }
         self.log_change();
         self.returning(delete.search.returning.as_ref(), targets.first())
     }
@@ -65,7 +66,7 @@ impl Walker<'_> {
     }
 
     /// Walks what picks the rows, and returns the tables that could be changed.
-    fn search(&mut self, search: &Search) -> Vec<Target> {
+    fn pick_rows(&mut self, search: &Search) -> Vec<Target> {
         self.evaluate(&search.hints);
         let sole = if let [table] = &search.tables[..] {
             self.sole_target(table)
@@ -86,7 +87,7 @@ impl Walker<'_> {
         };
         self.from(&search.others);
         self.filter(search.filter.as_ref());
-        self.tail(&search.tail, &[]);
+        self.order_and_limit(&search.tail, &[]);
         targets
     }
 }

@@ -2,6 +2,7 @@
 
 mod call;
 mod names;
+mod window;
 
 use lineage_core::columns::{QueryColumn, QueryRelation};
 use lineage_core::diagnostics::Clause;
@@ -13,8 +14,8 @@ use lineage_core::trace::{Input, NodeId, Step};
 use crate::stack;
 use crate::syntax::{Expr, Ident, Name, Query, Spanned, Subquery};
 use crate::walk::Walker;
-pub(super) use call::NamedWindow;
-pub(super) use names::Meaning;
+pub(super) use names::ResolvedName;
+pub(super) use window::NamedWindow;
 
 impl Walker<'_> {
     /// The value of an expression that gives a column. A plain name is that column, with no step.
@@ -42,11 +43,16 @@ impl Walker<'_> {
         })
     }
 
-    /// The value that `step` computes from what `gather` gathers.
+    /// The value that `step` computes from the inputs that `gather` adds.
+    ///
+    /// A whole expression is one node, however deep it is. `CASE WHEN a > 0 THEN sum(b) + 1 END` gives a node with the
+    /// inputs a, as a condition, and b, as an aggregation.
     pub fn computed(&mut self, step: Option<Step>, gather: impl FnOnce(&mut Self)) -> NodeId {
-        let (inputs, expansions) = (self.inputs.len(), self.expansions.len());
+        let inputs = self.inputs.len();
+        let expansions = self.expansions.len();
         gather(self);
-        // Rows of VALUES are data, and no part of a model.
+        // A step with no source is given a stand-in, so that `diff` sees a change from `1` to `2`. The rows of VALUES
+        // get none, since they are data and no part of a model.
         if self.analysis.wants_constants
             && step.is_some()
             && self.analysis.clause != Clause::Values
@@ -55,7 +61,7 @@ impl Walker<'_> {
                 .all(|input| input.kind.is_none() || input.node == NodeId::CONSTANT)
         {
             let source = self.analysis.constant_source();
-            self.take_in(source, EdgeKind::Identity);
+            self.add_input(source, EdgeKind::Identity);
         }
         let node = self.analysis.trace.value(step, self.inputs.drain(inputs..));
         if self.expansions.len() > expansions {
@@ -70,7 +76,7 @@ impl Walker<'_> {
     }
 
     /// Adds `node` to the value being computed.
-    pub fn take_in(&mut self, node: NodeId, kind: EdgeKind) {
+    pub fn add_input(&mut self, node: NodeId, kind: EdgeKind) {
         self.inputs.push(Input::new(node, kind));
     }
 
@@ -83,9 +89,8 @@ impl Walker<'_> {
             | Expr::Parameter(_)
             | Expr::Literal(_) => self.log_constant(expr),
             Expr::Name(name) => {
-                let (Meaning::Column(QueryColumn { value, .. }) | Meaning::Computed(value)) =
-                    self.meaning(*name);
-                self.take_in(value, kind);
+                let value = self.resolve_name(*name).value();
+                self.add_input(value, kind);
             }
             _ => {
                 let mark = self.term_mark();
@@ -127,12 +132,12 @@ impl Walker<'_> {
     /// The column that the expression `value`, which is just `name`, gives.
     pub(crate) fn named_value(&mut self, name: Name, value: &Spanned) -> QueryColumn {
         let label = self.label(name.last());
-        match self.meaning(name) {
-            Meaning::Column(column) => QueryColumn {
+        match self.resolve_name(name) {
+            ResolvedName::Column(column) => QueryColumn {
                 name: label,
                 ..column
             },
-            Meaning::Computed(node) => {
+            ResolvedName::Computed(node) => {
                 let step = Step::new(Op::Expression, value.tokens);
                 QueryColumn::local(
                     label,
@@ -151,11 +156,13 @@ impl Walker<'_> {
             .trace
             .symbols
             .intern(&self.source.variable(place));
-        self.analysis.assign(name, value);
+        self.analysis.assign_variable(name, value);
     }
 
     pub(crate) fn gather_all(&mut self, exprs: &[Expr], kind: EdgeKind) {
-        exprs.iter().for_each(|expr| self.gather(expr, kind));
+        for expr in exprs {
+            self.gather(expr, kind);
+        }
     }
 
     fn gather_compound(&mut self, expr: &Expr, kind: EdgeKind) {
@@ -173,18 +180,22 @@ impl Walker<'_> {
                 let symbol = self.analysis.trace.symbols.intern(&name);
                 let value = self
                     .analysis
-                    .recall(symbol, self.definitions.variable(&name));
-                self.take_in(value, kind);
+                    .read_variable(symbol, self.definitions.variable(&name));
+                self.add_input(value, kind);
             }
             Expr::Assign(place, value) => {
                 let value = self.computed(None, |walker| walker.gather(value, EdgeKind::Identity));
                 self.assign_variable(*place, value);
-                self.take_in(value, kind);
+                self.add_input(value, kind);
             }
             Expr::Proposed(name) => self.gather_proposed(*name, kind),
             Expr::Prefix(..)
             | Expr::Chain(_)
+            | Expr::And(_)
             | Expr::Or(_)
+            | Expr::Not(_)
+            | Expr::Collate(..)
+            | Expr::Cast(..)
             | Expr::Is { .. }
             | Expr::Between(_)
             | Expr::Like(_)
@@ -195,12 +206,6 @@ impl Walker<'_> {
                 for operand in expr.children() {
                     self.gather(operand, computed);
                 }
-            }
-            Expr::And(conjuncts) => conjuncts
-                .iter()
-                .for_each(|conjunct| self.gather(&conjunct.expr, computed)),
-            Expr::Not(operand) | Expr::Collate(operand, _) | Expr::Cast(operand, _) => {
-                self.gather(operand, computed)
             }
             Expr::Case(case) => {
                 self.gather_all(case.operand.as_slice(), EdgeKind::Conditional);
@@ -216,6 +221,7 @@ impl Walker<'_> {
             Expr::Field(row, field) => self.gather_field(row, *field, kind),
             Expr::Subscript(array, indexes) => {
                 self.gather(array, computed);
+                // `(SELECT a FROM t)[(SELECT i FROM u)]` is named after a, and not after i.
                 let column = self.subquery_column;
                 self.gather_all(indexes, computed);
                 self.subquery_column = column;
@@ -227,7 +233,7 @@ impl Walker<'_> {
                         continue;
                     };
                     for column in self.expand_star(*name) {
-                        self.take_in(column.value, computed);
+                        self.add_input(column.value, computed);
                         self.log_reference(column.term);
                     }
                 }
@@ -271,6 +277,7 @@ impl Walker<'_> {
         }
     }
 
+    /// Gathers the columns of a subquery, and what decides its rows.
     fn gather_relation(&mut self, relation: &QueryRelation, kind: EdgeKind) {
         self.subquery_column = relation.columns.first().map(|column| column.name.shown);
         self.inputs.extend(
@@ -285,7 +292,7 @@ impl Walker<'_> {
     fn gather_star(&mut self, name: Name, kind: EdgeKind) {
         if let Some(columns) = self.qualified_columns(name) {
             let row = self.whole_row(&columns);
-            self.take_in(row, kind);
+            self.add_input(row, kind);
         }
     }
 
@@ -296,14 +303,14 @@ impl Walker<'_> {
             .and_then(|(field, columns)| self.column_among(&columns, field));
         match column {
             Some(column) => {
-                self.take_in(column.value, kind);
+                self.add_input(column.value, kind);
                 self.log_reference(column.term);
             }
             None => self.gather(row, kind.max(EdgeKind::Transformation)),
         }
     }
 
-    /// Outside an upsert, `VALUES(c)` is NULL.
+    /// `VALUES(c)` is the value that an upsert proposes for c. Outside an upsert it is NULL, though c must exist.
     fn gather_proposed(&mut self, name: Name, kind: EdgeKind) {
         let Some(proposed) = self
             .frames
@@ -311,15 +318,16 @@ impl Walker<'_> {
             .rev()
             .find_map(|frame| frame.proposed.clone())
         else {
-            self.meaning(name);
+            self.resolve_name(name);
             return;
         };
         match self.column_among(&proposed, name.last()) {
-            Some(column) => self.take_in(column.value, kind),
+            Some(column) => self.add_input(column.value, kind),
             None => self.lacks_column("the target", name.last()),
         }
     }
 
+    /// Reports that `owner`, such as "the CTE", has no such `column`.
     pub(crate) fn lacks_column(&mut self, owner: &str, column: Ident) {
         let shown = self.source.identifier(column).into_owned();
         self.unresolved(

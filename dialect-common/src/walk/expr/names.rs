@@ -6,9 +6,9 @@ use lineage_core::columns::{QueryColumn, QueryColumns};
 use lineage_core::diagnostics::Category;
 use lineage_core::refresh::TermKind;
 use lineage_core::result::EdgeKind;
-use lineage_core::scope::{Binding, Found};
+use lineage_core::scope::{Binding, NameMatch};
 use lineage_core::span::Tokens;
-use lineage_core::symbol::Label;
+use lineage_core::symbol::{Label, Symbol};
 use lineage_core::trace::{Certainty, Input, NodeId};
 use smallvec::SmallVec;
 
@@ -18,39 +18,53 @@ use crate::walk::Walker;
 /// The most parts that qualify a column: catalog, database and table.
 const MAX_QUALIFIERS: u32 = 3;
 
+/// What a name in an expression means.
 #[derive(Clone, Copy)]
-pub(crate) enum Meaning {
+pub(crate) enum ResolvedName {
     Column(QueryColumn),
     /// A value that is computed from columns: a field or a whole row.
     Computed(NodeId),
 }
 
+impl ResolvedName {
+    pub fn value(self) -> NodeId {
+        match self {
+            Self::Column(column) => column.value,
+            Self::Computed(node) => node,
+        }
+    }
+}
+
 impl Walker<'_> {
     /// What `name` means. If it means nothing, that is reported and the result is a constant.
-    pub(crate) fn meaning(&mut self, name: Name) -> Meaning {
-        let found = if name.parts == 1 {
-            self.bare(name.first)
+    pub(crate) fn resolve_name(&mut self, name: Name) -> ResolvedName {
+        let resolved = if name.parts == 1 {
+            self.resolve_bare_name(name.first)
         } else {
-            self.qualified(name)
+            self.resolve_qualified_name(name)
         };
-        if let Some(Meaning::Column(column)) = found {
+        let Some(resolved) = resolved else {
+            self.report_unknown_name(name);
+            self.log_reference(None);
+            return ResolvedName::Computed(NodeId::CONSTANT);
+        };
+        // A field or a whole row has logged itself.
+        if let ResolvedName::Column(column) = resolved {
             self.log_reference(column.term);
         }
-        found.unwrap_or_else(|| {
-            self.log_reference(None);
-            let shown = self.source.shown(name);
-            let lacks_table =
-                name.parts > 1 && self.relations_named(name.prefix(name.parts - 1)).is_empty();
-            let message = match lacks_table {
-                true => format!(
-                    "no relation `{}` is in scope for `{shown}`",
-                    self.source.shown(name.prefix(name.parts - 1))
-                ),
-                false => format!("no column `{shown}` is in scope"),
-            };
-            self.unresolved(shown, message, name.first);
-            Meaning::Computed(NodeId::CONSTANT)
-        })
+        resolved
+    }
+
+    fn report_unknown_name(&mut self, name: Name) {
+        let shown = self.source.shown(name);
+        let qualifier = name.prefix(name.parts - 1);
+        let message = if name.parts > 1 && self.relations_named(qualifier).is_empty() {
+            let qualifier = self.source.shown(qualifier);
+            format!("no relation `{qualifier}` is in scope for `{shown}`")
+        } else {
+            format!("no column `{shown}` is in scope")
+        };
+        self.unresolved(shown, message, name.first);
     }
 
     /// The columns of the relation that `qualifier` names, as in `t.*`.
@@ -102,13 +116,16 @@ impl Walker<'_> {
         ident: Ident,
     ) -> Option<QueryColumn> {
         let label = self.label(ident);
-        Found::among(columns, label.key, 0).map(|found| self.analysis.resolve(&found, label, ident))
+        NameMatch::among(columns, label.key, 0)
+            .map(|found| self.analysis.resolve(&found, label, ident))
     }
 
     /// The relations in scope that `qualifier` can name, nearest first.
     pub(crate) fn relations_named(&mut self, qualifier: Name) -> SmallVec<[Rc<QueryColumns>; 2]> {
         let key = self.table_key(qualifier.last());
-        let (source, naming) = (self.source, *self.definitions.naming());
+        let source = self.source;
+        let naming = *self.definitions.naming();
+        // The parts before the last must be the end of the relation's namespace: `s.t` names `db.s.t`.
         let accepts = move |namespace: &[String]| {
             let written = qualifier
                 .places()
@@ -128,7 +145,7 @@ impl Walker<'_> {
         if !found.is_empty() {
             return found;
         }
-        // `TABLES.table_name`, from information_schema.tables.
+        // MySQL ignores the case of some tables' names: `SELECT TABLES.table_name FROM information_schema.tables`.
         let lower = self.lower_case_key(qualifier.last());
         let is_caseless = |binding: &&Binding| {
             binding
@@ -143,7 +160,7 @@ impl Walker<'_> {
             .collect()
     }
 
-    pub(crate) fn lower_case_key(&mut self, ident: Ident) -> lineage_core::symbol::Symbol {
+    pub(crate) fn lower_case_key(&mut self, ident: Ident) -> Symbol {
         self.analysis
             .trace
             .symbols
@@ -151,15 +168,17 @@ impl Walker<'_> {
             .key
     }
 
-    fn bare(&mut self, ident: Ident) -> Option<Meaning> {
+    /// A name of one part is a known column, or else a whole row, as the t in `SELECT t FROM t` is, or else one of the
+    /// unknown columns, or else a select alias that is yet to be given.
+    fn resolve_bare_name(&mut self, ident: Ident) -> Option<ResolvedName> {
         let label = self.label(ident);
         let found = self.scope.column(label.key);
         if self.rules.resolution.whole_rows
-            && !found.as_ref().is_some_and(Found::is_known)
+            && !found.as_ref().is_some_and(NameMatch::is_known)
             && let Some(row) = self.relations_named(Name::single(ident)).first()
         {
             let row = self.whole_row(row);
-            return Some(Meaning::Computed(
+            return Some(ResolvedName::Computed(
                 found.map_or(row, |found| self.row_or_column(row, &found, label, ident)),
             ));
         }
@@ -168,17 +187,23 @@ impl Walker<'_> {
             if found.certainty == Certainty::Assumed && found.is_known() {
                 column.term = self.alias_or_column_term(column);
             }
-            return Some(Meaning::Column(column));
+            return Some(ResolvedName::Column(column));
         }
         let later = *self.frames.last()?.later_aliases.get(&label.key)?;
         let term = self.analysis.log_term(TermKind::LaterAlias, []);
-        Some(Meaning::Column(
+        Some(ResolvedName::Column(
             QueryColumn::local(label, later).with_term(term),
         ))
     }
 
     /// `SELECT status FROM status`, where the table's columns are unknown.
-    fn row_or_column(&mut self, row: NodeId, found: &Found, label: Label, ident: Ident) -> NodeId {
+    fn row_or_column(
+        &mut self,
+        row: NodeId,
+        found: &NameMatch,
+        label: Label,
+        ident: Ident,
+    ) -> NodeId {
         // A function's unknown columns all come from its arguments, as its row does.
         if found.candidates.iter().all(|column| {
             column
@@ -201,7 +226,12 @@ impl Walker<'_> {
             .value(None, [column, row].map(candidate))
     }
 
-    fn qualified(&mut self, name: Name) -> Option<Meaning> {
+    /// A name of several parts. Where a column can have fields, the longest qualifier that fits is taken:
+    ///
+    /// ```text
+    /// a.b.c     column c of the table a.b, or else field c of column b of a, or else field b.c of column a
+    /// ```
+    fn resolve_qualified_name(&mut self, name: Name) -> Option<ResolvedName> {
         let has_fields = self.rules.resolution.bare_field_access;
         let fewest = if has_fields { 1 } else { name.parts - 1 };
         for qualifiers in (fewest..=MAX_QUALIFIERS.min(name.parts - 1)).rev() {
@@ -209,11 +239,11 @@ impl Walker<'_> {
             let label = self.label(name.part(qualifiers));
             if let Some(found) = relations
                 .iter()
-                .find_map(|columns| Found::among(columns, label.key, 0))
+                .find_map(|columns| NameMatch::among(columns, label.key, 0))
             {
                 let column = self.analysis.resolve(&found, label, name.first);
                 return Some(if qualifiers + 1 == name.parts {
-                    Meaning::Column(column)
+                    ResolvedName::Column(column)
                 } else {
                     self.field_of(column, name, qualifiers)
                 });
@@ -244,13 +274,13 @@ impl Walker<'_> {
     }
 
     /// The field of `column` that `name` ends with. The column is the part of `name` after its `qualifiers`.
-    fn field_of(&mut self, column: QueryColumn, name: Name, qualifiers: u32) -> Meaning {
+    fn field_of(&mut self, column: QueryColumn, name: Name, qualifiers: u32) -> ResolvedName {
         let path = Tokens {
             start: name.part(qualifiers) + 1,
             ..name.tokens()
         };
         self.log_field(column, path);
-        Meaning::Computed(
+        ResolvedName::Computed(
             self.analysis
                 .trace
                 .value(None, [Input::new(column.value, EdgeKind::Transformation)]),

@@ -121,6 +121,24 @@ impl Walker<'_> {
         }
     }
 
+    /// Extends `terms` to have one for each of `columns`. The new ones come from the select item at `place`.
+    #[inline]
+    pub(crate) fn log_outputs(
+        &mut self,
+        columns: &[QueryColumn],
+        terms: &mut Vec<PlacedTerm>,
+        place: TokenIndex,
+    ) {
+        if !self.analysis.wants_refresh {
+            return;
+        }
+        for column in &columns[terms.len()..] {
+            let unknown = || self.analysis.log.push_term(TermKind::Column, Vec::new());
+            let term = column.term.unwrap_or_else(unknown);
+            terms.push(PlacedTerm { term, place });
+        }
+    }
+
     /// Takes the terms of `group_by`, which has just been walked.
     pub(crate) fn take_grouping(&mut self, group_by: &GroupBy) -> Grouping {
         let GroupBy::Keys(keys, sets) = group_by else {

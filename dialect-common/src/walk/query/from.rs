@@ -1,21 +1,18 @@
-//! FROM: tables, their aliases, and joins.
+//! FROM: tables and their aliases.
 
 use std::rc::Rc;
 
-use lineage_core::columns::{Presence, QueryColumn, QueryColumns, QueryRelation};
+use lineage_core::columns::{QueryColumn, QueryColumns, QueryRelation};
 use lineage_core::diagnostics::{Category, Clause};
-use lineage_core::join::Kept;
 use lineage_core::name::RelationName;
 use lineage_core::position::Fit;
-use lineage_core::refresh::{OperatorId, PlacedTerm, RelationalOperator};
+use lineage_core::refresh::{OperatorId, RelationalOperator};
 use lineage_core::result::{EdgeKind, Op};
-use lineage_core::scope::{Binding, Mark};
-use lineage_core::span::Tokens;
+use lineage_core::scope::Binding;
 use lineage_core::symbol::Symbol;
-use lineage_core::trace::Step;
 
 use crate::stack;
-use crate::syntax::{Alias, Ident, Join, JoinCondition, Name, Shows, Spanned, TableKind, TableRef};
+use crate::syntax::{Alias, Ident, Name, Query, Spanned, TableKind, TableRef};
 use crate::walk::Walker;
 
 impl Walker<'_> {
@@ -28,25 +25,14 @@ impl Walker<'_> {
     }
 
     /// Makes the columns of one item of FROM visible. Returns the logged operator that gives its rows.
-    fn table(&mut self, table: &TableRef) -> Option<OperatorId> {
+    pub(super) fn table(&mut self, table: &TableRef) -> Option<OperatorId> {
         self.in_clause(Clause::From);
         let (relation, own_name) = match &table.kind {
             TableKind::Named(name, options) => {
                 return self.named_table(table, *name, options.sample.as_ref());
             }
-            TableKind::Derived {
-                query,
-                is_lateral: true,
-            } => (self.query(query), None),
-            TableKind::Derived {
-                query,
-                is_lateral: false,
-            } => {
-                let end = self.scope.mark();
-                let floor = self.scope.set_floor(end);
-                let relation = self.query(query);
-                self.scope.set_floor(floor);
-                (relation, None)
+            TableKind::Derived { query, is_lateral } => {
+                (self.derived_table(query, *is_lateral), None)
             }
             TableKind::Functions {
                 functions,
@@ -84,7 +70,7 @@ impl Walker<'_> {
             self.rows().decide(EdgeKind::Sort, node);
         }
         let cte = if name.parts == 1 {
-            self.cte(name.first)
+            self.find_cte(name.first)
         } else {
             None
         };
@@ -102,6 +88,18 @@ impl Walker<'_> {
         })
     }
 
+    /// A query in FROM. Only with LATERAL does it see the tables before it.
+    fn derived_table(&mut self, query: &Query, is_lateral: bool) -> QueryRelation {
+        if is_lateral {
+            return self.query(query);
+        }
+        let end = self.scope.mark();
+        let floor = self.scope.set_floor(end);
+        let relation = self.query(query);
+        self.scope.set_floor(floor);
+        relation
+    }
+
     /// An item of FROM that is not stored. With no alias, it goes by its `own_name`, as a CTE or a function does.
     fn local_table(
         &mut self,
@@ -112,12 +110,13 @@ impl Walker<'_> {
         self.rows().read(&relation);
         self.log_columns(&mut relation.columns);
         let name = alias.name.or(own_name).map(|ident| self.table_key(ident));
-        self.show(relation.columns, name, None, &alias.columns);
+        self.add_to_scope(relation.columns, name, None, &alias.columns);
         self.log_loose_terms_over(relation.operator)
     }
 
-    /// Makes `columns` visible, both bare and under `name`.
-    pub(crate) fn show(
+    /// Makes `columns` visible, both bare and qualified by `name`, under the names of the column `list` if there is
+    /// one. A table with no alias can also be qualified by its `stored` name: `public.t.a`.
+    pub(crate) fn add_to_scope(
         &mut self,
         mut columns: Rc<QueryColumns>,
         name: Option<Symbol>,
@@ -151,7 +150,7 @@ impl Walker<'_> {
             Fit::Exact
         };
         let names = self.labels(list);
-        self.analysis.rename(columns, &names, fit, place)
+        self.analysis.rename_columns(columns, &names, fit, place)
     }
 
     fn stored_table(&mut self, name: Name, alias: &Alias) -> Option<OperatorId> {
@@ -164,138 +163,5 @@ impl Walker<'_> {
             targets.push(target);
         }
         self.log_loose_terms_over(scan)
-    }
-
-    fn joined(&mut self, first: &TableRef, joins: &[Join], alias: &Alias) -> Option<OperatorId> {
-        let start = self.scope.mark();
-        let mut left = self.table(first);
-        for join in joins {
-            let middle = self.scope.mark();
-            let right = self.table(&join.table);
-            self.in_clause(Clause::Join);
-            let condition = self.join_condition(join, start);
-            self.arrange_joined_columns(join, start, middle);
-            left = self.log_join(left, right, join, condition);
-        }
-        if let Some(name) = alias.name {
-            let mut columns = self.scope.take_columns(start);
-            columns.retain(|column| column.presence != Presence::System);
-            let (end, name) = (self.scope.mark(), self.table_key(name));
-            self.scope.unbind(start, end);
-            self.show(Rc::new(columns.into()), Some(name), None, &alias.columns);
-        }
-        left
-    }
-
-    /// Walks the hints and the ON of a join, which see only the tables from `start` on. Returns the term of ON.
-    fn join_condition(&mut self, join: &Join, start: Mark) -> Option<PlacedTerm> {
-        let floor = self.scope.set_floor(start);
-        self.evaluate(&join.hints);
-        let mut term = None;
-        if let JoinCondition::On(condition) = &join.condition {
-            self.predicate(condition, operation(join), EdgeKind::Join);
-            term = self.take_term(condition);
-        }
-        self.scope.set_floor(floor);
-        term
-    }
-
-    /// Replaces the columns of the left side, which run from `start` to `middle`, and those of the right, which
-    /// follow, with those of the join. USING and NATURAL merge some, and a semi or anti join shows only one side's.
-    fn arrange_joined_columns(&mut self, join: &Join, start: Mark, middle: Mark) {
-        let merges = matches!(
-            join.condition,
-            JoinCondition::Using { .. } | JoinCondition::Natural(_)
-        );
-        if !merges && join.shows == Shows::Both {
-            return;
-        }
-        let (end, right, left) = (
-            self.scope.mark(),
-            self.scope.take_columns(middle),
-            self.scope.take_columns(start),
-        );
-        let shown = match join.shows {
-            Shows::Both => None,
-            Shows::Left => Some((left.clone(), middle, end)),
-            Shows::Right => Some((right.clone(), start, middle)),
-        };
-        let mut columns = if merges {
-            self.merged(join, [left.into(), right.into()])
-        } else {
-            Vec::new()
-        };
-        if let Some((side, hidden_start, hidden_end)) = shown {
-            self.analysis.afford(side.len() / 8);
-            self.scope.unbind(hidden_start, hidden_end);
-            columns = side;
-        }
-        self.scope.expose(columns);
-    }
-
-    fn merged(&mut self, join: &Join, sides: [QueryColumns; 2]) -> Vec<QueryColumn> {
-        let (using, alias, step) = match &join.condition {
-            JoinCondition::Using {
-                columns,
-                alias,
-                tokens,
-            } => (
-                Some(
-                    columns
-                        .iter()
-                        .map(|&ident| (self.label(ident), ident))
-                        .collect(),
-                ),
-                *alias,
-                Step::new(operation(join), *tokens),
-            ),
-            &JoinCondition::Natural(start) => (
-                None,
-                None,
-                Step::new(
-                    operation(join),
-                    Tokens {
-                        start,
-                        end: start + 1,
-                    },
-                ),
-            ),
-            JoinCondition::None | JoinCondition::On(_) => return Vec::new(),
-        };
-        let merged = self.analysis.merge_columns(
-            sides,
-            using,
-            join.kept,
-            self.rules.resolution.merge_order,
-            join.table.place,
-        );
-        let keys = self.computed(Some(step), |walker| {
-            merged
-                .keys
-                .iter()
-                .for_each(|&key| walker.take_in(key, EdgeKind::Identity))
-        });
-        self.rows().decide(EdgeKind::Join, keys);
-        if let Some(alias) = alias {
-            let (name, columns) = (
-                self.table_key(alias),
-                Rc::new(merged.columns[..merged.count].to_vec().into()),
-            );
-            self.scope.bind(Binding {
-                name,
-                stored: None,
-                columns,
-            });
-        }
-        merged.columns
-    }
-}
-
-fn operation(join: &Join) -> Op {
-    match join.kept {
-        Kept::Neither => Op::Join,
-        Kept::Left => Op::LeftJoin,
-        Kept::Right => Op::RightJoin,
-        Kept::Both => Op::FullJoin,
     }
 }

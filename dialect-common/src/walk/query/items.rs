@@ -1,16 +1,18 @@
 //! Select and RETURNING lists: their stars, and the names of their columns.
 
+use std::rc::Rc;
+
 use hashbrown::{HashMap, HashSet};
 use lineage_core::analysis::Mention;
 use lineage_core::columns::QueryColumn;
 use lineage_core::diagnostics::Category;
-use lineage_core::refresh::{PlacedTerm, TermKind};
+use lineage_core::refresh::PlacedTerm;
 use lineage_core::result::Op;
 use lineage_core::scope::AliasRule;
 use lineage_core::symbol::Symbol;
 use lineage_core::trace::NodeId;
 
-use super::table_function::Shape;
+use super::table_function::ReturnedColumns;
 use crate::syntax::{Expr, Item, Name, Spanned};
 use crate::walk::Walker;
 
@@ -19,10 +21,11 @@ use crate::walk::Walker;
 pub(crate) struct Outputs {
     pub columns: Vec<QueryColumn>,
     /// The positions of those that hold an aggregate or a window, ascending.
-    pub folded: Vec<usize>,
+    folded: Vec<usize>,
     /// The logged term of each, if refresh classes are asked for.
     pub terms: Vec<PlacedTerm>,
-    /// The positions of those that are more than a column's name, where the first of them wins a name.
+    /// The positions of those that win over others of the same name. In MySQL's `SELECT a, b + 1 AS a ... ORDER BY a`,
+    /// that is the computed one.
     preferred: Vec<usize>,
 }
 
@@ -38,23 +41,19 @@ impl Outputs {
 
     /// The columns, as ORDER BY finds them by name.
     pub fn as_aliases(&self) -> Vec<QueryColumn> {
-        let winners: HashMap<Symbol, usize> = self
-            .preferred
-            .iter()
-            .rev()
-            .map(|&position| (self.columns[position].name.key, position))
-            .collect();
-        let wins = |(position, column): &(usize, &QueryColumn)| {
-            winners
-                .get(&column.name.key)
-                .is_none_or(|winner| winner == position)
-        };
-        self.columns
-            .iter()
-            .enumerate()
-            .filter(wins)
-            .map(|(_, &column)| column)
-            .collect()
+        let mut winners: HashMap<Symbol, usize> = HashMap::new();
+        for &position in &self.preferred {
+            let name = self.columns[position].name.key;
+            winners.entry(name).or_insert(position);
+        }
+        let mut aliases = Vec::with_capacity(self.columns.len());
+        for (position, &column) in self.columns.iter().enumerate() {
+            let winner = winners.get(&column.name.key);
+            if winner.is_none_or(|&winner| winner == position) {
+                aliases.push(column);
+            }
+        }
+        aliases
     }
 
     pub fn into_columns(self) -> Vec<QueryColumn> {
@@ -66,12 +65,15 @@ impl Outputs {
 }
 
 impl Walker<'_> {
+    /// Walks a select list from left to right. Where the dialect allows it, an item sees the aliases before it, or even
+    /// those after it, which are forward nodes until their items are walked.
     pub(crate) fn items(&mut self, items: &[Item]) -> Outputs {
         let rule = self.rules.resolution.aliases_in_select;
         self.scope.set_alias_rule(rule);
         if rule == AliasRule::AfterColumns {
             for alias in items.iter().filter_map(|item| item.alias) {
-                let (key, node) = (self.label(alias).key, self.analysis.trace.forward());
+                let key = self.label(alias).key;
+                let node = self.analysis.trace.forward();
                 self.frame().later_aliases.insert(key, node);
             }
         }
@@ -82,10 +84,10 @@ impl Walker<'_> {
         for item in items {
             if !item.excluded.is_empty() {
                 outputs.columns.extend(self.star_without(item));
-            } else if !self.spread(&item.value, &mut outputs.columns) {
-                self.frame().folds = false;
+            } else if !self.expand_if_star(&item.value, &mut outputs.columns) {
+                self.frame().item_folds = false;
                 let column = self.item(item);
-                if self.frame().folds {
+                if self.frame().item_folds {
                     outputs.folded.push(outputs.columns.len());
                 }
                 if self.rules.resolution.computed_item_wins
@@ -98,23 +100,21 @@ impl Walker<'_> {
                 }
                 outputs.columns.push(column);
             }
-            if self.analysis.wants_refresh {
-                let place = item.value.tokens.start;
-                for column in &outputs.columns[outputs.terms.len()..] {
-                    let term = column
-                        .term
-                        .or_else(|| self.analysis.log_term(TermKind::Column, []));
-                    outputs
-                        .terms
-                        .extend(term.map(|term| PlacedTerm { term, place }));
-                }
-            }
+            self.log_outputs(
+                &outputs.columns,
+                &mut outputs.terms,
+                item.value.tokens.start,
+            );
         }
         outputs
     }
 
-    /// If `value` is `*`, `t.*` or `(x).*`, adds the columns that it stands for.
-    pub(crate) fn spread(&mut self, value: &Spanned, columns: &mut Vec<QueryColumn>) -> bool {
+    /// If `value` is `*`, `t.*` or `(x).*`, adds the columns that it stands for, and returns true.
+    pub(crate) fn expand_if_star(
+        &mut self,
+        value: &Spanned,
+        columns: &mut Vec<QueryColumn>,
+    ) -> bool {
         match &value.expr {
             Expr::Star(name) => columns.extend(self.expand_star(*name)),
             Expr::Field(row, None) => columns.extend(self.expand_fields(row, value)),
@@ -126,27 +126,29 @@ impl Walker<'_> {
     /// The columns of `*` or `t.*`.
     pub(crate) fn expand_star(&mut self, qualifier: Name) -> Vec<QueryColumn> {
         if qualifier.parts == 0 {
-            return self.analysis.expand(self.scope.columns(), qualifier.first);
+            return self
+                .analysis
+                .expand_star(self.scope.columns(), qualifier.first);
         }
         match self.qualified_columns(qualifier) {
-            Some(columns) => self.analysis.expand(&columns, qualifier.first),
+            Some(columns) => self.analysis.expand_star(&columns, qualifier.first),
             None => vec![self.analysis.unknown_columns(NodeId::CONSTANT, None)],
         }
     }
 
+    /// The column of an item that is no `*`.
     fn item(&mut self, item: &Item) -> QueryColumn {
         let alias = item.alias.map(|alias| self.label(alias));
         let forward = alias.and_then(|alias| self.frame().later_aliases.remove(&alias.key));
         let column = match (&item.value.expr, alias) {
             (Expr::Name(name), _) => {
                 let column = self.named_value(*name, &item.value);
-                alias.filter(|alias| alias.key != column.name.key).map_or(
-                    QueryColumn {
-                        name: alias.unwrap_or(column.name),
-                        ..column
-                    },
-                    |alias| QueryColumn::local(alias, column.value),
-                )
+                match alias {
+                    None => column,
+                    // `SELECT a AS A` still names the stored column a.
+                    Some(name) if name.key == column.name.key => QueryColumn { name, ..column },
+                    Some(name) => QueryColumn::local(name, column.value),
+                }
             }
             (_, Some(alias)) => QueryColumn::local(alias, self.value(&item.value)),
             (_, None) => {
@@ -170,7 +172,7 @@ impl Walker<'_> {
     fn star_without(&mut self, item: &Item) -> Vec<QueryColumn> {
         let columns = match item.value.expr {
             Expr::Star(qualifier) if qualifier.parts > 0 => self.qualified_columns(qualifier),
-            _ => Some(std::rc::Rc::new(self.scope.columns().to_vec().into())),
+            _ => Some(Rc::new(self.scope.columns().to_vec().into())),
         };
         let Some(columns) = columns else {
             return vec![self.analysis.unknown_columns(NodeId::CONSTANT, None)];
@@ -190,7 +192,7 @@ impl Walker<'_> {
         let kept = columns
             .iter()
             .filter(|column| column.is_unknown() || !excluded.contains(&column.name.key));
-        self.analysis.expand(
+        self.analysis.expand_star(
             &kept.map(|column| column.disordered()).collect::<Vec<_>>(),
             item.value.tokens.start,
         )
@@ -199,14 +201,14 @@ impl Walker<'_> {
     /// `(row).*`, which is all of `value`.
     fn expand_fields(&mut self, row: &Expr, value: &Spanned) -> Vec<QueryColumn> {
         if let Some(columns) = self.as_whole_row(row) {
-            return self.analysis.expand(&columns, value.tokens.start);
+            return self.analysis.expand_star(&columns, value.tokens.start);
         }
         let node = self.step(Op::Expression, value);
-        let shape = match row {
-            Expr::Cast(_, data_type) => self.shape_of_type(data_type.tokens),
-            _ => self.shape_of(row),
+        let fields = match row {
+            Expr::Cast(_, data_type) => self.columns_of_type(data_type.tokens),
+            _ => self.returned_columns(row),
         };
-        if let Shape::Named(names) = shape {
+        if let ReturnedColumns::Named(names) = fields {
             return names
                 .into_iter()
                 .map(|name| QueryColumn::local(name, node).with_term(self.field_term(name)))

@@ -12,53 +12,53 @@ use super::items::Outputs;
 use crate::lex::TokenKind;
 use crate::syntax::{Expr, GroupBy, OrderAndLimit, Spanned};
 use crate::walk::Walker;
-use crate::walk::expr::Meaning;
+use crate::walk::expr::ResolvedName;
 
 /// No server has a longer select list.
 const MAX_ORDINAL: usize = 4096;
 
 impl Walker<'_> {
-    /// Returns the keys that are plain columns, which HAVING may prefer to aliases.
+    /// Walks GROUP BY. Returns the keys that are plain columns, which HAVING may prefer to aliases.
     pub(crate) fn group_by(&mut self, group_by: &GroupBy, outputs: &Outputs) -> Vec<QueryColumn> {
         self.in_clause(Clause::GroupBy);
         let GroupBy::Keys(keys, sets) = group_by else {
-            let node = self.compared(Step::keywords(Op::GroupBy), &outputs.unfolded());
+            let node = self.value_of_all(Step::keywords(Op::GroupBy), &outputs.unfolded());
             self.rows().decide(EdgeKind::GroupBy, node);
             return Vec::new();
         };
         self.scope.set_aliases(outputs.unfolded());
-        let mut named = Vec::new();
+        let mut columns = Vec::new();
         for key in keys {
-            let node = self.computed(Some(Step::new(Op::GroupBy, key.tokens)), |walker| match key
-                .expr
-            {
-                Expr::Name(name) => {
-                    walker.scope.set_alias_rule(AliasRule::AfterColumns);
-                    let meaning = walker.meaning(name);
-                    let (Meaning::Column(QueryColumn { value, .. }) | Meaning::Computed(value)) =
-                        meaning;
-                    named.extend(if let Meaning::Column(column) = meaning {
-                        Some(column)
-                    } else {
-                        None
-                    });
-                    walker.take_in(value, EdgeKind::Identity);
-                }
-                _ => walker.gather_key(
-                    key,
-                    &outputs.columns,
-                    walker.rules.resolution.aliases_in_group_by,
-                ),
+            let node = self.computed(Some(Step::new(Op::GroupBy, key.tokens)), |walker| {
+                columns.extend(walker.gather_group_key(key, &outputs.columns));
             });
             self.rows().decide(EdgeKind::GroupBy, node);
         }
-        sets.iter()
-            .for_each(|&sets| self.whole_clause(Op::GroupBy, EdgeKind::GroupBy, sets));
-        named
+        if let Some(sets) = *sets {
+            self.record_whole_clause(Op::GroupBy, EdgeKind::GroupBy, sets);
+        }
+        columns
     }
 
-    /// How keys are ordered or gathered into sets shows in no single key's edges.
-    fn whole_clause(&mut self, op: Op, kind: EdgeKind, tokens: Tokens) {
+    /// Gathers one key of GROUP BY, and returns it if it is a plain column. A key that is just a name can be a select
+    /// alias in every dialect, though a column of FROM wins.
+    fn gather_group_key(&mut self, key: &Spanned, outputs: &[QueryColumn]) -> Option<QueryColumn> {
+        let Expr::Name(name) = key.expr else {
+            self.gather_key(key, outputs, self.rules.resolution.aliases_in_group_by);
+            return None;
+        };
+        self.scope.set_alias_rule(AliasRule::AfterColumns);
+        let resolved = self.resolve_name(name);
+        self.add_input(resolved.value(), EdgeKind::Identity);
+        match resolved {
+            ResolvedName::Column(column) => Some(column),
+            ResolvedName::Computed(_) => None,
+        }
+    }
+
+    /// Records the text of a whole clause, if steps with no source are asked for. A change from `ORDER BY a, b` to
+    /// `ORDER BY b, a`, or from ROLLUP to CUBE, shows in the edges of no single key.
+    fn record_whole_clause(&mut self, op: Op, kind: EdgeKind, tokens: Tokens) {
         if self.analysis.wants_constants {
             let node = self.computed(Some(Step::new(op, tokens)), |_| {});
             self.rows().decide(kind, node);
@@ -66,11 +66,11 @@ impl Walker<'_> {
     }
 
     /// ORDER BY and LIMIT. The scope's aliases must be `outputs`.
-    pub(crate) fn tail(&mut self, tail: &OrderAndLimit, outputs: &[QueryColumn]) {
+    pub(crate) fn order_and_limit(&mut self, tail: &OrderAndLimit, outputs: &[QueryColumn]) {
         self.in_clause(Clause::OrderBy);
         self.sort_keys(&tail.order_by, outputs, Op::OrderBy, EdgeKind::Sort);
         if let [first, .., last] = &tail.order_by[..] {
-            self.whole_clause(
+            self.record_whole_clause(
                 Op::OrderBy,
                 EdgeKind::Sort,
                 Tokens {
@@ -110,14 +110,15 @@ impl Walker<'_> {
     }
 
     /// One value that holds all of `columns`.
-    pub fn compared(&mut self, step: Step, columns: &[QueryColumn]) -> NodeId {
+    pub fn value_of_all(&mut self, step: Step, columns: &[QueryColumn]) -> NodeId {
         self.computed(Some(step), |walker| {
-            columns
-                .iter()
-                .for_each(|column| walker.take_in(column.value, EdgeKind::Identity))
+            for column in columns {
+                walker.add_input(column.value, EdgeKind::Identity);
+            }
         })
     }
 
+    /// Gathers a key that is the number of one of `outputs`, or an expression that sees their aliases by this `rule`.
     fn gather_key(&mut self, key: &Spanned, outputs: &[QueryColumn], rule: AliasRule) {
         if let Expr::Literal(place) = key.expr
             && self.source.kind(place) == TokenKind::Number
@@ -131,28 +132,27 @@ impl Walker<'_> {
                 _ => self.log_constant(&key.expr),
             }
             let value = self.output_at(ordinal, outputs, place);
-            return self.take_in(value, EdgeKind::Identity);
+            return self.add_input(value, EdgeKind::Identity);
         }
         self.scope.set_alias_rule(rule);
         self.gather(&key.expr, EdgeKind::Identity);
     }
 
+    /// The value of the output with this `ordinal`, which counts from 1. In `SELECT * FROM t ORDER BY 2`, that may be
+    /// one of the unknown columns of t.
     fn output_at(&mut self, ordinal: usize, outputs: &[QueryColumn], place: TokenIndex) -> NodeId {
-        let is_open = outputs.iter().take(ordinal).any(QueryColumn::is_unknown);
-        if is_open && ordinal <= MAX_ORDINAL && self.analysis.afford(ordinal) {
-            let slots = vec![QueryColumn::local(outputs[0].name, NodeId::CONSTANT); ordinal];
-            return self.analysis.pair(&slots, outputs, Fit::MoreValues, place)[ordinal - 1];
+        let follows_unknown = outputs.iter().take(ordinal).any(QueryColumn::is_unknown);
+        if follows_unknown && ordinal <= MAX_ORDINAL && self.analysis.afford(ordinal) {
+            let values = self
+                .analysis
+                .pair_by_position(ordinal, outputs, Fit::MoreValues, place);
+            return values[ordinal - 1];
         }
-        outputs
-            .get(ordinal.wrapping_sub(1))
-            .map(|column| column.value)
-            .unwrap_or_else(|| {
-                self.unresolved(
-                    ordinal.to_string(),
-                    format!("the select list has no item {ordinal}"),
-                    place,
-                );
-                NodeId::CONSTANT
-            })
+        if let Some(output) = outputs.get(ordinal.wrapping_sub(1)) {
+            return output.value;
+        }
+        let message = format!("the select list has no item {ordinal}");
+        self.unresolved(ordinal.to_string(), message, place);
+        NodeId::CONSTANT
     }
 }

@@ -3,6 +3,7 @@
 mod cte;
 mod from;
 mod items;
+mod join;
 mod keys;
 mod pivot;
 mod select;
@@ -54,28 +55,33 @@ impl Walker<'_> {
     /// `recursive` is the CTE that `query` defines, if it may read itself.
     pub(crate) fn query_of(&mut self, query: &Query, recursive: Option<CteId>) -> QueryRelation {
         stack::deeper(|| {
-            self.with(query.with.as_ref(), |walker| {
-                walker.sorted(query, recursive)
+            self.with_ctes(query.with.as_ref(), |walker| {
+                walker.body_with_tail(query, recursive)
             })
         })
     }
 
     /// The columns of one row of values, in which `t.*` stands for several.
     pub(crate) fn row(&mut self, values: &[Spanned]) -> Vec<QueryColumn> {
-        let (mut columns, unnamed) = (
-            Vec::with_capacity(values.len()),
-            self.analysis.column_label(""),
-        );
+        let mut columns = Vec::with_capacity(values.len());
+        let unnamed = self.analysis.unnamed_column(NodeId::CONSTANT);
         for value in values {
-            if !self.spread(value, &mut columns) {
-                let node = self.value(value);
-                columns.push(QueryColumn::local(unnamed, node).with_term(self.last_term()));
+            if !self.expand_if_star(value, &mut columns) {
+                let value = self.value(value);
+                let term = self.last_term();
+                columns.push(QueryColumn {
+                    value,
+                    term,
+                    ..unnamed
+                });
             }
         }
         columns
     }
 
-    fn sorted(&mut self, query: &Query, recursive: Option<CteId>) -> QueryRelation {
+    /// The body of `query` with its ORDER BY and LIMIT. After a SELECT they see its tables, and after anything else,
+    /// such as a UNION, only its outputs.
+    fn body_with_tail(&mut self, query: &Query, recursive: Option<CteId>) -> QueryRelation {
         if let Body::Select(select) = &query.body {
             return self.within_query(|walker| walker.select(select, &query.tail));
         }
@@ -86,7 +92,7 @@ impl Walker<'_> {
         self.within_query(|walker| {
             walker.read(&relation, query.place);
             walker.scope.expose(relation.listed());
-            walker.tail(&query.tail, &relation.columns);
+            walker.order_and_limit(&query.tail, &relation.columns);
             walker.log_limit(
                 &query.tail,
                 matches!(&query.body, Body::Nested(inner) if !inner.tail.order_by.is_empty()),
@@ -110,6 +116,7 @@ impl Walker<'_> {
         }
     }
 
+    /// Each run of arms with the same operator is combined at once, so `a UNION b UNION c` is one step.
     fn set_operation(
         &mut self,
         first: &Body,
@@ -118,7 +125,7 @@ impl Walker<'_> {
     ) -> QueryRelation {
         let mut relation = self.body(first, recursive);
         if let Some(cte) = recursive {
-            self.anchor(cte, &relation);
+            self.open_working_table(cte, &relation);
         }
         for run in arms.chunk_by(|a, b| a.op == b.op) {
             let others: Vec<(QueryRelation, TokenIndex)> = run
@@ -126,7 +133,7 @@ impl Walker<'_> {
                 .map(|arm| (self.body(&arm.body, None), arm.place))
                 .collect();
             let clause = std::mem::replace(&mut self.analysis.clause, Clause::SetOperation);
-            relation = self.analysis.combine(run[0].op, &relation, &others);
+            relation = self.analysis.set_operation(run[0].op, &relation, &others);
             self.in_clause(clause);
         }
         relation
@@ -143,15 +150,14 @@ impl Walker<'_> {
         let mut columns = self.analysis.stack_columns(None, &walked[0], others);
         let (prefix, first) = self.rules.resolution.values_columns;
         for (index, column) in columns.iter_mut().enumerate() {
-            *column = match column.is_unknown() {
-                true => column.as_output(),
-                false => QueryColumn::local(
-                    self.analysis
-                        .column_label(&format!("{prefix}{}", index + first)),
-                    column.value,
-                )
-                .with_term(column.term),
-            };
+            if column.is_unknown() {
+                *column = column.as_output();
+            } else {
+                let name = self
+                    .analysis
+                    .column_label(&format!("{prefix}{}", index + first));
+                *column = QueryColumn::local(name, column.value).with_term(column.term);
+            }
             self.frame().logged.terms.extend(column.term);
         }
         columns
@@ -159,13 +165,12 @@ impl Walker<'_> {
 
     /// `SELECT a, b INTO @x, @y`.
     fn fill_variables(&mut self, relation: &QueryRelation, variables: &[TokenIndex]) {
-        let slots = vec![
-            QueryColumn::local(self.analysis.column_label(""), NodeId::CONSTANT);
-            variables.len()
-        ];
-        let values = self
-            .analysis
-            .pair(&slots, &relation.columns, Fit::Exact, variables[0]);
+        let values = self.analysis.pair_by_position(
+            variables.len(),
+            &relation.columns,
+            Fit::Exact,
+            variables[0],
+        );
         self.discard(relation);
         for (&variable, value) in variables.iter().zip(values) {
             // `INTO total` fills a routine's local variable, which is not `@total`.
@@ -178,10 +183,9 @@ impl Walker<'_> {
     /// `relation` is computed, but is neither returned nor stored.
     fn discard(&mut self, relation: &QueryRelation) {
         self.analysis.evaluate(relation.rows);
-        relation
-            .columns
-            .iter()
-            .for_each(|column| self.analysis.evaluate(column.value));
+        for column in relation.columns.iter() {
+            self.analysis.evaluate(column.value);
+        }
     }
 
     /// A value that is computed outside any query, as in `SET @v = value`.

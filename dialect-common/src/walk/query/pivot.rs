@@ -19,7 +19,7 @@ impl Walker<'_> {
     fn pivot_columns(&mut self, pivot: &Pivot) -> Vec<QueryColumn> {
         self.from(&pivot.from);
         let mut columns = self.pivot_groups(pivot);
-        let groups = self.compared(Step::keywords(Op::Pivot), &columns);
+        let groups = self.value_of_all(Step::keywords(Op::Pivot), &columns);
         self.rows().decide(EdgeKind::GroupBy, groups);
         let folded: Vec<_> = pivot
             .aggregates
@@ -36,8 +36,8 @@ impl Walker<'_> {
             for (aggregate, &node) in pivot.aggregates.iter().zip(&folded) {
                 let step = Step::new(Op::Pivot, value.value.tokens);
                 let node = self.computed(Some(step), |walker| {
-                    walker.take_in(node, EdgeKind::Aggregation);
-                    walker.take_in(keys, EdgeKind::Conditional);
+                    walker.add_input(node, EdgeKind::Aggregation);
+                    walker.add_input(keys, EdgeKind::Conditional);
                 });
                 let mut name = self.pivot_label(value);
                 if folded.len() > 1 {

@@ -52,14 +52,14 @@ impl Walker<'_> {
         match &select.distinct {
             Distinct::No => {}
             Distinct::Rows => {
-                let node = self.compared(Step::keywords(Op::Distinct), &outputs.columns);
+                let node = self.value_of_all(Step::keywords(Op::Distinct), &outputs.columns);
                 self.rows().decide(EdgeKind::Distinct, node);
             }
             Distinct::On(keys) => {
                 self.sort_keys(keys, &outputs.columns, Op::Distinct, EdgeKind::Distinct)
             }
         }
-        self.tail(tail, &outputs.columns);
+        self.order_and_limit(tail, &outputs.columns);
         self.log_select(select, tail, terms);
         outputs.into_columns()
     }
@@ -73,6 +73,8 @@ impl Walker<'_> {
         }
     }
 
+    /// HAVING. `visible` are the columns that GROUP BY names, which in MySQL win over a select alias of the same name:
+    /// in `SELECT max(a) AS k FROM t GROUP BY k HAVING k > 0`, the last k is `t.k`.
     fn having(&mut self, having: &Spanned, mut visible: Vec<QueryColumn>, outputs: &[QueryColumn]) {
         self.in_clause(Clause::Having);
         let rule = self.rules.resolution.aliases_in_having;
@@ -89,6 +91,7 @@ impl Walker<'_> {
         self.predicate(having, Op::Having, EdgeKind::Filter);
     }
 
+    /// Reports the `*` of a `SELECT *` with no FROM.
     fn reject_bare_star(&mut self, select: &Select) {
         if let Some(item) = select
             .items

@@ -13,22 +13,26 @@ use crate::syntax::{Alias, Callee, DocumentTable, Expr, Ident, Name, TableFuncti
 use crate::walk::Walker;
 
 /// The columns of what a function returns.
-pub(crate) enum Shape {
+pub(crate) enum ReturnedColumns {
+    /// One, which is named after the function or its alias.
     Scalar,
+    /// One for each argument, as `unnest(a, b)` has.
     PerArgument,
     Named(Vec<Label>),
     Unknown,
 }
 
 impl Walker<'_> {
-    /// Returns the relation with the name that it has if there is no alias.
+    /// One function, or those of `ROWS FROM (f(a), g(b))` side by side. Returns the relation, with the name that it has
+    /// if there is no alias.
     pub(crate) fn table_functions(
         &mut self,
         functions: &[TableFunction],
         has_ordinality: bool,
         alias: &Alias,
     ) -> (QueryRelation, Option<Ident>) {
-        let (mut columns, mut arguments) = (Vec::new(), Vec::new());
+        let mut columns = Vec::new();
+        let mut arguments = Vec::new();
         for function in functions {
             let defined = if !alias.types.is_empty() {
                 &alias.columns
@@ -86,7 +90,7 @@ impl Walker<'_> {
             let value = self.computed(
                 Some(Step::new(Op::Expression, definition.tokens)),
                 |walker| {
-                    walker.take_in(document, EdgeKind::Transformation);
+                    walker.add_input(document, EdgeKind::Transformation);
                     walker.gather(&definition.expr, EdgeKind::Transformation);
                 },
             );
@@ -96,40 +100,42 @@ impl Walker<'_> {
     }
 
     /// What the call `expr` returns. The catalog and the script know better than the list of built-ins.
-    pub(crate) fn shape_of(&mut self, expr: &Expr) -> Shape {
+    pub(crate) fn returned_columns(&mut self, expr: &Expr) -> ReturnedColumns {
         let Expr::Call(call) = expr else {
-            return Shape::Scalar;
+            return ReturnedColumns::Scalar;
         };
         let Callee::Written(name) = call.callee else {
-            return Shape::Scalar;
+            return ReturnedColumns::Scalar;
         };
         let built_in = self.built_in(name).map(|function| function.columns);
         if built_in == Some(FunctionColumns::PerArgument) && call.args.len() > 1 {
-            return Shape::PerArgument;
+            return ReturnedColumns::PerArgument;
         }
         match (
             self.routine_columns(name, Some(call.args.len())),
             built_in,
             call.args.first(),
         ) {
-            (Some(shape), ..) => shape,
+            (Some(returned), ..) => returned,
             (None, Some(FunctionColumns::PerArgument), Some(&Expr::Cast(_, array))) => {
-                self.shape_of_element(array.tokens)
+                self.columns_of_element(array.tokens)
             }
-            (None, Some(FunctionColumns::One | FunctionColumns::PerArgument), _) => Shape::Scalar,
-            (None, Some(FunctionColumns::Named(names)), _) => self.named(names.split(' ')),
+            (None, Some(FunctionColumns::One | FunctionColumns::PerArgument), _) => {
+                ReturnedColumns::Scalar
+            }
+            (None, Some(FunctionColumns::Named(names)), _) => self.named_columns(names.split(' ')),
             (None, Some(FunctionColumns::OfFirstArgument), Some(Expr::Cast(_, data_type))) => {
-                self.shape_of_type(data_type.tokens)
+                self.columns_of_type(data_type.tokens)
             }
-            _ => Shape::Unknown,
+            _ => ReturnedColumns::Unknown,
         }
     }
 
     /// The fields of a type, which may be a table's.
-    pub(crate) fn shape_of_type(&mut self, data_type: Tokens) -> Shape {
+    pub(crate) fn columns_of_type(&mut self, data_type: Tokens) -> ReturnedColumns {
         match self.type_columns(data_type) {
-            Some(columns) => self.named(columns.iter().map(String::as_str)),
-            None => Shape::Unknown,
+            Some(columns) => self.named_columns(columns.iter().map(String::as_str)),
+            None => ReturnedColumns::Unknown,
         }
     }
 
@@ -142,10 +148,8 @@ impl Walker<'_> {
 
     /// What is known of a type, which may be a table's. A scalar has no columns.
     pub fn described_type(&mut self, data_type: Tokens) -> Routine {
-        let (first, last) = (
-            self.source.word(data_type.start),
-            self.source.word(data_type.end - 1),
-        );
+        let first = self.source.word(data_type.start);
+        let last = self.source.word(data_type.end - 1);
         if matches!(last, "]" | ")" | "type")
             || (self.dialect.is_scalar_type(first) && self.source.word(data_type.start + 1) != ".")
         {
@@ -183,6 +187,8 @@ impl Walker<'_> {
     }
 
     /// Adds the columns of one function, and returns the value that holds all its arguments.
+    ///
+    /// `defined` are the columns in `f(a) AS x (p int, q int)`, and `scalar_name` is the g in `generate_series(1, 9) g`.
     fn table_function(
         &mut self,
         function: &TableFunction,
@@ -190,10 +196,8 @@ impl Walker<'_> {
         scalar_name: Option<Ident>,
         columns: &mut Vec<QueryColumn>,
     ) -> NodeId {
-        let (call, step) = (
-            &function.call.expr,
-            Step::new(Op::TableFunction, function.call.tokens),
-        );
+        let call = &function.call.expr;
+        let step = Step::new(Op::TableFunction, function.call.tokens);
         let args = if let Expr::Call(call) = call {
             &call.args[..]
         } else {
@@ -216,46 +220,48 @@ impl Walker<'_> {
             self.log_call(call, FunctionClass::SetReturning, mark);
         }
         let own_name = self.label(name_of(function));
-        match if defined.is_empty() {
-            self.shape_of(call)
+        let returned = if defined.is_empty() {
+            self.returned_columns(call)
         } else {
-            Shape::Named(self.labels(defined))
-        } {
-            Shape::Scalar => columns.push(QueryColumn::local(
+            ReturnedColumns::Named(self.labels(defined))
+        };
+        match returned {
+            ReturnedColumns::Scalar => columns.push(QueryColumn::local(
                 scalar_name.map_or(own_name, |alias| self.label(alias)),
                 all,
             )),
-            Shape::PerArgument => columns.extend(
+            ReturnedColumns::PerArgument => columns.extend(
                 arguments
                     .into_iter()
                     .map(|value| QueryColumn::local(own_name, value)),
             ),
-            Shape::Named(names) => {
+            ReturnedColumns::Named(names) => {
                 columns.extend(names.into_iter().map(|name| QueryColumn::local(name, all)))
             }
-            Shape::Unknown => columns.push(self.analysis.unknown_columns(all, None)),
+            ReturnedColumns::Unknown => columns.push(self.analysis.unknown_columns(all, None)),
         }
         all
     }
 
     /// `unnest($1::item[])` has the fields of item, if that is known to have some.
-    fn shape_of_element(&mut self, array: Tokens) -> Shape {
+    fn columns_of_element(&mut self, array: Tokens) -> ReturnedColumns {
         let brackets = (array.start..array.end).find(|&place| self.source.word(place) == "[");
         match brackets.and_then(|end| self.type_columns(Tokens { end, ..array })) {
-            Some(fields) => self.named(fields.iter().map(String::as_str)),
-            None => Shape::Scalar,
+            Some(fields) => self.named_columns(fields.iter().map(String::as_str)),
+            None => ReturnedColumns::Scalar,
         }
     }
 
-    fn routine_columns(&mut self, name: Name, arity: Option<usize>) -> Option<Shape> {
+    /// What the script or the catalog says that the function `name` returns, if either knows it.
+    fn routine_columns(&mut self, name: Name, arity: Option<usize>) -> Option<ReturnedColumns> {
         match self
             .source
             .with_parts(name, |parts| self.definitions.routine(parts, arity))
         {
             Ok(routine) => Some(match routine?.columns {
-                Some(names) if names.is_empty() => Shape::Scalar,
-                Some(names) => self.named(names.iter().map(String::as_str)),
-                None => Shape::Unknown,
+                Some(names) if names.is_empty() => ReturnedColumns::Scalar,
+                Some(names) => self.named_columns(names.iter().map(String::as_str)),
+                None => ReturnedColumns::Unknown,
             }),
             Err(reason) => {
                 let shown = self.source.shown(name);
@@ -274,8 +280,8 @@ impl Walker<'_> {
         }
     }
 
-    fn named<'n>(&mut self, names: impl Iterator<Item = &'n str>) -> Shape {
-        Shape::Named(names.map(|name| self.analysis.column_label(name)).collect())
+    fn named_columns<'n>(&mut self, names: impl Iterator<Item = &'n str>) -> ReturnedColumns {
+        ReturnedColumns::Named(names.map(|name| self.analysis.column_label(name)).collect())
     }
 }
 
