@@ -1,17 +1,20 @@
 //! What a dialect says about itself. Shared code asks for a rule, and never which dialect it serves.
 
-use lineage_core::catalog::Naming;
 use lineage_core::join::MergeOrder;
+use lineage_core::naming::Naming;
 pub use lineage_core::refresh::FunctionTraits;
 use lineage_core::result::StatementKind;
+use lineage_core::schema::SchemaRules;
 use lineage_core::scope::AliasRule;
 use lineage_core::span::TokenIndex;
 
 use crate::lex::Lexical;
 use crate::parse::{CallSyntax, Parsed, Parser, Phrases, WordOperator};
 use crate::source::Source;
-use crate::syntax::{Conflict, Destination, Expr, Insert, Item, TableKind, TableOptions, TableRef};
-use crate::walk::Walker;
+use crate::syntax::{
+    Conflict, DataType, Destination, Expr, Insert, Item, Statement, TableKind, TableOptions,
+    TableRef,
+};
 
 /// A dialect of SQL. The hooks that read syntax consume nothing unless they recognise it.
 pub trait Dialect: Send + Sync + 'static {
@@ -20,14 +23,14 @@ pub trait Dialect: Send + Sync + 'static {
     /// The kind of a statement that cannot carry lineage, from its first words alone.
     fn skips(&self, head: &[&str]) -> Option<StatementKind>;
 
-    /// Reads and walks one statement.
-    fn statement(&self, parser: &mut Parser, walker: &mut Walker) -> Parsed<()>;
+    /// Reads one statement. The caller checks that nothing follows it.
+    fn statement(&self, parser: &mut Parser) -> Parsed<Statement>;
 
     /// Whether `word` needs quotes to be a name.
     fn is_reserved(&self, word: &str) -> bool;
 
     /// Whether the word at hand, though it may be a name elsewhere, starts a clause here and so is no alias.
-    fn starts_clause(&self, _reader: &Parser) -> bool {
+    fn starts_clause(&self, _parser: &Parser) -> bool {
         false
     }
 
@@ -44,13 +47,18 @@ pub trait Dialect: Send + Sync + 'static {
         true
     }
 
+    /// The server's own spelling of the type `written`, unless it may be one that a user has defined.
+    fn built_in_type(&self, source: &Source, written: DataType) -> Option<String> {
+        Some(source.plain_type_spelling(written.tokens))
+    }
+
     /// The keywords among the arguments of the function `name`, such as `USING` in `CHAR(a USING utf8)`.
     fn call_syntax(&self, _name: &str) -> Option<&'static CallSyntax> {
         None
     }
 
     /// An operand that is this dialect's own.
-    fn operand(&self, _reader: &mut Parser) -> Parsed<Option<Expr>> {
+    fn operand(&self, _parser: &mut Parser) -> Parsed<Option<Expr>> {
         Ok(None)
     }
 
@@ -61,22 +69,22 @@ pub trait Dialect: Send + Sync + 'static {
 
     /// Hints and options after `keyword`, which was just read: SELECT, INSERT, UPDATE, DELETE, JOIN and the like.
     /// Returns the expressions among them.
-    fn options_after(&self, _keyword: &str, _reader: &mut Parser) -> Parsed<Vec<Expr>> {
+    fn options_after(&self, _keyword: &str, _parser: &mut Parser) -> Parsed<Vec<Expr>> {
         Ok(Vec::new())
     }
 
     /// An item of FROM that is this dialect's own.
-    fn table(&self, _reader: &mut Parser) -> Parsed<Option<TableKind>> {
+    fn table(&self, _parser: &mut Parser) -> Parsed<Option<TableKind>> {
         Ok(None)
     }
 
     /// Partitions, index hints and the like, before or after a table's alias.
-    fn table_options(&self, _reader: &mut Parser) -> Parsed<TableOptions> {
+    fn table_options(&self, _parser: &mut Parser) -> Parsed<TableOptions> {
         Ok(TableOptions::default())
     }
 
     /// A clause that follows the whole FROM list and reshapes it.
-    fn after_from(&self, _reader: &mut Parser, from: Vec<TableRef>) -> Parsed<Vec<TableRef>> {
+    fn after_from(&self, _parser: &mut Parser, from: Vec<TableRef>) -> Parsed<Vec<TableRef>> {
         Ok(from)
     }
 
@@ -84,12 +92,12 @@ pub trait Dialect: Send + Sync + 'static {
     fn destination(&self, parser: &mut Parser) -> Parsed<Destination>;
 
     /// Clauses between an INSERT's table and its rows, before or after the column list.
-    fn insert_options(&self, _reader: &mut Parser, _insert: &mut Insert) -> Parsed<()> {
+    fn insert_options(&self, _parser: &mut Parser, _insert: &mut Insert) -> Parsed<()> {
         Ok(())
     }
 
     /// The clause that makes an INSERT an upsert.
-    fn conflict(&self, _reader: &mut Parser) -> Parsed<Option<Conflict>> {
+    fn conflict(&self, _parser: &mut Parser) -> Parsed<Option<Conflict>> {
         Ok(None)
     }
 
@@ -111,6 +119,7 @@ pub trait Dialect: Send + Sync + 'static {
 pub struct Rules {
     pub lexical: Lexical,
     pub naming: Naming,
+    pub schema: SchemaRules,
     pub grammar: Grammar,
     pub resolution: Resolution,
 }
@@ -136,6 +145,8 @@ pub struct Grammar {
     pub constraint_words: &'static [&'static str],
     /// `LIKE t INCLUDING ALL`. Without such options, LIKE keeps columns generated.
     pub like_takes_options: bool,
+    /// `DROP TABLE t CASCADE` drops what depends on t. Otherwise the word means nothing.
+    pub drop_takes_cascade: bool,
     /// The parts of a table other than columns, which ALTER TABLE names after its verb: `DROP PARTITION p`.
     pub table_parts: &'static [&'static str],
     /// The first words of ALTER TABLE actions that leave the columns alone.

@@ -1,20 +1,20 @@
-//! What the dialects of sql-lineage share: cutting a script into statements, and reading and walking standard SQL.
+//! What the dialects of sql-lineage share: cutting a script into statements, and parsing and walking standard SQL.
 //!
-//! A statement goes through [`lex`] to a [`source::Source`], through [`parse`] to the small tree of [`syntax`],
-//! and through [`walk`] into the core's analysis. A [`Dialect`] states its differences and dispatches statements.
+//! A statement goes through [`lex`] to a [`source::Source`], through [`parse`] to the tree of [`syntax`], and through
+//! `walk` into the core's analysis. A [`Tree`] is the point between, where a statement can be kept. A [`Dialect`]
+//! states its differences, and knows nothing of the walk.
 
 pub mod dialect;
 pub mod lex;
 pub mod parse;
-mod repeats;
 pub mod script;
 pub mod secrets;
 pub mod source;
 mod stack;
-pub mod statements;
 pub mod syntax;
-pub mod walk;
+mod tree;
+mod walk;
 
 pub use dialect::{Dialect, Rules};
 pub use parse::{Parsed, Parser};
-pub use walk::Walker;
+pub use tree::{Environment, Tree};

@@ -13,12 +13,17 @@ pub(crate) fn deeper<T>(level: impl FnOnce() -> T) -> T {
     stacker::maybe_grow(RESERVE, 16 * RESERVE, level)
 }
 
-/// Runs the analysis of a statement on a stack that also fits dropping its trees, which cannot call [`deeper`].
-pub(crate) fn fitting<T>(
-    brackets: usize,
-    chained_tokens: usize,
-    analysis: impl FnOnce() -> T,
-) -> T {
-    let needed = RESERVE + brackets * PER_LEVEL + chained_tokens * PER_CHAINED_TOKEN;
-    stacker::maybe_grow(needed, needed + RESERVE, analysis)
+/// What a statement's tree needs of the stack.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Room {
+    /// The most brackets that are open at once.
+    pub depth: usize,
+    /// The most tokens that one branch of its tree can span.
+    pub chain: usize,
+}
+
+/// Runs `work` on a stack that also fits dropping a tree, which cannot call [`deeper`].
+pub(crate) fn fitting<T>(room: Room, work: impl FnOnce() -> T) -> T {
+    let needed = RESERVE + room.depth * PER_LEVEL + room.chain * PER_CHAINED_TOKEN;
+    stacker::maybe_grow(needed, needed + RESERVE, work)
 }

@@ -5,6 +5,7 @@ mod functions;
 mod keywords;
 mod load;
 mod naming;
+mod routines;
 mod rules;
 mod statements;
 mod syntax;
@@ -12,8 +13,10 @@ mod syntax;
 use dialect_common::dialect::{Function, FunctionTraits};
 use dialect_common::parse::{CallSyntax, WordOperator};
 use dialect_common::source::Source;
-use dialect_common::syntax::{Conflict, Destination, Expr, Insert, Item, TableKind, TableOptions};
-use dialect_common::{Dialect, Parsed, Parser, Rules, Walker};
+use dialect_common::syntax::{
+    Conflict, Destination, Expr, Insert, Item, Statement, TableKind, TableOptions,
+};
+use dialect_common::{Dialect, Parsed, Parser, Rules};
 use lineage_core::result::StatementKind;
 use lineage_core::span::TokenIndex;
 
@@ -30,8 +33,8 @@ impl Dialect for MySql {
         statements::skips(head)
     }
 
-    fn statement(&self, parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
-        statements::statement(parser, walker)
+    fn statement(&self, parser: &mut Parser) -> Parsed<Statement> {
+        statements::statement(parser)
     }
 
     fn is_reserved(&self, word: &str) -> bool {

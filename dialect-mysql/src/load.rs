@@ -1,14 +1,13 @@
 //! Files in and out: LOAD DATA and SELECT ... INTO.
 
 use dialect_common::lex::TokenKind;
-use dialect_common::syntax::{Destination, Load, LoadSource};
-use dialect_common::{Parsed, Parser, Walker};
+use dialect_common::syntax::{Destination, Load, LoadSource, Statement};
+use dialect_common::{Parsed, Parser};
 use lineage_core::result::StatementKind;
 use lineage_core::span::TokenIndex;
 
 /// LOAD DATA and LOAD XML.
-pub(crate) fn load(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
-    walker.analysis.kind = StatementKind::Load;
+pub(crate) fn load(parser: &mut Parser) -> Parsed<Statement> {
     parser.skip_until(&["infile"])?;
     parser.expect("infile")?;
     let file = parser.string()?;
@@ -23,7 +22,11 @@ pub(crate) fn load(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
     load.assignments = parser
         .after("set", Parser::assignments)?
         .unwrap_or_default();
-    parser.end().map(|()| walker.load(&load))
+    Ok(Statement::Load {
+        kind: StatementKind::Load,
+        database: None,
+        loads: vec![load],
+    })
 }
 
 pub(crate) fn destination(parser: &mut Parser) -> Parsed<Destination> {

@@ -4,9 +4,22 @@ use dialect_common::Rules;
 use dialect_common::dialect::{Grammar, Resolution};
 use dialect_common::lex::{Client, Lexical};
 use dialect_common::parse::Follows::{Group, Name, Nothing, Value};
-use lineage_core::catalog::Naming;
+use lineage_core::catalog::SystemTables;
 use lineage_core::join::MergeOrder;
+use lineage_core::naming::{Catalogs, Naming};
+use lineage_core::schema::SchemaRules;
 use lineage_core::scope::AliasRule;
+
+/// `system_tables.sql` lists them from a server.
+static SYSTEM_TABLES: SystemTables = SystemTables::new(
+    &[
+        ("information_schema", ""),
+        ("mysql", ""),
+        ("performance_schema", ""),
+        ("sys", ""),
+    ],
+    include_str!("system_tables.txt"),
+);
 
 pub(crate) static RULES: Rules = Rules {
     lexical: Lexical {
@@ -27,12 +40,21 @@ pub(crate) static RULES: Rules = Rules {
     naming: Naming {
         ignore_column_case: true,
         ignore_table_case: false,
-        views_hold_objects: false,
         caseless_schema: Some("information_schema"),
         implicit_schemas: &[],
         temporary_schema: None,
-        default_catalog: None,
+        catalogs: Catalogs::None,
         system_columns: &[],
+    },
+    schema: SchemaRules {
+        views_hold_objects: false,
+        indexes_are_relations: false,
+        triggers_named_within_table: false,
+        has_overloads: false,
+        expressions_hold_names: true,
+        indexes_shrink: true,
+        foreign_keys_need_index: true,
+        system_tables: Some(&SYSTEM_TABLES),
     },
     grammar: Grammar {
         folds_names_to: None,
@@ -52,8 +74,6 @@ pub(crate) static RULES: Rules = Rules {
             ("charset", Name),
         ],
         column_attributes: &[
-            ("auto_increment", Nothing),
-            ("serial default value", Nothing),
             ("comment", Name),
             ("on update", Value),
             ("character set", Name),
@@ -83,6 +103,7 @@ pub(crate) static RULES: Rules = Rules {
             "period for",
         ],
         like_takes_options: false,
+        drop_takes_cascade: false,
         table_parts: &["partition"],
         inert_alterations: &[
             "algorithm",

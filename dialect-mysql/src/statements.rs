@@ -1,18 +1,16 @@
 //! Tells statements apart, and reads those that are MySQL's own.
 
 use dialect_common::lex::TokenKind;
-use dialect_common::statements::{self, inert_kind};
-use dialect_common::syntax::Name;
-use dialect_common::{Parsed, Parser, Walker};
-use lineage_core::result::{ObjectKind, Signature, StatementKind};
+use dialect_common::parse::skipped_kind;
+use dialect_common::syntax::{Content, Ddl, Quoting, Setting, Statement, Switch};
+use dialect_common::{Parsed, Parser};
+use lineage_core::result::{ObjectKind, StatementKind};
 use lineage_core::span::TokenIndex;
 
-/// The first words of the objects that have no columns.
+use crate::routines;
+
+/// The first words of the objects that the schema does not hold.
 const INERT_OBJECTS: &[&str] = &[
-    "index",
-    "unique",
-    "fulltext",
-    "spatial",
     "user",
     "role",
     "server",
@@ -26,7 +24,7 @@ const INERT_OBJECTS: &[&str] = &[
 ];
 
 pub(crate) fn skips(head: &[&str]) -> Option<StatementKind> {
-    let is_inert = match head[0] {
+    let is_skipped = match head[0] {
         "select" | "with" | "insert" => false,
         "grant" | "revoke" | "begin" | "start" | "stop" | "commit" | "rollback" | "savepoint"
         | "release" | "xa" | "lock" | "unlock" | "show" | "analyze" | "check" | "checksum"
@@ -43,63 +41,49 @@ pub(crate) fn skips(head: &[&str]) -> Option<StatementKind> {
         "rename" => head[1] == "user",
         "create" | "alter" => {
             INERT_OBJECTS.contains(&head[1])
-                || matches!(head[1], "database" | "schema")
-                || (head[0] == "alter" && matches!(head[1], "function" | "procedure"))
+                || head[1..3] == ["spatial", "reference"]
+                || (head[0] == "alter"
+                    && matches!(head[1], "database" | "schema" | "function" | "procedure"))
         }
-        "drop" => INERT_OBJECTS.contains(&head[1]) || head[1] == "prepare",
+        "drop" => INERT_OBJECTS.contains(&head[1]) || matches!(head[1], "prepare" | "spatial"),
         // `DESCRIBE t` only shows the columns.
         "explain" | "describe" | "desc" => {
             head[1] == "for" || !head[1..].iter().any(|word| starts_explainable(word))
         }
         command => command.starts_with('\\') && !matches!(command, "\\." | "\\u"),
     };
-    is_inert.then(|| inert_kind(head[0], head))
+    is_skipped.then(|| skipped_kind(head))
 }
 
-pub(crate) fn statement(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
+pub(crate) fn statement(parser: &mut Parser) -> Parsed<Statement> {
     match parser.peek() {
-        _ if parser.is_at_statement() => statements::query(parser, walker),
-        "replace" => statements::query(parser, walker),
-        "create" | "alter" => define(parser, walker),
+        _ if parser.is_at_statement() => parser.query_or_dml(),
+        "replace" => parser.query_or_dml(),
+        "create" | "alter" => create_or_alter(parser),
         "drop"
             if matches!(
                 parser.ahead(1),
                 "function" | "procedure" | "trigger" | "event"
             ) =>
         {
-            statements::drop_routine(parser, walker, |parser, _, kind| routine(parser, kind))
+            routines::drop(parser)
         }
-        "drop" => statements::drop(parser, walker),
-        "rename" => rename(parser, walker),
-        "load" => crate::load::load(parser, walker),
-        "use" | "\\u" => statements::use_database(parser, walker),
-        "source" | "\\." => statements::include(parser, walker),
-        "explain" | "describe" | "desc" => explain(parser, walker),
-        "set" => statements::set_variables(parser, walker, set_mode),
-        "truncate" => statements::truncate(parser, walker),
+        "drop" => parser.drop_relations(),
+        "rename" => rename(parser),
+        "load" => crate::load::load(parser),
+        "use" | "\\u" => parser.use_database(),
+        "source" | "\\." => parser.include(),
+        "explain" | "describe" | "desc" => explain(parser),
+        "set" => parser.set_variables(setting),
+        "truncate" => parser.truncate(),
         "do" => {
-            walker.analysis.kind = StatementKind::Do;
             parser.advance();
-            let values = parser.list(Parser::spanned)?;
-            parser
-                .end()
-                .map(|()| values.iter().for_each(|value| _ = walker.compute(value)))
+            parser.list(Parser::spanned).map(Statement::Evaluate)
         }
-        "call" => {
-            statements::not_modelled(parser, walker, StatementKind::Call, "the procedure's body")
-        }
-        "prepare" => {
-            statements::not_modelled(parser, walker, StatementKind::Prepare, "SQL in a string")
-        }
-        "execute" => {
-            statements::not_modelled(parser, walker, StatementKind::Execute, "what EXECUTE runs")
-        }
-        "handler" | "import" => statements::not_modelled(
-            parser,
-            walker,
-            StatementKind::Other,
-            "this kind of statement",
-        ),
+        "call" => parser.not_modelled(StatementKind::Call, "the procedure's body"),
+        "prepare" => parser.not_modelled(StatementKind::Prepare, "SQL in a string"),
+        "execute" => parser.not_modelled(StatementKind::Execute, "what EXECUTE runs"),
+        "handler" | "import" => parser.not_modelled(StatementKind::Other, "this kind of statement"),
         _ => parser.expected("a statement"),
     }
 }
@@ -111,16 +95,37 @@ fn starts_explainable(word: &str) -> bool {
     )
 }
 
-/// CREATE and ALTER, which take the same options before the kind of object.
-fn define(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
+/// CREATE and ALTER take the same options before the kind of object.
+fn create_or_alter(parser: &mut Parser) -> Parsed<Statement> {
     let is_alter = parser.source().word(parser.advance()) == "alter";
-    walker.analysis.kind = if is_alter {
-        StatementKind::Alter
-    } else {
-        StatementKind::Create
-    };
-    parser.eat_all("or replace");
-    let temporary = parser.eat("temporary");
+    let or_replace = parser.eat_all("or replace") || is_alter;
+    let is_temporary = parser.eat("temporary");
+    skip_object_options(parser);
+    let is_unique = parser.eat("unique");
+    match parser.peek() {
+        "table" if is_alter && parser.eat("table") => parser.alter_relation(ObjectKind::Table),
+        "table" if parser.eat("table") => {
+            parser.create_relation(ObjectKind::Table, is_temporary, or_replace)
+        }
+        "view" if parser.eat("view") => parser.create_relation(ObjectKind::View, false, or_replace),
+        "index" if parser.eat("index") => parser.create_index(is_unique, or_replace),
+        _ if parser.eat_any(&["database", "schema"]) => parser.create_database(or_replace),
+        "json" => {
+            parser.skip_until(&["view"])?;
+            parser.expect("view")?;
+            let mut create = parser.create_head(ObjectKind::View, false, or_replace)?;
+            parser.skip_rest()?;
+            create.content = Content::Unknown("a duality view's document");
+            Ok(Ddl::CreateRelation(create).into())
+        }
+        "event" if is_alter => routines::alter_event(parser),
+        "function" | "procedure" | "trigger" | "event" => routines::create(parser, or_replace),
+        _ => parser.expected("a kind of object"),
+    }
+}
+
+/// `ALGORITHM = MERGE DEFINER = me@host SQL SECURITY INVOKER`.
+fn skip_object_options(parser: &mut Parser) {
     loop {
         if parser.eat_all("definer =") {
             parser.advance();
@@ -130,121 +135,81 @@ fn define(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
             }
         } else if parser.eat_all("algorithm =") || parser.eat_all("sql security") {
             parser.advance();
-        } else if !parser.eat_any(&["ignore", "online", "aggregate"]) {
-            break;
+        } else if !parser.eat_any(&["ignore", "online", "aggregate", "fulltext", "spatial"]) {
+            return;
         }
     }
-    let (kind, what) = match parser.peek() {
-        "table" | "view" => {
-            return match (parser.source().word(parser.advance()), is_alter) {
-                ("table", true) => statements::alter(parser, walker, StatementKind::AlterTable),
-                ("table", false) => {
-                    statements::create(parser, walker, ObjectKind::Table, temporary)
-                }
-                _ => statements::create(parser, walker, ObjectKind::View, false),
-            };
-        }
-        "json" => {
-            parser.skip_until(&["view"])?;
-            parser.expect("view")?;
-            let create = statements::create_head(parser, walker, ObjectKind::View, false)?;
-            return statements::create_unknown(
-                parser,
-                walker,
-                &create,
-                "a duality view's document",
-            );
-        }
-        "function" => (StatementKind::CreateFunction, "the function's body"),
-        "procedure" => (StatementKind::CreateProcedure, "the procedure's body"),
-        "trigger" => (StatementKind::CreateTrigger, "the trigger's body"),
-        "event" => (StatementKind::CreateEvent, "the event's body"),
-        _ => return parser.expected("a kind of object"),
-    };
-    let object = parser.source().word(parser.advance());
-    // ALTER EVENT keeps the body, unless DO gives a new one.
-    if is_alter
-        && !(parser.place()..parser.source().end()).any(|place| parser.source().word(place) == "do")
-    {
-        walker.analysis.is_inert = true;
-        return parser.skip_rest();
-    }
-    walker.analysis.kind = kind;
-    parser.eat_all("if not exists");
-    let routine = routine(parser, object)?;
-    statements::create_routine(parser, walker, routine, what)
 }
 
-/// Each kind of routine has its own names, and there are no overloads.
-fn routine(parser: &mut Parser, kind: &str) -> Parsed<(Name, Signature)> {
-    Ok((statements::routine_name(parser)?, Signature::of(kind)))
-}
-
-/// `RENAME TABLE a TO b, c TO a` renames from left to right.
-fn rename(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
-    walker.analysis.kind = StatementKind::RenameTable;
+fn rename(parser: &mut Parser) -> Parsed<Statement> {
     parser.advance();
     parser.eat_any(&["table", "tables"]);
     let pairs = parser.list(|parser| {
         let from = parser.name()?;
-        walker.altering(from);
         parser.expect("to")?;
         Ok((from, parser.name()?))
     })?;
-    parser.end().map(|()| {
-        pairs
-            .into_iter()
-            .for_each(|(from, to)| walker.rename(from, to))
-    })
+    Ok(Ddl::RenameTables(pairs).into())
 }
 
-fn explain(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
+fn explain(parser: &mut Parser) -> Parsed<Statement> {
     parser.advance();
-    walker.analysis.is_dry_run = parser.peek() != "analyze";
+    let runs = parser.peek() == "analyze";
     while !parser.is_at_end() && !starts_explainable(parser.peek()) {
         parser.advance();
     }
-    statements::around(parser, walker, StatementKind::Explain)
+    Ok(Statement::Explain {
+        runs,
+        statement: parser.inner_statement()?,
+    })
 }
 
-/// Follows the parts of `sql_mode` that change how later statements read.
-fn set_mode(walker: &mut Walker, setting: &str, value: TokenIndex) {
-    let source = walker.source;
-    let scope = setting
-        .strip_prefix("@@")
-        .and_then(|name| name.split('.').next())
-        .unwrap_or(source.word(value.wrapping_sub(3)));
-    let is_global = matches!(scope, "global" | "persist" | "persist_only");
-    if setting.rsplit(['@', '.']).next() != Some("sql_mode") || is_global {
-        return;
+/// What the setting at `name` does. Only the session's `sql_mode` changes how later statements read.
+pub(crate) fn setting(parser: &Parser, name: TokenIndex) -> Setting {
+    let source = parser.source();
+    let written = source.word(name);
+    let scope = match written.strip_prefix("@@") {
+        Some(qualified) => qualified.split('.').next().unwrap_or_default(),
+        None => source.word(name.wrapping_sub(1)),
+    };
+    if written.rsplit(['@', '.']).next() != Some("sql_mode")
+        || matches!(scope, "global" | "persist" | "persist_only")
+    {
+        return Setting::Other;
     }
-    let (lexical, initial) = (&mut walker.client.lexical, walker.client.initial_lexical);
+    let value = name + 2;
     // A dump sets the mode back from a variable.
     if source.kind(value) == TokenKind::Variable || source.word(value) == "default" {
-        return *lexical = initial;
+        return Setting::Quoting(Quoting {
+            double_quotes_name: Switch::Reset,
+            backslash_escapes: Switch::Reset,
+        });
     }
     // `CONCAT(@@sql_mode, ',ANSI_QUOTES')` adds to the mode, and `REPLACE(@@sql_mode, 'ANSI_QUOTES', '')` takes away.
     let end = source
         .outside_brackets(value)
-        .find(|&place| matches!(source.word(place), "," | ""))
-        .unwrap_or(value);
-    let words = || (value..end).map(|place| source.word(place));
-    let (keeps, removes) = (
-        words().any(|word| word.ends_with("sql_mode")),
-        words().any(|word| matches!(word, "replace" | "list_drop")),
-    );
+        .find(|&place| matches!(source.word(place), "," | ";" | ""));
+    let words: Vec<&str> = (value..end.unwrap_or(value))
+        .map(|place| source.word(place))
+        .collect();
+    let keeps = words.iter().any(|word| word.ends_with("sql_mode"));
+    let removes = words
+        .iter()
+        .any(|word| matches!(*word, "replace" | "list_drop"));
     let names = |mode: &str| {
-        words().any(|text| text.split(['\'', '"', ',']).any(|word| word.trim() == mode))
+        words
+            .iter()
+            .any(|text| text.split(['\'', '"', ',']).any(|word| word.trim() == mode))
     };
-    let is_on = |is_named: bool, was_on: bool| if is_named { !removes } else { was_on };
-    let had_quotes = if keeps {
-        lexical.double_quotes_name
-    } else {
-        initial.double_quotes_name
-    };
-    lexical.double_quotes_name = is_on(names("ansi_quotes") || names("ansi"), had_quotes);
-    lexical.backslash_escapes = !is_on(
-        names("no_backslash_escapes"),
-        keeps && !lexical.backslash_escapes,
-    );
+    let otherwise = |switch| if keeps { Switch::Keep } else { switch };
+    Setting::Quoting(Quoting {
+        double_quotes_name: match names("ansi_quotes") || names("ansi") {
+            true => Switch::To(!removes),
+            false => otherwise(Switch::Reset),
+        },
+        backslash_escapes: match names("no_backslash_escapes") {
+            true => Switch::To(removes),
+            false => otherwise(Switch::To(true)),
+        },
+    })
 }

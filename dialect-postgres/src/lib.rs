@@ -1,19 +1,23 @@
 //! PostgreSQL 18 for sql-lineage: how it differs from the standard SQL of `dialect-common`.
 
+mod ddl;
 mod functions;
 mod keywords;
 mod naming;
+mod publications;
 mod routines;
 mod rules;
 mod session;
 mod statements;
 mod syntax;
+mod type_names;
+mod types;
 
 use dialect_common::dialect::{Function, FunctionTraits};
 use dialect_common::parse::{CallSyntax, WordOperator};
 use dialect_common::source::Source;
-use dialect_common::syntax::{Conflict, Destination, Expr, Insert, Item};
-use dialect_common::{Dialect, Parsed, Parser, Rules, Walker};
+use dialect_common::syntax::{Conflict, DataType, Destination, Expr, Insert, Item, Statement};
+use dialect_common::{Dialect, Parsed, Parser, Rules};
 use lineage_core::result::StatementKind;
 use lineage_core::span::TokenIndex;
 
@@ -30,8 +34,8 @@ impl Dialect for Postgres {
         statements::skips(head)
     }
 
-    fn statement(&self, parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
-        statements::statement(parser, walker)
+    fn statement(&self, parser: &mut Parser) -> Parsed<Statement> {
+        statements::statement(parser)
     }
 
     fn is_reserved(&self, word: &str) -> bool {
@@ -48,6 +52,10 @@ impl Dialect for Postgres {
 
     fn is_scalar_type(&self, word: &str) -> bool {
         keywords::is_scalar_type(word)
+    }
+
+    fn built_in_type(&self, source: &Source, written: DataType) -> Option<String> {
+        type_names::spelling(source, written)
     }
 
     fn is_niladic(&self, word: &str) -> bool {
@@ -67,7 +75,7 @@ impl Dialect for Postgres {
     }
 
     fn destination(&self, parser: &mut Parser) -> Parsed<Destination> {
-        let temporary = statements::persistence(parser);
+        let temporary = ddl::persistence(parser);
         parser.eat("table");
         Ok(Destination::Table {
             name: parser.name()?,

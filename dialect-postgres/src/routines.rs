@@ -1,175 +1,273 @@
-//! Functions, aggregates and composite types, as far as they give columns to queries.
+//! CREATE of functions, procedures, aggregates, operators, triggers, rules and policies.
+
+use std::sync::Arc;
 
 use dialect_common::lex::{Lexer, TokenKind};
-use dialect_common::source::Source;
-use dialect_common::statements;
-use dialect_common::syntax::Name;
-use dialect_common::{Parsed, Parser, Walker};
-use lineage_core::catalog::Routine;
-use lineage_core::result::{Action, Signature, StatementKind};
-use lineage_core::span::Tokens;
+use dialect_common::syntax::{
+    AggregateDef, CreateRoutine, DataType, FunctionDef, Name, ObjectName, OperatorDef,
+    ParameterDef, PolicyDef, RoutineDef, RuleDef, Statement, TriggerDef,
+};
+use dialect_common::{Parsed, Parser};
+use lineage_core::schema::{IfExists, Mode, RowEvent};
 
-/// CREATE FUNCTION, from its name on.
-pub(crate) fn function(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
-    walker.analysis.kind = StatementKind::CreateFunction;
-    let (source, name) = (parser.source(), parser.dotted());
-    let parameters = parser.group(parameter)?;
-    let outputs = parameters
-        .iter()
-        .filter(|parameter| parameter.is_output)
-        .enumerate();
-    let mut columns: Vec<String> = outputs
-        .map(|(index, output)| {
-            output
-                .name
-                .clone()
-                .unwrap_or(format!("column{}", index + 1))
-        })
-        .collect();
-    if parameters
-        .iter()
-        .all(|parameter| !parameter.is_output || parameter.name.is_none())
-        && columns.len() == 1
-    {
-        columns.clear();
-    }
-    let (mut returns_set, mut result) = (false, None);
-    if parser.eat_all("returns table") {
-        returns_set = true;
-        columns = parser
-            .group(Parser::typed_ident)?
-            .into_iter()
-            .map(|column| source.identifier(column).into())
-            .collect();
-    } else if !parser.is_at("returns null") && parser.eat("returns") {
-        returns_set = parser.eat("setof");
-        result = Some(parser.data_type()?.tokens);
-    }
-    parser.skip_rest()?;
-    let result = match result {
-        Some(result) if columns.is_empty() => walker.described_type(result),
-        _ => Routine {
-            columns: Some(columns),
-            ..Routine::default()
-        },
-    };
-    let signature = overload(parameters);
-    let arity = signature.arguments.as_ref().map(Vec::len);
-    define(
-        walker,
-        name,
-        Routine {
-            arity,
-            returns_set,
-            ..result
-        },
-    );
-    walker.change_routine(name, Action::CreateRoutine { signature });
-    walker.not_modelled("the function's body", 0);
-    Ok(())
-}
-
-/// The name of a routine of this `kind`, and what follows to tell it from others: its arguments or its table.
-pub(crate) fn signature(
-    parser: &mut Parser,
-    walker: &mut Walker,
-    kind: &str,
-) -> Parsed<(Name, Signature)> {
-    let name = statements::routine_name(parser)?;
-    if !matches!(kind, "trigger" | "rule" | "policy") {
-        let has_list = parser.peek() == "(";
-        return Ok((
-            name,
-            if has_list {
-                overload(parser.group(parameter)?)
-            } else {
-                Signature::of("function")
-            },
-        ));
-    }
-    let before_table = if parser.peek() == "as" { "to" } else { "on" };
-    parser.skip_until(&[before_table])?;
-    parser.expect(before_table)?;
-    let table = walker.resolve_quietly(parser.name()?).name;
-    Ok((
-        name,
-        Signature {
-            table: Some(table),
-            ..Signature::of(kind)
-        },
-    ))
-}
-
-fn overload(parameters: Vec<Parameter>) -> Signature {
-    let inputs = parameters
-        .into_iter()
-        .filter(|parameter| parameter.is_input);
-    Signature {
-        arguments: Some(inputs.map(|input| input.data_type).collect()),
-        ..Signature::of("function")
-    }
-}
-
-/// CREATE AGGREGATE, from its name on.
-pub(crate) fn aggregate(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
-    walker.analysis.kind = StatementKind::CreateAggregate;
-    let name = parser.dotted();
-    let arity = Some(parser.group(|parser| parser.skip_until(&[","]))?.len());
-    parser.skip_rest()?;
-    define(
-        walker,
-        name,
-        Routine {
-            arity,
-            columns: Some(Vec::new()),
-            aggregates: true,
-            ..Routine::default()
-        },
-    );
-    Ok(())
-}
-
-/// CREATE TYPE, from its name on. Any but a composite type is a scalar.
-pub(crate) fn data_type(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
-    walker.analysis.kind = StatementKind::CreateType;
-    let name = parser.name()?;
-    let fields = if parser.eat("as") && parser.peek() == "(" {
-        parser.group(Parser::typed_ident)?
+/// From the word that says what is created on.
+pub(crate) fn create(parser: &mut Parser, or_replace: bool) -> Parsed<Statement> {
+    let keyword = parser.source().word(parser.advance());
+    let name = if keyword == "operator" {
+        operator_name(parser)?
     } else {
-        Vec::new()
+        parser.object_name()?
     };
-    parser.skip_until(&[])?;
-    parser.end()?;
-    let columns = Some(
-        fields
-            .into_iter()
-            .map(|field| parser.source().identifier(field).into())
-            .collect(),
-    );
-    define(
-        walker,
+    let definition = match keyword {
+        "aggregate" => RoutineDef::Aggregate(aggregate(parser)?),
+        "operator" => RoutineDef::Operator(operator(parser)?),
+        "trigger" => RoutineDef::Trigger(trigger(parser)?),
+        "rule" => RoutineDef::Rule(rule(parser)?),
+        "policy" => {
+            parser.expect("on")?;
+            let table = parser.name()?;
+            RoutineDef::Policy(policy(parser, table, false)?)
+        }
+        _ => RoutineDef::Function(function(parser, keyword == "procedure")?),
+    };
+    let if_exists = if or_replace {
+        IfExists::Replace
+    } else {
+        IfExists::Refuse
+    };
+    Ok(Statement::CreateRoutine(Arc::new(CreateRoutine {
         name,
-        Routine {
-            columns,
-            ..Routine::default()
-        },
-    );
-    Ok(())
+        if_exists,
+        definition,
+    })))
 }
 
-/// ALTER TYPE ... ATTRIBUTE, after which the type's fields are unknown.
-pub(crate) fn alter_type(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
-    let name = parser.name()?;
+/// ALTER POLICY, after its table.
+pub(crate) fn alter_policy(parser: &mut Parser, object: ObjectName) -> Parsed<Statement> {
+    let Some(table) = object.table else {
+        return parser.expected("`ON`");
+    };
+    let definition = RoutineDef::Policy(policy(parser, table, true)?);
+    Ok(Statement::CreateRoutine(Arc::new(CreateRoutine {
+        name: object.name,
+        if_exists: IfExists::Replace,
+        definition,
+    })))
+}
+
+/// `+` or `schema.+`.
+pub(crate) fn operator_name(parser: &mut Parser) -> Parsed<Name> {
+    let name = Name {
+        first: parser.place(),
+        parts: if parser.ahead(1) == "." { 2 } else { 1 },
+    };
+    parser.advance_to(name.last());
+    if parser.kind() != TokenKind::Symbol {
+        return parser.expected("an operator");
+    }
+    parser.advance();
+    Ok(name)
+}
+
+/// A routine's list of parameters. An aggregate's may be `(*)` or have an ORDER BY, and an operator's a NONE.
+pub(crate) fn parameters(parser: &mut Parser) -> Parsed<Vec<ParameterDef>> {
+    parser.expect("(")?;
+    let mut parameters = Vec::new();
+    parser.eat_all("order by");
+    while !parser.eat(")") {
+        if !parser.eat_any(&["*", "none"]) {
+            parameters.push(parameter(parser)?);
+        }
+        if !parser.eat(",") && !parser.eat_all("order by") && parser.peek() != ")" {
+            return parser.expected("`,` or `)`");
+        }
+    }
+    Ok(parameters)
+}
+
+/// `[mode] [name] type [DEFAULT value]`, where the mode may also follow the name.
+fn parameter(parser: &mut Parser) -> Parsed<ParameterDef> {
+    let mode_before_name = parser.parameter_mode();
+    let after_type = parser
+        .type_end(parser.place())
+        .map(|end| parser.source().word(end));
+    let is_unnamed = matches!(after_type, Some("," | ")" | "default" | "=" | "order"));
+    let name = if is_unnamed {
+        None
+    } else {
+        Some(parser.label()?)
+    };
+    let mode = mode_before_name
+        .or_else(|| parser.parameter_mode())
+        .unwrap_or_default();
+    let data_type = parser.data_type()?;
+    let default = if parser.eat_any(&["default", "="]) {
+        Some(parser.spanned()?)
+    } else {
+        None
+    };
+    Ok(ParameterDef {
+        name,
+        mode,
+        data_type,
+        default,
+    })
+}
+
+fn function(parser: &mut Parser, is_procedure: bool) -> Parsed<FunctionDef> {
+    let mut function = FunctionDef {
+        is_procedure,
+        parameters: parameters(parser)?,
+        ..FunctionDef::default()
+    };
+    if parser.eat_all("returns table") {
+        function.returns_set = true;
+        for column in parameters(parser)? {
+            function.parameters.push(ParameterDef {
+                mode: Mode::Out,
+                ..column
+            });
+        }
+    } else if !parser.is_at("returns null") && parser.eat("returns") {
+        function.returns_set = parser.eat("setof");
+        function.returns = Some(parser.data_type()?);
+    }
     parser.skip_rest()?;
-    define(walker, name, Routine::default());
-    walker.not_modelled("a change to the fields of a type", 0);
-    Ok(())
+    Ok(function)
+}
+
+/// `(int) (SFUNC = f, STYPE = int)`, or in the old form `(BASETYPE = int, SFUNC = f, STYPE = int)`.
+fn aggregate(parser: &mut Parser) -> Parsed<AggregateDef> {
+    let mut aggregate = AggregateDef::default();
+    if parser.ahead(2) != "=" {
+        aggregate.parameters = parameters(parser)?;
+    }
+    parser.group(|parser| {
+        let option = parser.peek();
+        let has_name = parser.ahead(1) == "=" && parser.kind_ahead(2) != TokenKind::String;
+        if has_name {
+            parser.advance_by(2);
+        }
+        match option {
+            "sfunc" if has_name => aggregate.step = Some(parser.object_name()?),
+            "finalfunc" if has_name => aggregate.finish = Some(parser.object_name()?),
+            "stype" if has_name => aggregate.state = Some(parser.data_type()?),
+            "basetype" if has_name => aggregate
+                .parameters
+                .push(input_of_type(parser.data_type()?)),
+            _ => {}
+        }
+        parser.skip_until(&[","])
+    })?;
+    Ok(aggregate)
+}
+
+/// `(LEFTARG = int, RIGHTARG = int, FUNCTION = f)`.
+fn operator(parser: &mut Parser) -> Parsed<OperatorDef> {
+    let (mut left, mut right, mut function) = (None, None, None);
+    parser.group(|parser| {
+        if parser.eat_all("leftarg =") {
+            left = Some(parser.data_type()?);
+        } else if parser.eat_all("rightarg =") {
+            right = Some(parser.data_type()?);
+        } else if parser.eat_all("function =") || parser.eat_all("procedure =") {
+            function = Some(parser.object_name()?);
+        }
+        parser.skip_until(&[","])
+    })?;
+    let Some(function) = function else {
+        return parser.expected("a FUNCTION among the options before this");
+    };
+    Ok(OperatorDef {
+        operands: left.into_iter().chain(right).map(input_of_type).collect(),
+        function,
+    })
+}
+
+fn input_of_type(data_type: DataType) -> ParameterDef {
+    ParameterDef {
+        name: None,
+        mode: Mode::In,
+        data_type,
+        default: None,
+    }
+}
+
+fn trigger(parser: &mut Parser) -> Parsed<TriggerDef> {
+    let mut trigger = parser.trigger_head()?;
+    parser.skip_until(&["referencing", "for", "when", "execute"])?;
+    if parser.eat("referencing") {
+        while let row @ ("old" | "new") = parser.peek() {
+            parser.advance();
+            parser.expect("table")?;
+            parser.eat("as");
+            let table = if row == "old" {
+                &mut trigger.old_table
+            } else {
+                &mut trigger.new_table
+            };
+            *table = Some(parser.ident()?);
+        }
+    }
+    if parser.eat("for") {
+        parser.eat("each");
+        trigger.is_per_row = parser.eat("row");
+        parser.eat("statement");
+    }
+    trigger.condition = parser.after("when", Parser::parenthesised_value)?;
+    parser.expect("execute")?;
+    if !parser.eat("procedure") {
+        parser.expect("function")?;
+    }
+    let function = parser.object_name()?;
+    let arguments = parser.group(|parser| {
+        let argument = parser.advance();
+        parser.skip_until(&[","])?;
+        Ok(argument)
+    })?;
+    trigger.function = Some((function, arguments));
+    Ok(trigger)
+}
+
+/// `AS ON UPDATE TO t WHERE ... DO INSTEAD ...`.
+fn rule(parser: &mut Parser) -> Parsed<RuleDef> {
+    parser.expect("as on")?;
+    let event: Option<RowEvent> = if parser.eat("select") {
+        None
+    } else {
+        Some(parser.row_event()?)
+    };
+    parser.expect("to")?;
+    let table = parser.name()?;
+    let condition = parser.after("where", Parser::spanned)?;
+    parser.expect("do")?;
+    let is_instead = parser.eat("instead");
+    parser.skip_rest()?;
+    Ok(RuleDef {
+        table,
+        event,
+        condition,
+        is_instead,
+    })
+}
+
+fn policy(parser: &mut Parser, table: Name, is_alteration: bool) -> Parsed<PolicyDef> {
+    parser.skip_until(&["using", "with"])?;
+    let using = parser.after("using", Parser::parenthesised_value)?;
+    let with_check = parser.after("with check", Parser::parenthesised_value)?;
+    Ok(PolicyDef {
+        table,
+        is_alteration,
+        using,
+        with_check,
+    })
 }
 
 /// DO. Migrations put conditional DDL there, so the tables that it alters or creates become unknown.
-pub(crate) fn block(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
+pub(crate) fn do_block(parser: &mut Parser) -> Parsed<Statement> {
     let source = parser.source();
-    statements::not_modelled(parser, walker, StatementKind::Do, "the block's body")?;
+    parser.skip_rest()?;
+    let mut changed = Vec::new();
     for place in (1..source.end()).filter(|&place| source.kind(place) == TokenKind::String) {
         let body = source.string(place);
         let value = |word: &str| {
@@ -178,16 +276,17 @@ pub(crate) fn block(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
                     quoted.trim_end_matches('"').into()
                 })
         };
-        let words: Vec<String> = Lexer::new(&body, &walker.client.lexical)
+        let words: Vec<String> = Lexer::new(&body, &crate::rules::RULES.lexical)
             .map(|(_, range)| value(&body[range]))
             .collect();
         for statement in words.split(|word| word == ";") {
-            changed_relation(statement)
-                .into_iter()
-                .for_each(|name| walker.forget(&name));
+            changed.extend(
+                changed_relation(statement)
+                    .map(|name| name.into_iter().map(String::from).collect()),
+            );
         }
     }
-    Ok(())
+    Ok(Statement::Do(changed))
 }
 
 /// The relation whose columns the DDL among `words` may change.
@@ -221,79 +320,4 @@ fn changed_relation(words: &[String]) -> Option<Vec<&str>> {
         (Some("owner" | "enable" | "disable"), _) | (_, Some("constraint"))
     );
     (head.iter().any(|word| matches!(*word, "table" | "view")) && !keeps_columns).then_some(name)
-}
-
-struct Parameter {
-    name: Option<String>,
-    data_type: String,
-    is_input: bool,
-    is_output: bool,
-}
-
-/// `[mode] [name] type [DEFAULT value]`, where the mode may also follow the name.
-fn parameter(parser: &mut Parser) -> Parsed<Parameter> {
-    let (source, start) = (parser.source(), parser.place());
-    while parser.eat_any(&["in", "out", "inout", "variadic"]) {}
-    let is_unnamed = parser
-        .type_end(parser.place())
-        .is_some_and(|end| matches!(source.word(end), "," | ")" | "default" | "="));
-    let name = (!is_unnamed).then(|| source.identifier(parser.advance()).into());
-    while parser.eat_any(&["in", "out", "inout", "variadic"]) {}
-    let has = |mode| (start..parser.place()).any(|place| source.word(place) == mode);
-    let end = parser.type_end(parser.place()).unwrap_or(parser.place());
-    let data_type = type_name(
-        source,
-        Tokens {
-            start: parser.place(),
-            end,
-        },
-    );
-    let parameter = Parameter {
-        name,
-        data_type,
-        is_input: !has("out") || has("in"),
-        is_output: has("out") || has("inout"),
-    };
-    parser.skip_until(&[","]).map(|()| parameter)
-}
-
-/// One spelling of a type. A length, as in `varchar(10)`, makes no other overload.
-fn type_name(source: &Source, tokens: Tokens) -> String {
-    let is_name = |&place: &u32| {
-        matches!(source.kind(place), TokenKind::Word | TokenKind::QuotedName)
-            && source.word(place + 1) != "."
-    };
-    let words: Vec<_> = (tokens.start..tokens.end)
-        .filter(is_name)
-        .map(|place| source.identifier(place))
-        .collect();
-    let written = words.join(" ");
-    let name = match &*written {
-        "int" | "int4" => "integer",
-        "int2" => "smallint",
-        "int8" => "bigint",
-        "bool" => "boolean",
-        "decimal" => "numeric",
-        "float4" => "real",
-        "float" | "float8" => "double precision",
-        "char" | "bpchar" => "character",
-        "varchar" => "character varying",
-        "timestamp" => "timestamp without time zone",
-        "timestamptz" => "timestamp with time zone",
-        other => other,
-    };
-    format!(
-        "{name}{}",
-        if source.word(tokens.end - 1) == "]" {
-            "[]"
-        } else {
-            ""
-        }
-    )
-}
-
-fn define(walker: &mut Walker, name: Name, routine: Routine) {
-    walker.source.with_parts(name, |parts| {
-        walker.definitions.define_routine(parts, routine)
-    });
 }

@@ -1,9 +1,10 @@
 //! Settings, transactions and psql's commands, which change how later statements read.
 
 use dialect_common::lex::TokenKind;
-use dialect_common::statements::{self, inert_kind};
-use dialect_common::{Parsed, Parser, Walker};
-use lineage_core::catalog::SearchPath;
+use dialect_common::syntax::{
+    NewSearchPath, Quoting, SessionCommand, Statement, Switch, TransactionCommand,
+};
+use dialect_common::{Parsed, Parser};
 use lineage_core::result::StatementKind;
 
 /// The commands of psql that matter.
@@ -27,134 +28,169 @@ pub(crate) fn is_followed(setting: &str) -> bool {
     )
 }
 
-pub(crate) fn statement(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
-    let verb = parser.peek();
-    match verb {
-        "set" | "reset" => return set(parser, walker),
-        "\\i" | "\\ir" | "\\include" | "\\include_relative" => {
-            return statements::include(parser, walker);
+pub(crate) fn statement(parser: &mut Parser) -> Parsed<Statement> {
+    // A command's second token is the rest of its line.
+    let line = parser.source().typed(parser.place() + 1);
+    let command = match (parser.peek(), parser.ahead(1)) {
+        ("set" | "reset", _) => return set(parser),
+        ("\\i" | "\\ir" | "\\include" | "\\include_relative", _) => return parser.include(),
+        (
+            "begin" | "start" | "savepoint" | "release" | "commit" | "end" | "rollback" | "abort",
+            _,
+        ) => {
+            return transaction(parser).map(Statement::Transaction);
         }
-        "begin" | "start" | "savepoint" | "commit" | "end" | "rollback" | "abort" => {
-            transaction(parser, walker)
-        }
-        "\\set" | "\\unset" => set_variable(parser, walker),
-        "\\c" | "\\connect" => walker.definitions.end_script(),
-        "discard" if parser.ahead(1) == "all" => walker.definitions.end_script(),
-        "discard" if matches!(parser.ahead(1), "temp" | "temporary") => {
-            walker.definitions.drop_temporary()
-        }
-        "discard" => {}
+        (command @ ("\\set" | "\\unset"), _) => set_variable(command, line),
+        ("\\c" | "\\connect", _) => SessionCommand::Connect(database_of_connect(line)),
+        ("discard", "all") => SessionCommand::DiscardAll,
+        ("discard", "temp" | "temporary") => SessionCommand::DiscardTemporary,
+        ("discard", _) => return parser.inert(StatementKind::Other),
         _ => return parser.expected("a statement"),
-    }
-    walker.analysis.kind = inert_kind(verb, &[]);
-    walker.analysis.is_inert = !verb.starts_with('\\');
+    };
     parser.skip_until(&["select"])?;
-    parser.end()
+    Ok(Statement::Session(command))
 }
 
-/// Follows pg_dump's `SELECT pg_catalog.set_config('search_path', '', false)`. Returns whether it is one.
-pub(crate) fn set_config(parser: &Parser, walker: &mut Walker) -> bool {
+/// The path that pg_dump's `SELECT pg_catalog.set_config('search_path', '', false)` sets, if that is at hand.
+pub(crate) fn path_of_set_config(parser: &Parser) -> Option<NewSearchPath> {
     let call = if parser.ahead(1) == "pg_catalog" {
         3
     } else {
         1
     };
-    let sets_path = parser.ahead(call) == "set_config"
+    let sets_path = parser.peek() == "select"
+        && parser.ahead(call) == "set_config"
         && parser.ahead(call + 2) == "'search_path'"
         && parser.kind_ahead(call + 4) == TokenKind::String;
-    if sets_path {
-        let list = parser.source().string(parser.place() + call + 4);
-        let schema = |name: &str| {
-            name.strip_prefix('"')
-                .map_or(name.to_lowercase(), |quoted| {
-                    quoted.trim_end_matches('"').into()
-                })
-        };
-        set_path(
-            walker,
-            list.split(',').map(str::trim).map(schema).collect(),
-            parser.ahead(call + 6) == "true",
-        );
+    if !sets_path {
+        return None;
     }
-    sets_path
+    let list = parser.source().string(parser.place() + call + 4);
+    let schema = |name: &str| match name.strip_prefix('"') {
+        Some(quoted) => quoted.trim_end_matches('"').into(),
+        None => name.to_lowercase(),
+    };
+    let schemas = known_schemas(list.split(',').map(str::trim).map(schema).collect());
+    Some(NewSearchPath {
+        schemas: Some(schemas),
+        is_local: parser.ahead(call + 6) == "true",
+    })
 }
 
-fn set(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
-    walker.analysis.kind = StatementKind::Set;
+/// What follows `SET setting`: its values, or `None` for DEFAULT.
+pub(crate) fn setting_values(parser: &mut Parser) -> Parsed<Option<Vec<String>>> {
     let source = parser.source();
-    let is_reset = source.word(parser.advance()) == "reset";
-    let is_local = parser.eat("local");
-    parser.eat("session");
-    let setting = source.word(parser.advance()).trim_matches('"');
-    if !is_followed(setting) {
-        walker.analysis.is_inert = true;
-        return parser.skip_rest();
-    }
     parser.eat_any(&["to", "="]);
+    if parser.eat("default") {
+        return Ok(None);
+    }
     let value = |parser: &mut Parser| match parser.kind() {
         TokenKind::Word | TokenKind::QuotedName | TokenKind::String | TokenKind::Number => {
             Ok(source.identifier(parser.advance()).into_owned())
         }
         _ => parser.name().map(|name| source.shown(name)),
     };
-    let values = if is_reset || parser.eat("default") {
+    parser.list(value).map(Some)
+}
+
+/// The user's name, which `"$user"` stands for, is not known here.
+pub(crate) fn known_schemas(mut schemas: Vec<String>) -> Vec<String> {
+    schemas.retain(|schema| !matches!(schema.as_str(), "" | "$user"));
+    schemas
+}
+
+fn set(parser: &mut Parser) -> Parsed<Statement> {
+    let source = parser.source();
+    let is_reset = source.word(parser.advance()) == "reset";
+    let is_local = parser.eat("local");
+    parser.eat("session");
+    let setting = source.word(parser.advance()).trim_matches('"');
+    if !is_followed(setting) {
+        parser.skip_rest()?;
+        return Ok(Statement::Inert(StatementKind::Set));
+    }
+    let values = if is_reset {
         None
     } else {
-        Some(parser.list(value)?)
+        setting_values(parser)?
     };
-    parser.end()?;
-    match (setting, values) {
-        ("standard_conforming_strings", values) => {
-            walker.client.lexical.backslash_escapes =
-                values.is_some_and(|values| matches!(&*values[0], "off" | "false" | "0"));
+    Ok(Statement::Session(
+        if setting == "standard_conforming_strings" {
+            let is_off =
+                values.is_some_and(|values| matches!(values[0].as_str(), "off" | "false" | "0"));
+            SessionCommand::SetQuoting(Quoting {
+                double_quotes_name: Switch::Keep,
+                backslash_escapes: Switch::To(is_off),
+            })
+        } else {
+            SessionCommand::SetSearchPath(NewSearchPath {
+                schemas: values.map(known_schemas),
+                is_local,
+            })
+        },
+    ))
+}
+
+fn transaction(parser: &mut Parser) -> Parsed<TransactionCommand> {
+    let verb = parser.source().word(parser.advance());
+    let savepoint = |parser: &mut Parser| {
+        if !parser.ahead(1).is_empty() {
+            parser.eat("savepoint");
         }
-        (_, Some(schemas)) => set_path(walker, schemas, is_local),
-        (_, None) => walker.definitions.reset_search_path(),
-    }
-    Ok(())
-}
-
-fn set_path(walker: &mut Walker, mut schemas: Vec<String>, is_local: bool) {
-    // The user's name is not known here.
-    schemas.retain(|schema| !matches!(&**schema, "" | "$user"));
-    let path = SearchPath {
-        catalog: None,
-        schemas,
+        parser.label()
     };
-    if is_local {
-        walker.definitions.set_local_path(path)
-    } else {
-        walker.definitions.search_path = path
+    if verb == "savepoint" {
+        return parser.label().map(TransactionCommand::Savepoint);
+    } else if verb == "release" {
+        return savepoint(parser).map(TransactionCommand::Release);
     }
-}
-
-fn transaction(parser: &mut Parser, walker: &mut Walker) {
-    let source = parser.source();
-    let savepoint = source.identifier(source.end() - 1);
-    let names_savepoint = (1..3).any(|ahead| parser.ahead(ahead) == "to");
-    match parser.peek() {
-        "begin" | "start" => walker.definitions.begin(""),
-        "savepoint" => walker.definitions.begin(&savepoint),
-        "commit" | "end" => walker.definitions.commit(),
-        _ => walker
-            .definitions
-            .roll_back(if names_savepoint { &savepoint } else { "" }),
+    parser.eat_any(&["work", "transaction"]);
+    if parser.eat("to") {
+        return savepoint(parser).map(TransactionCommand::RollbackTo);
     }
+    let and_chain = parser.eat_all("and chain");
+    parser.skip_until(&["select", "update", "delete"])?;
+    Ok(match verb {
+        "begin" | "start" => TransactionCommand::Begin,
+        "commit" | "end" => TransactionCommand::Commit { and_chain },
+        _ => TransactionCommand::Rollback { and_chain },
+    })
 }
 
 /// `\set name value`. A value that a shell or another variable gives is not known here.
-fn set_variable(parser: &Parser, walker: &mut Walker) {
-    let line = parser.source().typed(parser.place() + 1);
-    let (name, value) = line
-        .split_once(char::is_whitespace)
-        .map_or((line, ""), |(name, value)| (name, value.trim()));
-    let value = value
+fn set_variable(command: &str, line: &str) -> SessionCommand {
+    let (name, value) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+    let value = value.trim();
+    let quoted = value
         .strip_prefix('\'')
-        .and_then(|quoted| quoted.strip_suffix('\''))
-        .map_or(value.into(), |value| value.replace("''", "'"));
-    if parser.peek() == "\\unset" || value.starts_with(['`', ':']) {
-        walker.client.variables.remove(name);
-    } else {
-        walker.client.variables.insert(name.into(), value);
+        .and_then(|rest| rest.strip_suffix('\''));
+    let value = quoted.map_or(value.into(), |quoted| quoted.replace("''", "'"));
+    let is_known = command == "\\set" && !value.starts_with(['`', ':']);
+    SessionCommand::SetClientVariable {
+        name: name.into(),
+        value: is_known.then_some(value),
     }
+}
+
+/// The database of `\connect shop user`, `\connect "dbname='shop'"` or `\connect postgres://host/shop`.
+///
+/// A `-` keeps the current one, and a variable's value is not known here.
+fn database_of_connect(line: &str) -> Option<String> {
+    let line = line.trim_end_matches(';');
+    let rest = match line.split_once("dbname=") {
+        Some((_, rest)) => rest,
+        None => line
+            .strip_prefix("-reuse-previous=")
+            .map_or(line, |rest| rest.trim_start_matches(char::is_alphabetic)),
+    };
+    let rest = rest.trim_start();
+    let name = match rest.chars().next()? {
+        quote @ ('"' | '\'') => rest[1..].split(quote).next()?,
+        _ => rest.split([' ', '\t', '"']).next()?,
+    };
+    let name = match name.split_once("://") {
+        Some((_, address)) => address.split_once('/')?.1.split('?').next()?,
+        None => name,
+    };
+    (name != "-" && !name.starts_with(':') && !name.contains('=')).then(|| name.into())
 }

@@ -1,25 +1,23 @@
 //! Broker loads, routine loads and exports.
 
-use dialect_common::syntax::{Load, LoadSource, Name};
-use dialect_common::{Parsed, Parser, Walker};
+use dialect_common::syntax::{Destination, ExportSource, Load, LoadSource, Name, Statement};
+use dialect_common::{Parsed, Parser};
 use lineage_core::result::StatementKind;
 
 use crate::clauses::{properties, property};
 use crate::tables;
 
 /// `LOAD LABEL l (DATA ..., DATA ...) WITH BROKER ...`.
-pub(crate) fn broker_load(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
-    walker.analysis.kind = StatementKind::Load;
+pub(crate) fn broker_load(parser: &mut Parser) -> Parsed<Statement> {
     parser.expect("load label")?;
     let label = parser.name()?;
     let loads = parser.group(data_clause)?;
     parser.skip_until(&[])?;
-    parser.end().map(|()| run(walker, label, &loads))
+    Ok(job_of(StatementKind::Load, label, loads))
 }
 
 /// CREATE ROUTINE LOAD, from its name on.
-pub(crate) fn routine_load(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
-    walker.analysis.kind = StatementKind::CreateRoutineLoad;
+pub(crate) fn routine_load(parser: &mut Parser) -> Parsed<Statement> {
     let job = parser.name()?;
     parser.expect("on")?;
     let mut load = new_load(parser.name()?, LoadSource::Locations(Vec::new()));
@@ -39,12 +37,11 @@ pub(crate) fn routine_load(parser: &mut Parser, walker: &mut Walker) -> Parsed<(
         return parser.expected("a topic among the properties before this");
     };
     load.from = LoadSource::Locations(vec![topic]);
-    parser.end().map(|()| run(walker, job, &[load]))
+    Ok(job_of(StatementKind::CreateRoutineLoad, job, vec![load]))
 }
 
 /// `EXPORT TABLE t (a) TO "path" ...`.
-pub(crate) fn export(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
-    walker.analysis.kind = StatementKind::Export;
+pub(crate) fn export(parser: &mut Parser) -> Parsed<Statement> {
     parser.expect("export table")?;
     let table = parser.name()?;
     tables::options(parser)?;
@@ -52,20 +49,21 @@ pub(crate) fn export(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
     parser.expect("to")?;
     let path = parser.string()?;
     parser.skip_until(&[])?;
-    parser.end()?;
-    let relation = walker.table_columns(table, &columns);
-    walker.export(&relation, &path);
-    Ok(())
+    let source = ExportSource::Table(table, columns);
+    Ok(Statement::Export {
+        kind: StatementKind::Export,
+        source,
+        destination: Some(Destination::File(path)),
+    })
 }
 
 /// The tables of a job are in the job's database.
-fn run(walker: &mut Walker, job: Name, loads: &[Load]) {
-    let path = walker.definitions.search_path.clone();
-    if job.parts > 1 {
-        walker.definitions.search_path.schemas = vec![walker.source.identifier(job.first).into()];
+fn job_of(kind: StatementKind, job: Name, loads: Vec<Load>) -> Statement {
+    Statement::Load {
+        kind,
+        database: (job.parts > 1).then_some(job.first),
+        loads,
     }
-    loads.iter().for_each(|load| walker.load(load));
-    walker.definitions.search_path = path;
 }
 
 fn new_load(table: Name, from: LoadSource) -> Load {

@@ -13,8 +13,10 @@ mod tables;
 use dialect_common::dialect::{Function, FunctionTraits};
 use dialect_common::parse::{CallSyntax, WordOperator};
 use dialect_common::source::Source;
-use dialect_common::syntax::{Destination, Expr, Insert, Item, TableKind, TableOptions, TableRef};
-use dialect_common::{Dialect, Parsed, Parser, Rules, Walker};
+use dialect_common::syntax::{
+    Destination, Expr, Insert, Item, Statement, TableKind, TableOptions, TableRef,
+};
+use dialect_common::{Dialect, Parsed, Parser, Rules};
 use lineage_core::result::StatementKind;
 use lineage_core::span::TokenIndex;
 
@@ -31,8 +33,8 @@ impl Dialect for StarRocks {
         statements::skips(head)
     }
 
-    fn statement(&self, parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
-        statements::statement(parser, walker)
+    fn statement(&self, parser: &mut Parser) -> Parsed<Statement> {
+        statements::statement(parser)
     }
 
     fn is_reserved(&self, word: &str) -> bool {

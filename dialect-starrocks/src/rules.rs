@@ -4,8 +4,9 @@ use dialect_common::Rules;
 use dialect_common::dialect::{Grammar, Resolution};
 use dialect_common::lex::{Client, Lexical};
 use dialect_common::parse::Follows::{Group, Name, Nothing};
-use lineage_core::catalog::Naming;
 use lineage_core::join::MergeOrder;
+use lineage_core::naming::{Catalogs, Naming};
+use lineage_core::schema::SchemaRules;
 use lineage_core::scope::AliasRule;
 
 pub(crate) static RULES: Rules = Rules {
@@ -28,11 +29,10 @@ pub(crate) static RULES: Rules = Rules {
     naming: Naming {
         ignore_column_case: true,
         ignore_table_case: false,
-        views_hold_objects: false,
         caseless_schema: Some("information_schema"),
         implicit_schemas: &[],
         temporary_schema: None,
-        default_catalog: Some("default_catalog"),
+        catalogs: Catalogs::HomeIs("default_catalog"),
         // A load sets `__op` to say whether a row is written or deleted. The others say where a row is stored.
         system_columns: &[
             "__op",
@@ -44,6 +44,16 @@ pub(crate) static RULES: Rules = Rules {
             "_dynamic_rssid_",
             "_source_id_",
         ],
+    },
+    schema: SchemaRules {
+        views_hold_objects: false,
+        indexes_are_relations: false,
+        triggers_named_within_table: false,
+        has_overloads: false,
+        expressions_hold_names: true,
+        indexes_shrink: true,
+        foreign_keys_need_index: false,
+        system_tables: None,
     },
     grammar: Grammar {
         folds_names_to: None,
@@ -60,7 +70,6 @@ pub(crate) static RULES: Rules = Rules {
         ],
         column_attributes: &[
             ("comment", Name),
-            ("auto_increment", Nothing),
             ("to", Name),
             ("in", Name),
             ("from", Name),
@@ -78,6 +87,7 @@ pub(crate) static RULES: Rules = Rules {
         ],
         constraint_words: &["index"],
         like_takes_options: false,
+        drop_takes_cascade: false,
         table_parts: &[
             "partition",
             "partitions",

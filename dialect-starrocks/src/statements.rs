@@ -1,15 +1,18 @@
 //! Tells statements apart, and reads those that are StarRocks' own.
 
 use dialect_common::lex::TokenKind;
-use dialect_common::statements::{self, inert_kind};
-use dialect_common::syntax::Destination;
-use dialect_common::{Parsed, Parser, Walker};
+use dialect_common::parse::skipped_kind;
+use dialect_common::syntax::{
+    Ddl, Destination, ExportSource, NewName, ObjectName, SessionCommand, Setting, Statement,
+};
+use dialect_common::{Parsed, Parser};
 use lineage_core::result::{ObjectKind, StatementKind};
+use lineage_core::schema::ObjectClass;
 
 use crate::clauses::properties;
 use crate::{jobs, tables};
 
-/// The first words of the objects that have no columns.
+/// The first words of the objects that the schema does not hold.
 const INERT_OBJECTS: &[&str] = &[
     "aggregate",
     "all",
@@ -25,7 +28,6 @@ const INERT_OBJECTS: &[&str] = &[
     "function",
     "global",
     "group",
-    "index",
     "load",
     "repository",
     "resource",
@@ -48,7 +50,7 @@ pub(crate) fn skips(head: &[&str]) -> Option<StatementKind> {
     } else {
         head[1]
     };
-    let is_inert = match head[0] {
+    let is_skipped = match head[0] {
         "select" | "with" | "insert" => false,
         "grant" | "revoke" | "begin" | "start" | "commit" | "rollback" | "show" | "admin"
         | "analyze" | "kill" | "cancel" | "pause" | "resume" | "stop" | "suspend" | "backup"
@@ -71,11 +73,7 @@ pub(crate) fn skips(head: &[&str]) -> Option<StatementKind> {
                 | "warehouse"
                 | "transaction"
         ),
-        "create" => {
-            INERT_OBJECTS.contains(&object)
-                || matches!(object, "database" | "schema")
-                || (object == "external" && head[2] != "table")
-        }
+        "create" => INERT_OBJECTS.contains(&object) || (object == "external" && head[2] != "table"),
         "alter" => {
             INERT_OBJECTS.contains(&object)
                 || matches!(object, "pipe" | "task")
@@ -87,174 +85,158 @@ pub(crate) fn skips(head: &[&str]) -> Option<StatementKind> {
         }
         command => command.starts_with('\\') && !matches!(command, "\\." | "\\u"),
     };
-    is_inert.then(|| inert_kind(head[0], head))
+    is_skipped.then(|| skipped_kind(head))
 }
 
-pub(crate) fn statement(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
+pub(crate) fn statement(parser: &mut Parser) -> Parsed<Statement> {
     match parser.peek() {
-        "insert"
-            if matches!(parser.ahead(2), "files" | "blackhole")
-                && parser.ahead(3) == "("
-                && matches!(parser.kind_ahead(4), TokenKind::String | TokenKind::Symbol) =>
-        {
-            unload(parser, walker)
-        }
-        _ if parser.is_at_statement() => statements::query(parser, walker),
-        "create" => create(parser, walker),
-        "alter" => alter(parser, walker),
-        "drop" => statements::drop(parser, walker),
-        "truncate" => statements::truncate(parser, walker),
-        "refresh" => {
-            parser.expect("refresh materialized view")?;
-            statements::touch(parser, walker, StatementKind::RefreshMaterializedView)
-        }
-        "load" => jobs::broker_load(parser, walker),
-        "export" => jobs::export(parser, walker),
-        "submit" => job(parser, walker, StatementKind::SubmitTask),
-        "explain" | "describe" | "desc" | "trace" => explain(parser, walker),
+        "insert" if is_unload(parser) => unload(parser),
+        _ if parser.is_at_statement() => parser.query_or_dml(),
+        "create" => create(parser),
+        "alter" => alter(parser),
+        "drop" => parser.drop_relations(),
+        "truncate" => parser.truncate(),
+        "refresh" => parser.refresh_materialized_view(),
+        "load" => jobs::broker_load(parser),
+        "export" => jobs::export(parser),
+        "submit" => job(parser, StatementKind::SubmitTask),
+        "explain" | "describe" | "desc" | "trace" => explain(parser),
         "use" | "set"
             if parser.ahead(1) == "catalog" && !matches!(parser.ahead(2), "" | "=" | ".") =>
         {
-            set_catalog(parser, walker)
+            Ok(set_catalog(parser))
         }
-        "use" if parser.kind_ahead(1) == TokenKind::String => set_catalog(parser, walker),
-        "use" | "\\u" => statements::use_database(parser, walker),
-        "source" | "\\." => statements::include(parser, walker),
-        "set" => statements::set_variables(parser, walker, |_, _, _| {}),
-        "cache" if parser.eat("cache") => statements::query(parser, walker),
-        "prepare" | "execute" | "call" | "recover" | "restore" => statements::not_modelled(
-            parser,
-            walker,
-            StatementKind::Other,
-            "this kind of statement",
-        ),
+        "use" if parser.kind_ahead(1) == TokenKind::String => Ok(set_catalog(parser)),
+        "use" | "\\u" => parser.use_database(),
+        "source" | "\\." => parser.include(),
+        "set" => parser.set_variables(|_, _| Setting::Other),
+        "cache" if parser.eat("cache") => parser.query_or_dml(),
+        "prepare" | "execute" | "call" | "recover" | "restore" => {
+            parser.not_modelled(StatementKind::Other, "this kind of statement")
+        }
         _ => parser.expected("a statement"),
     }
 }
 
+/// Tells `INSERT INTO FILES("path" = ...)` from `INSERT INTO files (a)`.
+fn is_unload(parser: &Parser) -> bool {
+    matches!(parser.ahead(2), "files" | "blackhole")
+        && parser.ahead(3) == "("
+        && matches!(parser.kind_ahead(4), TokenKind::String | TokenKind::Symbol)
+}
+
 /// `INSERT INTO FILES(...)` and `INSERT INTO BLACKHOLE()`.
-fn unload(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
-    walker.analysis.kind = StatementKind::Insert;
-    parser.advance_to(parser.place() + 2);
-    let path = if parser.eat_all("blackhole ( )") {
-        None
+fn unload(parser: &mut Parser) -> Parsed<Statement> {
+    parser.advance_by(2);
+    let destination = if parser.eat_all("blackhole ( )") {
+        Destination::Nowhere
     } else {
-        Some(tables::files(parser)?)
+        Destination::File(tables::files(parser)?)
     };
     if parser.eat_all("with label") {
         parser.advance();
     }
     parser.after("properties", properties)?;
-    let query = parser.query()?;
-    parser.end()?;
-    walker.statement(
-        &query,
-        Some(path.map_or(Destination::Nowhere, Destination::File)),
-    );
-    walker.analysis.kind = StatementKind::Insert;
-    Ok(())
+    let source = ExportSource::Query(Box::new(parser.query()?));
+    Ok(Statement::Export {
+        kind: StatementKind::Insert,
+        source,
+        destination: Some(destination),
+    })
 }
 
-fn create(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
-    walker.analysis.kind = StatementKind::Create;
+fn create(parser: &mut Parser) -> Parsed<Statement> {
     parser.advance();
-    parser.eat_all("or replace");
-    let temporary = parser.eat("temporary");
+    let or_replace = parser.eat_all("or replace");
+    let is_temporary = parser.eat("temporary");
     parser.eat("external");
     match parser.peek() {
         "table" if parser.eat("table") => {
-            statements::create(parser, walker, ObjectKind::Table, temporary)
+            parser.create_relation(ObjectKind::Table, is_temporary, or_replace)
         }
-        "view" if parser.eat("view") => statements::create(parser, walker, ObjectKind::View, false),
-        "materialized" if parser.eat_all("materialized view") => {
-            statements::create(parser, walker, ObjectKind::MaterializedView, false)
+        "view" if parser.eat("view") => parser.create_relation(ObjectKind::View, false, or_replace),
+        _ if parser.eat_all("materialized view") => {
+            parser.create_relation(ObjectKind::MaterializedView, false, or_replace)
         }
-        "routine" if parser.eat_all("routine load") => jobs::routine_load(parser, walker),
-        "pipe" => job(parser, walker, StatementKind::CreatePipe),
-        "dictionary" => statements::not_modelled(
-            parser,
-            walker,
-            StatementKind::Create,
-            "the dictionary's source",
-        ),
+        "index" if parser.eat("index") => parser.create_index(false, or_replace),
+        _ if parser.eat_any(&["database", "schema"]) => parser.create_database(or_replace),
+        _ if parser.eat_all("routine load") => jobs::routine_load(parser),
+        "pipe" => job(parser, StatementKind::CreatePipe),
+        "dictionary" => parser.not_modelled(StatementKind::Create, "the dictionary's source"),
         _ => parser.expected("a kind of object"),
     }
 }
 
-fn alter(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
-    walker.analysis.kind = StatementKind::Alter;
+fn alter(parser: &mut Parser) -> Parsed<Statement> {
     parser.advance();
     if parser.eat("database") {
-        let name = parser.name()?;
+        let object = ObjectName::new(ObjectClass::Namespace, parser.name()?);
         parser.expect("rename")?;
-        let to = parser.name()?;
-        return parser.end().map(|()| walker.change_schema(name, Some(to)));
+        return Ok(Ddl::Rename {
+            object,
+            if_exists: false,
+            to: NewName::Name(parser.ident()?),
+        }
+        .into());
     }
     if parser.is_at("routine load") {
-        return statements::not_modelled(
-            parser,
-            walker,
-            StatementKind::Alter,
-            "a change to a routine load",
-        );
+        return parser.not_modelled(StatementKind::Alter, "a change to a routine load");
     }
     if parser.eat_all("materialized view") {
-        return statements::alter(parser, walker, StatementKind::AlterView);
+        return parser.alter_relation(ObjectKind::MaterializedView);
     }
     if !parser.eat("view") {
-        return parser
-            .expect("table")
-            .and_then(|()| statements::alter(parser, walker, StatementKind::AlterTable));
+        parser.expect("table")?;
+        return parser.alter_relation(ObjectKind::Table);
     }
     let source = parser.source();
-    match (parser.place()..source.end()).any(|place| matches!(source.word(place), "as" | "select"))
-    {
-        true => statements::create(parser, walker, ObjectKind::View, false),
-        false => statements::alter(parser, walker, StatementKind::AlterView),
+    let has_query =
+        (parser.place()..source.end()).any(|place| matches!(source.word(place), "as" | "select"));
+    if has_query {
+        parser.create_relation(ObjectKind::View, false, true)
+    } else {
+        parser.alter_relation(ObjectKind::View)
     }
 }
 
 /// A task or a pipe has the lineage of the statement after its AS.
-fn job(parser: &mut Parser, walker: &mut Walker, kind: StatementKind) -> Parsed<()> {
-    walker.analysis.kind = kind;
+fn job(parser: &mut Parser, kind: StatementKind) -> Parsed<Statement> {
     parser.skip_until(&["as"])?;
     parser.expect("as")?;
     if !(parser.is_at("create table") || matches!(parser.peek(), "insert" | "cache")) {
         return parser.expected("INSERT or CREATE TABLE");
     }
-    statements::around(parser, walker, kind)
+    Ok(Statement::Wrapper {
+        kind,
+        statement: parser.inner_statement()?,
+    })
 }
 
-fn explain(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
+fn explain(parser: &mut Parser) -> Parsed<Statement> {
     parser.advance();
     parser.eat("values");
-    // Even EXPLAIN ANALYZE aborts the transaction of its INSERT.
-    walker.analysis.is_dry_run = true;
     while !parser.is_at_end()
         && !parser.is_at_statement()
         && !matches!(parser.peek(), "create" | "refresh")
     {
         parser.advance();
     }
-    statements::around(parser, walker, StatementKind::Explain)
+    // Even EXPLAIN ANALYZE aborts the transaction of its INSERT.
+    Ok(Statement::Explain {
+        runs: false,
+        statement: parser.inner_statement()?,
+    })
 }
 
-fn set_catalog(parser: &mut Parser, walker: &mut Walker) -> Parsed<()> {
-    walker.analysis.kind = StatementKind::Set;
+/// `SET CATALOG hive`, or `USE 'catalog hive'`.
+fn set_catalog(parser: &mut Parser) -> Statement {
     parser.advance();
-    // `SET CATALOG hive`, or `USE 'catalog hive'`.
     let is_bare = parser.eat("catalog");
     let words = parser.source().identifier(parser.advance());
     let catalog = if is_bare {
         &words
     } else {
         words.split_whitespace().last().unwrap_or_default()
-    }
-    .to_owned();
-    parser.end()?;
-    walker.definitions.search_path = lineage_core::catalog::SearchPath {
-        catalog: Some(catalog),
-        schemas: Vec::new(),
     };
-    Ok(())
+    Statement::Session(SessionCommand::SetCatalog(catalog.into()))
 }

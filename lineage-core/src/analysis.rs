@@ -48,6 +48,9 @@ pub struct Analysis {
     pub(crate) variables: Vec<(Symbol, NodeId)>,
 }
 
+/// References that are set aside by [`Analysis::take_references`].
+pub struct References(HashMap<NodeId, (TokenIndex, Mention)>);
+
 /// How a statement comes to refer to a column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Mention {
@@ -180,6 +183,39 @@ impl Analysis {
     pub fn refer(&mut self, leaf: NodeId, mention: Mention, place: TokenIndex) {
         let first = self.references.entry(leaf).or_insert((place, mention));
         *first = (first.0.min(place), first.1.min(mention));
+    }
+
+    /// Sets the references so far aside, so that those of one part of the statement can be told from them.
+    pub fn take_references(&mut self) -> References {
+        References(std::mem::take(&mut self.references))
+    }
+
+    /// Adds the references that were set aside to those since.
+    pub fn restore_references(&mut self, earlier: References) {
+        let later = std::mem::replace(&mut self.references, earlier.0);
+        for (leaf, (place, mention)) in later {
+            self.refer(leaf, mention, place);
+        }
+    }
+
+    /// Each leaf that is referred to, with its first place, in the order of the text.
+    pub fn referenced_leaves(&self) -> Vec<(NodeId, TokenIndex)> {
+        let mut leaves = Vec::with_capacity(self.references.len());
+        for (&leaf, &(place, _)) in &self.references {
+            leaves.push((leaf, place));
+        }
+        leaves.sort_unstable_by_key(|&(leaf, place)| (place, leaf.index()));
+        leaves
+    }
+
+    /// Drops the references to `relation` and its columns.
+    pub fn forget_references_to(&mut self, relation: StoredId) {
+        let trace = &self.trace;
+        self.references.retain(|&leaf, _| {
+            trace
+                .as_leaf(leaf)
+                .is_none_or(|(owner, _)| owner != relation)
+        });
     }
 
     /// The column `name` that `candidate` is, or that is among the unknown columns that `candidate` stands for.

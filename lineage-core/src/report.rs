@@ -7,7 +7,6 @@ use indexmap::{IndexMap, IndexSet};
 use smallvec::SmallVec;
 
 use crate::analysis::{Analysis, Mention, Output};
-use crate::catalog::{Definitions, Family};
 use crate::diagnostics::{Category, Clause, Note};
 use crate::edge_set::{TracedEdges, TracedPath};
 use crate::influence;
@@ -15,6 +14,8 @@ use crate::name::RelationName;
 use crate::result::{
     Constant, Edge, EdgeKind, Endpoint, Reference, Statement, StatementKind, Status,
 };
+use crate::schema::Schema;
+use crate::session::SessionState;
 use crate::span::{Span, Text, TokenIndex};
 use crate::symbol::Symbol;
 use crate::trace::{Certainty, Input, NodeId, Part, Storage, StoredId, Trace};
@@ -29,13 +30,13 @@ enum EdgeTarget {
 }
 
 impl Analysis {
-    /// The result of the statement between `span` and `end`. Its variables go to `definitions`.
+    /// The result of the statement between `span` and `end`. Its variables go to `session`.
     pub fn finish(
         mut self,
         text: &dyn Text,
         span: Span,
         end: Span,
-        definitions: &mut Definitions,
+        session: &mut SessionState,
     ) -> Statement {
         let status = if self.is_inert {
             Status::Skipped
@@ -85,7 +86,7 @@ impl Analysis {
             references.partition(|reference| reference.endpoint.is_rows());
         if self.wants_refresh {
             let targets = outputs.len() - 1 + usize::from(self.kind == StatementKind::Select);
-            let overlaps = self.overlaps(&definitions.family);
+            let overlaps = self.overlaps(&session.schema);
             statement.refresh = Some(self.refresh(&statement.reads, &overlaps, targets > 1, text));
         }
         if self.budget.is_exhausted() {
@@ -100,7 +101,7 @@ impl Analysis {
                 .find_map(|&step| statement.transformations[step].op.set_operation());
         }
         for (name, variable) in variables {
-            definitions.set_variable(self.trace.symbols.get(name), variable);
+            session.set_variable(self.trace.symbols.get(name), variable);
         }
         let written = outputs.iter().filter_map(|output| output.relation);
         statement.writes = distinct(written.map(|id| &self.trace.stored(id).name));
@@ -138,11 +139,13 @@ impl Analysis {
     }
 
     /// Pairs each partition or child table of the statement with each of its tables that also has those rows.
-    fn overlaps(&self, family: &Family) -> Vec<(StoredId, StoredId)> {
+    fn overlaps(&self, schema: &Schema) -> Vec<(StoredId, StoredId)> {
         let mut overlaps = Vec::new();
         for (part, stored) in self.trace.relations() {
-            for ancestor in family.ancestors(stored) {
-                overlaps.extend(self.trace.id_of(&ancestor).map(|whole| (part, whole)));
+            let ancestors = schema.find_relation(stored).map(|id| schema.ancestors(id));
+            for ancestor in ancestors.unwrap_or_default() {
+                let whole = self.trace.id_of(&schema.stored(ancestor));
+                overlaps.extend(whole.map(|whole| (part, whole)));
             }
         }
         overlaps

@@ -1,15 +1,18 @@
 //! The core's rules, on graphs that are built by hand.
 
 use crate::analysis::Analysis;
-use crate::catalog::{self, Definitions, Naming, SearchPath};
+use crate::catalog;
 use crate::columns::{QueryColumn, QueryRelation};
 use crate::influence::RowInfluences;
 use crate::join::{Kept, MergeOrder};
+use crate::naming::{Naming, SearchPath};
 use crate::refresh::{CallRole, CallTerm, RelationalOperator, TermKind};
 use crate::result::{
     Action, Change, EdgeKind, Hazard, ObjectKind, Op, RefreshClass, Statement, Status,
 };
+use crate::schema::{Schema, SchemaRules};
 use crate::scope::NameScope;
+use crate::session::SessionState;
 use crate::span::{Span, Text, TokenIndex, Tokens};
 use crate::trace::{Certainty, Input, NodeId, Step, Storage, Stored};
 
@@ -26,8 +29,9 @@ impl Text for Numbered {
     }
 }
 
-fn definitions() -> Definitions {
-    Definitions::new(Naming::default(), None, SearchPath::default())
+fn session() -> SessionState {
+    let schema = Schema::new(Naming::default(), SchemaRules::default(), None);
+    SessionState::new(schema, SearchPath::default(), None)
 }
 
 fn analysis() -> Analysis {
@@ -64,7 +68,7 @@ fn finish(mut analysis: Analysis, value: NodeId, rows: NodeId) -> Statement {
         rows,
         ..QueryRelation::constant(vec![column])
     });
-    analysis.finish(&Numbered, Span::START, Span::START, &mut definitions())
+    analysis.finish(&Numbered, Span::START, Span::START, &mut session())
 }
 
 /// Each edge as its source, kind and steps.
@@ -265,14 +269,16 @@ fn a_result_past_its_limit_fails() {
 
 #[test]
 fn a_change_to_a_column_that_is_not_there_makes_the_columns_unknown() {
-    let mut definitions = definitions();
+    let mut session = session();
     let mut change = |action| {
-        definitions.apply(&Change {
+        let change = Change {
             relation: ["t"].into(),
             temporary: false,
             action,
-        });
-        definitions
+        };
+        let ddl = session.schema.ddl_of(&change);
+        session.apply(ddl.unwrap());
+        session
             .resolve(&["t"])
             .columns
             .map(|columns| columns[0].name.clone())

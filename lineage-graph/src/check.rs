@@ -197,7 +197,7 @@ fn is_retired(record: &Record, effects: &Effects) -> bool {
         record
             .routine
             .as_ref()
-            .is_some_and(|(own_name, own)| own_name == name && signature.means(own))
+            .is_some_and(|(own_name, own)| own_name == name && signature == own)
     };
     defines
         && record

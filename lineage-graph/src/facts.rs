@@ -82,7 +82,10 @@ impl<N> Record<N> {
 }
 
 pub(crate) fn defines_table(kind: StatementKind) -> bool {
-    matches!(kind, StatementKind::CreateTable | StatementKind::AlterTable)
+    matches!(
+        kind,
+        StatementKind::CreateTable | StatementKind::AlterTable | StatementKind::CreateIndex
+    )
 }
 
 /// An edge of a statement.

@@ -4,9 +4,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
-use lineage_core::catalog::{Definitions, MemoryCatalog, SearchPath, Table};
+use lineage_core::catalog::{MemoryCatalog, Table};
 use lineage_core::name::RelationName;
 use lineage_core::result::{Action, Change, Signature, Statement, StatementKind, Status};
+use lineage_core::schema::{Schema, SchemaRules};
+use lineage_core::trace::{Storage, Stored};
 
 use crate::builder::{GraphBuilder, creates_view};
 use crate::caveat::Caveat;
@@ -90,7 +92,7 @@ pub(crate) struct Effects<'g> {
     origins: HashMap<RelationName, Option<RelationName>>,
     /// The same for the columns of each old relation.
     column_origins: HashMap<Node, Option<Arc<str>>>,
-    after: Definitions,
+    after: Schema,
 }
 
 impl<'g> Effects<'g> {
@@ -107,10 +109,10 @@ impl<'g> Effects<'g> {
                 .filter_map(|node| node.column.as_deref());
             catalog.insert(Table::new(definition.relation.name.clone(), names));
         }
-        let after = Definitions::new(
+        let after = Schema::new(
             graph.facts.rules.naming(),
+            SchemaRules::default(),
             Some(Arc::new(catalog)),
-            SearchPath::default(),
         );
         let (events, retired, views, unread, gaps, origins, column_origins) = Default::default();
         let (retired_routines, loosened, ungenerated) = Default::default();
@@ -153,15 +155,11 @@ impl<'g> Effects<'g> {
 
     /// Whether something has the name of `node` after the migration, for all that is known.
     pub fn has_name(&mut self, node: &Node) -> bool {
-        let parts: Vec<&str> = node
-            .relation
-            .name
-            .parts()
-            .iter()
-            .map(String::as_str)
-            .collect();
         let (resolved, naming) = (
-            self.after.resolve_quietly(&parts),
+            self.after.relation(&Stored {
+                name: node.relation.name.clone(),
+                storage: Storage::Permanent,
+            }),
             self.graph.facts.rules.naming(),
         );
         let has = |name: &Arc<str>| {
@@ -170,7 +168,7 @@ impl<'g> Effects<'g> {
                     .any(|column| naming.same_column(&column.name, name))
             })
         };
-        resolved.exists
+        resolved.is_defined
             && node
                 .column
                 .as_ref()
@@ -290,7 +288,13 @@ impl<'g> Effects<'g> {
             }
             _ => {}
         }
-        self.after.apply(change);
+        self.follow(change);
+    }
+
+    fn follow(&mut self, change: &Change) {
+        if let Some(ddl) = self.after.ddl_of(change) {
+            self.after.apply(ddl);
+        }
     }
 
     fn move_schema(&mut self, change: &Change, step: usize) {
@@ -329,7 +333,7 @@ impl<'g> Effects<'g> {
         step: usize,
     ) {
         // If the relation's columns are unknown, this is the first that is heard of this one.
-        self.after.apply(&Change {
+        self.follow(&Change {
             relation: relation.clone(),
             temporary: false,
             action: Action::AddColumn {

@@ -1,7 +1,8 @@
 //! What a graph needs to know of a dialect.
 
 use crate::node::Node;
-use lineage_core::catalog::Naming;
+use lineage_core::naming::Naming;
+use lineage_core::schema::{Schema, SchemaRules};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
@@ -13,37 +14,27 @@ pub struct NameRules {
     pub(crate) views_hold_objects: bool,
 }
 
-impl From<&Naming> for NameRules {
-    fn from(
-        &Naming {
-            ignore_column_case,
-            ignore_table_case,
-            views_hold_objects,
-            ..
-        }: &Naming,
-    ) -> Self {
+impl NameRules {
+    /// The rules of a dialect.
+    pub fn new(naming: &Naming, schema: &SchemaRules) -> Self {
         Self {
-            ignore_column_case,
-            ignore_table_case,
-            views_hold_objects,
+            ignore_column_case: naming.ignore_column_case,
+            ignore_table_case: naming.ignore_table_case,
+            views_hold_objects: schema.views_hold_objects,
         }
     }
-}
 
-impl NameRules {
     pub(crate) fn naming(self) -> Naming {
-        let Self {
-            ignore_column_case,
-            ignore_table_case,
-            views_hold_objects,
-        } = self;
         Naming {
-            ignore_column_case,
-            ignore_table_case,
-            views_hold_objects,
-            default_catalog: Some(""),
+            ignore_column_case: self.ignore_column_case,
+            ignore_table_case: self.ignore_table_case,
             ..Naming::default()
         }
+    }
+
+    /// A schema for names that are already spelled in full.
+    pub(crate) fn empty_schema(self) -> Schema {
+        Schema::new(self.naming(), SchemaRules::default(), None)
     }
 
     /// The spelling that a column is compared by.

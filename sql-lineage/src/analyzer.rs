@@ -4,10 +4,12 @@ use std::convert::Infallible;
 use std::fmt;
 use std::sync::Arc;
 
-use dialect_common::script::{IsInput, Script, Settings};
-use lineage_core::catalog::{Definitions, Naming, SearchPath};
+use dialect_common::script::{ClientState, IsInput, Script, Settings};
+use lineage_core::naming::{Catalogs, NameContext, Naming, SearchPath};
+use lineage_core::schema::Schema;
+use lineage_core::session::SessionState;
 
-use crate::graph::GraphBuilder;
+use crate::graph::{GraphBuilder, NameRules};
 use crate::{Catalog, Dialect, Limits, Lineage, RelationName, Session, parallel};
 
 /// How many scripts a thread gets at a time.
@@ -27,6 +29,8 @@ pub struct Analyzer {
     dialect: Dialect,
     catalog: Option<Arc<dyn Catalog>>,
     search_path: SearchPath,
+    /// The database of PostgreSQL that full names leave out.
+    home_database: Option<String>,
     naming: Naming,
     settings: Settings,
     jobs: usize,
@@ -52,6 +56,7 @@ impl Analyzer {
             dialect,
             catalog: None,
             search_path,
+            home_database: None,
             naming: rules.naming,
             settings: Settings {
                 lexical: rules.lexical,
@@ -84,20 +89,21 @@ impl Analyzer {
         self
     }
 
-    /// Sets the current database of MySQL or StarRocks, which there may be `catalog.database`. It has no effect on
-    /// PostgreSQL.
+    /// Sets the current database, which in StarRocks may be `catalog.database`.
+    ///
+    /// In PostgreSQL it is the one that full names leave out. Without it, that is the first which the SQL names.
     pub fn with_database(mut self, database: impl Into<String>) -> Self {
         let database = database.into();
-        match database
-            .split_once('.')
-            .filter(|_| self.naming.default_catalog.is_some())
-        {
-            _ if self.dialect == Dialect::Postgres => self,
-            Some((catalog, database)) => {
+        match (self.naming.catalogs, database.split_once('.')) {
+            (Catalogs::Databases, _) => Self {
+                home_database: Some(database),
+                ..self
+            },
+            (Catalogs::HomeIs(_), Some((catalog, database))) => {
                 self.search_path.catalog = Some(catalog.into());
                 self.with_search_path([database])
             }
-            None => self.with_search_path([database]),
+            _ => self.with_search_path([database]),
         }
     }
 
@@ -160,7 +166,7 @@ impl Analyzer {
 
     /// Analyses a script. Its statements see each other's DDL, and the next call does not.
     pub fn analyze(&self, sql: &str) -> Lineage {
-        self.run(sql, &mut self.definitions())
+        self.run(sql, &mut self.initial_state())
     }
 
     /// Analyses scripts that do not see each other's DDL, on the threads that [`Analyzer::with_jobs`] allows.
@@ -194,7 +200,10 @@ impl Analyzer {
 
     /// An empty graph with this dialect's rules, for statements that are analysed one by one.
     pub fn graph_builder(&self) -> GraphBuilder {
-        GraphBuilder::new((&self.naming).into())
+        GraphBuilder::new(NameRules::new(
+            &self.naming,
+            &self.dialect.implementation().rules().schema,
+        ))
     }
 
     /// The name that results give a table which is created with these identifier values.
@@ -205,7 +214,14 @@ impl Analyzer {
     /// assert_eq!(Analyzer::new(Dialect::Postgres).full_name(&["orders"]).parts(), ["public", "orders"]);
     /// ```
     pub fn full_name(&self, parts: &[&str]) -> RelationName {
-        self.naming.home(&self.search_path, parts)
+        let first_named = parts.first().copied().filter(|_| parts.len() == 3);
+        let home_database = self.home_database.as_deref().or(first_named);
+        NameContext {
+            naming: &self.naming,
+            path: &self.search_path,
+            home_database,
+        }
+        .full_name(parts)
     }
 
     /// The identifier values of a dotted name as the dialect writes it, or `None` if it is no such name.
@@ -220,10 +236,10 @@ impl Analyzer {
         dialect_common::source::dotted_name(name, self.dialect.implementation().rules())
     }
 
-    pub(crate) fn run(&self, mut sql: &str, definitions: &mut Definitions) -> Lineage {
-        let (mut script, mut statements) = (self.script(None), Vec::with_capacity(1));
+    pub(crate) fn run(&self, mut sql: &str, state: &mut SessionState) -> Lineage {
+        let (mut script, mut statements) = (self.script(None, None), Vec::with_capacity(1));
         while let Some(pending) = script.cut(&mut sql, true) {
-            statements.push(script.analyse(pending, definitions).0);
+            statements.push(script.analyse(pending, state).0);
         }
         statements.into()
     }
@@ -232,12 +248,19 @@ impl Analyzer {
         self.jobs
     }
 
-    pub(crate) fn definitions(&self) -> Definitions {
-        Definitions::new(self.naming, self.catalog.clone(), self.search_path.clone())
+    pub(crate) fn initial_state(&self) -> SessionState {
+        let rules = self.dialect.implementation().rules().schema;
+        let schema = Schema::new(self.naming, rules, self.catalog.clone());
+        SessionState::new(schema, self.search_path.clone(), self.home_database.clone())
     }
 
-    pub(crate) fn script(&self, is_input: Option<IsInput>) -> Script {
-        Script::new(self.dialect.implementation(), self.settings, is_input)
+    pub(crate) fn script(&self, file: Option<Arc<str>>, is_input: Option<IsInput>) -> Script {
+        let client = ClientState {
+            file,
+            is_input,
+            ..ClientState::new(self.settings.lexical)
+        };
+        Script::new(self.dialect.implementation(), self.settings, client)
     }
 }
 

@@ -46,13 +46,15 @@ pub use error::Error;
 pub use files::{Encoding, SqlFile};
 pub use lineage::Lineage;
 pub use lineage_core::catalog::{Catalog, CatalogError, Column, MemoryCatalog, Table};
+pub use lineage_core::data_type::DataType;
 pub use lineage_core::diagnostics::{Category, Clause, Diagnostic};
 pub use lineage_core::limits::Limits;
 pub use lineage_core::name::{Printable, Quoted, RelationName};
 pub use lineage_core::result::{
     Action, Change, ColumnPosition, Constant, Edge, EdgeKind, Endpoint, FORMAT_VERSION, Hazard,
     MergedColumn, Nondeterminism, ObjectKind, Op, Reason, Reference, Refresh, RefreshClass,
-    RefreshInput, SetOperation, Signature, Statement, StatementKind, Status, Transformation,
+    RefreshInput, RoutineClass, SetOperation, Signature, Statement, StatementKind, Status,
+    Transformation,
 };
 pub use lineage_core::span::Span;
 pub use lineage_graph as graph;

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use hashbrown::HashMap;
-use lineage_core::catalog::Lookups;
+use lineage_core::session::Lookups;
 
 use crate::RelationName;
 

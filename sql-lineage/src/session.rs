@@ -5,7 +5,7 @@ use std::path::{Component, Path};
 use std::sync::Arc;
 
 use dialect_common::script::IsInput;
-use lineage_core::catalog::Definitions;
+use lineage_core::session::SessionState;
 
 use crate::stream::{Prepare, Stream};
 use crate::{Analyzer, Error, Lineage, SqlFile, Statement, Table, order};
@@ -27,36 +27,38 @@ const MAX_HELD: usize = 200_000;
 #[derive(Clone)]
 pub struct Session {
     pub(crate) analyzer: Analyzer,
-    definitions: Definitions,
+    state: SessionState,
     pub(crate) max_held: usize,
 }
 
 impl Session {
     pub(crate) fn new(analyzer: Analyzer) -> Self {
         Self {
-            definitions: analyzer.definitions(),
+            state: analyzer.initial_state(),
             analyzer,
             max_held: MAX_HELD,
         }
     }
 
     pub(crate) fn default_schema(&self) -> Option<&str> {
-        self.definitions
-            .search_path
-            .schemas
-            .first()
-            .map(String::as_str)
+        self.state.search_path.schemas.first().map(String::as_str)
     }
 
     /// The relations that the catalog lists or the scripts so far have defined.
     pub(crate) fn tables(&self) -> Vec<Table> {
-        self.definitions.tables()
+        self.state.schema.tables()
+    }
+
+    /// The objects that the scripts so far have defined, for this project's own tests and tools.
+    #[doc(hidden)]
+    pub fn schema(&self) -> &lineage_core::schema::Schema {
+        &self.state.schema
     }
 
     /// Analyses one script.
     pub fn analyze(&mut self, sql: &str) -> Lineage {
-        let lineage = self.analyzer.run(sql, &mut self.definitions);
-        self.definitions.end_script();
+        let lineage = self.analyzer.run(sql, &mut self.state);
+        self.state.disconnect();
         lineage
     }
 
@@ -64,29 +66,21 @@ impl Session {
     /// place of the search path, and a `catalog` is StarRocks' current one.
     pub fn analyze_apart(
         &mut self,
-        mut sql: &str,
+        sql: &str,
         catalog: Option<&str>,
         database: Option<&str>,
     ) -> Lineage {
         if let Some(catalog) = catalog {
-            self.definitions.search_path.catalog = Some(catalog.into());
+            self.state.search_path.catalog = Some(catalog.into());
         }
         if let Some(database) = database {
-            self.definitions.search_path.schemas = vec![database.into()];
+            self.state.search_path.schemas = vec![database.into()];
         }
-        let (mut script, mut copy, mut statements) = (self.analyzer.script(None), None, Vec::new());
-        while let Some(pending) = script.cut(&mut sql, true) {
-            if copy.is_none() && !pending.is_independent() {
-                copy = Some(self.definitions.clone());
-            }
-            statements.push(
-                script
-                    .analyse(pending, copy.as_mut().unwrap_or(&mut self.definitions))
-                    .0,
-            );
-        }
-        self.definitions.end_script();
-        statements.into()
+        let lineage = self
+            .state
+            .without_effect(|state| self.analyzer.run(sql, state));
+        self.state.disconnect();
+        lineage
     }
 
     /// Analyses a project. Files go in natural name order (V2 before V10), except that one that reads a relation
@@ -170,7 +164,7 @@ impl Session {
         let (mut trial, mut lookups) = (self.clone(), Vec::with_capacity(files.len()));
         let (mut held, mut size) = (Vec::new(), 0);
         for file in files {
-            trial.definitions.record_lookups();
+            trial.state.record_lookups();
             trial.stream(
                 file,
                 is_input,
@@ -185,7 +179,7 @@ impl Session {
                     Ok::<(), Error>(())
                 },
             )?;
-            lookups.push(trial.definitions.take_lookups());
+            lookups.push(trial.state.take_lookups());
         }
         Ok(match order::reorder(&lookups) {
             None if size <= self.max_held => {
@@ -204,13 +198,14 @@ impl Session {
         visit: &mut dyn FnMut(T) -> Result<(), E>,
     ) -> Result<(), E> {
         let (script, jobs) = (
-            self.analyzer.script(Some(is_input.clone())),
+            self.analyzer
+                .script(Some(file.name().clone()), Some(is_input.clone())),
             self.analyzer.jobs(),
         );
         Stream {
             file,
             script,
-            definitions: &mut self.definitions,
+            state: &mut self.state,
             jobs,
             prepare,
             visit,

@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, BufReader, Read};
 
 use dialect_common::script::{Pending, Script};
-use lineage_core::catalog::Definitions;
+use lineage_core::session::SessionState;
 
 use crate::{Error, SqlFile, Statement, parallel};
 
@@ -22,7 +22,7 @@ pub(crate) type Prepare<'a, T> = &'a (dyn Fn(Statement, &str) -> T + Sync);
 pub(crate) struct Stream<'a, T, E> {
     pub file: &'a SqlFile,
     pub script: Script,
-    pub definitions: &'a mut Definitions,
+    pub state: &'a mut SessionState,
     pub jobs: usize,
     pub prepare: Prepare<'a, T>,
     pub visit: &'a mut dyn FnMut(T) -> Result<(), E>,
@@ -31,7 +31,7 @@ pub(crate) struct Stream<'a, T, E> {
 impl<T: Send, E: From<Error>> Stream<'_, T, E> {
     pub fn run(mut self) -> Result<(), E> {
         let outcome = self.read();
-        self.definitions.end_script();
+        self.state.disconnect();
         outcome
     }
 
@@ -56,18 +56,20 @@ impl<T: Send, E: From<Error>> Stream<'_, T, E> {
     fn analyse(&mut self, text: &mut &str, is_last: bool, run: &mut usize) -> Result<(), E> {
         let mut next = self.script.cut(text, is_last);
         while let Some(pending) = next {
-            *run = if self.jobs > 1 && pending.is_independent() {
+            *run = if self.jobs > 1 && can_go_beside_others(&pending, self.state) {
                 *run + pending.sql.len()
             } else {
                 0
             };
-            next = if *run > RUN_BYTES.max(self.definitions.size()) && !text.is_empty() {
+            next = if *run > RUN_BYTES.max(16 * self.state.schema.answer_count())
+                && !text.is_empty()
+            {
                 self.in_parallel(pending, text, is_last)?
             } else {
                 (self.visit)(result(
                     self.file,
                     &mut self.script,
-                    self.definitions,
+                    self.state,
                     self.prepare,
                     pending,
                 ))?;
@@ -84,12 +86,12 @@ impl<T: Send, E: From<Error>> Stream<'_, T, E> {
         text: &mut &'t str,
         is_last: bool,
     ) -> Result<Option<Pending<'t>>, E> {
-        let mut workers = vec![(self.script.clone(), self.definitions.clone()); self.jobs];
+        let mut workers = vec![(self.script.clone(), self.state.clone()); self.jobs];
         let (mut next, mut is_in_secret) = (Some(first), false);
         let tasks = std::iter::from_fn(|| {
             let (mut task, mut bytes) = (Vec::new(), 0);
-            while let Some(pending) =
-                next.take_if(|pending| bytes < TASK_BYTES && pending.is_independent())
+            while let Some(pending) = next
+                .take_if(|pending| bytes < TASK_BYTES && can_go_beside_others(pending, self.state))
             {
                 bytes += pending.sql.len();
                 task.push(pending);
@@ -98,10 +100,10 @@ impl<T: Send, E: From<Error>> Stream<'_, T, E> {
             (!task.is_empty()).then_some(task)
         });
         let (file, prepare) = (self.file, self.prepare);
-        let work = |(script, definitions): &mut (Script, Definitions), task: Vec<Pending>| {
+        let work = |(script, state): &mut (Script, SessionState), task: Vec<Pending>| {
             let results: Vec<T> = task
                 .into_iter()
-                .map(|pending| result(file, script, definitions, prepare, pending))
+                .map(|pending| result(file, script, state, prepare, pending))
                 .collect();
             (results, script.is_in_secret)
         };
@@ -112,19 +114,24 @@ impl<T: Send, E: From<Error>> Stream<'_, T, E> {
         self.script.is_in_secret = is_in_secret;
         workers
             .into_iter()
-            .for_each(|(_, definitions)| self.definitions.learn_from(definitions));
+            .for_each(|(_, state)| self.state.learn_from(state));
         Ok(next)
     }
+}
+
+/// Whether `pending` is sure to leave `state` as it is, so that other threads need not wait for it.
+fn can_go_beside_others(pending: &Pending, state: &SessionState) -> bool {
+    pending.is_independent() && !(state.awaits_home_database() && pending.has_three_part_name())
 }
 
 fn result<T>(
     file: &SqlFile,
     script: &mut Script,
-    definitions: &mut Definitions,
+    state: &mut SessionState,
     prepare: Prepare<T>,
     pending: Pending,
 ) -> T {
-    let (mut statement, text) = script.analyse(pending, definitions);
+    let (mut statement, text) = script.analyse(pending, state);
     statement.file = Some(file.name().clone());
     prepare(statement, text)
 }

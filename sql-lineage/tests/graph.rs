@@ -410,7 +410,7 @@ fn a_check_follows_names_keys_and_routines() {
         (
             "CREATE POLICY p ON t USING (b > 0)",
             "ALTER TABLE t DROP b",
-            "unread",
+            "Breaks 1.sql:1, unread",
         ),
         (keys, "ALTER TABLE p DROP id", "Breaks q"),
         (
@@ -434,7 +434,7 @@ fn a_check_follows_names_keys_and_routines() {
         (
             "CREATE POLICY p ON t USING (b > 0)",
             "DROP POLICY p ON u; ALTER TABLE t DROP b",
-            "unread",
+            "Breaks 1.sql:1, unread",
         ),
         (
             "CREATE PROCEDURE p() AS 'INSERT INTO u TABLE t'",

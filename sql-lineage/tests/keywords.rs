@@ -20,8 +20,20 @@ const WORD_LISTS: [&str; 2] = ["keywords", "functions"];
 const PROSE: [&str; 6] = ["a", "an", "the", "this", "what", "something"];
 
 /// Literals that are only a piece of a name or of a message.
-const PIECES: [&str; 10] = [
-    "column_", "cp", "euc", "gb", "koi8", "latin", "mac", "ucs", "utf", ", found",
+const PIECES: [&str; 13] = [
+    "column_",
+    "cp",
+    "euc",
+    "gb",
+    "koi8",
+    "latin",
+    "mac",
+    "ucs",
+    "utf",
+    ", found",
+    "pg_",
+    "tz",
+    "system_tables.txt",
 ];
 
 fn root() -> PathBuf {

@@ -17,8 +17,8 @@ use sql_lineage::{
     Constant, Diagnostic, Dialect, Edge, EdgeKind, Encoding, Endpoint, Error, FORMAT_VERSION,
     Hazard, Limits, Lineage, MemoryCatalog, MergedColumn, Nondeterminism, ObjectKind, Op,
     Printable, Project, ProjectLoader, Quoted, Reason, Reference, Refresh, RefreshClass,
-    RefreshInput, RelationName, Session, SetOperation, Signature, Span, SqlFile, Statement,
-    StatementKind, Status, Table, Transformation,
+    RefreshInput, RelationName, Session, SetOperation, Span, SqlFile, Statement, StatementKind,
+    Status, Table, Transformation,
 };
 
 fn postgres() -> Analyzer {
@@ -164,7 +164,7 @@ fn the_changes_of_ddl() {
                     column,
                     position: ColumnPosition::First,
                 } => seen.push(format!("{column} leads")),
-                Action::DropRoutine { signature } if signature == Signature::of("procedure") => {
+                Action::DropRoutine { .. } => {
                     seen.push(format!("{relation} is gone"));
                 }
                 _ => {}

@@ -17,7 +17,7 @@ pub fn fragment<T>(
     let limits = Limits::default();
     let mut source = Source::of_text(text, dialect.rules());
     source.measure(&limits)?;
-    let hooks = Hooks::new(source, dialect, limits.nesting, false);
+    let hooks = Hooks::new(source, dialect, limits.nesting);
     let tree = hooks.read(|parser| -> Parsed<T> {
         let tree = rule(parser)?;
         parser.end()?;

@@ -162,7 +162,7 @@ impl<'r> Parser<'r, '_> {
 
     /// Fails unless the statement ends here.
     pub fn end(&self) -> Parsed<()> {
-        if self.is_at_end() && !self.hooks.is_cut_short {
+        if self.is_at_end() {
             Ok(())
         } else {
             self.expected("the end of the statement")

@@ -3,7 +3,7 @@
 use lineage_core::result::Op;
 
 use super::{Parsed, Parser};
-use crate::syntax::{Arm, Body, Destination, OrderAndLimit, Query, Select, ValuesRow, With};
+use crate::syntax::{Arm, Body, OrderAndLimit, Query, Select, ValuesRow, With};
 
 /// The two precedences of set operators.
 #[derive(Clone, Copy)]
@@ -25,7 +25,7 @@ impl Parser<'_, '_> {
     /// A whole statement that is a query or changes rows.
     pub fn statement(&mut self) -> Parsed<Query> {
         let mut query = self.query_or_write()?;
-        query.destination = self.hooks.destination.borrow().clone();
+        query.destination = self.hooks.destination.take();
         Ok(query)
     }
 
@@ -56,11 +56,6 @@ impl Parser<'_, '_> {
             let with = parser.with_clause()?;
             parser.query_after_with(with)
         })
-    }
-
-    /// The INTO of the query that was read, if it had one.
-    pub fn take_destination(&mut self) -> Option<Destination> {
-        self.hooks.destination.take()
     }
 
     pub(super) fn parenthesised_query(&mut self) -> Parsed<Box<Query>> {

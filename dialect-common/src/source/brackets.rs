@@ -5,25 +5,14 @@ use lineage_core::limits::Limits;
 use lineage_core::span::TokenIndex;
 
 use super::{ParseError, Source};
-use crate::lex::{Lexeme, TokenKind};
-
-/// A refused statement is still read this far, to learn which relation its DDL would have changed.
-const HEAD: TokenIndex = 32;
+use crate::lex::TokenKind;
+use crate::stack::Room;
 
 /// What is known of the brackets that a token opens.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Group {
     close: TokenIndex,
     holds_query: bool,
-}
-
-/// What a statement needs of the stack.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Measure {
-    /// The most brackets that are open at once.
-    pub depth: usize,
-    /// The most tokens that one branch of an expression's tree can span. See [`ChainLength`].
-    pub chain: usize,
 }
 
 /// A bound on the depth of the tree that sqlparser builds for an expression.
@@ -59,25 +48,6 @@ impl Source {
                 .any(|place| self.word(place) == ",")
     }
 
-    /// Keeps at most [`HEAD`] tokens, and none from `place` on, so that a refused statement's head can be read safely.
-    /// Returns the others.
-    pub(crate) fn keep_head(&mut self, place: TokenIndex) -> Vec<Lexeme> {
-        let kept = place.min(HEAD).min(self.end());
-        self.groups = vec![
-            Group {
-                close: kept,
-                holds_query: false
-            };
-            kept as usize
-        ];
-        self.lexemes.split_off(kept as usize)
-    }
-
-    /// Undoes [`Source::keep_head`].
-    pub(crate) fn restore(&mut self, tail: Vec<Lexeme>) {
-        self.lexemes.extend(tail);
-    }
-
     /// The place of the bracket that closes the one at `open`. For any other token, that is `open` itself.
     pub fn closing(&self, open: TokenIndex) -> TokenIndex {
         self.groups
@@ -98,12 +68,12 @@ impl Source {
     }
 
     /// Pairs the brackets and measures the statement.
-    pub(crate) fn measure(&mut self, limits: &Limits) -> Result<Measure, ParseError> {
+    pub(crate) fn measure(&mut self, limits: &Limits) -> Result<(), ParseError> {
         if self.lexemes.len() > limits.tokens {
-            return Err(exceeded("tokens", limits.tokens, "tokens", HEAD));
+            return Err(exceeded("tokens", limits.tokens, "tokens", 0));
         }
         self.groups = vec![Group::default(); self.lexemes.len()];
-        let mut measure = Measure::default();
+        let mut measure = Room::default();
         let mut open = Vec::new();
         let mut chain = ChainLength::default();
         let mut first_stray = None;
@@ -158,7 +128,10 @@ impl Source {
         if let Some(bracket) = open.pop() {
             return Err(invalid("this bracket is never closed", bracket.place));
         }
-        Ok(measure)
+        // CASE and prefix operators nest with no brackets.
+        measure.chain += 2 * limits.nesting.min(self.lexemes.len());
+        self.stack_room = measure;
+        Ok(())
     }
 
     /// Works out [`Source::holds_query`] for `open`, once the brackets within it are paired.

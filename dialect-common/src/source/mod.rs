@@ -4,6 +4,7 @@ mod brackets;
 mod render;
 mod substitute;
 mod swallowed;
+mod type_spelling;
 mod unquote;
 
 use std::borrow::Cow;
@@ -12,12 +13,11 @@ use lineage_core::diagnostics::Category;
 use lineage_core::span::{Span, TokenIndex, Tokens};
 use smallvec::SmallVec;
 
-pub(crate) use brackets::Measure;
-
 use unquote::unquote;
 
 use crate::Rules;
 use crate::lex::{Lexeme, Lexer, Lexical, TokenKind};
+use crate::stack::Room;
 use crate::syntax::Name;
 
 /// Why a statement is not analysed.
@@ -47,6 +47,7 @@ pub struct Source {
     /// The lexical rules in force for this statement, which the script may have changed from the dialect's.
     lexical: Lexical,
     rules: &'static Rules,
+    stack_room: Room,
 }
 
 impl Source {
@@ -67,6 +68,7 @@ impl Source {
             start,
             lexical,
             rules,
+            stack_room: Room::default(),
         }
     }
 
@@ -76,6 +78,16 @@ impl Source {
             .map(|(kind, range)| Lexeme::new(kind, range))
             .collect();
         Self::new(text, lexemes, Span::START, rules.lexical, rules)
+    }
+
+    /// Where the statement starts in its script.
+    pub fn start(&self) -> Span {
+        self.start
+    }
+
+    /// What its tree needs of the stack, once it has been measured.
+    pub(crate) fn stack_room(&self) -> Room {
+        self.stack_room
     }
 
     /// The number of tokens, which is also the place of the statement's end.

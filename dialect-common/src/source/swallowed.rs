@@ -1,8 +1,9 @@
 //! Signs that a statement hides others, which a missing quote or semicolon has made part of it.
 
+use lineage_core::diagnostics::Category;
 use lineage_core::span::{TokenIndex, Tokens};
 
-use super::Source;
+use super::{ParseError, Source};
 use crate::lex::{Flaw, TokenKind};
 
 impl Source {
@@ -14,22 +15,27 @@ impl Source {
         )
     }
 
-    /// The first line that looks like the start of another statement, which means that a semicolon is missing.
+    /// Fails at the first line that looks like the start of another statement, since a semicolon is then missing.
     ///
     /// A statement such as GRANT is skipped unparsed, so nothing else would notice.
-    pub(crate) fn swallowed_statement(&self) -> Option<TokenIndex> {
+    pub(crate) fn require_one_statement(&self) -> Result<(), ParseError> {
         let mut depth = 0;
         for place in 1..self.end() {
             match self.word(place) {
                 "(" => depth += 1,
                 ")" => depth -= 1,
                 _ if depth == 0 && self.starts_statement(place) && self.starts_line(place) => {
-                    return Some(place);
+                    let message = "expected `;` before this statement".into();
+                    return Err(ParseError {
+                        category: Category::ParseError,
+                        message,
+                        place,
+                    });
                 }
                 _ => {}
             }
         }
-        None
+        Ok(())
     }
 
     /// Tells `SELECT a FROM t` from the privilege in `GRANT SELECT ON t`, and likewise for the other statements.

@@ -1,161 +1,202 @@
-//! Statements that define relations.
+//! Statements that create, alter and drop objects.
 
-use lineage_core::result::ObjectKind;
+use lineage_core::result::{ObjectKind, StatementKind};
+use lineage_core::schema::{IfExists, ObjectClass, RowEvent};
 use lineage_core::span::TokenIndex;
 
-use super::{Ident, Name, Query, Spanned};
+use super::{
+    AlterRelation, ColumnDef, ConstraintDef, CreateRelation, DataType, Ident, IndexDef, Name,
+    ParameterDef, Spanned, Statement,
+};
 
-/// CREATE TABLE or CREATE VIEW, in any of their forms.
 #[derive(Debug)]
-pub struct Create {
-    pub object: ObjectKind,
+pub enum Ddl {
+    CreateRelation(CreateRelation),
+    AlterRelation(AlterRelation),
+    /// `RENAME TABLE a TO b, c TO a`, which goes from left to right.
+    RenameTables(Vec<(Name, Name)>),
+    CreateIndex {
+        name: Option<Ident>,
+        if_exists: IfExists,
+        table: Name,
+        index: IndexDef,
+    },
+    /// `CREATE SCHEMA s CREATE TABLE t (...)`, or MySQL's CREATE DATABASE.
+    CreateSchema {
+        name: Name,
+        if_exists: IfExists,
+        elements: Vec<Statement>,
+    },
+    CreateSequence {
+        name: Name,
+        if_exists: IfExists,
+        is_temporary: bool,
+        owner: Option<Name>,
+    },
+    /// `ALTER SEQUENCE s OWNED BY t.a`, or with no column `OWNED BY NONE`.
+    SetSequenceOwner {
+        sequence: Name,
+        owner: Option<Name>,
+    },
+    CreateType(Name, TypeDef),
+    /// ALTER TYPE or ALTER DOMAIN.
+    AlterType(Name, Vec<TypeChange>),
+    CreateExtension {
+        name: Ident,
+        if_exists: IfExists,
+    },
+    CreatePublication {
+        name: Ident,
+        has_all_tables: bool,
+        tables: Vec<PublishedTable>,
+        events: Option<Vec<RowEvent>>,
+    },
+    AlterPublication(Ident, PublicationChange),
+    /// `ALTER ... RENAME TO` or `SET SCHEMA`, of anything but a relation.
+    Rename {
+        object: ObjectName,
+        if_exists: bool,
+        to: NewName,
+    },
+    Drop(DropObjects),
+    /// PostgreSQL's DROP DATABASE.
+    DropDatabase(Ident),
+}
+
+impl Ddl {
+    pub(super) fn kind(&self) -> StatementKind {
+        match self {
+            Self::CreateRelation(create) => create.kind(),
+            Self::AlterRelation(alter) if alter.object == ObjectKind::Table => {
+                StatementKind::AlterTable
+            }
+            Self::AlterRelation(_) => StatementKind::AlterView,
+            Self::RenameTables(_) => StatementKind::RenameTable,
+            Self::CreateIndex { .. } => StatementKind::CreateIndex,
+            Self::CreateSchema { .. } => StatementKind::CreateSchema,
+            Self::CreateType(_, TypeDef::Domain(_))
+            | Self::CreateSequence { .. }
+            | Self::CreateExtension { .. }
+            | Self::CreatePublication { .. } => StatementKind::Create,
+            Self::CreateType(..) => StatementKind::CreateType,
+            Self::SetSequenceOwner { .. }
+            | Self::AlterType(..)
+            | Self::AlterPublication(..)
+            | Self::Rename { .. } => StatementKind::Alter,
+            Self::Drop(DropObjects {
+                relation_kind: Some(ObjectKind::Table),
+                ..
+            }) => StatementKind::DropTable,
+            Self::Drop(DropObjects {
+                relation_kind: Some(_),
+                ..
+            }) => StatementKind::DropView,
+            Self::Drop(drop) if drop.objects[0].class == ObjectClass::Namespace => {
+                StatementKind::DropSchema
+            }
+            Self::Drop(_) | Self::DropDatabase(_) => StatementKind::Drop,
+        }
+    }
+}
+
+/// An object as DROP and ALTER name it.
+#[derive(Debug)]
+pub struct ObjectName {
+    pub class: ObjectClass,
+    /// An operator's last part is its symbol.
     pub name: Name,
-    pub temporary: bool,
-    pub if_not_exists: bool,
-    /// `AGGREGATE KEY (k)`: the table keeps one row for each key.
-    pub merges_rows: bool,
-    pub elements: Vec<Element>,
-    pub query: Option<Query>,
+    /// The t of `DROP TRIGGER x ON t`.
+    pub table: Option<Name>,
+    /// The list of `DROP FUNCTION f(int)`.
+    pub parameters: Option<Vec<ParameterDef>>,
+    /// `DROP ROUTINE` takes a procedure as well as a function.
+    pub may_be_procedure: bool,
 }
 
-impl Create {
-    pub fn new(object: ObjectKind, name: Name, temporary: bool) -> Self {
+impl ObjectName {
+    /// An object that its name alone identifies.
+    pub fn new(class: ObjectClass, name: Name) -> Self {
         Self {
-            object,
+            class,
             name,
-            temporary,
-            if_not_exists: false,
-            merges_rows: false,
-            elements: Vec::new(),
-            query: None,
-        }
-    }
-}
-
-#[derive(Debug)]
-pub enum Element {
-    Column(ColumnDef),
-    /// The columns of another table, and whether they stay generated.
-    Like(Name, bool),
-    /// INHERITS.
-    Parent(Name),
-    PartitionOf(Name),
-    /// `OF type`.
-    OfType(Name),
-    ForeignKey(ForeignKey),
-    PrimaryKey(Vec<Ident>),
-}
-
-impl Element {
-    pub fn column(&self) -> Option<&ColumnDef> {
-        if let Self::Column(column) = self {
-            Some(column)
-        } else {
-            None
-        }
-    }
-
-    /// The columns that it makes the primary key.
-    pub fn primary_key(&self) -> &[Ident] {
-        match self {
-            Self::Column(column) if column.is_primary_key => std::slice::from_ref(&column.name),
-            Self::PrimaryKey(columns) => columns,
-            _ => &[],
-        }
-    }
-
-    pub fn foreign_key(&self) -> Option<&ForeignKey> {
-        match self {
-            Self::Column(column) => column.foreign_key.as_ref(),
-            Self::ForeignKey(key) => Some(key),
-            _ => None,
-        }
-    }
-}
-
-#[derive(Debug)]
-pub struct ColumnDef {
-    pub name: Ident,
-    pub generated: Option<Spanned>,
-    pub invisible: bool,
-    pub is_primary_key: bool,
-    /// `v INT SUM`: its table merges rows, whether or not it names a key.
-    pub is_aggregated: bool,
-    pub foreign_key: Option<ForeignKey>,
-    pub position: Option<Position>,
-}
-
-impl ColumnDef {
-    pub fn named(name: Ident) -> Self {
-        Self {
-            name,
-            generated: None,
-            invisible: false,
-            is_primary_key: false,
-            is_aggregated: false,
-            foreign_key: None,
-            position: None,
+            table: None,
+            parameters: None,
+            may_be_procedure: false,
         }
     }
 }
 
 #[derive(Clone, Copy, Debug)]
-pub enum Position {
-    First,
-    After(Ident),
-}
-
-/// What follows REFERENCES.
-#[derive(Debug)]
-pub struct ForeignKey {
-    pub table: Name,
-    pub columns: Vec<Ident>,
+pub enum NewName {
+    /// `RENAME TO name`.
+    Name(Ident),
+    /// `SET SCHEMA name`.
+    Schema(Ident),
 }
 
 #[derive(Debug)]
-pub struct Alter {
-    pub name: Name,
-    /// It leaves the tables that inherit from this one alone.
-    pub only: bool,
-    pub actions: Vec<AlterAction>,
+pub struct DropObjects {
+    /// At least one, all of one class.
+    pub objects: Vec<ObjectName>,
+    /// Whether it says TABLE, VIEW or MATERIALIZED VIEW, if it drops relations.
+    pub relation_kind: Option<ObjectKind>,
+    pub if_exists: bool,
+    /// CASCADE, which MySQL's DROP DATABASE implies.
+    pub cascades: bool,
+    /// DROP TEMPORARY TABLE leaves a permanent one alone.
+    pub only_temporary: bool,
 }
 
+/// What follows the name in CREATE TYPE or CREATE DOMAIN.
 #[derive(Debug)]
-pub enum AlterAction {
-    Add(Element),
-    Drop {
-        column: Ident,
+pub enum TypeDef {
+    Composite(Vec<ColumnDef>),
+    /// The strings of its labels.
+    Enum(Vec<TokenIndex>),
+    /// A domain is written as a column is: a type, a default and constraints.
+    Domain(ColumnDef),
+    /// A base or range type.
+    Scalar,
+    /// `CREATE TYPE t`, which only reserves the name.
+    Shell,
+}
+
+/// One action of ALTER TYPE or ALTER DOMAIN.
+#[derive(Debug)]
+pub enum TypeChange {
+    AddField(ColumnDef),
+    DropField {
+        field: Ident,
+        if_exists: bool,
+        cascades: bool,
+    },
+    RetypeField(Ident, DataType),
+    RenameField(Ident, Ident),
+    AddLabel {
+        label: TokenIndex,
+        if_not_exists: bool,
+    },
+    RenameLabel(TokenIndex, TokenIndex),
+    AddConstraint(ConstraintDef),
+    DropConstraint {
+        name: Ident,
         if_exists: bool,
     },
-    RenameColumn(Ident, Ident),
-    /// MODIFY and CHANGE: the old name, and the column as it is to be.
-    Redefine(Ident, ColumnDef),
-    /// A new type, with the expression of its USING.
-    Retype(Ident, Option<Spanned>),
-    /// A generated column's new expression, or none.
-    Generate(Ident, Option<Spanned>),
-    SetInvisible(Ident, bool),
-    Rename(Name),
-    /// Of a constraint that may be a foreign key.
-    DropConstraint(Ident),
-    SetSchema(Ident),
-    Swap(Name),
-    /// Links or unlinks a child and a parent, of which `None` is the altered table.
-    Inherit {
-        child: Option<Name>,
-        parent: Option<Name>,
-        links: bool,
-    },
-    /// An action that moves rows in a way that is not followed.
-    NotModelled(TokenIndex),
 }
 
-impl AlterAction {
-    pub fn added(&self) -> Option<&Element> {
-        if let Self::Add(element) = self {
-            Some(element)
-        } else {
-            None
-        }
-    }
+/// `TABLE t (a, b) WHERE (a > 0)` in a publication.
+#[derive(Debug)]
+pub struct PublishedTable {
+    pub table: Name,
+    pub columns: Vec<Ident>,
+    pub filter: Option<Spanned>,
+}
+
+#[derive(Debug)]
+pub enum PublicationChange {
+    Add(Vec<PublishedTable>),
+    Set(Vec<PublishedTable>),
+    Drop(Vec<PublishedTable>),
+    /// `SET (publish = 'insert, update')`.
+    Publish(Vec<RowEvent>),
 }

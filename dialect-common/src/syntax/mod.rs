@@ -6,6 +6,9 @@ mod dml;
 mod expr;
 mod operator;
 mod query;
+mod relation;
+mod routine;
+mod statement;
 
 use lineage_core::span::{TokenIndex, Tokens};
 
@@ -15,6 +18,9 @@ pub use dml::*;
 pub use expr::*;
 pub use operator::*;
 pub use query::*;
+pub use relation::*;
+pub use routine::*;
+pub use statement::*;
 
 /// One identifier.
 pub type Ident = TokenIndex;

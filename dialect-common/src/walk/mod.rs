@@ -2,34 +2,40 @@
 //!
 //! A walk cannot fail: what it cannot resolve becomes a diagnostic.
 //!
+//! - `statement` hands each kind of statement to the part that knows it.
+//! - `ddl` resolves the names in DDL, and hands each step to the schema.
 //! - `query` walks SELECT, FROM, WITH and set operations, each to a [`QueryRelation`].
 //! - `expr` walks an expression to a node of the trace, and resolves the names in it.
 //! - `dml` walks INSERT, UPDATE, DELETE, MERGE and loads, which record writes.
 //! - `log` appends what the others walk to the log from which refresh classes are worked out.
 
-mod alter;
-mod create;
+mod ddl;
 mod dml;
 mod expr;
 mod log;
 mod query;
+mod statement;
 mod stored;
+mod types;
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use hashbrown::HashMap;
 use lineage_core::analysis::Analysis;
-use lineage_core::catalog::Definitions;
 use lineage_core::columns::{QueryColumn, QueryColumns, QueryRelation};
+use lineage_core::data_type::DataType;
 use lineage_core::diagnostics::{Category, Clause};
 use lineage_core::influence::RowInfluences;
-use lineage_core::result::Action;
+use lineage_core::schema::{ObjectId, Refusal};
 use lineage_core::scope::NameScope;
+use lineage_core::session::SessionState;
 use lineage_core::span::TokenIndex;
 use lineage_core::symbol::{Label, Symbol};
-use lineage_core::trace::{Input, NodeId, Stored, StoredId};
+use lineage_core::trace::{Input, NodeId, StoredId};
 
-use crate::script::ClientState;
+use crate::parse::{ChangedRelation, Heading};
+use crate::script::{ClientState, Settings};
 use crate::source::Source;
 use crate::syntax::Ident;
 use crate::{Dialect, Rules};
@@ -40,9 +46,9 @@ use stored::Target;
 
 /// The walk of one statement.
 pub struct Walker<'a> {
-    pub source: &'a Source,
+    pub source: &'a Arc<Source>,
     pub analysis: Analysis,
-    pub definitions: &'a mut Definitions,
+    pub session: &'a mut SessionState,
     pub client: &'a mut ClientState,
     dialect: &'static dyn Dialect,
     rules: &'static Rules,
@@ -59,8 +65,14 @@ pub struct Walker<'a> {
     subquery_column: Option<Symbol>,
     /// The stored relations so far, so that one that is read twice is described once.
     stored: HashMap<StoredId, QueryRelation>,
-    /// The relations whose columns are unknown if the statement fails.
-    defining: Vec<Stored>,
+    /// Why the server would not run the statement, each with its place.
+    refusals: Vec<(Refusal, TokenIndex)>,
+    /// The routines, types and sequences that are used, while something wants to know.
+    uses: Option<Vec<(ObjectId, TokenIndex)>>,
+    /// The select items will be columns of a relation, which keeps their types.
+    wants_types: bool,
+    /// The types of those select items, as far as they can be told.
+    value_types: HashMap<NodeId, DataType>,
 }
 
 /// What one query gathers besides its names.
@@ -82,16 +94,20 @@ struct Frame {
 
 impl<'a> Walker<'a> {
     pub(crate) fn new(
-        source: &'a Source,
+        source: &'a Arc<Source>,
         dialect: &'static dyn Dialect,
-        analysis: Analysis,
-        definitions: &'a mut Definitions,
+        settings: &Settings,
+        session: &'a mut SessionState,
         client: &'a mut ClientState,
     ) -> Self {
+        let ignores_case = dialect.rules().naming.ignore_column_case;
+        let mut analysis = Analysis::new(ignores_case, settings.limits.result_size);
+        analysis.wants_refresh = settings.wants_refresh;
+        analysis.wants_constants = settings.wants_constants;
         Self {
             source,
             analysis,
-            definitions,
+            session,
             client,
             dialect,
             rules: dialect.rules(),
@@ -102,15 +118,24 @@ impl<'a> Walker<'a> {
             expansions: Vec::new(),
             subquery_column: None,
             stored: HashMap::new(),
-            defining: Vec::new(),
+            refusals: Vec::new(),
+            uses: None,
+            wants_types: false,
+            value_types: HashMap::new(),
         }
     }
 
     /// Ends the walk. No stale column list is left behind by DDL that `failed`.
     pub(crate) fn finish(mut self, failed: bool) -> Analysis {
         if failed || !self.analysis.afford(0) {
-            for stored in std::mem::take(&mut self.defining) {
-                self.change(&stored, Action::Forget);
+            for changed in Heading::of(self.source).relations {
+                let stored = match changed {
+                    ChangedRelation::Altered(name) => self.resolve_optional(name).stored,
+                    ChangedRelation::Created { name, is_temporary } => self
+                        .source
+                        .with_parts(name, |parts| self.session.new_relation(parts, is_temporary)),
+                };
+                self.forget_columns(&stored);
             }
         }
         self.analysis
@@ -216,7 +241,7 @@ impl<'a> Walker<'a> {
 
     /// The key of a relation's name or alias.
     fn table_key(&mut self, ident: Ident) -> Symbol {
-        let ignores_case = self.definitions.naming().ignore_table_case;
+        let ignores_case = self.session.naming().ignore_table_case;
         self.analysis
             .trace
             .symbols

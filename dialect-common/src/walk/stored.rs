@@ -1,11 +1,11 @@
-//! Stored and external relations: looking them up, and changing their definitions.
+//! Stored and external relations: looking them and other objects up.
 
 use lineage_core::analysis::Mention;
-use lineage_core::catalog::Resolved;
+use lineage_core::catalog::Column;
 use lineage_core::columns::{QueryColumn, QueryRelation};
 use lineage_core::diagnostics::Category;
 use lineage_core::name::RelationName;
-use lineage_core::result::{Action, Change};
+use lineage_core::schema::{ObjectClass, ObjectId, Resolved, SchemaChange};
 use lineage_core::symbol::Symbol;
 use lineage_core::trace::{NodeId, Part, Storage, Stored, StoredId};
 
@@ -37,162 +37,112 @@ impl Target {
 impl Walker<'_> {
     /// What the name of a stored relation means. Reports a catalog that fails.
     pub fn resolve(&mut self, name: Name) -> Resolved {
-        if !self
-            .analysis
-            .afford(self.definitions.search_path.schemas.len())
-        {
+        if !self.analysis.afford(self.session.search_path.schemas.len()) {
             let stored = self
                 .source
-                .with_parts(name, |parts| self.definitions.home(parts, false));
-            return Resolved {
-                stored,
-                columns: None,
-                exists: false,
-                error: None,
-            };
+                .with_parts(name, |parts| self.session.new_relation(parts, false));
+            return Resolved::unknown(stored);
         }
         let resolved = self
             .source
-            .with_parts(name, |parts| self.definitions.resolve(parts));
+            .with_parts(name, |parts| self.session.resolve(parts));
         if let Some(reason) = &resolved.error {
-            let shown = self.source.shown(name);
-            let message = format!(
-                "the catalog could not describe `{shown}`: {}",
-                secrets::redact(reason)
-            );
-            self.analysis.diagnose(
-                Category::CatalogUnavailable,
-                Some(shown),
-                message,
-                name.first,
-            );
+            self.catalog_failed(name, reason);
+        } else if !resolved.is_defined && self.session.has_whole_schema {
+            self.refuse_missing(ObjectClass::Relation, name);
         }
         resolved
+    }
+
+    /// The relation that `name` means, for a statement that does not need it to exist.
+    pub(crate) fn resolve_optional(&mut self, name: Name) -> Resolved {
+        self.source
+            .with_parts(name, |parts| self.session.resolve_optional(parts))
+    }
+
+    /// The sequence, index, type or other object of this class that `name` means.
+    pub(crate) fn resolve_object(&mut self, class: ObjectClass, name: Name) -> Option<ObjectId> {
+        self.source
+            .with_parts(name, |parts| self.session.resolve_object(class, parts))
+    }
+
+    /// Every routine of this class that `name` can mean.
+    pub(crate) fn overloads(&mut self, class: ObjectClass, name: Name) -> Vec<ObjectId> {
+        if !self.session.can_have_objects() {
+            return Vec::new();
+        }
+        self.source
+            .with_parts(name, |parts| self.session.overloads(class, parts))
+    }
+
+    /// The name under which `name` is created.
+    pub(crate) fn full_name(&mut self, name: Name) -> RelationName {
+        self.source
+            .with_parts(name, |parts| self.session.full_name(parts))
+    }
+
+    /// Reports that the catalog could not say what `name` is.
+    pub(crate) fn catalog_failed(&mut self, name: Name, reason: &str) {
+        let shown = self.source.shown(name);
+        let message = format!(
+            "the catalog could not describe `{shown}`: {}",
+            secrets::redact(reason)
+        );
+        self.analysis.diagnose(
+            Category::CatalogUnavailable,
+            Some(shown),
+            message,
+            name.first,
+        );
     }
 
     /// A file, bucket or topic, whose fields are unknown unless the catalog lists its location.
     pub fn external_relation(&mut self, location: &str) -> QueryRelation {
         let id = self.external(location);
-        let fields = self.definitions.get(self.analysis.trace.stored(id)).columns;
+        let fields = self
+            .session
+            .schema
+            .relation(self.analysis.trace.stored(id))
+            .columns;
         self.analysis.stored_relation(id, fields.as_deref(), &[])
     }
 
-    /// Records a write that moves no value, as TRUNCATE is.
-    pub fn touch(&mut self, name: Name) {
-        let target = self.target(name, None);
-        self.analysis.write(target.id, [], NodeId::CONSTANT);
-    }
-
-    /// Says that the statement is about to define `name`, whose columns are unknown if it then fails.
-    pub fn creating(&mut self, name: Name, temporary: bool) {
-        self.defining.push(
-            self.source
-                .with_parts(name, |parts| self.definitions.home(parts, temporary)),
-        );
-    }
-
-    /// As [`Walker::creating`], for a relation that exists.
-    pub fn altering(&mut self, name: Name) {
-        let stored = self.resolve_quietly(name);
-        self.defining.push(stored);
-    }
-
-    /// Whether `name` means a temporary table.
-    pub fn is_temporary(&mut self, name: Name) -> bool {
-        self.resolve_quietly(name).storage == Storage::Temporary
-    }
-
-    /// The relation that `name` means, for a statement that does not need it to exist.
-    pub fn resolve_quietly(&mut self, name: Name) -> Stored {
-        self.source
-            .with_parts(name, |parts| self.definitions.resolve_quietly(parts))
-            .stored
-    }
-
-    /// Drops tables or views with their partitions and, if it `cascades`, with the views that read them.
-    pub fn drop_relations(&mut self, names: &[Name], cascades: bool) {
-        let (mut dropped, mut views) = (Vec::new(), Vec::new());
-        for &name in names {
-            let stored = self.resolve_quietly(name);
-            let descendants = self.definitions.family.descendants(&stored);
-            dropped.extend([stored].into_iter().chain(descendants));
-        }
-        if cascades {
-            views.extend(
-                dropped
-                    .iter()
-                    .flat_map(|stored| self.definitions.family.dependent_views(stored)),
-            );
-        }
-        dropped
-            .iter()
-            .for_each(|stored| self.change(stored, Action::Drop));
-        for view in views {
-            if self.definitions.get(&view).exists {
-                self.change(&view, Action::DropDependent);
-            }
-        }
-    }
-
     /// Makes the columns of a relation unknown, because code that is not analysed changes them.
-    pub fn forget(&mut self, written: &[&str]) {
-        let stored = self.definitions.resolve_quietly(written).stored;
-        self.change(&stored, Action::Forget);
+    pub(crate) fn forget_columns(&mut self, stored: &Stored) {
+        let id = self.session.schema.relation_id(stored);
+        self.apply(SchemaChange::Forget(id), 0);
     }
 
-    /// Records that the routine `name` is defined or dropped.
-    pub fn change_routine(&mut self, name: Name, action: Action) {
-        let relation = self
-            .source
-            .with_parts(name, |parts| self.definitions.home(parts, false))
-            .name;
-        let change = Change {
-            relation,
-            temporary: false,
-            action,
-        };
-        self.definitions.apply(&change);
-        self.analysis.record(change);
+    /// The schema's object for `target`.
+    pub(crate) fn object_of(&mut self, target: &Target) -> ObjectId {
+        self.session
+            .schema
+            .relation_id(self.analysis.trace.stored(target.id))
     }
 
-    /// Drops the schema or database `name`, or renames it `to` another name.
-    pub fn change_schema(&mut self, name: Name, to: Option<Name>) {
-        let full = |name| {
-            self.source.with_parts(name, |parts| {
-                self.definitions
-                    .naming()
-                    .schema(&self.definitions.search_path, parts)
-            })
-        };
-        let action = to.map_or(Action::DropSchema, |to| Action::RenameSchema {
-            to: full(to),
-        });
-        let change = Change {
-            relation: full(name),
-            temporary: false,
-            action,
-        };
-        self.definitions
-            .members(&change.relation)
-            .iter()
-            .for_each(|member| self.mark_written(member));
-        self.definitions.apply(&change);
-        self.analysis.record(change);
-    }
-
-    /// Changes the definition of `stored`, for this result and for the statements that follow.
-    pub(super) fn change(&mut self, stored: &Stored, action: Action) {
-        if self.analysis.is_dry_run {
-            return;
+    /// The relation `id` as it is now, for a statement that does not name it there.
+    pub(crate) fn target_of(&mut self, id: ObjectId) -> Target {
+        let stored = self.session.schema.stored(id);
+        let columns = self.session.schema[id].columns().cloned();
+        let id = self.analysis.trace.relation(&stored);
+        let ignores_case = self.session.naming().ignores_case(&stored.name);
+        Target {
+            id,
+            relation: self.described_relation(id, columns.as_deref()),
+            key: self
+                .analysis
+                .trace
+                .symbols
+                .label(stored.name.table(), ignores_case)
+                .key,
+            full_name: Some(stored.name),
         }
-        let change = Change {
-            relation: stored.name.clone(),
-            temporary: stored.storage == Storage::Temporary,
-            action,
-        };
-        self.definitions.apply(&change);
-        self.analysis.record(change);
-        self.mark_written(stored);
+    }
+
+    fn described_relation(&mut self, id: StoredId, columns: Option<&[Column]>) -> QueryRelation {
+        let system_columns = self.rules.naming.system_columns;
+        let describe = || self.analysis.stored_relation(id, columns, system_columns);
+        self.stored.entry(id).or_insert_with(describe).clone()
     }
 
     pub(super) fn mark_written(&mut self, stored: &Stored) {
@@ -215,20 +165,9 @@ impl Walker<'_> {
         let id = self.analysis.trace.relation(&resolved.stored);
         let rows = self.analysis.trace.leaf(id, Part::Rows);
         self.analysis.refer(rows, Mention::Name, name.first);
-        let describe = || {
-            self.analysis.stored_relation(
-                id,
-                resolved.columns.as_deref(),
-                self.rules.naming.system_columns,
-            )
-        };
-        let relation = self.stored.entry(id).or_insert_with(describe).clone();
+        let relation = self.described_relation(id, resolved.columns.as_deref());
         let key = match alias {
-            None if self
-                .definitions
-                .naming()
-                .ignores_case(&resolved.stored.name) =>
-            {
+            None if self.session.naming().ignores_case(&resolved.stored.name) => {
                 self.lower_case_key(name.last())
             }
             _ => self.table_key(alias.unwrap_or(name.last())),

@@ -1,9 +1,11 @@
 //! A catalog held in memory, which is also the catalog's JSON form.
 
 use hashbrown::HashMap;
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::{Catalog, CatalogError, Column, Table};
+use crate::data_type::DataType;
 use crate::name::RelationName;
 
 /// A [`Catalog`] held in memory. It reads and writes the JSON of `--catalog`.
@@ -90,6 +92,8 @@ struct EntryJson {
     generated: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     invisible: Vec<String>,
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    types: IndexMap<String, DataType>,
 }
 
 impl TryFrom<CatalogJson> for MemoryCatalog {
@@ -105,69 +109,72 @@ impl TryFrom<CatalogJson> for MemoryCatalog {
             return Err("a `name` in the catalog is an empty list");
         }
         let mut catalog = Self::new();
-        for EntryJson {
-            name,
-            mut columns,
-            generated,
-            invisible,
-        } in json.relations
-        {
-            // `invisible` may name columns that `columns`, like `*`, leaves out.
-            columns.extend(
-                invisible
-                    .iter()
-                    .filter(|name| !columns.contains(name))
-                    .cloned()
-                    .collect::<Vec<_>>(),
-            );
-            let column = |name| Column {
-                generated: generated.contains(&name),
-                invisible: invisible.contains(&name),
-                name,
-            };
-            catalog.insert(Table::new(name, columns.into_iter().map(column)));
+        for relation in json.relations {
+            catalog.insert(relation.into_table());
         }
-        json.functions
-            .into_iter()
-            .for_each(|function| catalog.insert_function(function.name, function.columns));
+        for function in json.functions {
+            catalog.insert_function(function.name, function.columns);
+        }
         Ok(catalog)
     }
 }
 
 impl From<MemoryCatalog> for CatalogJson {
     fn from(catalog: MemoryCatalog) -> Self {
-        let relation = |table: &Table| {
-            let names = |keep: fn(&&Column) -> bool| {
-                table
-                    .columns
-                    .iter()
-                    .filter(keep)
-                    .map(|c| c.name.clone())
-                    .collect()
-            };
-            let (generated, invisible) = (
-                names(|column| column.generated),
-                names(|column| column.invisible),
-            );
-            EntryJson {
-                name: table.name.clone(),
-                columns: names(|_| true),
-                generated,
-                invisible,
-            }
-        };
-        let relations = catalog.list().iter().map(relation).collect();
-        let function = |(name, columns)| EntryJson {
-            name,
-            columns,
-            generated: Vec::new(),
-            invisible: Vec::new(),
-        };
-        let mut functions: Vec<EntryJson> = catalog.functions.into_iter().map(function).collect();
+        let relations = catalog.list().iter().map(EntryJson::of_table).collect();
+        let mut functions = Vec::new();
+        for (name, columns) in catalog.functions {
+            functions.push(EntryJson::new(name, columns));
+        }
         functions.sort_unstable_by(|a, b| a.name.cmp(&b.name));
         Self {
             relations,
             functions,
         }
+    }
+}
+
+impl EntryJson {
+    fn new(name: RelationName, columns: Vec<String>) -> Self {
+        Self {
+            name,
+            columns,
+            generated: Vec::new(),
+            invisible: Vec::new(),
+            types: IndexMap::new(),
+        }
+    }
+
+    fn of_table(table: &Table) -> Self {
+        let mut entry = Self::new(table.name.clone(), Vec::new());
+        for column in table.columns.iter() {
+            entry.columns.push(column.name.clone());
+            if column.generated {
+                entry.generated.push(column.name.clone());
+            }
+            if column.invisible {
+                entry.invisible.push(column.name.clone());
+            }
+            if let Some(data_type) = &column.data_type {
+                entry.types.insert(column.name.clone(), data_type.clone());
+            }
+        }
+        entry
+    }
+
+    fn into_table(mut self) -> Table {
+        // `invisible` may name columns that `columns`, like `*`, leaves out.
+        for name in &self.invisible {
+            if !self.columns.contains(name) {
+                self.columns.push(name.clone());
+            }
+        }
+        let column = |name: String| Column {
+            generated: self.generated.contains(&name),
+            invisible: self.invisible.contains(&name),
+            data_type: self.types.get(&name).cloned(),
+            ..name.into()
+        };
+        Table::new(self.name, self.columns.into_iter().map(column))
     }
 }

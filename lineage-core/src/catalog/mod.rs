@@ -1,21 +1,16 @@
-//! What is known of stored relations: a caller's [`Catalog`], with a script's own DDL layered on top.
+//! What a caller knows of stored relations. A script's own DDL is layered on top, in the schema.
 
-mod ddl;
-mod definitions;
-mod family;
 mod memory;
-mod naming;
+mod system;
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-pub use ddl::alter_columns;
-pub use definitions::{Definitions, Lookups, Resolved, Routine};
-pub use family::Family;
 pub use memory::MemoryCatalog;
-pub use naming::{Naming, SearchPath};
+pub use system::SystemTables;
 
+use crate::data_type::DataType;
 use crate::name::RelationName;
 use crate::result::is_false;
 
@@ -98,6 +93,30 @@ pub struct Column {
     /// `*` and an INSERT with no column list leave it out.
     #[serde(default, skip_serializing_if = "is_false")]
     pub invisible: bool,
+    /// Its type, if that is known.
+    #[serde(default, rename = "type", skip_serializing_if = "Option::is_none")]
+    pub data_type: Option<DataType>,
+    /// It is known to refuse NULL.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub not_null: bool,
+    /// It gets a value when an INSERT gives none: from a DEFAULT, an identity or AUTO_INCREMENT.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub has_default: bool,
+}
+
+impl Column {
+    /// Whether both types are known, and differ.
+    pub(crate) fn has_other_type_than(&self, other: &Self) -> bool {
+        self.data_type.is_some() && other.data_type.is_some() && self.data_type != other.data_type
+    }
+
+    /// This column with a type, spelled as the server spells it.
+    pub fn with_type(self, data_type: &str) -> Self {
+        Self {
+            data_type: Some(data_type.into()),
+            ..self
+        }
+    }
 }
 
 impl<S: Into<String>> From<S> for Column {
@@ -106,6 +125,9 @@ impl<S: Into<String>> From<S> for Column {
             name: name.into(),
             generated: false,
             invisible: false,
+            data_type: None,
+            not_null: false,
+            has_default: false,
         }
     }
 }

@@ -36,6 +36,9 @@ pub enum Action {
     Inherit {
         /// The parent table.
         parent: RelationName,
+        /// The relation is a partition, and so also gets rows that are written to `parent`.
+        #[serde(default, skip_serializing_if = "is_false")]
+        partition: bool,
     },
     /// Ends what [`Action::Inherit`] began.
     Disinherit {
@@ -113,6 +116,8 @@ pub enum Action {
     },
     /// Makes the columns unknown, because DDL on the relation could not be followed.
     Forget,
+    /// Takes back the last change that still stands, which was to this relation. ROLLBACK has one for each.
+    Undo,
     /// Removes every relation of a schema or database.
     DropSchema,
     /// Moves every relation of a schema or database.
@@ -141,11 +146,24 @@ named_enum! {
     }
 }
 
+named_enum! {
+    /// The sets of names that routines have.
+    pub enum RoutineClass {
+        /// PostgreSQL's procedures count as functions.
+        Function = "function",
+        Procedure = "procedure",
+        Trigger = "trigger",
+        Rule = "rule",
+        Policy = "policy",
+        Event = "event",
+    }
+}
+
 /// What tells apart the routines that share a name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Signature {
-    /// `function`, `procedure`, `trigger`, `rule`, `policy` or `event`. PostgreSQL's procedures count as functions.
-    pub kind: String,
+    /// The set of names that it belongs to.
+    pub kind: RoutineClass,
     /// The table that it belongs to, where each table has its own names.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub table: Option<RelationName>,
@@ -156,17 +174,11 @@ pub struct Signature {
 
 impl Signature {
     /// A routine of this `kind`, with nothing else to tell it by.
-    pub fn of(kind: &str) -> Self {
+    pub fn of(kind: RoutineClass) -> Self {
         Self {
-            kind: kind.into(),
+            kind,
             table: None,
             arguments: None,
         }
-    }
-
-    /// Whether a statement that gives this signature means the routine that was defined with `defined`.
-    pub fn means(&self, defined: &Self) -> bool {
-        (&self.kind, &self.table) == (&defined.kind, &defined.table)
-            && (self.arguments.is_none() || self.arguments == defined.arguments)
     }
 }

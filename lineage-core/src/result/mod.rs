@@ -36,7 +36,7 @@ mod refresh;
 mod statement;
 mod text;
 
-pub use change::{Action, Change, ColumnPosition, ObjectKind, Signature};
+pub use change::{Action, Change, ColumnPosition, ObjectKind, RoutineClass, Signature};
 pub use edge::{Constant, Edge, EdgeKind, Endpoint, Op, SetOperation, Transformation};
 pub use refresh::{
     Hazard, MergeFunction, MergedColumn, Nondeterminism, Reason, Refresh, RefreshClass,

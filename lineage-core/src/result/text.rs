@@ -116,7 +116,7 @@ impl Display for Change {
                     names.join(", ")
                 )
             }
-            Action::Inherit { parent } => write!(f, "attach {relation} to {parent}"),
+            Action::Inherit { parent, .. } => write!(f, "attach {relation} to {parent}"),
             Action::Disinherit { parent } => write!(f, "detach {relation} from {parent}"),
             Action::Drop => write!(f, "drop {relation}"),
             Action::DropDependent => write!(f, "drop {relation} by cascade"),
@@ -167,6 +167,7 @@ impl Display for Change {
             }
             Action::DropRoutine { signature } => write!(f, "drop {} {relation}", signature.kind),
             Action::Forget => write!(f, "forget the columns of {relation}"),
+            Action::Undo => write!(f, "undo a change to {relation}"),
             Action::DropSchema => write!(f, "drop schema {relation}"),
             Action::RenameSchema { to } => write!(f, "rename schema {relation} to {to}"),
         }

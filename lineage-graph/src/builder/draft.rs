@@ -1,71 +1,72 @@
 //! Turns one statement into a record that points at objects.
 
-use super::{Draft, GraphBuilder, Home, Key, Object, Slot, key};
-use crate::facts::{Flow, Mention, Record, defines_table};
-use crate::gap::Gap;
-use crate::node::{Site, WILDCARD};
+use std::sync::Arc;
+
 use hashbrown::{HashMap, HashSet};
 use lineage_core::catalog::Column;
 use lineage_core::name::RelationName;
 use lineage_core::result::{
-    Action, Change, Edge, EdgeKind, Endpoint, ObjectKind, Reference, Signature, Statement,
-    StatementKind,
+    Action, Change, EdgeKind, Endpoint, ObjectKind, Reference, Signature, Statement, StatementKind,
 };
+use lineage_core::schema::{ObjectId, Version};
+use lineage_core::trace::{Storage, Stored};
+
+use super::{Draft, GraphBuilder, Slot};
+use crate::facts::{Flow, Mention, Record, defines_table};
+use crate::gap::Gap;
+use crate::node::{Node, Relation, Scope, Site, WILDCARD};
 
 impl GraphBuilder {
-    pub(super) fn draft(&mut self, statement: &Statement, text: &str, site: Site) -> Draft {
+    pub(super) fn draft(
+        &mut self,
+        statement: &Statement,
+        text: &str,
+        site: Site,
+        defines: Option<(ObjectId, Version)>,
+    ) -> Draft {
         let defines_view = statement.changes.iter().any(creates_view)
             || matches!(
                 statement.kind,
                 StatementKind::CreateView | StatementKind::CreateMaterializedView
             );
         let result = has_result(statement).then(|| self.query(statement, &site));
+        let result = result.as_ref();
         let flows = self.flows(statement, result, &site);
-        let constants = statement
-            .constants
-            .iter()
-            .filter(|constant| result.is_some() || constant.target.relation.is_some());
-        let constants: Vec<_> = constants
-            .map(|constant| {
-                (
-                    self.slot(&constant.target, result, &site),
-                    constant.via.clone(),
-                )
-            })
-            .collect();
+        let mut constants = Vec::new();
+        for constant in &statement.constants {
+            constants.extend(
+                self.slot(&constant.target, result, &site)
+                    .map(|slot| (slot, constant.via.clone())),
+            );
+        }
         let mentions = self.mentions(statement, &flows, &site);
 
-        let is_hazard = statement
-            .refresh
-            .as_ref()
-            .is_some_and(|refresh| refresh.volatile || !refresh.nondeterminism.is_empty());
+        let refresh = statement.refresh.as_ref();
+        let is_hazard =
+            refresh.is_some_and(|refresh| refresh.volatile || !refresh.nondeterminism.is_empty());
         let says_nothing =
             mentions.is_empty() && flows.is_empty() && constants.is_empty() && !is_hazard;
-        let written = statement
-            .writes
-            .iter()
-            .filter(|_| !says_nothing || statement.kind == StatementKind::Insert);
-        let outputs = written
-            .map(|name| self.written(name, &site))
-            .chain(result)
-            .map(|object| Slot {
-                object,
-                column: None,
-            })
-            .collect();
+        let mut outputs = Vec::new();
+        if !says_nothing || statement.kind == StatementKind::Insert {
+            outputs.extend(
+                statement
+                    .writes
+                    .iter()
+                    .map(|name| self.written(name, &site)),
+            );
+        }
+        outputs.extend(result.map(|query| Slot::Outside(query.rows())));
 
         let holds_objects = if defines_view {
             self.rules.views_hold_objects
         } else {
             defines_table(statement.kind)
         };
-        let held = mentions
+        let named = mentions
             .iter()
-            .filter(|_| !holds_objects)
-            .map(|mention| mention.node.object);
-        let held_names = held
-            .map(|object| (object, self.objects[object].key.clone()))
-            .collect();
+            .filter_map(|mention| mention.node.relation())
+            .filter(|_| !holds_objects);
+        let held_names = named.map(|id| (id, self.schema.stored(id))).collect();
         let record = Record {
             site,
             kind: statement.kind,
@@ -80,13 +81,17 @@ impl GraphBuilder {
             routine: statement.changes.iter().find_map(defined_routine),
             may_lack_key: false,
         };
-        Draft { record, held_names }
+        Draft {
+            record,
+            defines,
+            held_names,
+        }
     }
 
     fn flows(
         &mut self,
         statement: &Statement,
-        result: Option<usize>,
+        result: Option<&Relation>,
         site: &Site,
     ) -> Vec<Flow<Slot>> {
         let inputs = statement.refresh.iter().flat_map(|refresh| &refresh.inputs);
@@ -95,22 +100,31 @@ impl GraphBuilder {
         let is_wild = |end: &Endpoint| {
             end.ordinal.is_none() && (end.wildcard || end.column.as_deref() == Some(WILDCARD))
         };
-        let flow = |edge: &Edge| Flow {
-            source: self.slot(&edge.source, result, site),
-            target: self.slot(&edge.target, result, site),
-            kind: edge.kind,
-            via: edge.via.clone(),
-            by_name: edge.kind == EdgeKind::Identity
-                && is_wild(&edge.source)
-                && is_wild(&edge.target),
-            is_uncertain: edge.ambiguous || edge.assumed,
-            input: edge
-                .source
-                .relation
-                .as_ref()
-                .and_then(|name| inputs.get(name).copied()),
-        };
-        statement.edges.iter().map(flow).collect()
+        let mut flows = Vec::with_capacity(statement.edges.len());
+        for edge in &statement.edges {
+            let (Some(source), Some(target)) = (
+                self.slot(&edge.source, result, site),
+                self.slot(&edge.target, result, site),
+            ) else {
+                continue;
+            };
+            flows.push(Flow {
+                source,
+                target,
+                kind: edge.kind,
+                via: edge.via.clone(),
+                by_name: edge.kind == EdgeKind::Identity
+                    && is_wild(&edge.source)
+                    && is_wild(&edge.target),
+                is_uncertain: edge.ambiguous || edge.assumed,
+                input: edge
+                    .source
+                    .relation
+                    .as_ref()
+                    .and_then(|name| inputs.get(name).copied()),
+            });
+        }
+        flows
     }
 
     fn mentions(
@@ -119,90 +133,105 @@ impl GraphBuilder {
         flows: &[Flow<Slot>],
         site: &Site,
     ) -> Vec<Mention<Slot>> {
-        let named = lasting_references(statement).map(|named| Mention {
-            node: self.slot(&named.endpoint, None, site),
-            span: named.span,
-            by_star: named.star,
-        });
+        let mut mentions = Vec::new();
+        for named in lasting_references(statement) {
+            let node = self.slot(&named.endpoint, None, site);
+            mentions.extend(node.map(|node| Mention {
+                node,
+                span: named.span,
+                by_star: named.star,
+            }));
+        }
         // A generated column names its sources, though they are new and so are no references.
-        let generated = flows
-            .iter()
-            .filter(|_| statement.kind == StatementKind::CreateTable);
-        named
-            .chain(generated.map(|flow| Mention {
-                node: flow.source,
+        if statement.kind == StatementKind::CreateTable {
+            mentions.extend(flows.iter().map(|flow| Mention {
+                node: flow.source.clone(),
                 span: site.span,
                 by_star: false,
-            }))
-            .collect()
+            }));
+        }
+        mentions
     }
 
     /// A statement's result is a consumer, named by its file and line.
-    fn query(&mut self, statement: &Statement, site: &Site) -> usize {
-        let object = self.object(
-            Key(
-                [format!("{}:{}", site.file, site.span.line)].into(),
-                Home::Query,
-            ),
-            Some(site),
-        );
+    fn query(&mut self, statement: &Statement, site: &Site) -> Relation {
+        let query = Relation {
+            name: [format!("{}:{}", site.file, site.span.line)].into(),
+            scope: Scope::Query,
+        };
         // Two statements can share a line.
-        let columns = self.objects[object].columns.get_or_insert_default();
-        let earlier: HashSet<String> = columns.iter().map(|column| column.name.clone()).collect();
+        let columns = self
+            .outsiders
+            .entry(query.clone())
+            .or_default()
+            .get_or_insert_default();
+        let earlier: HashSet<Arc<str>> = columns.iter().cloned().collect();
         columns.extend(
             statement
                 .columns
                 .iter()
-                .filter(|name| !earlier.contains(&***name))
-                .map(|name| Column::from(&**name)),
+                .filter(|name| !earlier.contains(*name))
+                .cloned(),
         );
-        object
+        query
     }
 
-    fn written(&mut self, name: &RelationName, site: &Site) -> usize {
-        let is_live = |key: &Key| {
-            self.names
-                .get(key)
-                .is_some_and(|&object| self.objects[object].dropped_in.is_none())
+    /// The rows of a relation in `writes`, which gives only its name.
+    fn written(&mut self, name: &RelationName, site: &Site) -> Slot {
+        let find = |storage| {
+            self.schema.find_relation(&Stored {
+                name: name.clone(),
+                storage,
+            })
         };
-        let key = [
-            Home::Script(site.file.clone()),
-            Home::Database,
-            Home::External,
-        ]
-        .map(|home| Key(name.clone(), home))
-        .into_iter()
-        .find(is_live);
-        self.object(key.unwrap_or(Key(name.clone(), Home::Database)), Some(site))
+        let is_temporary = find(Storage::Temporary).is_some();
+        let file = Relation {
+            name: name.clone(),
+            scope: Scope::External,
+        };
+        if !is_temporary && find(Storage::Permanent).is_none() && self.outsiders.contains_key(&file)
+        {
+            return Slot::Outside(file.rows());
+        }
+        Slot::Stored {
+            relation: self.relation_named(name, is_temporary, site),
+            column: None,
+        }
     }
 
-    fn slot(&mut self, endpoint: &Endpoint, result: Option<usize>, site: &Site) -> Slot {
-        let object = match &endpoint.relation {
-            None => result.expect("a statement with edges into its result has a query"),
-            Some(name) if endpoint.external => {
-                self.object(Key(name.clone(), Home::External), Some(site))
-            }
-            Some(name) => self.object(key(name, endpoint.temporary, site), Some(site)),
-        };
-        let name = if endpoint.wildcard {
+    /// What `endpoint` points at, unless it is in a result that nothing consumes.
+    fn slot(
+        &mut self,
+        endpoint: &Endpoint,
+        result: Option<&Relation>,
+        site: &Site,
+    ) -> Option<Slot> {
+        let column = if endpoint.wildcard {
             Some(WILDCARD.into())
         } else {
             endpoint.column.clone()
         };
-        let Object {
-            column_names,
-            column_ids,
-            ..
-        } = &mut self.objects[object];
-        let column = name.map(|name| {
-            *column_ids
-                .entry(self.rules.column_key(&name))
-                .or_insert_with(|| {
-                    column_names.push(name);
-                    column_names.len() - 1
-                })
-        });
-        Slot { object, column }
+        Some(match &endpoint.relation {
+            None => Slot::Outside(Node {
+                relation: result?.clone(),
+                column,
+            }),
+            Some(name) if endpoint.external => {
+                let relation = Relation {
+                    name: name.clone(),
+                    scope: Scope::External,
+                };
+                self.outsiders.entry(relation.clone()).or_default();
+                Slot::Outside(Node { relation, column })
+            }
+            Some(name) => {
+                let relation = self.relation_named(name, endpoint.temporary, site);
+                Slot::Stored {
+                    relation,
+                    column: column.map(|column| self.schema.column_id(relation, &column)),
+                }
+            }
+        })
     }
 }
 

@@ -1,85 +1,93 @@
-//! Gathers statements in order, and follows their DDL.
+//! Gathers statements in order, while a schema follows their DDL.
 //!
-//! Records point at objects rather than names, so a rename or a swap costs nothing and carries every edge along.
-//! Names are filled in at the end, in `resolve`.
+//! Records point at the schema's objects rather than at names, so a rename or a swap costs nothing and carries every
+//! edge along. Names are filled in at the end, in `resolve`.
 
-mod ddl;
 mod draft;
 mod resolve;
 
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use lineage_core::catalog::{Column, Table};
+use lineage_core::catalog::Table;
 use lineage_core::name::RelationName;
-use lineage_core::result::{Action, Change, ObjectKind, Signature, Statement, Status};
+use lineage_core::result::{Action, Change, Signature, Statement, Status};
+use lineage_core::schema::{
+    Checkpoint, Definition, IfExists, Object, ObjectId, Schema, SchemaChange, StoredRelation,
+    Version,
+};
+use lineage_core::trace::{Storage, Stored};
 
-use crate::facts::{Definition, Facts, Record};
-use crate::graph::Graph;
-use crate::node::{Relation, Site};
+use crate::facts::Record;
+use crate::node::{Node, Relation, Site};
 use crate::rules::NameRules;
 
 pub(crate) use draft::creates_view;
 
-/// Builds a [`Graph`] from statements, in the order in which they ran.
+/// Builds a [`Graph`](crate::Graph) from statements, in the order in which they ran.
 #[derive(Debug)]
 pub struct GraphBuilder {
     rules: NameRules,
-    objects: Vec<Object>,
-    /// The last object to have had each name, even if it was dropped.
-    names: HashMap<Key, usize>,
-    /// A replaced definition leaves a hole.
-    drafts: Vec<Option<Draft>>,
-    /// The drafts that define the routines of each name.
-    routines: HashMap<RelationName, HashMap<Signature, usize>>,
+    /// It follows the `changes` of each result, which may have been stored, or analysed elsewhere.
+    schema: Schema,
+    /// The moment before each change that still stands, for [`Action::Undo`].
+    history: Vec<Checkpoint>,
+    notes: HashMap<ObjectId, RelationNotes>,
+    /// The files and queries, which are no part of the schema. A query has the names of its columns.
+    outsiders: HashMap<Relation, Option<Vec<Arc<str>>>>,
+    drafts: Vec<Draft>,
+    /// Each definition or drop of a routine that still stands: the index in `history`, and the defining draft.
+    routine_changes: Vec<(usize, RoutineName, Option<usize>)>,
+    /// The file of the last statement. Temporary tables end with theirs.
+    file: Arc<str>,
 }
 
-/// A name, with what tells apart the relations that share it.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-struct Key(RelationName, Home);
+type RoutineName = (RelationName, Signature);
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-enum Home {
-    Database,
-    External,
-    Query,
-    /// The file of a temporary table.
-    Script(Arc<str>),
-}
-
-/// One relation from its creation to its drop, whatever it is called.
-#[derive(Debug)]
-struct Object {
-    key: Key,
-    kind: Option<ObjectKind>,
-    columns: Option<Vec<Column>>,
-    /// The current name of each column that a record points at.
-    column_names: Vec<Arc<str>>,
-    column_ids: HashMap<Arc<str>, usize>,
-    /// Where it was created, or else first named.
-    site: Option<Site>,
-    /// The draft of its CREATE.
-    definer: Option<usize>,
+/// What the graph knows of a table or view, and the schema does not.
+#[derive(Debug, Default)]
+struct RelationNotes {
+    /// Where it was first named.
+    first_site: Option<Site>,
+    /// Where each of its definitions is.
+    sites: HashMap<Version, Site>,
+    /// The file that last dropped it.
     dropped_in: Option<Arc<str>>,
-    /// The ids of its dropped columns.
-    dropped_columns: Vec<usize>,
-    /// The drafts that give it foreign keys.
-    constraints: Vec<usize>,
     /// An edge leads into it.
     is_filled: bool,
+    /// A rename gave it its name, so it is not just a name that a query used.
+    was_renamed: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Slot {
-    object: usize,
-    column: Option<usize>,
+/// What an endpoint points at while the graph is built.
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Slot {
+    /// A table or view, and one of its columns or else its rows.
+    Stored {
+        relation: ObjectId,
+        column: Option<ObjectId>,
+    },
+    /// A part of a file or of a query's result, which nothing renames.
+    Outside(Node),
 }
 
+impl Slot {
+    fn relation(&self) -> Option<ObjectId> {
+        match self {
+            Self::Stored { relation, .. } => Some(*relation),
+            Self::Outside(_) => None,
+        }
+    }
+}
+
+/// A record whose names are not yet final.
 #[derive(Debug)]
 struct Draft {
     record: Record<Slot>,
-    /// The names that it will find its objects by when it runs again, unless it holds the objects themselves.
-    held_names: HashMap<usize, Key>,
+    /// The relation that it defines, and which definition of it. It counts only while that one stands.
+    defines: Option<(ObjectId, Version)>,
+    /// The names that it will find its relations by when it runs again, unless it holds the objects themselves.
+    held_names: HashMap<ObjectId, Stored>,
 }
 
 impl GraphBuilder {
@@ -87,120 +95,147 @@ impl GraphBuilder {
     pub fn new(rules: NameRules) -> Self {
         Self {
             rules,
-            objects: Vec::new(),
-            names: HashMap::new(),
+            schema: rules.empty_schema(),
+            history: Vec::new(),
+            notes: HashMap::new(),
+            outsiders: HashMap::new(),
             drafts: Vec::new(),
-            routines: HashMap::new(),
+            routine_changes: Vec::new(),
+            file: Arc::default(),
         }
     }
 
     /// Adds a relation that a catalog knows, so that its unused columns can be asked about too.
     pub fn declare(&mut self, table: &Table) {
-        let object = self.object(Key(table.name.clone(), Home::Database), None);
-        self.objects[object].columns = Some(table.columns.to_vec());
+        let relation = StoredRelation {
+            columns: Some(table.columns.clone()),
+            ..StoredRelation::default()
+        };
+        let object = Object::new(table.name.clone(), Definition::Relation(relation));
+        self.schema
+            .apply(SchemaChange::Create(object, IfExists::Replace));
     }
 
     /// Adds a statement. `text` is its SQL, which is needed only if it has diagnostics, and of which only hashes
     /// of words are kept. With no text, a statement that was not analysed is taken to mention every name.
     pub fn add(&mut self, statement: &Statement, text: &str) {
-        if statement.status == Status::Skipped && statement.changes.is_empty() {
-            return;
-        }
         let site = Site::of(statement);
-        let (creations, others): (Vec<&Change>, Vec<&Change>) =
-            statement.changes.iter().partition(|change| {
-                matches!(
-                    change.action,
-                    Action::Create { .. }
-                        | Action::CreateRoutine { .. }
-                        | Action::DropConstraint { .. }
-                )
-            });
-        creations
-            .iter()
-            .for_each(|change| self.apply(change, &site));
-        let draft = self.draft(statement, text, site.clone());
-        draft
-            .record
-            .flows
-            .iter()
-            .for_each(|flow| self.objects[flow.target.object].is_filled = true);
-        if draft.record.defines_table() {
-            draft.record.outputs.iter().for_each(|output| {
-                self.objects[output.object]
-                    .constraints
-                    .push(self.drafts.len())
-            });
+        if site.file != self.file {
+            self.schema.apply(SchemaChange::DropTemporary);
+            self.file = site.file.clone();
         }
-        self.drafts.push(Some(draft));
-        others.iter().for_each(|change| self.apply(change, &site));
-    }
-
-    /// The graph, with temporary tables collapsed.
-    pub fn build(mut self) -> Graph {
-        let relations: Vec<Relation> = (0..self.objects.len())
-            .map(|object| self.relation(object))
-            .collect();
-        let drafts = std::mem::take(&mut self.drafts).into_iter().flatten();
-        let records = drafts
-            .filter_map(|draft| self.resolve(draft, &relations))
-            .collect();
-        let definition = |(object, relation): (Object, Relation)| Definition {
-            relation,
-            object: object.kind,
-            columns: object.columns.map(|columns| {
-                columns
-                    .into_iter()
-                    .map(|column| column.name.into())
-                    .collect()
-            }),
-            site: object.site.filter(|_| object.kind.is_some()),
-            is_dropped: object.dropped_in.is_some(),
+        // The edges of a CREATE lead into what it creates. Those of any other DDL have the names from before it.
+        let is_creation = |change: &Change| {
+            matches!(
+                change.action,
+                Action::Create { .. } | Action::CreateRoutine { .. }
+            )
         };
-        Facts::new(
-            self.rules,
-            self.objects
-                .into_iter()
-                .zip(relations)
-                .map(definition)
-                .collect(),
-            records,
-        )
-        .into()
-    }
-
-    fn object(&mut self, key: Key, site: Option<&Site>) -> usize {
-        let object = *self.names.entry(key).or_insert_with_key(|key| {
-            let (column_names, column_ids) = Default::default();
-            self.objects.push(Object {
-                key: key.clone(),
-                kind: None,
-                columns: None,
-                column_names,
-                column_ids,
-                site: None,
-                definer: None,
-                dropped_in: None,
-                dropped_columns: Vec::new(),
-                constraints: Vec::new(),
-                is_filled: false,
-            });
-            self.objects.len() - 1
-        });
-        if self.objects[object].site.is_none() {
-            self.objects[object].site = site.cloned();
+        let creations = statement
+            .changes
+            .iter()
+            .rposition(is_creation)
+            .map_or(0, |last| last + 1);
+        let defines = self.follow(&statement.changes[..creations], &site);
+        if statement.status != Status::Skipped {
+            let draft = self.draft(statement, text, site.clone(), defines);
+            for relation in draft
+                .record
+                .flows
+                .iter()
+                .filter_map(|flow| flow.target.relation())
+            {
+                self.notes.entry(relation).or_default().is_filled = true;
+            }
+            self.drafts.push(draft);
         }
-        object
+        self.follow(&statement.changes[creations..], &site);
     }
-}
 
-fn key(name: &RelationName, is_temporary: bool, site: &Site) -> Key {
-    Key(
-        name.clone(),
-        if is_temporary {
-            Home::Script(site.file.clone())
+    /// Lets the schema follow `changes`. Returns the relation that they define, if they define just one.
+    fn follow(&mut self, changes: &[Change], site: &Site) -> Option<(ObjectId, Version)> {
+        let mut defined = Vec::new();
+        for change in changes {
+            if change.action == Action::Undo {
+                self.undo();
+                continue;
+            }
+            self.note_routine(change);
+            self.history.push(self.schema.checkpoint());
+            if let Some(ddl) = self.schema.ddl_of(change) {
+                defined.extend(self.apply(ddl, site));
+            }
+        }
+        defined.pop().filter(|_| defined.is_empty())
+    }
+
+    fn apply(&mut self, ddl: SchemaChange, site: &Site) -> Option<(ObjectId, Version)> {
+        match &ddl {
+            SchemaChange::Drop { objects, .. } => {
+                let members = objects
+                    .iter()
+                    .flat_map(|&id| self.schema.dependants(id))
+                    .map(|(id, _)| id);
+                for id in members.chain(objects.iter().copied()) {
+                    if let Some(notes) = self.notes.get_mut(&id) {
+                        notes.dropped_in = Some(site.file.clone());
+                    }
+                }
+            }
+            &SchemaChange::Rename(id, _) if self.schema[id].relation().is_some() => {
+                self.note(id, site).was_renamed = true
+            }
+            &SchemaChange::Swap(a, b) => {
+                self.note(a, site).was_renamed = true;
+                self.note(b, site).was_renamed = true;
+            }
+            _ => {}
+        }
+        let id = self.schema.apply(ddl).created?;
+        let version = self.schema[id].defined_at;
+        self.note(id, site).sites.insert(version, site.clone());
+        Some((id, version))
+    }
+
+    fn note_routine(&mut self, change: &Change) {
+        let (signature, draft) = match &change.action {
+            Action::CreateRoutine { signature } => (signature, Some(self.drafts.len())),
+            Action::DropRoutine { signature } => (signature, None),
+            _ => return,
+        };
+        self.routine_changes.push((
+            self.history.len(),
+            (change.relation.clone(), signature.clone()),
+            draft,
+        ));
+    }
+
+    fn undo(&mut self) {
+        if let Some(checkpoint) = self.history.pop() {
+            self.schema.undo_to(checkpoint);
+        }
+        let length = self.history.len();
+        self.routine_changes.pop_if(|(index, ..)| *index == length);
+    }
+
+    /// The notes on a relation that is named at `site`.
+    fn note(&mut self, id: ObjectId, site: &Site) -> &mut RelationNotes {
+        let notes = self.notes.entry(id).or_default();
+        notes.first_site.get_or_insert_with(|| site.clone());
+        notes
+    }
+
+    fn relation_named(&mut self, name: &RelationName, is_temporary: bool, site: &Site) -> ObjectId {
+        let storage = if is_temporary {
+            Storage::Temporary
         } else {
-            Home::Database
-        },
-    )
+            Storage::Permanent
+        };
+        let id = self.schema.relation_id(&Stored {
+            name: name.clone(),
+            storage,
+        });
+        self.note(id, site);
+        id
+    }
 }

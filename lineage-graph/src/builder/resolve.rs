@@ -1,173 +1,287 @@
 //! Gives objects their last names, once every statement is in.
 
-use lineage_core::result::ObjectKind;
+use hashbrown::{HashMap, HashSet};
+use lineage_core::name::RelationName;
+use lineage_core::result::Signature;
+use lineage_core::schema::{Existence, ObjectClass, ObjectId};
+use lineage_core::trace::Stored;
 
-use super::{Draft, GraphBuilder, Home, Object, Slot};
-use crate::facts::{Flow, Mention, Record};
-use crate::node::{Node, Relation, Scope};
+use super::{Draft, GraphBuilder, RelationNotes, Slot};
+use crate::facts::{Definition, Facts, Flow, Mention, Record};
+use crate::graph::Graph;
+use crate::node::{Node, Relation, Scope, Site};
+
+/// The builder's state after the last statement, with what follows from it for each relation.
+struct Ending<'b> {
+    builder: &'b GraphBuilder,
+    /// The relation that last had each name, even if it was dropped.
+    holders: HashMap<Stored, ObjectId>,
+    no_notes: RelationNotes,
+}
 
 impl GraphBuilder {
-    pub(super) fn relation(&self, index: usize) -> Relation {
-        let Object {
-            key,
-            kind,
-            site,
-            dropped_in,
-            ..
-        } = &self.objects[index];
-        let is_past = self.names.get(key) != Some(&index)
-            || (dropped_in.is_some() && kind.is_some_and(|kind| kind != ObjectKind::Table));
-        let scope = match (&key.1, site) {
-            (Home::External, _) => Scope::External,
-            (Home::Query, _) => Scope::Query,
-            (Home::Script(_), Some(site)) => Scope::Temporary(site.clone().into()),
-            (_, Some(site)) if is_past => Scope::Temporary(site.clone().into()),
-            _ => Scope::Stored,
+    /// The graph, with temporary tables collapsed.
+    pub fn build(mut self) -> Graph {
+        let drafts = std::mem::take(&mut self.drafts);
+        let ending = Ending {
+            builder: &self,
+            holders: self.last_holders(),
+            no_notes: RelationNotes::default(),
         };
+        let standing_routines = self.standing_routines();
+        let mut records = Vec::new();
+        for (index, draft) in drafts.into_iter().enumerate() {
+            let is_outdated_routine =
+                draft.record.routine.is_some() && !standing_routines.contains(&index);
+            let says_nothing = draft.record.gap.is_none() && draft.record.outputs.is_empty();
+            if !is_outdated_routine && !says_nothing && ending.is_current(&draft) {
+                records.push(ending.resolve(draft));
+            }
+        }
+        Facts::new(self.rules, ending.definitions(), records).into()
+    }
+
+    /// A name that a query uses after `DROP TABLE t` still means that table, and a new CREATE takes it from there.
+    fn last_holders(&self) -> HashMap<Stored, ObjectId> {
+        let mut holders: HashMap<Stored, ObjectId> = HashMap::new();
+        let is_only_named = |id: ObjectId| {
+            self.schema[id].existence == Existence::Assumed
+                && !self.notes.get(&id).is_some_and(|notes| notes.was_renamed)
+        };
+        for (id, object) in self.schema.all_objects() {
+            if object.class() == ObjectClass::Relation {
+                let holder = holders.entry(self.schema.stored(id)).or_insert(id);
+                let is_dropped = |id: ObjectId| !self.schema.exists(id);
+                if !is_only_named(id)
+                    && (is_dropped(*holder) || is_only_named(*holder) && !is_dropped(id))
+                {
+                    *holder = id;
+                }
+            }
+        }
+        holders
+    }
+
+    /// The drafts that define a routine which was not replaced or dropped afterwards.
+    fn standing_routines(&self) -> HashSet<usize> {
+        let mut routines: HashMap<&RelationName, HashMap<&Signature, usize>> = HashMap::new();
+        for (_, (name, signature), draft) in &self.routine_changes {
+            let namesakes = routines.entry(name).or_default();
+            namesakes.remove(signature);
+            namesakes.extend(draft.map(|draft| (signature, draft)));
+        }
+        routines
+            .into_values()
+            .flat_map(HashMap::into_values)
+            .collect()
+    }
+}
+
+impl Ending<'_> {
+    fn notes(&self, id: ObjectId) -> &RelationNotes {
+        self.builder.notes.get(&id).unwrap_or(&self.no_notes)
+    }
+
+    /// Where the definition of `id` that stands is.
+    fn definition_site(&self, id: ObjectId) -> Option<&Site> {
+        self.notes(id)
+            .sites
+            .get(&self.builder.schema[id].defined_at)
+    }
+
+    fn has_its_name(&self, id: ObjectId) -> bool {
+        self.holders[&self.builder.schema.stored(id)] == id
+    }
+
+    /// A dropped view whose name a new relation has taken is no more than an older text of that one.
+    fn is_superseded_view(&self, id: ObjectId) -> bool {
+        self.builder.schema[id].is_view() && !self.has_its_name(id)
+    }
+
+    fn is_current(&self, draft: &Draft) -> bool {
+        draft.defines.is_none_or(|(id, version)| {
+            let object = &self.builder.schema[id];
+            object.defined_at == version
+                && object.existence != Existence::Assumed
+                && !self.is_superseded_view(id)
+        })
+    }
+
+    /// A temporary table, a dropped view and a table that has lost its name are hidden, and edges pass through them.
+    fn relation(&self, id: ObjectId) -> Relation {
+        let schema = &self.builder.schema;
+        let object = &schema[id];
+        let is_hidden = match object.existence {
+            _ if object.is_temporary => true,
+            Existence::Dropped => object.is_view() || !self.has_its_name(id),
+            Existence::Defined | Existence::Assumed => false,
+        };
+        let site = self
+            .definition_site(id)
+            .or(self.notes(id).first_site.as_ref());
+        let scope = site
+            .filter(|_| is_hidden)
+            .map_or(Scope::Stored, |site| Scope::Temporary(site.clone().into()));
         Relation {
-            name: key.0.clone(),
+            name: object.name.clone(),
             scope,
         }
     }
 
-    /// Fills in the names. A record that says nothing is left out.
-    pub(super) fn resolve(&self, mut draft: Draft, relations: &[Relation]) -> Option<Record> {
-        if draft.record.gap.is_none() && draft.record.outputs.is_empty() {
-            return None;
-        }
-        let node = |slot: Slot, object: usize| Node {
-            relation: relations[object].clone(),
-            column: slot
-                .column
-                .map(|column| self.objects[slot.object].column_names[column].clone()),
-        };
-        let mut flows = Vec::with_capacity(draft.record.flows.len());
-        for Flow {
-            source,
-            target,
-            kind,
-            via,
-            by_name,
-            is_uncertain,
-            input,
-        } in std::mem::take(&mut draft.record.flows)
-        {
-            let flow = |object, via| Flow {
-                source: node(source, object),
-                target: node(target, target.object),
-                kind,
-                via,
-                by_name,
-                is_uncertain,
-                input,
+    fn definitions(&self) -> Vec<Definition> {
+        let schema = &self.builder.schema;
+        let mut definitions = Vec::new();
+        for (id, object) in schema.all_objects() {
+            let Some(relation) = object.relation().filter(|_| !self.is_superseded_view(id)) else {
+                continue;
             };
-            let now = self.source_now(source.object, &draft);
-            // A table was filled from the object that it read then, and will be from the one that has its name now.
-            if now != source.object && !draft.record.defines_view {
-                flows.push(flow(source.object, via.clone()));
+            let was_rolled_back =
+                object.existence == Existence::Assumed && !self.notes(id).sites.is_empty();
+            if was_rolled_back {
+                continue;
             }
-            flows.push(flow(now, via));
+            let columns = relation.columns.as_ref();
+            definitions.push(Definition {
+                relation: self.relation(id),
+                object: relation.kind,
+                columns: columns.map(|columns| {
+                    columns
+                        .iter()
+                        .map(|column| column.name.as_str().into())
+                        .collect()
+                }),
+                site: self.definition_site(id).cloned(),
+                is_dropped: !schema.exists(id) && !object.is_temporary,
+            });
         }
-        let mentions = if self.is_dropped_view(&draft.record) {
-            &[][..]
-        } else {
-            &draft.record.mentions
-        };
-        let mentions = mentions
-            .iter()
-            .map(
-                |&Mention {
-                     node: slot,
-                     span,
-                     by_star,
-                 }| Mention {
-                    node: node(slot, self.named_now(slot.object, &draft)),
+        for (relation, columns) in &self.builder.outsiders {
+            let columns = columns.clone();
+            definitions.push(Definition {
+                relation: relation.clone(),
+                object: None,
+                columns,
+                site: None,
+                is_dropped: false,
+            });
+        }
+        definitions
+    }
+
+    /// `slot` by its last name, in `relation` in place of its own if that is given.
+    fn node(&self, slot: &Slot, relation: Option<ObjectId>) -> Node {
+        match slot {
+            Slot::Outside(node) => node.clone(),
+            Slot::Stored {
+                relation: own,
+                column,
+            } => Node {
+                relation: self.relation(relation.unwrap_or(*own)),
+                column: column.map(|column| self.builder.schema[column].name.table().into()),
+            },
+        }
+    }
+
+    fn resolve(&self, draft: Draft) -> Record {
+        let mut flows = Vec::with_capacity(draft.record.flows.len());
+        for flow in &draft.record.flows {
+            let from = |relation| Flow {
+                source: self.node(&flow.source, relation),
+                target: self.node(&flow.target, None),
+                kind: flow.kind,
+                via: flow.via.clone(),
+                by_name: flow.by_name,
+                is_uncertain: flow.is_uncertain,
+                input: flow.input,
+            };
+            let then = flow.source.relation();
+            let now = then.map(|id| self.source_now(id, &draft));
+            // A table was filled from the relation that it read then, and will be from the one that has its name now.
+            if now != then
+                && !draft.record.defines_view
+                && !then.is_some_and(|id| self.is_superseded_view(id))
+            {
+                flows.push(from(then));
+            }
+            flows.push(from(now));
+        }
+        let mut mentions = Vec::new();
+        if !self.is_dropped_view(&draft) {
+            for &Mention {
+                ref node,
+                span,
+                by_star,
+            } in &draft.record.mentions
+            {
+                let node = self.node(node, node.relation().map(|id| self.named_now(id, &draft)));
+                mentions.push(Mention {
+                    node,
                     span,
                     by_star,
-                },
-            )
-            .collect();
-        let Record {
-            site,
-            kind,
-            defines_view,
-            outputs,
-            constants,
-            steps,
-            gap,
-            refresh,
-            routine,
-            may_lack_key,
-            ..
-        } = draft.record;
-        let outputs = outputs
-            .into_iter()
-            .map(|slot| node(slot, slot.object))
-            .collect();
-        let constants = constants
-            .into_iter()
-            .map(|(slot, via)| (node(slot, slot.object), via))
-            .collect();
-        Some(Record {
-            site,
-            kind,
-            defines_view,
-            outputs,
-            flows,
-            constants,
-            steps,
-            mentions,
-            gap,
-            refresh,
-            routine,
-            may_lack_key,
-        })
-    }
-
-    /// A view that holds a column cannot outlive it, so if the column was dropped, CASCADE took the view.
-    fn is_dropped_view(&self, record: &Record<Slot>) -> bool {
-        let is_dropped = |Slot { object, column }: Slot| {
-            column.is_some_and(|column| self.objects[object].dropped_columns.contains(&column))
-        };
-        record.defines_view
-            && (record
+                });
+            }
+        }
+        let record = draft.record;
+        Record {
+            site: record.site,
+            kind: record.kind,
+            defines_view: record.defines_view,
+            outputs: record
                 .outputs
                 .iter()
-                .any(|output| self.objects[output.object].dropped_in.is_some())
-                || self.rules.views_hold_objects
-                    && record
-                        .mentions
-                        .iter()
-                        .any(|mention| is_dropped(mention.node)))
+                .map(|slot| self.node(slot, None))
+                .collect(),
+            flows,
+            constants: record
+                .constants
+                .into_iter()
+                .map(|(slot, via)| (self.node(&slot, None), via))
+                .collect(),
+            steps: record.steps,
+            mentions,
+            gap: record.gap,
+            refresh: record.refresh,
+            routine: record.routine,
+            may_lack_key: record.may_lack_key,
+        }
     }
 
-    /// The object that a statement which once named `index` would name if it ran now.
-    fn named_now(&self, index: usize, draft: &Draft) -> usize {
-        let keys = draft
+    fn is_dropped_view(&self, draft: &Draft) -> bool {
+        draft.record.defines_view
+            && draft
+                .defines
+                .is_some_and(|(id, _)| !self.builder.schema.exists(id))
+    }
+
+    /// The relation that a statement which once named `id` would name if it ran now. Each script has its own
+    /// temporary tables.
+    fn named_now(&self, id: ObjectId, draft: &Draft) -> ObjectId {
+        let schema = &self.builder.schema;
+        let first_file = |id| self.notes(id).first_site.as_ref().map(|site| &site.file);
+        let own_name = schema.stored(id);
+        let mut holders = draft
             .held_names
-            .get(&index)
+            .get(&id)
             .into_iter()
-            .chain([&self.objects[index].key]);
-        keys.filter_map(|key| self.names.get(key))
-            .copied()
-            .next()
-            .unwrap_or(index)
+            .chain([&own_name])
+            .filter_map(|name| self.holders.get(name));
+        let holder = holders.next().copied().unwrap_or(id);
+        if schema[id].is_temporary && first_file(holder) != first_file(id) {
+            id
+        } else {
+            holder
+        }
     }
 
-    /// The object whose data a statement which once read `index` gets now. A script's own staging table stays its own.
-    fn source_now(&self, index: usize, draft: &Draft) -> usize {
-        let (object, file) = (&self.objects[index], &draft.record.site.file);
-        let is_own = object.is_filled
-            && object
-                .site
-                .as_ref()
-                .is_some_and(|first| first.file == *file);
-        let stays =
-            object.dropped_in.as_ref() == Some(file) || self.names.get(&object.key) == Some(&index);
-        if is_own && stays && !draft.record.defines_view {
-            index
+    /// The relation whose data a statement which once read `id` gets now. A script's own staging table stays its own.
+    fn source_now(&self, id: ObjectId, draft: &Draft) -> ObjectId {
+        let (notes, file) = (self.notes(id), &draft.record.site.file);
+        let site = self.definition_site(id).or(notes.first_site.as_ref());
+        let is_own = notes.is_filled && site.is_some_and(|site| site.file == *file);
+        let stays = notes.dropped_in.as_ref() == Some(file) || self.has_its_name(id);
+        if is_own && stays && !draft.record.defines_view && !self.is_superseded_view(id) {
+            id
         } else {
-            self.named_now(index, draft)
+            self.named_now(id, draft)
         }
     }
 }

@@ -25,8 +25,6 @@ pub(crate) struct Hooks {
     /// How many calls of [`Parser::nested`] are under way.
     pub(in crate::parse) depth: Cell<usize>,
     pub(in crate::parse) max_depth: usize,
-    /// The statement was refused, and only its first tokens are read, to learn what its DDL would have changed.
-    pub(in crate::parse) is_cut_short: bool,
     /// The INTO of the statement's query, which can stand in any of its parentheses or arms.
     pub(in crate::parse) destination: RefCell<Option<Destination>>,
     pub(super) operands: Operands,
@@ -35,19 +33,13 @@ pub(crate) struct Hooks {
 }
 
 impl Hooks {
-    pub fn new(
-        source: Source,
-        dialect: &'static dyn Dialect,
-        max_depth: usize,
-        is_cut_short: bool,
-    ) -> Self {
+    pub fn new(source: Source, dialect: &'static dyn Dialect, max_depth: usize) -> Self {
         Self {
             source,
             dialect,
             grammar: &dialect.rules().grammar,
             depth: Cell::new(0),
             max_depth,
-            is_cut_short,
             destination: RefCell::default(),
             operands: Operands::default(),
             first_operand: Cell::new(None),

@@ -1,16 +1,20 @@
 //! Function calls in expressions.
 
 use lineage_core::result::EdgeKind;
+use lineage_core::schema::{ObjectClass, RoutineKind};
 use lineage_core::scope::AliasRule;
 use lineage_core::trace::{Certainty, Input};
 
 use crate::dialect::{Function, FunctionClass};
+use crate::lex::TokenKind;
+use crate::source::dotted_name;
 use crate::syntax::{Call, Callee, Expr, Name};
 use crate::walk::Walker;
 
 impl Walker<'_> {
     pub(crate) fn gather_call(&mut self, call: &Call, kind: EdgeKind) {
         let class = self.class_of(call);
+        self.note_called(call);
         let mark = self.term_mark();
         let first = self.inputs.len();
         if class == FunctionClass::Aggregate || call.has_aggregate_syntax || call.over.is_some() {
@@ -44,19 +48,54 @@ impl Walker<'_> {
             .then(|| self.source.word(name.last()).trim_matches(['"', '`']))
     }
 
-    fn class_of(&self, call: &Call) -> FunctionClass {
+    fn class_of(&mut self, call: &Call) -> FunctionClass {
         let Callee::Written(name) = call.callee else {
             return FunctionClass::Scalar;
         };
         if let Some(function) = self.built_in(name) {
             return function.class;
         }
-        match self.source.with_parts(name, |parts| {
-            self.definitions.own_routine(parts, call.args.len())
-        }) {
-            Some(routine) if routine.aggregates => FunctionClass::Aggregate,
+        let called = self.called_routines(call);
+        match called
+            .first()
+            .and_then(|&id| self.session.schema[id].routine())
+        {
+            Some(routine) if routine.kind == RoutineKind::Aggregate => FunctionClass::Aggregate,
             Some(routine) if routine.returns_set => FunctionClass::SetReturning,
             _ => FunctionClass::Scalar,
+        }
+    }
+
+    /// Notes the user's function that `call` means, or the sequence that it draws from, if anything wants to know.
+    pub(crate) fn note_called(&mut self, call: &Call) {
+        let (Some(_), Callee::Written(name)) = (&self.uses, call.callee) else {
+            return;
+        };
+        for routine in self.called_routines(call) {
+            self.note_use(routine, name.first);
+        }
+        if matches!(
+            self.built_in_name(name),
+            Some("nextval" | "currval" | "setval")
+        ) && let Some(argument) = call.args.first()
+        {
+            self.note_named_in_string(argument, ObjectClass::Sequence);
+        }
+    }
+
+    /// Notes the object that `'s.t'` or `'s.t'::regclass` names. The server looks it up once, and keeps its id.
+    fn note_named_in_string(&mut self, string: &Expr, class: ObjectClass) {
+        let place = match string {
+            Expr::Cast(inner, to) if self.source.word(to.name.last()) == "regclass" => {
+                return self.note_named_in_string(inner, class);
+            }
+            &Expr::Literal(place) if self.source.kind(place) == TokenKind::String => place,
+            _ => return,
+        };
+        let parts = dotted_name(&self.source.string(place), self.rules).unwrap_or_default();
+        let parts: Vec<&str> = parts.iter().map(String::as_str).collect();
+        if let Some(id) = self.session.resolve_object(class, &parts) {
+            self.note_use(id, place);
         }
     }
 

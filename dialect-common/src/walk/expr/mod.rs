@@ -180,7 +180,7 @@ impl Walker<'_> {
                 let symbol = self.analysis.trace.symbols.intern(&name);
                 let value = self
                     .analysis
-                    .read_variable(symbol, self.definitions.variable(&name));
+                    .read_variable(symbol, self.session.variable(&name));
                 self.add_input(value, kind);
             }
             Expr::Assign(place, value) => {
@@ -195,7 +195,6 @@ impl Walker<'_> {
             | Expr::Or(_)
             | Expr::Not(_)
             | Expr::Collate(..)
-            | Expr::Cast(..)
             | Expr::Is { .. }
             | Expr::Between(_)
             | Expr::Like(_)
@@ -206,6 +205,12 @@ impl Walker<'_> {
                 for operand in expr.children() {
                     self.gather(operand, computed);
                 }
+            }
+            Expr::Cast(operand, data_type) => {
+                if self.uses.is_some() {
+                    self.resolve_type(*data_type);
+                }
+                self.gather(operand, computed);
             }
             Expr::Case(case) => {
                 self.gather_all(case.operand.as_slice(), EdgeKind::Conditional);

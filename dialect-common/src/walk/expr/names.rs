@@ -55,6 +55,21 @@ impl Walker<'_> {
         resolved
     }
 
+    /// The value of the known column that `name` surely means. Nothing is recorded or reported.
+    pub(crate) fn peek_column(&mut self, name: Name) -> Option<NodeId> {
+        let key = self.label(name.last()).key;
+        let found = match name.parts {
+            1 => self.scope.column(key)?,
+            _ => NameMatch::among(
+                self.relations_named(name.prefix(name.parts - 1)).first()?,
+                key,
+                0,
+            )?,
+        };
+        (found.certainty == Certainty::Certain && found.is_known())
+            .then(|| found.candidates[0].value)
+    }
+
     fn report_unknown_name(&mut self, name: Name) {
         let shown = self.source.shown(name);
         let qualifier = name.prefix(name.parts - 1);
@@ -124,7 +139,7 @@ impl Walker<'_> {
     pub(crate) fn relations_named(&mut self, qualifier: Name) -> SmallVec<[Rc<QueryColumns>; 2]> {
         let key = self.table_key(qualifier.last());
         let source = self.source;
-        let naming = *self.definitions.naming();
+        let naming = *self.session.naming();
         // The parts before the last must be the end of the relation's namespace: `s.t` names `db.s.t`.
         let accepts = move |namespace: &[String]| {
             let written = qualifier

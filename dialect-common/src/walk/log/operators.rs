@@ -245,7 +245,9 @@ impl Walker<'_> {
     /// Logs that the last write is an upsert if `table` merges rows with one key, as a StarRocks table may.
     pub(crate) fn log_upsert_if_keyed(&mut self, table: StoredId, place: TokenIndex) {
         let stored = self.analysis.trace.stored(table);
-        if self.analysis.wants_refresh && self.definitions.family.merges_rows(stored) {
+        let schema = &self.session.schema;
+        let relation = || schema[schema.find_relation(stored)?].relation();
+        if self.analysis.wants_refresh && relation().is_some_and(|relation| relation.merges_rows) {
             self.analysis.log_upsert(place);
         }
     }

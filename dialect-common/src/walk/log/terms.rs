@@ -10,6 +10,7 @@ use lineage_core::columns::{QueryColumn, QueryRelation};
 use lineage_core::refresh::{
     CallRole, CallTerm, FunctionTraits, PlacedTerm, SubqueryTerm, SubqueryUse, TermId, TermKind,
 };
+use lineage_core::schema::{Argument, ObjectClass};
 use lineage_core::span::{TokenIndex, Tokens};
 use lineage_core::symbol::{Label, Symbol};
 
@@ -343,10 +344,10 @@ impl Walker<'_> {
     }
 
     /// What is known of the function `name`, if it is built in and the script has not overloaded it.
-    fn function_traits(&self, name: Name, arguments: usize) -> Option<FunctionTraits> {
-        let is_overloaded = self.source.with_parts(name, |parts| {
-            self.definitions.own_routine(parts, arguments).is_some()
-        });
+    fn function_traits(&mut self, name: Name, arguments: usize) -> Option<FunctionTraits> {
+        let overloads = self.overloads(ObjectClass::Function, name);
+        let unknown = vec![Argument::default(); arguments];
+        let is_overloaded = !self.session.best_overloads(&overloads, &unknown).is_empty();
         let word = self.built_in_name(name).filter(|_| !is_overloaded)?;
         FunctionTraits::standard(word).or_else(|| self.dialect.function_traits(word, arguments))
     }

@@ -162,6 +162,7 @@ impl Walker<'_> {
                 QueryColumn::local(self.analysis.column_label(&name), value)
             }
         };
+        self.note_type(column.value, &item.value.expr);
         if let Some(forward) = forward {
             self.analysis.trace.bind(forward, column.value);
         }
@@ -205,7 +206,7 @@ impl Walker<'_> {
         }
         let node = self.step(Op::Expression, value);
         let fields = match row {
-            Expr::Cast(_, data_type) => self.columns_of_type(data_type.tokens),
+            &Expr::Cast(_, data_type) => self.columns_of_type(data_type),
             _ => self.returned_columns(row),
         };
         if let ReturnedColumns::Named(names) = fields {

@@ -12,39 +12,36 @@ mod table_function;
 use lineage_core::columns::{QueryColumn, QueryRelation};
 use lineage_core::diagnostics::Clause;
 use lineage_core::position::Fit;
-use lineage_core::result::{ObjectKind, StatementKind};
+use lineage_core::result::ObjectKind;
 use lineage_core::span::TokenIndex;
 use lineage_core::trace::NodeId;
 
 use crate::lex::TokenKind;
 use crate::stack;
-use crate::syntax::{Arm, Body, Create, Destination, Query, Spanned, ValuesRow};
+use crate::syntax::{Arm, Body, CreateRelation, Destination, Query, Spanned, ValuesRow};
 use crate::walk::Walker;
 use cte::CteId;
 pub(super) use cte::Ctes;
 
 impl Walker<'_> {
     /// A whole statement that is a query or changes rows.
-    pub fn statement(&mut self, query: &Query, destination: Option<Destination>) {
-        self.analysis.kind = match (&query.body, &destination) {
-            (Body::Insert(_), _) if self.source.word(0) == "replace" => StatementKind::Replace,
-            (Body::Insert(_), _) => StatementKind::Insert,
-            (Body::Update(_), _) => StatementKind::Update,
-            (Body::Delete(_), _) => StatementKind::Delete,
-            (Body::Merge(_), _) => StatementKind::Merge,
-            (_, Some(_)) => StatementKind::SelectInto,
-            (_, None) => StatementKind::Select,
-        };
+    pub(crate) fn walk_whole_query(&mut self, query: &Query) {
+        self.wants_types = matches!(query.destination, Some(Destination::Table { .. }));
         let relation = self.query(query);
+        self.deliver(relation, query.destination.as_ref());
+    }
+
+    /// Sends `rows` to their destination, or with none to the client.
+    pub(crate) fn deliver(&mut self, rows: QueryRelation, destination: Option<&Destination>) {
         match destination {
-            None => self.analysis.set_result(&relation),
-            Some(Destination::Table { name, temporary }) => {
-                let create = Create::new(ObjectKind::Table, name, temporary);
-                self.define(&create, Some(relation));
+            None => self.analysis.set_result(&rows),
+            Some(&Destination::Table { name, temporary }) => {
+                let create = CreateRelation::new(ObjectKind::Table, name, temporary);
+                self.define_relation(&create, Some(rows), Vec::new());
             }
-            Some(Destination::File(location)) => self.export(&relation, &location),
-            Some(Destination::Nowhere) => self.discard(&relation),
-            Some(Destination::Variables(variables)) => self.fill_variables(&relation, &variables),
+            Some(Destination::File(location)) => self.export(&rows, location),
+            Some(Destination::Nowhere) => self.discard(&rows),
+            Some(Destination::Variables(variables)) => self.fill_variables(&rows, variables),
         }
     }
 

@@ -1,18 +1,20 @@
 //! Functions in FROM, whose columns come from their arguments.
 
-use lineage_core::catalog::Routine;
 use lineage_core::columns::{QueryColumn, QueryRelation};
-use lineage_core::diagnostics::Category;
 use lineage_core::result::{EdgeKind, Op};
-use lineage_core::span::Tokens;
+use lineage_core::schema::ObjectId;
 use lineage_core::symbol::Label;
 use lineage_core::trace::{Input, NodeId, Step};
 
 use crate::dialect::{FunctionClass, FunctionColumns};
-use crate::syntax::{Alias, Callee, DocumentTable, Expr, Ident, Name, TableFunction};
+use crate::syntax::{
+    Alias, Call, Callee, DataType, DocumentTable, Expr, Ident, Name, TableFunction,
+};
 use crate::walk::Walker;
+use crate::walk::types::Fields;
 
 /// The columns of what a function returns.
+#[derive(PartialEq)]
 pub(crate) enum ReturnedColumns {
     /// One, which is named after the function or its alias.
     Scalar,
@@ -112,78 +114,34 @@ impl Walker<'_> {
             return ReturnedColumns::PerArgument;
         }
         match (
-            self.routine_columns(name, Some(call.args.len())),
+            self.routine_columns(name, call),
             built_in,
             call.args.first(),
         ) {
             (Some(returned), ..) => returned,
             (None, Some(FunctionColumns::PerArgument), Some(&Expr::Cast(_, array))) => {
-                self.columns_of_element(array.tokens)
+                self.columns_of_element(array)
             }
             (None, Some(FunctionColumns::One | FunctionColumns::PerArgument), _) => {
                 ReturnedColumns::Scalar
             }
             (None, Some(FunctionColumns::Named(names)), _) => self.named_columns(names.split(' ')),
-            (None, Some(FunctionColumns::OfFirstArgument), Some(Expr::Cast(_, data_type))) => {
-                self.columns_of_type(data_type.tokens)
+            (None, Some(FunctionColumns::OfFirstArgument), Some(&Expr::Cast(_, data_type))) => {
+                self.columns_of_type(data_type)
             }
             _ => ReturnedColumns::Unknown,
         }
     }
 
     /// The fields of a type, which may be a table's.
-    pub(crate) fn columns_of_type(&mut self, data_type: Tokens) -> ReturnedColumns {
-        match self.type_columns(data_type) {
-            Some(columns) => self.named_columns(columns.iter().map(String::as_str)),
-            None => ReturnedColumns::Unknown,
+    pub(crate) fn columns_of_type(&mut self, written: DataType) -> ReturnedColumns {
+        let data_type = self.resolve_type(written).data_type;
+        match data_type.map(|data_type| self.fields_of(&data_type)) {
+            Some(Fields::Known(fields)) if !fields.is_empty() => {
+                self.named_columns(fields.iter().map(|field| &*field.name))
+            }
+            _ => ReturnedColumns::Unknown,
         }
-    }
-
-    /// The fields of a composite type or a table's row type, if they are known.
-    pub fn type_columns(&mut self, data_type: Tokens) -> Option<Vec<String>> {
-        self.described_type(data_type)
-            .columns
-            .filter(|fields| !fields.is_empty())
-    }
-
-    /// What is known of a type, which may be a table's. A scalar has no columns.
-    pub fn described_type(&mut self, data_type: Tokens) -> Routine {
-        let first = self.source.word(data_type.start);
-        let last = self.source.word(data_type.end - 1);
-        if matches!(last, "]" | ")" | "type")
-            || (self.dialect.is_scalar_type(first) && self.source.word(data_type.start + 1) != ".")
-        {
-            return Routine {
-                columns: Some(Vec::new()),
-                ..Routine::default()
-            };
-        }
-        let name = Name {
-            first: data_type.start,
-            parts: (data_type.end - data_type.start).div_ceil(2),
-        };
-        if name.tokens() != data_type
-            || name
-                .places()
-                .skip(1)
-                .any(|part| self.source.word(part - 1) != ".")
-        {
-            return Routine::default();
-        }
-        self.source.with_parts(name, |parts| {
-            self.definitions
-                .routine(parts, None)
-                .ok()
-                .flatten()
-                .unwrap_or_else(|| {
-                    let table = self.definitions.resolve(parts);
-                    Routine {
-                        columns: table.column_names(),
-                        rows_of: Some(table.stored),
-                        ..Routine::default()
-                    }
-                })
-        })
     }
 
     /// Adds the columns of one function, and returns the value that holds all its arguments.
@@ -217,6 +175,7 @@ impl Walker<'_> {
                 .map(|&node| Input::new(node, EdgeKind::Identity)),
         );
         if let Expr::Call(call) = call {
+            self.note_called(call);
             self.log_call(call, FunctionClass::SetReturning, mark);
         }
         let own_name = self.label(name_of(function));
@@ -244,39 +203,60 @@ impl Walker<'_> {
     }
 
     /// `unnest($1::item[])` has the fields of item, if that is known to have some.
-    fn columns_of_element(&mut self, array: Tokens) -> ReturnedColumns {
-        let brackets = (array.start..array.end).find(|&place| self.source.word(place) == "[");
-        match brackets.and_then(|end| self.type_columns(Tokens { end, ..array })) {
-            Some(fields) => self.named_columns(fields.iter().map(String::as_str)),
-            None => ReturnedColumns::Scalar,
+    fn columns_of_element(&mut self, array: DataType) -> ReturnedColumns {
+        match self.columns_of_type(DataType {
+            is_array: false,
+            ..array
+        }) {
+            ReturnedColumns::Named(fields) if array.is_array => ReturnedColumns::Named(fields),
+            _ => ReturnedColumns::Scalar,
         }
     }
 
     /// What the script or the catalog says that the function `name` returns, if either knows it.
-    fn routine_columns(&mut self, name: Name, arity: Option<usize>) -> Option<ReturnedColumns> {
+    fn routine_columns(&mut self, name: Name, call: &Call) -> Option<ReturnedColumns> {
+        let mut agreed = None;
+        for routine in self.called_routines(call) {
+            let returned = self.declared_columns(routine);
+            if agreed.as_ref().is_some_and(|agreed| *agreed != returned) {
+                return Some(ReturnedColumns::Unknown);
+            }
+            agreed = Some(returned);
+        }
+        if agreed.is_some() {
+            return agreed;
+        }
         match self
             .source
-            .with_parts(name, |parts| self.definitions.routine(parts, arity))
+            .with_parts(name, |parts| self.session.catalog_function(parts))
         {
-            Ok(routine) => Some(match routine?.columns {
-                Some(names) if names.is_empty() => ReturnedColumns::Scalar,
-                Some(names) => self.named_columns(names.iter().map(String::as_str)),
-                None => ReturnedColumns::Unknown,
-            }),
+            Ok(Some(names)) if names.is_empty() => Some(ReturnedColumns::Scalar),
+            Ok(names) => Some(self.named_columns(names?.iter().map(String::as_str))),
             Err(reason) => {
-                let shown = self.source.shown(name);
-                let message = format!(
-                    "the catalog could not describe `{shown}`: {}",
-                    crate::secrets::redact(&reason)
-                );
-                self.analysis.diagnose(
-                    Category::CatalogUnavailable,
-                    Some(shown),
-                    message,
-                    name.first,
-                );
+                self.catalog_failed(name, &reason);
                 None
             }
+        }
+    }
+
+    /// The columns that the heading of a user's function gives it.
+    pub(crate) fn declared_columns(&mut self, function: ObjectId) -> ReturnedColumns {
+        let outputs = self.session.schema[function]
+            .routine()
+            .map(|routine| routine.output_columns());
+        let outputs = outputs.unwrap_or_default();
+        // With one OUT parameter the function returns that parameter's type, which may have fields.
+        let fields = match self.result_type(function) {
+            Some(data_type) if outputs.len() < 2 => self.fields_of(&data_type),
+            _ => Fields::Unknown,
+        };
+        match fields {
+            Fields::Known(fields) => self.named_columns(fields.iter().map(|field| &*field.name)),
+            _ if !outputs.is_empty() => {
+                self.named_columns(outputs.iter().map(|output| &*output.name))
+            }
+            Fields::None => ReturnedColumns::Scalar,
+            Fields::Unknown => ReturnedColumns::Unknown,
         }
     }
 

@@ -1,0 +1,279 @@
+//! ALTER TABLE, and the ALTER of views and materialized views that shares its actions.
+
+use lineage_core::result::ObjectKind;
+use lineage_core::schema::ObjectClass;
+
+use crate::parse::{Parsed, Parser};
+use crate::syntax::{
+    AlterAction, AlterRelation, Ddl, Element, Ident, ReplicaIdentityDef, Statement,
+};
+
+impl Parser<'_, '_> {
+    /// From `[IF EXISTS] [ONLY] name` on.
+    pub fn alter_relation(&mut self, object: ObjectKind) -> Parsed<Statement> {
+        let if_exists = self.eat_all("if exists");
+        let (name, options) = self.named_table()?;
+        let mut actions = Vec::new();
+        while !self.is_at_end() {
+            if self.is_at_table_part() {
+                actions.extend(self.partition_action()?);
+                self.skip_until(&[])?;
+                break;
+            }
+            self.alter_action(&mut actions)?;
+            // A change of partitioning follows the last action with no comma.
+            if !self.eat(",") && !self.is_at_table_part() {
+                break;
+            }
+        }
+        Ok(Ddl::AlterRelation(AlterRelation {
+            object,
+            name,
+            if_exists,
+            only: options.is_only,
+            actions,
+        })
+        .into())
+    }
+
+    /// Whether the action at hand is on partitions, rollups or the like. Those have commas of their own, so none follows.
+    fn is_at_table_part(&self) -> bool {
+        let is_part = |part: &&str| self.phrase_end(self.place() + 1, part).is_some();
+        let names_part =
+            self.peek() != "exchange" && self.grammar().table_parts.iter().any(is_part);
+        names_part
+            || ["order by", "partition by", "remove partitioning"]
+                .iter()
+                .any(|phrase| self.is_at(phrase))
+    }
+
+    fn partition_action(&mut self) -> Parsed<Option<AlterAction>> {
+        if self.is_at("partition by") {
+            return Ok(Some(AlterAction::SetPartitioning(Some(
+                self.partitioning()?,
+            ))));
+        }
+        if self.eat_all("remove partitioning") {
+            return Ok(Some(AlterAction::SetPartitioning(None)));
+        }
+        let mut dropped = Vec::new();
+        if self.eat_all("drop partition") || self.eat_all("reorganize partition") {
+            self.eat_all("if exists");
+            if self.is_at_ident() {
+                dropped = self.list(Self::label)?;
+            }
+            self.eat("into");
+        } else if !self.eat_all("add partition") {
+            self.advance();
+            return Ok(None);
+        }
+        Ok(Some(AlterAction::ChangePartitions {
+            dropped,
+            added: self.partition_names(),
+        }))
+    }
+
+    fn alter_action(&mut self, actions: &mut Vec<AlterAction>) -> Parsed<()> {
+        let verb = self.peek();
+        if self.eat("add") {
+            return self.add_action(actions);
+        }
+        if self.eat_any(&["drop", "rename", "alter", "modify", "change"]) {
+            let is_on_column = self.eat("column") || !self.is_at_constraint();
+            actions.extend(if is_on_column {
+                self.column_action(verb)?
+            } else {
+                self.constraint_action(verb)?
+            });
+            return self.end_of_action();
+        }
+        let place = self.place();
+        let action = if self.eat_all("set schema") {
+            Some(AlterAction::SetSchema(self.ident()?))
+        } else if self.eat_all("swap with") {
+            Some(AlterAction::Swap(self.name()?))
+        } else if self.eat("inherit") || self.eat_all("no inherit") {
+            Some(AlterAction::Inherit(self.name()?, verb == "inherit"))
+        } else if self.eat_all("attach partition") || self.eat_all("detach partition") {
+            Some(AlterAction::Attach(self.name()?, verb == "attach"))
+        } else if self.eat_all("validate constraint") {
+            Some(AlterAction::NameConstraint(self.label()?))
+        } else if self.eat_all("replica identity") {
+            Some(AlterAction::SetReplicaIdentity(self.replica_identity()?))
+        } else if self.eat_all("exchange partition") {
+            Some(AlterAction::NotModelled(place))
+        } else if self.grammar().inert_alterations.contains(&verb) {
+            self.advance();
+            None
+        } else {
+            return self.expected("an action of ALTER");
+        };
+        actions.extend(action);
+        self.end_of_action()
+    }
+
+    /// Passes over an action's options. A verb among them starts another action, so a comma is missing.
+    fn end_of_action(&mut self) -> Parsed<()> {
+        loop {
+            self.skip_until(&[
+                ",",
+                "partition",
+                "remove",
+                "add",
+                "drop",
+                "rename",
+                "alter",
+                "modify",
+                "change",
+            ])?;
+            if matches!(self.peek(), "," | "" | ")")
+                || self.is_at("partition by")
+                || self.is_at("remove partitioning")
+            {
+                return Ok(());
+            }
+            if matches!(self.ahead(1), "column" | "constraint") {
+                return self.expected("`,`");
+            }
+            self.advance();
+        }
+    }
+
+    fn add_action(&mut self, actions: &mut Vec<AlterAction>) -> Parsed<()> {
+        self.eat("column");
+        let if_not_exists = self.eat_all("if not exists");
+        let elements = if self.peek() == "(" {
+            self.elements()?
+        } else {
+            self.element()?.into_iter().collect()
+        };
+        for element in elements {
+            match element {
+                Element::Column(column) => actions.push(AlterAction::AddColumn {
+                    column,
+                    if_not_exists,
+                }),
+                Element::Constraint(constraint) => {
+                    actions.push(AlterAction::AddConstraint(constraint))
+                }
+                _ => return self.expected("a column or a constraint before this"),
+            }
+        }
+        self.end_of_action()
+    }
+
+    fn constraint_action(&mut self, verb: &str) -> Parsed<Option<AlterAction>> {
+        if self.eat_all("primary key") {
+            return Ok((verb == "drop").then_some(AlterAction::DropPrimaryKey));
+        }
+        let class = if self.eat_any(&["index", "key"]) {
+            ObjectClass::Index
+        } else if self.eat_any(&["constraint", "check"]) || self.eat_all("foreign key") {
+            ObjectClass::Constraint
+        } else {
+            return Ok(None);
+        };
+        let if_exists = self.eat_all("if exists");
+        let name = self.label()?;
+        Ok(match verb {
+            "drop" => Some(AlterAction::DropPart {
+                class,
+                name,
+                if_exists,
+                cascades: self.eat("cascade"),
+            }),
+            "rename" => {
+                self.expect("to")?;
+                Some(AlterAction::RenamePart {
+                    class,
+                    name,
+                    to: self.label()?,
+                })
+            }
+            _ => (class == ObjectClass::Constraint).then_some(AlterAction::NameConstraint(name)),
+        })
+    }
+
+    fn column_action(&mut self, verb: &str) -> Parsed<Option<AlterAction>> {
+        let if_exists = self.eat_all("if exists");
+        Ok(Some(match verb {
+            // StarRocks' `DROP COLUMN a FROM rollup` leaves the table alone.
+            "drop" if self.ahead(1) == "from" => return Ok(None),
+            "drop" => AlterAction::DropColumn {
+                column: self.ident()?,
+                if_exists,
+                cascades: self.eat("cascade"),
+            },
+            // StarRocks changes a struct's type field by field.
+            "modify" if matches!((self.ahead(1), self.ahead(2)), ("add" | "drop", "field")) => {
+                AlterAction::Retype {
+                    column: self.ident()?,
+                    to: None,
+                    using: None,
+                }
+            }
+            "modify" => AlterAction::Redefine(self.place(), self.column_def()?),
+            "change" => AlterAction::Redefine(self.ident()?, self.column_def()?),
+            "alter" => {
+                let column = self.ident()?;
+                return self.alter_column(column);
+            }
+            _ if self.ahead(1) == "to" => {
+                let old = self.ident()?;
+                self.advance();
+                AlterAction::RenameColumn(old, self.ident()?)
+            }
+            _ => {
+                self.eat_any(&["to", "as"]);
+                AlterAction::Rename(self.name()?)
+            }
+        }))
+    }
+
+    /// What follows `ALTER COLUMN column`.
+    fn alter_column(&mut self, column: Ident) -> Parsed<Option<AlterAction>> {
+        let is_set = self.peek() == "set";
+        Ok(Some(if self.eat("type") || self.eat_all("set data type") {
+            let to = Some(self.data_type()?);
+            self.after("collate", Self::name)?;
+            AlterAction::Retype {
+                column,
+                to,
+                using: self.after("using", Self::spanned)?,
+            }
+        } else if self.eat_all("set expression as") {
+            AlterAction::Generate(column, Some(self.generation()?))
+        } else if self.eat_all("drop expression") {
+            AlterAction::Generate(column, None)
+        } else if self.eat_all("set default") {
+            AlterAction::SetDefault(column, Some(self.spanned()?))
+        } else if self.eat_all("drop default") {
+            AlterAction::SetDefault(column, None)
+        } else if self.eat_all("set not null") || self.eat_all("drop not null") {
+            AlterAction::SetNotNull(column, is_set)
+        } else if self.eat_all("add generated") {
+            AlterAction::SetIdentity(column, true)
+        } else if self.eat_all("drop identity") {
+            AlterAction::SetIdentity(column, false)
+        } else if self.eat_all("set invisible") {
+            AlterAction::SetInvisible(column, true)
+        } else if self.eat_all("set visible") {
+            AlterAction::SetInvisible(column, false)
+        } else {
+            return Ok(None);
+        }))
+    }
+
+    fn replica_identity(&mut self) -> Parsed<ReplicaIdentityDef> {
+        Ok(if self.eat_all("using index") {
+            ReplicaIdentityDef::Index(self.label()?)
+        } else if self.eat("full") {
+            ReplicaIdentityDef::Full
+        } else if self.eat("nothing") {
+            ReplicaIdentityDef::Nothing
+        } else {
+            self.expect("default")?;
+            ReplicaIdentityDef::Default
+        })
+    }
+}

@@ -1,0 +1,170 @@
+//! A table's constraints and indexes.
+
+use lineage_core::schema::{Key, KeyAction};
+
+use crate::lex::TokenKind;
+use crate::parse::{Parsed, Parser};
+use crate::syntax::{ConstraintDef, ConstraintKind, ForeignKeyDef, Ident, IndexDef, IndexKey};
+
+impl Parser<'_, '_> {
+    pub(super) fn is_at_constraint(&self) -> bool {
+        self.grammar()
+            .constraint_words
+            .iter()
+            .any(|words| self.is_at(words))
+    }
+
+    /// A constraint or index, up to the next comma. One that the schema does not hold is `None`.
+    pub fn table_constraint(&mut self) -> Parsed<Option<ConstraintDef>> {
+        let mut name = self.constraint_name()?;
+        let kind = match self.peek() {
+            "check" => {
+                self.advance();
+                Some(ConstraintKind::Check(self.parenthesised_value()?))
+            }
+            "not" if self.eat_all("not null") && self.is_at_ident() => {
+                Some(ConstraintKind::NotNull(self.ident()?))
+            }
+            "foreign" => {
+                self.expect("foreign key")?;
+                self.index_name()?;
+                let columns = self.key_columns()?;
+                Some(ConstraintKind::ForeignKey(self.references(columns)?))
+            }
+            "primary" | "unique" | "exclude" | "key" | "index" | "fulltext" | "spatial" => {
+                Some(self.index_constraint(&mut name)?)
+            }
+            _ => None,
+        };
+        self.skip_until(&[",", "partition"])?;
+        Ok(kind.map(|kind| ConstraintDef { name, kind }))
+    }
+
+    /// `CONSTRAINT name`, of which MySQL may leave out the name.
+    pub(super) fn constraint_name(&mut self) -> Parsed<Option<Ident>> {
+        if !self.eat("constraint") {
+            return Ok(None);
+        }
+        self.eat_all("if not exists");
+        if matches!(self.peek(), "check" | "primary" | "unique" | "foreign") {
+            return Ok(None);
+        }
+        self.label().map(Some)
+    }
+
+    /// `REFERENCES t (a) ON DELETE CASCADE`.
+    pub(super) fn references(&mut self, columns: Vec<Ident>) -> Parsed<ForeignKeyDef> {
+        self.expect("references")?;
+        let mut key = ForeignKeyDef {
+            columns,
+            table: self.name()?,
+            referenced: self.key_columns()?,
+            on_update: KeyAction::Refuse,
+            on_delete: KeyAction::Refuse,
+        };
+        loop {
+            if self.eat("match") {
+                self.advance();
+            } else if self.eat_all("on delete") {
+                key.on_delete = self.key_action()?;
+            // MySQL's `ON UPDATE CURRENT_TIMESTAMP` is an option of the column.
+            } else if self.is_at("on update")
+                && matches!(self.ahead(2), "cascade" | "set" | "no" | "restrict")
+            {
+                self.advance_by(2);
+                key.on_update = self.key_action()?;
+            } else {
+                return Ok(key);
+            }
+        }
+    }
+
+    /// `(a, b DESC, PERIOD c)`, or nothing.
+    pub(super) fn key_columns(&mut self) -> Parsed<Vec<Ident>> {
+        if self.peek() != "(" {
+            return Ok(Vec::new());
+        }
+        self.group(|parser| {
+            if !matches!(parser.ahead(1), "," | ")") {
+                parser.eat("period");
+            }
+            let name = parser.label()?;
+            parser.skip_until(&[","])?;
+            Ok(name)
+        })
+    }
+
+    /// `USING btree (a, lower(b)) INCLUDE (c) WHERE d`, up to one of `ends`.
+    pub(super) fn index_body(&mut self, index: &mut IndexDef, ends: &[&str]) -> Parsed<()> {
+        self.skip_until(&["(", ","])?;
+        index.keys = self.group(Self::index_key)?;
+        let stops = [ends, &["include", "where"]].concat();
+        loop {
+            self.skip_until(&stops)?;
+            if self.eat("include") {
+                index.included = self.key_columns()?;
+            } else if self.eat("where") {
+                index.filter = Some(self.spanned()?);
+            } else {
+                return Ok(());
+            }
+        }
+    }
+
+    /// PRIMARY KEY, UNIQUE, EXCLUDE or one of MySQL's indexes, whose own name takes the place of the constraint's.
+    fn index_constraint(&mut self, name: &mut Option<Ident>) -> Parsed<ConstraintKind> {
+        let key = match self.source().word(self.advance()) {
+            "primary" => Some(Key::Primary),
+            "unique" => Some(Key::Unique),
+            "exclude" => Some(Key::Exclusion),
+            _ => None,
+        };
+        self.eat_any(&["key", "index"]);
+        if !self.eat_all("nulls not distinct") {
+            self.eat_all("nulls distinct");
+        }
+        if let Some(key) = key
+            && self.eat_all("using index")
+        {
+            return Ok(ConstraintKind::UsingIndex(key, self.label()?));
+        }
+        *name = self.index_name()?.or(*name);
+        let mut index = key.map(IndexDef::of_key).unwrap_or_default();
+        self.index_body(&mut index, &[",", "partition"])?;
+        Ok(ConstraintKind::Index(index))
+    }
+
+    fn index_name(&mut self) -> Parsed<Option<Ident>> {
+        self.eat_all("if not exists");
+        if matches!(self.peek(), "(" | "using") {
+            return Ok(None);
+        }
+        self.label().map(Some)
+    }
+
+    /// `a`, MySQL's prefix `a(10)`, `lower(a)` or `(a + b)`, with whatever order and operator class follow.
+    fn index_key(&mut self) -> Parsed<IndexKey> {
+        let is_prefix =
+            self.ahead(1) == "(" && self.kind_ahead(2) == TokenKind::Number && self.ahead(3) == ")";
+        let is_expression = self.peek() == "(" || matches!(self.ahead(1), "(" | ".") && !is_prefix;
+        let key = match is_expression {
+            true => IndexKey::Expression(self.spanned()?),
+            false => IndexKey::Column(self.label()?),
+        };
+        self.skip_until(&[","])?;
+        Ok(key)
+    }
+
+    fn key_action(&mut self) -> Parsed<KeyAction> {
+        if self.eat("cascade") {
+            Ok(KeyAction::Cascade)
+        } else if self.eat_all("set null") || self.eat_all("set default") {
+            self.skip_group();
+            Ok(KeyAction::Reset)
+        } else if self.eat_all("no action") || self.eat("restrict") {
+            Ok(KeyAction::Refuse)
+        } else {
+            self.expected("CASCADE, SET NULL, SET DEFAULT, RESTRICT or NO ACTION")
+        }
+    }
+}

@@ -1,0 +1,224 @@
+//! Runs a script: one result for each statement, whatever the others do.
+
+mod client;
+mod repeats;
+
+use lineage_core::limits::Limits;
+use lineage_core::result::{Refresh, Statement, Status};
+use lineage_core::session::SessionState;
+use lineage_core::span::Span;
+
+use crate::lex::{INSERTS, Lexeme, Lexical, Splitter, TokenKind};
+use crate::source::Source;
+use crate::tree::HEAD_WORDS;
+use crate::{Dialect, Environment, Tree, secrets};
+pub use client::{ClientState, IsInput};
+use repeats::{Pattern, Run, Sample};
+
+/// One script in progress. A clone can analyse its independent statements on another thread.
+#[derive(Clone)]
+pub struct Script {
+    dialect: &'static dyn Dialect,
+    settings: Settings,
+    splitter: Splitter,
+    pattern: Pattern,
+    sample: Sample,
+    /// Where the text that has not been consumed starts.
+    position: Span,
+    client: ClientState,
+    /// A statement with a credential failed, so it may have been cut inside the credential, and what fails after
+    /// it may be the rest.
+    pub is_in_secret: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Settings {
+    pub lexical: Lexical,
+    pub limits: Limits,
+    pub wants_refresh: bool,
+    pub wants_constants: bool,
+}
+
+/// A statement that has been cut out of its script.
+pub struct Pending<'t> {
+    pub sql: &'t str,
+    lexemes: Vec<Lexeme>,
+    /// The run of INSERTs that it continues. It then has no lexemes yet.
+    run: Option<Run>,
+    span: Span,
+    end: Span,
+}
+
+impl Pending<'_> {
+    /// Whether it leaves the script's state alone, and so can be analysed beside others like it.
+    pub fn is_independent(&self) -> bool {
+        if self.run.is_some() {
+            return true;
+        }
+        let changes_state = |(index, lexeme): (usize, &Lexeme)| match lexeme.kind {
+            TokenKind::Variable => true,
+            TokenKind::Symbol => self.is(index, &[":"]),
+            TokenKind::Word => {
+                self.is(index, &["set_config"])
+                    || self.is(index, &["into"])
+                        && !self.is(0, INSERTS)
+                        && !self.is(index.wrapping_sub(1), &["insert", "merge"])
+            }
+            _ => false,
+        };
+        self.is(
+            0,
+            &[
+                "select", "with", "insert", "replace", "update", "delete", "merge", "(",
+            ],
+        ) && !self.lexemes.iter().enumerate().any(changes_state)
+    }
+
+    /// Whether it may hold a name such as `shop.public.orders`, which can decide the session's home database.
+    pub fn has_three_part_name(&self) -> bool {
+        (0..self.lexemes.len()).any(|index| self.is(index, &["."]) && self.is(index + 2, &["."]))
+    }
+
+    fn is(&self, index: usize, words: &[&str]) -> bool {
+        let word = self
+            .lexemes
+            .get(index)
+            .map_or("", |lexeme| lexeme.text(self.sql));
+        words.iter().any(|other| word.eq_ignore_ascii_case(other))
+    }
+}
+
+impl Script {
+    pub fn new(dialect: &'static dyn Dialect, settings: Settings, client: ClientState) -> Self {
+        Self {
+            dialect,
+            settings,
+            splitter: Splitter::default(),
+            pattern: Pattern::default(),
+            sample: Sample::default(),
+            position: Span::START,
+            client,
+            is_in_secret: false,
+        }
+    }
+
+    /// Cuts off the first statement of `text`. The one before it must have been analysed, unless it is independent.
+    ///
+    /// Unless `is_last`, the text ends at a line's end, and what is left of it must come again with more.
+    pub fn cut<'t>(&mut self, text: &mut &'t str, is_last: bool) -> Option<Pending<'t>> {
+        if self.position == Span::START {
+            *text = text.strip_prefix('\u{feff}').unwrap_or(text);
+        }
+        let (rules, limits) = (&self.client.lexical, &self.settings.limits);
+        let repeat = self.pattern.next(text, rules, limits);
+        let run = repeat.is_some().then_some(self.pattern.run);
+        let split = repeat.unwrap_or_else(|| {
+            self.pattern.end_run();
+            self.splitter.next(text, is_last, rules, limits.tokens)
+        });
+        let (done, rest) = text.split_at(split.consumed);
+        *text = rest;
+        let Some(piece) = split.piece else {
+            self.position = self.position.after(done);
+            return None;
+        };
+        let sql = &done[piece.range.clone()];
+        let span = self.position.after(&done[..piece.range.start]);
+        let end = span.after(sql);
+        self.position = end.after(&done[piece.range.end..]);
+        let pending = Pending {
+            sql,
+            lexemes: piece.lexemes,
+            run,
+            span,
+            end,
+        };
+        if pending.is(0, INSERTS) && self.splitter.has_plain_delimiter() && pending.is_independent()
+        {
+            self.pattern.start_run(sql, &pending.lexemes, rules);
+        }
+        Some(pending)
+    }
+
+    /// The result of a statement, with its SQL if it has diagnostics and can be shown.
+    pub fn analyse<'t>(
+        &mut self,
+        pending: Pending<'t>,
+        session: &mut SessionState,
+    ) -> (Statement, &'t str) {
+        let (sql, may_be_secret) = (pending.sql, self.is_in_secret && !pending.is_independent());
+        let mut statement = self.parse_and_walk(pending, session);
+        let has_failed = statement.status == Status::Failed;
+        let is_hidden = has_failed && may_be_secret;
+        self.is_in_secret = is_hidden || (has_failed && secrets::may_hold_secret(sql));
+        for diagnostic in statement.diagnostics.iter_mut().filter(|_| is_hidden) {
+            diagnostic
+                .message
+                .truncate(diagnostic.message.find(", found").unwrap_or(usize::MAX));
+        }
+        if self.settings.wants_refresh {
+            statement.refresh.get_or_insert_with(Refresh::default);
+        }
+        let shown = if is_hidden || statement.diagnostics.is_empty() {
+            ""
+        } else {
+            sql
+        };
+        (statement, shown)
+    }
+
+    /// An INSERT of a run gets the result of an earlier one, where that can stand for it.
+    fn parse_and_walk(&mut self, pending: Pending, session: &mut SessionState) -> Statement {
+        let run = pending.run;
+        if let Some(repeated) = run.and_then(|run| self.sample.at(run, pending.span, pending.end)) {
+            return repeated;
+        }
+        let statement = self.walk(&self.parse(pending), session);
+        if let Some(run) = run {
+            self.sample.keep(run, &statement);
+        }
+        statement
+    }
+
+    /// Parses a statement, which has no effect.
+    pub fn parse(&self, pending: Pending) -> Tree {
+        let Pending {
+            sql,
+            mut lexemes,
+            run,
+            span,
+            end,
+        } = pending;
+        let limits = &self.settings.limits;
+        if run.is_some() {
+            let split = Splitter::default().next(sql, true, &self.client.lexical, limits.tokens);
+            lexemes = split.piece.map(|piece| piece.lexemes).unwrap_or_default();
+        }
+        if sql.len() > limits.statement_bytes {
+            lexemes.truncate(HEAD_WORDS);
+        }
+        // What follows the last token is constant rows, which need not be copied.
+        let used = lexemes.last().map_or(0, |last| last.end as usize);
+        let mut source = Source::new(
+            &sql[..used],
+            lexemes,
+            span,
+            self.client.lexical,
+            self.dialect.rules(),
+        );
+        if !self.client.variables.is_empty() {
+            source.substitute(&self.client.variables, limits.statement_bytes);
+        }
+        Tree::parse(source, sql.len(), end, self.dialect, limits)
+    }
+
+    /// Runs a statement of this script or of another, and gives its result.
+    pub fn walk(&mut self, tree: &Tree, session: &mut SessionState) -> Statement {
+        tree.walk(Environment {
+            dialect: self.dialect,
+            settings: &self.settings,
+            session,
+            client: &mut self.client,
+        })
+    }
+}

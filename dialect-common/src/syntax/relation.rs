@@ -1,0 +1,320 @@
+//! CREATE and ALTER of tables and views, with their columns and constraints.
+
+use std::sync::Arc;
+
+use lineage_core::result::{ObjectKind, StatementKind};
+use lineage_core::schema::{IfExists, Key, KeyAction, ObjectClass};
+use lineage_core::span::{TokenIndex, Tokens};
+
+use super::{DataType, Ident, Name, Query, Spanned};
+
+/// CREATE TABLE or CREATE VIEW, in any of their forms.
+#[derive(Debug)]
+pub struct CreateRelation {
+    pub object: ObjectKind,
+    pub name: Name,
+    pub is_temporary: bool,
+    pub if_exists: IfExists,
+    pub elements: Vec<Element>,
+    pub content: Content,
+    pub partitioning: Option<Partitioning>,
+    /// StarRocks' `AGGREGATE KEY (k)`: the table keeps one row for each key.
+    pub merges_rows: bool,
+    /// The columns of StarRocks' `DUPLICATE KEY (k)` and its kin, or of a materialized view's ORDER BY.
+    pub leading_key: Vec<Ident>,
+    /// ON COMMIT DROP.
+    pub drops_on_commit: bool,
+    /// `SERVER s OPTIONS (table_name 't')`.
+    pub foreign: Option<ForeignSource>,
+}
+
+impl CreateRelation {
+    pub fn new(object: ObjectKind, name: Name, is_temporary: bool) -> Self {
+        Self {
+            object,
+            name,
+            is_temporary,
+            if_exists: IfExists::Refuse,
+            elements: Vec::new(),
+            content: Content::Empty,
+            partitioning: None,
+            merges_rows: false,
+            leading_key: Vec::new(),
+            drops_on_commit: false,
+            foreign: None,
+        }
+    }
+
+    pub(super) fn kind(&self) -> StatementKind {
+        match (self.object, &self.content) {
+            (ObjectKind::Table, Content::Query(_)) => StatementKind::CreateTableAs,
+            (ObjectKind::Table, _) => StatementKind::CreateTable,
+            (ObjectKind::View, _) => StatementKind::CreateView,
+            (ObjectKind::MaterializedView, _) => StatementKind::CreateMaterializedView,
+        }
+    }
+
+    /// The columns that its list declares.
+    pub fn columns(&self) -> impl Iterator<Item = &ColumnDef> {
+        self.elements.iter().filter_map(|element| match element {
+            Element::Column(column) => Some(column),
+            _ => None,
+        })
+    }
+}
+
+/// What fills a new relation.
+#[derive(Debug)]
+pub enum Content {
+    Empty,
+    Query(Arc<Query>),
+    /// Something that is not analysed, such as `AS EXECUTE p`, and that the text names.
+    Unknown(&'static str),
+}
+
+/// Where a foreign table's rows are.
+#[derive(Debug)]
+pub struct ForeignSource {
+    pub server: Ident,
+    /// Each option's name, with its string.
+    pub options: Vec<(Ident, TokenIndex)>,
+}
+
+/// PARTITION BY.
+#[derive(Debug)]
+pub struct Partitioning {
+    /// The columns or expressions that decide a row's partition.
+    pub key: Tokens,
+    /// The partitions that MySQL lists after them.
+    pub names: Vec<Ident>,
+}
+
+/// One item of a table's list, or a clause that gives it columns.
+#[derive(Debug)]
+pub enum Element {
+    Column(ColumnDef),
+    Constraint(ConstraintDef),
+    Like(Name, LikeOptions),
+    /// INHERITS.
+    Parent(Name),
+    PartitionOf(Name),
+    /// `OF type`.
+    OfType(Name),
+}
+
+/// What `LIKE t` copies besides the names, types and NOT NULL of the columns.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct LikeOptions {
+    pub generated: bool,
+    pub defaults: bool,
+    pub identity: bool,
+    pub indexes: bool,
+    pub constraints: bool,
+}
+
+impl LikeOptions {
+    pub fn all(is_on: bool) -> Self {
+        Self {
+            generated: is_on,
+            defaults: is_on,
+            identity: is_on,
+            indexes: is_on,
+            constraints: is_on,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub struct ColumnDef {
+    pub name: Ident,
+    /// A view's columns have none, and nor need those of a partition or of a StarRocks table.
+    pub data_type: Option<DataType>,
+    pub default: Option<Spanned>,
+    pub generated: Option<Spanned>,
+    /// `GENERATED ... AS IDENTITY` or AUTO_INCREMENT.
+    pub is_identity: bool,
+    pub not_null: bool,
+    pub invisible: bool,
+    /// `v INT SUM`: its table merges rows, whether or not it names a key.
+    pub is_aggregated: bool,
+    /// Each as the table's constraint that it is short for.
+    pub constraints: Vec<ConstraintDef>,
+    pub position: Option<Position>,
+    /// `OPTIONS (column_name 'x')` in a foreign table.
+    pub options: Vec<(Ident, TokenIndex)>,
+}
+
+impl ColumnDef {
+    pub fn named(name: Ident) -> Self {
+        Self {
+            name,
+            data_type: None,
+            default: None,
+            generated: None,
+            is_identity: false,
+            not_null: false,
+            invisible: false,
+            is_aggregated: false,
+            constraints: Vec::new(),
+            position: None,
+            options: Vec::new(),
+        }
+    }
+
+    /// Whether it says PRIMARY KEY, or in StarRocks KEY.
+    pub fn is_primary_key(&self) -> bool {
+        self.constraints.iter().any(ConstraintDef::is_primary_key)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Position {
+    First,
+    After(Ident),
+}
+
+/// A constraint, or one of MySQL's indexes.
+#[derive(Debug)]
+pub struct ConstraintDef {
+    pub name: Option<Ident>,
+    pub kind: ConstraintKind,
+}
+
+impl ConstraintDef {
+    pub fn is_primary_key(&self) -> bool {
+        matches!(&self.kind, ConstraintKind::Index(index) if index.key == Some(Key::Primary))
+    }
+}
+
+#[derive(Debug)]
+pub enum ConstraintKind {
+    Check(Spanned),
+    NotNull(Ident),
+    Index(IndexDef),
+    /// `PRIMARY KEY USING INDEX i`.
+    UsingIndex(Key, Ident),
+    ForeignKey(ForeignKeyDef),
+}
+
+/// An index, or the constraint that is one.
+#[derive(Debug, Default)]
+pub struct IndexDef {
+    pub key: Option<Key>,
+    pub is_unique: bool,
+    pub keys: Vec<IndexKey>,
+    /// `INCLUDE (a)`.
+    pub included: Vec<Ident>,
+    /// The WHERE of a partial index.
+    pub filter: Option<Spanned>,
+}
+
+impl IndexDef {
+    /// The index of a PRIMARY KEY, UNIQUE or EXCLUDE, with no columns yet.
+    pub fn of_key(key: Key) -> Self {
+        Self {
+            key: Some(key),
+            is_unique: key != Key::Exclusion,
+            ..Self::default()
+        }
+    }
+}
+
+#[derive(Debug)]
+pub enum IndexKey {
+    Column(Ident),
+    Expression(Spanned),
+}
+
+/// `FOREIGN KEY (columns) REFERENCES table (referenced)`.
+#[derive(Debug)]
+pub struct ForeignKeyDef {
+    pub columns: Vec<Ident>,
+    pub table: Name,
+    /// With none, they are the other table's primary key.
+    pub referenced: Vec<Ident>,
+    pub on_update: KeyAction,
+    pub on_delete: KeyAction,
+}
+
+/// ALTER TABLE, and the ALTER of views that shares its actions.
+#[derive(Debug)]
+pub struct AlterRelation {
+    pub object: ObjectKind,
+    pub name: Name,
+    pub if_exists: bool,
+    /// It leaves the tables that inherit from this one alone.
+    pub only: bool,
+    /// Those that change nothing that the schema holds, such as OWNER TO, are left out.
+    pub actions: Vec<AlterAction>,
+}
+
+#[derive(Debug)]
+pub enum AlterAction {
+    AddColumn {
+        column: ColumnDef,
+        if_not_exists: bool,
+    },
+    DropColumn {
+        column: Ident,
+        if_exists: bool,
+        cascades: bool,
+    },
+    RenameColumn(Ident, Ident),
+    /// MODIFY and CHANGE: the old name, and the column as it is to be.
+    Redefine(Ident, ColumnDef),
+    /// A new type, which a change to one field of a struct leaves unknown.
+    Retype {
+        column: Ident,
+        to: Option<DataType>,
+        using: Option<Spanned>,
+    },
+    /// A generated column's new expression, or none.
+    Generate(Ident, Option<Spanned>),
+    SetDefault(Ident, Option<Spanned>),
+    SetNotNull(Ident, bool),
+    SetIdentity(Ident, bool),
+    SetInvisible(Ident, bool),
+    AddConstraint(ConstraintDef),
+    /// DROP CONSTRAINT, or MySQL's DROP INDEX.
+    DropPart {
+        class: ObjectClass,
+        name: Ident,
+        if_exists: bool,
+        cascades: bool,
+    },
+    DropPrimaryKey,
+    /// RENAME CONSTRAINT, or MySQL's RENAME INDEX.
+    RenamePart {
+        class: ObjectClass,
+        name: Ident,
+        to: Ident,
+    },
+    /// An action that needs a constraint and leaves it as it is: VALIDATE CONSTRAINT.
+    NameConstraint(Ident),
+    SetReplicaIdentity(ReplicaIdentityDef),
+    Rename(Name),
+    SetSchema(Ident),
+    Swap(Name),
+    /// INHERIT, or with `false` NO INHERIT.
+    Inherit(Name, bool),
+    /// ATTACH PARTITION, or with `false` DETACH PARTITION.
+    Attach(Name, bool),
+    /// PARTITION BY, or with `None` REMOVE PARTITIONING.
+    SetPartitioning(Option<Partitioning>),
+    /// MySQL's ADD, DROP and REORGANIZE PARTITION.
+    ChangePartitions {
+        dropped: Vec<Ident>,
+        added: Vec<Ident>,
+    },
+    /// An action that moves rows in a way that is not followed.
+    NotModelled(TokenIndex),
+}
+
+/// What follows REPLICA IDENTITY.
+#[derive(Clone, Copy, Debug)]
+pub enum ReplicaIdentityDef {
+    Default,
+    Index(Ident),
+    Full,
+    Nothing,
+}

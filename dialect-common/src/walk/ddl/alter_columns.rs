@@ -1,0 +1,322 @@
+//! The actions of ALTER TABLE on columns, which the schema takes all at once.
+
+use lineage_core::result::{ColumnPosition, ObjectKind};
+use lineage_core::schema::{ColumnChange, ObjectClass, ObjectId, SchemaChange};
+
+use super::columns::is_a_value;
+use crate::syntax::{AlterAction, AlterRelation, ColumnDef, Ident, Position};
+use crate::walk::Walker;
+use crate::walk::stored::Target;
+
+impl Walker<'_> {
+    /// Changes the list of columns. Old names mean the columns of the table `before`.
+    pub(super) fn alter_column_list(&mut self, alter: &AlterRelation, before: &Target) {
+        let owner = self.object_of(before);
+        let mut changes = Vec::new();
+        for (index, action) in alter.actions.iter().enumerate() {
+            self.add_column_changes(action, before, &mut changes);
+            if let AlterAction::AddColumn { column, .. } = action {
+                let earlier = &alter.actions[..index];
+                changes.extend(
+                    self.stated_move(column)
+                        .or_else(|| self.implied_move(column, owner, earlier)),
+                );
+            }
+        }
+        let family = 1 + if alter.only || changes.is_empty() {
+            0
+        } else {
+            self.session.schema.descendants(owner).len()
+        };
+        let width = before.relation.columns.len() + changes.len();
+        if !changes.is_empty()
+            && self
+                .analysis
+                .afford(family * changes.len() * (1 + width / 16))
+        {
+            self.apply(
+                SchemaChange::AlterColumns {
+                    owner,
+                    only: alter.only,
+                    changes,
+                },
+                alter.name.first,
+            );
+        }
+    }
+
+    /// Makes the defaults, expressions and sequences that `action` gives, once the list of columns is as `after`.
+    pub(super) fn alter_column_parts(
+        &mut self,
+        alter: &AlterRelation,
+        action: &AlterAction,
+        [before, after]: [&Target; 2],
+    ) {
+        let owner = self.object_of(after);
+        match action {
+            AlterAction::AddColumn { column, .. }
+                if alter.object != ObjectKind::Table && column.generated.is_some() =>
+            {
+                self.not_modelled("a column that is added to a view's query", column.name)
+            }
+            AlterAction::AddColumn { .. } if !self.is_added(action, before) => {}
+            AlterAction::AddColumn { column, .. } => {
+                self.add_column_parts(after, column);
+                if column.is_primary_key() {
+                    self.extend_leading_key(owner, vec![column.name]);
+                }
+            }
+            AlterAction::Redefine(_, column) => {
+                if column.default.is_none() {
+                    self.clear_default(owner, after, column);
+                }
+                self.add_column_parts(after, column);
+            }
+            AlterAction::Retype { column, to, using } => {
+                if let Some(written) = to {
+                    self.depend_on_type(owner, *column, *written);
+                }
+                if let Some(using) = using {
+                    let (value, _) = self.row_expression(before, using);
+                    self.write_column(before, *column, value);
+                }
+            }
+            AlterAction::Generate(column, Some(expression)) => {
+                self.set_generation(after, *column, expression)
+            }
+            AlterAction::SetDefault(column, default) => {
+                self.set_default(after, *column, default.as_ref())
+            }
+            &AlterAction::SetIdentity(column, true) => {
+                self.add_column_sequence(owner, column, false)
+            }
+            &AlterAction::SetIdentity(column, false) => {
+                let id = self.column_object(after, column);
+                let objects = self.session.schema.parts(id, ObjectClass::Sequence);
+                self.apply(
+                    SchemaChange::Drop {
+                        objects,
+                        cascades: false,
+                    },
+                    column,
+                );
+            }
+            _ => {}
+        }
+    }
+
+    /// Whether `action` adds a column. With IF NOT EXISTS, one that the table had `before` stays as it is.
+    pub(super) fn is_added(&mut self, action: &AlterAction, before: &Target) -> bool {
+        match action {
+            AlterAction::AddColumn {
+                column,
+                if_not_exists,
+            } => !(*if_not_exists && self.has_column(before, column.name)),
+            _ => false,
+        }
+    }
+
+    /// MODIFY forgets the old DEFAULT, though AUTO_INCREMENT still gives the column a value.
+    fn clear_default(&mut self, owner: ObjectId, table: &Target, column: &ColumnDef) {
+        self.set_default(table, column.name, None);
+        let change = ColumnChange::SetHasDefault {
+            column: self.text_of(column.name),
+            has_default: self.described(column).has_default,
+        };
+        self.apply(
+            SchemaChange::AlterColumns {
+                owner,
+                only: true,
+                changes: vec![change],
+            },
+            column.name,
+        );
+    }
+
+    fn has_column(&mut self, table: &Target, name: Ident) -> bool {
+        let key = self.label(name).key;
+        !table.relation.columns.named(key, 0).is_empty()
+    }
+
+    fn add_column_changes(
+        &mut self,
+        action: &AlterAction,
+        before: &Target,
+        changes: &mut Vec<ColumnChange>,
+    ) {
+        let change = match action {
+            AlterAction::AddColumn {
+                column,
+                if_not_exists,
+            } => ColumnChange::Add {
+                column: self.described(column),
+                if_not_exists: *if_not_exists,
+            },
+            &AlterAction::DropColumn {
+                column,
+                if_exists: true,
+                ..
+            } if before.is_known() && !self.has_column(before, column) => return,
+            &AlterAction::DropColumn {
+                column, cascades, ..
+            } => ColumnChange::Drop {
+                column: self.old_name(before, column, changes),
+                cascades,
+            },
+            &AlterAction::RenameColumn(old, new) => ColumnChange::Rename {
+                column: self.old_name(before, old, changes),
+                to: self.text_of(new),
+            },
+            AlterAction::Redefine(old, definition) => {
+                return self.redefine_column(*old, definition, before, changes);
+            }
+            &AlterAction::Retype { column, to, .. } => ColumnChange::Retype {
+                column: self.old_name(before, column, changes),
+                to: to.and_then(|written| self.resolve_type(written).data_type),
+            },
+            AlterAction::Generate(column, expression) => ColumnChange::Mark {
+                column: self.old_name(before, *column, changes),
+                generated: Some(expression.is_some()),
+                invisible: None,
+            },
+            &AlterAction::SetInvisible(column, invisible) => ColumnChange::Mark {
+                column: self.old_name(before, column, changes),
+                generated: None,
+                invisible: Some(invisible),
+            },
+            &AlterAction::SetNotNull(column, not_null) => ColumnChange::SetNotNull {
+                column: self.old_name(before, column, changes),
+                not_null,
+            },
+            AlterAction::SetDefault(column, default) => ColumnChange::SetHasDefault {
+                column: self.old_name(before, *column, changes),
+                has_default: default.as_ref().is_some_and(is_a_value),
+            },
+            &AlterAction::SetIdentity(column, has_default) => ColumnChange::SetHasDefault {
+                column: self.old_name(before, column, changes),
+                has_default,
+            },
+            _ => return,
+        };
+        changes.push(change);
+    }
+
+    /// MODIFY and CHANGE state the whole column anew.
+    fn redefine_column(
+        &mut self,
+        old: Ident,
+        definition: &ColumnDef,
+        before: &Target,
+        changes: &mut Vec<ColumnChange>,
+    ) {
+        let column = self.old_name(before, old, changes);
+        let new = self.described(definition);
+        let owner = self.object_of(before);
+        let id = self.session.schema.column_id(owner, &column);
+        let is_key = self
+            .session
+            .schema
+            .primary_key(owner)
+            .is_some_and(|(_, key)| key.columns.contains(&id));
+        changes.extend([
+            ColumnChange::Retype {
+                column: column.clone(),
+                to: new.data_type,
+            },
+            ColumnChange::Mark {
+                column: column.clone(),
+                generated: Some(new.generated),
+                invisible: Some(new.invisible),
+            },
+            ColumnChange::SetNotNull {
+                column: column.clone(),
+                not_null: new.not_null || is_key,
+            },
+            ColumnChange::SetHasDefault {
+                column: column.clone(),
+                has_default: new.has_default,
+            },
+        ]);
+        if old != definition.name && column != new.name {
+            changes.push(ColumnChange::Rename {
+                column,
+                to: new.name,
+            });
+        }
+        changes.extend(self.stated_move(definition));
+    }
+
+    /// The name of a column as the catalog spells it, unless one of the `earlier` changes adds it.
+    fn old_name(&mut self, table: &Target, ident: Ident, earlier: &[ColumnChange]) -> String {
+        let written = self.text_of(ident);
+        let adds_it = |change: &ColumnChange| {
+            matches!(change, ColumnChange::Add { .. })
+                && self.session.naming().same_column(change.column(), &written)
+        };
+        if earlier.iter().any(adds_it) && !self.has_column(table, ident) {
+            return written;
+        }
+        match self.target_column(table, ident) {
+            Some(column) => self.analysis.trace.symbols.get(column.name.shown).into(),
+            None => written,
+        }
+    }
+
+    /// FIRST or AFTER.
+    fn stated_move(&self, definition: &ColumnDef) -> Option<ColumnChange> {
+        let position = match definition.position? {
+            Position::First => ColumnPosition::First,
+            Position::After(other) => ColumnPosition::After(self.text_of(other)),
+        };
+        Some(ColumnChange::Move {
+            column: self.text_of(definition.name),
+            position,
+        })
+    }
+
+    /// Where keys lead, a new key follows the last key, and a new plain column the last that is not generated.
+    fn implied_move(
+        &mut self,
+        new: &ColumnDef,
+        owner: ObjectId,
+        earlier: &[AlterAction],
+    ) -> Option<ColumnChange> {
+        if !self.rules.resolution.keys_lead || new.generated.is_some() {
+            return None;
+        }
+        let schema = &self.session.schema;
+        let last_added = |is_key: bool| {
+            earlier.iter().rev().find_map(|action| match action {
+                AlterAction::AddColumn { column, .. }
+                    if column.generated.is_none() && column.is_primary_key() == is_key =>
+                {
+                    Some(self.text_of(column.name))
+                }
+                _ => None,
+            })
+        };
+        let previous = if new.is_primary_key() {
+            let last_key = schema[owner]
+                .relation()?
+                .leading_key
+                .iter()
+                .rfind(|&&key| schema.exists(key));
+            let Some(&last_key) = last_key else {
+                self.apply(SchemaChange::Forget(owner), new.name);
+                return None;
+            };
+            last_added(true).unwrap_or_else(|| schema[last_key].name.table().into())
+        } else {
+            let columns = schema[owner].columns()?;
+            let last_plain = columns
+                .iter()
+                .position(|column| column.generated)?
+                .checked_sub(1)?;
+            last_added(false).unwrap_or_else(|| columns[last_plain].name.clone())
+        };
+        Some(ColumnChange::Move {
+            column: self.text_of(new.name),
+            position: ColumnPosition::After(previous),
+        })
+    }
+}

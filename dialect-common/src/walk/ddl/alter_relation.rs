@@ -1,0 +1,334 @@
+//! ALTER TABLE and RENAME TABLE.
+
+use lineage_core::diagnostics::Clause;
+use lineage_core::name::RelationName;
+use lineage_core::schema::{
+    ColumnChange, Constraint, Definition, ForeignKey, Index, ObjectClass, ObjectId,
+    ReplicaIdentity, SchemaChange,
+};
+use lineage_core::span::TokenIndex;
+use lineage_core::trace::{NodeId, Stored};
+
+use crate::syntax::{AlterAction, AlterRelation, Ident, Name, NewName, ReplicaIdentityDef};
+use crate::walk::Walker;
+
+impl Walker<'_> {
+    /// The actions run in the servers' order, whatever theirs is: constraints are dropped, then the columns change,
+    /// then constraints are added, and last the table itself is moved or renamed.
+    pub(super) fn alter_relation(&mut self, alter: &AlterRelation) {
+        self.in_clause(Clause::Target);
+        if self.is_of_no_relation(alter) {
+            return;
+        }
+        let refusals = self.refusals.len();
+        let before = self.target(alter.name, None);
+        if alter.if_exists {
+            self.refusals.truncate(refusals);
+        }
+        let id = self.object_of(&before);
+        self.analysis.write(before.id, [], NodeId::CONSTANT);
+
+        self.drop_parts(id, alter);
+        self.alter_column_list(alter, &before);
+        let after = self.target_of(id);
+        let mut constraints = Vec::new();
+        for action in &alter.actions {
+            self.alter_column_parts(alter, action, [&before, &after]);
+            match action {
+                AlterAction::AddColumn { column, .. } if self.is_added(action, &before) => {
+                    constraints.extend(&column.constraints)
+                }
+                AlterAction::Redefine(_, column) => constraints.extend(&column.constraints),
+                AlterAction::AddConstraint(constraint) => constraints.push(constraint),
+                _ => {}
+            }
+        }
+        self.add_constraints(&after, constraints);
+        self.excuse_replaced_indexes(id, refusals);
+        for action in &alter.actions {
+            self.alter_whole_relation(id, action, alter.name.first);
+        }
+    }
+
+    /// `RENAME TABLE from TO to`.
+    pub(super) fn rename_table(&mut self, from: Name, to: Name) {
+        let target = self.target(from, None);
+        let id = self.object_of(&target);
+        let name = self.full_name(to);
+        self.apply(SchemaChange::Rename(id, name), from.first);
+    }
+
+    /// The constraint or index `name` of `table`. If there is none and it is not `optional`, the server would refuse.
+    pub(super) fn find_part(
+        &mut self,
+        table: ObjectId,
+        class: ObjectClass,
+        name: Ident,
+        optional: bool,
+    ) -> Option<ObjectId> {
+        let schema = &self.session.schema;
+        let text = self.source.identifier(name);
+        let id = match class {
+            ObjectClass::Index => schema.find(class, Some(table), &schema.index_name(table, &text)),
+            _ => schema.constraint(table, &text),
+        };
+        // A child has its parents' constraints too, and PostgreSQL 18 makes one of each NOT NULL.
+        let is_whole = schema[table]
+            .relation()
+            .is_none_or(|relation| relation.has_known_keys && relation.parents.is_empty());
+        if id.is_none() && !optional && is_whole && !text.contains("_not_null") {
+            let message = format!("{} has no {} {text}", schema[table].name, class.noun());
+            self.refuse(message, name);
+        }
+        id
+    }
+
+    /// Handles an ALTER TABLE that is of an index or a sequence, as PostgreSQL allows, or that IF EXISTS makes void.
+    fn is_of_no_relation(&mut self, alter: &AlterRelation) -> bool {
+        let resolved = self.resolve_optional(alter.name);
+        if resolved.is_defined {
+            return false;
+        }
+        let classes = [ObjectClass::Index, ObjectClass::Sequence];
+        let other = classes
+            .into_iter()
+            .find_map(|class| self.resolve_object(class, alter.name));
+        let mut takes_a_known_name = false;
+        for action in &alter.actions {
+            match (action, other) {
+                (AlterAction::Rename(to), Some(id)) => self.give_name(id, NewName::Name(to.last())),
+                (&AlterAction::SetSchema(schema), Some(id)) => {
+                    self.give_name(id, NewName::Schema(schema))
+                }
+                (&AlterAction::Rename(to), None) => {
+                    let name = self.renamed_relation(&resolved.stored.name, to);
+                    takes_a_known_name = self
+                        .session
+                        .schema
+                        .relation(&Stored {
+                            name,
+                            ..resolved.stored
+                        })
+                        .is_defined;
+                }
+                _ => {}
+            }
+        }
+        // Unless the schema is whole, a table that it lacks may well be there.
+        other.is_some() || alter.if_exists && (self.session.has_whole_schema || takes_a_known_name)
+    }
+
+    fn renamed_relation(&mut self, old: &RelationName, to: Name) -> RelationName {
+        if to.parts == 1 && self.rules.resolution.renames_within_schema {
+            return old.sibling(&self.source.identifier(to.first));
+        }
+        self.full_name(to)
+    }
+
+    /// Each drop is made by itself, in the order written, except that MySQL's foreign keys go before their indexes.
+    fn drop_parts(&mut self, table: ObjectId, alter: &AlterRelation) {
+        let mut actions: Vec<&AlterAction> = alter.actions.iter().collect();
+        actions.sort_by_key(|action| {
+            !matches!(
+                action,
+                AlterAction::DropPart {
+                    class: ObjectClass::Constraint,
+                    ..
+                }
+            )
+        });
+        for action in actions {
+            let (part, cascades, place) = match *action {
+                AlterAction::DropPart {
+                    class,
+                    name,
+                    if_exists,
+                    cascades,
+                } => {
+                    if class == ObjectClass::Constraint {
+                        self.report_dropped_constraint(table, name);
+                    }
+                    (
+                        self.find_part(table, class, name, if_exists),
+                        cascades,
+                        name,
+                    )
+                }
+                AlterAction::DropPrimaryKey => (
+                    self.session.schema.primary_key(table).map(|(id, _)| id),
+                    false,
+                    alter.name.first,
+                ),
+                _ => continue,
+            };
+            if let Some(part) = part {
+                self.allow_null_again(table, part, place);
+                self.apply(
+                    SchemaChange::Drop {
+                        objects: vec![part],
+                        cascades,
+                    },
+                    place,
+                );
+            }
+        }
+    }
+
+    fn allow_null_again(&mut self, owner: ObjectId, constraint: ObjectId, place: TokenIndex) {
+        let schema = &self.session.schema;
+        if let Definition::Constraint(Constraint::NotNull) = schema[constraint].definition {
+            let columns = schema[constraint]
+                .dependencies
+                .iter()
+                .map(|needed| schema[needed.on].name.table().into());
+            let changes = columns
+                .map(|column| ColumnChange::SetNotNull {
+                    column,
+                    not_null: false,
+                })
+                .collect();
+            self.apply(
+                SchemaChange::AlterColumns {
+                    owner,
+                    only: false,
+                    changes,
+                },
+                place,
+            );
+        }
+    }
+
+    /// MySQL asks only at the end of `DROP INDEX i, ADD INDEX j (a, b)` whether each foreign key has an index.
+    fn excuse_replaced_indexes(&mut self, table: ObjectId, first_refusal: usize) {
+        let schema = &self.session.schema;
+        let mut later = self.refusals.split_off(first_refusal);
+        later.retain(|(refusal, _)| {
+            let index = refusal.subject.and_then(|id| schema[id].index());
+            let key = refusal.dependant.and_then(|id| schema[id].foreign_key());
+            let is_served = |(index, key): (&Index, &ForeignKey)| {
+                let mut sides = [&key.columns, &key.referenced_columns].into_iter();
+                sides.all(|side| {
+                    !index.columns.starts_with(side) || schema.has_index_on(table, side)
+                })
+            };
+            !(schema.rules().foreign_keys_need_index && index.zip(key).is_some_and(is_served))
+        });
+        self.refusals.append(&mut later);
+    }
+
+    fn alter_whole_relation(&mut self, id: ObjectId, action: &AlterAction, place: TokenIndex) {
+        let name = self.session.schema[id].name.clone();
+        match action {
+            &AlterAction::Rename(to) => {
+                let name = self.renamed_relation(&name, to);
+                self.apply(SchemaChange::Rename(id, name), to.first);
+            }
+            &AlterAction::SetSchema(schema) => self.give_name(id, NewName::Schema(schema)),
+            AlterAction::Swap(other) => {
+                let name = name.sibling(&self.source.identifier(other.last()));
+                let other = self.session.schema.relation_id(&Stored {
+                    name,
+                    ..self.session.schema.stored(id)
+                });
+                self.apply(SchemaChange::Swap(id, other), place);
+            }
+            &AlterAction::Inherit(parent, links) => {
+                let parent = self.required_relation(parent);
+                self.link(id, parent, links.then_some(false), place);
+            }
+            &AlterAction::Attach(child, links) => {
+                let child = self.required_relation(child);
+                self.link(child, id, links.then_some(true), place);
+            }
+            &AlterAction::RenamePart { class, name, to } => {
+                if let Some(part) = self.find_part(id, class, name, false) {
+                    self.give_name(part, NewName::Name(to));
+                }
+            }
+            &AlterAction::NameConstraint(name) => {
+                _ = self.find_part(id, ObjectClass::Constraint, name, false)
+            }
+            &AlterAction::SetReplicaIdentity(written) => {
+                let identity = match written {
+                    ReplicaIdentityDef::Default => ReplicaIdentity::PrimaryKey,
+                    ReplicaIdentityDef::Full => ReplicaIdentity::Full,
+                    ReplicaIdentityDef::Nothing => ReplicaIdentity::Nothing,
+                    ReplicaIdentityDef::Index(name) => {
+                        let index = self.find_part(id, ObjectClass::Index, name, false);
+                        index.map_or(ReplicaIdentity::Full, ReplicaIdentity::Index)
+                    }
+                };
+                self.edit_relation(id, place, |relation| relation.replica_identity = identity);
+            }
+            AlterAction::SetPartitioning(partitioning) => {
+                self.set_partitioning(id, partitioning.as_ref(), place)
+            }
+            AlterAction::ChangePartitions { dropped, added } => {
+                let [dropped, added] = [dropped, added].map(|names| {
+                    names
+                        .iter()
+                        .map(|&name| self.text_of(name).to_lowercase())
+                        .collect::<Vec<_>>()
+                });
+                self.edit_relation(id, place, |relation| {
+                    relation
+                        .partition_names
+                        .retain(|name| !dropped.contains(name));
+                    relation.partition_names.extend(added);
+                });
+            }
+            &AlterAction::NotModelled(place) => {
+                self.not_modelled("the exchange of rows between tables", place)
+            }
+            _ => {}
+        }
+    }
+
+    fn required_relation(&mut self, name: Name) -> ObjectId {
+        let resolved = self.resolve(name);
+        self.session.schema.relation_id(&resolved.stored)
+    }
+
+    /// Makes `child` a partition or a plain child of `parent`, or with `None` neither.
+    fn link(
+        &mut self,
+        child: ObjectId,
+        parent: ObjectId,
+        as_partition: Option<bool>,
+        place: TokenIndex,
+    ) {
+        let Some(is_partition) = as_partition else {
+            self.apply(SchemaChange::Disinherit { child, parent }, place);
+            return;
+        };
+        // A table that comes to inherit had its columns before, and keeps them when the parent drops them.
+        let schema = &self.session.schema;
+        if !is_partition && schema.parents(child).is_empty() {
+            let columns = schema[child]
+                .columns()
+                .into_iter()
+                .flat_map(|columns| columns.iter());
+            let changes = columns
+                .map(|column| ColumnChange::MakeLocal {
+                    column: column.name.clone(),
+                })
+                .collect();
+            self.apply(
+                SchemaChange::AlterColumns {
+                    owner: child,
+                    only: true,
+                    changes,
+                },
+                place,
+            );
+        }
+        self.apply(
+            SchemaChange::Inherit {
+                child,
+                parent,
+                is_partition,
+            },
+            place,
+        );
+    }
+}

@@ -1,0 +1,262 @@
+//! What a column's definition makes besides its place in the list: its default, expression and sequence.
+
+use lineage_core::catalog::Column;
+use lineage_core::schema::{
+    Definition, Dependency, IfExists, Object, ObjectClass, ObjectId, SchemaChange, StoredRelation,
+};
+use lineage_core::span::TokenIndex;
+use lineage_core::trace::NodeId;
+
+use crate::lex::TokenKind;
+use crate::syntax::{ColumnDef, DataType, Expr, Ident, Partitioning, Spanned};
+use crate::walk::Walker;
+use crate::walk::stored::Target;
+
+impl Walker<'_> {
+    /// The entry that `definition` makes in a list of columns.
+    pub(super) fn described(&mut self, definition: &ColumnDef) -> Column {
+        let counts = definition.is_identity || self.is_serial(definition);
+        let mut column = Column::from(self.source.identifier(definition.name));
+        column.generated = definition.generated.is_some();
+        column.invisible = definition.invisible;
+        column.data_type = definition
+            .data_type
+            .and_then(|written| self.resolve_type(written).data_type);
+        column.not_null = definition.not_null || counts || definition.is_primary_key();
+        column.has_default = counts || definition.default.as_ref().is_some_and(is_a_value);
+        column
+    }
+
+    /// Makes the parts of a column that is already in its table's list.
+    pub(super) fn add_column_parts(&mut self, table: &Target, definition: &ColumnDef) {
+        let owner = self.object_of(table);
+        if let Some(written) = definition.data_type {
+            self.depend_on_type(owner, definition.name, written);
+        }
+        if let Some(default) = &definition.default {
+            self.set_default(table, definition.name, Some(default));
+        }
+        if let Some(expression) = &definition.generated {
+            self.set_generation(table, definition.name, expression);
+        }
+        if definition.is_identity || self.is_serial(definition) {
+            self.add_column_sequence(owner, definition.name, !definition.is_identity);
+        }
+    }
+
+    /// Makes a column, and its copies in the tables that inherit it, hold the user's type `written` and no other.
+    pub(super) fn depend_on_type(&mut self, owner: ObjectId, column: Ident, written: DataType) {
+        let data_type = self.resolve_type(written).id;
+        let name = self.text_of(column);
+        for table in [owner]
+            .into_iter()
+            .chain(self.session.schema.descendants(owner))
+        {
+            let schema = &mut self.session.schema;
+            if data_type.is_none()
+                && schema
+                    .find(ObjectClass::Column, Some(table), &[&name].into())
+                    .is_none()
+            {
+                continue;
+            }
+            let id = schema.column_id(table, &name);
+            let mut dependencies = schema[id].dependencies.clone();
+            dependencies
+                .retain(|dependency| schema[dependency.on].class() == ObjectClass::Generation);
+            dependencies.extend(data_type.map(Dependency::holds));
+            if dependencies != schema[id].dependencies {
+                self.apply(SchemaChange::SetDependencies(id, dependencies), column);
+            }
+        }
+    }
+
+    /// Makes the columns that `copy` has from `original` hold the same types.
+    pub(super) fn copy_column_dependencies(&mut self, original: ObjectId, copy: ObjectId) {
+        for column in self.session.schema.parts(original, ObjectClass::Column) {
+            let schema = &mut self.session.schema;
+            let mut types = schema[column].dependencies.clone();
+            types.retain(|dependency| schema[dependency.on].class() != ObjectClass::Generation);
+            if !types.is_empty() {
+                let name = schema[column].name.clone();
+                let id = schema.column_id(copy, name.table());
+                self.apply(SchemaChange::SetDependencies(id, types), 0);
+            }
+        }
+    }
+
+    /// Gives a column a DEFAULT, or takes it away. In MySQL, one that names other columns gets its value from them.
+    pub(super) fn set_default(&mut self, table: &Target, column: Ident, default: Option<&Spanned>) {
+        let (value, dependencies) = match default {
+            Some(default) => self.row_expression(table, default),
+            None => (NodeId::CONSTANT, Vec::new()),
+        };
+        if !self.columns_among(&dependencies).is_empty() {
+            self.write_column(table, column, value);
+        }
+        let id = self.column_object(table, column);
+        if default.is_some_and(is_a_value) {
+            self.set_column_part(id, Definition::Default, dependencies, column);
+        } else {
+            let objects = self.session.schema.parts(id, ObjectClass::Default);
+            self.apply(
+                SchemaChange::Drop {
+                    objects,
+                    cascades: false,
+                },
+                column,
+            );
+        }
+    }
+
+    /// Gives a generated column its expression, from whose columns it comes.
+    pub(super) fn set_generation(&mut self, table: &Target, column: Ident, expression: &Spanned) {
+        let (value, dependencies) = self.row_expression(table, expression);
+        self.write_column(table, column, value);
+        let id = self.column_object(table, column);
+        self.set_column_part(id, Definition::Generation, dependencies, column);
+    }
+
+    /// The sequence behind an identity column, or behind a `serial` one, whose DEFAULT then holds it.
+    pub(super) fn add_column_sequence(&mut self, table: ObjectId, column: Ident, is_serial: bool) {
+        if !self.rules.schema.indexes_are_relations {
+            return;
+        }
+        let name = self.text_of(column);
+        let schema = &mut self.session.schema;
+        let id = schema.column_id(table, &name);
+        let name = schema[table]
+            .name
+            .sibling(&schema.name_with_suffix(table, &[name], "seq"));
+        let mut sequence = Object::part_of(id, name, Definition::Sequence);
+        sequence.is_temporary = schema[table].is_temporary;
+        if let Some(sequence) = self.create(sequence, IfExists::Refuse, column)
+            && is_serial
+        {
+            self.set_column_part(
+                id,
+                Definition::Default,
+                vec![Dependency::holds(sequence)],
+                column,
+            );
+        }
+    }
+
+    /// Gives a table its PARTITION BY, or takes it away.
+    pub(super) fn set_partitioning(
+        &mut self,
+        table: ObjectId,
+        partitioning: Option<&Partitioning>,
+        place: TokenIndex,
+    ) {
+        let objects = self.session.schema.parts(table, ObjectClass::PartitionKey);
+        self.apply(
+            SchemaChange::Drop {
+                objects,
+                cascades: false,
+            },
+            place,
+        );
+        let names = partitioning
+            .iter()
+            .flat_map(|partitioning| &partitioning.names);
+        let names: Vec<String> = names
+            .map(|&name| self.text_of(name).to_lowercase())
+            .collect();
+        self.edit_relation(table, place, |relation| relation.partition_names = names);
+        let Some(Partitioning { key, .. }) = partitioning else {
+            return;
+        };
+        let mut object = Object::part_of(table, ["partition key"].into(), Definition::PartitionKey);
+        for token in key.start..key.end {
+            let is_name = matches!(
+                self.source.kind(token),
+                TokenKind::Word | TokenKind::QuotedName
+            );
+            let name = self.source.identifier(token);
+            if is_name
+                && self.source.word(token + 1) != "("
+                && self.session.schema.column(table, &name).is_some()
+            {
+                object.dependencies.push(Dependency::holds(
+                    self.session.schema.column_id(table, &name),
+                ));
+            }
+        }
+        self.create(object, IfExists::Replace, place);
+    }
+
+    /// Adds to the key that StarRocks keeps before a table's other columns.
+    pub(super) fn extend_leading_key(&mut self, table: ObjectId, columns: Vec<Ident>) {
+        if !self.rules.resolution.keys_lead {
+            return;
+        }
+        for column in columns {
+            let id = self
+                .session
+                .schema
+                .column_id(table, &self.source.identifier(column));
+            self.edit_relation(table, column, |relation| relation.leading_key.push(id));
+        }
+    }
+
+    /// Changes what the schema holds of a relation besides its columns.
+    pub(super) fn edit_relation(
+        &mut self,
+        id: ObjectId,
+        place: TokenIndex,
+        edit: impl FnOnce(&mut StoredRelation),
+    ) {
+        if let Some(mut relation) = self.session.schema[id].relation().cloned() {
+            edit(&mut relation);
+            self.apply(
+                SchemaChange::Redefine(id, Definition::Relation(relation)),
+                place,
+            );
+        }
+    }
+
+    pub(super) fn column_object(&mut self, table: &Target, column: Ident) -> ObjectId {
+        let owner = self.object_of(table);
+        self.session
+            .schema
+            .column_id(owner, &self.source.identifier(column))
+    }
+
+    pub(super) fn write_column(&mut self, table: &Target, column: Ident, value: NodeId) {
+        let name = self.label(column);
+        let leaf = self.analysis.trace.column(table.id, name);
+        self.analysis
+            .write(table.id, [(leaf, value)], NodeId::CONSTANT);
+    }
+
+    fn set_column_part(
+        &mut self,
+        column: ObjectId,
+        definition: Definition,
+        dependencies: Vec<Dependency>,
+        place: TokenIndex,
+    ) {
+        let mut part = Object {
+            dependencies,
+            ..Object::part_of(column, ["expression"].into(), definition)
+        };
+        part.dependencies
+            .retain(|dependency| dependency.on != column);
+        self.create(part, IfExists::Replace, place);
+    }
+
+    fn is_serial(&self, definition: &ColumnDef) -> bool {
+        definition.data_type.is_some_and(|written| {
+            matches!(
+                self.source.word(written.name.last()),
+                "serial" | "serial2" | "serial4" | "serial8" | "smallserial" | "bigserial"
+            )
+        })
+    }
+}
+
+/// `DEFAULT NULL` is the same as none.
+pub(super) fn is_a_value(default: &Spanned) -> bool {
+    !matches!(default.expr, Expr::Null)
+}

@@ -1,0 +1,139 @@
+//! DDL: resolves its names, and hands each step to the schema.
+
+mod alter_columns;
+mod alter_relation;
+mod columns;
+mod constraints;
+mod create_relation;
+mod dependencies;
+mod objects;
+mod publications;
+mod routines;
+mod types;
+
+use lineage_core::result::{Action, Change};
+use lineage_core::schema::{
+    Declaration, IfExists, Object, ObjectClass, ObjectId, Refusal, RefusalKind, SchemaChange,
+};
+use lineage_core::span::TokenIndex;
+use lineage_core::trace::Storage;
+
+use super::Walker;
+use crate::syntax::{Ddl, Ident, Name};
+
+impl Walker<'_> {
+    pub(super) fn walk_ddl(&mut self, ddl: &Ddl) {
+        match ddl {
+            Ddl::CreateRelation(create) => self.create_relation(create),
+            Ddl::AlterRelation(alter) => self.alter_relation(alter),
+            Ddl::RenameTables(pairs) => {
+                for &(from, to) in pairs {
+                    self.rename_table(from, to);
+                }
+            }
+            Ddl::CreateIndex {
+                name,
+                if_exists,
+                table,
+                index,
+            } => self.create_index(*name, *if_exists, *table, index),
+            Ddl::CreateSchema {
+                name,
+                if_exists,
+                elements,
+            } => self.create_schema(*name, *if_exists, elements),
+            &Ddl::CreateSequence {
+                name,
+                if_exists,
+                is_temporary,
+                owner,
+            } => self.create_sequence(name, if_exists, is_temporary, owner),
+            &Ddl::SetSequenceOwner { sequence, owner } => self.set_sequence_owner(sequence, owner),
+            Ddl::CreateType(name, definition) => self.create_type(*name, definition),
+            Ddl::AlterType(name, changes) => self.alter_type(*name, changes),
+            &Ddl::CreateExtension { name, if_exists } => self.create_extension(name, if_exists),
+            Ddl::CreatePublication {
+                name,
+                has_all_tables,
+                tables,
+                events,
+            } => self.create_publication(*name, *has_all_tables, tables, events.as_deref()),
+            Ddl::AlterPublication(name, change) => self.alter_publication(*name, change),
+            Ddl::Rename {
+                object,
+                if_exists,
+                to,
+            } => self.rename_object(object, *if_exists, *to),
+            Ddl::Drop(drop) => self.drop_objects(drop),
+            &Ddl::DropDatabase(name) => self.drop_database(name),
+        }
+    }
+
+    /// Carries out one step of DDL that the statement asks for at `place`. Returns the object that it created.
+    pub(crate) fn apply(&mut self, change: SchemaChange, place: TokenIndex) -> Option<ObjectId> {
+        if self.analysis.is_dry_run {
+            return None;
+        }
+        let applied = self.session.apply(change);
+        for stored in &applied.altered {
+            self.mark_written(stored);
+        }
+        for change in applied.changes {
+            self.analysis.record(change);
+        }
+        self.refusals
+            .extend(applied.refusals.into_iter().map(|refusal| (refusal, place)));
+        applied.created
+    }
+
+    /// Creates `object`, which this statement declares.
+    fn create(
+        &mut self,
+        mut object: Object,
+        if_exists: IfExists,
+        place: TokenIndex,
+    ) -> Option<ObjectId> {
+        object.declaration = Some(Declaration {
+            file: self.client.file.clone(),
+            span: self.source.start(),
+        });
+        let schema = &self.session.schema;
+        object.is_temporary |= object.owner.is_some_and(|owner| schema[owner].is_temporary)
+            || schema.naming().is_temporary(&object.name);
+        self.apply(SchemaChange::Create(object, if_exists), place)
+    }
+
+    /// Records that the server would not run the statement.
+    pub(crate) fn refuse(&mut self, message: String, place: TokenIndex) {
+        self.refusals
+            .push((Refusal::new(RefusalKind::Invalid, message), place));
+    }
+
+    /// Records that the statement needs the object `name`, which nothing defines.
+    pub(crate) fn refuse_missing(&mut self, class: ObjectClass, name: Name) {
+        let message = format!("there is no {} {}", class.noun(), self.source.shown(name));
+        self.refusals.push((
+            Refusal::new(RefusalKind::Missing(class), message),
+            name.first,
+        ));
+    }
+
+    /// Lists the drop of a constraint of `table`, whether or not the schema had it.
+    fn report_dropped_constraint(&mut self, table: ObjectId, name: Ident) {
+        let stored = self.session.schema.stored(table);
+        let change = Change {
+            relation: stored.name,
+            temporary: stored.storage == Storage::Temporary,
+            action: Action::DropConstraint {
+                name: self.text_of(name),
+            },
+        };
+        self.session.note_change(&change);
+        self.analysis.record(change);
+    }
+
+    /// The value of the identifier at `ident`.
+    pub(crate) fn text_of(&self, ident: Ident) -> String {
+        self.source.identifier(ident).into_owned()
+    }
+}

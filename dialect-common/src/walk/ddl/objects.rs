@@ -1,0 +1,308 @@
+//! Schemas, sequences and extensions, and DROP and RENAME of any object.
+
+use lineage_core::name::RelationName;
+use lineage_core::result::{Action, Change, ObjectKind, RoutineClass, Signature};
+use lineage_core::schema::{
+    Definition, IfExists, Index, Object, ObjectClass, ObjectId, Routine, RoutineKind, SchemaChange,
+};
+use lineage_core::trace::{NodeId, Storage};
+
+use crate::syntax::{Ddl, DropObjects, Ident, Name, NewName, ObjectName, Statement};
+use crate::walk::Walker;
+
+impl Walker<'_> {
+    /// The elements go into the new schema, and tables before what is built on them, whatever their order.
+    pub(super) fn create_schema(
+        &mut self,
+        name: Name,
+        if_exists: IfExists,
+        elements: &[Statement],
+    ) {
+        let full_name = self.namespace_name(name);
+        let definition = Definition::Namespace { catalog_name: None };
+        self.create(Object::new(full_name, definition), if_exists, name.first);
+
+        let mut elements: Vec<&Statement> = elements.iter().collect();
+        elements.sort_by_key(|element| match element {
+            Statement::Ddl(ddl) => match &**ddl {
+                Ddl::CreateSequence { .. } => 0,
+                Ddl::CreateRelation(create) if create.object == ObjectKind::Table => 1,
+                Ddl::CreateRelation(_) => 2,
+                _ => 3,
+            },
+            _ => 4,
+        });
+        let schema = self.text_of(name.last());
+        self.session.search_path.schemas.insert(0, schema);
+        for element in elements {
+            self.walk_statement(element);
+        }
+        self.session.search_path.schemas.remove(0);
+    }
+
+    pub(super) fn create_sequence(
+        &mut self,
+        name: Name,
+        if_exists: IfExists,
+        is_temporary: bool,
+        owner: Option<Name>,
+    ) {
+        let full_name = self
+            .source
+            .with_parts(name, |parts| self.session.new_relation(parts, is_temporary))
+            .name;
+        let owner = owner.map(|column| self.named_column(column));
+        self.create(
+            Object {
+                owner,
+                ..Object::new(full_name, Definition::Sequence)
+            },
+            if_exists,
+            name.first,
+        );
+    }
+
+    pub(super) fn set_sequence_owner(&mut self, sequence: Name, owner: Option<Name>) {
+        let owner = owner.map(|column| self.named_column(column));
+        match self.resolve_object(ObjectClass::Sequence, sequence) {
+            Some(id) => _ = self.apply(SchemaChange::SetOwner(id, owner), sequence.first),
+            None => self.refuse_missing(ObjectClass::Sequence, sequence),
+        }
+    }
+
+    pub(super) fn create_extension(&mut self, name: Ident, if_exists: IfExists) {
+        self.create(
+            Object::new([self.text_of(name)].into(), Definition::Extension),
+            if_exists,
+            name,
+        );
+    }
+
+    pub(super) fn rename_object(&mut self, name: &ObjectName, if_exists: bool, to: NewName) {
+        if let Some(id) = self.find_object(name, if_exists) {
+            self.give_name(id, to);
+        }
+    }
+
+    pub(super) fn give_name(&mut self, id: ObjectId, to: NewName) {
+        let old = self.session.schema[id].name.clone();
+        let (name, place) = match to {
+            NewName::Name(name) => (old.sibling(&self.source.identifier(name)), name),
+            NewName::Schema(schema) => (
+                self.namespace_name(Name::single(schema))
+                    .member(old.table()),
+                schema,
+            ),
+        };
+        self.apply(SchemaChange::Rename(id, name), place);
+    }
+
+    pub(super) fn drop_objects(&mut self, drop: &DropObjects) {
+        let mut objects = Vec::new();
+        for name in &drop.objects {
+            let id = match drop.relation_kind {
+                Some(kind) => self.relation_to_drop(name.name, kind, drop),
+                None => self.find_object(name, drop.if_exists),
+            };
+            match id {
+                Some(id) => objects.push(id),
+                None => self.report_unknown_drop(name, drop.cascades),
+            }
+            if let Some(id) = id.filter(|_| name.class == ObjectClass::Index) {
+                self.check_index_is_no_constraint(id, name.name);
+            }
+        }
+        self.apply(
+            SchemaChange::Drop {
+                objects,
+                cascades: drop.cascades,
+            },
+            drop.objects[0].name.first,
+        );
+    }
+
+    /// Drops the schemas of another of PostgreSQL's databases. A session cannot drop the one that it is in.
+    pub(super) fn drop_database(&mut self, name: Ident) {
+        let database = self.text_of(name);
+        let schema = &self.session.schema;
+        let is_in_it = |&(id, object): &(ObjectId, &Object)| {
+            object.class() == ObjectClass::Namespace
+                && object.name.namespace() == [database.clone()]
+                && schema.exists(id)
+        };
+        let objects = schema
+            .all_objects()
+            .filter(is_in_it)
+            .map(|(id, _)| id)
+            .collect();
+        self.apply(
+            SchemaChange::Drop {
+                objects,
+                cascades: true,
+            },
+            name,
+        );
+    }
+
+    fn relation_to_drop(
+        &mut self,
+        name: Name,
+        kind: ObjectKind,
+        drop: &DropObjects,
+    ) -> Option<ObjectId> {
+        let resolved = self.resolve_optional(name);
+        if drop.only_temporary && resolved.stored.storage != Storage::Temporary {
+            return None;
+        }
+        if !resolved.is_defined && !drop.if_exists {
+            self.refuse_missing(ObjectClass::Relation, name);
+        }
+        let id = self.session.schema.relation_id(&resolved.stored);
+        let object = &self.session.schema[id];
+        if object
+            .relation()
+            .and_then(|relation| relation.kind)
+            .is_none_or(|own| own == kind)
+        {
+            return Some(id);
+        }
+        // mysqldump writes `DROP TABLE IF EXISTS v` before a view, which MySQL passes over.
+        let is_passed_over =
+            drop.if_exists && kind == ObjectKind::Table && !self.rules.schema.views_hold_objects;
+        if !is_passed_over {
+            self.refuse(
+                format!(
+                    "{} is a {}, and no {}",
+                    object.name,
+                    object.noun(),
+                    kind.as_str().replace('_', " ")
+                ),
+                name.first,
+            );
+        }
+        (!is_passed_over).then_some(id)
+    }
+
+    fn check_index_is_no_constraint(&mut self, id: ObjectId, name: Name) {
+        let is_constraint = matches!(
+            self.session.schema[id].index(),
+            Some(Index { key: Some(_), .. })
+        );
+        if is_constraint && self.rules.schema.indexes_are_relations {
+            let message = format!(
+                "the index {} belongs to a constraint, which must be dropped instead",
+                self.source.shown(name)
+            );
+            self.refuse(message, name.first);
+        }
+    }
+
+    /// What a result says of the drop of an object that nothing has defined here, and that may yet exist.
+    fn report_unknown_drop(&mut self, name: &ObjectName, cascades: bool) {
+        use ObjectClass::{Event, Extension, Function, Policy, Procedure, Rule, Trigger, Type};
+        if cascades
+            && !self.session.has_whole_schema
+            && matches!(name.class, Function | Procedure | Type | Extension)
+        {
+            self.not_modelled("what CASCADE drops", 0);
+        }
+        let mut signature = Signature::of(match name.class {
+            Procedure if !self.rules.schema.has_overloads => RoutineClass::Procedure,
+            Function | Procedure => RoutineClass::Function,
+            Trigger => RoutineClass::Trigger,
+            Rule => RoutineClass::Rule,
+            Policy => RoutineClass::Policy,
+            Event => RoutineClass::Event,
+            _ => return,
+        });
+        signature.table = name
+            .table
+            .map(|table| self.resolve_optional(table).stored.name);
+        if let Some(parameters) = &name.parameters {
+            signature.arguments = Some(
+                self.routine_of(RoutineKind::Function, parameters)
+                    .signature_text(),
+            );
+        }
+        let change = Change {
+            relation: self.full_name(name.name),
+            temporary: false,
+            action: Action::DropRoutine { signature },
+        };
+        self.session.note_change(&change);
+        self.analysis.record(change);
+    }
+
+    /// The object `name`. If nothing defines one and it is not `optional`, the server may refuse.
+    fn find_object(&mut self, name: &ObjectName, optional: bool) -> Option<ObjectId> {
+        let last: RelationName = [self.text_of(name.name.last())].into();
+        let id = match (name.class, name.table) {
+            (ObjectClass::Namespace, _) => {
+                let full_name = self.namespace_name(name.name);
+                return Some(self.session.schema.namespace_id(&full_name));
+            }
+            (ObjectClass::Function | ObjectClass::Procedure | ObjectClass::Operator, _) => {
+                self.find_routine(name)
+            }
+            (ObjectClass::Publication | ObjectClass::Extension, _) => {
+                self.session.schema.find(name.class, None, &last)
+            }
+            (ObjectClass::Index, Some(table)) => {
+                let table = self.target(table, None);
+                self.analysis.write(table.id, [], NodeId::CONSTANT);
+                let table = self.object_of(&table);
+                return self.find_part(table, ObjectClass::Index, name.name.last(), optional);
+            }
+            (class, Some(table)) => {
+                let table = self.resolve_optional(table).id;
+                table.and_then(|table| self.session.schema.find(class, Some(table), &last))
+            }
+            (class, None) => self.resolve_object(class, name.name),
+        };
+        if id.is_none() && !optional {
+            self.refuse_missing(name.class, name.name);
+        }
+        id
+    }
+
+    /// The routine with these parameters or, if the statement lists none, the only one of its name.
+    fn find_routine(&mut self, name: &ObjectName) -> Option<ObjectId> {
+        let mut overloads = self.overloads(name.class, name.name);
+        if name.may_be_procedure {
+            overloads.extend(self.overloads(ObjectClass::Procedure, name.name));
+        }
+        if let Some(parameters) = &name.parameters {
+            let signature = Some(
+                self.routine_of(RoutineKind::Function, parameters)
+                    .signature(),
+            );
+            overloads.retain(|&id| {
+                self.session.schema[id].routine().map(Routine::signature) == signature
+            });
+        }
+        if overloads.len() > 1 {
+            self.refuse(
+                format!(
+                    "there are several routines named {}",
+                    self.source.shown(name.name)
+                ),
+                name.name.first,
+            );
+        }
+        overloads.first().copied()
+    }
+
+    /// The column `t.a`.
+    fn named_column(&mut self, name: Name) -> ObjectId {
+        let table = self.resolve(name.prefix(name.parts - 1)).stored;
+        let table = self.session.schema.relation_id(&table);
+        self.session
+            .schema
+            .column_id(table, &self.source.identifier(name.last()))
+    }
+
+    fn namespace_name(&self, name: Name) -> RelationName {
+        self.source
+            .with_parts(name, |parts| self.session.names().namespace(parts))
+    }
+}

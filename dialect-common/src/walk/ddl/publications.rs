@@ -1,0 +1,120 @@
+//! Publications, which hold the columns that they list or filter by.
+
+use lineage_core::schema::{
+    Definition, Dependency, IfExists, Object, ObjectClass, ObjectId, Publication, RowEvent,
+    SchemaChange,
+};
+
+use crate::syntax::{Ident, Name, PublicationChange, PublishedTable};
+use crate::walk::Walker;
+
+impl Walker<'_> {
+    pub(super) fn create_publication(
+        &mut self,
+        name: Ident,
+        has_all_tables: bool,
+        tables: &[PublishedTable],
+        events: Option<&[RowEvent]>,
+    ) {
+        let all = [
+            RowEvent::Insert,
+            RowEvent::Update,
+            RowEvent::Delete,
+            RowEvent::Truncate,
+        ];
+        let definition = Definition::Publication(Publication {
+            has_all_tables,
+            events: events.unwrap_or(&all).to_vec(),
+        });
+        if let Some(id) = self.create(
+            Object::new([self.text_of(name)].into(), definition),
+            IfExists::Refuse,
+            name,
+        ) {
+            self.publish(id, tables);
+        }
+    }
+
+    pub(super) fn alter_publication(&mut self, name: Ident, change: &PublicationChange) {
+        let Some(id) =
+            self.session
+                .schema
+                .find(ObjectClass::Publication, None, &[self.text_of(name)].into())
+        else {
+            return self.refuse_missing(ObjectClass::Publication, Name::single(name));
+        };
+        let mut entries = self.session.schema.parts(id, ObjectClass::PublishedTable);
+        match change {
+            PublicationChange::Add(tables) => self.publish(id, tables),
+            PublicationChange::Set(tables) => {
+                self.apply(
+                    SchemaChange::Drop {
+                        objects: entries,
+                        cascades: false,
+                    },
+                    name,
+                );
+                self.publish(id, tables);
+            }
+            PublicationChange::Drop(tables) => {
+                let dropped: Vec<Option<ObjectId>> = tables
+                    .iter()
+                    .map(|listed| self.resolve(listed.table).id)
+                    .collect();
+                let schema = &self.session.schema;
+                entries.retain(|&entry| {
+                    schema[entry]
+                        .dependencies
+                        .iter()
+                        .any(|needed| dropped.contains(&Some(needed.on)))
+                });
+                self.apply(
+                    SchemaChange::Drop {
+                        objects: entries,
+                        cascades: false,
+                    },
+                    name,
+                );
+            }
+            PublicationChange::Publish(events) => {
+                if let Definition::Publication(old) = &self.session.schema[id].definition {
+                    let new = Publication {
+                        events: events.clone(),
+                        ..old.clone()
+                    };
+                    self.apply(
+                        SchemaChange::Redefine(id, Definition::Publication(new)),
+                        name,
+                    );
+                }
+            }
+        }
+    }
+
+    fn publish(&mut self, publication: ObjectId, tables: &[PublishedTable]) {
+        for listed in tables {
+            let table = self.target(listed.table, None);
+            let id = self.object_of(&table);
+            let mut dependencies = vec![Dependency::goes_with(id)];
+            dependencies.extend(
+                self.key_column_objects(&table, &listed.columns)
+                    .into_iter()
+                    .map(Dependency::holds),
+            );
+            if let Some(filter) = &listed.filter {
+                dependencies.extend(self.row_expression(&table, filter).1);
+            }
+            // One part, so that the entry is no member of the table's schema.
+            let name = [self.session.schema[id].name.to_string()].into();
+            let entry = Object::part_of(publication, name, Definition::PublishedTable);
+            self.create(
+                Object {
+                    dependencies,
+                    ..entry
+                },
+                IfExists::Replace,
+                listed.table.first,
+            );
+        }
+    }
+}

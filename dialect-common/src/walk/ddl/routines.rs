@@ -1,0 +1,236 @@
+//! Gives the schema its functions, procedures, aggregates, operators, triggers, rules, policies and events.
+
+use std::sync::Arc;
+
+use lineage_core::data_type::DataType;
+use lineage_core::schema::{
+    Definition, Dependency, Object, ObjectClass, ObjectId, Parameter, Routine, RoutineKind, Rule,
+    Trigger,
+};
+use lineage_core::scope::Binding;
+
+use crate::syntax::{
+    AggregateDef, CreateRoutine, FunctionDef, Name, OperatorDef, ParameterDef, PolicyDef,
+    RoutineDef, RuleDef, Spanned, TriggerDef,
+};
+use crate::walk::Walker;
+use crate::walk::stored::Target;
+
+impl Walker<'_> {
+    pub(crate) fn create_routine(&mut self, create: &Arc<CreateRoutine>) {
+        let name = create.name;
+        let (object, unread) = match &create.definition {
+            RoutineDef::Function(function) if function.is_procedure => (
+                self.function_object(name, function),
+                Some("the procedure's body"),
+            ),
+            RoutineDef::Function(function) => (
+                self.function_object(name, function),
+                Some("the function's body"),
+            ),
+            RoutineDef::Aggregate(aggregate) => (self.aggregate_object(name, aggregate), None),
+            RoutineDef::Operator(operator) => (self.operator_object(name, operator), None),
+            RoutineDef::Trigger(trigger) if trigger.function.is_some() => (
+                self.trigger_object(name, trigger),
+                Some("the trigger's function"),
+            ),
+            RoutineDef::Trigger(trigger) => (
+                self.trigger_object(name, trigger),
+                Some("the trigger's body"),
+            ),
+            RoutineDef::Rule(rule) => (self.rule_object(name, rule), Some("the rule's action")),
+            RoutineDef::Policy(policy) => (
+                self.policy_object(name, policy),
+                Some("the policy's condition"),
+            ),
+            RoutineDef::Event => (
+                Object::new(self.full_name(name), Definition::Event),
+                Some("the event's body"),
+            ),
+        };
+        self.create(object, create.if_exists, name.first);
+        if let Some(what) = unread {
+            self.not_modelled(what, 0);
+        }
+    }
+
+    /// A routine with these parameters and no result yet.
+    pub(super) fn routine_of(&mut self, kind: RoutineKind, parameters: &[ParameterDef]) -> Routine {
+        let parameter = |written: &ParameterDef| Parameter {
+            name: written.name.map(|name| self.text_of(name)),
+            mode: written.mode,
+            data_type: self.resolve_type(written.data_type).data_type,
+            has_default: written.default.is_some(),
+        };
+        Routine {
+            kind,
+            parameters: parameters.iter().map(parameter).collect(),
+            returns: None,
+            returns_set: false,
+        }
+    }
+
+    fn function_object(&mut self, name: Name, function: &FunctionDef) -> Object {
+        let kind = if function.is_procedure {
+            RoutineKind::Procedure
+        } else {
+            RoutineKind::Function
+        };
+        self.routine_object(name, |walker| Routine {
+            returns: function
+                .returns
+                .and_then(|written| walker.resolve_type(written).data_type),
+            returns_set: function.returns_set,
+            ..walker.routine_of(kind, &function.parameters)
+        })
+    }
+
+    fn aggregate_object(&mut self, name: Name, aggregate: &AggregateDef) -> Object {
+        self.routine_object(name, |walker| {
+            let routine = walker.routine_of(RoutineKind::Aggregate, &aggregate.parameters);
+            let state = aggregate
+                .state
+                .and_then(|written| walker.resolve_type(written).data_type);
+            let step_types = [vec![state.clone()], routine.signature()].concat();
+            if let Some(step) = aggregate.step {
+                walker.use_function(step, &step_types);
+            }
+            let returns = match aggregate.finish {
+                Some(finish) => walker
+                    .use_function(finish, &[state])
+                    .and_then(|id| walker.result_type(id)),
+                None => state,
+            };
+            Routine { returns, ..routine }
+        })
+    }
+
+    fn operator_object(&mut self, name: Name, operator: &OperatorDef) -> Object {
+        self.routine_object(name, |walker| {
+            let routine = walker.routine_of(RoutineKind::Operator, &operator.operands);
+            let function = walker.use_function(operator.function, &routine.signature());
+            Routine {
+                returns: function.and_then(|id| walker.result_type(id)),
+                ..routine
+            }
+        })
+    }
+
+    /// The object for the routine that `describe` gives, which holds the types and functions that it names.
+    fn routine_object(
+        &mut self,
+        name: Name,
+        describe: impl FnOnce(&mut Self) -> Routine,
+    ) -> Object {
+        let (routine, dependencies) = self.with_dependencies(describe);
+        Object {
+            dependencies,
+            ..Object::new(self.full_name(name), Definition::Routine(routine.into()))
+        }
+    }
+
+    /// Records the use of the function `name` that takes these types, if the schema has one.
+    fn use_function(&mut self, name: Name, types: &[Option<DataType>]) -> Option<ObjectId> {
+        let overloads = self.overloads(ObjectClass::Function, name);
+        let arguments: Vec<_> = types.iter().cloned().map(Into::into).collect();
+        let id = *self
+            .session
+            .best_overloads(&overloads, &arguments)
+            .first()?;
+        self.note_use(id, name.first);
+        Some(id)
+    }
+
+    fn trigger_object(&mut self, name: Name, trigger: &TriggerDef) -> Object {
+        let table = self.target(trigger.table, None);
+        let ((columns, function), dependencies) = self.with_dependencies(|walker| {
+            walker.condition_on_rows(&table, trigger.condition.as_ref());
+            let columns = walker.key_column_objects(&table, &trigger.columns);
+            (
+                columns,
+                trigger
+                    .function
+                    .as_ref()
+                    .and_then(|(function, _)| walker.use_function(*function, &[])),
+            )
+        });
+        let definition = Definition::Trigger(Trigger {
+            timing: trigger.timing,
+            events: trigger.events.clone(),
+            columns,
+            is_per_row: trigger.is_per_row,
+            function,
+        });
+        let mut object = self.part_object(&table, name, definition, dependencies);
+        if !self.rules.schema.triggers_named_within_table {
+            object.name = self
+                .analysis
+                .trace
+                .stored(table.id)
+                .name
+                .sibling(object.name.table());
+        }
+        object
+    }
+
+    fn rule_object(&mut self, name: Name, rule: &RuleDef) -> Object {
+        let table = self.target(rule.table, None);
+        let ((), dependencies) = self
+            .with_dependencies(|walker| walker.condition_on_rows(&table, rule.condition.as_ref()));
+        let replaces_statement = rule.is_instead && rule.condition.is_none();
+        self.part_object(
+            &table,
+            name,
+            Definition::Rule(Rule {
+                event: rule.event,
+                replaces_statement,
+            }),
+            dependencies,
+        )
+    }
+
+    fn policy_object(&mut self, name: Name, policy: &PolicyDef) -> Object {
+        let table = self.target(policy.table, None);
+        let mut dependencies = Vec::new();
+        for condition in policy.using.iter().chain(&policy.with_check) {
+            dependencies.extend(self.row_expression(&table, condition).1);
+        }
+        self.part_object(&table, name, Definition::Policy, dependencies)
+    }
+
+    fn part_object(
+        &mut self,
+        table: &Target,
+        name: Name,
+        definition: Definition,
+        dependencies: Vec<Dependency>,
+    ) -> Object {
+        let part = Object::part_of(
+            self.object_of(table),
+            [self.text_of(name.last())].into(),
+            definition,
+        );
+        Object {
+            dependencies,
+            ..part
+        }
+    }
+
+    /// Walks the WHEN of a trigger or the WHERE of a rule, in which OLD and NEW are rows of `table`.
+    fn condition_on_rows(&mut self, table: &Target, condition: Option<&Spanned>) {
+        let Some(condition) = condition else {
+            return;
+        };
+        self.within_level(|walker| {
+            for row in ["old", "new"] {
+                let name = walker.analysis.trace.symbols.intern(row);
+                walker.scope.bind(Binding {
+                    name,
+                    stored: None,
+                    columns: table.relation.columns.clone(),
+                });
+            }
+            walker.value(condition)
+        });
+    }
+}

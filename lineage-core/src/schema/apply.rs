@@ -1,0 +1,347 @@
+//! The one way in which a definition changes.
+
+use super::{
+    ColumnChange, Definition, Dependency, Existence, Object, ObjectClass, ObjectId, RoutineKind,
+    Schema,
+};
+use crate::name::RelationName;
+use crate::result::{Action, Change, RoutineClass, Signature};
+use crate::trace::Stored;
+
+/// One step of DDL, with its names resolved.
+#[derive(Clone, Debug)]
+pub enum SchemaChange {
+    /// Makes an object.
+    Create(Object, IfExists),
+    /// Gives an object that exists another definition, as ALTER TYPE ... ADD VALUE does.
+    Redefine(ObjectId, Definition),
+    /// Gives an object another owner or none, as ALTER SEQUENCE ... OWNED BY does.
+    SetOwner(ObjectId, Option<ObjectId>),
+    /// Replaces what an object depends on, as a column's new type does.
+    SetDependencies(ObjectId, Vec<Dependency>),
+    /// Removes objects, and their parts. Those that hold one of them go too if it `cascades`.
+    Drop {
+        /// The objects that the statement names.
+        objects: Vec<ObjectId>,
+        /// The statement says CASCADE.
+        cascades: bool,
+    },
+    /// Gives an object another full name, which may be in another schema.
+    Rename(ObjectId, RelationName),
+    /// Exchanges the names of two tables.
+    Swap(ObjectId, ObjectId),
+    /// Changes the columns of a relation or the fields of a type. Old names mean the list as it was before.
+    AlterColumns {
+        /// The relation or type.
+        owner: ObjectId,
+        /// The tables that inherit from it are left alone.
+        only: bool,
+        /// What happens.
+        changes: Vec<ColumnChange>,
+    },
+    /// Makes a table the child or partition of another.
+    Inherit {
+        /// The table that inherits.
+        child: ObjectId,
+        /// The table that it inherits from.
+        parent: ObjectId,
+        /// The child is a partition.
+        is_partition: bool,
+    },
+    /// Ends what [`SchemaChange::Inherit`] began.
+    Disinherit {
+        /// The table that inherited.
+        child: ObjectId,
+        /// The table that it inherited from.
+        parent: ObjectId,
+    },
+    /// Makes a relation's columns unknown, because DDL on it could not be followed.
+    Forget(ObjectId),
+    /// Removes every temporary object, as the end of a session does.
+    DropTemporary,
+}
+
+/// What CREATE does if the name is taken.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum IfExists {
+    /// It is refused.
+    #[default]
+    Refuse,
+    /// IF NOT EXISTS.
+    Skip,
+    /// OR REPLACE.
+    Replace,
+}
+
+/// What came of a [`SchemaChange`].
+///
+/// A change that the server would refuse is still carried out, as far as it says what is meant. The input may be a
+/// part of a project, or may define one table in two files, and what follows is best read as its author meant it.
+#[derive(Debug, Default)]
+pub struct Applied {
+    /// The object that was created, unless IF NOT EXISTS found one.
+    pub created: Option<ObjectId>,
+    /// What results list as their `changes`.
+    pub changes: Vec<Change>,
+    /// The relations whose definitions changed, under their old names and their new ones.
+    pub altered: Vec<Stored>,
+    /// Why the server would refuse.
+    pub refusals: Vec<Refusal>,
+}
+
+/// Why a server would not run a statement, or what it would remove unasked.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Refusal {
+    /// The sort of reason.
+    pub kind: RefusalKind,
+    /// The reason, for people.
+    pub message: String,
+    /// The object that the statement changes, if it exists.
+    pub subject: Option<ObjectId>,
+    /// The object that stands in the way, or that CASCADE removes.
+    pub dependant: Option<ObjectId>,
+}
+
+impl Refusal {
+    /// A refusal that points at no object.
+    pub fn new(kind: RefusalKind, message: String) -> Self {
+        Self {
+            kind,
+            message,
+            subject: None,
+            dependant: None,
+        }
+    }
+}
+
+/// The sort of a [`Refusal`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum RefusalKind {
+    /// It names an object of this class that nothing defines, which is a fault only if the schema is whole.
+    Missing(ObjectClass),
+    /// Another object depends on what it changes.
+    InUse,
+    /// The server would run it, and CASCADE would remove an object that it does not name.
+    Cascaded,
+    /// Anything else: a name that is taken, a view that loses a column.
+    Invalid,
+}
+
+impl Schema {
+    /// Carries out one step of DDL.
+    pub fn apply(&mut self, change: SchemaChange) -> Applied {
+        let mut applied = Applied::default();
+        let out = &mut applied;
+        match change {
+            SchemaChange::Create(object, if_exists) => self.create(object, if_exists, out),
+            SchemaChange::Redefine(id, definition) => {
+                self.update(id, |object| object.definition = definition)
+            }
+            SchemaChange::SetOwner(id, owner) => self.update(id, |object| object.owner = owner),
+            SchemaChange::SetDependencies(id, dependencies) => {
+                self.update(id, |object| object.dependencies = dependencies)
+            }
+            SchemaChange::Drop { objects, cascades } => self.drop(&objects, cascades, out),
+            SchemaChange::Rename(id, to) => self.rename(id, to, out),
+            SchemaChange::Swap(a, b) => self.swap(a, b, out),
+            SchemaChange::AlterColumns {
+                owner,
+                only,
+                changes,
+            } => self.alter_columns(owner, only, &changes, out),
+            SchemaChange::Inherit {
+                child,
+                parent,
+                is_partition,
+            } => self.inherit(child, parent, is_partition, out),
+            SchemaChange::Disinherit { child, parent } => self.disinherit(child, parent, out),
+            SchemaChange::Forget(id) => {
+                self.update(id, |object| {
+                    object.existence = Existence::Defined;
+                    object.set_columns(None);
+                    if let Definition::Relation(relation) = &mut object.definition {
+                        relation.has_known_keys = false;
+                    }
+                });
+                self.report(id, Action::Forget, out);
+            }
+            SchemaChange::DropTemporary => self.drop_temporary(),
+        }
+        applied
+    }
+
+    fn inherit(
+        &mut self,
+        child: ObjectId,
+        parent: ObjectId,
+        is_partition: bool,
+        out: &mut Applied,
+    ) {
+        if child == parent
+            || self.parents(child).contains(&parent)
+            || self.ancestors(parent).contains(&child)
+        {
+            let message = format!(
+                "{} cannot inherit from {}",
+                self[child].name, self[parent].name
+            );
+            return self.refuse(child, message, out);
+        }
+        self.require_columns_of(parent, child, out);
+        if is_partition {
+            self.require_columns_of(child, parent, out);
+        }
+        self.update(child, |object| {
+            if let Definition::Relation(relation) = &mut object.definition {
+                relation.parents.push(parent);
+                relation.is_partition = is_partition;
+            }
+            object.dependencies.push(match is_partition {
+                true => Dependency::goes_with(parent),
+                false => Dependency::holds(parent),
+            });
+        });
+        let parent = self[parent].name.clone();
+        self.report(
+            child,
+            Action::Inherit {
+                parent,
+                partition: is_partition,
+            },
+            out,
+        );
+    }
+
+    /// Refuses unless `table` has every column of `model`, with the same type.
+    fn require_columns_of(&self, model: ObjectId, table: ObjectId, out: &mut Applied) {
+        let (Some(wanted), Some(own)) = (self[model].columns(), self[table].columns()) else {
+            return;
+        };
+        if wanted == own {
+            return;
+        }
+        for column in wanted.iter() {
+            let problem = match self.column(table, &column.name) {
+                None => "lacks the column",
+                Some(own) if own.has_other_type_than(column) => "has another type for the column",
+                Some(_) => continue,
+            };
+            let message = format!(
+                "{} {problem} {} of {}",
+                self[table].name, column.name, self[model].name
+            );
+            self.refuse(table, message, out);
+        }
+    }
+
+    fn disinherit(&mut self, child: ObjectId, parent: ObjectId, out: &mut Applied) {
+        let has_known_parents = self[child]
+            .relation()
+            .is_some_and(|relation| relation.has_known_keys);
+        if has_known_parents && !self.parents(child).contains(&parent) {
+            let message = format!(
+                "{} does not inherit from {}",
+                self[child].name, self[parent].name
+            );
+            self.refuse(child, message, out);
+        }
+        self.update(child, |object| {
+            if let Definition::Relation(relation) = &mut object.definition {
+                relation.parents.retain(|&other| other != parent);
+                relation.is_partition = false;
+            }
+            object
+                .dependencies
+                .retain(|dependency| dependency.on != parent);
+        });
+        let parent = self[parent].name.clone();
+        self.report(child, Action::Disinherit { parent }, out);
+    }
+
+    /// Lists what happens to the relation `id`. Results say nothing of a composite type's fields.
+    pub(super) fn report(&self, id: ObjectId, action: Action, out: &mut Applied) {
+        if self[id].class() != ObjectClass::Relation {
+            return;
+        }
+        out.changes.push(Change {
+            relation: self[id].name.clone(),
+            temporary: self[id].is_temporary,
+            action,
+        });
+        out.altered.push(self.stored(id));
+    }
+
+    /// Lists the creation or the drop of `id`, if it has code of its own.
+    pub(super) fn report_routine(
+        &self,
+        id: ObjectId,
+        action: fn(Signature) -> Action,
+        out: &mut Applied,
+    ) {
+        if let Some((relation, signature)) = self.signature(id) {
+            out.changes.push(Change {
+                relation,
+                temporary: false,
+                action: action(signature),
+            });
+        }
+    }
+
+    /// The name and signature that results give a routine, trigger, rule, policy or event.
+    pub fn signature(&self, id: ObjectId) -> Option<(RelationName, Signature)> {
+        let object = &self[id];
+        let mut signature = Signature::of(match &object.definition {
+            Definition::Routine(routine) => match routine.kind {
+                RoutineKind::Aggregate | RoutineKind::Operator => return None,
+                RoutineKind::Procedure if !self.rules.has_overloads => RoutineClass::Procedure,
+                RoutineKind::Procedure | RoutineKind::Function => RoutineClass::Function,
+            },
+            Definition::Trigger(_) => RoutineClass::Trigger,
+            Definition::Rule(_) => RoutineClass::Rule,
+            Definition::Policy => RoutineClass::Policy,
+            Definition::Event => RoutineClass::Event,
+            _ => return None,
+        });
+        if let Some(routine) = object.routine().filter(|_| self.rules.has_overloads) {
+            signature.arguments = Some(routine.signature_text());
+        }
+        match object
+            .owner
+            .filter(|_| self.rules.is_named_within_table(object.class()))
+        {
+            Some(table) => {
+                signature.table = Some(self[table].name.clone());
+                Some((self[table].name.sibling(object.name.table()), signature))
+            }
+            None => Some((object.name.clone(), signature)),
+        }
+    }
+
+    pub(super) fn refuse(&self, subject: ObjectId, message: String, out: &mut Applied) {
+        out.refusals.push(Refusal {
+            subject: Some(subject),
+            ..Refusal::new(RefusalKind::Invalid, message)
+        });
+    }
+
+    /// Refuses to `verb` the object `subject`, because of `dependant`.
+    pub(super) fn refuse_in_use(
+        &self,
+        verb: &str,
+        subject: ObjectId,
+        dependant: ObjectId,
+        out: &mut Applied,
+    ) {
+        let message = format!(
+            "the server refuses to {verb} {}, since {} depends on it",
+            self.describe(subject),
+            self.describe(dependant)
+        );
+        out.refusals.push(Refusal {
+            kind: RefusalKind::InUse,
+            message,
+            subject: Some(subject),
+            dependant: Some(dependant),
+        });
+    }
+}

@@ -1,0 +1,532 @@
+//! What a schema holds.
+
+use std::any::Any;
+use std::fmt;
+use std::sync::Arc;
+
+use super::routine::Routine;
+use crate::catalog::Column;
+use crate::data_type::DataType;
+use crate::name::RelationName;
+use crate::result::ObjectKind;
+use crate::span::Span;
+
+/// One object from its creation to its drop, whatever it is called meanwhile.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ObjectId(pub(super) u32);
+
+/// A state of a schema. Two moments with the same version have the same definitions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Version(pub(super) u64);
+
+/// The kept syntax of a query or a body. The core holds it for the walk, which alone knows its type.
+pub type Code = Arc<dyn Any + Send + Sync>;
+
+/// A table, a column, an index, a routine or anything else that DDL makes.
+#[derive(Clone, Debug)]
+pub struct Object {
+    /// Its full name. That of a column, or of whatever else each table names for itself, has one part.
+    pub name: RelationName,
+    /// The object that it is a part of, and is dropped with.
+    pub owner: Option<ObjectId>,
+    /// It ends with the session.
+    pub is_temporary: bool,
+    /// Whether it exists.
+    pub existence: Existence,
+    /// What it is.
+    pub definition: Definition,
+    /// What it depends on, besides its owner and its schema.
+    pub dependencies: Vec<Dependency>,
+    /// The SQL that runs when it is used.
+    pub code: Option<Code>,
+    /// The statement that last defined it.
+    pub declaration: Option<Declaration>,
+    /// The schema's version when that statement ran.
+    pub defined_at: Version,
+}
+
+impl Object {
+    /// A permanent object that depends on nothing.
+    pub fn new(name: RelationName, definition: Definition) -> Self {
+        Self {
+            name,
+            owner: None,
+            is_temporary: false,
+            existence: Existence::Defined,
+            definition,
+            dependencies: Vec::new(),
+            code: None,
+            declaration: None,
+            defined_at: Version::default(),
+        }
+    }
+
+    /// A part of `owner`.
+    pub fn part_of(owner: ObjectId, name: RelationName, definition: Definition) -> Self {
+        Self {
+            owner: Some(owner),
+            ..Self::new(name, definition)
+        }
+    }
+
+    /// Which set of names it belongs to.
+    pub fn class(&self) -> ObjectClass {
+        match &self.definition {
+            Definition::Namespace { .. } => ObjectClass::Namespace,
+            Definition::Relation(_) => ObjectClass::Relation,
+            Definition::Column { .. } => ObjectClass::Column,
+            Definition::Default => ObjectClass::Default,
+            Definition::Generation => ObjectClass::Generation,
+            Definition::PartitionKey => ObjectClass::PartitionKey,
+            Definition::Constraint(_) => ObjectClass::Constraint,
+            Definition::Index(_) => ObjectClass::Index,
+            Definition::Sequence => ObjectClass::Sequence,
+            Definition::Type(_) => ObjectClass::Type,
+            Definition::Routine(routine) => routine.class(),
+            Definition::Trigger(_) => ObjectClass::Trigger,
+            Definition::Rule(_) => ObjectClass::Rule,
+            Definition::Policy => ObjectClass::Policy,
+            Definition::Event => ObjectClass::Event,
+            Definition::Publication(_) => ObjectClass::Publication,
+            Definition::PublishedTable => ObjectClass::PublishedTable,
+            Definition::Extension => ObjectClass::Extension,
+        }
+    }
+
+    /// Its definition, if it is a table or view.
+    pub fn relation(&self) -> Option<&StoredRelation> {
+        match &self.definition {
+            Definition::Relation(relation) => Some(relation),
+            _ => None,
+        }
+    }
+
+    /// Its definition, if it is an index or a key.
+    pub fn index(&self) -> Option<&Index> {
+        match &self.definition {
+            Definition::Index(index) => Some(index),
+            _ => None,
+        }
+    }
+
+    /// Its definition, if it is a function, procedure, aggregate or operator.
+    pub fn routine(&self) -> Option<&Routine> {
+        match &self.definition {
+            Definition::Routine(routine) => Some(routine),
+            _ => None,
+        }
+    }
+
+    /// Its definition, if it is a foreign key.
+    pub fn foreign_key(&self) -> Option<&ForeignKey> {
+        match &self.definition {
+            Definition::Constraint(Constraint::ForeignKey(key)) => Some(key),
+            _ => None,
+        }
+    }
+
+    /// The columns of a relation or the fields of a composite type, if they are known.
+    pub fn columns(&self) -> Option<&Arc<[Column]>> {
+        match &self.definition {
+            Definition::Relation(relation) => relation.columns.as_ref(),
+            Definition::Type(TypeDefinition::Composite(fields)) => fields.as_ref(),
+            _ => None,
+        }
+    }
+
+    pub(super) fn set_columns(&mut self, columns: Option<Arc<[Column]>>) {
+        match &mut self.definition {
+            Definition::Relation(relation) => relation.columns = columns,
+            Definition::Type(TypeDefinition::Composite(fields)) => *fields = columns,
+            _ => {}
+        }
+    }
+
+    /// Whether it is a view or a materialized view.
+    pub fn is_view(&self) -> bool {
+        let kind = self.relation().and_then(|relation| relation.kind);
+        kind.is_some_and(|kind| kind != ObjectKind::Table)
+    }
+
+    /// What a message calls it: `view`, `foreign key`.
+    pub fn noun(&self) -> &'static str {
+        match &self.definition {
+            Definition::Relation(relation) => match relation.kind {
+                Some(ObjectKind::View) => "view",
+                Some(ObjectKind::MaterializedView) => "materialized view",
+                _ => "table",
+            },
+            Definition::Constraint(Constraint::ForeignKey(_)) => "foreign key",
+            Definition::Index(Index {
+                key: Some(Key::Primary),
+                ..
+            }) => "primary key",
+            Definition::Index(Index { key: Some(_), .. }) => "constraint",
+            Definition::Routine(routine) => routine.kind.noun(),
+            _ => self.class().noun(),
+        }
+    }
+}
+
+/// Whether an object exists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Existence {
+    /// DDL or the catalog defines it.
+    Defined,
+    /// Nothing defines it, but a statement has taken it to be there, as a view does with its table.
+    Assumed,
+    /// It is gone.
+    Dropped,
+}
+
+/// Where a statement stands.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Declaration {
+    /// Its file, if it came from one.
+    pub file: Option<Arc<str>>,
+    /// Its start.
+    pub span: Span,
+}
+
+/// One object's need of another, as PostgreSQL records it in `pg_depend`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Dependency {
+    /// The object that is needed.
+    pub on: ObjectId,
+    /// What happens when that is dropped.
+    pub kind: DependencyKind,
+    /// Where the dependant's SQL names it.
+    pub span: Option<Span>,
+}
+
+impl Dependency {
+    /// A need that stops `on` from being dropped without CASCADE.
+    pub fn holds(on: ObjectId) -> Self {
+        Self {
+            on,
+            kind: DependencyKind::Holds,
+            span: None,
+        }
+    }
+
+    /// A need that makes the dependant go when `on` does.
+    pub fn goes_with(on: ObjectId) -> Self {
+        Self {
+            on,
+            kind: DependencyKind::GoesWith,
+            span: None,
+        }
+    }
+}
+
+/// What happens to a dependant when what it needs is dropped.
+///
+/// What knows an object only by name, as a MySQL view does, has no dependency: it is walked again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DependencyKind {
+    /// The server refuses, or with CASCADE drops the dependant too.
+    Holds,
+    /// The dependant is dropped with no word, as an index is with its column.
+    GoesWith,
+}
+
+/// What an object is.
+#[derive(Clone, Debug)]
+pub enum Definition {
+    /// A schema of PostgreSQL, or a database of MySQL.
+    Namespace {
+        /// Its name in the caller's catalog, which a rename leaves behind. One that was dropped and made again has none.
+        catalog_name: Option<RelationName>,
+    },
+    /// A table or view.
+    Relation(StoredRelation),
+    /// The identity of a column, for others to depend on. Its place and type are in its owner's list.
+    Column {
+        /// A child has it in its own right, and so keeps it when a parent drops it.
+        is_local: bool,
+    },
+    /// The DEFAULT of the column that owns it.
+    Default,
+    /// The expression of the generated column that owns it.
+    Generation,
+    /// The PARTITION BY of the table that owns it.
+    PartitionKey,
+    /// A constraint that has no index.
+    Constraint(Constraint),
+    /// An index, or a constraint that is one.
+    Index(Index),
+    /// A sequence.
+    Sequence,
+    /// A type or domain.
+    Type(TypeDefinition),
+    /// A function, procedure, aggregate or operator.
+    Routine(Arc<Routine>),
+    /// A trigger.
+    Trigger(Trigger),
+    /// A rule of PostgreSQL.
+    Rule(Rule),
+    /// A row-security policy.
+    Policy,
+    /// A scheduled event.
+    Event,
+    /// A publication.
+    Publication(Publication),
+    /// One table's place in the publication that owns it.
+    PublishedTable,
+    /// An extension.
+    Extension,
+}
+
+/// The sets of names. Objects of two classes may share a name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[allow(missing_docs, reason = "each is described in `Definition`")]
+pub enum ObjectClass {
+    Namespace,
+    Relation,
+    Column,
+    Default,
+    Generation,
+    PartitionKey,
+    Constraint,
+    Index,
+    Sequence,
+    Type,
+    /// Aggregates too.
+    Function,
+    Procedure,
+    Operator,
+    Trigger,
+    Rule,
+    Policy,
+    Event,
+    Publication,
+    PublishedTable,
+    Extension,
+}
+
+impl ObjectClass {
+    /// What a message calls an object of this class.
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Namespace => "schema",
+            Self::Relation => "table or view",
+            Self::Column => "column",
+            Self::Default => "default",
+            Self::Generation => "expression",
+            Self::PartitionKey => "partition key",
+            Self::Constraint => "constraint",
+            Self::Index => "index",
+            Self::Sequence => "sequence",
+            Self::Type => "type",
+            Self::Function => "function",
+            Self::Procedure => "procedure",
+            Self::Operator => "operator",
+            Self::Trigger => "trigger",
+            Self::Rule => "rule",
+            Self::Policy => "policy",
+            Self::Event => "event",
+            Self::Publication => "publication",
+            Self::PublishedTable => "table list",
+            Self::Extension => "extension",
+        }
+    }
+}
+
+/// A table or view.
+#[derive(Clone, Debug, Default)]
+pub struct StoredRelation {
+    /// Which it is. A catalog does not say.
+    pub kind: Option<ObjectKind>,
+    /// Its columns in order, if all are known.
+    pub columns: Option<Arc<[Column]>>,
+    /// The tables that it inherits from, or is a partition of.
+    pub parents: Vec<ObjectId>,
+    /// It is a partition of its one parent.
+    pub is_partition: bool,
+    /// The names of MySQL's partitions, which are no tables.
+    pub partition_names: Vec<String>,
+    /// It keeps one row for each key, which later rows replace or are folded into: StarRocks' `AGGREGATE KEY (k)`.
+    pub merges_rows: bool,
+    /// The columns that StarRocks keeps first, in order.
+    pub leading_key: Vec<ObjectId>,
+    /// What logical replication tells its rows by.
+    pub replica_identity: ReplicaIdentity,
+    /// Every index and constraint that it has is in the schema. A catalog lists none.
+    pub has_known_keys: bool,
+}
+
+/// What logical replication tells a table's rows by.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ReplicaIdentity {
+    /// Its primary key, if it has one.
+    #[default]
+    PrimaryKey,
+    /// This index, while it exists.
+    Index(ObjectId),
+    /// All its columns.
+    Full,
+    /// Nothing.
+    Nothing,
+}
+
+/// A constraint that has no index.
+#[derive(Clone, Debug)]
+pub enum Constraint {
+    /// CHECK, on a table or a domain.
+    Check,
+    /// `CONSTRAINT name NOT NULL`.
+    NotNull,
+    /// FOREIGN KEY.
+    ForeignKey(ForeignKey),
+}
+
+/// A foreign key of the table that owns it.
+#[derive(Clone, Debug)]
+pub struct ForeignKey {
+    /// The owner's columns.
+    pub columns: Vec<ObjectId>,
+    /// The table that they refer to.
+    pub referenced_table: ObjectId,
+    /// Its columns, in the same order, if they are known.
+    pub referenced_columns: Vec<ObjectId>,
+    /// What a change of the referenced key does to the owner.
+    pub on_update: KeyAction,
+    /// What the deletion of a referenced row does to the owner.
+    pub on_delete: KeyAction,
+}
+
+/// What a foreign key does to the rows that refer to one that changes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum KeyAction {
+    /// NO ACTION or RESTRICT: nothing is written.
+    #[default]
+    Refuse,
+    /// They change or go with it.
+    Cascade,
+    /// SET NULL or SET DEFAULT.
+    Reset,
+}
+
+/// An index of the table that owns it.
+#[derive(Clone, Debug, Default)]
+pub struct Index {
+    /// The constraint that it is, under the same name.
+    pub key: Option<Key>,
+    /// No two rows have the same values in it.
+    pub is_unique: bool,
+    /// The keys that are plain columns.
+    pub columns: Vec<ObjectId>,
+    /// Some keys are expressions.
+    pub has_expressions: bool,
+    /// It has a WHERE.
+    pub is_partial: bool,
+    /// MySQL made it for a foreign key, and drops it when another index can serve.
+    pub is_implicit: bool,
+}
+
+impl Index {
+    /// Whether it covers every row, with plain columns alone.
+    pub fn is_plain(&self) -> bool {
+        !self.has_expressions && !self.is_partial
+    }
+
+    /// Whether it makes exactly these columns unique, in whatever order.
+    pub fn makes_unique(&self, columns: &[ObjectId]) -> bool {
+        self.is_unique
+            && self.is_plain()
+            && self.columns.iter().all(|column| columns.contains(column))
+            && columns.iter().all(|column| self.columns.contains(column))
+    }
+}
+
+/// A constraint that is an index.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Key {
+    /// PRIMARY KEY.
+    Primary,
+    /// UNIQUE.
+    Unique,
+    /// EXCLUDE.
+    Exclusion,
+}
+
+/// What a user's type is made of.
+#[derive(Clone, Debug)]
+pub enum TypeDefinition {
+    /// These fields, if they are known.
+    Composite(Option<Arc<[Column]>>),
+    /// One of these labels.
+    Enum(Vec<String>),
+    /// Another type, with constraints.
+    Domain(DataType),
+    /// A base or range type.
+    Scalar,
+}
+
+/// What a statement does to rows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum RowEvent {
+    /// It adds some.
+    Insert,
+    /// It changes some.
+    Update,
+    /// It removes some.
+    Delete,
+    /// It removes all.
+    Truncate,
+}
+
+impl fmt::Display for RowEvent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Insert => "INSERT",
+            Self::Update => "UPDATE",
+            Self::Delete => "DELETE",
+            Self::Truncate => "TRUNCATE",
+        })
+    }
+}
+
+/// When a trigger runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Timing {
+    /// Before the write, which it may change.
+    Before,
+    /// After it.
+    After,
+    /// In its place.
+    InsteadOf,
+}
+
+/// A trigger on the table that owns it.
+#[derive(Clone, Debug)]
+pub struct Trigger {
+    /// When it runs.
+    pub timing: Timing,
+    /// What fires it.
+    pub events: Vec<RowEvent>,
+    /// `UPDATE OF a, b`: only an UPDATE that sets one of these fires it.
+    pub columns: Vec<ObjectId>,
+    /// It runs for each row, and not once for the statement.
+    pub is_per_row: bool,
+    /// The function that it runs, unless it has a body of its own or the function is not known.
+    pub function: Option<ObjectId>,
+}
+
+/// A rule on the table that owns it.
+#[derive(Clone, Debug)]
+pub struct Rule {
+    /// The statement that it rewrites. A rule on SELECT has none.
+    pub event: Option<RowEvent>,
+    /// Its actions take the place of that statement, whatever the row.
+    pub replaces_statement: bool,
+}
+
+/// A publication. The tables that it lists are its parts.
+#[derive(Clone, Debug)]
+pub struct Publication {
+    /// FOR ALL TABLES.
+    pub has_all_tables: bool,
+    /// What it publishes.
+    pub events: Vec<RowEvent>,
+}

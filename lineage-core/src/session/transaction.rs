@@ -1,0 +1,152 @@
+//! Transactions and savepoints, which are checkpoints in the schema's undo log.
+
+use super::SessionState;
+use crate::naming::SearchPath;
+use crate::result::{Action, Change};
+use crate::schema::{Checkpoint, ObjectId, SchemaChange};
+
+/// An open transaction.
+#[derive(Clone, Debug)]
+pub(super) struct Transaction {
+    start: Moment,
+    savepoints: Vec<(String, Moment)>,
+    /// What results have listed since it began. A rollback must tell their readers what no longer stands.
+    pub changes: Vec<Change>,
+}
+
+/// What a rollback goes back to.
+#[derive(Clone, Debug)]
+struct Moment {
+    checkpoint: Checkpoint,
+    search_path: SearchPath,
+    change_count: usize,
+}
+
+impl SessionState {
+    /// Opens a transaction, unless one is open.
+    pub fn begin(&mut self) {
+        if self.transaction.is_none() {
+            let start = self.moment();
+            self.transaction = Some(Transaction {
+                start,
+                savepoints: Vec::new(),
+                changes: Vec::new(),
+            });
+        }
+    }
+
+    /// Sets a savepoint. A migration tool may have opened the transaction that it needs.
+    pub fn savepoint(&mut self, name: &str) {
+        self.begin();
+        let moment = self.moment();
+        // The transaction's own checkpoint keeps the log for as long as the savepoint can last.
+        self.schema.release();
+        if let Some(transaction) = &mut self.transaction {
+            transaction.savepoints.push((name.into(), moment));
+        }
+    }
+
+    /// Forgets the last savepoint of this name and those after it, and keeps their work.
+    pub fn release_savepoint(&mut self, name: &str) {
+        if let Some(transaction) = &mut self.transaction
+            && let Some(index) = transaction
+                .savepoints
+                .iter()
+                .rposition(|(own, _)| own == name)
+        {
+            transaction.savepoints.truncate(index);
+        }
+    }
+
+    /// Ends the transaction, and keeps its DDL.
+    pub fn commit(&mut self) {
+        if self.transaction.take().is_some() {
+            self.schema.release();
+        }
+        let mut objects = std::mem::take(&mut self.dropped_on_commit);
+        objects.retain(|&id| self.schema.exists(id));
+        if !objects.is_empty() {
+            self.schema.apply(SchemaChange::Drop {
+                objects,
+                cascades: true,
+            });
+        }
+        if let Some(path) = self.path_outside_transaction.take() {
+            self.search_path = path;
+        }
+    }
+
+    /// Takes back the DDL since `savepoint`, or with none that of the whole transaction, which then ends.
+    ///
+    /// Returns an [`Action::Undo`] for each change that results have listed and that no longer stands.
+    pub fn roll_back(&mut self, savepoint: Option<&str>) -> Vec<Change> {
+        let Some(transaction) = &mut self.transaction else {
+            return Vec::new();
+        };
+        let moment = match savepoint {
+            None => transaction.start.clone(),
+            Some(name) => {
+                let Some(index) = transaction
+                    .savepoints
+                    .iter()
+                    .rposition(|(own, _)| own == name)
+                else {
+                    return Vec::new();
+                };
+                transaction.savepoints.truncate(index + 1);
+                transaction.savepoints[index].1.clone()
+            }
+        };
+        let undone = transaction.changes.drain(moment.change_count..).rev();
+        let undone = undone
+            .map(|change| Change {
+                action: Action::Undo,
+                ..change
+            })
+            .collect();
+        self.schema.undo_to(moment.checkpoint);
+        self.search_path = moment.search_path;
+        if savepoint.is_none() {
+            self.path_outside_transaction = None;
+            self.commit();
+        }
+        undone
+    }
+
+    /// Drops `table` when the transaction ends. A migration tool may have opened one around the whole script.
+    pub fn drop_on_commit(&mut self, table: ObjectId) {
+        self.dropped_on_commit.push(table);
+    }
+
+    /// Runs `work`, and then puts the schema, the search path and the transaction back as they were.
+    pub fn without_effect<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let moment = self.moment();
+        let transaction = self.transaction.take();
+        let path_outside_transaction = self.path_outside_transaction.take();
+        let dropped_on_commit = std::mem::take(&mut self.dropped_on_commit);
+        let variables = self.variables.clone();
+        let result = work(self);
+        if self.transaction.is_some() {
+            self.schema.release();
+        }
+        self.schema.undo_to(moment.checkpoint);
+        self.schema.release();
+        self.search_path = moment.search_path;
+        self.transaction = transaction;
+        self.path_outside_transaction = path_outside_transaction;
+        self.dropped_on_commit = dropped_on_commit;
+        self.variables = variables;
+        result
+    }
+
+    fn moment(&mut self) -> Moment {
+        Moment {
+            checkpoint: self.schema.checkpoint(),
+            search_path: self.search_path.clone(),
+            change_count: self
+                .transaction
+                .as_ref()
+                .map_or(0, |transaction| transaction.changes.len()),
+        }
+    }
+}
