@@ -7,6 +7,7 @@
 //! - `query` walks SELECT, FROM, WITH and set operations, each to a [`QueryRelation`].
 //! - `expr` walks an expression to a node of the trace, and resolves the names in it.
 //! - `dml` walks INSERT, UPDATE, DELETE, MERGE and loads, which record writes.
+//! - `validate` asks whether the server would run a query, for a check.
 //! - `log` appends what the others walk to the log from which refresh classes are worked out.
 
 mod ddl;
@@ -17,6 +18,7 @@ mod query;
 mod statement;
 mod stored;
 mod types;
+mod validate;
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -107,6 +109,7 @@ impl<'a> Walker<'a> {
         Self {
             source,
             analysis,
+            uses: session.has_journal().then(Vec::new),
             session,
             client,
             dialect,
@@ -119,7 +122,6 @@ impl<'a> Walker<'a> {
             subquery_column: None,
             stored: HashMap::new(),
             refusals: Vec::new(),
-            uses: None,
             wants_types: false,
             value_types: HashMap::new(),
         }
@@ -138,6 +140,7 @@ impl<'a> Walker<'a> {
                 self.forget_columns(&stored);
             }
         }
+        self.write_journal();
         self.analysis
     }
 

@@ -1,11 +1,13 @@
 //! What the statements of a script share: the schema, the search path, variables and the open transaction.
 
+mod journal;
 mod lookups;
 mod resolve;
 mod transaction;
 
 use hashbrown::HashMap;
 
+pub use journal::Journal;
 pub use lookups::Lookups;
 use transaction::Transaction;
 
@@ -33,6 +35,7 @@ pub struct SessionState {
     dropped_on_commit: Vec<ObjectId>,
     variables: HashMap<String, Variable>,
     lookups: Option<Lookups>,
+    journal: Option<Journal>,
 }
 
 /// The database of PostgreSQL that full names leave out.
@@ -59,6 +62,7 @@ impl SessionState {
             dropped_on_commit: Vec::new(),
             variables: HashMap::new(),
             lookups: None,
+            journal: None,
         }
     }
 
