@@ -11,9 +11,10 @@ pub(crate) fn load(parser: &mut Parser) -> Parsed<Statement> {
     parser.skip_until(&["infile"])?;
     parser.expect("infile")?;
     let file = parser.string()?;
-    parser.eat_any(&["replace", "ignore"]);
+    let drops_duplicates = parser.eat_any(&["replace", "ignore"]);
     parser.expect("into table")?;
     let mut load = Load::new(parser.name()?, LoadSource::Locations(vec![file]));
+    load.drops_duplicates = drops_duplicates;
     crate::clauses::table_options(parser)?;
     file_format(parser);
     if parser.peek() == "(" {

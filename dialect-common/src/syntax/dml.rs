@@ -157,6 +157,8 @@ pub struct Load {
     pub path_fields: Vec<Ident>,
     /// A field need not be a column of the table.
     pub has_spare_fields: bool,
+    /// REPLACE and IGNORE: of the rows with one key, only one stays.
+    pub drops_duplicates: bool,
     pub assignments: Vec<Assignment>,
     /// A condition on the fields.
     pub input_filter: Option<Spanned>,
@@ -172,6 +174,7 @@ impl Load {
             fields: None,
             path_fields: Vec::new(),
             has_spare_fields: false,
+            drops_duplicates: false,
             assignments: Vec::new(),
             input_filter: None,
             filter: None,

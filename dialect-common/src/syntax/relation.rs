@@ -17,6 +17,8 @@ pub struct CreateRelation {
     pub if_exists: IfExists,
     pub elements: Vec<Element>,
     pub content: Content,
+    /// MySQL's REPLACE or IGNORE before the query: of its rows with one key, only one stays.
+    pub drops_duplicates: bool,
     pub partitioning: Option<Partitioning>,
     /// StarRocks' `AGGREGATE KEY (k)`: the table keeps one row for each key.
     pub merges_rows: bool,
@@ -37,6 +39,7 @@ impl CreateRelation {
             if_exists: IfExists::Refuse,
             elements: Vec::new(),
             content: Content::Empty,
+            drops_duplicates: false,
             partitioning: None,
             merges_rows: false,
             leading_key: Vec::new(),

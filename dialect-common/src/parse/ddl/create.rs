@@ -23,6 +23,8 @@ const SIGNIFICANT: &[&str] = &[
     "partition",
     "on",
     "server",
+    "replace",
+    "ignore",
     "create",
     "grant",
     "(",
@@ -94,6 +96,10 @@ impl Parser<'_, '_> {
                     create
                         .elements
                         .push(Element::Like(self.name()?, LikeOptions::all(true)));
+                }
+                "replace" | "ignore" => {
+                    self.advance();
+                    create.drops_duplicates = true;
                 }
                 "key" | "order" => self.leading_key(create)?,
                 "partition" if self.ahead(1) == "by" => {

@@ -90,6 +90,9 @@ impl Walker<'_> {
             self.add_parts(create, id, &parents);
         }
         let id = self.analysis.trace.relation(&stored);
+        if create.drops_duplicates {
+            self.analysis.log_upsert(create.name.first);
+        }
         self.log_upsert_if_keyed(id, create.name.first);
     }
 

@@ -93,7 +93,12 @@ impl Walker<'_> {
                 .map(|(column, value)| (column.value, value)),
             rows,
         );
-        self.log_write(WriteMode::Add, Vec::new(), &[], 0);
+        let mode = if load.drops_duplicates {
+            WriteMode::Upsert
+        } else {
+            WriteMode::Add
+        };
+        self.log_write(mode, Vec::new(), &[], load.table.first);
         self.log_upsert_if_keyed(target.id, load.table.first);
     }
 
