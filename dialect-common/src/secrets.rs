@@ -22,7 +22,7 @@ const SECRET_KEY_PARTS: &[&str] = &[
     "signature",
 ];
 
-/// Text that holds one of these is likely to go on with a secret, whatever state its quotes are in.
+/// Words that a secret is likely to follow. They are looked for in raw text, since a quote may be missing.
 const MARKERS: &[&str] = &[
     "secret",
     "password",
@@ -224,12 +224,14 @@ fn ends_word(c: char) -> bool {
 
 /// The rest of a URL, from after its `://`. It may be one of a list, and its password may hold a space.
 fn url_at(text: &str) -> &str {
+    // In `s3://a/x,s3://b/y`, the first URL ends at the last separator before the second.
     let own = text.find("://").map_or(text, |next| {
         text[..next]
             .rfind([',', ';', ' ', '\'', '"'])
             .map_or(text, |end| &text[..end])
     });
     let word = own.split(ends_word).next().unwrap_or_default();
+    // In `://me:two words@host`, what follows the colon is no port, so the URL goes on past the space.
     let has_open_password = !word.contains(['@', '/'])
         && word
             .rsplit_once(':')

@@ -13,7 +13,7 @@ pub(crate) fn broker_load(parser: &mut Parser) -> Parsed<Statement> {
     let label = parser.name()?;
     let loads = parser.group(data_clause)?;
     parser.skip_until(&[])?;
-    Ok(job_of(StatementKind::Load, label, loads))
+    Ok(load_job(StatementKind::Load, label, loads))
 }
 
 /// CREATE ROUTINE LOAD, from its name on.
@@ -23,7 +23,7 @@ pub(crate) fn routine_load(parser: &mut Parser) -> Parsed<Statement> {
     let mut load = new_load(parser.name()?, LoadSource::Locations(Vec::new()));
     while !parser.eat("from") {
         match (parser.peek(), parser.ahead(1)) {
-            ("columns", "(") => mapping(parser, &mut load)?,
+            ("columns", "(") => column_mapping(parser, &mut load)?,
             ("where", _) => load.filter = parser.after("where", Parser::spanned)?,
             ("preceding", "filter") => {
                 load.input_filter = parser.after("preceding filter", Parser::spanned)?
@@ -37,7 +37,7 @@ pub(crate) fn routine_load(parser: &mut Parser) -> Parsed<Statement> {
         return parser.expected("a topic among the properties before this");
     };
     load.from = LoadSource::Locations(vec![topic]);
-    Ok(job_of(StatementKind::CreateRoutineLoad, job, vec![load]))
+    Ok(load_job(StatementKind::CreateRoutineLoad, job, vec![load]))
 }
 
 /// `EXPORT TABLE t (a) TO "path" ...`.
@@ -57,8 +57,8 @@ pub(crate) fn export(parser: &mut Parser) -> Parsed<Statement> {
     })
 }
 
-/// The tables of a job are in the job's database.
-fn job_of(kind: StatementKind, job: Name, loads: Vec<Load>) -> Statement {
+/// The statement for a job. If it is named `db.job`, its tables are in db.
+fn load_job(kind: StatementKind, job: Name, loads: Vec<Load>) -> Statement {
     Statement::Load {
         kind,
         database: (job.parts > 1).then_some(job.first),
@@ -66,6 +66,7 @@ fn job_of(kind: StatementKind, job: Name, loads: Vec<Load>) -> Statement {
     }
 }
 
+/// A load whose fields need not be columns of the table, as is so in every job.
 fn new_load(table: Name, from: LoadSource) -> Load {
     Load {
         has_spare_fields: true,
@@ -73,15 +74,15 @@ fn new_load(table: Name, from: LoadSource) -> Load {
     }
 }
 
+/// `DATA INFILE ("path") INTO TABLE t (a, tmp) SET (b = tmp * 2) WHERE a > 0`.
 fn data_clause(parser: &mut Parser) -> Parsed<Load> {
     parser.expect("data")?;
     let from = match parser.after("from table", Parser::name)? {
         Some(table) => LoadSource::Table(table),
-        None => LoadSource::Locations(
-            parser
-                .expect("infile")
-                .and_then(|()| parser.group(Parser::string))?,
-        ),
+        None => {
+            parser.expect("infile")?;
+            LoadSource::Locations(parser.group(Parser::string)?)
+        }
     };
     parser.eat("negative");
     parser.expect("into table")?;
@@ -91,17 +92,15 @@ fn data_clause(parser: &mut Parser) -> Parsed<Load> {
         match (parser.peek(), parser.ahead(1)) {
             ("," | ")" | "", _) => return Ok(load),
             ("columns", "from") => {
-                load.path_fields = parser
-                    .expect("columns from path as")
-                    .and_then(|()| parser.group(Parser::ident))?
+                parser.expect("columns from path as")?;
+                load.path_fields = parser.group(Parser::ident)?;
             }
             // The options of a format: `(skip_header = 1)`.
             ("(", _) if parser.ahead(2) == "=" => parser.skip(),
             ("(", _) => load.fields = Some(parser.group(Parser::ident)?),
             ("set", _) => {
-                load.assignments = parser
-                    .expect("set")
-                    .and_then(|()| parser.group(Parser::assignment))?
+                parser.advance();
+                load.assignments = parser.group(Parser::assignment)?;
             }
             ("where", _) => load.filter = parser.after("where", Parser::spanned)?,
             ("preceding", "filter") => {
@@ -113,7 +112,7 @@ fn data_clause(parser: &mut Parser) -> Parsed<Load> {
 }
 
 /// `COLUMNS (k, tmp, v = tmp * 2)`.
-fn mapping(parser: &mut Parser, load: &mut Load) -> Parsed<()> {
+fn column_mapping(parser: &mut Parser, load: &mut Load) -> Parsed<()> {
     parser.advance();
     let mut fields = Vec::new();
     parser.group(|parser| {

@@ -1,4 +1,4 @@
-//! The differences that are plain data.
+//! StarRocks' lexical, naming and grammar rules, as plain data.
 
 use dialect_common::Rules;
 use dialect_common::dialect::{Grammar, Resolution};

@@ -44,6 +44,7 @@ const INERT_OBJECTS: &[&str] = &[
     "sqlblacklist",
 ];
 
+/// The kind of a statement that starts with the words `head`, if it can neither carry lineage nor define an object.
 pub(crate) fn skips(head: &[&str]) -> Option<StatementKind> {
     let object = if head[1..3] == ["or", "replace"] {
         head[3]
@@ -99,7 +100,7 @@ pub(crate) fn statement(parser: &mut Parser) -> Parsed<Statement> {
         "refresh" => parser.refresh_materialized_view(),
         "load" => jobs::broker_load(parser),
         "export" => jobs::export(parser),
-        "submit" => job(parser, StatementKind::SubmitTask),
+        "submit" => task_or_pipe(parser, StatementKind::SubmitTask),
         "explain" | "describe" | "desc" | "trace" => explain(parser),
         "use" | "set"
             if parser.ahead(1) == "catalog" && !matches!(parser.ahead(2), "" | "=" | ".") =>
@@ -161,7 +162,7 @@ fn create(parser: &mut Parser) -> Parsed<Statement> {
         "index" if parser.eat("index") => parser.create_index(false, or_replace),
         _ if parser.eat_any(&["database", "schema"]) => parser.create_database(or_replace),
         _ if parser.eat_all("routine load") => jobs::routine_load(parser),
-        "pipe" => job(parser, StatementKind::CreatePipe),
+        "pipe" => task_or_pipe(parser, StatementKind::CreatePipe),
         "dictionary" => parser.not_modelled(StatementKind::Create, "the dictionary's source"),
         _ => parser.expected("a kind of object"),
     }
@@ -200,7 +201,7 @@ fn alter(parser: &mut Parser) -> Parsed<Statement> {
 }
 
 /// A task or a pipe has the lineage of the statement after its AS.
-fn job(parser: &mut Parser, kind: StatementKind) -> Parsed<Statement> {
+fn task_or_pipe(parser: &mut Parser, kind: StatementKind) -> Parsed<Statement> {
     parser.skip_until(&["as"])?;
     parser.expect("as")?;
     if !(parser.is_at("create table") || matches!(parser.peek(), "insert" | "cache")) {

@@ -14,10 +14,10 @@ use crate::report::{Outcome, Report};
 use crate::{Verdict, style, text};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct AnalyzeArgs {
     /// What to print
-    #[arg(short, long, value_enum, default_value_t = Format::Text)]
-    format: Format,
+    #[arg(short, long, value_enum, default_value_t = AnalyzeFormat::Text)]
+    format: AnalyzeFormat,
     /// Exit 1 if a statement is only partly analysed, too
     #[arg(long)]
     strict: bool,
@@ -34,7 +34,7 @@ pub struct Args {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-enum Format {
+enum AnalyzeFormat {
     /// For people
     Text,
     /// One JSON document
@@ -51,37 +51,41 @@ enum Format {
     Html,
 }
 
-pub fn run(args: &Args) -> Result<Verdict> {
-    let (mut report, files) = (Report::new(), args.project.files()?);
+pub fn run(args: &AnalyzeArgs) -> Result<Verdict> {
+    let mut report = Report::new();
+    let files = args.project.files()?;
     let mut input = args.project.options.open()?;
-    if args.refresh || args.format == Format::Html {
+    if args.refresh || args.format == AnalyzeFormat::Html {
         input = input.with_refresh();
     }
     match args.format {
-        Format::Text | Format::Json | Format::Jsonl => {
-            style::unless_closed(statements(args.format, &input, &files, &mut report))?
+        AnalyzeFormat::Text | AnalyzeFormat::Json | AnalyzeFormat::Jsonl => {
+            style::unless_closed(print_statements(args.format, &input, &files, &mut report))?
         }
         _ => export(args, &input, &files, &mut report)?,
     }
-    Ok(Verdict::failing_if(
-        report.count_of(Status::Failed) > 0
-            || (args.strict
-                && (report.count_of(Status::Partial) > 0 || report.has_unprinted_failure)),
-    ))
+    let has_failed = report.count_of(Status::Failed) > 0;
+    let has_gap = report.count_of(Status::Partial) > 0 || report.has_unprinted_failure;
+    Ok(Verdict::failing_if(has_failed || (args.strict && has_gap)))
 }
 
 /// Prints each statement as it is analysed.
-fn statements(format: Format, input: &Input, files: &[SqlFile], report: &mut Report) -> Result<()> {
+fn print_statements(
+    format: AnalyzeFormat,
+    input: &Input,
+    files: &[SqlFile],
+    report: &mut Report,
+) -> Result<()> {
     let mut session = input.session(report)?;
     if io::stdout().is_terminal() {
         report.end_progress();
     }
-    let mut out: Box<dyn Write> = if format == Format::Text {
+    let mut out: Box<dyn Write> = if format == AnalyzeFormat::Text {
         Box::new(style::for_people())
     } else {
         Box::new(style::for_programs())
     };
-    if format == Format::Json {
+    if format == AnalyzeFormat::Json {
         write!(
             out,
             "{{\"format_version\":{FORMAT_VERSION},\"statements\":["
@@ -90,7 +94,7 @@ fn statements(format: Format, input: &Input, files: &[SqlFile], report: &mut Rep
     let render = |statement: Statement, sql: &str| {
         let mut bytes = Vec::with_capacity(256 * (1 + statement.edges.len()));
         match format {
-            Format::Text => text::statement(&mut bytes, &statement)?,
+            AnalyzeFormat::Text => text::statement(&mut bytes, &statement)?,
             _ => serde_json::to_writer(&mut bytes, &statement)?,
         }
         io::Result::Ok((bytes, Outcome::of(&statement, sql)))
@@ -98,39 +102,39 @@ fn statements(format: Format, input: &Input, files: &[SqlFile], report: &mut Rep
     let mut separator = "\n";
     session.stream_files_with(input.or_server(files), render, |rendered| {
         let (bytes, outcome) = rendered?;
-        let (before, after) = match format {
-            Format::Json => (std::mem::replace(&mut separator, ",\n"), ""),
-            Format::Jsonl => ("", "\n"),
-            _ => ("", ""),
-        };
-        [before.as_bytes(), &bytes, after.as_bytes()]
-            .iter()
-            .try_for_each(|part| out.write_all(part))?;
+        if format == AnalyzeFormat::Json {
+            out.write_all(separator.as_bytes())?;
+            separator = ",\n";
+        }
+        out.write_all(&bytes)?;
+        if format == AnalyzeFormat::Jsonl {
+            out.write_all(b"\n")?;
+        }
         // On a terminal, a diagnostic follows the statement that it is about.
-        if format == Format::Text && outcome.has_diagnostics() {
+        if format == AnalyzeFormat::Text && outcome.has_diagnostics() {
             out.flush()?;
         }
-        report.outcome(&outcome);
+        report.add_outcome(&outcome);
         anyhow::Ok(())
     })?;
     match format {
-        Format::Text => writeln!(out, "{}", report.summary())?,
-        Format::Json => writeln!(out, "\n]}}")?,
+        AnalyzeFormat::Text => writeln!(out, "{}", report.summary())?,
+        AnalyzeFormat::Json => writeln!(out, "\n]}}")?,
         _ => {}
     }
     Ok(out.flush()?)
 }
 
-fn export(args: &Args, input: &Input, files: &[SqlFile], report: &mut Report) -> Result<()> {
+fn export(args: &AnalyzeArgs, input: &Input, files: &[SqlFile], report: &mut Report) -> Result<()> {
     let project = input
         .own_project(files, report)?
         .with_temporary(args.drawing.temporary);
     report.end_progress();
     let graph = project.graph();
     style::print(&match args.format {
-        Format::Dot => graph.diagram(args.drawing.detail()).to_dot(),
-        Format::Mermaid => graph.diagram(args.drawing.detail()).to_mermaid(),
-        Format::Html => graph.to_html(),
+        AnalyzeFormat::Dot => graph.diagram(args.drawing.detail()).to_dot(),
+        AnalyzeFormat::Mermaid => graph.diagram(args.drawing.detail()).to_mermaid(),
+        AnalyzeFormat::Html => graph.to_html(),
         _ => graph
             .to_openlineage(&openlineage(args, input))
             .iter()
@@ -139,7 +143,7 @@ fn export(args: &Args, input: &Input, files: &[SqlFile], report: &mut Report) ->
     })
 }
 
-fn openlineage(args: &Args, input: &Input) -> OpenLineage {
+fn openlineage(args: &AnalyzeArgs, input: &Input) -> OpenLineage {
     let dialect = input.analyzer.dialect();
     let namespace = args
         .namespace

@@ -19,7 +19,7 @@ const TASKS_AHEAD: usize = 4;
 const TASK_BYTES: usize = 64 << 10;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct BatchArgs {
     #[command(flatten)]
     resources: Resources,
 }
@@ -42,7 +42,7 @@ struct Request<'a> {
 
 /// What can still be read of a bad request.
 #[derive(Deserialize)]
-struct Identified<'a> {
+struct RequestId<'a> {
     #[serde(borrow)]
     id: Option<&'a RawValue>,
 }
@@ -54,15 +54,16 @@ enum Reply<'a> {
         id: Option<&'a RawValue>,
         statements: Vec<Statement>,
     },
-    Refusal {
+    Error {
         id: Option<&'a RawValue>,
         error: String,
     },
 }
 
+/// Where the replies to one group of lines will arrive.
 type Task = Receiver<io::Result<Vec<u8>>>;
 
-pub fn run(args: &Args) -> Result<()> {
+pub fn run(args: &BatchArgs) -> Result<()> {
     let pool = args.resources.pool()?;
     let (sender, tasks) = mpsc::sync_channel(TASKS_AHEAD * pool.current_num_threads());
     let limits = args.resources.limits();
@@ -85,23 +86,24 @@ fn dispatch(pool: &ThreadPool, limits: Limits, tasks: &SyncSender<Task>) -> io::
         if lines.is_empty() || tasks.send(task).is_err() {
             return Ok(());
         }
-        pool.spawn_fifo(move || {
-            let mut replies = Vec::with_capacity(4 * lines.len());
-            let outcome = lines
-                .lines()
-                .filter(|line| !line.trim().is_empty())
-                .try_for_each(|line| write_reply(&mut replies, line, limits));
-            _ = reply.send(outcome.map(|()| replies));
-        });
+        pool.spawn_fifo(move || _ = reply.send(answer_lines(&lines, limits)));
     }
+}
+
+fn answer_lines(lines: &str, limits: Limits) -> io::Result<Vec<u8>> {
+    let mut replies = Vec::with_capacity(4 * lines.len());
+    for line in lines.lines().filter(|line| !line.trim().is_empty()) {
+        write_reply(&mut replies, line, limits)?;
+    }
+    Ok(replies)
 }
 
 fn write_reply(out: &mut Vec<u8>, line: &str, limits: Limits) -> io::Result<()> {
     let reply = answer(line, limits).unwrap_or_else(|error| {
-        let id = serde_json::from_str::<Identified>(line)
+        let id = serde_json::from_str::<RequestId>(line)
             .ok()
             .and_then(|request| request.id);
-        Reply::Refusal {
+        Reply::Error {
             id,
             error: describe(&error),
         }
@@ -128,7 +130,8 @@ fn answer(line: &str, limits: Limits) -> Result<Reply<'_>> {
     })
 }
 
-/// serde quotes a string that stands where it does not belong, and that may be SQL with a credential.
+/// The message of `error`, less the value in serde's `invalid type: string "...", expected ...`, which may be SQL
+/// with a credential.
 fn describe(error: &anyhow::Error) -> String {
     let message = error.to_string();
     match message

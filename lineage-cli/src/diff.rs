@@ -16,40 +16,40 @@ use crate::{Verdict, text};
 const NAMED_DOWNSTREAM: usize = 8;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct DiffArgs {
     /// The old version: a SQL file or a folder
     old: PathBuf,
     /// The new version
     new: PathBuf,
     /// What to print
-    #[arg(short, long, value_enum, default_value_t = Format::Text)]
-    format: Format,
+    #[arg(short, long, value_enum, default_value_t = DiffFormat::Text)]
+    format: DiffFormat,
     #[command(flatten)]
     options: Options,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Format {
+enum DiffFormat {
     Text,
     Json,
     /// For a pull request
     Markdown,
 }
 
-pub fn run(args: &Args) -> Result<Verdict> {
+pub fn run(args: &DiffArgs) -> Result<Verdict> {
     let input = args.options.open()?;
     let [old, new] = [&args.old, &args.new]
         .map(|path| input.project(&args.options.files(std::slice::from_ref(path))?));
     let diff = old?.graph().diff(new?.graph());
     match args.format {
-        Format::Text => style::show(|out| plain(out, &diff))?,
-        Format::Json => style::print_json(&diff)?,
-        Format::Markdown => style::print(&markdown(&diff))?,
+        DiffFormat::Text => style::show(|out| write_text(out, &diff))?,
+        DiffFormat::Json => style::print_json(&diff)?,
+        DiffFormat::Markdown => style::print(&markdown(&diff))?,
     }
     Ok(Verdict::failing_if(!diff.differences.is_empty()))
 }
 
-fn plain(out: &mut dyn Write, diff: &Diff) -> io::Result<()> {
+fn write_text(out: &mut dyn Write, diff: &Diff) -> io::Result<()> {
     for group in diff.differences.chunk_by(|a, b| a.target == b.target) {
         let site = group[0]
             .site
@@ -69,13 +69,12 @@ fn plain(out: &mut dyn Write, diff: &Diff) -> io::Result<()> {
                 .map(|source| format!(" from {source}"))
                 .unwrap_or_default();
             writeln!(out, "  {}{source}", WARNING.paint(title(difference)))?;
-            difference
-                .old
-                .iter()
-                .try_for_each(|sql| writeln!(out, "    {} {}", ERROR.paint("-"), Printable(sql)))?;
-            difference.new.iter().try_for_each(|sql| {
-                writeln!(out, "    {} {}", SOURCE.paint("+"), Printable(sql))
-            })?;
+            for sql in &difference.old {
+                writeln!(out, "    {} {}", ERROR.paint("-"), Printable(sql))?;
+            }
+            for sql in &difference.new {
+                writeln!(out, "    {} {}", SOURCE.paint("+"), Printable(sql))?;
+            }
         }
         if !group[0].downstream.is_empty() {
             writeln!(
@@ -107,15 +106,12 @@ fn markdown(diff: &Diff) -> String {
             .as_ref()
             .map(|source| format!(" from {}", code(source.to_string())))
             .unwrap_or_default();
-        let sides = [("was", &difference.old), ("now", &difference.new)];
-        let sql: Vec<String> = sides
-            .iter()
-            .flat_map(|(when, texts)| {
-                texts
-                    .iter()
-                    .map(move |sql| format!("{when} {}", code(Printable(sql).to_string())))
-            })
-            .collect();
+        let mut sql = Vec::new();
+        for (when, texts) in [("was", &difference.old), ("now", &difference.new)] {
+            for text in texts {
+                sql.push(format!("{when} {}", code(Printable(text).to_string())));
+            }
+        }
         page += &format!(
             "| {} | {}{source} | {} | {} |\n",
             code(difference.target.to_string()),
@@ -157,13 +153,10 @@ fn downstream(difference: &Difference, show: impl Fn(String) -> String) -> Strin
         .take(NAMED_DOWNSTREAM)
         .map(|node| show(node.to_string()))
         .collect();
-    names.extend(
-        difference
-            .downstream
-            .len()
-            .checked_sub(NAMED_DOWNSTREAM + 1)
-            .map(|more| format!("and {} more", more + 1)),
-    );
+    let more = difference.downstream.len() - names.len();
+    if more > 0 {
+        names.push(format!("and {more} more"));
+    }
     names.join(", ")
 }
 

@@ -10,21 +10,20 @@ const CONTEXT: usize = 100;
 /// How many bytes before the caret are searched for the key of a secret.
 const LOOK_BACK: usize = 1 << 14;
 
+/// `diagnostic` with its line of `text`, which is the SQL of `statement`.
 pub fn render(statement: &Statement, diagnostic: &Diagnostic, text: &str) -> String {
     let is_fatal =
         statement.status == Status::Failed && statement.diagnostics.last() == Some(diagnostic);
-    let (level, colour) = if is_fatal {
-        ("error", ERROR)
-    } else {
-        ("warning", WARNING)
-    };
+    let level = if is_fatal { "error" } else { "warning" };
+    let colour = if is_fatal { ERROR } else { WARNING };
     let (excerpt, caret) = excerpt(text, offset(text, statement.span, diagnostic.span));
     let word = excerpt[caret..]
         .split(|c: char| !c.is_alphanumeric() && !"_.".contains(c))
         .next()
         .unwrap_or_default();
     let number = diagnostic.span.line.to_string();
-    let (margin, bar) = (" ".repeat(number.len()), FAINT.paint("|"));
+    let margin = " ".repeat(number.len());
+    let bar = FAINT.paint("|");
     format!(
         "{}: {}\n{margin}{} {}:{}\n{margin} {bar}\n{} {bar} {excerpt}\n{margin} {bar} {}{}\n\n",
         colour.paint(format_args!("{level}[{}]", diagnostic.category)),

@@ -8,12 +8,12 @@ use sql_lineage::graph::{Dependency, Incremental, Model};
 use sql_lineage::{Printable, Quoted, RefreshClass, Status};
 
 use crate::input::Paths;
-use crate::reach::Format;
+use crate::reach::GraphFormat;
 use crate::style::{self, ERROR, FAINT, HEADING, SOURCE, WARNING, counted};
 use crate::{Verdict, text};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct IncrementalArgs {
     /// Exit 1 unless every model has this class or a better one, down to the base tables
     #[arg(long, value_name = "CLASS", value_parser = classes())]
     require: Option<RefreshClass>,
@@ -21,8 +21,8 @@ pub struct Args {
     #[arg(long)]
     deny_nondeterminism: bool,
     /// What to print
-    #[arg(short, long, value_enum, default_value_t = Format::Text)]
-    format: Format,
+    #[arg(short, long, value_enum, default_value_t = GraphFormat::Text)]
+    format: GraphFormat,
     /// Show temporary tables as models of their own
     #[arg(long)]
     temporary: bool,
@@ -30,7 +30,7 @@ pub struct Args {
     project: Paths,
 }
 
-pub fn run(args: &Args) -> Result<Verdict> {
+pub fn run(args: &IncrementalArgs) -> Result<Verdict> {
     let files = args.project.files()?;
     let project = args
         .project
@@ -41,11 +41,20 @@ pub fn run(args: &Args) -> Result<Verdict> {
         .with_temporary(args.temporary);
     let answer = project.graph().incremental();
     match args.format {
-        Format::Text => style::show(|out| models(out, &answer))?,
-        Format::Json => style::print_json(&answer)?,
-        Format::Dot => style::print(&answer.diagram().to_dot())?,
-        Format::Mermaid => style::print(&answer.diagram().to_mermaid())?,
+        GraphFormat::Text => style::show(|out| write_models(out, &answer))?,
+        GraphFormat::Json => style::print_json(&answer)?,
+        GraphFormat::Dot => style::print(&answer.diagram().to_dot())?,
+        GraphFormat::Mermaid => style::print(&answer.diagram().to_mermaid())?,
     }
+    let faults = faults(args, &answer);
+    for fault in &faults {
+        anstream::eprintln!("{}: {fault}", ERROR.paint("error"));
+    }
+    Ok(Verdict::failing_if(!faults.is_empty()))
+}
+
+/// Why the project does not pass the gates that `args` ask for.
+fn faults(args: &IncrementalArgs, answer: &Incremental) -> Vec<String> {
     let mut faults = Vec::new();
     for model in &answer.models {
         if let Some(required) = args.require.filter(|&required| model.class() > required) {
@@ -65,9 +74,6 @@ pub fn run(args: &Args) -> Result<Verdict> {
         .filter(|caveat| caveat.status == Status::Failed);
     faults.extend(unread.map(|caveat| format!("{} could not be read", caveat.site)));
     faults
-        .iter()
-        .for_each(|fault| anstream::eprintln!("{}: {fault}", ERROR.paint("error")));
-    Ok(Verdict::failing_if(!faults.is_empty()))
 }
 
 fn classes() -> impl TypedValueParser<Value = RefreshClass> {
@@ -81,8 +87,10 @@ fn classes() -> impl TypedValueParser<Value = RefreshClass> {
     PossibleValuesParser::new(RefreshClass::ALL.iter().map(|class| class.as_str())).try_map(named)
 }
 
-fn models(out: &mut dyn Write, answer: &Incremental) -> io::Result<()> {
-    answer.models.iter().try_for_each(|one| model(out, one))?;
+fn write_models(out: &mut dyn Write, answer: &Incremental) -> io::Result<()> {
+    for model in &answer.models {
+        write_model(out, model)?;
+    }
     let count = |class| {
         answer
             .models
@@ -108,7 +116,7 @@ fn models(out: &mut dyn Write, answer: &Incremental) -> io::Result<()> {
     text::caveats(out, &answer.caveats)
 }
 
-fn model(out: &mut dyn Write, model: &Model) -> io::Result<()> {
+fn write_model(out: &mut dyn Write, model: &Model) -> io::Result<()> {
     writeln!(
         out,
         "{}  {}",
@@ -122,10 +130,9 @@ fn model(out: &mut dyn Write, model: &Model) -> io::Result<()> {
         .map(|input| input.relation.to_string().chars().count())
         .max()
         .unwrap_or(0);
-    model
-        .inputs
-        .iter()
-        .try_for_each(|input| dependency(out, input, width))?;
+    for input in &model.inputs {
+        write_dependency(out, input, width)?;
+    }
     if let Some(input) = model.inputs.iter().find(|input| !input.merge.is_empty()) {
         let columns: Vec<String> = input
             .merge
@@ -152,22 +159,21 @@ fn model(out: &mut dyn Write, model: &Model) -> io::Result<()> {
             FAINT.paint(format_args!("(line {})", hazard.span.line))
         )?;
     }
-    if !model
+    let inputs = model
         .inputs
         .iter()
-        .map(|input| (input.relation, input.class))
-        .eq(model.bases.iter().map(|base| (base.relation, base.class)))
-    {
+        .map(|input| (input.relation, input.class));
+    let bases = model.bases.iter().map(|base| (base.relation, base.class));
+    if !inputs.eq(bases) {
         writeln!(out, "  {}", FAINT.paint("from the base tables:"))?;
-        model
-            .bases
-            .iter()
-            .try_for_each(|base| dependency(out, base, width))?;
+        for base in &model.bases {
+            write_dependency(out, base, width)?;
+        }
     }
     writeln!(out)
 }
 
-fn dependency(out: &mut dyn Write, input: &Dependency, width: usize) -> io::Result<()> {
+fn write_dependency(out: &mut dyn Write, input: &Dependency, width: usize) -> io::Result<()> {
     let colour = if input.class == RefreshClass::Recompute {
         ERROR
     } else {
@@ -185,5 +191,8 @@ fn dependency(out: &mut dyn Write, input: &Dependency, width: usize) -> io::Resu
         colour.paint(input.class),
         first.trim_end()
     )?;
-    reasons.try_for_each(|reason| writeln!(out, "  {:9}  {:width$}  {reason}", "", ""))
+    for reason in reasons {
+        writeln!(out, "  {:9}  {:width$}  {reason}", "", "")?;
+    }
+    Ok(())
 }

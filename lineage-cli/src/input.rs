@@ -32,7 +32,7 @@ pub struct Options {
     /// PostgreSQL's search path [default: public]
     #[arg(long, value_name = "SCHEMAS", value_delimiter = ',')]
     search_path: Vec<String>,
-    /// The current database. For PostgreSQL it only names OpenLineage's datasets
+    /// The current database. In PostgreSQL, only the names of other databases' tables keep a third part
     #[arg(long, value_name = "NAME")]
     database: Option<String>,
     /// The encoding of files that have no BOM
@@ -177,7 +177,8 @@ impl Input<'_> {
 
     /// The graph of the server's views, the schema and `files`. A view breaks wherever it was defined.
     pub fn project(&self, files: &[SqlFile]) -> Result<Project> {
-        let (mut loader, mut report) = (ProjectLoader::new(&self.analyzer), Report::new());
+        let mut loader = ProjectLoader::new(&self.analyzer);
+        let mut report = Report::new();
         for stage in [self.or_server(&[]), &self.schema, files] {
             loader.add(stage, |statement, text| report.quietly(statement, text))?;
         }

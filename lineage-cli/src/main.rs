@@ -40,11 +40,11 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Show where each output column comes from, and what decides its rows
-    Analyze(analyze::Args),
+    Analyze(analyze::AnalyzeArgs),
     /// Show everything downstream of a column or table
     Impact(reach::ImpactArgs),
     /// Show everything upstream of a column or table
-    Origin(reach::Args),
+    Origin(reach::ReachArgs),
     /// Show what a migration's drops, renames and type changes break
     #[command(
         after_help = "A statement `breaks` if it names what is gone, and is `unread` if it might but could not be analysed: either exits 1. One that only changes its meaning or lies downstream is listed as `affects`."
@@ -52,17 +52,17 @@ enum Command {
     Check(check::Args),
     /// Show how the lineage of two versions of a project differs
     #[command(after_help = "Exits 1 if there is a difference.")]
-    Diff(diff::Args),
+    Diff(diff::DiffArgs),
     /// Show which models can be updated from new rows alone, and which are not deterministic
-    Incremental(incremental::Args),
+    Incremental(incremental::IncrementalArgs),
     /// Learn from query logs which columns are used together, and ask
-    Usage(usage::Args),
+    Usage(usage::UsageArgs),
     /// Save a server's relations and columns as JSON, for --catalog
     Catalog(catalog::Args),
     /// Print a script that completes this command in a shell
     Completions { shell: clap_complete::Shell },
     /// Answer JSON requests, one a line, from standard input
-    Batch(batch::Args),
+    Batch(batch::BatchArgs),
 }
 
 /// How a command that ran to its end exits.

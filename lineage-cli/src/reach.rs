@@ -17,15 +17,15 @@ use crate::{Verdict, text};
 const MAX_INDENT: usize = 24;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct ReachArgs {
     /// A column or table, written as in the dialect. A unique suffix is enough
     column: String,
     /// Go no more than this many edges away
     #[arg(long, value_name = "N")]
     depth: Option<usize>,
     /// What to print
-    #[arg(short, long, value_enum, default_value_t = Format::Text)]
-    format: Format,
+    #[arg(short, long, value_enum, default_value_t = GraphFormat::Text)]
+    format: GraphFormat,
     #[command(flatten)]
     drawing: Drawing,
     #[command(flatten)]
@@ -38,23 +38,24 @@ pub struct ImpactArgs {
     #[arg(long, value_name = "FILE|URL")]
     pub store: Option<String>,
     #[command(flatten)]
-    pub question: Args,
+    pub question: ReachArgs,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-pub enum Format {
+pub enum GraphFormat {
     Text,
     Json,
     Dot,
     Mermaid,
 }
 
-pub fn run(args: &Args, direction: Direction, store: Option<&str>) -> Result<Verdict> {
+pub fn run(args: &ReachArgs, direction: Direction, store: Option<&str>) -> Result<Verdict> {
     let project = args
         .project
         .project()?
         .with_temporary(args.drawing.temporary);
-    let (graph, start) = (project.graph(), project.find(&args.column)?);
+    let graph = project.graph();
+    let start = project.find(&args.column)?;
     let mut reach = if direction == Direction::Downstream {
         graph.impact(&start, args.depth)
     } else {
@@ -64,17 +65,17 @@ pub fn run(args: &Args, direction: Direction, store: Option<&str>) -> Result<Ver
         rank(&mut reach, &mut Store::open(store)?)?;
     }
     match args.format {
-        Format::Text => style::show(|out| tree(out, &reach))?,
-        Format::Json => style::print_json(&reach)?,
-        Format::Dot => style::print(&reach.diagram(args.drawing.detail()).to_dot())?,
-        Format::Mermaid => style::print(&reach.diagram(args.drawing.detail()).to_mermaid())?,
+        GraphFormat::Text => style::show(|out| write_tree(out, &reach))?,
+        GraphFormat::Json => style::print_json(&reach)?,
+        GraphFormat::Dot => style::print(&reach.diagram(args.drawing.detail()).to_dot())?,
+        GraphFormat::Mermaid => style::print(&reach.diagram(args.drawing.detail()).to_mermaid())?,
     }
     Ok(Verdict::Pass)
 }
 
 /// Puts the most used columns first.
 fn rank(reach: &mut Reach, store: &mut Store) -> Result<()> {
-    // The store has lower case for dialects whose columns ignore case.
+    // Where columns ignore case, the store has them in lower case. So each is asked for in both spellings.
     let keys = reach.columns.iter().flat_map(|Reached { node, .. }| {
         let name = node.column.as_deref().unwrap_or_default();
         [name, &name.to_lowercase()].map(|name| ColumnKey::new(node.relation.name.clone(), name))
@@ -93,14 +94,15 @@ fn rank(reach: &mut Reach, store: &mut Store) -> Result<()> {
     Ok(())
 }
 
-fn ranking(out: &mut dyn Write, columns: &[Reached]) -> io::Result<()> {
+fn write_ranking(out: &mut dyn Write, columns: &[Reached]) -> io::Result<()> {
     let used: Vec<(f64, &Node)> = columns
         .iter()
         .filter_map(|column| Some((column.usage.filter(|&usage| usage > 0.0)?, &column.node)))
         .collect();
     writeln!(out, "\n{}", HEADING.paint("By use"))?;
-    used.iter()
-        .try_for_each(|(usage, column)| writeln!(out, "{usage:.3}  {column}"))?;
+    for (usage, column) in &used {
+        writeln!(out, "{usage:.3}  {column}")?;
+    }
     writeln!(
         out,
         "{} of {} have no recorded use.",
@@ -109,7 +111,7 @@ fn ranking(out: &mut dyn Write, columns: &[Reached]) -> io::Result<()> {
     )
 }
 
-fn tree(out: &mut dyn Write, reach: &Reach) -> io::Result<()> {
+fn write_tree(out: &mut dyn Write, reach: &Reach) -> io::Result<()> {
     writeln!(out, "{}", HEADING.paint(&reach.start))?;
     let children = children(reach);
     let below = |node: &Node, indent: String| {
@@ -128,7 +130,7 @@ fn tree(out: &mut dyn Write, reach: &Reach) -> io::Result<()> {
                 if is_last { "└─ " } else { "├─ " }
             ))
         )?;
-        line(out, reached)?;
+        write_line(out, reached)?;
         let deeper = if indent.chars().count() >= 3 * MAX_INDENT {
             ""
         } else if is_last {
@@ -140,12 +142,14 @@ fn tree(out: &mut dyn Write, reach: &Reach) -> io::Result<()> {
     }
     writeln!(out, "\n{}", summary(reach))?;
     if reach.columns.iter().any(|column| column.usage.is_some()) {
-        ranking(out, &reach.columns)?;
+        write_ranking(out, &reach.columns)?;
     }
     text::caveats(out, &reach.caveats)
 }
 
-/// What hangs from each node. Where the rows of a relation are affected, they stand for its other columns.
+/// The children of each node in the printed tree.
+///
+/// A filter on `t.a` affects every column of a view. The tree then shows `rows of` the view once, and not each column.
 fn children<'r>(reach: &'r Reach) -> HashMap<Node, Vec<&'r Reached<'r>>> {
     let stands_for_columns =
         |rows: &&Reached| reach.direction == Direction::Downstream && rows.through == Through::Rows;
@@ -176,15 +180,15 @@ fn children<'r>(reach: &'r Reach) -> HashMap<Node, Vec<&'r Reached<'r>>> {
         };
         children.entry(parent).or_default().push(reached);
     }
-    // A table that nothing fills has nothing to say of its rows.
+    // The rows of a base table have no edge and no children, so they are left out.
     let parents: HashSet<Node> = children.keys().cloned().collect();
-    children.values_mut().for_each(|nodes| {
-        nodes.retain(|reached| reached.edge.is_some() || parents.contains(&reached.node))
-    });
+    for nodes in children.values_mut() {
+        nodes.retain(|reached| reached.edge.is_some() || parents.contains(&reached.node));
+    }
     children
 }
 
-fn line(out: &mut dyn Write, reached: &Reached) -> io::Result<()> {
+fn write_line(out: &mut dyn Write, reached: &Reached) -> io::Result<()> {
     match (&reached.node.column, reached.through) {
         (None, _) => write!(
             out,
@@ -200,10 +204,8 @@ fn line(out: &mut dyn Write, reached: &Reached) -> io::Result<()> {
             .iter()
             .map(|step| text::abridged(&step.sql))
             .collect();
-        let (colon, doubt) = (
-            if steps.is_empty() { "" } else { ": " },
-            if edge.uncertain { " (uncertain)" } else { "" },
-        );
+        let colon = if steps.is_empty() { "" } else { ": " };
+        let doubt = if edge.uncertain { " (uncertain)" } else { "" };
         write!(
             out,
             "  {}{doubt}{colon}{}  {}",

@@ -12,9 +12,11 @@ use crate::style::counted;
 
 /// Reports statements as they are analysed, and counts them.
 pub struct Report {
-    /// It draws only on a terminal.
+    /// Drawn only if standard error is a terminal.
     progress: ProgressBar,
+    /// How many statements had each status.
     counts: [usize; 4],
+    /// A statement whose result is not printed, such as one of `--schema`, has failed.
     pub has_unprinted_failure: bool,
 }
 
@@ -31,10 +33,10 @@ impl Report {
 
     /// Counts `statement` and shows its diagnostics.
     pub fn statement(&mut self, statement: &Statement, text: &str) {
-        self.outcome(&Outcome::of(statement, text));
+        self.add_outcome(&Outcome::of(statement, text));
     }
 
-    pub fn outcome(&mut self, outcome: &Outcome) {
+    pub fn add_outcome(&mut self, outcome: &Outcome) {
         self.count(outcome.status, outcome.file.as_deref());
         self.show(outcome);
     }
@@ -45,7 +47,7 @@ impl Report {
         self.failure(statement, text);
     }
 
-    /// A statement that is not printed is still shown if it fails, since results would lack what it defines.
+    /// Shows why `statement` failed, if it did, and does not count it. Later results lack what it would have defined.
     pub fn failure(&mut self, statement: &Statement, text: &str) {
         if statement.status == Status::Failed {
             self.has_unprinted_failure = true;

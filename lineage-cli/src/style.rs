@@ -79,20 +79,15 @@ pub fn print_json(answer: &impl Serialize) -> anyhow::Result<()> {
     unless_closed(json_line(&mut out, &versioned).and_then(|()| out.flush()))
 }
 
-/// A reader that has gone, as `head` does, is no error and changes no verdict.
+/// `written`, but a closed pipe is no error: `lineage ... | head` keeps its exit status.
 pub fn unless_closed(written: Result<(), impl Into<anyhow::Error>>) -> anyhow::Result<()> {
-    let is_closed = |error: &anyhow::Error| {
-        error
-            .downcast_ref::<io::Error>()
-            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    let Err(error) = written.map_err(Into::into) else {
+        return Ok(());
     };
-    written.map_err(Into::into).or_else(|error| {
-        if is_closed(&error) {
-            Ok(())
-        } else {
-            Err(error)
-        }
-    })
+    match error.downcast_ref::<io::Error>() {
+        Some(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        _ => Err(error),
+    }
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]

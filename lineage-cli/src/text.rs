@@ -11,6 +11,7 @@ use crate::style::{FAINT, HEADING, SOURCE, TARGET, WARNING};
 /// How many characters of an expression are shown.
 const EXPRESSION_WIDTH: usize = 100;
 
+/// How many caveats are listed. The others are counted.
 const NAMED_CAVEATS: usize = 20;
 
 /// The widest that the column of sources grows.
@@ -53,9 +54,9 @@ pub fn statement(out: &mut impl Write, statement: &Statement) -> io::Result<()> 
     let mut constants = constant_columns(statement).into_iter();
     for edges in statement.edges.chunk_by(|a, b| a.target == b.target) {
         if edges[0].target.is_rows() {
-            constants
-                .by_ref()
-                .try_for_each(|name| constant(out, name))?;
+            for name in constants.by_ref() {
+                write_constant(out, name)?;
+            }
         }
         writeln!(
             out,
@@ -65,20 +66,21 @@ pub fn statement(out: &mut impl Write, statement: &Statement) -> io::Result<()> 
                 written.len() > 1 || !statement.columns.is_empty()
             ))
         )?;
-        edges
-            .iter()
-            .try_for_each(|edge| self::edge(out, statement, edge, width))?;
+        for edge in edges {
+            write_edge(out, statement, edge, width)?;
+        }
     }
-    constants.try_for_each(|name| constant(out, name))?;
+    for name in constants {
+        write_constant(out, name)?;
+    }
     writeln!(out)
 }
 
 /// Says what an answer may lack.
 pub fn caveats(out: &mut dyn Write, caveats: &[Caveat]) -> io::Result<()> {
-    caveats
-        .iter()
-        .take(NAMED_CAVEATS)
-        .try_for_each(|caveat| writeln!(out, "{}: {caveat}", WARNING.paint("note")))?;
+    for caveat in caveats.iter().take(NAMED_CAVEATS) {
+        writeln!(out, "{}: {caveat}", WARNING.paint("note"))?;
+    }
     if caveats.len() > NAMED_CAVEATS {
         writeln!(
             out,
@@ -98,35 +100,41 @@ pub fn abridged(sql: &str) -> String {
     }
 }
 
-fn edge(out: &mut impl Write, statement: &Statement, edge: &Edge, width: usize) -> io::Result<()> {
+fn write_edge(
+    out: &mut impl Write,
+    statement: &Statement,
+    edge: &Edge,
+    width: usize,
+) -> io::Result<()> {
     let steps: Vec<String> = statement
         .via(edge)
         .map(|step| abridged(&step.sql))
         .collect();
     write!(out, "    <- {:width$}  ", SOURCE.paint(source(edge)))?;
-    match steps.is_empty() {
-        true => write!(out, "{}", edge.kind)?,
-        false => write!(
+    if steps.is_empty() {
+        write!(out, "{}", edge.kind)?;
+    } else {
+        write!(
             out,
             "{:14}  {}",
             edge.kind,
             FAINT.paint(steps.join("  <-  "))
-        )?,
+        )?;
     }
-    for (_, flag) in [
+    let flags = [
         (edge.ambiguous, "ambiguous"),
         (edge.assumed, "assumed"),
         (edge.more_paths, "more paths"),
-    ]
-    .iter()
-    .filter(|(is_set, _)| *is_set)
-    {
-        write!(out, "  {}", WARNING.paint(format_args!("({flag})")))?;
+    ];
+    for (is_set, flag) in flags {
+        if is_set {
+            write!(out, "  {}", WARNING.paint(format_args!("({flag})")))?;
+        }
     }
     writeln!(out)
 }
 
-fn constant(out: &mut impl Write, name: &str) -> io::Result<()> {
+fn write_constant(out: &mut impl Write, name: &str) -> io::Result<()> {
     writeln!(
         out,
         "  {}\n    {}",

@@ -10,9 +10,11 @@ use serde::Serialize;
 
 use crate::caveat::Caveat;
 use crate::facts::Record;
+use crate::gap::Gap;
 use crate::graph::{Direction, Graph};
 use crate::node::{Node, Relation, Scope, Site};
 use crate::reach::Through;
+use crate::rules::NameRules;
 
 /// The differences between two graphs.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -82,53 +84,81 @@ pub enum Subject {
     Unread,
 }
 
-/// The key of a column, or `None` for the rows.
-type ColumnKey = Option<Arc<str>>;
+/// What edges lead into, within one relation.
+#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+enum TargetKey {
+    Rows,
+    /// A column, in the spelling that it is compared by.
+    Column(Arc<str>),
+}
+
+impl TargetKey {
+    fn of(node: &Node, rules: NameRules) -> Self {
+        match &node.column {
+            Some(name) => Self::Column(rules.column_key(name)),
+            None => Self::Rows,
+        }
+    }
+}
 
 type Steps<'g> = BTreeSet<&'g Transformation>;
-type Sources<'g> = BTreeMap<(Node, EdgeKind), Steps<'g>>;
+type StepsBySource<'g> = BTreeMap<(Node, EdgeKind), Steps<'g>>;
+
+type Constants<'g> = BTreeMap<TargetKey, Steps<'g>>;
 
 /// One version of a relation.
-struct Version<'g> {
+struct RelationVersion<'g> {
     graph: &'g Graph,
     relation: &'g Relation,
-    targets: BTreeMap<ColumnKey, Sources<'g>>,
-    constants: BTreeMap<ColumnKey, Steps<'g>>,
+    /// The edges into its rows and into each column.
+    targets: BTreeMap<TargetKey, StepsBySource<'g>>,
+    /// The SQL that reaches a target and holds no column, such as `1 + 2` or `LIMIT 5`.
+    constants: Constants<'g>,
+    /// Where it is defined, or else first filled.
     site: Option<&'g Site>,
-    sites: HashMap<ColumnKey, &'g Site>,
+    /// Where each target is first filled.
+    sites: HashMap<TargetKey, &'g Site>,
+}
+
+/// A relation, in the versions that have it.
+enum Pairing<'g> {
+    Both(RelationVersion<'g>, RelationVersion<'g>),
+    OnlyOld(RelationVersion<'g>),
+    OnlyNew(RelationVersion<'g>),
 }
 
 impl Graph {
     /// How `new` differs from this graph.
     pub fn diff(&self, new: &Graph) -> Diff {
-        let (mut differences, mut downstream) = (Vec::new(), HashMap::new());
-        for pair in pairs(self.versions(), new.versions()) {
-            let first = differences.len();
-            match &pair {
-                (Some(old), Some(new)) => compare(old, new, &mut differences),
-                (Some(only), None) => {
-                    differences.push(only.difference(Verb::Removed, Subject::Relation, &None))
-                }
-                (None, Some(only)) => {
-                    differences.push(only.difference(Verb::Added, Subject::Relation, &None))
-                }
-                (None, None) => {}
-            }
-            for difference in &mut differences[first..] {
-                let is_gone = difference.change == Verb::Removed
-                    && matches!(difference.what, Subject::Relation | Subject::Column);
-                let reached = || if is_gone { self } else { new }.downstream(&difference.target);
-                difference.downstream.clone_from(
-                    downstream
-                        .entry((is_gone, difference.target.clone()))
-                        .or_insert_with(reached),
-                );
+        let mut differences = Vec::new();
+        for pairing in pair_up(self.versions(), new.versions()) {
+            match pairing {
+                Pairing::Both(old, new) => compare(&old, &new, &mut differences),
+                Pairing::OnlyOld(old) => differences.push(old.difference(
+                    Verb::Removed,
+                    Subject::Relation,
+                    &TargetKey::Rows,
+                )),
+                Pairing::OnlyNew(new) => differences.push(new.difference(
+                    Verb::Added,
+                    Subject::Relation,
+                    &TargetKey::Rows,
+                )),
             }
         }
-        differences.extend(
-            self.unread_beyond(new, Verb::Removed)
-                .chain(new.unread_beyond(self, Verb::Added)),
-        );
+        let mut searched = HashMap::new();
+        for difference in &mut differences {
+            // Only the old graph knows what lay downstream of something that is gone.
+            let is_gone = difference.change == Verb::Removed
+                && matches!(difference.what, Subject::Relation | Subject::Column);
+            let graph = if is_gone { self } else { new };
+            let downstream = searched
+                .entry((is_gone, difference.target.clone()))
+                .or_insert_with(|| graph.downstream(&difference.target));
+            difference.downstream.clone_from(downstream);
+        }
+        differences.extend(self.unread_beyond(new, Verb::Removed));
+        differences.extend(new.unread_beyond(self, Verb::Added));
         Diff {
             differences,
             caveats: self.caveats().into_iter().chain(new.caveats()).collect(),
@@ -136,42 +166,37 @@ impl Graph {
     }
 
     /// The statements that were not analysed, and whose text no such statement of `other` has.
-    fn unread_beyond(&self, other: &Graph, change: Verb) -> impl Iterator<Item = Difference> {
-        let is_unread = |record: &&Record| record.gap.is_some() && record.flows.is_empty();
-        let known: BTreeSet<_> = other
-            .facts
-            .records
-            .iter()
-            .filter(is_unread)
-            .flat_map(|record| &record.gap)
-            .map(|gap| gap.digest)
-            .collect();
-        let is_new = move |record: &&Record| {
-            record
-                .gap
-                .as_ref()
-                .is_some_and(|gap| !known.contains(&gap.digest))
-        };
-        self.facts
-            .records
-            .iter()
-            .filter(is_unread)
-            .filter(is_new)
-            .map(move |record| {
-                let name = record.routine.as_ref().map_or_else(
-                    || [record.site.to_string()].into(),
-                    |(name, _)| name.clone(),
-                );
-                let (target, site) = (
-                    Relation {
-                        name,
-                        scope: Scope::Query,
-                    }
-                    .rows(),
-                    Some(record.site.clone()),
-                );
-                Difference::of(change, Subject::Unread, target, site)
-            })
+    fn unread_beyond(&self, other: &Graph, change: Verb) -> Vec<Difference> {
+        let known: BTreeSet<_> = other.unread().map(|(_, gap)| gap.digest).collect();
+        let mut differences = Vec::new();
+        for (record, gap) in self.unread() {
+            if known.contains(&gap.digest) {
+                continue;
+            }
+            let name = match &record.routine {
+                Some((name, _)) => name.clone(),
+                None => [record.site.to_string()].into(),
+            };
+            let relation = Relation {
+                name,
+                scope: Scope::Query,
+            };
+            differences.push(Difference::of(
+                change,
+                Subject::Unread,
+                relation.rows(),
+                Some(record.site.clone()),
+            ));
+        }
+        differences
+    }
+
+    /// The statements that have a gap and no edge at all.
+    fn unread(&self) -> impl Iterator<Item = (&Record, &Gap)> {
+        let records = self.facts.records.iter();
+        records
+            .filter(|record| record.flows.is_empty())
+            .filter_map(|record| Some((record, record.gap.as_ref()?)))
     }
 
     fn downstream(&self, start: &Node) -> Vec<Node> {
@@ -191,64 +216,68 @@ impl Graph {
             .collect()
     }
 
-    fn versions(&self) -> Vec<Version<'_>> {
+    fn versions(&self) -> Vec<RelationVersion<'_>> {
         let rules = self.facts.rules;
-        let mut constants: HashMap<&Relation, BTreeMap<ColumnKey, Steps>> = HashMap::new();
+        let mut constants: HashMap<&Relation, Constants> = HashMap::new();
         for record in &self.facts.records {
             for (target, via) in &record.constants {
                 let steps = constants
                     .entry(&target.relation)
                     .or_default()
-                    .entry(rules.key(target).column)
+                    .entry(TargetKey::of(target, rules))
                     .or_default();
                 steps.extend(via.iter().filter_map(|&step| record.steps.get(step)));
             }
         }
-        let version = |relation| {
-            let (definition, links) = (self.definition(relation)?, self.links_into(relation));
-            // A table that is only read, or was dropped and fed by nothing, is not the project's.
-            if links.is_empty()
-                && (definition.site.is_none() || definition.is_dropped)
-                && relation.scope != Scope::Query
-            {
-                return None;
-            }
-            let columns = definition
-                .columns
-                .iter()
-                .flatten()
-                .map(|name| Some(rules.column_key(name)));
-            let mut targets: BTreeMap<_, _> = columns
-                .chain([None])
-                .map(|key| (key, Sources::new()))
-                .collect();
-            let (site, mut sites) = (
-                definition
-                    .site
-                    .as_ref()
-                    .or(links.first().map(|link| link.site)),
-                HashMap::new(),
-            );
-            for link in links {
-                let key = rules.key(&link.target).column;
-                sites.entry(key.clone()).or_insert(link.site);
-                targets
-                    .entry(key)
-                    .or_default()
-                    .entry((rules.key(&link.source), link.kind))
-                    .or_default()
-                    .extend(link.via);
-            }
-            Some(Version {
-                graph: self,
-                relation,
-                targets,
-                constants: constants.remove(relation).unwrap_or_default(),
-                site,
-                sites,
+        self.relations()
+            .filter_map(|relation| {
+                self.version(relation, constants.remove(relation).unwrap_or_default())
             })
-        };
-        self.relations().filter_map(version).collect()
+            .collect()
+    }
+
+    /// `None` for a table that is only read, or was dropped and fed by nothing, since it is not the project's.
+    fn version<'g>(
+        &'g self,
+        relation: &'g Relation,
+        constants: Constants<'g>,
+    ) -> Option<RelationVersion<'g>> {
+        let rules = self.facts.rules;
+        let definition = self.definition(relation)?;
+        let links = self.links_into(relation);
+        let is_defined = definition.site.is_some() && !definition.is_dropped;
+        if links.is_empty() && !is_defined && relation.scope != Scope::Query {
+            return None;
+        }
+        let mut targets = BTreeMap::from([(TargetKey::Rows, StepsBySource::new())]);
+        for name in definition.columns.iter().flatten() {
+            targets.insert(
+                TargetKey::Column(rules.column_key(name)),
+                StepsBySource::new(),
+            );
+        }
+        let site = definition
+            .site
+            .as_ref()
+            .or(links.first().map(|link| link.site));
+        let mut sites = HashMap::new();
+        for link in links {
+            let target = TargetKey::of(&link.target, rules);
+            sites.entry(target.clone()).or_insert(link.site);
+            let sources = targets.entry(target).or_default();
+            let steps = sources
+                .entry((rules.key(&link.source), link.kind))
+                .or_default();
+            steps.extend(link.via);
+        }
+        Some(RelationVersion {
+            graph: self,
+            relation,
+            targets,
+            constants,
+            site,
+            sites,
+        })
     }
 }
 
@@ -266,72 +295,123 @@ impl Difference {
             downstream: Vec::new(),
         }
     }
-}
 
-impl Version<'_> {
-    fn difference(&self, change: Verb, what: Subject, column: &ColumnKey) -> Difference {
-        let target = Node {
-            relation: self.relation.clone(),
-            column: column.clone(),
-        };
-        let (target, site) = (
-            self.graph.spelled(&target).cloned().unwrap_or(target),
-            self.sites.get(column).copied().or(self.site).cloned(),
-        );
-        Difference::of(change, what, target, site)
+    /// Puts `sql` on the side that has what was added or removed.
+    fn with_sql(self, sql: Vec<String>) -> Self {
+        match self.change {
+            Verb::Removed => Self { old: sql, ..self },
+            Verb::Added | Verb::Changed => Self { new: sql, ..self },
+        }
     }
 }
 
-type Pair<'g> = (Option<Version<'g>>, Option<Version<'g>>);
+impl<'g> RelationVersion<'g> {
+    fn difference(&self, change: Verb, what: Subject, target: &TargetKey) -> Difference {
+        let node = match target {
+            TargetKey::Rows => self.relation.rows(),
+            TargetKey::Column(name) => self.relation.column(name.clone()),
+        };
+        let node = self.graph.spelled(&node).cloned().unwrap_or(node);
+        let site = self.sites.get(target).copied().or(self.site);
+        Difference::of(change, what, node, site.cloned())
+    }
+
+    /// Lists as `change` each edge into `target` that `other` lacks. Both versions have the target.
+    ///
+    /// Returns the steps that only this version has, on the edges that both have or in SQL with no column.
+    fn edges_beyond(
+        &self,
+        other: &Self,
+        target: &TargetKey,
+        change: Verb,
+        differences: &mut Vec<Difference>,
+    ) -> Steps<'g> {
+        let theirs = &other.targets[target];
+        let mut own_steps = Steps::new();
+        for &step in self.constants.get(target).into_iter().flatten() {
+            // A step that has gained or lost a column is already in an edge's difference.
+            let mut their_steps = theirs.values().chain(other.constants.get(target));
+            if !their_steps.any(|steps| steps.contains(step)) {
+                own_steps.insert(step);
+            }
+        }
+        let what = match target {
+            TargetKey::Rows => Subject::Filter,
+            TargetKey::Column(_) => Subject::Edge,
+        };
+        for (key @ (source, kind), steps) in &self.targets[target] {
+            if let Some(their_steps) = theirs.get(key) {
+                own_steps.extend(steps.difference(their_steps));
+                continue;
+            }
+            let difference = Difference {
+                source: self.graph.spelled(source).cloned(),
+                kind: Some(*kind),
+                ..self.difference(change, what, target)
+            };
+            differences.push(difference.with_sql(texts(steps.iter().copied())));
+        }
+        own_steps
+    }
+
+    /// The difference for a column that only this version has.
+    fn whole_column(&self, change: Verb, target: &TargetKey) -> Difference {
+        let steps = self.targets[target].values().flatten().copied();
+        self.difference(change, Subject::Column, target)
+            .with_sql(texts(steps))
+    }
+}
 
 /// Pairs relations by name. A query has none that lasts, so it is paired with one that is the same, or else with
 /// one that has the same columns, or else with one in a file of the same name.
-fn pairs<'g>(mut old: Vec<Version<'g>>, mut new: Vec<Version<'g>>) -> Vec<Pair<'g>> {
+fn pair_up<'g>(
+    mut old: Vec<RelationVersion<'g>>,
+    mut new: Vec<RelationVersion<'g>>,
+) -> Vec<Pairing<'g>> {
     let mut pairs = Vec::new();
-    let query = |version: &Version| version.relation.scope == Scope::Query;
-    let file_name = |version: &Version| {
+    let is_query = |version: &RelationVersion| version.relation.scope == Scope::Query;
+    let file_name = |version: &RelationVersion| {
         version
             .site
             .and_then(|site| Some(Path::new(&*site.file).file_name()?.to_owned()))
     };
     pair_by(&mut old, &mut new, &mut pairs, |version| {
-        (!query(version)).then(|| version.relation.clone())
+        (!is_query(version)).then(|| version.relation.clone())
     });
     pair_by(&mut old, &mut new, &mut pairs, |version| {
-        query(version).then(|| (version.targets.clone(), version.constants.clone()))
+        is_query(version).then(|| (version.targets.clone(), version.constants.clone()))
     });
     pair_by(&mut old, &mut new, &mut pairs, |version| {
-        query(version).then(|| version.targets.keys().cloned().collect::<Vec<_>>())
+        is_query(version).then(|| version.targets.keys().cloned().collect::<Vec<_>>())
     });
     pair_by(&mut old, &mut new, &mut pairs, |version| {
-        query(version).then(|| file_name(version))
+        is_query(version).then(|| file_name(version))
     });
-    pairs.extend(
-        old.into_iter()
-            .map(|old| (Some(old), None))
-            .chain(new.into_iter().map(|new| (None, Some(new)))),
-    );
-    pairs.sort_by_key(|(old, new)| {
-        new.as_ref()
-            .or(old.as_ref())
-            .map(|version| version.relation)
+    pairs.extend(old.into_iter().map(Pairing::OnlyOld));
+    pairs.extend(new.into_iter().map(Pairing::OnlyNew));
+    pairs.sort_by_key(|pairing| match pairing {
+        Pairing::Both(_, version) | Pairing::OnlyOld(version) | Pairing::OnlyNew(version) => {
+            version.relation
+        }
     });
     pairs
 }
 
+/// Moves the versions of `old` and `new` that have the same `key` to `pairs`. One with no key stays where it is.
 fn pair_by<'g, K: Ord>(
-    old: &mut Vec<Version<'g>>,
-    new: &mut Vec<Version<'g>>,
-    pairs: &mut Vec<Pair<'g>>,
-    key: impl Fn(&Version<'g>) -> Option<K>,
+    old: &mut Vec<RelationVersion<'g>>,
+    new: &mut Vec<RelationVersion<'g>>,
+    pairs: &mut Vec<Pairing<'g>>,
+    key: impl Fn(&RelationVersion<'g>) -> Option<K>,
 ) {
-    let mut waiting: BTreeMap<Option<K>, Vec<Version>> = BTreeMap::new();
-    old.drain(..)
-        .rev()
-        .for_each(|version| waiting.entry(key(&version)).or_default().push(version));
+    let mut waiting: BTreeMap<Option<K>, Vec<RelationVersion>> = BTreeMap::new();
+    // In reverse, so that `pop` gives the earliest.
+    for version in old.drain(..).rev() {
+        waiting.entry(key(&version)).or_default().push(version);
+    }
     for version in std::mem::take(new) {
         match key(&version).and_then(|key| waiting.get_mut(&Some(key))?.pop()) {
-            Some(partner) => pairs.push((Some(partner), Some(version))),
+            Some(partner) => pairs.push(Pairing::Both(partner, version)),
             None => new.push(version),
         }
     }
@@ -339,94 +419,34 @@ fn pair_by<'g, K: Ord>(
     old.sort_by_key(|version| version.relation);
 }
 
-fn compare(old: &Version, new: &Version, differences: &mut Vec<Difference>) {
-    let columns: BTreeSet<_> = old.targets.keys().chain(new.targets.keys()).collect();
-    for column in columns {
-        let texts = |sources: &Sources| texts(sources.values().flatten().copied());
-        let (before, after) = match (old.targets.get(column), new.targets.get(column)) {
-            (Some(before), Some(after)) => (before, after),
-            (Some(before), None) => {
-                differences.push(Difference {
-                    old: texts(before),
-                    ..old.difference(Verb::Removed, Subject::Column, column)
-                });
-                continue;
-            }
-            (None, after) => {
-                differences.push(Difference {
-                    new: after.map(texts).unwrap_or_default(),
-                    ..new.difference(Verb::Added, Subject::Column, column)
-                });
-                continue;
-            }
-        };
-        compare_sources([(old, before), (new, after)], column, differences);
-    }
-}
-
-fn compare_sources(
-    sides: [(&Version, &Sources); 2],
-    column: &ColumnKey,
+fn compare<'g>(
+    old: &RelationVersion<'g>,
+    new: &RelationVersion<'g>,
     differences: &mut Vec<Difference>,
 ) {
-    let what = if column.is_some() {
-        Subject::Edge
-    } else {
-        Subject::Filter
-    };
-    let mut changed = [BTreeSet::new(), BTreeSet::new()];
-    for (side, verb) in [Verb::Removed, Verb::Added].into_iter().enumerate() {
-        let ((version, ours), (_, theirs)) = (sides[side], sides[1 - side]);
-        // A step that has gained or lost a column is already in an edge's difference.
-        let is_theirs = |step: &&Transformation| {
-            sides[1 - side]
-                .0
-                .constants
-                .get(column)
-                .into_iter()
-                .chain(theirs.values())
-                .any(|steps| steps.contains(step))
-        };
-        changed[side].extend(
-            version
-                .constants
-                .get(column)
-                .into_iter()
-                .flatten()
-                .copied()
-                .filter(|step| !is_theirs(step)),
-        );
-        for (key @ (source, kind), steps) in ours {
-            if let Some(their_steps) = theirs.get(key) {
-                changed[side].extend(steps.difference(their_steps).copied());
-                continue;
-            }
-            let mut difference = Difference {
-                source: version.graph.spelled(source).cloned(),
-                kind: Some(*kind),
-                ..version.difference(verb, what, column)
-            };
-            *if verb == Verb::Removed {
-                &mut difference.old
-            } else {
-                &mut difference.new
-            } = texts(steps.iter().copied());
-            differences.push(difference);
+    let targets: BTreeSet<_> = old.targets.keys().chain(new.targets.keys()).collect();
+    for target in targets {
+        if !new.targets.contains_key(target) {
+            differences.push(old.whole_column(Verb::Removed, target));
+            continue;
         }
-    }
-    let [old, new] = changed.map(|steps| texts(steps.into_iter()));
-    if !old.is_empty() || !new.is_empty() {
-        differences.push(Difference {
-            old,
-            new,
-            ..sides[1]
-                .0
-                .difference(Verb::Changed, Subject::Expression, column)
-        });
+        if !old.targets.contains_key(target) {
+            differences.push(new.whole_column(Verb::Added, target));
+            continue;
+        }
+        let removed = old.edges_beyond(new, target, Verb::Removed, differences);
+        let added = new.edges_beyond(old, target, Verb::Added, differences);
+        if !removed.is_empty() || !added.is_empty() {
+            differences.push(Difference {
+                old: texts(removed.into_iter()),
+                new: texts(added.into_iter()),
+                ..new.difference(Verb::Changed, Subject::Expression, target)
+            });
+        }
     }
 }
 
-/// Each step once, led by its clause where that tells it from an expression.
+/// The SQL of each distinct step. That of a clause starts with its keywords: `WHERE a > 0`.
 fn texts<'g>(steps: impl Iterator<Item = &'g Transformation>) -> Vec<String> {
     let text = |step: &Transformation| {
         let clause = step.op.as_str().replace('_', " ").to_uppercase();

@@ -5,7 +5,8 @@ use lineage_core::name::Quoted;
 use crate::graph::Graph;
 use crate::node::{Node, Relation, Scope};
 
-const MAX_SUGGESTIONS: usize = 8;
+/// How many names an error lists. The others are counted.
+const MAX_LISTED: usize = 8;
 
 /// Why a name means no one column or relation.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -35,21 +36,18 @@ pub enum FindError {
 impl FindError {
     /// The error for `name`, with the nearest of the `known` names, which are spelled in full.
     pub fn unknown(name: &str, known: impl Iterator<Item = String>) -> Self {
-        let (wanted, parts) = (name.to_lowercase(), name.split('.').count());
-        let likeness = |full: String| {
-            let start = full
-                .rmatch_indices('.')
-                .nth(parts - 1)
-                .map_or(0, |(dot, _)| dot + 1);
-            (
-                strsim::normalized_damerau_levenshtein(&wanted, &full[start..].to_lowercase()),
-                full,
-            )
-        };
-        let mut near: Vec<(f64, String)> = known
-            .map(likeness)
-            .filter(|(likeness, _)| *likeness >= 0.5)
-            .collect();
+        let wanted = name.to_lowercase();
+        let part_count = name.split('.').count();
+        let mut near: Vec<(f64, String)> = Vec::new();
+        for full in known {
+            // `orders.id` is compared with the last two parts of `public.orders.id`.
+            let dot = full.rmatch_indices('.').nth(part_count - 1);
+            let suffix = dot.map_or(&*full, |(dot, _)| &full[dot + 1..]);
+            let likeness = strsim::normalized_damerau_levenshtein(&wanted, &suffix.to_lowercase());
+            if likeness >= 0.5 {
+                near.push((likeness, full));
+            }
+        }
         near.sort_by(|a, b| b.0.total_cmp(&a.0));
         Self::Unknown {
             name: name.into(),
@@ -63,44 +61,8 @@ impl Graph {
     ///
     /// A file or a query is one part, as it is shown. A query's columns count only if no stored column fits.
     pub fn find(&self, parts: &[String]) -> Result<Node, FindError> {
-        let (name, rules) = (parts.join("."), self.facts.rules.naming());
-        let ends_in = |relation: &Relation, suffix: &[String]| {
-            let same = |(a, b): (&String, &String)| {
-                a == b || (rules.ignore_table_case && a.to_lowercase() == b.to_lowercase())
-            };
-            relation.name.parts().len() >= suffix.len()
-                && relation
-                    .name
-                    .parts()
-                    .iter()
-                    .rev()
-                    .zip(suffix.iter().rev())
-                    .all(same)
-        };
-        let mut found = Vec::new();
-        if let Some((column, qualifier)) = parts.split_last() {
-            found.extend(
-                self.relations()
-                    .filter(|relation| ends_in(relation, parts))
-                    .map(Relation::rows),
-            );
-            let owners = || {
-                self.relations()
-                    .filter(|relation| ends_in(relation, qualifier))
-            };
-            found.extend(
-                owners()
-                    .filter_map(|relation| self.spelled(&relation.column(&**column)))
-                    .cloned(),
-            );
-            if found.is_empty() && !qualifier.is_empty() {
-                found.extend(
-                    owners()
-                        .filter(|relation| self.has_unknown_columns(relation))
-                        .map(|relation| relation.column(&**column)),
-                );
-            }
-        }
+        let name = parts.join(".");
+        let mut found = self.candidates(parts);
         let is_full = |node: &Node| {
             node.relation.name.parts().len() + usize::from(node.column.is_some()) == parts.len()
         };
@@ -121,6 +83,38 @@ impl Graph {
                 candidates: found.iter().map(|node| self.as_written(node)).collect(),
             }),
         }
+    }
+
+    /// The relations and columns whose full names end in `parts`.
+    fn candidates(&self, parts: &[String]) -> Vec<Node> {
+        let Some((column, qualifier)) = parts.split_last() else {
+            return Vec::new();
+        };
+        let mut found: Vec<Node> = self.ending_in(parts).map(Relation::rows).collect();
+        for owner in self.ending_in(qualifier) {
+            found.extend(self.spelled(&owner.column(&**column)).cloned());
+        }
+        // `t.a` may be a column that no statement names, if the columns of t are unknown.
+        if found.is_empty() && !qualifier.is_empty() {
+            for owner in self.ending_in(qualifier) {
+                if self.has_unknown_columns(owner) {
+                    found.push(owner.column(&**column));
+                }
+            }
+        }
+        found
+    }
+
+    /// The relations whose full names end in `suffix`.
+    fn ending_in(&self, suffix: &[String]) -> impl Iterator<Item = &Relation> {
+        let ignores_case = self.facts.rules.ignore_table_case;
+        let is_same = move |(a, b): (&String, &String)| {
+            a == b || (ignores_case && a.to_lowercase() == b.to_lowercase())
+        };
+        self.relations().filter(move |relation| {
+            let parts = relation.name.parts();
+            parts.len() >= suffix.len() && parts.iter().rev().zip(suffix.iter().rev()).all(is_same)
+        })
     }
 
     /// `node` as it can be asked for. Where names are folded, one with a capital needs quotes.
@@ -146,12 +140,12 @@ impl Graph {
 fn list(lead: &str, names: &[String]) -> String {
     match names.len() {
         0 => String::new(),
-        1..=MAX_SUGGESTIONS => format!("{lead}{}", names.join(" or ")),
+        1..=MAX_LISTED => format!("{lead}{}", names.join(" or ")),
         count => {
             format!(
                 "{lead}{} or {} more",
-                names[..MAX_SUGGESTIONS].join(" or "),
-                count - MAX_SUGGESTIONS
+                names[..MAX_LISTED].join(" or "),
+                count - MAX_LISTED
             )
         }
     }

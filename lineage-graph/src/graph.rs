@@ -19,16 +19,21 @@ use crate::node::{Node, Relation, Scope, Site, WILDCARD};
 pub struct Graph {
     pub(crate) facts: Facts,
     pub(crate) arcs: DiGraph<Node, FlowId>,
-    /// By each node's key.
+    /// Where each node is in `arcs`, under the spelling that `NameRules::key` gives it.
     indexes: HashMap<Node, NodeIndex>,
     /// The columns of each relation: those of its definition in order, then any others that are named.
     members: BTreeMap<Relation, Vec<NodeIndex>>,
     shows_temporary: bool,
 }
 
-/// A flow, as indexes into the records and into one record's flows.
+/// One flow of one statement.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(crate) struct FlowId(pub u32, u32);
+pub(crate) struct FlowId {
+    /// The index of the statement's record.
+    pub record: u32,
+    /// The index among that record's flows.
+    flow: u32,
+}
 
 /// Which way to follow edges.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,42 +65,38 @@ pub struct Link<'g> {
 
 impl From<Facts> for Graph {
     fn from(facts: Facts) -> Self {
-        let (mut arcs, mut indexes, mut members) =
-            (DiGraph::new(), HashMap::new(), BTreeMap::<_, Vec<_>>::new());
-        let mut index = |arcs: &mut DiGraph<Node, FlowId>, node: &Node| {
+        let mut arcs = DiGraph::new();
+        let mut indexes = HashMap::new();
+        let mut members: BTreeMap<Relation, Vec<NodeIndex>> = BTreeMap::new();
+        let mut add_node = |arcs: &mut DiGraph<Node, FlowId>, node: &Node| {
             *indexes.entry(facts.rules.key(node)).or_insert_with(|| {
                 let index = arcs.add_node(node.clone());
-                members
-                    .entry(node.relation.clone())
-                    .or_default()
-                    .extend(node.column.is_some().then_some(index));
+                let columns = members.entry(node.relation.clone()).or_default();
+                if node.column.is_some() {
+                    columns.push(index);
+                }
                 index
             })
         };
-        for Definition {
-            relation, columns, ..
-        } in &facts.relations
-        {
-            index(&mut arcs, &relation.rows());
-            columns
-                .iter()
-                .flatten()
-                .for_each(|column| _ = index(&mut arcs, &relation.column(column.clone())));
-        }
-        for (
-            record,
-            Record {
-                flows, mentions, ..
-            },
-        ) in facts.records.iter().enumerate()
-        {
-            for (flow, Flow { source, target, .. }) in flows.iter().enumerate() {
-                let [source, target] = [source, target].map(|node| index(&mut arcs, node));
-                arcs.add_edge(source, target, FlowId(record as u32, flow as u32));
+        for definition in &facts.relations {
+            add_node(&mut arcs, &definition.relation.rows());
+            for column in definition.columns.iter().flatten() {
+                add_node(&mut arcs, &definition.relation.column(column.clone()));
             }
-            mentions
-                .iter()
-                .for_each(|mention| _ = index(&mut arcs, &mention.node));
+        }
+        for (record_index, record) in (0..).zip(&facts.records) {
+            for (flow_index, flow) in (0..).zip(&record.flows) {
+                let source = add_node(&mut arcs, &flow.source);
+                let target = add_node(&mut arcs, &flow.target);
+                let id = FlowId {
+                    record: record_index,
+                    flow: flow_index,
+                };
+                arcs.add_edge(source, target, id);
+            }
+            for mention in &record.mentions {
+                add_node(&mut arcs, &mention.node);
+            }
         }
         Self {
             facts,
@@ -167,17 +168,14 @@ impl Graph {
 
     /// The edges into the columns of `relation`, and then those into its rows.
     pub fn links_into(&self, relation: &Relation) -> Vec<Link<'_>> {
-        let targets = self.nodes(relation);
-        targets
-            .flat_map(|target| {
-                let hops = self.collapse(
-                    self.own_hops(&target, Direction::Upstream),
-                    Direction::Upstream,
-                );
-                hops.into_iter()
-                    .map(move |hop| self.link(&target, hop, Direction::Upstream))
-            })
-            .collect()
+        let direction = Direction::Upstream;
+        let mut links = Vec::new();
+        for target in self.nodes(relation) {
+            for hop in self.collapse(self.own_hops(&target, direction), direction) {
+                links.push(self.link(&target, hop, direction));
+            }
+        }
+        links
     }
 
     /// Every edge.
@@ -199,29 +197,24 @@ impl Graph {
         })
     }
 
+    /// The edge that `hop` stands for, which was taken `from` a node in this `direction`.
     pub(crate) fn link(&self, from: &Node, hop: Hop, direction: Direction) -> Link<'_> {
-        let (source, target) = if direction == Direction::Downstream {
-            (from.clone(), hop.node)
-        } else {
-            (hop.node, from.clone())
+        let [source, target] = match direction {
+            Direction::Downstream => [from.clone(), hop.node],
+            Direction::Upstream => [hop.node, from.clone()],
         };
-        let steps = |&id: &FlowId| {
-            self.flow(id)
-                .via
-                .iter()
-                .filter_map(move |&step| self.record(id).steps.get(step))
-        };
-        let (via, uncertain) = (
-            hop.flows.iter().flat_map(steps).collect(),
-            hop.flows.iter().any(|&id| self.flow(id).is_uncertain),
-        );
+        let mut via = Vec::new();
+        for &id in &hop.flows {
+            let steps = &self.record(id).steps;
+            via.extend(self.flow(id).via.iter().filter_map(|&step| steps.get(step)));
+        }
         Link {
             source,
             target,
             kind: hop.kind,
             site: &self.record(hop.flows[0]).site,
             via,
-            uncertain,
+            uncertain: hop.flows.iter().any(|&id| self.flow(id).is_uncertain),
         }
     }
 
@@ -243,7 +236,7 @@ impl Graph {
     }
 
     pub(crate) fn record(&self, id: FlowId) -> &Record {
-        &self.facts.records[id.0 as usize]
+        &self.facts.records[id.record as usize]
     }
 
     /// `node` as the graph spells it, if the graph has it.
@@ -251,6 +244,7 @@ impl Graph {
         self.index(node).map(|index| &self.arcs[index])
     }
 
+    /// Whether answers name `relation`. Otherwise it is collapsed, and edges pass through it.
     pub(crate) fn shows(&self, relation: &Relation) -> bool {
         self.shows_temporary || !matches!(relation.scope, Scope::Temporary(_))
     }
@@ -260,6 +254,6 @@ impl Graph {
     }
 
     pub(crate) fn flow(&self, id: FlowId) -> &Flow {
-        &self.record(id).flows[id.1 as usize]
+        &self.record(id).flows[id.flow as usize]
     }
 }

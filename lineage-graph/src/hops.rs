@@ -1,29 +1,30 @@
 //! The one step that every question is built from: to the neighbours, through wildcards and collapsed tables.
 
-use crate::graph::{Direction, FlowId, Graph};
-use crate::node::{Node, WILDCARD};
+use std::collections::VecDeque;
+
 use hashbrown::HashSet;
 use lineage_core::result::EdgeKind;
 use petgraph::visit::EdgeRef;
 use smallvec::{SmallVec, smallvec};
-use std::collections::VecDeque;
+
+use crate::graph::{Direction, FlowId, Graph};
+use crate::node::{Node, WILDCARD};
 
 /// A step to a neighbour.
 #[derive(Clone, Debug)]
 pub(crate) struct Hop {
     pub node: Node,
     pub kind: EdgeKind,
-    /// From the target back to the source.
+    /// The flows that it is made of, from the target back to the source: one, unless it passes collapsed tables.
     pub flows: SmallVec<[FlowId; 1]>,
 }
 
 impl Hop {
     /// This hop and the one that goes `onward` from its end, as one.
     fn then(&self, onward: Self, direction: Direction) -> Self {
-        let (later, earlier) = if direction == Direction::Downstream {
-            (&onward, self)
-        } else {
-            (self, &onward)
+        let [earlier, later] = match direction {
+            Direction::Downstream => [self, &onward],
+            Direction::Upstream => [&onward, self],
         };
         // A filter of the temporary table stays a filter of its reader.
         let kind = if later.kind == EdgeKind::Rows {
@@ -48,8 +49,9 @@ impl Graph {
 
     /// Replaces each hop that ends in a collapsed table with those that lead on from there.
     pub(crate) fn collapse(&self, hops: Vec<Hop>, direction: Direction) -> Vec<Hop> {
-        let (mut pending, mut shown, mut passed) =
-            (VecDeque::from(hops), Vec::new(), HashSet::new());
+        let mut pending = VecDeque::from(hops);
+        let mut shown = Vec::new();
+        let mut passed = HashSet::new();
         while let Some(hop) = pending.pop_front() {
             if self.shows(&hop.node.relation) {
                 shown.push(hop);
@@ -57,8 +59,9 @@ impl Graph {
             }
             let ends = [hop.flows[0], hop.flows[hop.flows.len() - 1]];
             for onward in self.near_hops(&hop.node, direction) {
-                // Of the ways between two flows one is enough, which also ends a cycle.
-                let (step, joined) = (onward.flows[0], hop.then(onward, direction));
+                // Paths that differ only in the flows between their ends count as one, so a cycle ends.
+                let step = onward.flows[0];
+                let joined = hop.then(onward, direction);
                 if passed.insert((ends, step, joined.node.clone(), joined.kind)) {
                     pending.push_back(joined);
                 }
@@ -88,7 +91,7 @@ impl Graph {
                 let is_own = direction == Direction::Upstream
                     && hops[..explicit]
                         .iter()
-                        .any(|own| own.flows[0].0 == hop.flows[0].0);
+                        .any(|own| own.flows[0].record == hop.flows[0].record);
                 hop.node = match self.spelled(&same) {
                     _ if is_own => continue,
                     Some(known) => known.clone(),
@@ -101,6 +104,7 @@ impl Graph {
         hops
     }
 
+    /// The edges of `node` itself, in the order of their statements.
     pub(crate) fn own_hops(&self, node: &Node, direction: Direction) -> Vec<Hop> {
         let side = if direction == Direction::Downstream {
             petgraph::Outgoing

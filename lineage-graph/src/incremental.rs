@@ -57,10 +57,13 @@ pub struct Dependency<'g> {
     /// For `merge`, how each column merges.
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     pub merge: &'g [MergedColumn],
+    /// The class, with a DISTINCT told from an aggregate, since the two compose differently.
     #[serde(skip)]
     state: RefreshState,
+    /// The model also has rows that do not come from this relation, such as another arm of a UNION ALL.
     #[serde(skip)]
     has_offset: bool,
+    /// The relation's rows meet those of other inputs, and are not just put beside them.
     #[serde(skip)]
     is_joined: bool,
 }

@@ -14,7 +14,7 @@ pub(crate) const WILDCARD: &str = "*";
 /// A place in a project.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Site {
-    /// The file, or nothing for SQL that came from none.
+    /// The name of the file, which is empty for SQL that came from no file.
     pub file: Arc<str>,
     /// The place in the file.
     pub span: Span,
@@ -41,7 +41,7 @@ pub struct Relation {
     /// Its name. That of a query is its file and line.
     #[serde(rename = "relation")]
     pub name: RelationName,
-    /// What tells it from others of that name.
+    /// Where it lives, which tells a temporary table from a stored one of the same name.
     #[serde(default, skip_serializing_if = "Scope::is_stored")]
     pub scope: Scope,
 }

@@ -135,7 +135,9 @@ impl Graph {
             let hops = self.hops(&from, direction).into_iter();
             for hop in hops.filter(|hop| through == Through::Rows || !hop.kind.decides_rows()) {
                 let to = hop.node.clone();
-                search.records.extend(hop.flows.iter().map(|flow| flow.0));
+                search
+                    .records
+                    .extend(hop.flows.iter().map(|flow| flow.record));
                 if !implied.contains(&from) {
                     search.arcs.push((from.clone(), to.clone(), hop.kind));
                 }

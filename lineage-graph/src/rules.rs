@@ -1,10 +1,12 @@
 //! What a graph needs to know of a dialect.
 
-use crate::node::Node;
+use std::sync::Arc;
+
 use lineage_core::naming::Naming;
 use lineage_core::schema::{Schema, SchemaRules};
 use serde::{Deserialize, Serialize};
-use std::sync::Arc;
+
+use crate::node::Node;
 
 /// The differences between dialects that a graph needs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -46,6 +48,7 @@ impl NameRules {
         }
     }
 
+    /// `node`, in the spelling that it is compared by.
     pub(crate) fn key(self, node: &Node) -> Node {
         Node {
             relation: node.relation.clone(),

@@ -24,22 +24,47 @@ pub(crate) enum Access<'a> {
     Read,
     /// Change the edge sets of these sources.
     Write(&'a [&'a ColumnKey]),
-    /// Change any.
+    /// Change the edge sets of any sources.
     WriteAll,
+}
+
+/// How a transaction ends.
+#[derive(Clone, Copy)]
+pub(crate) enum Ending {
+    Commit,
+    Rollback,
+}
+
+impl Ending {
+    pub fn sql(self) -> &'static str {
+        match self {
+            Self::Commit => "COMMIT",
+            Self::Rollback => "ROLLBACK",
+        }
+    }
+}
+
+/// What opening does where there is no store.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum IfMissing {
+    Create,
+    Fail,
 }
 
 /// What a database holds where a store should be.
 pub(crate) enum Found {
     Nothing,
+    /// A store, with the version of its tables.
     Store(i32),
+    /// Tables of some other program.
     Foreign,
 }
 
 impl Found {
-    /// Whether a store must be made at `place`. Anything but nothing or a store that is known is refused.
-    pub fn needs_creating(self, place: &str, may_create: bool) -> Result<bool, Error> {
+    /// Whether a store must be made at `place`. A newer store, or another program's data, is an error.
+    pub fn needs_creating(self, place: &str, if_missing: IfMissing) -> Result<bool, Error> {
         match self {
-            Self::Nothing if may_create => Ok(true),
+            Self::Nothing if if_missing == IfMissing::Create => Ok(true),
             Self::Nothing => Err(Error::Missing(place.into())),
             Self::Store(SCHEMA_VERSION) => Ok(false),
             Self::Store(version) if version > SCHEMA_VERSION => {
@@ -54,7 +79,7 @@ pub(crate) trait Backend: Send {
     /// Starts a transaction. No other writer touches what `access` names until it ends.
     fn begin(&mut self, access: Access) -> Result<(), Error>;
 
-    fn end(&mut self, commits: bool) -> Result<(), Error>;
+    fn end(&mut self, ending: Ending) -> Result<(), Error>;
 
     /// The edges of each of `sources`: at most the `top` highest by weight and then target.
     fn load(&mut self, sources: &[&ColumnKey], top: usize) -> Result<Vec<Edge>, Error>;
@@ -70,8 +95,8 @@ pub(crate) trait Backend: Send {
     /// Every source and target, sorted.
     fn columns(&mut self) -> Result<Vec<ColumnKey>, Error>;
 
-    /// The best scores of a short propagation, if the database finds them better itself.
-    fn propagate_near(
+    /// The scores of a propagation, if the database can work them out in one query. Otherwise the store does it.
+    fn propagate_in_query(
         &mut self,
         _seeds: &[&ColumnKey],
         _: Propagation,

@@ -32,20 +32,8 @@ impl ColumnKey {
 
     /// The column that it stands for.
     pub fn endpoint(&self) -> Endpoint {
-        let unescape = |part: &[u8]| {
-            let mut bytes = part.iter().copied();
-            let plain = std::iter::from_fn(|| {
-                bytes.next().map(|byte| {
-                    if byte == ESCAPE {
-                        bytes.next().unwrap_or(1).wrapping_sub(1)
-                    } else {
-                        byte
-                    }
-                })
-            });
-            String::from_utf8_lossy(&plain.collect::<Vec<u8>>()).into_owned()
-        };
         let mut parts: Vec<String> = self.0.split(|&byte| byte == END).map(unescape).collect();
+        // What follows the last END is empty, or else the mark EXTERNAL.
         parts.pop();
         let column = parts.pop().unwrap_or_default();
         let mut endpoint = Endpoint::column(parts.into_iter().collect::<RelationName>(), &column);
@@ -61,6 +49,7 @@ impl ColumnKey {
         &self.0
     }
 
+    /// Whether it is short enough to be stored.
     pub(crate) fn fits(&self) -> bool {
         self.0.len() <= MAX_BYTES
     }
@@ -80,6 +69,20 @@ impl ColumnKey {
         bytes.extend(is_external.then_some(EXTERNAL));
         Self(bytes.into())
     }
+}
+
+/// The text of one part of a key. ESCAPE followed by `n + 1` stands for the byte `n`.
+fn unescape(part: &[u8]) -> String {
+    let mut plain = Vec::with_capacity(part.len());
+    let mut bytes = part.iter().copied();
+    while let Some(byte) = bytes.next() {
+        if byte == ESCAPE {
+            plain.push(bytes.next().unwrap_or(1).wrapping_sub(1));
+        } else {
+            plain.push(byte);
+        }
+    }
+    String::from_utf8_lossy(&plain).into_owned()
 }
 
 impl TryFrom<Endpoint> for ColumnKey {

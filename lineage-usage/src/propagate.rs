@@ -49,9 +49,14 @@ impl Store {
         )?;
         let seeds: BTreeSet<&ColumnKey> = seeds.iter().collect();
         let listed: Vec<&ColumnKey> = seeds.iter().copied().collect();
-        let scores = match self.backend.propagate_near(&listed, how, self.settings)? {
+        let scores = match self
+            .backend
+            .propagate_in_query(&listed, how, self.settings)?
+        {
             Some(scores) => scores,
-            None => self.transaction(Access::Read, |store| store.by_layers(&listed, how))?,
+            None => self.transaction(Access::Read, |store| {
+                store.propagate_by_layers(&listed, how)
+            })?,
         };
         Ok(ranked(
             scores
@@ -60,8 +65,9 @@ impl Store {
         ))
     }
 
-    /// A column is expanded again only when it is reached heavier than before, and its edges are read once.
-    fn by_layers(
+    /// Spreads weight one hop at a time. A column spreads again only if it is reached with a better score than
+    /// before, and its edges are loaded only once.
+    fn propagate_by_layers(
         &mut self,
         seeds: &[&ColumnKey],
         how: Propagation,
@@ -69,7 +75,8 @@ impl Store {
         let mut layer: BTreeMap<ColumnKey, f64> =
             seeds.iter().map(|&seed| (seed.clone(), 1.0)).collect();
         let mut best: HashMap<ColumnKey, f64> = layer.clone().into_iter().collect();
-        let (mut edges, cap) = (HashMap::<ColumnKey, Vec<Edge>>::new(), self.settings.cap);
+        let mut edges: HashMap<ColumnKey, Vec<Edge>> = HashMap::new();
+        let cap = self.settings.cap;
         for _ in 0..how.depth {
             layer.retain(|_, weight| *weight * how.decay * cap >= how.threshold);
             if layer.is_empty() {

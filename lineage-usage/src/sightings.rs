@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
+use indexmap::IndexSet;
 use lineage_core::result::{EdgeKind, Endpoint, Statement};
 
 use crate::{ColumnKey, Error, Store};
@@ -22,10 +23,12 @@ const STEEPNESS: f64 = 4.0;
 /// How often each pair of columns was seen. It keeps names and counts, and no SQL.
 #[derive(Clone, Debug, Default)]
 pub struct Sightings {
-    folds_case: bool,
-    /// `None` for what cannot be stored: wildcards and temporary tables.
+    ignores_case: bool,
+    /// The number of each endpoint that was seen, or `None` for a wildcard or a temporary table's column.
     numbers: HashMap<Endpoint, Option<u32>>,
-    keys: HashMap<ColumnKey, u32>,
+    /// A column's number is its index here. Endpoints that differ only in case may share one.
+    keys: IndexSet<ColumnKey>,
+    /// The sightings of each pair, with the lower number first.
     counts: HashMap<(u32, u32), f64>,
 }
 
@@ -33,7 +36,7 @@ impl Sightings {
     /// No sightings yet. If the dialect `ignores_case`, column names are kept in lower case.
     pub fn new(ignores_case: bool) -> Self {
         Self {
-            folds_case: ignores_case,
+            ignores_case,
             ..Self::default()
         }
     }
@@ -53,21 +56,22 @@ impl Sightings {
         }
         let reach = (MAX_PAIRS / columns.len().max(1)).max(1);
         for (index, &column) in columns.iter().enumerate() {
-            columns[index + 1..]
-                .iter()
-                .take(reach)
-                .for_each(|&other| self.count(column, other, times as f64));
+            for &other in columns[index + 1..].iter().take(reach) {
+                self.count(column, other, times as f64);
+            }
         }
         let mut partners: Vec<(u32, u32)> = join_partners(statement)
+            .into_iter()
             .filter_map(|(a, b)| self.number(a).zip(self.number(b)))
             .map(|(a, b)| (a.min(b), a.max(b)))
             .filter(|(a, b)| a != b)
             .collect();
         partners.sort_unstable();
         partners.dedup();
-        partners
-            .into_iter()
-            .for_each(|(a, b)| self.count(a, b, (JOIN_SIGHTINGS - 1.0) * times as f64));
+        // Each of these pairs has had one sighting already.
+        for (a, b) in partners {
+            self.count(a, b, (JOIN_SIGHTINGS - 1.0) * times as f64);
+        }
     }
 
     /// How many pairs have been seen.
@@ -86,18 +90,11 @@ impl Sightings {
             return number;
         }
         let mut folded = endpoint.clone();
-        folded.column = folded.column.map(|name| {
-            if self.folds_case {
-                name.to_lowercase().into()
-            } else {
-                name
-            }
-        });
-        let next = self.keys.len() as u32;
-        let number = ColumnKey::try_from(folded)
-            .ok()
-            .filter(ColumnKey::fits)
-            .map(|key| *self.keys.entry(key).or_insert(next));
+        if self.ignores_case {
+            folded.column = folded.column.map(|name| name.to_lowercase().into());
+        }
+        let key = ColumnKey::try_from(folded).ok().filter(ColumnKey::fits);
+        let number = key.map(|key| self.keys.insert_full(key).0 as u32);
         self.numbers.insert(endpoint.clone(), number);
         number
     }
@@ -109,21 +106,13 @@ impl Store {
     /// A weight stands for a count, on a curve that never reaches the cap. So a pair that is seen more often always
     /// weighs more, and a log gives the same weights however it is cut into runs.
     pub fn record(&mut self, sightings: &Sightings) -> Result<(), Error> {
-        let keys: HashMap<u32, &ColumnKey> = sightings
-            .keys
-            .iter()
-            .map(|(key, &number)| (number, key))
-            .collect();
         let mut sets: BTreeMap<&ColumnKey, Vec<(&ColumnKey, f64)>> = BTreeMap::new();
         for (&(a, b), &count) in &sightings.counts {
-            [(a, b), (b, a)]
-                .into_iter()
-                .take(if a == b { 1 } else { 2 })
-                .for_each(|(source, target)| {
-                    sets.entry(keys[&source])
-                        .or_default()
-                        .push((keys[&target], count))
-                });
+            let [a, b] = [a, b].map(|number| &sightings.keys[number as usize]);
+            sets.entry(a).or_default().push((b, count));
+            if a != b {
+                sets.entry(b).or_default().push((a, count));
+            }
         }
         let cap = self.settings.cap;
         self.edit(&sets.keys().copied().collect::<Vec<_>>(), |source, set| {
@@ -136,10 +125,12 @@ impl Store {
     }
 }
 
+/// The share of the cap that `count` sightings weigh.
 fn share_of(count: f64) -> f64 {
     count.ln_1p() / (count.ln_1p() + STEEPNESS)
 }
 
+/// The inverse of [`share_of`].
 fn count_of(share: f64) -> f64 {
     if share < 1.0 {
         (STEEPNESS * share / (1.0 - share)).exp_m1()
@@ -149,7 +140,7 @@ fn count_of(share: f64) -> f64 {
 }
 
 /// The columns that one condition of a join compares, or one condition of WHERE across two relations.
-fn join_partners(statement: &Statement) -> impl Iterator<Item = (&Endpoint, &Endpoint)> {
+fn join_partners(statement: &Statement) -> Vec<(&Endpoint, &Endpoint)> {
     let mut conditions: BTreeMap<(usize, EdgeKind), Vec<&Endpoint>> = BTreeMap::new();
     for edge in statement
         .edges
@@ -164,29 +155,37 @@ fn join_partners(statement: &Statement) -> impl Iterator<Item = (&Endpoint, &End
             columns.push(&edge.source);
         }
     }
-    conditions
-        .into_iter()
-        .filter(|(_, columns)| columns.len() <= MAX_PARTNERS)
-        .flat_map(|((_, kind), columns)| {
-            let all = columns
-                .iter()
-                .enumerate()
-                .flat_map(|(index, &a)| columns[index + 1..].iter().map(move |&b| (a, b)));
-            let mut pairs: Vec<_> = all
-                .filter(|(a, b)| {
-                    a.relation != b.relation || (kind == EdgeKind::Join && columns.len() == 2)
-                })
-                .collect();
-            // `USING (a, b)` is one condition, in which a goes with a.
-            let namesakes: Vec<_> = pairs
-                .iter()
-                .filter(|(a, b)| a.column == b.column)
-                .map(|(a, _)| &a.column)
-                .collect();
-            pairs.retain(|(a, b)| {
-                a.column == b.column
-                    || !(namesakes.contains(&&a.column) || namesakes.contains(&&b.column))
-            });
-            pairs
-        })
+    let mut partners = Vec::new();
+    for ((_, kind), columns) in conditions {
+        if columns.len() <= MAX_PARTNERS {
+            partners.extend(partners_in_condition(kind, &columns));
+        }
+    }
+    partners
+}
+
+/// The pairs among the `columns` of one condition. Two columns of one relation are a pair only in a self-join.
+fn partners_in_condition<'a>(
+    kind: EdgeKind,
+    columns: &[&'a Endpoint],
+) -> Vec<(&'a Endpoint, &'a Endpoint)> {
+    let may_be_self_join = kind == EdgeKind::Join && columns.len() == 2;
+    let mut pairs = Vec::new();
+    for (index, &a) in columns.iter().enumerate() {
+        for &b in &columns[index + 1..] {
+            if a.relation != b.relation || may_be_self_join {
+                pairs.push((a, b));
+            }
+        }
+    }
+    // `USING (a, b)` is one condition, in which a goes with a and not with b.
+    let namesakes: Vec<_> = pairs
+        .iter()
+        .filter(|(a, b)| a.column == b.column)
+        .map(|(a, _)| &a.column)
+        .collect();
+    pairs.retain(|(a, b)| {
+        a.column == b.column || !(namesakes.contains(&&a.column) || namesakes.contains(&&b.column))
+    });
+    pairs
 }

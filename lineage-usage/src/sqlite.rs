@@ -5,43 +5,43 @@ use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, OpenFlags, Row, params};
 
-use crate::backend::{Access, Backend, Edge, Found, SCHEMA_VERSION};
+use crate::backend::{Access, Backend, Edge, Ending, Found, IfMissing, SCHEMA_VERSION};
 use crate::{ColumnKey, Error};
 
 /// "LnUs", in the file's header.
 const APPLICATION_ID: i32 = 0x4c6e_5573;
 
 /// How long a writer waits for its turn.
-const PATIENCE: Duration = Duration::from_secs(600);
+const BUSY_TIMEOUT: Duration = Duration::from_secs(600);
 
-pub(crate) struct Sqlite {
+pub(crate) struct SqliteBackend {
     connection: Connection,
     path: String,
 }
 
-impl Sqlite {
-    pub fn open(path: &str, may_create: bool) -> Result<Self, Error> {
-        if !may_create && !Path::new(path).exists() {
+impl SqliteBackend {
+    pub fn open(path: &str, if_missing: IfMissing) -> Result<Self, Error> {
+        if if_missing == IfMissing::Fail && !Path::new(path).exists() {
             return Err(Error::Missing(path.into()));
         }
-        // Spelled so, no path is one of SQLite's names for a store that vanishes, such as `:memory:`.
         let flags = OpenFlags::SQLITE_OPEN_READ_WRITE
             | OpenFlags::SQLITE_OPEN_CREATE
             | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        // With `./` before it, `:memory:` names a file, and not a database that vanishes.
         let connection = Connection::open_with_flags(Path::new(".").join(path), flags)
             .map_err(|reason| failure(path, &reason))?;
         let mut store = Self {
             connection,
             path: path.into(),
         };
-        store.run(|connection| connection.busy_timeout(PATIENCE))?;
-        if store.run(found)?.needs_creating(path, may_create)? {
+        store.run(|connection| connection.busy_timeout(BUSY_TIMEOUT))?;
+        if store.run(inspect)?.needs_creating(path, if_missing)? {
             store.begin(Access::WriteAll)?;
             // Another process may have been quicker.
-            if store.run(found)?.needs_creating(path, may_create)? {
+            if store.run(inspect)?.needs_creating(path, if_missing)? {
                 store.run(create)?;
             }
-            store.end(true)?;
+            store.end(Ending::Commit)?;
         }
         Ok(store)
     }
@@ -51,22 +51,19 @@ impl Sqlite {
     }
 }
 
-impl Backend for Sqlite {
+impl Backend for SqliteBackend {
     fn begin(&mut self, access: Access) -> Result<(), Error> {
         // A writer that began as a reader could deadlock with another.
-        self.run(|connection| {
-            connection.execute_batch(if matches!(access, Access::Read) {
-                "BEGIN"
-            } else {
-                "BEGIN IMMEDIATE"
-            })
-        })
+        let sql = match access {
+            Access::Read => "BEGIN",
+            Access::Write(_) | Access::WriteAll => "BEGIN IMMEDIATE",
+        };
+        self.run(|connection| connection.execute_batch(sql))
     }
 
-    fn end(&mut self, commits: bool) -> Result<(), Error> {
-        let outcome = self.run(|connection| {
-            connection.execute_batch(if commits { "COMMIT" } else { "ROLLBACK" })
-        });
+    fn end(&mut self, ending: Ending) -> Result<(), Error> {
+        let outcome = self.run(|connection| connection.execute_batch(ending.sql()));
+        // A COMMIT that fails can leave the transaction open.
         if !self.connection.is_autocommit() {
             self.run(|connection| connection.execute_batch("ROLLBACK"))?;
         }
@@ -74,18 +71,19 @@ impl Backend for Sqlite {
     }
 
     fn load(&mut self, sources: &[&ColumnKey], top: usize) -> Result<Vec<Edge>, Error> {
+        let sql = "SELECT target, weight FROM edges WHERE source = ? ORDER BY weight DESC, target DESC LIMIT ?";
+        let limit = i64::try_from(top).unwrap_or(i64::MAX);
         self.run(|connection| {
-            let mut query = connection.prepare_cached(
-                "SELECT target, weight FROM edges WHERE source = ? ORDER BY weight DESC, target DESC LIMIT ?",
-            )?;
+            let mut query = connection.prepare_cached(sql)?;
             let mut edges = Vec::new();
             for &source in sources {
-                let edge =
-                    |row: &Row| Ok(Edge { source: source.clone(), target: key(row)?, weight: row.get(1)? });
-                for edge in
-                    query.query_map(params![source.bytes(), i64::try_from(top).unwrap_or(i64::MAX)], edge)?
-                {
-                    edges.push(edge?);
+                let mut rows = query.query(params![source.bytes(), limit])?;
+                while let Some(row) = rows.next()? {
+                    edges.push(Edge {
+                        source: source.clone(),
+                        target: key(row)?,
+                        weight: row.get(1)?,
+                    });
                 }
             }
             Ok(edges)
@@ -96,15 +94,14 @@ impl Backend for Sqlite {
         self.run(|connection| {
             let mut insert =
                 connection.prepare_cached("INSERT OR REPLACE INTO edges VALUES (?, ?, ?)")?;
-            edges.iter().try_for_each(|edge| {
-                insert
-                    .execute(params![
-                        edge.source.bytes(),
-                        edge.target.bytes(),
-                        edge.weight
-                    ])
-                    .map(drop)
-            })
+            for edge in edges {
+                insert.execute(params![
+                    edge.source.bytes(),
+                    edge.target.bytes(),
+                    edge.weight
+                ])?;
+            }
+            Ok(())
         })
     }
 
@@ -112,11 +109,10 @@ impl Backend for Sqlite {
         self.run(|connection| {
             let mut delete =
                 connection.prepare_cached("DELETE FROM edges WHERE source = ? AND target = ?")?;
-            edges.iter().try_for_each(|edge| {
-                delete
-                    .execute([edge.source.bytes(), edge.target.bytes()])
-                    .map(drop)
-            })
+            for edge in edges {
+                delete.execute([edge.source.bytes(), edge.target.bytes()])?;
+            }
+            Ok(())
         })
     }
 
@@ -136,7 +132,8 @@ impl Backend for Sqlite {
     }
 }
 
-fn found(connection: &Connection) -> rusqlite::Result<Found> {
+/// What the file holds, by its application id, its version and how many objects it has.
+fn inspect(connection: &Connection) -> rusqlite::Result<Found> {
     let query = "SELECT *, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version";
     Ok(
         match connection.query_row(query, [], |row| <(i32, i32, i64)>::try_from(row))? {

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use crate::backend::{Access, Backend, Edge};
+use crate::backend::{Access, Backend, Edge, Ending, IfMissing};
 use crate::error::require;
-use crate::postgres::Postgres;
-use crate::sqlite::Sqlite;
+use crate::postgres::PostgresBackend;
+use crate::sqlite::SqliteBackend;
 use crate::{ColumnKey, Error};
 
 /// The weight of a new link.
@@ -75,12 +75,12 @@ pub struct Store {
 impl Store {
     /// Opens the store in a SQLite file or at a `postgres://` URL, and makes it if there is none.
     pub fn create(location: &str) -> Result<Self, Error> {
-        Self::connect(location, true)
+        Self::connect(location, IfMissing::Create)
     }
 
     /// Opens a store that exists.
     pub fn open(location: &str) -> Result<Self, Error> {
-        Self::connect(location, false)
+        Self::connect(location, IfMissing::Fail)
     }
 
     /// Uses other bounds than the default ones.
@@ -106,10 +106,10 @@ impl Store {
                 set.insert(target.clone(), weight);
                 let mut lowest: Vec<(ColumnKey, f64)> = set.clone().into_iter().collect();
                 lowest.sort_by(|a, b| by_weight(a.1, b.1));
-                lowest
-                    .iter()
-                    .take(set.len().saturating_sub(max_edges))
-                    .for_each(|(target, _)| _ = set.remove(target));
+                lowest.truncate(set.len().saturating_sub(max_edges));
+                for (target, _) in &lowest {
+                    set.remove(target);
+                }
             }
         })
     }
@@ -148,9 +148,10 @@ impl Store {
 
     /// Gives a source exactly these edges.
     pub fn replace(&mut self, source: &ColumnKey, edges: &[(ColumnKey, f64)]) -> Result<(), Error> {
-        edges.iter().try_for_each(|(target, weight)| {
-            check_edge(source, target).and(check_weight(*weight))
-        })?;
+        for (target, weight) in edges {
+            check_edge(source, target)?;
+            check_weight(*weight)?;
+        }
         self.edit(&[source], |_, set| *set = edges.iter().cloned().collect())
     }
 
@@ -170,7 +171,7 @@ impl Store {
 
     /// Removes a column's edges and those that point at it. Returns how many there were.
     pub fn forget(&mut self, column: &ColumnKey) -> Result<usize, Error> {
-        // Until it is locked, any column can become a partner.
+        // Every edge set is locked, since another writer could link any column to this one meanwhile.
         self.transaction(Access::WriteAll, |store| {
             store.backend.delete_touching(column)
         })
@@ -226,12 +227,15 @@ impl Store {
                     .backend
                     .load(&sources.iter().collect::<Vec<_>>(), usize::MAX)?;
                 edges.sort_unstable_by(|a, b| (&a.source, &a.target).cmp(&(&b.source, &b.target)));
-                edges.into_iter().try_for_each(&mut visit)?;
+                for edge in edges {
+                    visit(edge)?;
+                }
             }
             Ok(())
         })
     }
 
+    /// Runs `work` in a transaction, which commits only if it succeeds.
     pub(crate) fn transaction<T, E: From<Error>>(
         &mut self,
         access: Access,
@@ -242,8 +246,15 @@ impl Store {
             .begin(access)
             .map_err(E::from)
             .and_then(|()| work(self));
-        let ended = self.backend.end(outcome.is_ok());
-        outcome.and_then(|value| Ok(ended.map(|()| value)?))
+        let ending = if outcome.is_ok() {
+            Ending::Commit
+        } else {
+            Ending::Rollback
+        };
+        let ended = self.backend.end(ending);
+        let value = outcome?;
+        ended?;
+        Ok(value)
     }
 
     /// Changes the edge sets of `sources`, which are distinct, all at once.
@@ -257,7 +268,7 @@ impl Store {
         })
     }
 
-    fn connect(location: &str, may_create: bool) -> Result<Self, Error> {
+    fn connect(location: &str, if_missing: IfMissing) -> Result<Self, Error> {
         // As a file's name, `host=db password=...` would be left in a folder for all to see.
         let is_setting = |word: &str| {
             ["host=", "dbname=", "user=", "password="]
@@ -268,9 +279,10 @@ impl Store {
             !location.split_whitespace().any(is_setting),
             "a shared store is named by a postgres:// URL, not by key=value settings",
         )?;
-        let backend: Box<dyn Backend> = match location.contains("://") {
-            true => Box::new(Postgres::open(location, may_create)?),
-            false => Box::new(Sqlite::open(location, may_create)?),
+        let backend: Box<dyn Backend> = if location.contains("://") {
+            Box::new(PostgresBackend::open(location, if_missing)?)
+        } else {
+            Box::new(SqliteBackend::open(location, if_missing)?)
         };
         Ok(Self {
             backend,
@@ -278,18 +290,20 @@ impl Store {
         })
     }
 
+    /// Gives `change` the edge set of each source of `pair`, with the column at the other end.
     fn edit_pair(
         &mut self,
-        Pair {
-            source,
-            target,
-            is_symmetric,
-        }: Pair,
+        pair: Pair,
         change: impl Fn(&mut EdgeSet, &ColumnKey),
     ) -> Result<(), Error> {
+        let Pair { source, target, .. } = pair;
         check_edge(source, target)?;
-        let both = [source, target];
-        self.edit(&both[..1 + usize::from(is_symmetric)], |own, set| {
+        let sources: &[&ColumnKey] = if pair.is_symmetric {
+            &[source, target]
+        } else {
+            &[source]
+        };
+        self.edit(sources, |own, set| {
             change(set, if own == source { target } else { source })
         })
     }
@@ -297,7 +311,9 @@ impl Store {
     fn weaken_sets(&mut self, sources: &[&ColumnKey], factor: f64) -> Result<usize, Error> {
         let mut removed = 0;
         self.rewrite(sources, |_, set| {
-            set.values_mut().for_each(|weight| *weight *= factor);
+            for weight in set.values_mut() {
+                *weight *= factor;
+            }
             removed += set.values().filter(|&&weight| weight < MIN_WEIGHT).count();
             set.retain(|_, weight| *weight >= MIN_WEIGHT);
         })?;
@@ -312,15 +328,13 @@ impl Store {
     ) -> Result<(), Error> {
         for batch in sources.chunks(SETS_PER_BATCH) {
             let mut sets: BTreeMap<ColumnKey, EdgeSet> = BTreeMap::new();
-            for Edge {
-                source,
-                target,
-                weight,
-            } in self.backend.load(batch, usize::MAX)?
-            {
-                sets.entry(source).or_default().insert(target, weight);
+            for edge in self.backend.load(batch, usize::MAX)? {
+                sets.entry(edge.source)
+                    .or_default()
+                    .insert(edge.target, edge.weight);
             }
-            let (mut written, mut removed) = (Vec::new(), Vec::new());
+            let mut written = Vec::new();
+            let mut removed = Vec::new();
             for &source in batch {
                 let old = sets.remove(source).unwrap_or_default();
                 let mut new = old.clone();
@@ -373,6 +387,7 @@ pub(crate) fn ranked(scores: impl IntoIterator<Item = (ColumnKey, f64)>) -> Vec<
     scores
 }
 
+/// Adding 0 makes -0 equal to 0.
 fn by_weight(a: f64, b: f64) -> std::cmp::Ordering {
     (a + 0.0).total_cmp(&(b + 0.0))
 }

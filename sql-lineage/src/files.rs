@@ -53,12 +53,12 @@ impl FromStr for Encoding {
 #[derive(Clone, Debug)]
 pub struct SqlFile {
     name: Arc<str>,
-    content: Content,
+    origin: Origin,
     encoding: Encoding,
 }
 
 #[derive(Clone, Debug)]
-enum Content {
+enum Origin {
     Text(Arc<str>),
     Path(PathBuf),
     Stdin,
@@ -67,17 +67,17 @@ enum Content {
 impl SqlFile {
     /// Text that is already in memory.
     pub fn new(name: &str, text: &str) -> Self {
-        Self::of(name, Content::Text(text.into()))
+        Self::of(name, Origin::Text(text.into()))
     }
 
     /// The standard input of this process.
     pub fn stdin() -> Self {
-        Self::of("<stdin>", Content::Stdin)
+        Self::of("<stdin>", Origin::Stdin)
     }
 
     /// The file at `path` or, if it is a folder, the SQL files under it. Hidden files and folders are left out.
     pub fn find(path: impl AsRef<Path>) -> Result<Vec<Self>, Error> {
-        let file = |path: PathBuf| Self::of(&path.clone().to_string_lossy(), Content::Path(path));
+        let file = |path: PathBuf| Self::of(&path.clone().to_string_lossy(), Origin::Path(path));
         Ok(Self::paths_under(path.as_ref(), &[])?
             .into_iter()
             .map(file)
@@ -113,8 +113,9 @@ impl SqlFile {
                 }
                 Ok(_) => {}
                 Err(error) => {
-                    let (path, depth) = (error.path().unwrap_or(root).to_owned(), error.depth());
-                    // A link that loops, or one that leads nowhere and is not SQL, hides no input.
+                    let path = error.path().unwrap_or(root).to_owned();
+                    let depth = error.depth();
+                    // A link that loops is no error, and nor is a broken link whose name is not that of a SQL file.
                     let matters = |reason: &io::Error| {
                         depth == 0 || is_sql(&path) || reason.kind() != io::ErrorKind::NotFound
                     };
@@ -151,11 +152,12 @@ impl SqlFile {
     }
 
     pub(crate) fn is_on_disk(&self) -> bool {
-        matches!(self.content, Content::Path(_))
+        matches!(self.origin, Origin::Path(_))
     }
 
+    /// The canonical path of a file on disk, which is the same however it was named.
     pub(crate) fn identity(&self) -> Option<PathBuf> {
-        if let Content::Path(path) = &self.content {
+        if let Origin::Path(path) = &self.origin {
             path.canonicalize().ok()
         } else {
             None
@@ -164,9 +166,9 @@ impl SqlFile {
 
     /// The same script, in a form that can be read twice. A pipe cannot.
     pub(crate) fn repeatable(&self) -> Result<Self, Error> {
-        match &self.content {
-            Content::Text(_) => Ok(self.clone()),
-            Content::Path(path) if path.is_file() => Ok(self.clone()),
+        match &self.origin {
+            Origin::Text(_) => Ok(self.clone()),
+            Origin::Path(path) if path.is_file() => Ok(self.clone()),
             _ => Ok(Self::new(
                 &self.name,
                 &io::read_to_string(self.open()?).map_err(|reason| self.error(reason))?,
@@ -176,13 +178,13 @@ impl SqlFile {
 
     /// Its text, as UTF-8.
     pub(crate) fn open(&self) -> Result<Box<dyn Read + '_>, Error> {
-        Ok(match &self.content {
-            Content::Text(text) => Box::new(text.as_bytes()),
-            Content::Path(path) => Box::new(
+        Ok(match &self.origin {
+            Origin::Text(text) => Box::new(text.as_bytes()),
+            Origin::Path(path) => Box::new(
                 self.encoding
                     .decode(File::open(path).map_err(|reason| self.error(reason))?),
             ),
-            Content::Stdin => Box::new(self.encoding.decode(io::stdin())),
+            Origin::Stdin => Box::new(self.encoding.decode(io::stdin())),
         })
     }
 
@@ -193,10 +195,10 @@ impl SqlFile {
         }
     }
 
-    fn of(name: &str, content: Content) -> Self {
+    fn of(name: &str, origin: Origin) -> Self {
         Self {
             name: name.into(),
-            content,
+            origin,
             encoding: Encoding::default(),
         }
     }

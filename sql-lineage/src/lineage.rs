@@ -68,8 +68,12 @@ impl<'a> IntoIterator for &'a Lineage {
 
 impl fmt::Display for Lineage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.iter().enumerate().try_for_each(|(index, statement)| {
-            write!(f, "{}{statement}", if index == 0 { "" } else { "\n" })
-        })
+        for (index, statement) in self.iter().enumerate() {
+            if index > 0 {
+                writeln!(f)?;
+            }
+            write!(f, "{statement}")?;
+        }
+        Ok(())
     }
 }

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use hashbrown::HashMap;
+use indexmap::IndexSet;
 use lineage_core::session::Lookups;
 
 use crate::RelationName;
@@ -13,16 +14,14 @@ pub(crate) fn reorder(lookups: &[Lookups]) -> Option<Vec<usize>> {
     let mut changers: HashMap<&RelationName, Vec<usize>> = HashMap::new();
     let mut first_definers: HashMap<&RelationName, usize> = HashMap::new();
     for (file, lookups) in lookups.iter().enumerate() {
-        lookups
-            .changed
-            .iter()
-            .chain(&lookups.defined)
-            .for_each(|name| changers.entry(name).or_default().push(file));
-        lookups
-            .defined
-            .iter()
-            .for_each(|name| _ = first_definers.entry(name).or_insert(file));
+        for name in lookups.changed.iter().chain(&lookups.defined) {
+            changers.entry(name).or_default().push(file);
+        }
+        for name in &lookups.defined {
+            first_definers.entry(name).or_insert(file);
+        }
     }
+    // For each file, the files that must run before it.
     let mut awaited: Vec<Vec<usize>> = Vec::with_capacity(lookups.len());
     for (file, lookups) in lookups.iter().enumerate() {
         awaited.push(
@@ -37,7 +36,8 @@ pub(crate) fn reorder(lookups: &[Lookups]) -> Option<Vec<usize>> {
     if awaited.iter().all(Vec::is_empty) {
         return None;
     }
-    // A file that waits takes along those that build on it.
+    // If a file is put off, so must be those that use what it changes. So each file also waits for the last one
+    // before it that changed a relation that it uses.
     for (file, lookups) in lookups.iter().enumerate() {
         let used = lookups
             .found
@@ -60,50 +60,52 @@ pub(crate) fn reorder(lookups: &[Lookups]) -> Option<Vec<usize>> {
 /// Takes the earliest file that waits for none. Of files that wait for each other, the earliest goes first.
 fn earliest_first(awaited: &[Vec<usize>]) -> Vec<usize> {
     let mut waiters = vec![Vec::new(); awaited.len()];
-    awaited
-        .iter()
-        .enumerate()
-        .for_each(|(file, others)| others.iter().for_each(|&other| waiters[other].push(file)));
+    for (file, others) in awaited.iter().enumerate() {
+        for &other in others {
+            waiters[other].push(file);
+        }
+    }
     let mut waits: Vec<usize> = awaited.iter().map(Vec::len).collect();
     let mut ready: BinaryHeap<_> = (0..awaited.len())
         .filter(|&file| waits[file] == 0)
         .map(Reverse)
         .collect();
-    let (mut order, mut is_done, mut first_open) = (Vec::new(), vec![false; awaited.len()], 0);
+    let mut order = Vec::new();
+    let mut is_done = vec![false; awaited.len()];
+    let mut first_open = 0;
     while order.len() < awaited.len() {
-        let file = ready.pop().map(|Reverse(file)| file).unwrap_or_else(|| {
-            first_open += is_done[first_open..]
-                .iter()
-                .take_while(|&&done| done)
-                .count();
-            earliest_on_cycle(first_open, awaited, &is_done)
-        });
-        if std::mem::replace(&mut is_done[file], true) {
+        let file = match ready.pop() {
+            Some(Reverse(file)) => file,
+            None => {
+                while is_done[first_open] {
+                    first_open += 1;
+                }
+                earliest_on_cycle(first_open, awaited, &is_done)
+            }
+        };
+        // A file that was taken to break a cycle becomes ready later.
+        if is_done[file] {
             continue;
         }
+        is_done[file] = true;
         order.push(file);
         for &waiter in &waiters[file] {
             waits[waiter] -= 1;
-            ready.extend((waits[waiter] == 0).then_some(Reverse(waiter)));
+            if waits[waiter] == 0 {
+                ready.push(Reverse(waiter));
+            }
         }
     }
     order
 }
 
-/// Follows what `file` waits for until a file comes round again.
+/// Follows what `file` waits for until a file comes round again, and gives the earliest of that cycle.
 fn earliest_on_cycle(mut file: usize, awaited: &[Vec<usize>], is_done: &[bool]) -> usize {
-    let (mut path, mut positions) = (Vec::new(), HashMap::new());
-    while *positions.entry(file).or_insert(path.len()) == path.len() {
-        path.push(file);
-        file = awaited[file]
-            .iter()
-            .copied()
-            .find(|&other| !is_done[other])
-            .unwrap_or(file);
+    let mut path = IndexSet::new();
+    while path.insert(file) {
+        let mut others = awaited[file].iter().copied();
+        file = others.find(|&other| !is_done[other]).unwrap_or(file);
     }
-    path[positions[&file]..]
-        .iter()
-        .copied()
-        .min()
-        .unwrap_or(file)
+    let cycle = path.into_iter().skip_while(|&other| other != file);
+    cycle.min().unwrap_or(file)
 }

@@ -16,7 +16,8 @@ pub(crate) fn in_order<W: Send, T: Send, R: Send, E>(
     mut take: impl FnMut(R) -> Result<(), E>,
 ) -> Result<(), E> {
     let (sender, queue) = mpsc::channel::<(T, mpsc::SyncSender<R>)>();
-    let (queue, most_waiting) = (Mutex::new(queue), TASKS_AHEAD * workers.len());
+    let queue = Mutex::new(queue);
+    let most_waiting = TASKS_AHEAD * workers.len();
     let next_task = || queue.lock().ok()?.recv().ok();
     std::thread::scope(|scope| {
         for worker in workers {
@@ -27,7 +28,9 @@ pub(crate) fn in_order<W: Send, T: Send, R: Send, E>(
                 }
             });
         }
-        let (sender, mut waiting) = (sender, VecDeque::new());
+        // Moved into the scope, so that leaving it closes the queue and the workers end.
+        let sender = sender;
+        let mut waiting = VecDeque::new();
         loop {
             for task in tasks.by_ref().take(most_waiting - waiting.len()) {
                 let (reply, result) = mpsc::sync_channel(1);

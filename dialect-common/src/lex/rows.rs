@@ -27,9 +27,9 @@ pub(super) struct RowFilter {
 }
 
 impl RowFilter {
-    /// Takes note of the last of `lexemes`, whose kind and text these are. If it closes a row, the row may be removed.
+    /// Takes note of the token that was just added to `lexemes`. If it closes a row, the row may be removed.
     #[inline]
-    pub fn see(&mut self, kind: TokenKind, text: &[u8], lexemes: &mut Vec<Lexeme>) {
+    pub fn note_token(&mut self, kind: TokenKind, text: &[u8], lexemes: &mut Vec<Lexeme>) {
         let is_any = |words: &[&str]| {
             words
                 .iter()

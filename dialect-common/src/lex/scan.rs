@@ -13,7 +13,9 @@ pub(super) struct Scan<'a> {
     pub rules: &'a Lexical,
     /// The statement's first byte in `text`, or until it has a token, where the search for one starts.
     pub start: usize,
+    /// It starts with INSERT or REPLACE, so its rows of constants are left out.
     pub is_insert: bool,
+    /// Just past its last token in `text`.
     end: usize,
     lexemes: Vec<Lexeme>,
     max_tokens: usize,
@@ -93,7 +95,7 @@ impl<'a> Scan<'a> {
             });
             if self.is_insert {
                 self.rows
-                    .see(kind, &self.text.as_bytes()[range], &mut self.lexemes);
+                    .note_token(kind, &self.text.as_bytes()[range], &mut self.lexemes);
             }
         }
     }

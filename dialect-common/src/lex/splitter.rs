@@ -31,7 +31,7 @@ pub struct Splitter {
 pub struct Piece {
     /// From its first token to its last.
     pub range: Range<usize>,
-    /// Its tokens, with offsets from its start. They stop one past the limit.
+    /// Its tokens, with offsets from its start. If it has more than `max_tokens`, only one more is kept.
     pub lexemes: Vec<Lexeme>,
 }
 
@@ -40,7 +40,7 @@ pub struct Piece {
 pub struct Split {
     /// `None` if the text holds no further whole statement.
     pub piece: Option<Piece>,
-    /// How many bytes are done with.
+    /// How many bytes of the text were read, and must not be given again.
     pub consumed: usize,
 }
 
@@ -93,7 +93,10 @@ impl Splitter {
         }
         let next = loop {
             let Some((kind, range)) = lexer.next() else {
-                break is_last.then_some(text.len())?;
+                if !is_last {
+                    return None;
+                }
+                break text.len();
             };
             if let Some(next) = self.ends_at_delimiter(scan, kind, &range) {
                 break next;
@@ -109,7 +112,11 @@ impl Splitter {
                     AfterCommand::StatementGoesOn(next) => lexer.seek(next),
                 },
                 (TokenKind::Invalid(Flaw::OpenString | Flaw::OpenName | Flaw::OpenComment), _) => {
-                    let end = is_last.then(|| self.guess_end(text, range.start))?;
+                    // More text may yet close it.
+                    if !is_last {
+                        return None;
+                    }
+                    let end = self.guess_end(text, range.start);
                     scan.push(kind, range.start..end);
                     break end;
                 }

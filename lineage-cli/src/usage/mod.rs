@@ -17,7 +17,7 @@ use crate::style::{self, TextOrJson, counted};
 use crate::{Verdict, input};
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct UsageArgs {
     /// A SQLite file, or a postgres:// URL for a store that many share
     #[arg(
         long,
@@ -27,13 +27,13 @@ pub struct Args {
     )]
     store: String,
     #[command(subcommand)]
-    command: Command,
+    command: UsageCommand,
 }
 
 #[derive(Subcommand)]
-enum Command {
+enum UsageCommand {
     /// Learn from SQL files and query logs which columns are used together
-    Record(Box<record::Args>),
+    Record(Box<record::RecordArgs>),
     /// Show the columns that are used with one
     Related {
         /// A column. A unique suffix is enough
@@ -68,19 +68,19 @@ enum Command {
     },
 }
 
-pub fn run(Args { store, command }: &Args) -> Result<Verdict> {
+pub fn run(UsageArgs { store, command }: &UsageArgs) -> Result<Verdict> {
     match command {
-        Command::Record(args) => return record::run(args, store),
-        Command::Related {
+        UsageCommand::Record(args) => return record::run(args, store),
+        UsageCommand::Related {
             column,
             depth,
             format,
         } => related(&mut Store::open(store)?, column, *depth, *format)?,
-        Command::Age { factor } => style::print(&format!(
+        UsageCommand::Age { factor } => style::print(&format!(
             "Removed {}.\n",
             counted(Store::open(store)?.age(*factor)?, "edge")
         ))?,
-        Command::Forget { column } => {
+        UsageCommand::Forget { column } => {
             let mut store = Store::open(store)?;
             let column = find(&mut store, column)?;
             style::print(&format!(
@@ -88,10 +88,10 @@ pub fn run(Args { store, command }: &Args) -> Result<Verdict> {
                 counted(store.forget(&column)?, "edge")
             ))?;
         }
-        Command::Export { file } => {
+        UsageCommand::Export { file } => {
             style::unless_closed(export(&mut Store::open(store)?, file.as_deref()))?
         }
-        Command::Import { file } => {
+        UsageCommand::Import { file } => {
             let edges =
                 read_edges(file).with_context(|| format!("cannot import {}", file.display()))?;
             Store::create(store)?.import(&edges)?;
@@ -134,25 +134,16 @@ fn related(store: &mut Store, column: &str, depth: usize, format: TextOrJson) ->
     style::print_json(&serde_json::json!({"columns": columns}))
 }
 
-/// The one column of the store that `name` means. The dialect is not known, so case matters only between two.
+/// The one column of the store that `name` means. The dialect is not known, so case is ignored
+/// unless it tells two columns apart.
 fn find(store: &mut Store, name: &str) -> Result<ColumnKey> {
     let parts = Analyzer::new(Dialect::MySql)
         .parse_name(name)
         .unwrap_or_else(|| name.split('.').map(Into::into).collect());
-    let spell = |key: ColumnKey| {
-        let endpoint = key.endpoint();
-        let relation = endpoint
-            .relation
-            .iter()
-            .flat_map(|name| name.parts().to_vec());
-        (
-            relation
-                .chain(endpoint.column.iter().map(ToString::to_string))
-                .collect::<Vec<String>>(),
-            key,
-        )
-    };
-    let known: Vec<(Vec<String>, ColumnKey)> = store.columns()?.into_iter().map(spell).collect();
+    let mut known = Vec::new();
+    for key in store.columns()? {
+        known.push((parts_of(&key), key));
+    }
     let lower = |parts: &[String]| {
         parts
             .iter()
@@ -164,6 +155,7 @@ fn find(store: &mut Store, name: &str) -> Result<ColumnKey> {
         .iter()
         .filter(|(full, _)| lower(full).ends_with(&suffix))
         .collect();
+    // The same case is better than another, and then a full name is better than a suffix.
     let fit = |full: &[String]| (full.ends_with(&parts), full.len() == parts.len());
     let best = found.iter().map(|(full, _)| fit(full)).max();
     found.retain(|(full, _)| Some(fit(full)) == best);
@@ -178,9 +170,20 @@ fn find(store: &mut Store, name: &str) -> Result<ColumnKey> {
     }
 }
 
+/// `["public", "orders", "id"]`.
+fn parts_of(key: &ColumnKey) -> Vec<String> {
+    let endpoint = key.endpoint();
+    let mut parts = endpoint
+        .relation
+        .map(|name| name.parts().to_vec())
+        .unwrap_or_default();
+    parts.extend(endpoint.column.map(|column| column.to_string()));
+    parts
+}
+
 fn export(store: &mut Store, file: Option<&Path>) -> Result<()> {
     let mut out: Box<dyn Write> = match file.filter(|file| *file != Path::new("-")) {
-        // The file could be the store itself, or an earlier export.
+        // No file is overwritten, since it could be the store itself or an earlier export.
         Some(file) => Box::new(io::BufWriter::new(
             std::fs::File::create_new(file)
                 .with_context(|| format!("cannot create {}", file.display()))?,

@@ -8,7 +8,7 @@ use lineage_usage::{Sightings, Store};
 use rayon::prelude::*;
 use sql_lineage::{Dialect, Printable, Session, SqlFile, Statement, Status};
 
-use super::logs::{Entry, Fields, Lines, LogFormat, Query};
+use super::logs::{Entry, FieldNames, Lines, LogFormat, LoggedSql};
 use crate::Verdict;
 use crate::input::{self, Options};
 use crate::report::Report;
@@ -21,7 +21,7 @@ const BATCH_QUERIES: usize = 4096;
 const SHOWN_FAULTS: usize = 10;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct RecordArgs {
     /// SQL files, query logs (.jsonl, .csv, .tsv), folders of them, or - for standard input
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -32,7 +32,7 @@ pub struct Args {
     #[arg(long)]
     strict: bool,
     #[command(flatten)]
-    fields: Fields,
+    fields: FieldNames,
     #[command(flatten)]
     options: Options,
 }
@@ -46,29 +46,36 @@ struct Tally {
     faults: usize,
 }
 
-/// The queries of a log that wait to be analysed, each with its first lines, its rows and how often it ran.
-type Batch = HashMap<Query, (Lines, usize, u64)>;
+/// The rows of a log that hold one query.
+#[derive(Clone, Copy)]
+struct Occurrences {
+    /// The lines of the first of them.
+    lines: Lines,
+    rows: usize,
+    /// How often the query ran, by the counts of all those rows.
+    times: u64,
+}
 
-pub fn run(args: &Args, location: &str) -> Result<Verdict> {
+/// The queries of a log that wait to be analysed.
+type Batch = HashMap<LoggedSql, Occurrences>;
+
+pub fn run(args: &RecordArgs, location: &str) -> Result<Verdict> {
     let (scripts, logs) = args.inputs()?;
     let input = args.options.open()?;
-    let (mut store, mut report) = (Store::create(location)?, Report::new());
-    let (mut session, dialect) = (input.session(&mut report)?, input.analyzer.dialect());
+    let mut store = Store::create(location)?;
+    let mut report = Report::new();
+    let mut session = input.session(&mut report)?;
+    let dialect = input.analyzer.dialect();
     let mut tally = Tally {
         sightings: Sightings::new(dialect != Dialect::Postgres),
         statements: 0,
         faults: 0,
     };
     session.stream_files(&scripts, |statement, _| {
+        let file = statement.file.as_deref().unwrap_or_default();
         tally.add(
             &statement,
-            || {
-                format!(
-                    "{}:{}",
-                    statement.file.as_deref().unwrap_or_default(),
-                    statement.span.line
-                )
-            },
+            || format!("{file}:{}", statement.span.line),
             1,
             1,
         );
@@ -98,16 +105,17 @@ pub fn run(args: &Args, location: &str) -> Result<Verdict> {
     Ok(Verdict::failing_if(fails))
 }
 
-impl Args {
+impl RecordArgs {
     fn inputs(&self) -> Result<(Vec<SqlFile>, Vec<Log>)> {
-        let (mut scripts, mut logs) = (Vec::new(), Vec::new());
+        let mut scripts = Vec::new();
+        let mut logs = Vec::new();
         for path in &self.paths {
-            let is_stdin = path == Path::new("-");
-            for file in if is_stdin {
+            let files = if path == Path::new("-") {
                 vec![path.clone()]
             } else {
                 SqlFile::paths_under(path, &LogFormat::EXTENSIONS)?
-            } {
+            };
+            for file in files {
                 match self.log_format.unwrap_or(LogFormat::of(&file)) {
                     LogFormat::Sql => scripts.push(file),
                     format => logs.push((file, format)),
@@ -125,17 +133,20 @@ impl Args {
         dialect: Dialect,
         tally: &mut Tally,
     ) -> Result<()> {
-        let (text, mut batch) = (
-            self.options.encoding.decode(input::open(path)?),
-            Batch::new(),
-        );
+        let text = self.options.encoding.decode(input::open(path)?);
+        let mut batch = Batch::new();
         let mut visit = |lines, entry: Result<Entry>| match entry {
             Err(reason) => tally.fault(&place(path, lines), &reason.to_string(), 1),
             Ok(Entry { mut query, times }) => {
-                // In PostgreSQL a database is no part of a name.
+                // A log's database would be taken for PostgreSQL's schema, so it is left out.
                 query.database.take_if(|_| dialect == Dialect::Postgres);
-                let (_, rows, total) = batch.entry(query).or_insert((lines, 0, 0));
-                (*rows, *total) = (*rows + 1, total.saturating_add(times));
+                let seen = batch.entry(query).or_insert(Occurrences {
+                    lines,
+                    rows: 0,
+                    times: 0,
+                });
+                seen.rows += 1;
+                seen.times = seen.times.saturating_add(times);
                 if batch.len() == BATCH_QUERIES {
                     tally.add_batch(std::mem::take(&mut batch), session, path);
                 }
@@ -154,8 +165,8 @@ impl Args {
 impl Tally {
     fn add_batch(&mut self, batch: Batch, session: &Session, path: &Path) {
         let mut queries: Vec<_> = batch.into_iter().collect();
-        queries.sort_unstable_by_key(|(_, (line, ..))| *line);
-        let analyze = |session: &mut Session, (query, _): &(Query, _)| {
+        queries.sort_unstable_by_key(|(_, seen)| seen.lines);
+        let analyze = |session: &mut Session, (query, _): &(LoggedSql, _)| {
             session.analyze_apart(
                 &query.sql,
                 query.catalog.as_deref(),
@@ -167,13 +178,14 @@ impl Tally {
             .with_min_len(256)
             .map_init(|| session.clone(), analyze)
             .collect();
-        for (lineage, (_, (lines, rows, times))) in results.iter().zip(&queries) {
-            lineage
-                .iter()
-                .for_each(|statement| self.add(statement, || place(path, *lines), *rows, *times));
+        for (lineage, (_, seen)) in results.iter().zip(&queries) {
+            for statement in lineage {
+                self.add(statement, || place(path, seen.lines), seen.rows, seen.times);
+            }
         }
     }
 
+    /// Counts a statement that stands in `rows` rows of a log and ran this many `times`.
     fn add(
         &mut self,
         statement: &Statement,
@@ -207,7 +219,7 @@ impl Tally {
     }
 }
 
-fn place(path: &Path, (first, last): Lines) -> String {
+fn place(path: &Path, Lines { first, last }: Lines) -> String {
     if first == last {
         format!("{}:{first}", path.display())
     } else {

@@ -6,7 +6,7 @@ use lineage_connect::postgres::types::ToSql;
 use lineage_connect::postgres::{Client, Row};
 use lineage_connect::{Address, Protocol};
 
-use crate::backend::{Access, Backend, Edge, Found, SCHEMA_VERSION};
+use crate::backend::{Access, Backend, Edge, Ending, Found, IfMissing, SCHEMA_VERSION};
 use crate::error::require;
 use crate::{ColumnKey, Error, Propagation, Settings};
 
@@ -16,16 +16,16 @@ const LOCK_SPACE: i32 = 0x4c6e_5573;
 /// Edge sets share this many locks, since the server has room for only a few thousand in all.
 const LOCKS: u32 = 256;
 
-/// Up to this many hops are one statement. Further, its walks would multiply.
-const NEAR: usize = 2;
+/// The deepest propagation that is done in one query. The query lists every walk, so each hop multiplies its work.
+const MAX_QUERY_DEPTH: usize = 2;
 
-pub(crate) struct Postgres {
+pub(crate) struct PostgresBackend {
     client: Client,
     address: Address,
 }
 
-impl Postgres {
-    pub fn open(url: &str, may_create: bool) -> Result<Self, Error> {
+impl PostgresBackend {
+    pub fn open(url: &str, if_missing: IfMissing) -> Result<Self, Error> {
         let address = Address::parse(url)?;
         require(
             address.protocol() == Protocol::Postgres,
@@ -35,36 +35,36 @@ impl Postgres {
             client: address.postgres()?,
             address,
         };
-        if store.needs_creating(may_create)? {
+        if store.needs_creating(if_missing)? {
             store.begin(Access::WriteAll)?;
             // Another worker may have been quicker.
-            if store.needs_creating(may_create)? {
+            if store.needs_creating(if_missing)? {
                 store.execute(include_str!("schema.sql"))?;
                 store.query(include_str!("set_version.sql"), &[&SCHEMA_VERSION])?;
             }
-            store.end(true)?;
+            store.end(Ending::Commit)?;
         }
         Ok(store)
     }
 
-    fn needs_creating(&mut self, may_create: bool) -> Result<bool, Error> {
+    fn needs_creating(&mut self, if_missing: IfMissing) -> Result<bool, Error> {
         let tables: Vec<String> = self
             .query(include_str!("tables.sql"), &[])?
             .iter()
             .map(|row| row.get(0))
             .collect();
-        let found = match tables.iter().any(|table| table == "store_version") {
-            _ if tables.is_empty() => Found::Nothing,
-            true => self
-                .query(include_str!("version.sql"), &[])?
-                .first()
-                .and_then(|row| row.try_get(0).ok())
-                .map_or(Found::Foreign, Found::Store),
-            false => Found::Foreign,
+        let found = if tables.is_empty() {
+            Found::Nothing
+        } else if tables.iter().any(|table| table == "store_version") {
+            let rows = self.query(include_str!("version.sql"), &[])?;
+            let version = rows.first().and_then(|row| row.try_get(0).ok());
+            version.map_or(Found::Foreign, Found::Store)
+        } else {
+            Found::Foreign
         };
         found.needs_creating(
             &format!("{} (schema lineage_usage)", self.address),
-            may_create,
+            if_missing,
         )
     }
 
@@ -83,7 +83,7 @@ impl Postgres {
     }
 }
 
-impl Backend for Postgres {
+impl Backend for PostgresBackend {
     fn begin(&mut self, access: Access) -> Result<(), Error> {
         // Every writer takes its locks in ascending order, so none can wait for another in a circle.
         let locks: BTreeSet<u32> = match access {
@@ -96,21 +96,13 @@ impl Backend for Postgres {
         };
         // What is read after the locks are granted must include what their last holder wrote.
         self.execute("BEGIN ISOLATION LEVEL READ COMMITTED")?;
-        self.query(
-            include_str!("lock.sql"),
-            &[
-                &LOCK_SPACE,
-                &locks
-                    .into_iter()
-                    .map(|lock| lock as i32)
-                    .collect::<Vec<_>>(),
-            ],
-        )
-        .map(drop)
+        let locks: Vec<i32> = locks.into_iter().map(|lock| lock as i32).collect();
+        self.query(include_str!("lock.sql"), &[&LOCK_SPACE, &locks])?;
+        Ok(())
     }
 
-    fn end(&mut self, commits: bool) -> Result<(), Error> {
-        self.execute(if commits { "COMMIT" } else { "ROLLBACK" })
+    fn end(&mut self, ending: Ending) -> Result<(), Error> {
+        self.execute(ending.sql())
     }
 
     fn load(&mut self, sources: &[&ColumnKey], top: usize) -> Result<Vec<Edge>, Error> {
@@ -129,10 +121,8 @@ impl Backend for Postgres {
     }
 
     fn put(&mut self, edges: &[Edge]) -> Result<(), Error> {
-        let ([sources, targets], weights) = (
-            ends(edges),
-            edges.iter().map(|edge| edge.weight).collect::<Vec<_>>(),
-        );
+        let [sources, targets] = ends(edges);
+        let weights: Vec<f64> = edges.iter().map(|edge| edge.weight).collect();
         self.query(include_str!("put.sql"), &[&sources, &targets, &weights])
             .map(drop)
     }
@@ -157,20 +147,18 @@ impl Backend for Postgres {
             .collect())
     }
 
-    fn propagate_near(
+    fn propagate_in_query(
         &mut self,
         seeds: &[&ColumnKey],
         how: Propagation,
         settings: Settings,
     ) -> Result<Option<Vec<(ColumnKey, f64)>>, Error> {
-        if how.depth > NEAR {
+        if how.depth > MAX_QUERY_DEPTH {
             return Ok(None);
         }
-        let (seeds, depth, top) = (
-            bytes(seeds.iter().copied()),
-            how.depth as i32,
-            limit(settings.max_edges),
-        );
+        let seeds = bytes(seeds.iter().copied());
+        let depth = how.depth as i32;
+        let top = limit(settings.max_edges);
         let rows = self.query(
             include_str!("propagate.sql"),
             &[
@@ -192,6 +180,7 @@ fn bytes<'a>(keys: impl Iterator<Item = &'a ColumnKey>) -> Vec<&'a [u8]> {
     keys.map(ColumnKey::bytes).collect()
 }
 
+/// The sources of `edges`, and their targets.
 fn ends(edges: &[Edge]) -> [Vec<&[u8]>; 2] {
     [
         bytes(edges.iter().map(|edge| &edge.source)),
@@ -203,7 +192,7 @@ fn key(row: &Row, index: usize) -> ColumnKey {
     ColumnKey::from_bytes(row.get(index))
 }
 
-/// NULL is no limit.
+/// `count` as the value of a LIMIT. `usize::MAX` becomes NULL, which is no limit.
 fn limit(count: usize) -> Option<i64> {
     count.try_into().ok()
 }
