@@ -9,6 +9,7 @@ use lineage_core::naming::{Catalogs, NameContext, Naming, SearchPath};
 use lineage_core::schema::Schema;
 use lineage_core::session::SessionState;
 
+use crate::base_schema::BaseSchema;
 use crate::graph::{GraphBuilder, NameRules};
 use crate::{Catalog, Dialect, Limits, Lineage, RelationName, Session, parallel};
 
@@ -28,6 +29,8 @@ const SCRIPTS_PER_TASK: usize = 8;
 pub struct Analyzer {
     dialect: Dialect,
     catalog: Option<Arc<dyn Catalog>>,
+    /// What a live server defines. It lies over `catalog`, which is then that server too.
+    pub(crate) base: Option<BaseSchema>,
     search_path: SearchPath,
     /// The database of PostgreSQL that full names leave out.
     home_database: Option<String>,
@@ -55,6 +58,7 @@ impl Analyzer {
         Self {
             dialect,
             catalog: None,
+            base: None,
             search_path,
             home_database: None,
             naming: rules.naming,
@@ -72,6 +76,7 @@ impl Analyzer {
     pub fn with_catalog(self, catalog: impl Catalog + 'static) -> Self {
         Self {
             catalog: Some(Arc::new(catalog)),
+            base: None,
             ..self
         }
     }
@@ -86,6 +91,7 @@ impl Analyzer {
             .map(Into::into)
             .filter(|schema| schema != "$user")
             .collect();
+        self.unload_base();
         self
     }
 
@@ -117,12 +123,14 @@ impl Analyzer {
     /// StarRocks' `enable_table_name_case_insensitive` do. It has no effect on PostgreSQL.
     pub fn with_lower_case_table_names(mut self, is_on: bool) -> Self {
         self.naming.ignore_table_case = is_on && self.dialect != Dialect::Postgres;
+        self.unload_base();
         self
     }
 
     /// Refuses statements that are past these limits, in place of the default ones.
     pub fn with_limits(mut self, limits: Limits) -> Self {
         self.settings.limits = limits;
+        self.unload_base();
         self
     }
 
@@ -251,7 +259,26 @@ impl Analyzer {
     pub(crate) fn initial_state(&self) -> SessionState {
         let rules = self.dialect.implementation().rules().schema;
         let schema = Schema::new(self.naming, rules, self.catalog.clone());
-        SessionState::new(schema, self.search_path.clone(), self.home_database.clone())
+        let mut state =
+            SessionState::new(schema, self.search_path.clone(), self.home_database.clone());
+        if let Some(base) = &self.base {
+            let loaded = base.loaded.get_or_init(|| {
+                (base.load)(&Self {
+                    base: None,
+                    ..self.clone()
+                })
+            });
+            state.schema = state.schema.with_objects_of(&loaded.schema);
+            state.has_whole_schema = loaded.has_whole_schema;
+        }
+        state
+    }
+
+    /// Has the base schema loaded anew, after a change to a setting that it depends on.
+    fn unload_base(&mut self) {
+        if let Some(base) = &mut self.base {
+            base.loaded = Arc::default();
+        }
     }
 
     pub(crate) fn script(&self, file: Option<Arc<str>>, is_input: Option<IsInput>) -> Script {

@@ -55,6 +55,8 @@ pub struct SqlFile {
     name: Arc<str>,
     origin: Origin,
     encoding: Encoding,
+    /// The schemas that its bare names are in, where those are not the analyzer's.
+    pub(crate) search_path: Option<Vec<String>>,
 }
 
 #[derive(Clone, Debug)]
@@ -200,6 +202,7 @@ impl SqlFile {
             name: name.into(),
             origin,
             encoding: Encoding::default(),
+            search_path: None,
         }
     }
 }

@@ -24,6 +24,7 @@
 #![warn(missing_docs)]
 
 mod analyzer;
+mod base_schema;
 mod dialect;
 mod error;
 mod files;

@@ -1,5 +1,6 @@
 //! A set of files as one graph.
 
+use crate::base_schema::table_creations;
 use crate::graph::{Check, FindError, Graph, GraphBuilder, Migration, Node};
 use crate::{Analyzer, Error, Session, SqlFile, Statement};
 
@@ -146,10 +147,14 @@ impl From<Session> for ProjectLoader {
         session.max_held *= 8;
         session.analyzer = session.analyzer.with_constants(true);
         let mut builder = session.analyzer.graph_builder();
-        session
-            .tables()
-            .iter()
-            .for_each(|table| builder.declare(table));
+        for table in session.tables() {
+            builder.declare(&table);
+        }
+        if session.analyzer.base.is_some() {
+            for creation in table_creations(session.schema()) {
+                builder.add(&creation, "");
+            }
+        }
         Self {
             session,
             files: Vec::new(),

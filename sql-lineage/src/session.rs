@@ -27,7 +27,7 @@ const MAX_HELD: usize = 200_000;
 #[derive(Clone)]
 pub struct Session {
     pub(crate) analyzer: Analyzer,
-    state: SessionState,
+    pub(crate) state: SessionState,
     pub(crate) max_held: usize,
 }
 
@@ -197,6 +197,9 @@ impl Session {
         prepare: Prepare<T>,
         visit: &mut dyn FnMut(T) -> Result<(), E>,
     ) -> Result<(), E> {
+        if let Some(schemas) = &file.search_path {
+            self.state.set_schemas(Some(schemas.clone()), false);
+        }
         let (script, jobs) = (
             self.analyzer
                 .script(Some(file.name().clone()), Some(is_input.clone())),

@@ -2,6 +2,7 @@
 
 mod analyze;
 mod batch;
+mod dumps;
 mod exports;
 mod questions;
 mod schema;

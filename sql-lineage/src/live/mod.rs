@@ -1,5 +1,10 @@
-//! Catalogs and view definitions from a running server, read in a few bulk, read-only queries.
+//! The schema of a running server, from read-only queries.
+//!
+//! What the server's catalogs state as plain facts is read into a [`Listing`], and becomes objects directly. What has
+//! a body or an expression is read as SQL, and analysed as any statement is.
 
+mod fill;
+mod listing;
 #[cfg(feature = "mysql")]
 mod mysql;
 #[cfg(feature = "postgres")]
@@ -9,10 +14,13 @@ use std::fmt;
 use std::sync::Arc;
 
 use lineage_connect::{Address, Protocol};
+use lineage_core::session::SessionState;
 
+use crate::base_schema::BaseSchema;
 use crate::{
     Analyzer, Catalog, CatalogError, Dialect, Error, MemoryCatalog, RelationName, SqlFile, Table,
 };
+use listing::Listing;
 
 /// Schemas that the server owns. Their columns are known, but they are no part of a project.
 const SYSTEM_SCHEMAS: [&str; 6] = [
@@ -46,9 +54,27 @@ struct Snapshot {
     search_path: Vec<String>,
     ignores_table_case: bool,
     catalog: MemoryCatalog,
+    listing: Listing,
+    /// They are analysed in the order of their names, so that of a table comes before those of its parts.
     definitions: Vec<SqlFile>,
     /// Answers for StarRocks' external catalogs, which are too large to read in advance.
     other_catalogs: Option<Box<dyn Catalog>>,
+}
+
+impl Snapshot {
+    /// The state of a session in which every object of the server has been defined.
+    fn load(&self, analyzer: &Analyzer) -> SessionState {
+        let mut session = analyzer.session();
+        fill::create_objects(&mut session.state.schema, &self.listing);
+        session
+            .stream_files(&self.definitions, |_, _| Ok::<(), Error>(()))
+            .expect("text in memory can be read");
+        let mut state = session.state;
+        fill::restore_columns(&mut state.schema, &self.listing);
+        // StarRocks' keys, jobs and external catalogs are not listed.
+        state.has_whole_schema = self.dialect != Dialect::StarRocks;
+        state
+    }
 }
 
 impl Database {
@@ -73,30 +99,34 @@ impl Database {
         })
     }
 
-    /// An analyzer with the server's dialect, catalog, search path and rule for the case of names.
+    /// An analyzer with the server's dialect, search path and rule for the case of names, which knows every object
+    /// of the server as if it had read its dump.
     pub fn analyzer(&self) -> Analyzer {
         self.analyzer_for(self.snapshot.dialect)
     }
 
     /// As [`Database::analyzer`], for SQL of another `dialect` that reads the same tables.
     pub fn analyzer_for(&self, dialect: Dialect) -> Analyzer {
-        let Snapshot {
-            search_path,
-            ignores_table_case,
-            ..
-        } = &*self.snapshot;
-        Analyzer::new(dialect)
+        let snapshot = self.snapshot.clone();
+        let mut analyzer = Analyzer::new(dialect)
             .with_catalog(self.clone())
-            .with_search_path(search_path)
-            .with_lower_case_table_names(*ignores_table_case)
+            .with_search_path(&snapshot.search_path)
+            .with_lower_case_table_names(snapshot.ignores_table_case);
+        analyzer.base = Some(BaseSchema {
+            load: Arc::new(move |analyzer| snapshot.load(analyzer)),
+            loaded: Arc::default(),
+        });
+        analyzer
     }
 
-    /// The SQL of its views, generated columns, foreign keys, routines and triggers.
+    /// The SQL of its views, routines, triggers, foreign keys and all else that has a body or an expression.
+    ///
+    /// [`Database::analyzer`] knows these already. Load them into a project to have their edges in its graph.
     pub fn definitions(&self) -> &[SqlFile] {
         &self.snapshot.definitions
     }
 
-    /// Its relations and functions, which can be saved for use offline.
+    /// Its relations, their columns' types and its functions, which can be saved for use offline.
     pub fn catalog(&self) -> &MemoryCatalog {
         &self.snapshot.catalog
     }
@@ -157,14 +187,14 @@ impl From<lineage_connect::Error> for Error {
     }
 }
 
-/// A catalog of `columns`, each with its table, in the order of their tables.
-fn catalog_of(columns: Vec<(RelationName, Option<crate::Column>)>) -> MemoryCatalog {
-    let mut catalog = MemoryCatalog::new();
-    for table in columns.chunk_by(|a, b| a.0 == b.0) {
-        catalog.insert(Table::new(
-            table[0].0.clone(),
-            table.iter().filter_map(|(_, column)| column.clone()),
-        ));
-    }
-    catalog
+/// The server's own text for the object `name`, whose bare names are in `search_path` if that is given.
+fn definition(name: &str, sql: &str, search_path: Option<Vec<String>>) -> SqlFile {
+    let mut file = SqlFile::new(&file_name(name), sql);
+    file.search_path = search_path;
+    file
+}
+
+/// What results show in place of a file, for an object of the server.
+fn file_name(object: impl fmt::Display) -> String {
+    format!("db:{object}")
 }

@@ -1,0 +1,10 @@
+-- The columns of every table, view and composite type. One that has none still has a row.
+SELECT nspname::text, relname::text, relkind = 'c' AS is_type, attname::text,
+    format_type(atttypid, atttypmod) AS type, attnotnull,
+    attgenerated <> '' AS is_generated,
+    atthasdef AND attgenerated = '' OR attidentity <> '' AS has_default
+FROM pg_class c
+JOIN pg_namespace n ON n.oid = relnamespace
+LEFT JOIN pg_attribute ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped
+WHERE relkind IN ('r', 'p', 'v', 'm', 'f', 'c') AND relpersistence <> 't'
+ORDER BY c.oid, attnum

@@ -1,0 +1,1 @@
+SELECT nspname::text FROM own_schemas ORDER BY oid
