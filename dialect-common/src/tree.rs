@@ -11,7 +11,7 @@ use lineage_core::session::SessionState;
 use lineage_core::span::Span;
 
 use crate::parse::{Heading, Hooks};
-use crate::script::{ClientState, Settings};
+use crate::script::{ClientState, ScriptSettings};
 use crate::source::{ParseError, Source};
 use crate::syntax::Statement;
 use crate::walk::Walker;
@@ -32,7 +32,7 @@ pub struct Tree {
 /// All that a walk reads and changes besides its tree.
 pub struct Environment<'a> {
     pub dialect: &'static dyn Dialect,
-    pub settings: &'a Settings,
+    pub settings: &'a ScriptSettings,
     pub session: &'a mut SessionState,
     pub client: &'a mut ClientState,
 }

@@ -9,7 +9,7 @@ use sql_lineage::graph::export::OpenLineage;
 use sql_lineage::{Database, Dialect, FORMAT_VERSION, SqlFile, Statement, Status};
 
 use crate::drawing::Drawing;
-use crate::input::{Input, Paths};
+use crate::input::{OpenInput, Paths};
 use crate::report::{Outcome, Report};
 use crate::{Verdict, style, text};
 
@@ -72,7 +72,7 @@ pub fn run(args: &AnalyzeArgs) -> Result<Verdict> {
 /// Prints each statement as it is analysed.
 fn print_statements(
     format: AnalyzeFormat,
-    input: &Input,
+    input: &OpenInput,
     files: &[SqlFile],
     report: &mut Report,
 ) -> Result<()> {
@@ -125,7 +125,12 @@ fn print_statements(
     Ok(out.flush()?)
 }
 
-fn export(args: &AnalyzeArgs, input: &Input, files: &[SqlFile], report: &mut Report) -> Result<()> {
+fn export(
+    args: &AnalyzeArgs,
+    input: &OpenInput,
+    files: &[SqlFile],
+    report: &mut Report,
+) -> Result<()> {
     let project = input
         .own_project(files, report)?
         .with_temporary(args.drawing.temporary);
@@ -143,7 +148,7 @@ fn export(args: &AnalyzeArgs, input: &Input, files: &[SqlFile], report: &mut Rep
     })
 }
 
-fn openlineage(args: &AnalyzeArgs, input: &Input) -> OpenLineage {
+fn openlineage(args: &AnalyzeArgs, input: &OpenInput) -> OpenLineage {
     let dialect = input.analyzer.dialect();
     let namespace = args
         .namespace

@@ -59,7 +59,7 @@ pub struct Paths {
 }
 
 /// The options, with the catalog or the server read.
-pub struct Input<'a> {
+pub struct OpenInput<'a> {
     options: &'a Options,
     pub analyzer: Analyzer,
     pub server: Option<Database>,
@@ -67,7 +67,7 @@ pub struct Input<'a> {
 }
 
 impl Options {
-    pub fn open(&self) -> Result<Input<'_>> {
+    pub fn open(&self) -> Result<OpenInput<'_>> {
         let server = self.db.as_deref().map(Database::read).transpose()?;
         let mut analyzer = match (&server, self.dialect) {
             (Some(server), None) => server.analyzer(),
@@ -104,7 +104,7 @@ impl Options {
                 .map(|schema| schema.trim().trim_matches('"'));
             analyzer = analyzer.with_search_path(schemas.filter(|schema| !schema.is_empty()));
         }
-        Ok(Input {
+        Ok(OpenInput {
             options: self,
             analyzer,
             server,
@@ -141,7 +141,7 @@ impl Paths {
     }
 }
 
-impl Input<'_> {
+impl OpenInput<'_> {
     pub fn with_refresh(self) -> Self {
         Self {
             analyzer: self.analyzer.with_refresh(true),

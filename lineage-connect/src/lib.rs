@@ -117,7 +117,7 @@ impl Address {
     /// and so would wait for ever on a server that accepts and then says nothing.
     fn in_time<T: Send + 'static>(
         &self,
-        connect: fn(&Self) -> Result<T, Reason>,
+        connect: fn(&Self) -> Result<T, Cause>,
     ) -> Result<T, Error> {
         let seconds = self
             .parameter("connect_timeout")
@@ -138,7 +138,7 @@ impl Address {
 }
 
 #[cfg(any(feature = "postgres", feature = "mysql"))]
-type Reason = Box<dyn std::error::Error + Send + Sync>;
+type Cause = Box<dyn std::error::Error + Send + Sync>;
 
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use mysql::{Conn, DriverError, OptsBuilder, SslOpts};
 
-use crate::{Address, CONNECT_TIMEOUT, Error, Reason, decoded};
+use crate::{Address, CONNECT_TIMEOUT, Cause, Error, decoded};
 
 const PARAMETERS: [&str; 4] = ["ssl-mode", "ssl-ca", "connect-timeout", "socket"];
 
@@ -15,7 +15,7 @@ impl Address {
     }
 }
 
-fn connect(address: &Address) -> Result<Conn, Reason> {
+fn connect(address: &Address) -> Result<Conn, Cause> {
     let url = &address.url;
     // A misspelled `ssl-mode` must not quietly mean less safety than was asked for.
     if url

@@ -39,7 +39,7 @@ pub struct Analysis {
     pub(crate) budget: Budget,
     pub(crate) diagnostics: Diagnostics,
     /// Each leaf that the statement refers to, with the first place and the most direct way that it does.
-    pub(crate) references: HashMap<NodeId, (TokenIndex, Mention)>,
+    pub(crate) references: HashMap<NodeId, (TokenIndex, MentionKind)>,
     pub(crate) result_names: Vec<Symbol>,
     /// The statement's result, then each relation that it writes.
     pub(crate) outputs: Vec<Output>,
@@ -49,11 +49,11 @@ pub struct Analysis {
 }
 
 /// References that are set aside by [`Analysis::take_references`].
-pub struct References(HashMap<NodeId, (TokenIndex, Mention)>);
+pub struct References(HashMap<NodeId, (TokenIndex, MentionKind)>);
 
 /// How a statement comes to refer to a column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Mention {
+pub enum MentionKind {
     /// By its name.
     Name,
     /// By a `*` that expands to it.
@@ -180,7 +180,7 @@ impl Analysis {
     }
 
     /// Records that the statement refers to the stored column `leaf`.
-    pub fn refer(&mut self, leaf: NodeId, mention: Mention, place: TokenIndex) {
+    pub fn refer(&mut self, leaf: NodeId, mention: MentionKind, place: TokenIndex) {
         let first = self.references.entry(leaf).or_insert((place, mention));
         *first = (first.0.min(place), first.1.min(mention));
     }
@@ -260,14 +260,14 @@ impl Analysis {
             }
         }
         if let Some(leaf) = column.stored {
-            self.refer(leaf, Mention::Name, place);
+            self.refer(leaf, MentionKind::Name, place);
         }
         // `SELECT b FROM (SELECT * FROM t) s` depends on the name t.b.
         if let Some((_, mention)) = column
             .relayed
             .and_then(|leaf| self.references.get_mut(&leaf))
         {
-            *mention = Mention::Name;
+            *mention = MentionKind::Name;
         }
         column
     }
@@ -321,7 +321,7 @@ impl Analysis {
             .filter(QueryColumn::is_listed)
             .collect();
         for leaf in listed.iter().filter_map(|column| column.stored) {
-            self.refer(leaf, Mention::Star, place);
+            self.refer(leaf, MentionKind::Star, place);
         }
         listed
     }

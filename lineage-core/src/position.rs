@@ -22,14 +22,14 @@ pub enum Fit {
 
 /// A position that takes a value, or a run of such positions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Slot {
+pub enum ColumnSlot {
     /// One column.
     Known,
     /// Any number of unknown columns.
     Unknown(Unknown),
 }
 
-impl Slot {
+impl ColumnSlot {
     /// The slot of `column`.
     pub fn of(column: &QueryColumn) -> Self {
         column.unknown().map_or(Self::Known, Self::Unknown)
@@ -45,7 +45,7 @@ impl Analysis {
         fit: Fit,
         place: TokenIndex,
     ) -> Vec<NodeId> {
-        self.pair_slots(&vec![Slot::Known; count], values, fit, place)
+        self.pair_slots(&vec![ColumnSlot::Known; count], values, fit, place)
     }
 
     /// The value that each of `slots` gets from `values`.
@@ -61,13 +61,14 @@ impl Analysis {
     /// and the second column of u.
     pub fn pair_slots(
         &mut self,
-        slots: &[Slot],
+        slots: &[ColumnSlot],
         values: &[QueryColumn],
         fit: Fit,
         place: TokenIndex,
     ) -> Vec<NodeId> {
-        let both_known =
-            |&(slot, value): &(&Slot, &QueryColumn)| *slot == Slot::Known && !value.is_unknown();
+        let both_known = |&(slot, value): &(&ColumnSlot, &QueryColumn)| {
+            *slot == ColumnSlot::Known && !value.is_unknown()
+        };
         let front = slots.iter().zip(values).take_while(both_known).count();
         let mut paired: Vec<NodeId> = values[..front].iter().map(|value| value.value).collect();
         let open_slots = &slots[front..];
@@ -157,18 +158,19 @@ impl Analysis {
     /// Pairs what is left between the known columns at both ends, where a slot or a value is a run of unknown ones.
     fn pair_unknown(
         &mut self,
-        slots: &[Slot],
+        slots: &[ColumnSlot],
         values: &[QueryColumn],
         place: TokenIndex,
     ) -> Vec<NodeId> {
         // In `SELECT t.*, a, u.* ... UNION SELECT t.*, b, u.* ...` the runs line up, however long they are.
-        let same_run = |(slot, value): (&Slot, &QueryColumn)| match (*slot, Slot::of(value)) {
-            (Slot::Known, Slot::Known) => true,
-            (Slot::Unknown(slot), Slot::Unknown(value)) => {
-                slots.len() == 1 || (slot.owner.is_some() && slot == value)
-            }
-            _ => false,
-        };
+        let same_run =
+            |(slot, value): (&ColumnSlot, &QueryColumn)| match (*slot, ColumnSlot::of(value)) {
+                (ColumnSlot::Known, ColumnSlot::Known) => true,
+                (ColumnSlot::Unknown(slot), ColumnSlot::Unknown(value)) => {
+                    slots.len() == 1 || (slot.owner.is_some() && slot == value)
+                }
+                _ => false,
+            };
         if slots.len() == values.len() && slots.iter().zip(values).all(same_run) {
             return values.iter().map(|value| value.value).collect();
         }
@@ -212,6 +214,6 @@ impl Analysis {
     }
 }
 
-fn all_known(slots: &[Slot]) -> bool {
-    slots.iter().all(|&slot| slot == Slot::Known)
+fn all_known(slots: &[ColumnSlot]) -> bool {
+    slots.iter().all(|&slot| slot == ColumnSlot::Known)
 }

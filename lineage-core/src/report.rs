@@ -6,7 +6,7 @@ use hashbrown::{DefaultHashBuilder, HashMap};
 use indexmap::{IndexMap, IndexSet};
 use smallvec::SmallVec;
 
-use crate::analysis::{Analysis, Mention, Output};
+use crate::analysis::{Analysis, MentionKind, Output};
 use crate::diagnostics::{Category, Clause, Note};
 use crate::edge_set::{TracedEdges, TracedPath};
 use crate::influence;
@@ -312,7 +312,7 @@ impl<'a> EndpointMaker<'a> {
     /// The columns and relations that the statement refers to, in the order of its text.
     fn references(
         &mut self,
-        mentions: &HashMap<NodeId, (TokenIndex, Mention)>,
+        mentions: &HashMap<NodeId, (TokenIndex, MentionKind)>,
         text: &dyn Text,
     ) -> Vec<Reference> {
         let mut mentions: Vec<_> = mentions
@@ -326,7 +326,7 @@ impl<'a> EndpointMaker<'a> {
             references.push(Reference {
                 endpoint: self.leaf(leaf),
                 span,
-                star: mention == Mention::Star,
+                star: mention == MentionKind::Star,
             });
         }
         references

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use crate::analysis::Analysis;
 use crate::columns::{Presence, QueryColumn, QueryRelation};
 use crate::influence::RowInfluences;
-use crate::position::{Fit, Slot};
+use crate::position::{ColumnSlot, Fit};
 use crate::refresh::{OperatorId, RelationalOperator, TermId, TermKind};
 use crate::result::{EdgeKind, Op};
 use crate::span::TokenIndex;
@@ -66,7 +66,7 @@ impl Analysis {
     ) -> Vec<QueryColumn> {
         let mut columns = first.to_vec();
         let mut stacks: Vec<ColumnStack> = first.iter().map(ColumnStack::of).collect();
-        let slots: Vec<Slot> = first.iter().map(Slot::of).collect();
+        let slots: Vec<ColumnSlot> = first.iter().map(ColumnSlot::of).collect();
         let has_unknown = first.iter().any(QueryColumn::is_unknown);
         for (arm, place) in others {
             if !self.afford(first.len()) {

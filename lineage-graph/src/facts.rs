@@ -20,14 +20,18 @@ pub(crate) struct Facts {
     pub format_version: u32,
     pub rules: NameRules,
     /// Sorted, with one for each relation.
-    pub relations: Vec<Definition>,
+    pub relations: Vec<RelationFacts>,
     /// Sorted, with no duplicates.
     pub records: Vec<Record>,
 }
 
 impl Facts {
     /// Of two definitions of one relation, the one that says more is kept.
-    pub fn new(rules: NameRules, mut relations: Vec<Definition>, mut records: Vec<Record>) -> Self {
+    pub fn new(
+        rules: NameRules,
+        mut relations: Vec<RelationFacts>,
+        mut records: Vec<Record>,
+    ) -> Self {
         relations.sort_unstable_by(|a, b| a.relation.cmp(&b.relation).then_with(|| b.cmp(a)));
         relations.dedup_by(|later, first| later.relation == first.relation);
         records.sort_unstable();
@@ -42,7 +46,7 @@ impl Facts {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Definition {
+pub(crate) struct RelationFacts {
     pub relation: Relation,
     pub object: Option<ObjectKind>,
     /// All its columns, if they are known.

@@ -7,7 +7,7 @@ use lineage_core::result::{EdgeKind, Transformation};
 use petgraph::graph::{DiGraph, NodeIndex};
 use serde::{Deserialize, Serialize, Serializer};
 
-use crate::facts::{Definition, Facts, Flow, Record};
+use crate::facts::{Facts, Flow, Record, RelationFacts};
 use crate::hops::Hop;
 use crate::node::{Node, Relation, Scope, Site, WILDCARD};
 
@@ -218,7 +218,7 @@ impl Graph {
         }
     }
 
-    pub(crate) fn definition(&self, relation: &Relation) -> Option<&Definition> {
+    pub(crate) fn definition(&self, relation: &Relation) -> Option<&RelationFacts> {
         let relations = &self.facts.relations;
         relations
             .binary_search_by(|definition| definition.relation.cmp(relation))

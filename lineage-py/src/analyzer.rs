@@ -18,7 +18,7 @@ pub struct Analyzer(sql_lineage::Analyzer);
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
-struct Settings {
+struct AnalyzerOptions {
     dialect: String,
     search_path: Option<Vec<String>>,
     database: Option<String>,
@@ -31,7 +31,7 @@ struct Settings {
 #[pymethods]
 impl Analyzer {
     #[new]
-    fn new(settings: Settings, catalog: Option<&str>) -> PyResult<Self> {
+    fn new(settings: AnalyzerOptions, catalog: Option<&str>) -> PyResult<Self> {
         let mut inner = sql_lineage::Analyzer::new(settings.dialect.parse().map_err(exception)?)
             .with_refresh(settings.refresh)
             .with_ansi_quotes(settings.ansi_quotes)
@@ -87,19 +87,19 @@ impl Analyzer {
 
 impl Analyzer {
     /// The analyzer for one call, with `lookup` as its catalog if there is one.
-    pub fn with_lookup(&self, lookup: Option<Py<PyAny>>) -> (sql_lineage::Analyzer, Call) {
+    pub fn with_lookup(&self, lookup: Option<Py<PyAny>>) -> (sql_lineage::Analyzer, Reentrant) {
         let callable = lookup.map(|lookup| Arc::new(Callable::new(lookup)));
         let analyzer = callable.iter().fold(self.0.clone(), |analyzer, callable| {
             analyzer.with_catalog(callable.clone())
         });
-        (analyzer, Call(callable))
+        (analyzer, Reentrant(callable))
     }
 }
 
 /// Work that may call back into Python.
-pub struct Call(Option<Arc<Callable>>);
+pub struct Reentrant(Option<Arc<Callable>>);
 
-impl Call {
+impl Reentrant {
     /// Runs `work` without the GIL.
     pub fn run<T: Send>(
         &self,

@@ -7,14 +7,14 @@ use pyo3::prelude::*;
 use sql_lineage::graph::export::{Detail, OpenLineage};
 use sql_lineage::{Dialect, Encoding, Error, ProjectLoader, SqlFile};
 
-use crate::analyzer::{Analyzer, Call};
+use crate::analyzer::{Analyzer, Reentrant};
 use crate::{exception, to_json};
 
 #[pyclass(frozen, module = "sql_lineage._native")]
 pub struct Project {
     inner: sql_lineage::Project,
     dialect: Dialect,
-    call: Call,
+    call: Reentrant,
     encoding: Encoding,
 }
 

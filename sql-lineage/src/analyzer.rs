@@ -4,7 +4,7 @@ use std::convert::Infallible;
 use std::fmt;
 use std::sync::Arc;
 
-use dialect_common::script::{ClientState, IsInput, Script, Settings};
+use dialect_common::script::{ClientState, IsInput, Script, ScriptSettings};
 use lineage_core::naming::{Catalogs, NameContext, Naming, SearchPath};
 use lineage_core::schema::Schema;
 use lineage_core::session::SessionState;
@@ -35,7 +35,7 @@ pub struct Analyzer {
     /// The database of PostgreSQL that full names leave out.
     home_database: Option<String>,
     naming: Naming,
-    settings: Settings,
+    settings: ScriptSettings,
     jobs: usize,
 }
 
@@ -62,7 +62,7 @@ impl Analyzer {
             search_path,
             home_database: None,
             naming: rules.naming,
-            settings: Settings {
+            settings: ScriptSettings {
                 lexical: rules.lexical,
                 limits: Limits::default(),
                 wants_refresh: false,

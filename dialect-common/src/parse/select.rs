@@ -103,7 +103,7 @@ impl Parser<'_, '_> {
         }
         self.eat("distinct");
         let start = self.place();
-        let mut grouping = Grouping::default();
+        let mut grouping = GroupByKeys::default();
         self.list(|parser| parser.grouping_element(&mut grouping))?;
         grouping.has_sets |= self.eat_any_phrase(&["with rollup", "with cube"]);
         let sets = grouping.has_sets.then(|| self.since(start));
@@ -111,7 +111,7 @@ impl Parser<'_, '_> {
     }
 
     /// Adds `a`, `(a, b)`, `ROLLUP (...)`, `CUBE (...)` or `GROUPING SETS (...)` to `grouping`.
-    fn grouping_element(&mut self, grouping: &mut Grouping) -> Parsed<()> {
+    fn grouping_element(&mut self, grouping: &mut GroupByKeys) -> Parsed<()> {
         if self.eat_all("grouping sets")
             || (self.ahead(1) == "(" && self.eat_any(&["rollup", "cube"]))
         {
@@ -138,7 +138,7 @@ impl Parser<'_, '_> {
 
 /// What has been read of a GROUP BY.
 #[derive(Default)]
-struct Grouping {
+struct GroupByKeys {
     keys: Vec<Spanned>,
     /// It has ROLLUP, CUBE or GROUPING SETS.
     has_sets: bool,

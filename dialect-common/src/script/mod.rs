@@ -19,7 +19,7 @@ use repeats::{Pattern, Run, Sample};
 #[derive(Clone)]
 pub struct Script {
     dialect: &'static dyn Dialect,
-    settings: Settings,
+    settings: ScriptSettings,
     splitter: Splitter,
     pattern: Pattern,
     sample: Sample,
@@ -32,7 +32,7 @@ pub struct Script {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Settings {
+pub struct ScriptSettings {
     pub lexical: Lexical,
     pub limits: Limits,
     pub wants_refresh: bool,
@@ -89,7 +89,11 @@ impl Pending<'_> {
 }
 
 impl Script {
-    pub fn new(dialect: &'static dyn Dialect, settings: Settings, client: ClientState) -> Self {
+    pub fn new(
+        dialect: &'static dyn Dialect,
+        settings: ScriptSettings,
+        client: ClientState,
+    ) -> Self {
         Self {
             dialect,
             settings,

@@ -37,7 +37,7 @@ use lineage_core::symbol::{Label, Symbol};
 use lineage_core::trace::{Input, NodeId, StoredId};
 
 use crate::parse::{ChangedRelation, Heading};
-use crate::script::{ClientState, Settings};
+use crate::script::{ClientState, ScriptSettings};
 use crate::source::Source;
 use crate::syntax::Ident;
 use crate::{Dialect, Rules};
@@ -98,7 +98,7 @@ impl<'a> Walker<'a> {
     pub(crate) fn new(
         source: &'a Arc<Source>,
         dialect: &'static dyn Dialect,
-        settings: &Settings,
+        settings: &ScriptSettings,
         session: &'a mut SessionState,
         client: &'a mut ClientState,
     ) -> Self {

@@ -1,6 +1,6 @@
 //! Stored and external relations: looking them and other objects up.
 
-use lineage_core::analysis::Mention;
+use lineage_core::analysis::MentionKind;
 use lineage_core::catalog::Column;
 use lineage_core::columns::{QueryColumn, QueryRelation};
 use lineage_core::diagnostics::Category;
@@ -164,7 +164,7 @@ impl Walker<'_> {
         let resolved = self.resolve(name);
         let id = self.analysis.trace.relation(&resolved.stored);
         let rows = self.analysis.trace.leaf(id, Part::Rows);
-        self.analysis.refer(rows, Mention::Name, name.first);
+        self.analysis.refer(rows, MentionKind::Name, name.first);
         let relation = self.described_relation(id, resolved.columns.as_deref());
         let key = match alias {
             None if self.session.naming().ignores_case(&resolved.stored.name) => {

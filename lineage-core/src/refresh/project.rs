@@ -13,7 +13,7 @@ use crate::span::TokenIndex;
 
 /// What a term of a grouped query depends on, besides the keys.
 #[derive(Default)]
-struct Dependence {
+struct UngroupedUses {
     on_aggregate: bool,
     on_column: bool,
 }
@@ -176,8 +176,8 @@ impl Classifier<'_> {
         root: TermId,
         keys: &HashSet<TermId>,
         seen: &mut HashSet<TermId>,
-    ) -> Dependence {
-        let mut dependence = Dependence::default();
+    ) -> UngroupedUses {
+        let mut dependence = UngroupedUses::default();
         let seen_before = seen.len();
         let mut pending = vec![root];
         while let Some(id) = pending.pop() {

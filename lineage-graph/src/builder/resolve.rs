@@ -7,7 +7,7 @@ use lineage_core::schema::{Existence, ObjectClass, ObjectId};
 use lineage_core::trace::Stored;
 
 use super::{Draft, GraphBuilder, RelationNotes, Slot};
-use crate::facts::{Definition, Facts, Flow, Mention, Record};
+use crate::facts::{Facts, Flow, Mention, Record, RelationFacts};
 use crate::graph::Graph;
 use crate::node::{Node, Relation, Scope, Site};
 
@@ -128,7 +128,7 @@ impl Ending<'_> {
         }
     }
 
-    fn definitions(&self) -> Vec<Definition> {
+    fn definitions(&self) -> Vec<RelationFacts> {
         let schema = &self.builder.schema;
         let mut definitions = Vec::new();
         for (id, object) in schema.all_objects() {
@@ -141,7 +141,7 @@ impl Ending<'_> {
                 continue;
             }
             let columns = relation.columns.as_ref();
-            definitions.push(Definition {
+            definitions.push(RelationFacts {
                 relation: self.relation(id),
                 object: relation.kind,
                 columns: columns.map(|columns| {
@@ -156,7 +156,7 @@ impl Ending<'_> {
         }
         for (relation, columns) in &self.builder.outsiders {
             let columns = columns.clone();
-            definitions.push(Definition {
+            definitions.push(RelationFacts {
                 relation: relation.clone(),
                 object: None,
                 columns,

@@ -1,6 +1,6 @@
 //! Constraints and indexes: what they depend on, and the names that the server gives those that have none.
 
-use lineage_core::analysis::Mention;
+use lineage_core::analysis::MentionKind;
 use lineage_core::diagnostics::Clause;
 use lineage_core::schema::{
     ColumnChange, Constraint, Definition, Dependency, ForeignKey, IfExists, Index, Key, Object,
@@ -360,7 +360,7 @@ impl Walker<'_> {
         for name in self.names_of(&columns) {
             let name = self.analysis.column_label(&name);
             let leaf = self.analysis.trace.column(table.id, name);
-            self.analysis.refer(leaf, Mention::Name, place);
+            self.analysis.refer(leaf, MentionKind::Name, place);
         }
         columns
     }

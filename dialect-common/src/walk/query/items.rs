@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use hashbrown::{HashMap, HashSet};
-use lineage_core::analysis::Mention;
+use lineage_core::analysis::MentionKind;
 use lineage_core::columns::QueryColumn;
 use lineage_core::diagnostics::Category;
 use lineage_core::refresh::PlacedTerm;
@@ -184,7 +184,7 @@ impl Walker<'_> {
             excluded.insert(label.key);
             let known = columns.named(label.key, 0);
             for leaf in known.iter().filter_map(|column| column.stored) {
-                self.analysis.refer(leaf, Mention::Name, ident);
+                self.analysis.refer(leaf, MentionKind::Name, ident);
             }
             if known.is_empty() && self.column_among(&columns, ident).is_none() {
                 self.lacks_column("the `*`", ident);
