@@ -54,6 +54,7 @@ pub(crate) static RULES: Rules = Rules {
         expressions_hold_names: true,
         indexes_shrink: true,
         foreign_keys_need_index: true,
+        renames_need_new_name: false,
         system_tables: Some(&SYSTEM_TABLES),
     },
     grammar: Grammar {

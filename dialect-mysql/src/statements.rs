@@ -107,7 +107,13 @@ fn create_or_alter(parser: &mut Parser) -> Parsed<Statement> {
         "table" if parser.eat("table") => {
             parser.create_relation(ObjectKind::Table, is_temporary, or_replace)
         }
-        "view" if parser.eat("view") => parser.create_relation(ObjectKind::View, false, or_replace),
+        "view" if parser.eat("view") => {
+            let mut create = parser.create_head(ObjectKind::View, false, or_replace)?;
+            create.must_exist = is_alter;
+            create.elements = parser.elements()?;
+            parser.create_tail(&mut create)?;
+            Ok(Ddl::CreateRelation(create).into())
+        }
         "index" if parser.eat("index") => parser.create_index(is_unique, or_replace),
         _ if parser.eat_any(&["database", "schema"]) => parser.create_database(or_replace),
         "json" => {

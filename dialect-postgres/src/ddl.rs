@@ -147,6 +147,11 @@ pub(crate) fn alter(parser: &mut Parser) -> Parsed<Statement> {
             ObjectClass::Publication => publications::alter(parser, object.name.first),
             ObjectClass::Policy => routines::alter_policy(parser, object),
             ObjectClass::Sequence => alter_sequence(parser, object.name),
+            ObjectClass::Index if parser.eat_all("attach partition") => {
+                let parent = object.name;
+                let child = parser.object_name()?;
+                Ok(Ddl::AttachIndex { parent, child }.into())
+            }
             _ => parser.inert(StatementKind::Alter),
         };
     };

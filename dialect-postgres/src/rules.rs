@@ -49,6 +49,7 @@ pub(crate) static RULES: Rules = Rules {
         expressions_hold_names: false,
         indexes_shrink: false,
         foreign_keys_need_index: false,
+        renames_need_new_name: true,
         system_tables: Some(&SYSTEM_TABLES),
     },
     grammar: Grammar {

@@ -32,14 +32,15 @@ pub(crate) fn create_domain(parser: &mut Parser) -> Parsed<Statement> {
 
 /// ALTER TYPE or ALTER DOMAIN, after its name.
 pub(crate) fn alter(parser: &mut Parser, name: Name) -> Parsed<Statement> {
-    let changes: Vec<TypeChange> = parser.list(change)?.into_iter().flatten().collect();
+    let changes: Vec<_> = parser.list(change)?.into_iter().flatten().collect();
     if changes.is_empty() {
         return Ok(Statement::Inert(StatementKind::Alter));
     }
     Ok(Ddl::AlterType(name, changes).into())
 }
 
-fn change(parser: &mut Parser) -> Parsed<Option<TypeChange>> {
+/// One action, and whether it says CASCADE.
+fn change(parser: &mut Parser) -> Parsed<Option<(TypeChange, bool)>> {
     let change = if parser.eat_all("add attribute") {
         let mut field = ColumnDef::named(parser.ident()?);
         field.data_type = Some(parser.data_type()?);
@@ -49,7 +50,6 @@ fn change(parser: &mut Parser) -> Parsed<Option<TypeChange>> {
         Some(TypeChange::DropField {
             field: parser.ident()?,
             if_exists,
-            cascades: parser.eat("cascade"),
         })
     } else if parser.eat_all("alter attribute") {
         let field = parser.ident()?;
@@ -76,13 +76,18 @@ fn change(parser: &mut Parser) -> Parsed<Option<TypeChange>> {
             name: parser.label()?,
             if_exists,
         })
+    } else if parser.eat_all("rename constraint") {
+        let old = parser.label()?;
+        parser.expect("to")?;
+        Some(TypeChange::RenameConstraint(old, parser.label()?))
     } else if parser.eat("add") {
         parser.table_constraint()?.map(TypeChange::AddConstraint)
     } else {
         None
     };
-    parser.skip_until(&[","])?;
-    Ok(change)
+    parser.skip_until(&[",", "cascade"])?;
+    let cascades = parser.eat("cascade");
+    Ok(change.map(|change| (change, cascades)))
 }
 
 /// The string of an enum's label.

@@ -53,6 +53,7 @@ pub(crate) static RULES: Rules = Rules {
         expressions_hold_names: true,
         indexes_shrink: true,
         foreign_keys_need_index: false,
+        renames_need_new_name: true,
         system_tables: None,
     },
     grammar: Grammar {

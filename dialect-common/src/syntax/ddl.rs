@@ -21,6 +21,11 @@ pub enum Ddl {
         table: Name,
         index: IndexDef,
     },
+    /// `ALTER INDEX parent ATTACH PARTITION child`.
+    AttachIndex {
+        parent: Name,
+        child: Name,
+    },
     /// `CREATE SCHEMA s CREATE TABLE t (...)`, or MySQL's CREATE DATABASE.
     CreateSchema {
         name: Name,
@@ -39,8 +44,8 @@ pub enum Ddl {
         owner: Option<Name>,
     },
     CreateType(Name, TypeDef),
-    /// ALTER TYPE or ALTER DOMAIN.
-    AlterType(Name, Vec<TypeChange>),
+    /// ALTER TYPE or ALTER DOMAIN. Each action comes with whether it says CASCADE.
+    AlterType(Name, Vec<(TypeChange, bool)>),
     CreateExtension {
         name: Ident,
         if_exists: IfExists,
@@ -80,6 +85,7 @@ impl Ddl {
             | Self::CreatePublication { .. } => StatementKind::Create,
             Self::CreateType(..) => StatementKind::CreateType,
             Self::SetSequenceOwner { .. }
+            | Self::AttachIndex { .. }
             | Self::AlterType(..)
             | Self::AlterPublication(..)
             | Self::Rename { .. } => StatementKind::Alter,
@@ -168,7 +174,6 @@ pub enum TypeChange {
     DropField {
         field: Ident,
         if_exists: bool,
-        cascades: bool,
     },
     RetypeField(Ident, DataType),
     RenameField(Ident, Ident),
@@ -178,6 +183,7 @@ pub enum TypeChange {
     },
     RenameLabel(TokenIndex, TokenIndex),
     AddConstraint(ConstraintDef),
+    RenameConstraint(Ident, Ident),
     DropConstraint {
         name: Ident,
         if_exists: bool,

@@ -15,6 +15,8 @@ pub struct CreateRelation {
     pub name: Name,
     pub is_temporary: bool,
     pub if_exists: IfExists,
+    /// ALTER VIEW, which only replaces.
+    pub must_exist: bool,
     pub elements: Vec<Element>,
     pub content: Content,
     /// MySQL's REPLACE or IGNORE before the query: of its rows with one key, only one stays.
@@ -37,6 +39,7 @@ impl CreateRelation {
             name,
             is_temporary,
             if_exists: IfExists::Refuse,
+            must_exist: false,
             elements: Vec::new(),
             content: Content::Empty,
             drops_duplicates: false,
@@ -113,9 +116,20 @@ pub struct LikeOptions {
     pub identity: bool,
     pub indexes: bool,
     pub constraints: bool,
+    /// No option asks for it. Where LIKE has none, it copies this too.
+    pub partitioning: bool,
 }
 
 impl LikeOptions {
+    /// What a table copies from its parent. It shares the parent's constraints, and a partition its identity.
+    pub fn of_child() -> Self {
+        Self {
+            generated: true,
+            defaults: true,
+            ..Self::default()
+        }
+    }
+
     pub fn all(is_on: bool) -> Self {
         Self {
             generated: is_on,
@@ -123,6 +137,7 @@ impl LikeOptions {
             identity: is_on,
             indexes: is_on,
             constraints: is_on,
+            partitioning: false,
         }
     }
 }
@@ -207,6 +222,8 @@ pub struct IndexDef {
     pub keys: Vec<IndexKey>,
     /// `INCLUDE (a)`.
     pub included: Vec<Ident>,
+    /// `ON ONLY t`: the partitions of t get no copy.
+    pub only: bool,
     /// The WHERE of a partial index.
     pub filter: Option<Spanned>,
 }
@@ -271,11 +288,19 @@ pub enum AlterAction {
         to: Option<DataType>,
         using: Option<Spanned>,
     },
-    /// A generated column's new expression, or none.
-    Generate(Ident, Option<Spanned>),
+    /// A generated column's new expression.
+    Generate(Ident, Spanned),
+    DropExpression {
+        column: Ident,
+        if_exists: bool,
+    },
     SetDefault(Ident, Option<Spanned>),
     SetNotNull(Ident, bool),
-    SetIdentity(Ident, bool),
+    AddIdentity(Ident),
+    DropIdentity {
+        column: Ident,
+        if_exists: bool,
+    },
     SetInvisible(Ident, bool),
     AddConstraint(ConstraintDef),
     /// DROP CONSTRAINT, or MySQL's DROP INDEX.

@@ -48,7 +48,7 @@ impl Walker<'_> {
             .with_parts(name, |parts| self.session.resolve(parts));
         if let Some(reason) = &resolved.error {
             self.catalog_failed(name, reason);
-        } else if !resolved.is_defined && self.session.has_whole_schema {
+        } else if !resolved.is_defined && self.session.has_journal() {
             self.refuse_missing(ObjectClass::Relation, name);
         }
         resolved

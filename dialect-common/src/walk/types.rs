@@ -117,14 +117,18 @@ impl Walker<'_> {
             .clone()
     }
 
-    /// Notes the type of a select item, if the statement will give it to a column.
-    pub(crate) fn note_type(&mut self, value: NodeId, expr: &Expr) {
+    /// Notes the type of a select item, if the statement will give it to a column. Returns the item's value.
+    pub(crate) fn note_type(&mut self, mut value: NodeId, expr: &Expr) -> NodeId {
         if self.wants_types
-            && value != NodeId::CONSTANT
             && let ArgumentType::Known(data_type) = self.type_of(expr)
         {
+            // All constants share one node, which can have no one type.
+            if value == NodeId::CONSTANT {
+                value = self.analysis.trace.value(None, []);
+            }
             self.value_types.insert(value, data_type);
         }
+        value
     }
 
     /// The type of `expr`, whose names must be in scope.

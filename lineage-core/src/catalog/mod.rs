@@ -102,11 +102,15 @@ pub struct Column {
     /// It gets a value when an INSERT gives none: from a DEFAULT, an identity or AUTO_INCREMENT.
     #[serde(default, skip_serializing_if = "is_false")]
     pub has_default: bool,
+    /// It is an identity column, or has AUTO_INCREMENT.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub identity: bool,
 }
 
 impl Column {
     /// Whether both types are known, and differ.
-    pub(crate) fn has_other_type_than(&self, other: &Self) -> bool {
+    #[doc(hidden)]
+    pub fn has_other_type_than(&self, other: &Self) -> bool {
         self.data_type.is_some() && other.data_type.is_some() && self.data_type != other.data_type
     }
 
@@ -128,6 +132,7 @@ impl<S: Into<String>> From<S> for Column {
             data_type: None,
             not_null: false,
             has_default: false,
+            identity: false,
         }
     }
 }

@@ -1,9 +1,6 @@
 //! Changes to a list of columns, and how they pass from a table to those that inherit from it.
 
-use super::{
-    Applied, Definition, DependencyKind, Existence, ObjectClass, ObjectId, Refusal, RefusalKind,
-    Schema,
-};
+use super::{Applied, Definition, Existence, ObjectClass, ObjectId, Refusal, RefusalKind, Schema};
 use crate::catalog::Column;
 use crate::data_type::DataType;
 use crate::result::{Action, ColumnPosition};
@@ -49,6 +46,10 @@ pub enum ColumnChange {
         column: String,
         has_default: bool,
     },
+    SetIdentity {
+        column: String,
+        identity: bool,
+    },
     /// The table has it in its own right, and keeps it when a parent drops it.
     MakeLocal {
         column: String,
@@ -67,6 +68,7 @@ impl ColumnChange {
             | Self::Mark { column, .. }
             | Self::SetNotNull { column, .. }
             | Self::SetHasDefault { column, .. }
+            | Self::SetIdentity { column, .. }
             | Self::MakeLocal { column } => column,
         }
     }
@@ -83,15 +85,34 @@ impl Schema {
         out: &mut Applied,
     ) {
         self.drop_columns(owner, only, changes, out);
+        let mut changes = changes.to_vec();
+        changes.retain(|change| {
+            let is_optional = matches!(
+                change,
+                ColumnChange::Add {
+                    if_not_exists: true,
+                    ..
+                }
+            );
+            !is_optional
+                || self.is_partition(owner)
+                || self.column(owner, change.column()).is_none()
+        });
+        let changes = &changes[..];
+        self.check_column_changes(owner, only, changes, out);
         let descendants = if only {
             Vec::new()
         } else {
             self.descendants(owner)
         };
-        self.check_inheritance(owner, only, changes, out);
         self.change_columns(owner, true, changes, out);
         for table in descendants {
-            self.change_columns(table, false, changes, out);
+            // A plain child has no identity, and a partition shares its parent's.
+            let mut changes = changes.to_vec();
+            changes.retain(|change| {
+                self.is_partition(table) || !matches!(change, ColumnChange::SetIdentity { .. })
+            });
+            self.change_columns(table, false, &changes, out);
         }
     }
 
@@ -115,7 +136,7 @@ impl Schema {
             .position(|column| self.naming.same_column(&column.name, name))
     }
 
-    fn is_inherited(&self, table: ObjectId, column: &str) -> bool {
+    pub(super) fn is_inherited(&self, table: ObjectId, column: &str) -> bool {
         self.parents(table)
             .iter()
             .any(|&parent| self.column(parent, column).is_some())
@@ -143,15 +164,16 @@ impl Schema {
                     out,
                 );
             }
+            if dropped.contains(&id) {
+                self.refuse(id, format!("{} is dropped twice", self.describe(id)), out);
+            }
             dropped.push(id);
             let mut losers = vec![owner];
             for table in self.descendants(owner) {
                 let copy = self.column_id(table, column);
                 let is_local =
                     matches!(self[copy].definition, Definition::Column { is_local: true });
-                let is_partition = self[table]
-                    .relation()
-                    .is_some_and(|relation| relation.is_partition);
+                let is_partition = self.is_partition(table);
                 let still_inherits = self.parents(table).iter().any(|parent| {
                     !losers.contains(parent) && self.column(*parent, column).is_some()
                 });
@@ -168,43 +190,6 @@ impl Schema {
         }
         if !dropped.is_empty() {
             self.drop(&dropped, any_cascades, out);
-        }
-    }
-
-    /// A child's columns must stay those of its parent.
-    fn check_inheritance(
-        &mut self,
-        owner: ObjectId,
-        only: bool,
-        changes: &[ColumnChange],
-        out: &mut Applied,
-    ) {
-        let is_partition = self[owner]
-            .relation()
-            .is_some_and(|relation| relation.is_partition);
-        for change in changes {
-            let column = change.column();
-            let problem = match change {
-                ColumnChange::Add { .. } if is_partition => "cannot be added to a partition",
-                ColumnChange::Rename { .. } | ColumnChange::Retype { .. }
-                    if self.is_inherited(owner, column) =>
-                {
-                    "is inherited, and can be changed only in the parent"
-                }
-                ColumnChange::Add { .. }
-                | ColumnChange::Rename { .. }
-                | ColumnChange::Retype { .. }
-                    if only && !self.children(owner).is_empty() =>
-                {
-                    "must be changed in the children too"
-                }
-                _ => continue,
-            };
-            self.refuse(
-                owner,
-                format!("column {}.{column} {problem}", self[owner].name),
-                out,
-            );
         }
     }
 
@@ -241,6 +226,7 @@ impl Schema {
         if on_old_columns.is_empty() && others.is_empty() {
             return;
         }
+        self.drop_unlisted_namesakes(table, changes);
         on_old_columns.sort_by_key(|(change, ..)| matches!(change, ColumnChange::Rename { .. }));
         let first_change = out.changes.len();
         for (change, id, position) in on_old_columns {
@@ -274,6 +260,19 @@ impl Schema {
             self.update(table, |object| {
                 object.set_columns(list.columns.map(Into::into))
             });
+        }
+    }
+
+    /// Giving a column an id is never undone, so after a rollback a new name may be held by a column that is not there.
+    fn drop_unlisted_namesakes(&mut self, table: ObjectId, changes: &[ColumnChange]) {
+        for change in changes {
+            if let ColumnChange::Rename { to, .. } = change
+                && self[table].columns().is_some()
+                && self.column(table, to).is_none()
+                && let Some(id) = self.find(ObjectClass::Column, Some(table), &[to].into())
+            {
+                self.update(id, |object| object.existence = Existence::Dropped);
+            }
         }
     }
 
@@ -319,14 +318,16 @@ impl Schema {
             out,
         );
         if let Some(columns) = &mut list.columns {
-            if self.position(columns, &column.name).is_some() {
-                if must_be_new {
+            if let Some(position) = self.position(columns, &column.name) {
+                // A child's own column merges with the one that its parent gains, if it has the same type.
+                if must_be_new || !is_local && columns[position].has_other_type_than(column) {
                     let message = format!(
                         "column {}.{} already exists",
                         self[list.table].name, column.name
                     );
                     self.refuse(list.table, message, out);
                 }
+                columns[position].not_null |= !is_local && column.not_null;
                 return;
             }
             columns.push(column.clone());
@@ -357,7 +358,11 @@ impl Schema {
             ColumnChange::Add { .. } | ColumnChange::Drop { .. } => return,
             ColumnChange::SetNotNull { not_null, .. } => return entry.not_null = *not_null,
             ColumnChange::SetHasDefault { has_default, .. } => {
-                return entry.has_default = *has_default;
+                return entry.has_default = *has_default || entry.identity;
+            }
+            ColumnChange::SetIdentity { identity, .. } => {
+                entry.has_default = *identity || entry.has_default && !entry.identity;
+                return entry.identity = *identity;
             }
             ColumnChange::MakeLocal { .. } => {
                 return self.update(id, |object| {
@@ -366,7 +371,7 @@ impl Schema {
             }
             ColumnChange::Rename { to, .. } => {
                 entry.name.clone_from(to);
-                self.check_rename(id, out);
+                self.check_rename(id, to, out);
                 self.update(id, |object| object.name = [to].into());
                 Action::RenameColumn {
                     column,
@@ -442,111 +447,11 @@ impl Schema {
             self.update(generation, |object| object.existence = Existence::Dropped);
         }
     }
-
-    fn check_distinct_names(&self, list: &ColumnList, changes: &[ColumnChange], out: &mut Applied) {
-        for change in changes {
-            let (ColumnChange::Rename { to, .. }, Some(columns)) = (change, &list.columns) else {
-                continue;
-            };
-            if columns
-                .iter()
-                .filter(|column| self.naming.same_column(&column.name, to))
-                .count()
-                > 1
-            {
-                self.refuse(
-                    list.table,
-                    format!("column {}.{to} already exists", self[list.table].name),
-                    out,
-                );
-            }
-        }
-    }
-
-    fn check_rename(&self, column: ObjectId, out: &mut Applied) {
-        if !self.rules.expressions_hold_names {
-            return;
-        }
-        for (dependant, _) in self.dependants(column) {
-            let is_expression = match &self[dependant].definition {
-                _ if self[dependant].owner == Some(column) => false,
-                Definition::Default | Definition::Generation | Definition::PartitionKey => true,
-                Definition::Constraint(_) => self[dependant].foreign_key().is_none(),
-                Definition::Index(index) => index.has_expressions,
-                _ => false,
-            };
-            if is_expression {
-                self.refuse_in_use("rename", column, dependant, out);
-            }
-        }
-    }
-
-    fn check_retype(&self, column: ObjectId, to: Option<&DataType>, out: &mut Applied) {
-        let verb = "change the type of";
-        for (dependant, dependency) in self.dependants(column) {
-            let object = &self[dependant];
-            let is_refused = match object.foreign_key() {
-                Some(key) => {
-                    let pairs = key.columns.iter().zip(&key.referenced_columns);
-                    let mut others = pairs.filter_map(|(&own, &referenced)| match column {
-                        _ if column == own => Some(referenced),
-                        _ if column == referenced => Some(own),
-                        _ => None,
-                    });
-                    let other = others
-                        .next()
-                        .and_then(|other| self.column_of(other)?.data_type.as_ref());
-                    other
-                        .zip(to)
-                        .is_some_and(|(other, to)| !self.can_refer(other, to))
-                }
-                // The server rebuilds indexes and constraints, and nothing else that it keeps as a tree.
-                None => {
-                    self.rules.views_hold_objects
-                        && dependency.kind == DependencyKind::Holds
-                        && !matches!(object.class(), ObjectClass::Index | ObjectClass::Constraint)
-                }
-            };
-            if is_refused {
-                self.refuse_in_use(verb, column, dependant, out);
-            }
-        }
-        // Stored values of a table's row type cannot be rewritten.
-        let owner = self[column].owner;
-        for (dependant, _) in owner
-            .map(|owner| self.dependants(owner))
-            .unwrap_or_default()
-        {
-            let holder = self[dependant]
-                .owner
-                .filter(|&holder| Some(holder) != owner);
-            let is_stored = holder
-                .is_some_and(|holder| self[holder].relation().is_some() && !self[holder].is_view());
-            if self[dependant].class() == ObjectClass::Column && is_stored {
-                self.refuse_in_use(verb, column, dependant, out);
-            }
-        }
-    }
-
-    /// Whether a foreign key can join columns of these types.
-    pub fn can_refer(&self, a: &DataType, b: &DataType) -> bool {
-        use crate::data_type::TypeFamily::{Fraction, Integer, Other, Text};
-        match (a.family(), b.family()) {
-            (Text, Text) => true,
-            _ if self.rules.foreign_keys_need_index => a.without_modifier() == b.without_modifier(),
-            (Integer | Fraction, Integer | Fraction) => true,
-            // A user's type, whose name has a schema, may be a domain.
-            (Other, _) | (_, Other) => {
-                a == b || a.name_parts().len() > 1 || b.name_parts().len() > 1
-            }
-            (a, b) => a == b,
-        }
-    }
 }
 
 /// The columns of one table while a statement changes them.
-struct ColumnList {
-    table: ObjectId,
+pub(super) struct ColumnList {
+    pub table: ObjectId,
     /// `None` if they are unknown.
-    columns: Option<Vec<Column>>,
+    pub columns: Option<Vec<Column>>,
 }

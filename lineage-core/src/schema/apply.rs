@@ -55,6 +55,8 @@ pub enum SchemaChange {
         /// The table that it inherited from.
         parent: ObjectId,
     },
+    /// Gives each partition of a table its copy of this index.
+    IndexPartitions(ObjectId),
     /// Makes a relation's columns unknown, because DDL on it could not be followed.
     Forget(ObjectId),
     /// Removes every temporary object, as the end of a session does.
@@ -155,6 +157,7 @@ impl Schema {
                 is_partition,
             } => self.inherit(child, parent, is_partition, out),
             SchemaChange::Disinherit { child, parent } => self.disinherit(child, parent, out),
+            SchemaChange::IndexPartitions(index) => self.index_partitions(index, out),
             SchemaChange::Forget(id) => {
                 self.update(id, |object| {
                     object.existence = Existence::Defined;
@@ -168,94 +171,6 @@ impl Schema {
             SchemaChange::DropTemporary => self.drop_temporary(),
         }
         applied
-    }
-
-    fn inherit(
-        &mut self,
-        child: ObjectId,
-        parent: ObjectId,
-        is_partition: bool,
-        out: &mut Applied,
-    ) {
-        if child == parent
-            || self.parents(child).contains(&parent)
-            || self.ancestors(parent).contains(&child)
-        {
-            let message = format!(
-                "{} cannot inherit from {}",
-                self[child].name, self[parent].name
-            );
-            return self.refuse(child, message, out);
-        }
-        self.require_columns_of(parent, child, out);
-        if is_partition {
-            self.require_columns_of(child, parent, out);
-        }
-        self.update(child, |object| {
-            if let Definition::Relation(relation) = &mut object.definition {
-                relation.parents.push(parent);
-                relation.is_partition = is_partition;
-            }
-            object.dependencies.push(match is_partition {
-                true => Dependency::goes_with(parent),
-                false => Dependency::holds(parent),
-            });
-        });
-        let parent = self[parent].name.clone();
-        self.report(
-            child,
-            Action::Inherit {
-                parent,
-                partition: is_partition,
-            },
-            out,
-        );
-    }
-
-    /// Refuses unless `table` has every column of `model`, with the same type.
-    fn require_columns_of(&self, model: ObjectId, table: ObjectId, out: &mut Applied) {
-        let (Some(wanted), Some(own)) = (self[model].columns(), self[table].columns()) else {
-            return;
-        };
-        if wanted == own {
-            return;
-        }
-        for column in wanted.iter() {
-            let problem = match self.column(table, &column.name) {
-                None => "lacks the column",
-                Some(own) if own.has_other_type_than(column) => "has another type for the column",
-                Some(_) => continue,
-            };
-            let message = format!(
-                "{} {problem} {} of {}",
-                self[table].name, column.name, self[model].name
-            );
-            self.refuse(table, message, out);
-        }
-    }
-
-    fn disinherit(&mut self, child: ObjectId, parent: ObjectId, out: &mut Applied) {
-        let has_known_parents = self[child]
-            .relation()
-            .is_some_and(|relation| relation.has_known_keys);
-        if has_known_parents && !self.parents(child).contains(&parent) {
-            let message = format!(
-                "{} does not inherit from {}",
-                self[child].name, self[parent].name
-            );
-            self.refuse(child, message, out);
-        }
-        self.update(child, |object| {
-            if let Definition::Relation(relation) = &mut object.definition {
-                relation.parents.retain(|&other| other != parent);
-                relation.is_partition = false;
-            }
-            object
-                .dependencies
-                .retain(|dependency| dependency.on != parent);
-        });
-        let parent = self[parent].name.clone();
-        self.report(child, Action::Disinherit { parent }, out);
     }
 
     /// Lists what happens to the relation `id`. Results say nothing of a composite type's fields.

@@ -1,8 +1,8 @@
 //! CREATE, and what the server asks of OR REPLACE.
 
 use super::{
-    Applied, Definition, Dependency, Existence, IfExists, Key, Object, ObjectClass, ObjectId,
-    Routine, Schema,
+    Applied, Definition, Dependency, Existence, IfExists, Object, ObjectClass, ObjectId, Routine,
+    Schema,
 };
 use crate::catalog::Column;
 use crate::result::{Action, ObjectKind};
@@ -25,7 +25,7 @@ impl Schema {
             }
             self.drop_outdated_parts(id, &object);
         } else if let Some(other) = self.rival(object.class(), &object.name) {
-            if if_exists == IfExists::Skip {
+            if if_exists == IfExists::Skip && self[other].class() != ObjectClass::Type {
                 return;
             }
             self.refuse(
@@ -34,7 +34,7 @@ impl Schema {
                 out,
             );
         }
-        self.check_single_primary_key(&object, out);
+        self.check_new_part(&object, out);
 
         let id = existing.unwrap_or_else(|| {
             self.identify(Object {
@@ -48,6 +48,7 @@ impl Schema {
         object.defined_at = self.latest_version;
         self.update(id, |old| *old = object);
         out.created = Some(id);
+        self.check_constraint_name(id, out);
         self.report_creation(id, out);
     }
 
@@ -67,14 +68,30 @@ impl Schema {
             }
             Definition::Namespace { .. } => Some(self.namespace_id(&new.name)),
             Definition::Routine(routine) if self.rules.has_overloads => {
-                let signature = Some(routine.signature());
-                let overloads = self.overloads(new.class(), None, &new.name).iter().copied();
-                overloads
-                    .into_iter()
-                    .find(|&id| self[id].routine().map(Routine::signature) == signature)
+                self.routine_with_signature(new.class(), &new.name, routine)
             }
             _ => self.find(new.class(), new.owner, &new.name),
         }
+    }
+
+    /// The routine `name` with the signature of `routine`. PostgreSQL's functions and procedures share their names.
+    pub(super) fn routine_with_signature(
+        &self,
+        class: ObjectClass,
+        name: &crate::name::RelationName,
+        routine: &Routine,
+    ) -> Option<ObjectId> {
+        let classes = match class {
+            ObjectClass::Operator => &[ObjectClass::Operator][..],
+            _ => &[ObjectClass::Function, ObjectClass::Procedure],
+        };
+        let signature = Some(routine.signature());
+        let overloads = classes
+            .iter()
+            .flat_map(|&class| self.overloads(class, None, name));
+        overloads
+            .copied()
+            .find(|&id| self[id].routine().map(Routine::signature) == signature)
     }
 
     /// An object of another class that has `name`, where the two classes share their names.
@@ -88,7 +105,7 @@ impl Schema {
             _ if !self.rules.indexes_are_relations => &[],
             Relation => &[Index, Sequence, Type],
             Index => &[Relation, Sequence],
-            Sequence => &[Relation, Index],
+            Sequence => &[Relation, Index, Type],
             // Each table is a type too.
             Type => &[Relation],
             _ => &[],
@@ -97,21 +114,6 @@ impl Schema {
             .iter()
             .filter_map(|&class| self.find(class, None, name));
         found.find(|&id| self[id].existence == Existence::Defined)
-    }
-
-    fn check_single_primary_key(&self, new: &Object, out: &mut Applied) {
-        if new
-            .index()
-            .is_some_and(|index| index.key == Some(Key::Primary))
-            && let Some(table) = new.owner
-            && self.primary_key(table).is_some()
-        {
-            self.refuse(
-                table,
-                format!("{} already has a primary key", self[table].name),
-                out,
-            );
-        }
     }
 
     fn check_replacement(&self, id: ObjectId, new: &Object, out: &mut Applied) {

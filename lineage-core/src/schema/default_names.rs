@@ -1,11 +1,66 @@
 //! The names that servers make up, which later DDL may use: `ALTER TABLE t DROP CONSTRAINT t_pkey`.
 
-use super::{ObjectClass, ObjectId, Schema};
+use super::{Applied, Index, Key, ObjectClass, ObjectId, Schema};
 
 /// PostgreSQL cuts every name to this many bytes.
 const LONGEST_NAME: usize = 63;
 
 impl Schema {
+    /// The name of an index of `table` that is given none.
+    pub fn default_index_name(&self, table: ObjectId, index: &Index) -> String {
+        let mut words = index.words.clone();
+        if words.is_empty() {
+            let names = index.columns.iter().map(|&id| self[id].name.table().into());
+            words = names.collect();
+        }
+        match (index.key, self.rules.indexes_are_relations) {
+            (Some(Key::Primary), true) => self.name_with_suffix(table, &[], "pkey"),
+            (Some(Key::Unique), true) => self.name_with_suffix(table, &words, "key"),
+            (Some(Key::Exclusion), true) => self.name_with_suffix(table, &words, "excl"),
+            (None, true) => self.name_with_suffix(table, &words, "idx"),
+            (Some(Key::Primary), false) => "PRIMARY".into(),
+            (_, false) => {
+                self.name_after_column(table, words.first().map_or("index", String::as_str))
+            }
+        }
+    }
+
+    /// The constraints named `name` of any table in the schema that `table` is in.
+    pub(super) fn constraints_beside(&self, table: ObjectId, name: &str) -> Vec<ObjectId> {
+        let key = self.key(ObjectClass::Constraint, None, &[name].into(), false);
+        let mut namesakes = self
+            .arena
+            .constraints
+            .get(&key.name)
+            .cloned()
+            .unwrap_or_default();
+        namesakes.retain(|&id| {
+            let is_beside = |owner| self[owner].name.namespace() == self[table].name.namespace();
+            self.exists(id)
+                && self.naming.same_column(self[id].name.table(), name)
+                && self[id].owner.is_some_and(is_beside)
+        });
+        namesakes
+    }
+
+    /// When MySQL renames the table t to u, its `t_ibfk_1` and `t_chk_1` become `u_ibfk_1` and `u_chk_1`.
+    pub(super) fn rename_numbered_constraints(
+        &mut self,
+        table: ObjectId,
+        old_name: &str,
+        out: &mut Applied,
+    ) {
+        for id in self.parts(table, ObjectClass::Constraint) {
+            let is_foreign_key = self[id].foreign_key().is_some();
+            let infix = if is_foreign_key { "_ibfk_" } else { "_chk_" };
+            let rest = self[id].name.table().strip_prefix(old_name);
+            if let Some(rest) = rest.filter(|rest| rest.starts_with(infix)) {
+                let name = format!("{}{rest}", self[table].name.table());
+                self.rename(id, [name].into(), out);
+            }
+        }
+    }
+
     /// PostgreSQL's name for a part of `table`: `orders_customer_id_fkey`, or if that is taken `..._fkey1`.
     pub fn name_with_suffix(&self, table: ObjectId, columns: &[String], suffix: &str) -> String {
         let is_taken = |name: &str| {
@@ -15,12 +70,12 @@ impl Schema {
                 ObjectClass::Index,
                 ObjectClass::Sequence,
             ];
-            self.constraint(table, name).is_some()
+            !self.constraints_beside(table, name).is_empty()
                 || classes
                     .iter()
                     .any(|&class| self.find(class, None, &full_name).is_some())
         };
-        let (table_name, columns) = (self[table].name.table(), columns.join("_"));
+        let (table_name, columns) = (self[table].name.table(), distinct(columns).join("_"));
         let mut name = join_within_limit(table_name, &columns, suffix);
         let mut number = 0;
         while is_taken(&name) {
@@ -31,7 +86,7 @@ impl Schema {
     }
 
     /// MySQL's name for an index: that of its first column, or if that is taken `column_2`.
-    pub fn name_after_column(&self, table: ObjectId, column: &str) -> String {
+    fn name_after_column(&self, table: ObjectId, column: &str) -> String {
         let mut name = column.to_owned();
         let mut number = 1;
         while self
@@ -58,6 +113,21 @@ impl Schema {
         }
         format!("{prefix}{}", highest.saturating_add(1))
     }
+}
+
+/// `a, a, a` gives `a, a1, a2`.
+fn distinct(words: &[String]) -> Vec<String> {
+    let mut distinct = Vec::new();
+    for word in words {
+        let mut candidate = word.clone();
+        let mut number = 0;
+        while distinct.contains(&candidate) {
+            number += 1;
+            candidate = format!("{word}{number}");
+        }
+        distinct.push(candidate);
+    }
+    distinct
 }
 
 /// Joins the parts with underscores, and shortens the longer of `table` and `columns` until the whole fits.

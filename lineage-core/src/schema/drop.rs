@@ -32,14 +32,14 @@ impl Schema {
             self.adopt_members(id);
         }
         let doomed = self.find_doomed(objects, cascades, out);
+        for &id in objects {
+            self.check_is_not_internal(id, &doomed, out);
+        }
         for (&id, &cause) in &doomed {
             self.report_drop(id, cause, &doomed, out);
         }
         for &id in doomed.keys() {
             self.remove(id, &doomed);
-        }
-        for &id in objects {
-            self.check_foreign_keys_keep_an_index(id, out);
         }
     }
 
@@ -190,7 +190,7 @@ impl Schema {
                 }
             }
             (ObjectClass::Default, Some(column)) => {
-                self.edit_column(column, |column| column.has_default = false)
+                self.edit_column(column, |column| column.has_default = column.identity)
             }
             _ => {}
         }
@@ -216,31 +216,25 @@ impl Schema {
         }
     }
 
-    /// MySQL lets any index that starts with a foreign key's columns serve it, so none is held until it is the last.
-    fn check_foreign_keys_keep_an_index(&self, dropped: ObjectId, out: &mut Applied) {
-        let (Some(index), Some(table)) = (self[dropped].index(), self[dropped].owner) else {
-            return;
-        };
-        if !self.rules.foreign_keys_need_index {
-            return;
-        }
-        for (id, _) in self.dependants(table) {
-            let Some(key) = self[id].foreign_key() else {
-                continue;
-            };
-            for columns in [&key.columns, &key.referenced_columns] {
-                let is_needed = !columns.is_empty() && index.columns.starts_with(columns);
-                if is_needed && !self.has_index_on(table, columns) {
-                    self.refuse_in_use("drop", dropped, id, out);
-                }
+    /// A part that the server keeps for the sake of another object goes only with that one.
+    fn check_is_not_internal(&self, id: ObjectId, doomed: &Doomed, out: &mut Applied) {
+        let is_identity =
+            |&column: &ObjectId| self.column_of(column).is_some_and(|column| column.identity);
+        let keeper = match self[id].class() {
+            ObjectClass::Index => self.parent_index(id),
+            ObjectClass::Sequence => self[id].owner.filter(is_identity),
+            ObjectClass::Column => {
+                let key = self[id].owner.and_then(|table| self.partition_key(table));
+                key.filter(|&key| self[key].dependencies.iter().any(|needed| needed.on == id))
             }
+            _ => None,
+        };
+        if let Some(keeper) = keeper
+            && doomed
+                .get(&keeper)
+                .is_none_or(|cause| matches!(cause, Cause::Holds(_)))
+        {
+            self.refuse_in_use("drop", id, keeper, out);
         }
-    }
-
-    /// Whether an index of `table` starts with these columns.
-    pub fn has_index_on(&self, table: ObjectId, columns: &[ObjectId]) -> bool {
-        self.indexes(table)
-            .iter()
-            .any(|(_, index)| index.columns.starts_with(columns))
     }
 }

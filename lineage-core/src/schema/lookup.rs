@@ -206,19 +206,50 @@ impl Schema {
 
     /// The constraint of `table` that has this name, whether or not it is an index.
     pub fn constraint(&self, table: ObjectId, name: &str) -> Option<ObjectId> {
-        let is_key = |id: &ObjectId| {
-            self[*id].owner == Some(table)
-                && self[*id].index().is_some_and(|index| index.key.is_some())
-        };
         self.find(ObjectClass::Constraint, Some(table), &[name].into())
-            .or_else(|| {
-                self.find(
-                    ObjectClass::Index,
-                    Some(table),
-                    &self.index_name(table, name),
-                )
-                .filter(is_key)
-            })
+            .or_else(|| self.key_named(table, name))
+    }
+
+    /// The primary key, UNIQUE or EXCLUDE of `table` that has this name.
+    pub(super) fn key_named(&self, table: ObjectId, name: &str) -> Option<ObjectId> {
+        let id = self.find(
+            ObjectClass::Index,
+            Some(table),
+            &self.index_name(table, name),
+        )?;
+        let is_key = self[id].index()?.key.is_some();
+        (is_key && self[id].owner == Some(table)).then_some(id)
+    }
+
+    /// Whether something has had this name and nothing has it now, so that it is surely not there.
+    pub fn is_gone(
+        &self,
+        class: ObjectClass,
+        table: Option<ObjectId>,
+        name: &RelationName,
+    ) -> bool {
+        let key = self.key(class, table, name, self.naming.is_temporary(name));
+        self.arena.names.get(&key).is_some_and(|ids| ids.is_empty())
+    }
+
+    /// Whether anything has been put in the schema `name`, or DDL has made it.
+    pub fn knows_namespace(&self, name: &RelationName) -> bool {
+        let Some(id) = self.find(ObjectClass::Namespace, None, name) else {
+            let mut listed = self.listed_by_catalog().into_iter();
+            return !self.is_gone(ObjectClass::Namespace, None, name)
+                && listed.any(|table| table.name.namespace() == name.parts());
+        };
+        let members = &self.arena.dependants[id.0 as usize];
+        self[id].existence == Existence::Defined
+            || members
+                .iter()
+                .any(|&member| self[member].existence == Existence::Defined)
+    }
+
+    /// The entry of `table` in the list of `publication`.
+    pub fn published(&self, publication: ObjectId, table: ObjectId) -> Option<ObjectId> {
+        let mut dependants = self.dependants(table).into_iter().map(|(id, _)| id);
+        dependants.find(|&id| self[id].owner == Some(publication))
     }
 
     /// The full name of an index of `table`.

@@ -5,15 +5,19 @@
 
 mod alter_columns;
 mod apply;
+mod column_rules;
 mod create;
 mod default_names;
 mod drop;
+mod inherit;
+mod keys;
 mod lookup;
 mod object;
 mod rename;
 mod replay;
 mod routine;
 mod rules;
+mod table_rules;
 
 use std::ops::Index as IndexInto;
 use std::sync::Arc;
@@ -23,6 +27,8 @@ use smallvec::SmallVec;
 
 pub use alter_columns::ColumnChange;
 pub use apply::{Applied, IfExists, Refusal, RefusalKind, SchemaChange};
+pub use inherit::PARTITION_KEY;
+pub use keys::{Constraint, ForeignKey, Index, Key, KeyAction};
 pub use lookup::Resolved;
 pub use object::*;
 pub use routine::{Argument, ArgumentType, Mode, Parameter, Routine, RoutineKind, TypeFit};
@@ -55,6 +61,8 @@ struct Arena {
     objects: Vec<Arc<Object>>,
     /// The objects that are not dropped. Overloads share a name.
     names: HashMap<NameKey, SmallVec<[ObjectId; 1]>>,
+    /// For each name, all the constraints that have had it. Servers make up none that another table's has.
+    constraints: HashMap<RelationName, Vec<ObjectId>>,
     /// For each object, all that have ever depended on it. Readers check who still does, so an undo need not.
     dependants: Vec<Vec<ObjectId>>,
     /// The catalog's relations and schemas that have become objects. The catalog no longer speaks for them.
@@ -279,6 +287,10 @@ impl Schema {
                 ids.retain(|other| *other != id);
             }
             if let Some(key) = new_key {
+                if key.class == ObjectClass::Constraint {
+                    let namesakes = arena.constraints.entry(key.name.clone());
+                    namesakes.or_default().push(id);
+                }
                 arena.names.entry(key).or_default().push(id);
                 arena.temporary.extend(object.is_temporary.then_some(id));
             }

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
-use super::routine::Routine;
+use super::{Constraint, ForeignKey, Index, Key, Routine};
 use crate::catalog::Column;
 use crate::data_type::DataType;
 use crate::name::RelationName;
@@ -140,6 +140,12 @@ impl Object {
             Definition::Type(TypeDefinition::Composite(fields)) => *fields = columns,
             _ => {}
         }
+    }
+
+    /// Whether it is a relation of which every index and constraint is in the schema.
+    pub fn has_known_keys(&self) -> bool {
+        self.relation()
+            .is_some_and(|relation| relation.has_known_keys)
     }
 
     /// Whether it is a view or a materialized view.
@@ -367,87 +373,6 @@ pub enum ReplicaIdentity {
     Full,
     /// Nothing.
     Nothing,
-}
-
-/// A constraint that has no index.
-#[derive(Clone, Debug)]
-pub enum Constraint {
-    /// CHECK, on a table or a domain.
-    Check,
-    /// `CONSTRAINT name NOT NULL`.
-    NotNull,
-    /// FOREIGN KEY.
-    ForeignKey(ForeignKey),
-}
-
-/// A foreign key of the table that owns it.
-#[derive(Clone, Debug)]
-pub struct ForeignKey {
-    /// The owner's columns.
-    pub columns: Vec<ObjectId>,
-    /// The table that they refer to.
-    pub referenced_table: ObjectId,
-    /// Its columns, in the same order, if they are known.
-    pub referenced_columns: Vec<ObjectId>,
-    /// What a change of the referenced key does to the owner.
-    pub on_update: KeyAction,
-    /// What the deletion of a referenced row does to the owner.
-    pub on_delete: KeyAction,
-}
-
-/// What a foreign key does to the rows that refer to one that changes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum KeyAction {
-    /// NO ACTION or RESTRICT: nothing is written.
-    #[default]
-    Refuse,
-    /// They change or go with it.
-    Cascade,
-    /// SET NULL or SET DEFAULT.
-    Reset,
-}
-
-/// An index of the table that owns it.
-#[derive(Clone, Debug, Default)]
-pub struct Index {
-    /// The constraint that it is, under the same name.
-    pub key: Option<Key>,
-    /// No two rows have the same values in it.
-    pub is_unique: bool,
-    /// The keys that are plain columns.
-    pub columns: Vec<ObjectId>,
-    /// Some keys are expressions.
-    pub has_expressions: bool,
-    /// It has a WHERE.
-    pub is_partial: bool,
-    /// MySQL made it for a foreign key, and drops it when another index can serve.
-    pub is_implicit: bool,
-}
-
-impl Index {
-    /// Whether it covers every row, with plain columns alone.
-    pub fn is_plain(&self) -> bool {
-        !self.has_expressions && !self.is_partial
-    }
-
-    /// Whether it makes exactly these columns unique, in whatever order.
-    pub fn makes_unique(&self, columns: &[ObjectId]) -> bool {
-        self.is_unique
-            && self.is_plain()
-            && self.columns.iter().all(|column| columns.contains(column))
-            && columns.iter().all(|column| self.columns.contains(column))
-    }
-}
-
-/// A constraint that is an index.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Key {
-    /// PRIMARY KEY.
-    Primary,
-    /// UNIQUE.
-    Unique,
-    /// EXCLUDE.
-    Exclusion,
 }
 
 /// What a user's type is made of.

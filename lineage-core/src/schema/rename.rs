@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{
-    Applied, Definition, Existence, ObjectClass, ObjectId, Routine, Schema, TypeDefinition,
-};
+use super::{Applied, Definition, Existence, ObjectClass, ObjectId, Schema, TypeDefinition};
 use crate::data_type::DataType;
 use crate::name::RelationName;
 use crate::result::{Action, Change};
@@ -19,10 +17,15 @@ impl Schema {
             _ => self.report_routine(id, |signature| Action::DropRoutine { signature }, out),
         }
         if to.namespace() != self[id].name.namespace() {
-            self.move_parts(id, &to);
+            self.move_parts(id, &to, out);
         }
+        let old = self[id].name.clone();
         self.set_name(id, to);
+        self.check_constraint_name(id, out);
         if self[id].class() == ObjectClass::Relation {
+            if !self.rules.indexes_are_relations {
+                self.rename_numbered_constraints(id, old.table(), out);
+            }
             out.altered.push(self.stored(id));
         }
         self.report_routine(id, |signature| Action::CreateRoutine { signature }, out);
@@ -59,11 +62,7 @@ impl Schema {
                     self.find_relation(&stored)
                 }
             }
-            Definition::Routine(routine) => {
-                let signature = Some(routine.signature());
-                let mut overloads = self.overloads(class, None, to).iter().copied();
-                overloads.find(|&other| self[other].routine().map(Routine::signature) == signature)
-            }
+            Definition::Routine(routine) => self.routine_with_signature(class, to, routine),
             _ => self.find(class, self[id].owner, to),
         };
         let holder = holder.filter(|&holder| holder != id);
@@ -101,15 +100,17 @@ impl Schema {
     }
 
     /// A table takes its indexes, its sequences and MySQL's triggers along to another schema.
-    fn move_parts(&mut self, owner: ObjectId, to: &RelationName) {
+    fn move_parts(&mut self, owner: ObjectId, to: &RelationName, out: &mut Applied) {
         for (part, _) in self.dependants(owner) {
             if self[part].owner != Some(owner) {
                 continue;
             }
             if !self[part].name.namespace().is_empty() {
-                self.set_name(part, to.sibling(self[part].name.table()));
+                let name = to.sibling(self[part].name.table());
+                self.vacate(part, &name, out);
+                self.set_name(part, name);
             }
-            self.move_parts(part, to);
+            self.move_parts(part, to, out);
         }
     }
 

@@ -22,6 +22,8 @@ pub struct SchemaRules {
     pub indexes_shrink: bool,
     /// A foreign key needs an index on its own columns, which the server makes, and the same types on both sides.
     pub foreign_keys_need_index: bool,
+    /// `ALTER TABLE t RENAME TO t` is refused, and so is the like for any object.
+    pub renames_need_new_name: bool,
     /// The server's own tables.
     pub system_tables: Option<&'static SystemTables>,
 }

@@ -128,6 +128,26 @@ impl SessionState {
         Ok(None)
     }
 
+    /// Whether `written` has meant an object of this class that has since been dropped or renamed.
+    pub fn is_gone(&mut self, class: ObjectClass, written: &[&str]) -> bool {
+        let candidates = self.candidates(written);
+        candidates
+            .iter()
+            .any(|name| self.schema.is_gone(class, None, name))
+    }
+
+    /// Whether the schema `name` may be there. Those that a session starts with need no definition.
+    pub fn may_have_namespace(&self, name: &RelationName) -> bool {
+        let is_initial = self
+            .initial_path
+            .schemas
+            .iter()
+            .any(|own| own == name.table())
+            || self.naming().implicit_schemas.contains(&name.table());
+        !self.schema.is_gone(ObjectClass::Namespace, None, name)
+            && (is_initial || self.schema.knows_namespace(name))
+    }
+
     fn candidates(&mut self, written: &[&str]) -> Vec<RelationName> {
         self.note_database(written);
         self.names().candidates(written)

@@ -242,9 +242,12 @@ impl Parser<'_, '_> {
                 using: self.after("using", Self::spanned)?,
             }
         } else if self.eat_all("set expression as") {
-            AlterAction::Generate(column, Some(self.generation()?))
+            AlterAction::Generate(column, self.generation()?)
         } else if self.eat_all("drop expression") {
-            AlterAction::Generate(column, None)
+            AlterAction::DropExpression {
+                column,
+                if_exists: self.eat_all("if exists"),
+            }
         } else if self.eat_all("set default") {
             AlterAction::SetDefault(column, Some(self.spanned()?))
         } else if self.eat_all("drop default") {
@@ -252,9 +255,12 @@ impl Parser<'_, '_> {
         } else if self.eat_all("set not null") || self.eat_all("drop not null") {
             AlterAction::SetNotNull(column, is_set)
         } else if self.eat_all("add generated") {
-            AlterAction::SetIdentity(column, true)
+            AlterAction::AddIdentity(column)
         } else if self.eat_all("drop identity") {
-            AlterAction::SetIdentity(column, false)
+            AlterAction::DropIdentity {
+                column,
+                if_exists: self.eat_all("if exists"),
+            }
         } else if self.eat_all("set invisible") {
             AlterAction::SetInvisible(column, true)
         } else if self.eat_all("set visible") {

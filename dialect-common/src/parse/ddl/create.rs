@@ -95,7 +95,7 @@ impl Parser<'_, '_> {
                     self.advance();
                     create
                         .elements
-                        .push(Element::Like(self.name()?, LikeOptions::all(true)));
+                        .push(Element::Like(self.name()?, self.like_options()));
                 }
                 "replace" | "ignore" => {
                     self.advance();
@@ -138,8 +138,10 @@ impl Parser<'_, '_> {
         };
         self.skip_until(&["on"])?;
         self.expect("on")?;
+        let only = self.peek() == "only";
         let table = self.relation_name()?;
         let mut index = IndexDef {
+            only,
             is_unique,
             ..IndexDef::default()
         };
@@ -237,6 +239,7 @@ impl Parser<'_, '_> {
     /// `INCLUDING ALL EXCLUDING INDEXES`. Where there are no such options, LIKE copies everything.
     fn like_options(&mut self) -> LikeOptions {
         let mut options = LikeOptions::all(!self.grammar().like_takes_options);
+        options.partitioning = !self.grammar().like_takes_options;
         while let sense @ ("including" | "excluding") = self.peek() {
             let is_on = sense == "including";
             match self.ahead(1) {

@@ -1,7 +1,8 @@
 //! The actions of ALTER TABLE on columns, which the schema takes all at once.
 
+use lineage_core::catalog::Column;
 use lineage_core::result::{ColumnPosition, ObjectKind};
-use lineage_core::schema::{ColumnChange, ObjectClass, ObjectId, SchemaChange};
+use lineage_core::schema::{ColumnChange, IfExists, ObjectClass, ObjectId, SchemaChange};
 
 use super::columns::is_a_value;
 use crate::syntax::{AlterAction, AlterRelation, ColumnDef, Ident, Position};
@@ -28,6 +29,9 @@ impl Walker<'_> {
         } else {
             self.session.schema.descendants(owner).len()
         };
+        if !changes.is_empty() {
+            self.check_columns_are_its_own(owner, &changes, alter.name.first);
+        }
         let width = before.relation.columns.len() + changes.len();
         if !changes.is_empty()
             && self
@@ -41,6 +45,33 @@ impl Walker<'_> {
                     changes,
                 },
                 alter.name.first,
+            );
+        }
+    }
+
+    /// The columns of a view follow from its query, and those of a table that is OF a type from that type.
+    fn check_columns_are_its_own(
+        &mut self,
+        owner: ObjectId,
+        changes: &[ColumnChange],
+        place: Ident,
+    ) {
+        let schema = &self.session.schema;
+        let is_refused = |change: &ColumnChange| match change {
+            ColumnChange::Rename { .. } => schema.is_typed(owner),
+            ColumnChange::Add { .. } | ColumnChange::Drop { .. } | ColumnChange::Retype { .. } => {
+                schema.is_typed(owner)
+                    || schema[owner].is_view() && schema.rules().views_hold_objects
+            }
+            _ => false,
+        };
+        if changes.iter().any(is_refused) {
+            self.refuse(
+                format!(
+                    "the columns of {} cannot be changed so",
+                    schema.describe(owner)
+                ),
+                place,
             );
         }
     }
@@ -62,13 +93,14 @@ impl Walker<'_> {
             AlterAction::AddColumn { .. } if !self.is_added(action, before) => {}
             AlterAction::AddColumn { column, .. } => {
                 self.add_column_parts(after, column);
+                self.pass_column_parts_down(alter, owner, column.name);
                 if column.is_primary_key() {
                     self.extend_leading_key(owner, vec![column.name]);
                 }
             }
             AlterAction::Redefine(_, column) => {
                 if column.default.is_none() {
-                    self.clear_default(owner, after, column);
+                    self.set_default(after, column.name, None);
                 }
                 self.add_column_parts(after, column);
             }
@@ -77,31 +109,57 @@ impl Walker<'_> {
                     self.depend_on_type(owner, *column, *written);
                 }
                 if let Some(using) = using {
+                    if self
+                        .old_column(after, *column)
+                        .is_some_and(|column| column.generated)
+                    {
+                        self.refuse("a generated column takes no USING".into(), *column);
+                    }
                     let (value, _) = self.row_expression(before, using);
                     self.write_column(before, *column, value);
                 }
             }
-            AlterAction::Generate(column, Some(expression)) => {
+            AlterAction::Generate(column, expression) => {
                 self.set_generation(after, *column, expression)
             }
             AlterAction::SetDefault(column, default) => {
-                self.set_default(after, *column, default.as_ref())
+                self.set_default(after, *column, default.as_ref());
+                self.pass_column_parts_down(alter, owner, *column);
             }
-            &AlterAction::SetIdentity(column, true) => {
-                self.add_column_sequence(owner, column, false)
-            }
-            &AlterAction::SetIdentity(column, false) => {
+            &AlterAction::AddIdentity(column) => self.add_column_sequence(owner, column, false),
+            &AlterAction::DropIdentity { column, .. } => {
                 let id = self.column_object(after, column);
-                let objects = self.session.schema.parts(id, ObjectClass::Sequence);
-                self.apply(
-                    SchemaChange::Drop {
-                        objects,
-                        cascades: false,
-                    },
+                // The sequence of a `serial` column is held by its DEFAULT, and stays.
+                let mut sequences = self.session.schema.parts(id, ObjectClass::Sequence);
+                sequences.retain(|&id| self.session.schema.dependants(id).is_empty());
+                self.drop_parts(sequences, column);
+            }
+            _ => {}
+        }
+    }
+
+    /// Gives the children of `owner` the DEFAULT or expression that its `column` has now.
+    fn pass_column_parts_down(&mut self, alter: &AlterRelation, owner: ObjectId, column: Ident) {
+        if alter.only {
+            return;
+        }
+        let name = self.text_of(column);
+        for table in self.session.schema.descendants(owner) {
+            let schema = &mut self.session.schema;
+            let original = schema.column_id(owner, &name);
+            let copy = schema.column_id(table, &name);
+            let mut parts = schema.parts(original, ObjectClass::Default);
+            if parts.is_empty() {
+                self.drop_parts(
+                    self.session.schema.parts(copy, ObjectClass::Default),
                     column,
                 );
             }
-            _ => {}
+            parts.extend(self.session.schema.parts(original, ObjectClass::Generation));
+            for part in parts {
+                let object = self.session.schema.copy_of_part(part, owner, table);
+                self.create(object, IfExists::Replace, column);
+            }
         }
     }
 
@@ -116,21 +174,11 @@ impl Walker<'_> {
         }
     }
 
-    /// MODIFY forgets the old DEFAULT, though AUTO_INCREMENT still gives the column a value.
-    fn clear_default(&mut self, owner: ObjectId, table: &Target, column: &ColumnDef) {
-        self.set_default(table, column.name, None);
-        let change = ColumnChange::SetHasDefault {
-            column: self.text_of(column.name),
-            has_default: self.described(column).has_default,
-        };
-        self.apply(
-            SchemaChange::AlterColumns {
-                owner,
-                only: true,
-                changes: vec![change],
-            },
-            column.name,
-        );
+    fn old_column(&mut self, table: &Target, name: Ident) -> Option<&Column> {
+        let owner = self.object_of(table);
+        self.session
+            .schema
+            .column(owner, &self.source.identifier(name))
     }
 
     fn has_column(&mut self, table: &Target, name: Ident) -> bool {
@@ -174,11 +222,31 @@ impl Walker<'_> {
                 column: self.old_name(before, column, changes),
                 to: to.and_then(|written| self.resolve_type(written).data_type),
             },
-            AlterAction::Generate(column, expression) => ColumnChange::Mark {
-                column: self.old_name(before, *column, changes),
-                generated: Some(expression.is_some()),
-                invisible: None,
-            },
+            &AlterAction::DropExpression {
+                column,
+                if_exists: true,
+            } if self
+                .old_column(before, column)
+                .is_some_and(|old| !old.generated) =>
+            {
+                return;
+            }
+            &AlterAction::DropIdentity {
+                column,
+                if_exists: true,
+            } if self
+                .old_column(before, column)
+                .is_some_and(|old| !old.identity) =>
+            {
+                return;
+            }
+            &(AlterAction::Generate(column, _) | AlterAction::DropExpression { column, .. }) => {
+                ColumnChange::Mark {
+                    column: self.old_name(before, column, changes),
+                    generated: Some(matches!(action, AlterAction::Generate(..))),
+                    invisible: None,
+                }
+            }
             &AlterAction::SetInvisible(column, invisible) => ColumnChange::Mark {
                 column: self.old_name(before, column, changes),
                 generated: None,
@@ -192,10 +260,12 @@ impl Walker<'_> {
                 column: self.old_name(before, *column, changes),
                 has_default: default.as_ref().is_some_and(is_a_value),
             },
-            &AlterAction::SetIdentity(column, has_default) => ColumnChange::SetHasDefault {
-                column: self.old_name(before, column, changes),
-                has_default,
-            },
+            &(AlterAction::AddIdentity(column) | AlterAction::DropIdentity { column, .. }) => {
+                ColumnChange::SetIdentity {
+                    column: self.old_name(before, column, changes),
+                    identity: matches!(action, AlterAction::AddIdentity(_)),
+                }
+            }
             _ => return,
         };
         changes.push(change);
@@ -231,6 +301,10 @@ impl Walker<'_> {
             ColumnChange::SetNotNull {
                 column: column.clone(),
                 not_null: new.not_null || is_key,
+            },
+            ColumnChange::SetIdentity {
+                column: column.clone(),
+                identity: new.identity,
             },
             ColumnChange::SetHasDefault {
                 column: column.clone(),

@@ -3,8 +3,7 @@
 use lineage_core::diagnostics::Clause;
 use lineage_core::name::RelationName;
 use lineage_core::schema::{
-    ColumnChange, Constraint, Definition, ForeignKey, Index, ObjectClass, ObjectId,
-    ReplicaIdentity, SchemaChange,
+    ColumnChange, Constraint, Definition, ObjectClass, ObjectId, ReplicaIdentity, SchemaChange,
 };
 use lineage_core::span::TokenIndex;
 use lineage_core::trace::{NodeId, Stored};
@@ -28,7 +27,7 @@ impl Walker<'_> {
         let id = self.object_of(&before);
         self.analysis.write(before.id, [], NodeId::CONSTANT);
 
-        self.drop_parts(id, alter);
+        self.drop_named_parts(id, alter);
         self.alter_column_list(alter, &before);
         let after = self.target_of(id);
         let mut constraints = Vec::new();
@@ -43,11 +42,11 @@ impl Walker<'_> {
                 _ => {}
             }
         }
-        self.add_constraints(&after, constraints);
-        self.excuse_replaced_indexes(id, refusals);
+        self.add_constraints(&after, constraints, alter.only);
         for action in &alter.actions {
             self.alter_whole_relation(id, action, alter.name.first);
         }
+        self.check_table(id, alter.name.first);
     }
 
     /// `RENAME TABLE from TO to`.
@@ -55,7 +54,10 @@ impl Walker<'_> {
         let target = self.target(from, None);
         let id = self.object_of(&target);
         let name = self.full_name(to);
-        self.apply(SchemaChange::Rename(id, name), from.first);
+        if self.session.schema[id].name == name {
+            return self.refuse(format!("{name} already exists"), to.first);
+        }
+        self.rename(id, name, from.first);
     }
 
     /// The constraint or index `name` of `table`. If there is none and it is not `optional`, the server would refuse.
@@ -72,11 +74,18 @@ impl Walker<'_> {
             ObjectClass::Index => schema.find(class, Some(table), &schema.index_name(table, &text)),
             _ => schema.constraint(table, &text),
         };
-        // A child has its parents' constraints too, and PostgreSQL 18 makes one of each NOT NULL.
-        let is_whole = schema[table]
-            .relation()
-            .is_none_or(|relation| relation.has_known_keys && relation.parents.is_empty());
-        if id.is_none() && !optional && is_whole && !text.contains("_not_null") {
+        let id = id.filter(|&id| schema[id].owner == Some(table));
+        // A composite type or a domain has no keys to be unknown.
+        let is_whole =
+            |id: ObjectId| schema[id].relation().is_none() || schema[id].has_known_keys();
+        // PostgreSQL 18 makes a constraint of each NOT NULL, which earlier servers do not.
+        if id.is_none()
+            && !optional
+            && !text.contains("_not_null")
+            && schema.inherited_constraint(table, &text).is_none()
+            && is_whole(table)
+            && schema.ancestors(table).into_iter().all(is_whole)
+        {
             let message = format!("{} has no {} {text}", schema[table].name, class.noun());
             self.refuse(message, name);
         }
@@ -126,7 +135,7 @@ impl Walker<'_> {
     }
 
     /// Each drop is made by itself, in the order written, except that MySQL's foreign keys go before their indexes.
-    fn drop_parts(&mut self, table: ObjectId, alter: &AlterRelation) {
+    fn drop_named_parts(&mut self, table: ObjectId, alter: &AlterRelation) {
         let mut actions: Vec<&AlterAction> = alter.actions.iter().collect();
         actions.sort_by_key(|action| {
             !matches!(
@@ -147,6 +156,7 @@ impl Walker<'_> {
                 } => {
                     if class == ObjectClass::Constraint {
                         self.report_dropped_constraint(table, name);
+                        self.check_is_not_inherited(table, name);
                     }
                     (
                         self.find_part(table, class, name, if_exists),
@@ -154,11 +164,17 @@ impl Walker<'_> {
                         name,
                     )
                 }
-                AlterAction::DropPrimaryKey => (
-                    self.session.schema.primary_key(table).map(|(id, _)| id),
-                    false,
-                    alter.name.first,
-                ),
+                AlterAction::DropPrimaryKey => {
+                    let schema = &self.session.schema;
+                    let key = schema.primary_key(table).map(|(id, _)| id);
+                    if key.is_none() && schema[table].has_known_keys() {
+                        self.refuse(
+                            format!("{} has no primary key", schema[table].name),
+                            alter.name.first,
+                        );
+                    }
+                    (key, false, alter.name.first)
+                }
                 _ => continue,
             };
             if let Some(part) = part {
@@ -171,6 +187,14 @@ impl Walker<'_> {
                     place,
                 );
             }
+        }
+    }
+
+    fn check_is_not_inherited(&mut self, table: ObjectId, constraint: Ident) {
+        let schema = &self.session.schema;
+        if let Some(id) = schema.inherited_constraint(table, &self.source.identifier(constraint)) {
+            let message = format!("{} can be changed only there", schema.describe(id));
+            self.refuse(message, constraint);
         }
     }
 
@@ -198,30 +222,12 @@ impl Walker<'_> {
         }
     }
 
-    /// MySQL asks only at the end of `DROP INDEX i, ADD INDEX j (a, b)` whether each foreign key has an index.
-    fn excuse_replaced_indexes(&mut self, table: ObjectId, first_refusal: usize) {
-        let schema = &self.session.schema;
-        let mut later = self.refusals.split_off(first_refusal);
-        later.retain(|(refusal, _)| {
-            let index = refusal.subject.and_then(|id| schema[id].index());
-            let key = refusal.dependant.and_then(|id| schema[id].foreign_key());
-            let is_served = |(index, key): (&Index, &ForeignKey)| {
-                let mut sides = [&key.columns, &key.referenced_columns].into_iter();
-                sides.all(|side| {
-                    !index.columns.starts_with(side) || schema.has_index_on(table, side)
-                })
-            };
-            !(schema.rules().foreign_keys_need_index && index.zip(key).is_some_and(is_served))
-        });
-        self.refusals.append(&mut later);
-    }
-
     fn alter_whole_relation(&mut self, id: ObjectId, action: &AlterAction, place: TokenIndex) {
         let name = self.session.schema[id].name.clone();
         match action {
             &AlterAction::Rename(to) => {
                 let name = self.renamed_relation(&name, to);
-                self.apply(SchemaChange::Rename(id, name), to.first);
+                self.rename(id, name, to.first);
             }
             &AlterAction::SetSchema(schema) => self.give_name(id, NewName::Schema(schema)),
             AlterAction::Swap(other) => {
@@ -234,14 +240,20 @@ impl Walker<'_> {
             }
             &AlterAction::Inherit(parent, links) => {
                 let parent = self.required_relation(parent);
-                self.link(id, parent, links.then_some(false), place);
+                self.link(id, parent, links, false, place);
             }
             &AlterAction::Attach(child, links) => {
                 let child = self.required_relation(child);
-                self.link(child, id, links.then_some(true), place);
+                self.link(child, id, links, true, place);
             }
             &AlterAction::RenamePart { class, name, to } => {
+                self.check_is_not_inherited(id, name);
                 if let Some(part) = self.find_part(id, class, name, false) {
+                    if !self.rules.schema.indexes_are_relations
+                        && self.session.schema[part].name.table() == "PRIMARY"
+                    {
+                        self.refuse("the primary key cannot be renamed".into(), name);
+                    }
                     self.give_name(part, NewName::Name(to));
                 }
             }
@@ -289,18 +301,34 @@ impl Walker<'_> {
         self.session.schema.relation_id(&resolved.stored)
     }
 
-    /// Makes `child` a partition or a plain child of `parent`, or with `None` neither.
+    /// Makes `child` a partition or a plain child of `parent` or, unless it `links`, ends that.
     fn link(
         &mut self,
         child: ObjectId,
         parent: ObjectId,
-        as_partition: Option<bool>,
+        links: bool,
+        is_partition: bool,
         place: TokenIndex,
     ) {
-        let Some(is_partition) = as_partition else {
+        let schema = &self.session.schema;
+        let obstacle = if links {
+            schema.obstacle_to_inheriting(child, parent)
+        } else {
+            let is_other_sort =
+                schema[child].has_known_keys() && schema.is_partition(child) != is_partition;
+            is_other_sort.then(|| "it is no such child".into())
+        };
+        if let Some(obstacle) = obstacle {
+            let message = format!(
+                "{} cannot join or leave {}: {obstacle}",
+                schema[child].name, schema[parent].name
+            );
+            self.refuse(message, place);
+        }
+        if !links {
             self.apply(SchemaChange::Disinherit { child, parent }, place);
             return;
-        };
+        }
         // A table that comes to inherit had its columns before, and keeps them when the parent drops them.
         let schema = &self.session.schema;
         if !is_partition && schema.parents(child).is_empty() {

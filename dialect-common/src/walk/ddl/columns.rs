@@ -2,7 +2,8 @@
 
 use lineage_core::catalog::Column;
 use lineage_core::schema::{
-    Definition, Dependency, IfExists, Object, ObjectClass, ObjectId, SchemaChange, StoredRelation,
+    Definition, Dependency, IfExists, Object, ObjectClass, ObjectId, PARTITION_KEY, SchemaChange,
+    StoredRelation,
 };
 use lineage_core::span::TokenIndex;
 use lineage_core::trace::NodeId;
@@ -23,6 +24,7 @@ impl Walker<'_> {
             .data_type
             .and_then(|written| self.resolve_type(written).data_type);
         column.not_null = definition.not_null || counts || definition.is_primary_key();
+        column.identity = definition.is_identity;
         column.has_default = counts || definition.default.as_ref().is_some_and(is_a_value);
         column
     }
@@ -48,6 +50,12 @@ impl Walker<'_> {
     pub(super) fn depend_on_type(&mut self, owner: ObjectId, column: Ident, written: DataType) {
         let data_type = self.resolve_type(written).id;
         let name = self.text_of(column);
+        if data_type == Some(owner) {
+            self.refuse(
+                format!("column {name} cannot have the type that it is a part of"),
+                column,
+            );
+        }
         for table in [owner]
             .into_iter()
             .chain(self.session.schema.descendants(owner))
@@ -99,13 +107,7 @@ impl Walker<'_> {
             self.set_column_part(id, Definition::Default, dependencies, column);
         } else {
             let objects = self.session.schema.parts(id, ObjectClass::Default);
-            self.apply(
-                SchemaChange::Drop {
-                    objects,
-                    cascades: false,
-                },
-                column,
-            );
+            self.drop_parts(objects, column);
         }
     }
 
@@ -119,27 +121,33 @@ impl Walker<'_> {
 
     /// The sequence behind an identity column, or behind a `serial` one, whose DEFAULT then holds it.
     pub(super) fn add_column_sequence(&mut self, table: ObjectId, column: Ident, is_serial: bool) {
-        if !self.rules.schema.indexes_are_relations {
-            return;
-        }
         let name = self.text_of(column);
-        let schema = &mut self.session.schema;
-        let id = schema.column_id(table, &name);
-        let name = schema[table]
-            .name
-            .sibling(&schema.name_with_suffix(table, &[name], "seq"));
-        let mut sequence = Object::part_of(id, name, Definition::Sequence);
-        sequence.is_temporary = schema[table].is_temporary;
-        if let Some(sequence) = self.create(sequence, IfExists::Refuse, column)
+        if let Some(sequence) = self.add_sequence_of(table, &name, column)
             && is_serial
         {
-            self.set_column_part(
-                id,
-                Definition::Default,
-                vec![Dependency::holds(sequence)],
-                column,
-            );
+            let id = self.session.schema.column_id(table, &name);
+            let dependencies = vec![Dependency::holds(sequence)];
+            self.set_column_part(id, Definition::Default, dependencies, column);
         }
+    }
+
+    /// Makes the sequence `t_column_seq`, where the server has sequences.
+    pub(super) fn add_sequence_of(
+        &mut self,
+        table: ObjectId,
+        column: &str,
+        place: TokenIndex,
+    ) -> Option<ObjectId> {
+        if !self.rules.schema.indexes_are_relations {
+            return None;
+        }
+        let schema = &mut self.session.schema;
+        let id = schema.column_id(table, column);
+        let name = schema.name_with_suffix(table, &[column.into()], "seq");
+        let mut sequence =
+            Object::part_of(id, schema[table].name.sibling(&name), Definition::Sequence);
+        sequence.is_temporary = schema[table].is_temporary;
+        self.create(sequence, IfExists::Refuse, place)
     }
 
     /// Gives a table its PARTITION BY, or takes it away.
@@ -150,13 +158,7 @@ impl Walker<'_> {
         place: TokenIndex,
     ) {
         let objects = self.session.schema.parts(table, ObjectClass::PartitionKey);
-        self.apply(
-            SchemaChange::Drop {
-                objects,
-                cascades: false,
-            },
-            place,
-        );
+        self.drop_parts(objects, place);
         let names = partitioning
             .iter()
             .flat_map(|partitioning| &partitioning.names);
@@ -167,7 +169,7 @@ impl Walker<'_> {
         let Some(Partitioning { key, .. }) = partitioning else {
             return;
         };
-        let mut object = Object::part_of(table, ["partition key"].into(), Definition::PartitionKey);
+        let mut object = Object::part_of(table, [PARTITION_KEY].into(), Definition::PartitionKey);
         for token in key.start..key.end {
             let is_name = matches!(
                 self.source.kind(token),

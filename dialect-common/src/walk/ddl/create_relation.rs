@@ -11,9 +11,11 @@ use lineage_core::schema::{
     StoredRelation,
 };
 use lineage_core::symbol::Symbol;
-use lineage_core::trace::{Storage, Stored};
+use lineage_core::trace::{NodeId, Storage, Stored};
 
-use crate::syntax::{ColumnDef, Content, CreateRelation, Element, Ident, LikeOptions, Name};
+use crate::syntax::{
+    ColumnDef, ConstraintDef, Content, CreateRelation, Element, Ident, LikeOptions, Name,
+};
 use crate::walk::Walker;
 
 /// The columns of a new relation so far. Those of the same name are one, as when they are inherited twice.
@@ -25,6 +27,8 @@ struct Layout {
     merges_rows: bool,
     /// A name that a query or a list gives twice.
     repeated: Option<String>,
+    /// A name that is inherited with one type, and declared or inherited again with another.
+    clash: Option<String>,
 }
 
 impl Walker<'_> {
@@ -59,6 +63,9 @@ impl Walker<'_> {
         if create.if_exists == IfExists::Skip && self.was_declared(&stored) {
             return;
         }
+        if create.must_exist && !self.session.schema.relation(&stored).is_defined {
+            self.refuse_missing(ObjectClass::Relation, create.name);
+        }
         let mut layout = Layout::default();
         let parents = self.inherit_columns(create, &mut layout);
         match source {
@@ -71,6 +78,12 @@ impl Walker<'_> {
         if let Some(name) = &layout.repeated {
             self.refuse(
                 format!("{} would have the column {name} twice", stored.name),
+                create.name.first,
+            );
+        }
+        if let Some(name) = layout.clash.as_ref().filter(|_| !parents.is_empty()) {
+            self.refuse(
+                format!("column {}.{name} would have two types", stored.name),
                 create.name.first,
             );
         }
@@ -126,8 +139,12 @@ impl Walker<'_> {
         let mut parents = Vec::new();
         for element in &create.elements {
             if let Element::Parent(name) | Element::PartitionOf(name) = element {
-                let parent = self.copy_columns(*name, LikeOptions::all(true), layout);
-                parents.push((parent, matches!(element, Element::PartitionOf(_))));
+                let is_partition = matches!(element, Element::PartitionOf(_));
+                let options = LikeOptions {
+                    identity: is_partition,
+                    ..LikeOptions::of_child()
+                };
+                parents.push((self.copy_columns(*name, options, layout), is_partition));
             }
         }
         parents
@@ -181,7 +198,12 @@ impl Walker<'_> {
         if self.analysis.afford(columns.len()) {
             for mut column in columns.iter().cloned() {
                 column.generated &= options.generated;
-                column.has_default &= options.defaults || options.identity;
+                column.has_default &= if column.identity {
+                    options.identity
+                } else {
+                    options.defaults
+                };
+                column.identity &= options.identity;
                 self.add_column(column, layout);
             }
         }
@@ -195,6 +217,9 @@ impl Walker<'_> {
             layout.columns.insert(key, column);
             return None;
         };
+        if existing.has_other_type_than(&column) {
+            layout.clash = Some(column.name.clone());
+        }
         existing.generated |= column.generated;
         existing.not_null |= column.not_null;
         existing.has_default |= column.has_default;
@@ -237,6 +262,10 @@ impl Walker<'_> {
             let entry = described.remove(&column.name.key).unwrap_or_else(|| {
                 let mut entry = Column::from(self.analysis.trace.symbols.get(column.name.shown));
                 entry.data_type = self.type_of_value(column.value);
+                if matches_by_name && let Some(original) = self.column_of_value(column.value) {
+                    entry.not_null = original.not_null;
+                    entry.has_default = original.has_default;
+                }
                 entry
             });
             column.name = self.analysis.column_label(&entry.name);
@@ -248,6 +277,35 @@ impl Walker<'_> {
         }
         let id = self.analysis.trace.relation(stored);
         self.write_as_named(id, &source.with_columns(columns));
+    }
+
+    /// The stored column that `value` is a plain copy of. MySQL gives the copy its NOT NULL and its DEFAULT.
+    fn column_of_value(&mut self, value: NodeId) -> Option<&Column> {
+        let id = self.object_of_leaf(value)?;
+        self.session.schema.column_of(id)
+    }
+
+    /// Makes the columns of a table or view that a query defines hold their types.
+    fn hold_column_types(&mut self, id: ObjectId, place: Ident) {
+        for column in self.session.schema[id]
+            .columns()
+            .cloned()
+            .unwrap_or_default()
+            .iter()
+        {
+            let schema = &mut self.session.schema;
+            let data_type = column
+                .data_type
+                .as_ref()
+                .and_then(|known| schema.object_of_type(known));
+            if let Some(data_type) = data_type {
+                let column = schema.column_id(id, &column.name);
+                self.apply(
+                    SchemaChange::SetDependencies(column, vec![Dependency::holds(data_type)]),
+                    place,
+                );
+            }
+        }
     }
 
     fn put_keys_first(&mut self, keys: &[Ident], layout: &mut Layout) {
@@ -287,7 +345,7 @@ impl Walker<'_> {
                 },
                 place,
             );
-            self.copy_column_dependencies(parent, id);
+            self.copy_parts(parent, LikeOptions::of_child(), id, place);
         }
         if !parents.is_empty() {
             let changes = create.columns().map(|column| ColumnChange::MakeLocal {
@@ -302,6 +360,9 @@ impl Walker<'_> {
                 place,
             );
         }
+        if matches!(create.content, Content::Query(_)) && self.rules.schema.views_hold_objects {
+            self.hold_column_types(id, place);
+        }
         if create.drops_on_commit {
             self.session.drop_on_commit(id);
         }
@@ -312,7 +373,19 @@ impl Walker<'_> {
         for element in &create.elements {
             match element {
                 Element::Column(column) => self.add_column_parts(&table, column),
-                Element::Like(name, options) => self.copy_parts(*name, *options, id),
+                Element::Like(name, options) => {
+                    let original = self
+                        .source
+                        .with_parts(*name, |parts| self.session.resolve_type(parts));
+                    if let Some(original) = original {
+                        self.copy_parts(original, *options, id, name.first);
+                    }
+                }
+                Element::OfType(_) => {
+                    for needed in self.session.schema[id].dependencies.clone() {
+                        self.copy_column_dependencies(needed.on, id);
+                    }
+                }
                 _ => {}
             }
         }
@@ -321,7 +394,11 @@ impl Walker<'_> {
             Element::Constraint(constraint) => std::slice::from_ref(constraint),
             _ => &[],
         });
-        self.add_constraints(&table, listed.collect());
+        let mut constraints: Vec<&ConstraintDef> = listed.collect();
+        if self.rules.schema.indexes_are_relations {
+            self.merge_repeated_keys(&mut constraints);
+        }
+        self.add_constraints(&table, constraints, false);
         if let Some(partitioning) = &create.partitioning {
             self.set_partitioning(id, Some(partitioning), place);
         }
@@ -333,6 +410,7 @@ impl Walker<'_> {
             id,
             flagged.chain(create.leading_key.iter().copied()).collect(),
         );
+        self.check_table(id, place);
         // The table and its columns are new, so naming them is no reference.
         self.analysis.forget_references_to(table.id);
     }

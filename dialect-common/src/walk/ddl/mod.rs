@@ -6,11 +6,13 @@ mod columns;
 mod constraints;
 mod create_relation;
 mod dependencies;
+mod indexes;
 mod objects;
 mod publications;
 mod routines;
 mod types;
 
+use lineage_core::name::RelationName;
 use lineage_core::result::{Action, Change};
 use lineage_core::schema::{
     Declaration, IfExists, Object, ObjectClass, ObjectId, Refusal, RefusalKind, SchemaChange,
@@ -37,6 +39,7 @@ impl Walker<'_> {
                 table,
                 index,
             } => self.create_index(*name, *if_exists, *table, index),
+            &Ddl::AttachIndex { parent, child } => self.attach_index(parent, child),
             Ddl::CreateSchema {
                 name,
                 if_exists,
@@ -97,6 +100,7 @@ impl Walker<'_> {
             file: self.client.file.clone(),
             span: self.source.start(),
         });
+        self.require_namespace(&object, place);
         let schema = &self.session.schema;
         object.is_temporary |= object.owner.is_some_and(|owner| schema[owner].is_temporary)
             || schema.naming().is_temporary(&object.name);
@@ -111,11 +115,80 @@ impl Walker<'_> {
 
     /// Records that the statement needs the object `name`, which nothing defines.
     pub(crate) fn refuse_missing(&mut self, class: ObjectClass, name: Name) {
-        let message = format!("there is no {} {}", class.noun(), self.source.shown(name));
-        self.refusals.push((
-            Refusal::new(RefusalKind::Missing(class), message),
-            name.first,
-        ));
+        let source = self.source;
+        source.with_parts(name, |parts| {
+            self.refuse_missing_parts(class, parts, name.first)
+        });
+    }
+
+    /// As [`Walker::refuse_missing`], for a name that is no run of tokens.
+    pub(crate) fn refuse_missing_parts(
+        &mut self,
+        class: ObjectClass,
+        parts: &[&str],
+        place: TokenIndex,
+    ) {
+        if !self.session.has_journal() || parts.is_empty() {
+            return;
+        }
+        let name: RelationName = parts.iter().copied().collect();
+        let message = format!("there is no {} {name}", class.noun());
+        let kind = match self.session.is_gone(class, parts) {
+            true => RefusalKind::Invalid,
+            false => RefusalKind::Missing(class),
+        };
+        self.refusals.push((Refusal::new(kind, message), place));
+    }
+
+    /// Records that `object` is put in a schema that nothing defines.
+    fn require_namespace(&mut self, object: &Object, place: TokenIndex) {
+        if object.owner.is_none() && object.class() != ObjectClass::Namespace {
+            let name = object.name.namespace().iter().cloned().collect();
+            self.require_namespace_named(&name, place);
+        }
+    }
+
+    fn require_namespace_named(&mut self, name: &RelationName, place: TokenIndex) {
+        if self.session.has_journal()
+            && !name.parts().is_empty()
+            && !self.session.may_have_namespace(name)
+        {
+            let kind = RefusalKind::Missing(ObjectClass::Namespace);
+            let refusal = Refusal::new(kind, format!("there is no schema {name}"));
+            self.refusals.push((refusal, place));
+        }
+    }
+
+    /// Records why the server would not leave `table` as this statement does.
+    fn check_table(&mut self, table: ObjectId, place: TokenIndex) {
+        if self.session.has_journal() {
+            let faults = self.session.schema.faults_of(table);
+            self.refusals
+                .extend(faults.into_iter().map(|fault| (fault, place)));
+        }
+    }
+
+    /// Gives `id` the full name `to`.
+    fn rename(&mut self, id: ObjectId, to: RelationName, place: TokenIndex) {
+        let object = &self.session.schema[id];
+        let needs_new_name =
+            self.rules.schema.renames_need_new_name && object.class() != ObjectClass::Trigger;
+        if object.name == to && needs_new_name {
+            return self.refuse(
+                format!("{} already exists", self.session.schema.describe(id)),
+                place,
+            );
+        }
+        if object.class() != ObjectClass::Namespace && object.name.namespace() != to.namespace() {
+            self.require_namespace_named(&to.namespace().iter().cloned().collect(), place);
+        }
+        self.apply(SchemaChange::Rename(id, to), place);
+    }
+
+    /// Drops `objects`, with no CASCADE.
+    fn drop_parts(&mut self, objects: Vec<ObjectId>, place: TokenIndex) {
+        let cascades = false;
+        self.apply(SchemaChange::Drop { objects, cascades }, place);
     }
 
     /// Lists the drop of a constraint of `table`, whether or not the schema had it.

@@ -65,7 +65,24 @@ impl Walker<'_> {
     pub(super) fn set_sequence_owner(&mut self, sequence: Name, owner: Option<Name>) {
         let owner = owner.map(|column| self.named_column(column));
         match self.resolve_object(ObjectClass::Sequence, sequence) {
-            Some(id) => _ = self.apply(SchemaChange::SetOwner(id, owner), sequence.first),
+            Some(id) => {
+                let schema = &self.session.schema;
+                let is_identity = |column| {
+                    schema
+                        .column_of(column)
+                        .is_some_and(|column| column.identity)
+                };
+                let table = owner.and_then(|column| schema[column].owner);
+                let is_elsewhere =
+                    |table: ObjectId| schema[table].name.namespace() != schema[id].name.namespace();
+                if schema[id].owner.is_some_and(is_identity) || table.is_some_and(is_elsewhere) {
+                    self.refuse(
+                        format!("{} cannot get that owner", schema.describe(id)),
+                        sequence.first,
+                    );
+                }
+                self.apply(SchemaChange::SetOwner(id, owner), sequence.first);
+            }
             None => self.refuse_missing(ObjectClass::Sequence, sequence),
         }
     }
@@ -86,6 +103,14 @@ impl Walker<'_> {
 
     pub(super) fn give_name(&mut self, id: ObjectId, to: NewName) {
         let old = self.session.schema[id].name.clone();
+        let is_owned = self.session.schema[id].owner.is_some();
+        if let (NewName::Schema(schema), true) = (to, is_owned) {
+            let message = format!(
+                "{} moves only with its table",
+                self.session.schema.describe(id)
+            );
+            self.refuse(message, schema);
+        }
         let (name, place) = match to {
             NewName::Name(name) => (old.sibling(&self.source.identifier(name)), name),
             NewName::Schema(schema) => (
@@ -94,7 +119,10 @@ impl Walker<'_> {
                 schema,
             ),
         };
-        self.apply(SchemaChange::Rename(id, name), place);
+        // SET SCHEMA may name the schema that the object is in.
+        if name != old || matches!(to, NewName::Name(_)) {
+            self.rename(id, name, place);
+        }
     }
 
     pub(super) fn drop_objects(&mut self, drop: &DropObjects) {
@@ -112,13 +140,16 @@ impl Walker<'_> {
                 self.check_index_is_no_constraint(id, name.name);
             }
         }
-        self.apply(
-            SchemaChange::Drop {
-                objects,
-                cascades: drop.cascades,
-            },
-            drop.objects[0].name.first,
-        );
+        let place = drop.objects[0].name.first;
+        let is_index = drop.objects[0].class == ObjectClass::Index;
+        let table = objects
+            .first()
+            .and_then(|&id| self.session.schema[id].owner);
+        let cascades = drop.cascades;
+        self.apply(SchemaChange::Drop { objects, cascades }, place);
+        if let Some(table) = table.filter(|_| is_index) {
+            self.check_table(table, place);
+        }
     }
 
     /// Drops the schemas of another of PostgreSQL's databases. A session cannot drop the one that it is in.
@@ -167,8 +198,7 @@ impl Walker<'_> {
             return Some(id);
         }
         // mysqldump writes `DROP TABLE IF EXISTS v` before a view, which MySQL passes over.
-        let is_passed_over =
-            drop.if_exists && kind == ObjectKind::Table && !self.rules.schema.views_hold_objects;
+        let is_passed_over = drop.if_exists && !self.rules.schema.views_hold_objects;
         if !is_passed_over {
             self.refuse(
                 format!(
@@ -239,6 +269,9 @@ impl Walker<'_> {
         let id = match (name.class, name.table) {
             (ObjectClass::Namespace, _) => {
                 let full_name = self.namespace_name(name.name);
+                if !optional {
+                    self.require_namespace_named(&full_name, name.name.first);
+                }
                 return Some(self.session.schema.namespace_id(&full_name));
             }
             (ObjectClass::Function | ObjectClass::Procedure | ObjectClass::Operator, _) => {

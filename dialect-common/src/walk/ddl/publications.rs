@@ -43,38 +43,21 @@ impl Walker<'_> {
         else {
             return self.refuse_missing(ObjectClass::Publication, Name::single(name));
         };
-        let mut entries = self.session.schema.parts(id, ObjectClass::PublishedTable);
         match change {
             PublicationChange::Add(tables) => self.publish(id, tables),
             PublicationChange::Set(tables) => {
-                self.apply(
-                    SchemaChange::Drop {
-                        objects: entries,
-                        cascades: false,
-                    },
-                    name,
-                );
+                let entries = self.session.schema.parts(id, ObjectClass::PublishedTable);
+                self.drop_parts(entries, name);
                 self.publish(id, tables);
             }
             PublicationChange::Drop(tables) => {
-                let dropped: Vec<Option<ObjectId>> = tables
-                    .iter()
-                    .map(|listed| self.resolve(listed.table).id)
-                    .collect();
-                let schema = &self.session.schema;
-                entries.retain(|&entry| {
-                    schema[entry]
-                        .dependencies
-                        .iter()
-                        .any(|needed| dropped.contains(&Some(needed.on)))
-                });
-                self.apply(
-                    SchemaChange::Drop {
-                        objects: entries,
-                        cascades: false,
-                    },
-                    name,
-                );
+                for listed in tables {
+                    let table = self.resolve(listed.table).id;
+                    match table.and_then(|table| self.session.schema.published(id, table)) {
+                        Some(entry) => self.drop_parts(vec![entry], name),
+                        None => self.refuse_missing(ObjectClass::PublishedTable, listed.table),
+                    }
+                }
             }
             PublicationChange::Publish(events) => {
                 if let Definition::Publication(old) = &self.session.schema[id].definition {
@@ -95,6 +78,15 @@ impl Walker<'_> {
         for listed in tables {
             let table = self.target(listed.table, None);
             let id = self.object_of(&table);
+            if let Some(entry) = self.session.schema.published(publication, id) {
+                let message = format!(
+                    "{} already has {}",
+                    self.session.schema.describe(publication),
+                    self.source.shown(listed.table)
+                );
+                self.refuse(message, listed.table.first);
+                self.drop_parts(vec![entry], listed.table.first);
+            }
             let mut dependencies = vec![Dependency::goes_with(id)];
             dependencies.extend(
                 self.key_column_objects(&table, &listed.columns)
@@ -104,8 +96,8 @@ impl Walker<'_> {
             if let Some(filter) = &listed.filter {
                 dependencies.extend(self.row_expression(&table, filter).1);
             }
-            // One part, so that the entry is no member of the table's schema.
-            let name = [self.session.schema[id].name.to_string()].into();
+            // The table may be renamed, so the entry is named after its id.
+            let name = [format!("{id:?}")].into();
             let entry = Object::part_of(publication, name, Definition::PublishedTable);
             self.create(
                 Object {

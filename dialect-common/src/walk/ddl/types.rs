@@ -8,7 +8,7 @@ use lineage_core::schema::{
 use lineage_core::trace::NodeId;
 
 use crate::syntax::{
-    ColumnDef, ConstraintDef, ConstraintKind, Ident, Name, Spanned, TypeChange, TypeDef,
+    ColumnDef, ConstraintDef, ConstraintKind, Ident, Name, NewName, Spanned, TypeChange, TypeDef,
 };
 use crate::walk::Walker;
 
@@ -67,11 +67,11 @@ impl Walker<'_> {
         }
     }
 
-    pub(super) fn alter_type(&mut self, name: Name, changes: &[TypeChange]) {
+    pub(super) fn alter_type(&mut self, name: Name, changes: &[(TypeChange, bool)]) {
         let Some(id) = self.resolve_object(ObjectClass::Type, name) else {
             return self.refuse_missing(ObjectClass::Type, name);
         };
-        for change in changes {
+        for &(ref change, cascades) in changes {
             match change {
                 TypeChange::AddField(field) => {
                     let column = self.described(field);
@@ -81,18 +81,20 @@ impl Walker<'_> {
                             column,
                             if_not_exists: false,
                         },
+                        cascades,
                         field.name,
                     );
                     self.depend_on_field_type(id, field);
                 }
-                &TypeChange::DropField {
-                    field,
-                    if_exists,
-                    cascades,
-                } => {
+                &TypeChange::DropField { field, if_exists } => {
                     let column = self.text_of(field);
                     if self.session.schema.column(id, &column).is_some() {
-                        self.alter_fields(id, ColumnChange::Drop { column, cascades }, field);
+                        self.alter_fields(
+                            id,
+                            ColumnChange::Drop { column, cascades },
+                            cascades,
+                            field,
+                        );
                     } else if !if_exists {
                         self.refuse(
                             format!("{} has no field {column}", self.source.shown(name)),
@@ -108,6 +110,7 @@ impl Walker<'_> {
                             column: self.text_of(field),
                             to,
                         },
+                        cascades,
                         field,
                     );
                     self.depend_on_type(id, field, written);
@@ -118,6 +121,7 @@ impl Walker<'_> {
                         column: self.text_of(field),
                         to: self.text_of(to),
                     },
+                    cascades,
                     field,
                 ),
                 &TypeChange::AddLabel {
@@ -126,25 +130,26 @@ impl Walker<'_> {
                 } => self.set_label(id, None, label, if_not_exists),
                 &TypeChange::RenameLabel(old, new) => self.set_label(id, Some(old), new, false),
                 TypeChange::AddConstraint(constraint) => self.add_domain_constraint(id, constraint),
+                &TypeChange::RenameConstraint(old, new) => {
+                    if let Some(constraint) =
+                        self.find_part(id, ObjectClass::Constraint, old, false)
+                    {
+                        self.give_name(constraint, NewName::Name(new));
+                    }
+                }
                 &TypeChange::DropConstraint { name, if_exists } => {
                     let objects = self
                         .find_part(id, ObjectClass::Constraint, name, if_exists)
                         .into_iter()
                         .collect();
-                    self.apply(
-                        SchemaChange::Drop {
-                            objects,
-                            cascades: false,
-                        },
-                        name,
-                    );
+                    self.drop_parts(objects, name);
                 }
             }
         }
     }
 
     /// Changes the fields of a type, and with them the columns of the tables that are `OF` it.
-    fn alter_fields(&mut self, id: ObjectId, change: ColumnChange, place: Ident) {
+    fn alter_fields(&mut self, id: ObjectId, change: ColumnChange, cascades: bool, place: Ident) {
         let schema = &self.session.schema;
         let dependants = schema
             .dependants(id)
@@ -153,6 +158,13 @@ impl Walker<'_> {
         let typed_tables: Vec<ObjectId> = dependants
             .filter(|&other| schema[other].relation().is_some() && !schema[other].is_view())
             .collect();
+        if let Some(&table) = typed_tables.first().filter(|_| !cascades) {
+            let message = format!(
+                "{} is OF this type, so the change needs CASCADE",
+                schema.describe(table)
+            );
+            self.refuse(message, place);
+        }
         for owner in [id].into_iter().chain(typed_tables) {
             self.apply(
                 SchemaChange::AlterColumns {

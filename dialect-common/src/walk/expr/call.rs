@@ -96,6 +96,8 @@ impl Walker<'_> {
         let parts: Vec<&str> = parts.iter().map(String::as_str).collect();
         if let Some(id) = self.session.resolve_object(class, &parts) {
             self.note_use(id, place);
+        } else {
+            self.refuse_missing_parts(class, &parts, place);
         }
     }
 

@@ -140,7 +140,7 @@ impl Walker<'_> {
     fn item(&mut self, item: &Item) -> QueryColumn {
         let alias = item.alias.map(|alias| self.label(alias));
         let forward = alias.and_then(|alias| self.frame().later_aliases.remove(&alias.key));
-        let column = match (&item.value.expr, alias) {
+        let mut column = match (&item.value.expr, alias) {
             (Expr::Name(name), _) => {
                 let column = self.named_value(*name, &item.value);
                 match alias {
@@ -162,7 +162,7 @@ impl Walker<'_> {
                 QueryColumn::local(self.analysis.column_label(&name), value)
             }
         };
-        self.note_type(column.value, &item.value.expr);
+        column.value = self.note_type(column.value, &item.value.expr);
         if let Some(forward) = forward {
             self.analysis.trace.bind(forward, column.value);
         }
