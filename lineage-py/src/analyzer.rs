@@ -61,7 +61,9 @@ impl Analyzer {
         sql: &Bound<'_, PyString>,
         lookup: Option<Py<PyAny>>,
     ) -> PyResult<Vec<Statement>> {
-        let ((analyzer, call), text) = (self.with_lookup(lookup), sql.to_string_lossy());
+        let call = Reentrant::new(lookup);
+        let analyzer = call.analyzer(self);
+        let text = sql.to_string_lossy();
         call.run(sql.py(), || Ok(statements(analyzer.analyze(&text))))
     }
 
@@ -72,7 +74,8 @@ impl Analyzer {
         jobs: usize,
         lookup: Option<Py<PyAny>>,
     ) -> PyResult<Vec<Vec<Statement>>> {
-        let (analyzer, call) = self.with_lookup(lookup);
+        let call = Reentrant::new(lookup);
+        let analyzer = call.analyzer(self);
         let texts: Vec<_> = scripts.iter().map(|sql| sql.to_string_lossy()).collect();
         call.run(py, || {
             Ok(analyzer
@@ -85,21 +88,22 @@ impl Analyzer {
     }
 }
 
-impl Analyzer {
-    /// The analyzer for one call, with `lookup` as its catalog if there is one.
-    pub fn with_lookup(&self, lookup: Option<Py<PyAny>>) -> (sql_lineage::Analyzer, Reentrant) {
-        let callable = lookup.map(|lookup| Arc::new(Callable::new(lookup)));
-        let analyzer = callable.iter().fold(self.0.clone(), |analyzer, callable| {
-            analyzer.with_catalog(callable.clone())
-        });
-        (analyzer, Reentrant(callable))
-    }
-}
-
 /// Work that may call back into Python.
 pub struct Reentrant(Option<Arc<Callable>>);
 
 impl Reentrant {
+    pub fn new(lookup: Option<Py<PyAny>>) -> Self {
+        Self(lookup.map(|lookup| Arc::new(Callable::new(lookup))))
+    }
+
+    /// `analyzer`, with this call's lookup as its catalog if there is one.
+    pub fn analyzer(&self, analyzer: &Analyzer) -> sql_lineage::Analyzer {
+        match &self.0 {
+            Some(callable) => analyzer.0.clone().with_catalog(callable.clone()),
+            None => analyzer.0.clone(),
+        }
+    }
+
     /// Runs `work` without the GIL.
     pub fn run<T: Send>(
         &self,
@@ -107,9 +111,9 @@ impl Reentrant {
         work: impl FnOnce() -> Result<T, sql_lineage::Error> + Send,
     ) -> PyResult<T> {
         let outcome = py.detach(work);
-        self.0
-            .iter()
-            .try_for_each(|callable| callable.raise_interruption())?;
+        if let Some(callable) = &self.0 {
+            callable.raise_interruption()?;
+        }
         outcome.map_err(exception)
     }
 }

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
-use sql_lineage::{Catalog, CatalogError, RelationName, Table};
+use sql_lineage::{Catalog, CatalogError, Column, RelationName, Table};
 
 /// How long the interpreter's exit waits for lookups.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -50,19 +50,26 @@ impl Callable {
             .map_or(Ok(()), Err)
     }
 
-    fn ask(&self, py: Python<'_>, name: &RelationName) -> PyResult<Option<Vec<String>>> {
-        self.lookup
-            .bind(py)
-            .call1((PyTuple::new(py, name.parts())?,))?
-            .extract()
+    fn ask(&self, py: Python<'_>, name: &RelationName) -> PyResult<Option<Table>> {
+        let parts = PyTuple::new(py, name.parts())?;
+        let answer = self.lookup.bind(py).call1((parts,))?;
+        let Some(listed) = answer.extract::<Option<Vec<(String, Option<String>)>>>()? else {
+            return Ok(None);
+        };
+        let mut columns = Vec::new();
+        for (name, data_type) in listed {
+            let mut column = Column::from(name);
+            column.data_type = data_type.as_deref().map(Into::into);
+            columns.push(column);
+        }
+        Ok(Some(Table::new(name.clone(), columns)))
     }
 
     fn failure(&self, py: Python<'_>, error: PyErr) -> CatalogError {
         let message = error.to_string();
-        if let (false, Ok(mut held)) = (
-            error.is_instance_of::<PyException>(py),
-            self.interruption.lock(),
-        ) {
+        if !error.is_instance_of::<PyException>(py)
+            && let Ok(mut held) = self.interruption.lock()
+        {
             *held = Some(error);
         }
         message.into()
@@ -76,13 +83,13 @@ impl Catalog for Callable {
             || EXITING_THREAD
                 .get()
                 .is_some_and(|&exiting| exiting != thread::current().id());
-        let columns = match is_interrupted {
+        let table = match is_interrupted {
             true => Err("interrupted".into()),
             false => {
                 Python::attach(|py| self.ask(py, name).map_err(|error| self.failure(py, error)))
             }
         };
         RUNNING_LOOKUPS.fetch_sub(1, Ordering::SeqCst);
-        Ok(columns?.map(|columns| Table::new(name.clone(), columns)))
+        table
     }
 }

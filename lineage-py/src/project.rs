@@ -33,12 +33,13 @@ impl Project {
         lookup: Option<Py<PyAny>>,
     ) -> PyResult<Self> {
         let encoding = encoding.parse().map_err(exception)?;
-        let (analyzer, call) = analyzer.with_lookup(lookup);
+        let call = Reentrant::new(lookup);
+        let analyzer = call.analyzer(analyzer);
         let inner = call.run(py, || {
             let mut loader = ProjectLoader::new(&analyzer);
-            stages
-                .into_iter()
-                .try_for_each(|sources| loader.add(&files(sources, encoding)?, |_, _| {}))?;
+            for sources in stages {
+                loader.add(&files(sources, encoding)?, |_, _| {})?;
+            }
             Ok(loader.finish().with_temporary(temporary))
         })?;
         Ok(Self {

@@ -68,9 +68,10 @@ plain_data!(Statement {
     fn edges<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         let steps: Vec<Arc<_>> = self.0.transformations.iter().cloned().map(Arc::new).collect();
         let edge = |edge: &sql_lineage::Edge| {
-            let (transformations, mut edge) = (edge.via.iter().filter_map(|&step| steps.get(step).cloned()).collect(), edge.clone());
+            let transformations = edge.via.iter().filter_map(|&step| steps.get(step).cloned()).collect();
+            let mut edge = edge.clone();
             // Counted from 0, so that edges of two statements can be equal.
-            edge.via.iter_mut().zip(0..).for_each(|(step, own)| *step = own);
+            edge.via = (0..edge.via.len()).collect();
             Edge { edge, transformations }
         };
         PyTuple::new(py, self.0.edges.iter().map(edge))

@@ -63,6 +63,24 @@ def test_a_catalog_is_a_dict_or_a_callable(catalog):
     assert (statement.columns, statement.reads) == (("a", "b"), (("public", "t"),))
 
 
+TYPED = {"t": {"name": "text", "age": "integer"}}
+
+
+@pytest.mark.parametrize("catalog", [TYPED, lambda name: TYPED.get(name[-1])])
+def test_a_catalog_may_have_types(catalog):
+    sql = """
+        CREATE FUNCTION f(text) RETURNS TABLE (word text) LANGUAGE sql AS 'SELECT $1';
+        CREATE FUNCTION f(integer) RETURNS TABLE (number integer) LANGUAGE sql AS 'SELECT $1';
+        SELECT x.*, y.* FROM t, f(age) x, f(name) y
+    """
+    assert analyze(sql, dialect="postgres", catalog=catalog)[-1].columns == ("number", "word")
+
+
+def test_a_type_that_is_no_string_is_unknown():
+    (statement,) = analyze("SELECT * FROM t", dialect="mysql", catalog=lambda name: {"a": int})
+    assert (statement.status, statement.columns) == ("complete", ("a",))
+
+
 def test_a_callable_that_raises_is_a_diagnostic_unless_it_was_interrupted():
     def raising(error):
         def lookup(name):

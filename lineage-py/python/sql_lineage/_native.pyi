@@ -8,7 +8,7 @@ __version__: str
 FORMAT_VERSION: int
 
 _Name: TypeAlias = tuple[str, ...]
-_Lookup: TypeAlias = Callable[[_Name], list[str] | None]
+_Lookup: TypeAlias = Callable[[_Name], list[tuple[str, str | None]] | None]
 _Sources: TypeAlias = tuple[list[str], list[tuple[str, str]]]
 
 @final
