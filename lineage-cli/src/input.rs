@@ -23,10 +23,10 @@ pub struct Options {
     /// DDL to learn first, whose statements are not printed: a file or a folder. May be repeated
     #[arg(long, value_name = "PATH")]
     schema: Vec<PathBuf>,
-    /// A JSON file that lists relations and their columns
+    /// A JSON file that lists relations, their columns and optionally their types
     #[arg(long, value_name = "FILE")]
     catalog: Option<PathBuf>,
-    /// A postgres:// or mysql:// server to read columns and views from. The password may be in PGPASSWORD or MYSQL_PWD
+    /// A postgres:// or mysql:// server to read the schema from. The password may be in PGPASSWORD or MYSQL_PWD
     #[arg(long, value_name = "URL", conflicts_with = "catalog")]
     db: Option<String>,
     /// PostgreSQL's search path [default: public]

@@ -123,10 +123,8 @@ impl Address {
             .parameter("connect_timeout")
             .and_then(|seconds| seconds.parse().ok())
             .filter(|&seconds| seconds > 0);
-        let (timeout, address) = (
-            seconds.map_or(CONNECT_TIMEOUT, Duration::from_secs),
-            self.clone(),
-        );
+        let timeout = seconds.map_or(CONNECT_TIMEOUT, Duration::from_secs);
+        let address = self.clone();
         let (sender, outcome) = std::sync::mpsc::channel();
         std::thread::spawn(move || sender.send(connect(&address)).is_ok());
         let timed_out = |_| Err(format!("no answer in {} s", timeout.as_secs()).into());

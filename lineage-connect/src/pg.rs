@@ -40,18 +40,22 @@ fn connect(address: &Address) -> Result<Client, Cause> {
     }
     let setting = |name, variable| address.parameter(name).or_else(|| env::var(variable).ok());
     let roots = setting("sslrootcert", "PGSSLROOTCERT");
-    let (mode, trust) = match setting("sslmode", "PGSSLMODE").as_deref().unwrap_or(
-        if roots.as_deref() == Some("system") {
-            "verify-full"
-        } else {
-            "prefer"
-        },
-    ) {
-        "disable" => (SslMode::Disable, Trust::Anyone),
-        "allow" | "prefer" => (SslMode::Prefer, Trust::Anyone),
-        "require" if roots.is_none() => (SslMode::Require, Trust::Anyone),
-        "require" | "verify-ca" => (SslMode::Require, Trust::Issuer),
-        "verify-full" => (SslMode::Require, Trust::IssuerAndName),
+    let stated_mode = setting("sslmode", "PGSSLMODE");
+    let mode = match stated_mode.as_deref() {
+        Some(mode) => mode,
+        None if roots.as_deref() == Some("system") => "verify-full",
+        None => "prefer",
+    };
+    config.ssl_mode(match mode {
+        "disable" => SslMode::Disable,
+        "allow" | "prefer" => SslMode::Prefer,
+        _ => SslMode::Require,
+    });
+    let trust = match mode {
+        "disable" | "allow" | "prefer" => Trust::Anyone,
+        "require" if roots.is_none() => Trust::Anyone,
+        "require" | "verify-ca" => Trust::Issuer,
+        "verify-full" => Trust::IssuerAndName,
         _ => {
             return Err(
                 "sslmode must be disable, prefer, require, verify-ca or verify-full".into(),
@@ -63,7 +67,6 @@ fn connect(address: &Address) -> Result<Client, Cause> {
         roots.as_deref().filter(|&roots| roots != "system"),
     )?);
     Ok(config
-        .ssl_mode(mode)
         .tcp_user_timeout(3 * CONNECT_TIMEOUT)
         .keepalives_idle(CONNECT_TIMEOUT)
         .connect(tls)?)

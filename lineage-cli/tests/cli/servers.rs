@@ -26,18 +26,16 @@ pub fn postgres(name: &str) -> (String, Client) {
         )
     };
     let (_, mut admin) = connect("postgres");
-    ["DROP DATABASE IF EXISTS", "CREATE DATABASE"]
-        .iter()
-        .for_each(|verb| admin.batch_execute(&format!("{verb} {name}")).unwrap());
+    for verb in ["DROP DATABASE IF EXISTS", "CREATE DATABASE"] {
+        admin.batch_execute(&format!("{verb} {name}")).unwrap();
+    }
     connect(name)
 }
 
 fn warehouse(name: &str) -> (String, Client, Project) {
     let (url, mut client) = postgres(name);
-    let (analyzer, files) = (
-        Analyzer::new(Dialect::Postgres),
-        SqlFile::find(format!("{ROOT}/fixtures/warehouse")).unwrap(),
-    );
+    let analyzer = Analyzer::new(Dialect::Postgres);
+    let files = SqlFile::find(format!("{ROOT}/fixtures/warehouse")).unwrap();
     let mut order: Vec<_> = analyzer
         .session()
         .analyze_files(&files)
@@ -46,11 +44,10 @@ fn warehouse(name: &str) -> (String, Client, Project) {
         .filter_map(|statement| statement.file)
         .collect();
     order.dedup();
-    order.iter().for_each(|file| {
-        client
-            .batch_execute(&std::fs::read_to_string(&**file).unwrap())
-            .unwrap()
-    });
+    for file in order {
+        let sql = std::fs::read_to_string(&*file).unwrap();
+        client.batch_execute(&sql).unwrap();
+    }
     (url, client, Project::load(&analyzer, &files).unwrap())
 }
 
@@ -71,7 +68,8 @@ fn edges(project: &Project) -> BTreeSet<String> {
 #[ignore = "needs PostgreSQL"]
 fn check_predicts_exactly_the_columns_that_the_server_will_not_drop() {
     let (url, mut client, from_files) = warehouse("refusals");
-    let (from_server, mut outcomes) = (live_project(&url), BTreeSet::new());
+    let from_server = live_project(&url);
+    let mut outcomes = BTreeSet::new();
     let columns = "SELECT format('ALTER TABLE %I DROP COLUMN %I', table_name, column_name) FROM information_schema.columns
         JOIN information_schema.tables USING (table_schema, table_name) WHERE table_schema = 'public' AND table_type = 'BASE TABLE'";
     for row in client.query(columns, &[]).unwrap() {
@@ -122,6 +120,24 @@ fn a_server_gives_the_same_graph_as_its_files() {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
+fn a_saved_catalog_has_types() {
+    let (url, mut client) = postgres("saved_types");
+    let sql = "CREATE TABLE person (name varchar(9), tags text[])";
+    client.batch_execute(sql).unwrap();
+    let catalog = run(&format!("catalog --db {url}"), "");
+    let types = r#""types":{"name":"character varying(9)","tags":"text[]"}"#;
+    assert!(catalog.out.contains(types));
+    let saved = folder(&[("catalog.json", &catalog.out)]);
+    let offline = run_in(
+        &saved,
+        "analyze -d postgres --catalog catalog.json --format jsonl -",
+        "CREATE TABLE copied AS SELECT tags FROM person",
+    );
+    assert_eq!(offline.json()["changes"][0]["columns"][0]["type"], "text[]");
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
 fn a_servers_partitions_lose_a_column_with_their_parent() {
     let (url, mut client) = postgres("partitions");
     let sql = "CREATE TABLE p (a int, b int) PARTITION BY LIST (a); CREATE TABLE c PARTITION OF p DEFAULT; CREATE VIEW v AS SELECT b FROM c";
@@ -137,10 +153,8 @@ fn a_servers_partitions_lose_a_column_with_their_parent() {
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn tls_is_as_the_url_asks() {
-    let (url, certificate) = (
-        setting("LINEAGE_TEST_POSTGRES"),
-        setting("LINEAGE_TEST_CERTIFICATE"),
-    );
+    let url = setting("LINEAGE_TEST_POSTGRES");
+    let certificate = setting("LINEAGE_TEST_CERTIFICATE");
     let is_encrypted = |url: String| {
         let mut client = Address::parse(&url).unwrap().postgres().ok()?;
         Some(
@@ -179,10 +193,9 @@ fn mysql_gives_the_same_graph_as_its_files() {
     let url = setting("LINEAGE_TEST_MYSQL");
     let mut server = Address::parse(&url).unwrap().mysql().unwrap();
     let setup = "DROP DATABASE IF EXISTS live; CREATE DATABASE live; USE live; CREATE USER IF NOT EXISTS reader IDENTIFIED BY 'hunter2'; GRANT SELECT ON live.* TO reader";
-    setup
-        .split(';')
-        .chain(sql.split(';'))
-        .for_each(|statement| server.query_drop(statement).unwrap());
+    for statement in setup.split(';').chain(sql.split(';')) {
+        server.query_drop(statement).unwrap();
+    }
     let from_files = Project::load(
         &Analyzer::new(Dialect::MySql).with_database("live"),
         &[SqlFile::new("all.sql", sql)],
@@ -217,24 +230,19 @@ fn mysql_gives_the_same_graph_as_its_files() {
     );
 
     // This user may not see the views' definitions, and the check must not take that for safety.
-    let mut command = assert_cmd::Command::new(env!("CARGO_BIN_EXE_lineage"));
-    command.args([
-        "check",
-        "--format",
-        "json",
-        "--db",
-        &format!("{}/live", url.replace("root@", "reader@")),
-        "-",
-    ]);
-    let output = command
-        .env("MYSQL_PWD", "hunter2")
-        .write_stdin("ALTER TABLE t DROP hidden")
-        .output()
-        .unwrap();
+    let as_reader = |verb: &str, sql: &str| {
+        let url = format!("{}/live", url.replace("root@", "reader@"));
+        let mut command = assert_cmd::Command::new(env!("CARGO_BIN_EXE_lineage"));
+        command.args([verb, "--format", "json", "--db", &url, "-"]);
+        command.env("MYSQL_PWD", "hunter2").write_stdin(sql);
+        serde_json::from_slice::<Value>(&command.output().unwrap().stdout).unwrap()
+    };
     assert_eq!(
-        serde_json::from_slice::<Value>(&output.stdout).unwrap()["safe"],
+        as_reader("check", "ALTER TABLE t DROP hidden")["safe"],
         false
     );
+    let query = as_reader("analyze", "SELECT * FROM v");
+    assert_eq!(query["statements"][0]["columns"], json!(["x", "y"]));
 }
 
 #[test]
