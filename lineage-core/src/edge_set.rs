@@ -68,7 +68,7 @@ impl<'a> TracedEdges<'a> {
             budget,
             paths: vec![Vec::new(); trace.node_count()],
             groups: HashMap::with_capacity(order.len() * 3),
-            lists: Lists::default(),
+            lists: Lists::with_capacity(order.len()),
             steps: vec![None; trace.node_count()],
             transformations: IndexSet::with_capacity_and_hasher(
                 order.len().min(64),
@@ -316,13 +316,18 @@ impl List {
 }
 
 /// Linked lists that share their tails.
-#[derive(Default)]
 struct Lists {
     /// The head and the tail of each list. A [`List`] is an index into this.
     cells: IndexSet<(u32, List), DefaultHashBuilder>,
 }
 
 impl Lists {
+    fn with_capacity(cells: usize) -> Self {
+        Self {
+            cells: IndexSet::with_capacity_and_hasher(cells, DefaultHashBuilder::default()),
+        }
+    }
+
     fn prepend(&mut self, head: u32, tail: List) -> List {
         let (index, _) = self.cells.insert_full((head, tail));
         List(index as u32)

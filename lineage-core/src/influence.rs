@@ -72,7 +72,7 @@ pub(crate) fn reached_from(
     roots: impl IntoIterator<Item = NodeId>,
 ) -> (Vec<Input>, usize) {
     let mut influences = Vec::new();
-    let mut visited = HashSet::new();
+    let mut visited = HashSet::with_capacity(trace.node_count().min(100));
     // Each arc that is yet to be followed, with whether it leads into a rows node.
     let mut pending: Vec<(Input, bool)> = Vec::new();
     for root in roots {

@@ -453,8 +453,20 @@ fn is_digit(byte: u8, radix: u32, rules: &Lexical) -> bool {
     char::from(byte).is_digit(radix) || (byte == b'_' && !rules.digits_start_names)
 }
 
+#[inline]
 fn is_word_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..)
+    // Most bytes of a statement are in words, and a table is faster than five comparisons.
+    static WORD_BYTES: [bool; 256] = {
+        let mut table = [false; 256];
+        let mut index = 0;
+        while index < table.len() {
+            let byte = index as u8;
+            table[index] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | 0x80..);
+            index += 1;
+        }
+        table
+    };
+    WORD_BYTES[usize::from(byte)]
 }
 
 fn is_operator_byte(byte: u8) -> bool {
