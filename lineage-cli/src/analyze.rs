@@ -10,7 +10,7 @@ use sql_lineage::{Database, Dialect, FORMAT_VERSION, SqlFile, Statement, Status}
 
 use crate::drawing::Drawing;
 use crate::input::{OpenInput, Paths};
-use crate::report::{Outcome, Report};
+use crate::report::{Report, ReportEntry};
 use crate::{Verdict, style, text};
 
 #[derive(clap::Args)]
@@ -97,11 +97,11 @@ fn print_statements(
             AnalyzeFormat::Text => text::statement(&mut bytes, &statement)?,
             _ => serde_json::to_writer(&mut bytes, &statement)?,
         }
-        io::Result::Ok((bytes, Outcome::of(&statement, sql)))
+        io::Result::Ok((bytes, ReportEntry::of(&statement, sql)))
     };
     let mut separator = "\n";
     session.stream_files_with(input.or_server(files), render, |rendered| {
-        let (bytes, outcome) = rendered?;
+        let (bytes, entry) = rendered?;
         if format == AnalyzeFormat::Json {
             out.write_all(separator.as_bytes())?;
             separator = ",\n";
@@ -111,10 +111,10 @@ fn print_statements(
             out.write_all(b"\n")?;
         }
         // On a terminal, a diagnostic follows the statement that it is about.
-        if format == AnalyzeFormat::Text && outcome.has_diagnostics() {
+        if format == AnalyzeFormat::Text && entry.has_diagnostics() {
             out.flush()?;
         }
-        report.add_outcome(&outcome);
+        report.add_entry(&entry);
         anyhow::Ok(())
     })?;
     match format {

@@ -33,12 +33,12 @@ impl Report {
 
     /// Counts `statement` and shows its diagnostics.
     pub fn statement(&mut self, statement: &Statement, text: &str) {
-        self.add_outcome(&Outcome::of(statement, text));
+        self.add_entry(&ReportEntry::of(statement, text));
     }
 
-    pub fn add_outcome(&mut self, outcome: &Outcome) {
-        self.count(outcome.status, outcome.file.as_deref());
-        self.show(outcome);
+    pub fn add_entry(&mut self, entry: &ReportEntry) {
+        self.count(entry.status, entry.file.as_deref());
+        self.show(entry);
     }
 
     /// Counts `statement`, and shows only why it failed.
@@ -51,7 +51,7 @@ impl Report {
     pub fn failure(&mut self, statement: &Statement, text: &str) {
         if statement.status == Status::Failed {
             self.has_unprinted_failure = true;
-            self.show(&Outcome::of(statement, text));
+            self.show(&ReportEntry::of(statement, text));
         }
     }
 
@@ -93,23 +93,23 @@ impl Report {
         }
     }
 
-    fn show(&self, outcome: &Outcome) {
-        if outcome.has_diagnostics() {
+    fn show(&self, entry: &ReportEntry) {
+        if entry.has_diagnostics() {
             // Nothing is left to tell if standard error is closed.
             self.progress
-                .suspend(|| _ = anstream::stderr().write_all(outcome.diagnostics.as_bytes()));
+                .suspend(|| _ = anstream::stderr().write_all(entry.diagnostics.as_bytes()));
         }
     }
 }
 
 /// What is reported of one statement. It can be made on any thread.
-pub struct Outcome {
+pub struct ReportEntry {
     status: Status,
     file: Option<Arc<str>>,
     diagnostics: String,
 }
 
-impl Outcome {
+impl ReportEntry {
     pub fn of(statement: &Statement, text: &str) -> Self {
         let mut diagnostics: String = statement
             .diagnostics

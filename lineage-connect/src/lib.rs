@@ -117,7 +117,7 @@ impl Address {
     /// and so would wait for ever on a server that accepts and then says nothing.
     fn in_time<T: Send + 'static>(
         &self,
-        connect: fn(&Self) -> Result<T, Cause>,
+        connect: fn(&Self) -> Result<T, AnyError>,
     ) -> Result<T, Error> {
         let seconds = self
             .parameter("connect_timeout")
@@ -136,7 +136,7 @@ impl Address {
 }
 
 #[cfg(any(feature = "postgres", feature = "mysql"))]
-type Cause = Box<dyn std::error::Error + Send + Sync>;
+type AnyError = Box<dyn std::error::Error + Send + Sync>;
 
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

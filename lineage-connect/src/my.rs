@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use mysql::{Conn, DriverError, OptsBuilder, SslOpts};
 
-use crate::{Address, CONNECT_TIMEOUT, Cause, Error, decoded};
+use crate::{Address, AnyError, CONNECT_TIMEOUT, Error, decoded};
 
 const PARAMETERS: [&str; 4] = ["ssl-mode", "ssl-ca", "connect-timeout", "socket"];
 
@@ -15,7 +15,7 @@ impl Address {
     }
 }
 
-fn connect(address: &Address) -> Result<Conn, Cause> {
+fn connect(address: &Address) -> Result<Conn, AnyError> {
     let url = &address.url;
     // A misspelled `ssl-mode` must not quietly mean less safety than was asked for.
     if url

@@ -7,7 +7,7 @@ use postgres::{Client, Config};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use crate::tls::{self, Trust};
-use crate::{Address, CONNECT_TIMEOUT, Cause, Error};
+use crate::{Address, AnyError, CONNECT_TIMEOUT, Error};
 
 impl Address {
     /// Connects to PostgreSQL. What the URL leaves out comes from PGUSER, PGPASSWORD, PGSSLMODE and PGSSLROOTCERT.
@@ -16,7 +16,7 @@ impl Address {
     }
 }
 
-fn connect(address: &Address) -> Result<Client, Cause> {
+fn connect(address: &Address) -> Result<Client, AnyError> {
     let mut url = address.url.clone();
     let is_for_driver =
         |pair: &&str| !pair.starts_with("sslmode=") && !pair.starts_with("sslrootcert=");

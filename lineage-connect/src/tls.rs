@@ -12,7 +12,7 @@ use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::server::ParsedCertificate;
 use rustls::{ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
 
-use crate::Cause;
+use crate::AnyError;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Trust {
@@ -23,7 +23,7 @@ pub(crate) enum Trust {
 }
 
 /// Trusts the certificates in the file `roots` or, with none, those of the system.
-pub(crate) fn config(trust: Trust, roots: Option<&str>) -> Result<ClientConfig, Cause> {
+pub(crate) fn config(trust: Trust, roots: Option<&str>) -> Result<ClientConfig, AnyError> {
     let mut store = RootCertStore::empty();
     store.add_parsable_certificates(match roots {
         _ if trust == Trust::Anyone => Vec::new(),

@@ -65,7 +65,7 @@ pub enum Through {
 
 /// One breadth-first search.
 #[derive(Default)]
-pub(crate) struct Traversal {
+pub(crate) struct GraphSearch {
     /// In order of depth: each node with its depth, the node before it and the hop from there.
     pub visits: Vec<(Node, usize, Node, Option<Hop>)>,
     pub arcs: Vec<(Node, Node, EdgeKind)>,
@@ -74,7 +74,7 @@ pub(crate) struct Traversal {
     queue: VecDeque<(Node, usize)>,
 }
 
-impl Traversal {
+impl GraphSearch {
     /// Visits `node`, unless it has been seen. Returns whether it is new.
     fn arrive(&mut self, node: &Node, depth: usize, from: &Node, hop: Option<Hop>) -> bool {
         let is_new = self.seen.insert(node.clone());
@@ -107,11 +107,11 @@ impl Graph {
         direction: Direction,
         through: Through,
         max_depth: usize,
-    ) -> Traversal {
-        let mut search = Traversal {
+    ) -> GraphSearch {
+        let mut search = GraphSearch {
             seen: starts.iter().cloned().collect(),
             queue: starts.iter().map(|start| (start.clone(), 0)).collect(),
-            ..Traversal::default()
+            ..GraphSearch::default()
         };
         // Columns that their relation's rows lead to. Their edges repeat what the edges of the rows say.
         let mut implied: HashSet<Node> = HashSet::new();

@@ -30,12 +30,12 @@ pub(crate) enum Access<'a> {
 
 /// How a transaction ends.
 #[derive(Clone, Copy)]
-pub(crate) enum Ending {
+pub(crate) enum TransactionEnd {
     Commit,
     Rollback,
 }
 
-impl Ending {
+impl TransactionEnd {
     pub fn sql(self) -> &'static str {
         match self {
             Self::Commit => "COMMIT",
@@ -79,7 +79,7 @@ pub(crate) trait Backend: Send {
     /// Starts a transaction. No other writer touches what `access` names until it ends.
     fn begin(&mut self, access: Access) -> Result<(), Error>;
 
-    fn end(&mut self, ending: Ending) -> Result<(), Error>;
+    fn end(&mut self, ending: TransactionEnd) -> Result<(), Error>;
 
     /// The edges of each of `sources`: at most the `top` highest by weight and then target.
     fn load(&mut self, sources: &[&ColumnKey], top: usize) -> Result<Vec<Edge>, Error>;

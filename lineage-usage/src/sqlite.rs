@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode, OpenFlags, Row, params};
 
-use crate::backend::{Access, Backend, Edge, Ending, Found, IfMissing, SCHEMA_VERSION};
+use crate::backend::{Access, Backend, Edge, Found, IfMissing, SCHEMA_VERSION, TransactionEnd};
 use crate::{ColumnKey, Error};
 
 /// "LnUs", in the file's header.
@@ -41,7 +41,7 @@ impl SqliteBackend {
             if store.run(inspect)?.needs_creating(path, if_missing)? {
                 store.run(create)?;
             }
-            store.end(Ending::Commit)?;
+            store.end(TransactionEnd::Commit)?;
         }
         Ok(store)
     }
@@ -61,7 +61,7 @@ impl Backend for SqliteBackend {
         self.run(|connection| connection.execute_batch(sql))
     }
 
-    fn end(&mut self, ending: Ending) -> Result<(), Error> {
+    fn end(&mut self, ending: TransactionEnd) -> Result<(), Error> {
         let outcome = self.run(|connection| connection.execute_batch(ending.sql()));
         // A COMMIT that fails can leave the transaction open.
         if !self.connection.is_autocommit() {

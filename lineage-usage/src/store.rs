@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use crate::backend::{Access, Backend, Edge, Ending, IfMissing};
+use crate::backend::{Access, Backend, Edge, IfMissing, TransactionEnd};
 use crate::error::require;
 use crate::postgres::PostgresBackend;
 use crate::sqlite::SqliteBackend;
@@ -247,9 +247,9 @@ impl Store {
             .map_err(E::from)
             .and_then(|()| work(self));
         let ending = if outcome.is_ok() {
-            Ending::Commit
+            TransactionEnd::Commit
         } else {
-            Ending::Rollback
+            TransactionEnd::Rollback
         };
         let ended = self.backend.end(ending);
         let value = outcome?;

@@ -53,14 +53,14 @@ impl FromStr for Encoding {
 #[derive(Clone, Debug)]
 pub struct SqlFile {
     name: Arc<str>,
-    origin: Origin,
+    source: FileSource,
     encoding: Encoding,
     /// The schemas that its bare names are in, where those are not the analyzer's.
     pub(crate) search_path: Option<Vec<String>>,
 }
 
 #[derive(Clone, Debug)]
-enum Origin {
+enum FileSource {
     Text(Arc<str>),
     Path(PathBuf),
     Stdin,
@@ -69,17 +69,18 @@ enum Origin {
 impl SqlFile {
     /// Text that is already in memory.
     pub fn new(name: &str, text: &str) -> Self {
-        Self::of(name, Origin::Text(text.into()))
+        Self::of(name, FileSource::Text(text.into()))
     }
 
     /// The standard input of this process.
     pub fn stdin() -> Self {
-        Self::of("<stdin>", Origin::Stdin)
+        Self::of("<stdin>", FileSource::Stdin)
     }
 
     /// The file at `path` or, if it is a folder, the SQL files under it. Hidden files and folders are left out.
     pub fn find(path: impl AsRef<Path>) -> Result<Vec<Self>, Error> {
-        let file = |path: PathBuf| Self::of(&path.clone().to_string_lossy(), Origin::Path(path));
+        let file =
+            |path: PathBuf| Self::of(&path.clone().to_string_lossy(), FileSource::Path(path));
         Ok(Self::paths_under(path.as_ref(), &[])?
             .into_iter()
             .map(file)
@@ -154,12 +155,12 @@ impl SqlFile {
     }
 
     pub(crate) fn is_on_disk(&self) -> bool {
-        matches!(self.origin, Origin::Path(_))
+        matches!(self.source, FileSource::Path(_))
     }
 
     /// The canonical path of a file on disk, which is the same however it was named.
     pub(crate) fn identity(&self) -> Option<PathBuf> {
-        if let Origin::Path(path) = &self.origin {
+        if let FileSource::Path(path) = &self.source {
             path.canonicalize().ok()
         } else {
             None
@@ -168,9 +169,9 @@ impl SqlFile {
 
     /// The same script, in a form that can be read twice. A pipe cannot.
     pub(crate) fn repeatable(&self) -> Result<Self, Error> {
-        match &self.origin {
-            Origin::Text(_) => Ok(self.clone()),
-            Origin::Path(path) if path.is_file() => Ok(self.clone()),
+        match &self.source {
+            FileSource::Text(_) => Ok(self.clone()),
+            FileSource::Path(path) if path.is_file() => Ok(self.clone()),
             _ => Ok(Self::new(
                 &self.name,
                 &io::read_to_string(self.open()?).map_err(|reason| self.error(reason))?,
@@ -180,13 +181,13 @@ impl SqlFile {
 
     /// Its text, as UTF-8.
     pub(crate) fn open(&self) -> Result<Box<dyn Read + '_>, Error> {
-        Ok(match &self.origin {
-            Origin::Text(text) => Box::new(text.as_bytes()),
-            Origin::Path(path) => Box::new(
+        Ok(match &self.source {
+            FileSource::Text(text) => Box::new(text.as_bytes()),
+            FileSource::Path(path) => Box::new(
                 self.encoding
                     .decode(File::open(path).map_err(|reason| self.error(reason))?),
             ),
-            Origin::Stdin => Box::new(self.encoding.decode(io::stdin())),
+            FileSource::Stdin => Box::new(self.encoding.decode(io::stdin())),
         })
     }
 
@@ -197,10 +198,10 @@ impl SqlFile {
         }
     }
 
-    fn of(name: &str, origin: Origin) -> Self {
+    fn of(name: &str, source: FileSource) -> Self {
         Self {
             name: name.into(),
-            origin,
+            source,
             encoding: Encoding::default(),
             search_path: None,
         }

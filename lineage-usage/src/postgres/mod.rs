@@ -6,7 +6,7 @@ use lineage_connect::postgres::types::ToSql;
 use lineage_connect::postgres::{Client, Row};
 use lineage_connect::{Address, Protocol};
 
-use crate::backend::{Access, Backend, Edge, Ending, Found, IfMissing, SCHEMA_VERSION};
+use crate::backend::{Access, Backend, Edge, Found, IfMissing, SCHEMA_VERSION, TransactionEnd};
 use crate::error::require;
 use crate::{ColumnKey, Error, Propagation, Settings};
 
@@ -42,7 +42,7 @@ impl PostgresBackend {
                 store.execute(include_str!("schema.sql"))?;
                 store.query(include_str!("set_version.sql"), &[&SCHEMA_VERSION])?;
             }
-            store.end(Ending::Commit)?;
+            store.end(TransactionEnd::Commit)?;
         }
         Ok(store)
     }
@@ -101,7 +101,7 @@ impl Backend for PostgresBackend {
         Ok(())
     }
 
-    fn end(&mut self, ending: Ending) -> Result<(), Error> {
+    fn end(&mut self, ending: TransactionEnd) -> Result<(), Error> {
         self.execute(ending.sql())
     }
 
