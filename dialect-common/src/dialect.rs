@@ -8,6 +8,7 @@ use lineage_core::schema::SchemaRules;
 use lineage_core::scope::AliasRule;
 use lineage_core::span::TokenIndex;
 
+use crate::body::{Block, BodyReader, Read};
 use crate::lex::Lexical;
 use crate::parse::{CallSyntax, Parsed, Parser, Phrases, WordOperator};
 use crate::source::Source;
@@ -25,6 +26,26 @@ pub trait Dialect: Send + Sync + 'static {
 
     /// Reads one statement. The caller checks that nothing follows it.
     fn statement(&self, parser: &mut Parser) -> Parsed<Statement>;
+
+    /// Reads the body of a routine in the dialect's procedural language.
+    fn body(&self, reader: &mut BodyReader) -> Read<Block> {
+        reader.expected("no routine in this dialect")
+    }
+
+    /// What the built-in trigger function `name` does with these `arguments`, as such a body.
+    fn built_in_trigger(&self, _name: &str, _arguments: &[String]) -> Option<String> {
+        None
+    }
+
+    /// What the function `qualifier.name` does with a string of SQL or the name of a table among its arguments.
+    fn string_use(&self, _qualifier: &str, _name: &str, _arguments: usize) -> Option<StringUse> {
+        None
+    }
+
+    /// The function `name` of a common extension, if it is an aggregate or returns rows.
+    fn extension_function(&self, _name: &str, _arguments: usize) -> Option<Function> {
+        None
+    }
 
     /// Whether `word` needs quotes to be a name.
     fn is_reserved(&self, word: &str) -> bool;
@@ -122,6 +143,31 @@ pub struct Rules {
     pub schema: SchemaRules,
     pub grammar: Grammar,
     pub resolution: Resolution,
+    pub routines: RoutineRules,
+}
+
+/// How routines and triggers run.
+#[derive(Debug)]
+pub struct RoutineRules {
+    /// A body looks for bare names in the routine's own schema. Otherwise it uses its caller's search path.
+    pub run_in_own_schema: bool,
+    /// A trigger returns the row to write, and has TG_OP and its like. Otherwise it changes NEW in place.
+    pub triggers_return_rows: bool,
+    /// Triggers fire in the order of their names. Otherwise in that of their creation.
+    pub triggers_fire_by_name: bool,
+    /// The writes of ON UPDATE and ON DELETE fire triggers.
+    pub key_actions_fire_triggers: bool,
+}
+
+/// What a function does with a string among its arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StringUse {
+    /// It runs a query or reads a table, which is not followed.
+    Unread,
+    /// It has the SQL of the argument at this index run later: `cron.schedule`.
+    Schedules(usize),
+    /// It turns the rows of a query into columns: `crosstab`.
+    Pivots,
 }
 
 /// Which of the optional forms of standard SQL a dialect has, where accepting them all would misread a statement.

@@ -4,6 +4,7 @@
 //! `walk` into the core's analysis. A [`Tree`] is the point between, where a statement can be kept. A [`Dialect`]
 //! states its differences, and knows nothing of the walk.
 
+pub mod body;
 pub mod dialect;
 pub mod lex;
 pub mod parse;
@@ -18,3 +19,4 @@ mod walk;
 pub use dialect::{Dialect, Rules};
 pub use parse::{Parsed, Parser};
 pub use tree::{Environment, Tree};
+pub use walk::changes_session;

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use lineage_core::analysis::Analysis;
 use lineage_core::diagnostics::Category;
 use lineage_core::limits::Limits;
-use lineage_core::result::{self, Status};
+use lineage_core::result::{self, StatementKind, Status};
+use lineage_core::schema::ObjectId;
 use lineage_core::session::SessionState;
 use lineage_core::span::Span;
 
@@ -14,11 +15,14 @@ use crate::parse::{Heading, Hooks};
 use crate::script::{ClientState, ScriptSettings};
 use crate::source::{ParseError, Source};
 use crate::syntax::Statement;
-use crate::walk::Walker;
+use crate::walk::{Variables, Walker};
 use crate::{Dialect, stack};
 
 /// How many words [`Dialect::skips`] gets.
 pub(crate) const HEAD_WORDS: usize = 16;
+
+/// The routines that one statement runs may together walk this many times `result_size` in tokens and nodes.
+const WORK_OF_ROUTINES: usize = 16;
 
 /// A statement with the text that its names point into. It can be kept, and walked again against another schema.
 #[derive(Debug)]
@@ -37,7 +41,30 @@ pub struct Environment<'a> {
     pub client: &'a mut ClientState,
 }
 
+impl Environment<'_> {
+    /// The same, for a shorter while.
+    pub fn reborrow(&mut self) -> Environment<'_> {
+        Environment {
+            dialect: self.dialect,
+            settings: self.settings,
+            session: self.session,
+            client: self.client,
+        }
+    }
+}
+
 impl Tree {
+    /// Parses all of `source`.
+    pub(crate) fn of_source(
+        source: Source,
+        dialect: &'static dyn Dialect,
+        limits: &Limits,
+    ) -> Self {
+        let length = source.text().len();
+        let end = source.end_span();
+        Self::parse(source, length, end, dialect, limits)
+    }
+
     /// Parses `source`, which has `length` bytes with the rows that its tokens leave out. Nothing else changes.
     pub(crate) fn parse(
         mut source: Source,
@@ -99,12 +126,66 @@ impl Tree {
         &self.source
     }
 
+    /// Just past its last token.
+    pub fn end(&self) -> Span {
+        self.end
+    }
+
+    /// What results call it.
+    pub fn kind(&self) -> StatementKind {
+        self.statement()
+            .map_or_else(|| Heading::of(&self.source).kind, Statement::kind)
+    }
+
     /// Runs the statement in `environment`, and gives its result.
     pub fn walk(&self, environment: Environment) -> result::Statement {
-        let (source, span) = (&*self.source, self.source.start());
+        self.walk_with(environment, |walker, statement| {
+            walker.walk_statement(statement)
+        })
+        .0
+    }
+
+    /// The result of `walk` over this statement of a script, with the routine or view that it has defined.
+    pub(crate) fn walk_with(
+        &self,
+        mut environment: Environment,
+        walk: impl FnOnce(&mut Walker, &Statement),
+    ) -> (result::Statement, Option<ObjectId>) {
+        let span = self.source.start();
         if let Ok(Statement::Inert(kind)) = self.parsed {
-            return result::Statement::empty(kind, Status::Skipped, span, self.end);
+            return (
+                result::Statement::empty(kind, Status::Skipped, span, self.end),
+                None,
+            );
         }
+        let work = environment
+            .settings
+            .limits
+            .result_size
+            .saturating_mul(WORK_OF_ROUTINES);
+        environment.session.start_statement(work);
+        let analysis = match self.analyse(environment.reborrow(), None, walk) {
+            Ok(((), analysis)) => analysis,
+            Err(failed) => return (*failed, None),
+        };
+        let defined = analysis.defined;
+        let finish = AssertUnwindSafe(|| {
+            analysis.finish(&*self.source, span, self.end, environment.session)
+        });
+        (
+            catch_unwind(finish)
+                .unwrap_or_else(|_| self.failed(Analysis::new(false, 0), &panicked())),
+            defined,
+        )
+    }
+
+    /// Runs `walk` with these `variables` of a routine in scope. An error is the result of a statement that has failed.
+    pub(crate) fn analyse<T>(
+        &self,
+        environment: Environment,
+        variables: Option<&Variables>,
+        walk: impl FnOnce(&mut Walker, &Statement) -> T,
+    ) -> Result<(T, Analysis), Box<result::Statement>> {
         let Environment {
             dialect,
             settings,
@@ -112,50 +193,37 @@ impl Tree {
             client,
         } = environment;
         let mut walker = Walker::new(&self.source, dialect, settings, session, client);
-        let panic;
-        let failure = match &self.parsed {
-            Err(error) => {
-                walker.analysis.kind = Heading::of(source).kind;
-                Some(&**error)
-            }
-            Ok(statement) => {
-                walker.analysis.kind = statement.kind();
-                walker.analysis.is_inert = statement.is_skipped();
-                let walk = AssertUnwindSafe(|| walker.walk_statement(statement));
-                panic = stack::fitting(source.stack_room(), || catch_unwind(walk))
-                    .err()
-                    .map(|_| panicked());
-                panic.as_ref()
-            }
+        walker.variables = variables;
+        walker.analysis.kind = self.kind();
+        let statement = match &self.parsed {
+            Ok(statement) => statement,
+            Err(error) => return Err(self.failed(walker.finish(true), error).into()),
         };
-        let analysis = walker.finish(failure.is_some());
-        let fail = |analysis: Analysis, error: &ParseError| {
-            analysis.fail(
-                error.category,
-                error.message.clone(),
-                error.place,
-                source,
-                span,
-                self.end,
-            )
-        };
-        match failure {
-            Some(error) => fail(analysis, error),
-            None => catch_unwind(AssertUnwindSafe(|| {
-                analysis.finish(source, span, self.end, session)
-            }))
-            .unwrap_or_else(|_| fail(Analysis::new(false, 0), &panicked())),
+        walker.analysis.is_inert = statement.is_skipped();
+        let walk = AssertUnwindSafe(|| walk(&mut walker, statement));
+        match stack::fitting(self.source.stack_room(), || catch_unwind(walk)) {
+            Ok(output) => Ok((output, walker.finish(false))),
+            Err(_) => Err(self.failed(walker.finish(true), &panicked()).into()),
         }
+    }
+
+    fn failed(&self, analysis: Analysis, error: &ParseError) -> result::Statement {
+        analysis.fail(
+            error.category,
+            error.message.clone(),
+            error.place,
+            &*self.source,
+            self.source.start(),
+            self.end,
+        )
     }
 }
 
 /// Dropping a tree recurses as deep as it nests, on whatever thread has come to hold it.
 impl Drop for Tree {
     fn drop(&mut self) {
-        let parsed = std::mem::replace(
-            &mut self.parsed,
-            Ok(Statement::Inert(result::StatementKind::Other)),
-        );
+        let parsed =
+            std::mem::replace(&mut self.parsed, Ok(Statement::Inert(StatementKind::Other)));
         stack::fitting(self.source.stack_room(), || drop(parsed));
     }
 }

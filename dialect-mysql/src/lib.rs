@@ -5,11 +5,13 @@ mod functions;
 mod keywords;
 mod load;
 mod naming;
+mod programs;
 mod routines;
 mod rules;
 mod statements;
 mod syntax;
 
+use dialect_common::body::{Block, BodyReader, Read};
 use dialect_common::dialect::{Function, FunctionTraits};
 use dialect_common::parse::{CallSyntax, WordOperator};
 use dialect_common::source::Source;
@@ -35,6 +37,10 @@ impl Dialect for MySql {
 
     fn statement(&self, parser: &mut Parser) -> Parsed<Statement> {
         statements::statement(parser)
+    }
+
+    fn body(&self, reader: &mut BodyReader) -> Read<Block> {
+        programs::body(reader)
     }
 
     fn is_reserved(&self, word: &str) -> bool {

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use dialect_common::syntax::{
-    CreateRoutine, Ddl, FunctionDef, NewName, ObjectName, ParameterDef, RoutineDef, Statement,
+    BodyDef, CreateRoutine, Ddl, FunctionDef, Language, NewName, ObjectName, ParameterDef,
+    RoutineDef, Statement,
 };
 use dialect_common::{Parsed, Parser};
 use lineage_core::result::StatementKind;
@@ -15,15 +16,24 @@ pub(crate) fn create(parser: &mut Parser, or_replace: bool) -> Parsed<Statement>
     let if_exists = parser.if_not_exists(or_replace);
     let name = parser.object_name()?;
     let definition = match keyword {
-        "event" => RoutineDef::Event,
+        "event" => {
+            parser.skip_until(&["do"])?;
+            parser.expect("do")?;
+            RoutineDef::Event(parser.inline_body(Language::Procedural)?)
+        }
         "trigger" => {
             let mut trigger = parser.trigger_head()?;
+            parser.expect("for each row")?;
             trigger.is_per_row = true;
+            if let order @ ("precedes" | "follows") = parser.peek() {
+                parser.advance();
+                trigger.neighbour = Some((order == "precedes", parser.advance()));
+            }
+            trigger.body = Some(parser.inline_body(Language::Procedural)?);
             RoutineDef::Trigger(trigger)
         }
         _ => RoutineDef::Function(function(parser, keyword == "procedure")?),
     };
-    parser.skip_rest()?;
     Ok(Statement::CreateRoutine(Arc::new(CreateRoutine {
         name,
         if_exists,
@@ -77,8 +87,40 @@ fn function(parser: &mut Parser, is_procedure: bool) -> Parsed<FunctionDef> {
         is_procedure,
         parameters,
         returns,
-        returns_set: false,
+        body: characteristics_and_body(parser)?,
+        ..FunctionDef::default()
     })
+}
+
+/// What stands between RETURNS and the body, and the body. A function in a shared library has none.
+fn characteristics_and_body(parser: &mut Parser) -> Parsed<Option<BodyDef>> {
+    const FLAGS: &[&str] = &[
+        "not deterministic",
+        "deterministic",
+        "contains sql",
+        "no sql",
+        "reads sql data",
+        "modifies sql data",
+        "language sql",
+    ];
+    let mut language = Language::Procedural;
+    loop {
+        if parser.eat_any_phrase(FLAGS) {
+            continue;
+        }
+        if parser.eat("language") {
+            language = Language::Other(parser.advance());
+        } else if parser.eat_any_phrase(&["comment", "sql security", "collate"]) {
+            parser.advance();
+        } else if parser.eat("soname") {
+            parser.skip_rest()?;
+            return Ok(None);
+        } else if parser.is_at_end() {
+            return parser.expected("a body");
+        } else {
+            return parser.inline_body(language).map(Some);
+        }
+    }
 }
 
 fn parameter(parser: &mut Parser) -> Parsed<ParameterDef> {

@@ -1,7 +1,7 @@
 //! The differences that are plain data.
 
 use dialect_common::Rules;
-use dialect_common::dialect::{Grammar, Resolution};
+use dialect_common::dialect::{Grammar, Resolution, RoutineRules};
 use dialect_common::lex::{Client, Lexical};
 use dialect_common::parse::Follows::{Group, Name, Nothing, Value};
 use lineage_core::catalog::SystemTables;
@@ -162,6 +162,12 @@ pub(crate) static RULES: Rules = Rules {
         star_exclusions: false,
         multi_table_writes: true,
         nested_json_columns_last: false,
+    },
+    routines: RoutineRules {
+        run_in_own_schema: true,
+        triggers_return_rows: false,
+        triggers_fire_by_name: false,
+        key_actions_fire_triggers: false,
     },
     resolution: Resolution {
         aliases_in_select: AliasRule::InSubqueries,

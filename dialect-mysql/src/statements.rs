@@ -80,9 +80,9 @@ pub(crate) fn statement(parser: &mut Parser) -> Parsed<Statement> {
             parser.advance();
             parser.list(Parser::spanned).map(Statement::Evaluate)
         }
-        "call" => parser.not_modelled(StatementKind::Call, "the procedure's body"),
-        "prepare" => parser.not_modelled(StatementKind::Prepare, "SQL in a string"),
-        "execute" => parser.not_modelled(StatementKind::Execute, "what EXECUTE runs"),
+        "call" => parser.call_statement(),
+        "prepare" => parser.prepare_text(),
+        "execute" => parser.execute_using(),
         "handler" | "import" => parser.not_modelled(StatementKind::Other, "this kind of statement"),
         _ => parser.expected("a statement"),
     }

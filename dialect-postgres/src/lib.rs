@@ -1,9 +1,12 @@
 //! PostgreSQL 18 for sql-lineage: how it differs from the standard SQL of `dialect-common`.
 
 mod ddl;
+mod extensions;
 mod functions;
 mod keywords;
 mod naming;
+mod plpgsql;
+mod plpgsql_statements;
 mod publications;
 mod routines;
 mod rules;
@@ -13,7 +16,8 @@ mod syntax;
 mod type_names;
 mod types;
 
-use dialect_common::dialect::{Function, FunctionTraits};
+use dialect_common::body::{Block, BodyReader, Read};
+use dialect_common::dialect::{Function, FunctionTraits, StringUse};
 use dialect_common::parse::{CallSyntax, WordOperator};
 use dialect_common::source::Source;
 use dialect_common::syntax::{Conflict, DataType, Destination, Expr, Insert, Item, Statement};
@@ -36,6 +40,22 @@ impl Dialect for Postgres {
 
     fn statement(&self, parser: &mut Parser) -> Parsed<Statement> {
         statements::statement(parser)
+    }
+
+    fn body(&self, reader: &mut BodyReader) -> Read<Block> {
+        plpgsql::body(reader)
+    }
+
+    fn built_in_trigger(&self, name: &str, arguments: &[String]) -> Option<String> {
+        extensions::trigger_body(name, arguments)
+    }
+
+    fn string_use(&self, qualifier: &str, name: &str, arguments: usize) -> Option<StringUse> {
+        extensions::string_use(qualifier, name, arguments)
+    }
+
+    fn extension_function(&self, name: &str, arguments: usize) -> Option<Function> {
+        extensions::function(name, arguments)
     }
 
     fn is_reserved(&self, word: &str) -> bool {

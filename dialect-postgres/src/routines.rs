@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use dialect_common::lex::{Lexer, TokenKind};
+use dialect_common::lex::TokenKind;
 use dialect_common::syntax::{
-    AggregateDef, CreateRoutine, DataType, FunctionDef, Name, ObjectName, OperatorDef,
-    ParameterDef, PolicyDef, RoutineDef, RuleDef, Statement, TriggerDef,
+    AggregateDef, BodyDef, BodyText, CreateRoutine, DataType, FunctionDef, Language, Name,
+    ObjectName, OperatorDef, ParameterDef, PolicyDef, RoutineDef, RuleDef, Statement, TriggerDef,
 };
 use dialect_common::{Parsed, Parser};
 use lineage_core::schema::{IfExists, Mode, RowEvent};
+use lineage_core::span::Tokens;
 
 /// From the word that says what is created on.
 pub(crate) fn create(parser: &mut Parser, or_replace: bool) -> Parsed<Statement> {
@@ -132,8 +133,70 @@ fn function(parser: &mut Parser, is_procedure: bool) -> Parsed<FunctionDef> {
         function.returns_set = parser.eat("setof");
         function.returns = Some(parser.data_type()?);
     }
-    parser.skip_rest()?;
+    options_and_body(parser, &mut function)?;
     Ok(function)
+}
+
+/// What follows RETURNS, in any order.
+fn options_and_body(parser: &mut Parser, function: &mut FunctionDef) -> Parsed<()> {
+    let mut language = Language::Sql;
+    let mut text = None;
+    while !parser.is_at_end() {
+        let start = parser.place();
+        if parser.eat("language") {
+            language = language_at(parser);
+        } else if parser.eat("as") && parser.kind() == TokenKind::String {
+            text = Some(BodyText::InString(parser.advance()));
+        } else if parser.eat_all("set search_path") {
+            function.search_path = own_search_path(parser);
+        } else if parser.eat_all("begin atomic") {
+            let end = parser.source().end() - 1;
+            text = Some(BodyText::Inline(Tokens {
+                start: parser.place(),
+                end: end.max(parser.place()),
+            }));
+            parser.advance_to(end);
+            parser.expect("end")?;
+        } else if parser.peek() == "return" {
+            text = Some(parser.inline_body(Language::Sql)?.text);
+        } else if parser.peek() == "create" {
+            return parser.expected("`;`");
+        } else if parser.place() == start {
+            parser.skip();
+        }
+    }
+    let Some(text) = text else {
+        return parser.expected("a body");
+    };
+    function.body = Some(BodyDef { language, text });
+    Ok(())
+}
+
+fn language_at(parser: &mut Parser) -> Language {
+    let name = parser.advance();
+    match parser.source().word(name).trim_matches(['\'', '"']) {
+        "sql" => Language::Sql,
+        "plpgsql" => Language::Procedural,
+        "c" | "internal" => Language::Native,
+        _ => Language::Other(name),
+    }
+}
+
+/// What follows `SET search_path`. FROM CURRENT and DEFAULT give none, since the path in force is tried anyway.
+fn own_search_path(parser: &mut Parser) -> Option<Vec<String>> {
+    if !parser.eat_any(&["to", "="]) || parser.eat("default") {
+        return None;
+    }
+    let mut schemas = Vec::new();
+    loop {
+        schemas.push(parser.source().identifier(parser.advance()).into_owned());
+        if !parser.eat(",") {
+            break;
+        }
+    }
+    // A table that nothing defines is taken to be in the first schema, and is in none of these.
+    schemas.retain(|schema| !matches!(schema.as_str(), "" | "$user" | "pg_catalog" | "pg_temp"));
+    Some(schemas)
 }
 
 /// `(int) (SFUNC = f, STYPE = int)`, or in the old form `(BASETYPE = int, SFUNC = f, STYPE = int)`.
@@ -242,8 +305,25 @@ fn rule(parser: &mut Parser) -> Parsed<RuleDef> {
     let condition = parser.after("where", Parser::spanned)?;
     parser.expect("do")?;
     let is_instead = parser.eat("instead");
+    parser.eat("also");
+    let mut tokens = Tokens {
+        start: parser.place(),
+        end: parser.source().end(),
+    };
+    if parser.peek() == "nothing" {
+        tokens.start = tokens.end;
+    } else if parser.peek() == "(" && parser.source().closing(tokens.start) + 1 == tokens.end {
+        tokens = Tokens {
+            start: tokens.start + 1,
+            end: tokens.end - 1,
+        };
+    }
     parser.skip_rest()?;
     Ok(RuleDef {
+        actions: BodyDef {
+            language: Language::Sql,
+            text: BodyText::Inline(tokens),
+        },
         table,
         event,
         condition,
@@ -263,61 +343,17 @@ fn policy(parser: &mut Parser, table: Name, is_alteration: bool) -> Parsed<Polic
     })
 }
 
-/// DO. Migrations put conditional DDL there, so the tables that it alters or creates become unknown.
+/// `DO [LANGUAGE name] body`, in either order.
 pub(crate) fn do_block(parser: &mut Parser) -> Parsed<Statement> {
-    let source = parser.source();
-    parser.skip_rest()?;
-    let mut changed = Vec::new();
-    for place in (1..source.end()).filter(|&place| source.kind(place) == TokenKind::String) {
-        let body = source.string(place);
-        let value = |word: &str| {
-            word.strip_prefix('"')
-                .map_or(word.to_lowercase(), |quoted| {
-                    quoted.trim_end_matches('"').into()
-                })
-        };
-        let words: Vec<String> = Lexer::new(&body, &crate::rules::RULES.lexical)
-            .map(|(_, range)| value(&body[range]))
-            .collect();
-        for statement in words.split(|word| word == ";") {
-            changed.extend(
-                changed_relation(statement)
-                    .map(|name| name.into_iter().map(String::from).collect()),
-            );
-        }
+    parser.advance();
+    let before = parser.eat("language").then(|| language_at(parser));
+    if parser.kind() != TokenKind::String {
+        return parser.expected("a body");
     }
-    Ok(Statement::Do(changed))
-}
-
-/// The relation whose columns the DDL among `words` may change.
-fn changed_relation(words: &[String]) -> Option<Vec<&str>> {
-    const BEFORE_NAME: [&str; 10] = [
-        "or",
-        "replace",
-        "materialized",
-        "unlogged",
-        "table",
-        "view",
-        "if",
-        "not",
-        "exists",
-        "only",
-    ];
-    let mut words = words
-        .iter()
-        .map(String::as_str)
-        .skip_while(|word| !matches!(*word, "create" | "alter" | "drop"))
-        .skip(1)
-        .peekable();
-    let head: Vec<&str> =
-        std::iter::from_fn(|| words.next_if(|word| BEFORE_NAME.contains(word))).collect();
-    let mut name = vec![words.next()?];
-    while words.next_if_eq(&".").is_some() {
-        name.push(words.next()?);
-    }
-    let keeps_columns = matches!(
-        (words.next(), words.next()),
-        (Some("owner" | "enable" | "disable"), _) | (_, Some("constraint"))
-    );
-    (head.iter().any(|word| matches!(*word, "table" | "view")) && !keeps_columns).then_some(name)
+    let text = BodyText::InString(parser.advance());
+    let after = parser.eat("language").then(|| language_at(parser));
+    Ok(Statement::Do(BodyDef {
+        language: before.or(after).unwrap_or(Language::Procedural),
+        text,
+    }))
 }

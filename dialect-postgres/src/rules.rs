@@ -1,7 +1,7 @@
 //! The differences that are plain data.
 
 use dialect_common::Rules;
-use dialect_common::dialect::{Grammar, Resolution};
+use dialect_common::dialect::{Grammar, Resolution, RoutineRules};
 use dialect_common::lex::{Client, Lexical};
 use dialect_common::parse::Follows::{Group, Name, Nothing};
 use lineage_core::catalog::SystemTables;
@@ -100,6 +100,12 @@ pub(crate) static RULES: Rules = Rules {
         star_exclusions: false,
         multi_table_writes: false,
         nested_json_columns_last: true,
+    },
+    routines: RoutineRules {
+        run_in_own_schema: false,
+        triggers_return_rows: true,
+        triggers_fire_by_name: true,
+        key_actions_fire_triggers: true,
     },
     resolution: Resolution {
         aliases_in_select: AliasRule::Hidden,

@@ -25,6 +25,19 @@ pub(crate) fn skips(head: &[&str]) -> Option<StatementKind> {
 }
 
 pub(crate) fn statement(parser: &mut Parser) -> Parsed<Statement> {
+    let statement = statement_for_server(parser)?;
+    if !parser.eat("\\gset") {
+        return Ok(statement);
+    }
+    let prefix = parser.source().typed(parser.place()).trim().to_owned();
+    parser.skip_rest()?;
+    Ok(Statement::FillClientVariables {
+        statement: Box::new(statement),
+        prefix,
+    })
+}
+
+fn statement_for_server(parser: &mut Parser) -> Parsed<Statement> {
     let last = parser.source().end().saturating_sub(1);
     if parser.source().word(last) == "\\gexec" {
         return parser.not_modelled(
@@ -45,24 +58,49 @@ pub(crate) fn statement(parser: &mut Parser) -> Parsed<Statement> {
         "drop" => ddl::drop(parser),
         "copy" => copy(parser),
         "explain" => explain(parser),
-        "prepare" => wrapper(parser, "as", StatementKind::Prepare),
-        "declare" => wrapper(parser, "for", StatementKind::Declare),
+        "prepare" => prepare(parser),
+        "declare" => declare(parser),
         "truncate" => parser.truncate(),
         "refresh" => parser.refresh_materialized_view(),
-        "call" => parser.not_modelled(StatementKind::Call, "the procedure's body"),
+        "call" => parser.call_statement(),
         "do" => routines::do_block(parser),
-        "execute" => parser.not_modelled(StatementKind::Execute, "what EXECUTE runs"),
+        "execute" => execute(parser),
         "import" => parser.not_modelled(StatementKind::Other, "the imported schema"),
         _ => session::statement(parser),
     }
 }
 
-/// PREPARE and DECLARE have the lineage of the statement that follows `keyword`.
-fn wrapper(parser: &mut Parser, keyword: &str, kind: StatementKind) -> Parsed<Statement> {
-    parser.skip_until(&[keyword])?;
-    parser.expect(keyword)?;
+fn prepare(parser: &mut Parser) -> Parsed<Statement> {
+    parser.advance();
+    let name = parser.label()?;
+    parser.skip_group();
+    parser.expect("as")?;
+    let start = parser.place();
+    let statement = parser.inner_statement()?;
+    Ok(Statement::Prepare {
+        name,
+        tokens: parser.since(start),
+        statement,
+    })
+}
+
+fn execute(parser: &mut Parser) -> Parsed<Statement> {
+    parser.advance();
+    let name = parser.label()?;
+    let using = if parser.peek() == "(" {
+        parser.group(Parser::spanned)?
+    } else {
+        Vec::new()
+    };
+    Ok(Statement::Execute { name, using })
+}
+
+/// A cursor has the lineage of its query.
+fn declare(parser: &mut Parser) -> Parsed<Statement> {
+    parser.skip_until(&["for"])?;
+    parser.expect("for")?;
     Ok(Statement::Wrapper {
-        kind,
+        kind: StatementKind::Declare,
         statement: parser.inner_statement()?,
     })
 }

@@ -11,10 +11,12 @@ use crate::influence::RowInfluences;
 use crate::limits::Budget;
 use crate::refresh::{OperatorLog, RelationalOperator, TermKind};
 use crate::result::{Change, EdgeKind, StatementKind};
+use crate::routine::{Assignment, CalledCode};
+use crate::schema::ObjectId;
 use crate::scope::NameMatch;
 use crate::span::TokenIndex;
 use crate::symbol::{Label, Symbol};
-use crate::trace::{Certainty, Input, NodeId, Part, Storage, StoredId, Trace};
+use crate::trace::{Certainty, Input, NodeId, Part, StoredId, Trace};
 
 /// One statement, as far as it has been walked.
 #[derive(Debug)]
@@ -33,6 +35,8 @@ pub struct Analysis {
     pub wants_refresh: bool,
     /// Steps that hold no column are asked for, so that a change to one can be seen.
     pub wants_constants: bool,
+    /// The routine or view that the statement defines, whose result may change with what is defined later.
+    pub defined: Option<ObjectId>,
     /// The operators so far, from which refresh classes are worked out at the end.
     pub log: OperatorLog,
     pub(crate) ignore_column_case: bool,
@@ -44,8 +48,9 @@ pub struct Analysis {
     /// The statement's result, then each relation that it writes.
     pub(crate) outputs: Vec<Output>,
     pub(crate) changes: Vec<Change>,
-    /// The user variables that the statement assigns, each with its last value.
-    pub(crate) variables: Vec<(Symbol, NodeId)>,
+    /// The variables that the statement assigns, each with its last value.
+    pub(crate) variables: Vec<Assignment>,
+    pub(crate) called: CalledCode,
 }
 
 /// References that are set aside by [`Analysis::take_references`].
@@ -82,6 +87,7 @@ impl Analysis {
             is_inert: false,
             wants_refresh: false,
             wants_constants: false,
+            defined: None,
             log: OperatorLog::default(),
             ignore_column_case,
             budget: Budget::new(result_size),
@@ -91,6 +97,7 @@ impl Analysis {
             outputs: vec![Output::default()],
             changes: Vec::new(),
             variables: Vec::new(),
+            called: CalledCode::default(),
         }
     }
 
@@ -247,7 +254,7 @@ impl Analysis {
             // Through `(SELECT * FROM t)`, a name is the only sign that t has the column.
             let owner = unknown
                 .owner
-                .filter(|&owner| self.trace.stored(owner).storage != Storage::External);
+                .filter(|&owner| self.trace.stored(owner).storage.is_in_database());
             column.stored = column
                 .stored
                 .or(owner.map(|owner| self.trace.column(owner, name)));
@@ -337,6 +344,17 @@ impl Analysis {
         self.log_sink(relation, false);
     }
 
+    /// The name and the value of each column of the result so far.
+    pub fn result_columns(&self) -> Vec<(String, NodeId)> {
+        let names = self
+            .result_names
+            .iter()
+            .map(|&name| self.trace.symbols.get(name).to_owned());
+        names
+            .zip(self.outputs[0].columns.iter().map(|&(_, value)| value))
+            .collect()
+    }
+
     /// What stands in for a source in a step that has none, if such steps are asked for.
     pub fn constant_source(&mut self) -> NodeId {
         if self.wants_constants {
@@ -391,7 +409,7 @@ impl Analysis {
         const SHOWN: usize = 4;
         let owner =
             |column: &QueryColumn| match column.stored.and_then(|leaf| self.trace.as_leaf(leaf)) {
-                Some((id, _)) if self.trace.stored(id).storage != Storage::External => {
+                Some((id, _)) if self.trace.stored(id).storage.is_in_database() => {
                     self.trace.stored(id).name.to_string()
                 }
                 _ => "a subquery or function".to_owned(),

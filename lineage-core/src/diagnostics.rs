@@ -26,6 +26,19 @@ pub struct Diagnostic {
     pub span: Span,
 }
 
+impl Diagnostic {
+    /// A gap that is about no name and no narrower part than a statement.
+    pub fn new(category: Category, message: String, span: Span) -> Self {
+        Self {
+            category,
+            clause: Clause::Statement,
+            reference: None,
+            message,
+            span,
+        }
+    }
+}
+
 named_enum! {
     /// The sort of a [`Diagnostic`].
     pub enum Category {
@@ -71,6 +84,8 @@ named_enum! {
         OnConflict = "on_conflict",
         When = "when",
         Returning = "returning",
+        /// The body of a routine that the statement runs.
+        Call = "call",
     }
 }
 

@@ -4,6 +4,8 @@
 //! those of its inputs. For one node, leaf and kind only a few chains are kept, as witnesses. The pairs of
 //! leaf and kind are finite and are never dropped, so the iteration over a recursive CTE ends with all of them.
 
+use std::sync::Arc;
+
 use hashbrown::hash_map::Entry;
 use hashbrown::{DefaultHashBuilder, HashMap};
 use indexmap::IndexSet;
@@ -28,6 +30,8 @@ pub(crate) struct TracedPath {
     forwards: List,
     /// It passes a forward node twice, so it only stands in until a simpler path has its leaf and kind.
     loops: bool,
+    /// A variable or a summary on the way left out paths like it.
+    has_more: bool,
     /// The node's previous path with this leaf and kind.
     previous: Option<u32>,
 }
@@ -44,7 +48,7 @@ pub(crate) struct TracedEdges<'a> {
     lists: Lists,
     /// The transformation of each node that has a step, once it is rendered.
     steps: Vec<Option<u32>>,
-    transformations: IndexSet<Transformation, DefaultHashBuilder>,
+    transformations: IndexSet<Arc<Transformation>, DefaultHashBuilder>,
 }
 
 impl<'a> TracedEdges<'a> {
@@ -94,7 +98,7 @@ impl<'a> TracedEdges<'a> {
         let needs_groups = paths.len() > MAX_PATHS || paths.iter().any(|path| path.loops);
         let listed = paths.iter().enumerate().filter_map(move |(index, &path)| {
             if !needs_groups {
-                return Some((path, false));
+                return Some((path, path.has_more));
             }
             let last = self.groups[&(node, path.leaf, path.kind)];
             let simple = count_simple(paths, last);
@@ -104,7 +108,7 @@ impl<'a> TracedEdges<'a> {
             } else {
                 crowded && index == last as usize
             };
-            (!surplus).then_some((path, crowded))
+            (!surplus).then_some((path, crowded || path.has_more))
         });
         TracedPath::of_leaf(self.trace, node)
             .map(|path| (path, false))
@@ -118,7 +122,7 @@ impl<'a> TracedEdges<'a> {
     }
 
     /// The transformation at an index that [`TracedEdges::via`] gave.
-    pub fn transformation(&self, index: usize) -> &Transformation {
+    pub fn transformation(&self, index: usize) -> &Arc<Transformation> {
         &self.transformations[index]
     }
 
@@ -128,7 +132,10 @@ impl<'a> TracedEdges<'a> {
     }
 
     pub fn into_transformations(self) -> Vec<Transformation> {
-        self.transformations.into_iter().collect()
+        self.transformations
+            .into_iter()
+            .map(Arc::unwrap_or_clone)
+            .collect()
     }
 
     /// Extends the paths that the inputs of `node` have gained. Returns whether `node` gained any.
@@ -167,6 +174,7 @@ impl<'a> TracedEdges<'a> {
     ) -> TracedPath {
         path.kind = path.kind.max(kind);
         path.certainty = path.certainty.max(input.certainty);
+        path.has_more |= input.has_more_paths;
         match self.trace.kind(node) {
             NodeKind::Value(Some(step)) => {
                 let step = self.intern_step(node, step);
@@ -223,14 +231,23 @@ impl<'a> TracedEdges<'a> {
         if let Some(known) = self.steps[node.index()] {
             return known;
         }
-        let mut sql = String::new();
-        match step.sql {
-            StepText::Tokens(tokens) => self.text.write(tokens, &mut sql),
-            StepText::Keywords => sql = keywords(step.op),
-            StepText::Recalled(symbol) => sql.push_str(self.trace.symbols.get(symbol)),
-        }
-        self.budget.spend(sql.len() / 16);
-        let transformation = Transformation { op: step.op, sql };
+        let rendered = |sql| {
+            Arc::new(Transformation {
+                op: step.op,
+                sql,
+                site: None,
+            })
+        };
+        let transformation = match step.sql {
+            StepText::Tokens(tokens) => {
+                let mut sql = String::new();
+                self.text.write(tokens, &mut sql);
+                self.budget.spend(sql.len() / 16);
+                rendered(sql)
+            }
+            StepText::Keywords => rendered(keywords(step.op)),
+            StepText::Recalled(index) => self.trace.recall(index).clone(),
+        };
         let index = self.transformations.insert_full(transformation).0 as u32;
         self.steps[node.index()] = Some(index);
         index
@@ -246,6 +263,7 @@ impl TracedPath {
             chain: List::EMPTY,
             forwards: List::EMPTY,
             loops: false,
+            has_more: false,
             previous: None,
         })
     }

@@ -40,6 +40,11 @@ impl RowInfluences {
         self.inputs.push(Input::new(value, kind));
     }
 
+    /// As [`RowInfluences::decide`], for an arc that is made elsewhere.
+    pub(crate) fn add(&mut self, influence: Input) {
+        self.inputs.push(influence);
+    }
+
     /// `value` is computed whether or not it is read, so the subqueries in it count.
     pub fn evaluate(&mut self, value: NodeId) {
         self.inputs.push(Input::influences_of(value));

@@ -22,6 +22,7 @@ pub mod position;
 pub mod refresh;
 mod report;
 pub mod result;
+pub mod routine;
 pub mod schema;
 pub mod scope;
 pub mod session;
@@ -29,7 +30,6 @@ pub mod set_op;
 pub mod span;
 pub mod symbol;
 pub mod trace;
-pub mod variable;
 
 #[cfg(test)]
 mod tests;

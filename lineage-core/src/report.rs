@@ -14,16 +14,16 @@ use crate::name::RelationName;
 use crate::result::{
     Constant, Edge, EdgeKind, Endpoint, Reference, Statement, StatementKind, Status,
 };
+use crate::routine::assigned_variables;
 use crate::schema::Schema;
 use crate::session::SessionState;
 use crate::span::{Span, Text, TokenIndex};
 use crate::symbol::Symbol;
 use crate::trace::{Certainty, Input, NodeId, Part, Storage, StoredId, Trace};
-use crate::variable::{MAX_STEPS, Origin, Variable};
 
 /// The end of some edges.
 #[derive(Clone, Copy)]
-enum EdgeTarget {
+pub(crate) enum EdgeTarget {
     Leaf(NodeId),
     ResultColumn(usize),
     ResultRows,
@@ -50,7 +50,8 @@ impl Analysis {
             self.gather_targets(output, &mut targets);
         }
         let mut roots: Vec<NodeId> = targets.iter().map(|&(_, value)| value).collect();
-        roots.extend(self.variables.iter().map(|&(_, value)| value));
+        let variable_roots = self.variable_roots();
+        roots.extend(&variable_roots);
 
         let mut endpoints = EndpointMaker::new(&self.trace);
         for &name in &self.result_names {
@@ -75,12 +76,9 @@ impl Analysis {
                 break;
             }
         }
-        let mut variables = Vec::new();
-        for &(name, value) in &self.variables {
-            variables.push((name, endpoints.variable(&traced, value)));
-        }
+        let variables = assigned_variables(&self.variables, &variable_roots, &traced, &self.trace);
         statement.transformations = traced.into_transformations();
-        statement.reads = reads(&statement.edges);
+        statement.reads = reads(&statement.edges, &self.called.reads);
         let references = endpoints.references(&self.references, text).into_iter();
         (statement.relations, statement.references) =
             references.partition(|reference| reference.endpoint.is_rows());
@@ -101,14 +99,20 @@ impl Analysis {
                 .find_map(|&step| statement.transformations[step].op.set_operation());
         }
         for (name, variable) in variables {
-            session.set_variable(self.trace.symbols.get(name), variable);
+            session.set_variable(name, variable);
         }
         let written = outputs.iter().filter_map(|output| output.relation);
         statement.writes = distinct(written.map(|id| &self.trace.stored(id).name));
+        statement.calls = self.placed_calls(text);
         statement.changes = self.changes;
         (statement.diagnostics, statement.diagnostics_omitted) = self.diagnostics.finish(text);
         if !statement.diagnostics.is_empty() {
             statement.status = Status::Partial;
+        }
+        if let Some(body) = self.called.own_body {
+            statement.add_references(body.references.into_iter());
+            statement.add_diagnostics(body.diagnostics.into_iter());
+            statement.body = body.statements;
         }
         statement
     }
@@ -138,6 +142,11 @@ impl Analysis {
         statement
     }
 
+    /// The columns and relations that the statement refers to, in the order of its text.
+    pub(crate) fn placed_references(&self, text: &dyn Text) -> Vec<Reference> {
+        EndpointMaker::new(&self.trace).references(&self.references, text)
+    }
+
     /// Pairs each partition or child table of the statement with each of its tables that also has those rows.
     fn overlaps(&self, schema: &Schema) -> Vec<(StoredId, StoredId)> {
         let mut overlaps = Vec::new();
@@ -152,7 +161,11 @@ impl Analysis {
     }
 
     /// Adds each target of `output` with the one node that holds all its paths.
-    fn gather_targets(&mut self, output: &Output, targets: &mut Vec<(EdgeTarget, NodeId)>) {
+    pub(crate) fn gather_targets(
+        &mut self,
+        output: &Output,
+        targets: &mut Vec<(EdgeTarget, NodeId)>,
+    ) {
         let values = output.columns.iter().map(|&(_, value)| value);
         let roots = output.rows.iter().copied().chain(values.clone());
         let (influences, visited) = influence::reached_from(&self.trace, roots);
@@ -207,13 +220,14 @@ fn edge(
 
 /// The relations that are read: first those in a FROM, each of which has a `rows` edge, and then those that only
 /// give values. The target of `INSERT ... ON CONFLICT (k) DO NOTHING` is not read, though k decides rows.
-fn reads(edges: &[Edge]) -> Vec<RelationName> {
+fn reads(edges: &[Edge], of_routines: &[RelationName]) -> Vec<RelationName> {
     let in_from = edges.iter().filter(|edge| edge.kind == EdgeKind::Rows);
     let others = edges.iter().filter(|edge| edge.kind <= EdgeKind::Join);
     distinct(
         in_from
             .chain(others)
-            .filter_map(|edge| edge.source.relation.as_ref()),
+            .filter_map(|edge| edge.source.relation.as_ref())
+            .chain(of_routines),
     )
 }
 
@@ -287,26 +301,6 @@ impl<'a> EndpointMaker<'a> {
     fn source(&mut self, path: TracedPath) -> Option<Endpoint> {
         let (relation, part) = self.trace.as_leaf(path.leaf)?;
         Some(self.endpoint(relation, part))
-    }
-
-    /// What a later statement needs to know of a variable that is assigned `value`.
-    fn variable(&mut self, traced: &TracedEdges<'_>, value: NodeId) -> Variable {
-        let mut origins = Vec::new();
-        for (path, _) in traced.edges(value) {
-            let Some(source) = self.source(path) else {
-                continue;
-            };
-            let steps = traced.via(path).take(MAX_STEPS);
-            origins.push(Origin {
-                source,
-                kind: path.kind,
-                certainty: path.certainty,
-                via: steps
-                    .map(|step| traced.transformation(step).clone())
-                    .collect(),
-            });
-        }
-        Variable { origins }
     }
 
     /// The columns and relations that the statement refers to, in the order of its text.

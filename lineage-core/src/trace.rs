@@ -13,12 +13,13 @@
 //! ```
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use hashbrown::{DefaultHashBuilder, HashMap};
 use indexmap::IndexSet;
 
 use crate::name::RelationName;
-use crate::result::{EdgeKind, Op};
+use crate::result::{EdgeKind, Op, Transformation};
 use crate::span::Tokens;
 use crate::symbol::{Label, Symbol, Symbols};
 
@@ -57,6 +58,15 @@ pub enum Storage {
     Temporary,
     /// In a file, bucket or topic.
     External,
+    /// Nowhere: it stands for an argument of the routine whose body is being analysed.
+    Parameter,
+}
+
+impl Storage {
+    /// Whether the schema can have it.
+    pub fn is_in_database(self) -> bool {
+        matches!(self, Self::Permanent | Self::Temporary)
+    }
 }
 
 /// What a leaf stands for within its relation.
@@ -92,6 +102,8 @@ pub struct Input {
     pub kind: Option<EdgeKind>,
     /// How sure the arc is.
     pub certainty: Certainty,
+    /// It is one of more paths than a variable or a summary keeps.
+    pub has_more_paths: bool,
 }
 
 impl Input {
@@ -101,6 +113,7 @@ impl Input {
             node,
             kind: Some(kind),
             certainty: Certainty::Certain,
+            has_more_paths: false,
         }
     }
 
@@ -110,6 +123,7 @@ impl Input {
             node,
             kind: None,
             certainty: Certainty::Certain,
+            has_more_paths: false,
         }
     }
 }
@@ -126,8 +140,8 @@ pub(crate) enum StepText {
     Tokens(Tokens),
     /// The operation's own keywords, such as `UNION ALL`.
     Keywords,
-    /// Text from an earlier statement.
-    Recalled(Symbol),
+    /// A step of an earlier statement or of a body, by its index in the trace's list of those.
+    Recalled(u32),
 }
 
 impl Step {
@@ -184,6 +198,7 @@ pub struct Trace {
     leaves: HashMap<(StoredId, Part), NodeId>,
     /// The one [`NodeKind::NoSource`], once it is needed.
     no_source: Option<NodeId>,
+    recalled: IndexSet<Arc<Transformation>, DefaultHashBuilder>,
 }
 
 impl Default for Trace {
@@ -199,6 +214,7 @@ impl Default for Trace {
             inputs: Vec::with_capacity(128),
             relations: IndexSet::default(),
             no_source: None,
+            recalled: IndexSet::default(),
             leaves: HashMap::with_capacity(224),
         }
     }
@@ -260,6 +276,21 @@ impl Trace {
         *self
             .no_source
             .get_or_insert_with(|| push_leaf(&mut self.nodes, NodeKind::NoSource))
+    }
+
+    /// A step that another trace has rendered.
+    pub(crate) fn recalled(&mut self, step: &Arc<Transformation>) -> Step {
+        let index = self.recalled.get_index_of(step);
+        let index = index.unwrap_or_else(|| self.recalled.insert_full(step.clone()).0);
+        Step {
+            op: step.op,
+            sql: StepText::Recalled(index as u32),
+        }
+    }
+
+    /// The step that [`StepText::Recalled`] stands for.
+    pub(crate) fn recall(&self, index: u32) -> &Arc<Transformation> {
+        &self.recalled[index as usize]
     }
 
     /// Whether paths start at `node`.
@@ -325,7 +356,8 @@ impl Trace {
         inputs.start as usize..inputs.end as usize
     }
 
-    pub(crate) fn node_count(&self) -> usize {
+    /// How many nodes it has.
+    pub fn node_count(&self) -> usize {
         self.nodes.len()
     }
 

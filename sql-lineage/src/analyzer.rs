@@ -246,8 +246,14 @@ impl Analyzer {
 
     pub(crate) fn run(&self, mut sql: &str, state: &mut SessionState) -> Lineage {
         let (mut script, mut statements) = (self.script(None, None), Vec::with_capacity(1));
+        let mut unbound = Vec::new();
         while let Some(pending) = script.cut(&mut sql, true) {
-            statements.push(script.analyse(pending, state).0);
+            let analysed = script.analyse(pending, state);
+            unbound.extend(analysed.late.map(|late| (statements.len(), late)));
+            statements.push(analysed.statement);
+        }
+        for (index, late) in unbound {
+            late.bind(&mut statements[index], state);
         }
         statements.into()
     }

@@ -28,6 +28,7 @@ mod base_schema;
 mod dialect;
 mod error;
 mod files;
+mod held;
 mod lineage;
 #[cfg(any(feature = "postgres", feature = "mysql"))]
 mod live;
@@ -52,10 +53,10 @@ pub use lineage_core::diagnostics::{Category, Clause, Diagnostic};
 pub use lineage_core::limits::Limits;
 pub use lineage_core::name::{Printable, Quoted, RelationName};
 pub use lineage_core::result::{
-    Action, Change, ColumnPosition, Constant, Edge, EdgeKind, Endpoint, FORMAT_VERSION, Hazard,
-    MergedColumn, Nondeterminism, ObjectKind, Op, Reason, Reference, Refresh, RefreshClass,
-    RefreshInput, RoutineClass, SetOperation, Signature, Statement, StatementKind, Status,
-    Transformation,
+    Action, BodyKind, Call, CallSite, Change, ColumnPosition, Constant, Edge, EdgeKind, Endpoint,
+    FORMAT_VERSION, Hazard, MergedColumn, Nondeterminism, ObjectKind, Op, Reason, Reference,
+    Refresh, RefreshClass, RefreshInput, RoutineClass, SetOperation, Signature, Statement,
+    StatementKind, Status, Transformation,
 };
 pub use lineage_core::span::Span;
 pub use lineage_graph as graph;

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use dialect_common::script::IsInput;
 use lineage_core::session::SessionState;
 
-use crate::stream::{Prepare, Stream};
+use crate::held::HeldResults;
+use crate::stream::Stream;
 use crate::{Analyzer, Error, Lineage, SqlFile, Statement, Table, order};
 
 /// While the order of files is unsettled, results are held up to this many edges and statements. Past it, the
@@ -154,31 +155,34 @@ impl Session {
                 }
             }
         }
-        files
-            .iter()
-            .try_for_each(|file| self.stream(file, &is_input, &prepare, &mut visit))
+        let mut results = HeldResults::new(&prepare, &mut visit);
+        for (index, file) in files.iter().enumerate() {
+            self.stream(file, index + 1 == files.len(), &is_input, &mut results)?;
+        }
+        Ok(())
     }
 
     /// Analyses `files` in the order given, to learn what each needs. The session keeps that only if it stands.
     fn try_in_order(&mut self, files: &[SqlFile], is_input: &IsInput) -> Result<Trial, Error> {
-        let (mut trial, mut lookups) = (self.clone(), Vec::with_capacity(files.len()));
-        let (mut held, mut size) = (Vec::new(), 0);
-        for file in files {
+        let mut trial = self.clone();
+        let mut lookups = Vec::with_capacity(files.len());
+        let mut held = Vec::new();
+        let mut size = 0;
+        let mut hold = |(statement, text): (Statement, String)| {
+            let in_body: usize = statement.body.iter().map(|each| 4 + each.edges.len()).sum();
+            size += 4 + statement.edges.len() + in_body + text.len() / 256;
+            if size <= self.max_held {
+                held.push((statement, text))
+            } else {
+                held = Vec::new()
+            }
+            Ok::<(), Error>(())
+        };
+        let mut results =
+            HeldResults::new(&|statement, text| (statement, text.to_owned()), &mut hold);
+        for (index, file) in files.iter().enumerate() {
             trial.state.record_lookups();
-            trial.stream(
-                file,
-                is_input,
-                &|statement, text| (statement, text.to_owned()),
-                &mut |(statement, text)| {
-                    size += 4 + statement.edges.len() + text.len() / 256;
-                    if size <= self.max_held {
-                        held.push((statement, text))
-                    } else {
-                        held = Vec::new()
-                    }
-                    Ok::<(), Error>(())
-                },
-            )?;
+            trial.stream(file, index + 1 == files.len(), is_input, &mut results)?;
             lookups.push(trial.state.take_lookups());
         }
         Ok(match order::reorder(&lookups) {
@@ -193,9 +197,9 @@ impl Session {
     fn stream<T: Send, E: From<Error>>(
         &mut self,
         file: &SqlFile,
+        is_last: bool,
         is_input: &IsInput,
-        prepare: Prepare<T>,
-        visit: &mut dyn FnMut(T) -> Result<(), E>,
+        results: &mut HeldResults<T, E>,
     ) -> Result<(), E> {
         if let Some(schemas) = &file.search_path {
             self.state.set_schemas(Some(schemas.clone()), false);
@@ -210,8 +214,8 @@ impl Session {
             script,
             state: &mut self.state,
             jobs,
-            prepare,
-            visit,
+            results,
+            is_last,
         }
         .run()
     }

@@ -2,9 +2,11 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
+use dialect_common::changes_session;
 use dialect_common::script::{Pending, Script};
 use lineage_core::session::SessionState;
 
+use crate::held::HeldResults;
 use crate::{Error, SqlFile, Statement, parallel};
 
 /// How much text is read at a time, unless one statement is longer.
@@ -19,18 +21,22 @@ const TASK_BYTES: usize = 8 << 10;
 pub(crate) type Prepare<'a, T> = &'a (dyn Fn(Statement, &str) -> T + Sync);
 
 /// One file in progress.
-pub(crate) struct Stream<'a, T, E> {
+pub(crate) struct Stream<'a, 'h, T, E> {
     pub file: &'a SqlFile,
     pub script: Script,
     pub state: &'a mut SessionState,
     pub jobs: usize,
-    pub prepare: Prepare<'a, T>,
-    pub visit: &'a mut dyn FnMut(T) -> Result<(), E>,
+    pub results: &'a mut HeldResults<'h, T, E>,
+    /// No other file of the input follows.
+    pub is_last: bool,
 }
 
-impl<T: Send, E: From<Error>> Stream<'_, T, E> {
+impl<T: Send, E: From<Error>> Stream<'_, '_, T, E> {
     pub fn run(mut self) -> Result<(), E> {
-        let outcome = self.read();
+        let mut outcome = self.read();
+        if self.is_last && outcome.is_ok() {
+            outcome = self.results.release(self.state);
+        }
         self.state.disconnect();
         outcome
     }
@@ -63,20 +69,37 @@ impl<T: Send, E: From<Error>> Stream<'_, T, E> {
             };
             next = if *run > RUN_BYTES.max(16 * self.state.schema.answer_count())
                 && !text.is_empty()
+                && self.stays_independent(run)
             {
                 self.in_parallel(pending, text, is_last)?
             } else {
-                (self.visit)(result(
-                    self.file,
-                    &mut self.script,
-                    self.state,
-                    self.prepare,
-                    pending,
-                ))?;
+                let mut analysed = self.script.analyse(pending, self.state);
+                analysed.statement.file = Some(self.file.name().clone());
+                match analysed.late {
+                    Some(late) => {
+                        self.results
+                            .push_unbound(analysed.statement, analysed.text, late)
+                    }
+                    None => self
+                        .results
+                        .push((self.results.prepare)(analysed.statement, analysed.text))?,
+                }
                 self.script.cut(text, is_last)
             };
+            if self.results.is_full() {
+                self.results.release(self.state)?;
+            }
         }
         Ok(())
+    }
+
+    /// Whether no function or trigger can make a query change the session. If one can, the `run` starts anew.
+    fn stays_independent(&self, run: &mut usize) -> bool {
+        let can_change = changes_session(&self.state.schema);
+        if can_change {
+            *run = 0;
+        }
+        !can_change
     }
 
     /// Analyses `first` and the independent statements after it. Returns the statement that ends them.
@@ -99,7 +122,7 @@ impl<T: Send, E: From<Error>> Stream<'_, T, E> {
             }
             (!task.is_empty()).then_some(task)
         });
-        let (file, prepare) = (self.file, self.prepare);
+        let (file, prepare) = (self.file, self.results.prepare);
         let work = |(script, state): &mut (Script, SessionState), task: Vec<Pending>| {
             let results: Vec<T> = task
                 .into_iter()
@@ -109,7 +132,10 @@ impl<T: Send, E: From<Error>> Stream<'_, T, E> {
         };
         parallel::in_order(&mut workers, tasks, work, |(results, ends_in_secret)| {
             is_in_secret = ends_in_secret;
-            results.into_iter().try_for_each(&mut *self.visit)
+            for result in results {
+                self.results.push(result)?;
+            }
+            Ok::<(), E>(())
         })?;
         self.script.is_in_secret = is_in_secret;
         workers
@@ -131,9 +157,9 @@ fn result<T>(
     prepare: Prepare<T>,
     pending: Pending,
 ) -> T {
-    let (mut statement, text) = script.analyse(pending, state);
-    statement.file = Some(file.name().clone());
-    prepare(statement, text)
+    let mut analysed = script.analyse(pending, state);
+    analysed.statement.file = Some(file.name().clone());
+    prepare(analysed.statement, analysed.text)
 }
 
 /// Appends at least `length` bytes, up to the end of a line. Returns whether the input has ended.

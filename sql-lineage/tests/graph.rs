@@ -285,7 +285,7 @@ fn a_check_is_not_safe_when_it_cannot_tell() {
         check(
             Dialect::Postgres,
             &[],
-            "DO $$ BEGIN ALTER TABLE t DROP b; END $$"
+            "DO $$ plpy.execute('ALTER TABLE t DROP b') $$ LANGUAGE plpython3u"
         ),
         "unread"
     );
@@ -410,7 +410,7 @@ fn a_check_follows_names_keys_and_routines() {
         (
             "CREATE POLICY p ON t USING (b > 0)",
             "ALTER TABLE t DROP b",
-            "Breaks 1.sql:1, unread",
+            "Breaks t",
         ),
         (keys, "ALTER TABLE p DROP id", "Breaks q"),
         (
@@ -424,7 +424,7 @@ fn a_check_follows_names_keys_and_routines() {
         (
             body,
             "CREATE FUNCTION f(text) RETURNS int AS 'SELECT 1'; ALTER TABLE t DROP b",
-            "unread",
+            "Breaks 1.sql:1",
         ),
         (
             "CREATE POLICY p ON t USING (b > 0)",
@@ -434,10 +434,10 @@ fn a_check_follows_names_keys_and_routines() {
         (
             "CREATE POLICY p ON t USING (b > 0)",
             "DROP POLICY p ON u; ALTER TABLE t DROP b",
-            "Breaks 1.sql:1, unread",
+            "Breaks t",
         ),
         (
-            "CREATE PROCEDURE p() AS 'INSERT INTO u TABLE t'",
+            "CREATE PROCEDURE p() LANGUAGE plperl AS 'INSERT INTO u TABLE t'",
             "ALTER TABLE t DROP b",
             "unread",
         ),
@@ -455,7 +455,7 @@ fn a_check_follows_names_keys_and_routines() {
         (
             body,
             "DROP FUNCTION f(int, int); ALTER TABLE t DROP b",
-            "unread",
+            "Breaks 1.sql:1",
         ),
         (
             &format!("{body}; CREATE OR REPLACE FUNCTION f(int) RETURNS int AS 'SELECT 1'"),
@@ -507,8 +507,8 @@ fn a_diff_sees_sql_that_holds_no_column() {
             "",
         ),
         (
-            "CREATE PROCEDURE p() AS 'TABLE t'",
-            "CREATE PROCEDURE p() AS 'TABLE u'",
+            "CREATE PROCEDURE p() LANGUAGE plperl AS 'TABLE t'",
+            "CREATE PROCEDURE p() LANGUAGE plperl AS 'TABLE u'",
             "Removed Unread p, Added Unread p",
         ),
     ] {
@@ -533,8 +533,11 @@ fn a_body_outlives_changes_to_its_namesakes() {
                 Dialect::MySql,
                 &[script],
                 &format!("{migration}; ALTER TABLE t DROP b")
-            ),
-            "unread"
+            )
+            .split(' ')
+            .next()
+            .unwrap(),
+            "Breaks"
         );
     }
 }

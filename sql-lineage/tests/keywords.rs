@@ -11,16 +11,18 @@ use sql_lineage::Dialect;
 use walkdir::WalkDir;
 
 /// The modules of `dialect-common` that read SQL.
-const COMMON_PARSERS: [&str; 3] = ["lex", "parse", "statements"];
+const COMMON_PARSERS: [&str; 4] = ["body", "lex", "parse", "statements"];
 
 /// The modules that list a server's reserved words and built-in functions, which are data and no grammar.
-const WORD_LISTS: [&str; 2] = ["keywords", "functions"];
+const WORD_LISTS: [&str; 3] = ["keywords", "functions", "extensions"];
 
 /// Words that tell a message from a run of keywords.
 const PROSE: [&str; 6] = ["a", "an", "the", "this", "what", "something"];
 
 /// Literals that are only a piece of a name or of a message.
-const PIECES: [&str; 13] = [
+const PIECES: [&str; 15] = [
+    "select null::",
+    "row found",
     "column_",
     "cp",
     "euc",

@@ -120,17 +120,19 @@ fn second_opinions(session: &Session, dialect: Dialect, script: &str) -> Vec<Opi
     let mut opinions = Vec::new();
     for (index, statement) in session.clone().analyze(script).iter().enumerate() {
         let start = offset(script, statement.span);
-        let written = &script[start..offset(script, statement.end)];
+        let end = offset(script, statement.end);
+        let written = &script[start..end];
         if statement.status == Status::Failed {
             continue;
         }
         let Some(printed) = reprint(dialect, written) else {
             continue;
         };
-        // The statements before it may have defined what it reads.
-        let respelled = session
-            .clone()
-            .analyze(&format!("{}{printed}", &script[..start]));
+        // The statements before it may define what it reads, and those after it what its body does.
+        let respelled =
+            session
+                .clone()
+                .analyze(&format!("{}{printed}{}", &script[..start], &script[end..]));
         opinions.push(Opinion {
             written: written.into(),
             printed,

@@ -182,6 +182,8 @@ impl<'a> Scan<'a> {
         match self.text[name.clone()].to_ascii_lowercase().as_str() {
             // It runs the statement's result as SQL. It stays a token, so that the statement can report that.
             "\\gexec" => self.push(TokenKind::Command, name),
+            // It fills a variable from each column, with the prefix that is the rest of its line.
+            "\\gset" if !self.is_empty() => self.push_command(name, end),
             // These send the statement, as a semicolon does.
             "\\g" | "\\gx" | "\\gset" | "\\gdesc" | "\\crosstabview" | "\\watch" | "\\parse" => {}
             // `SELECT $1 \bind 'a' \g`.

@@ -39,6 +39,28 @@ impl Parser<'_, '_> {
         Ok(Statement::Inert(kind))
     }
 
+    /// `PREPARE name FROM text`.
+    pub fn prepare_text(&mut self) -> Parsed<Statement> {
+        self.advance();
+        let name = self.label()?;
+        self.expect("from")?;
+        Ok(Statement::PrepareText {
+            name,
+            text: self.spanned()?,
+        })
+    }
+
+    /// `EXECUTE name [USING values]`.
+    pub fn execute_using(&mut self) -> Parsed<Statement> {
+        self.advance();
+        let name = self.label()?;
+        let using = self.after("using", |parser| parser.list(Self::spanned))?;
+        Ok(Statement::Execute {
+            name,
+            using: using.unwrap_or_default(),
+        })
+    }
+
     pub fn truncate(&mut self) -> Parsed<Statement> {
         self.advance();
         self.eat("table");

@@ -1,6 +1,7 @@
 //! Runs a script: one result for each statement, whatever the others do.
 
 mod client;
+mod late;
 mod repeats;
 
 use lineage_core::limits::Limits;
@@ -13,6 +14,7 @@ use crate::source::Source;
 use crate::tree::HEAD_WORDS;
 use crate::{Dialect, Environment, Tree, secrets};
 pub use client::{ClientState, IsInput};
+pub use late::LateBinding;
 use repeats::{Pattern, Run, Sample};
 
 /// One script in progress. A clone can analyse its independent statements on another thread.
@@ -39,6 +41,15 @@ pub struct ScriptSettings {
     pub wants_constants: bool,
 }
 
+/// What came of one statement.
+pub struct Analysed<'t> {
+    pub statement: Statement,
+    /// Its SQL, if it has diagnostics or may come to, and can be shown.
+    pub text: &'t str,
+    /// For a definition, what brings its result up to date at the end of the input.
+    pub late: Option<LateBinding>,
+}
+
 /// A statement that has been cut out of its script.
 pub struct Pending<'t> {
     pub sql: &'t str,
@@ -56,7 +67,7 @@ impl Pending<'_> {
             return true;
         }
         let changes_state = |(index, lexeme): (usize, &Lexeme)| match lexeme.kind {
-            TokenKind::Variable => true,
+            TokenKind::Variable | TokenKind::Command => true,
             TokenKind::Symbol => self.is(index, &[":"]),
             TokenKind::Word => {
                 self.is(index, &["set_config"])
@@ -144,14 +155,15 @@ impl Script {
         Some(pending)
     }
 
-    /// The result of a statement, with its SQL if it has diagnostics and can be shown.
+    /// Parses and runs a statement.
     pub fn analyse<'t>(
         &mut self,
         pending: Pending<'t>,
         session: &mut SessionState,
-    ) -> (Statement, &'t str) {
-        let (sql, may_be_secret) = (pending.sql, self.is_in_secret && !pending.is_independent());
-        let mut statement = self.parse_and_walk(pending, session);
+    ) -> Analysed<'t> {
+        let sql = pending.sql;
+        let may_be_secret = self.is_in_secret && !pending.is_independent();
+        let (mut statement, late) = self.parse_and_walk(pending, session);
         let has_failed = statement.status == Status::Failed;
         let is_hidden = has_failed && may_be_secret;
         self.is_in_secret = is_hidden || (has_failed && secrets::may_hold_secret(sql));
@@ -163,25 +175,33 @@ impl Script {
         if self.settings.wants_refresh {
             statement.refresh.get_or_insert_with(Refresh::default);
         }
-        let shown = if is_hidden || statement.diagnostics.is_empty() {
+        let shown = if is_hidden || (statement.diagnostics.is_empty() && late.is_none()) {
             ""
         } else {
             sql
         };
-        (statement, shown)
+        Analysed {
+            statement,
+            text: shown,
+            late,
+        }
     }
 
     /// An INSERT of a run gets the result of an earlier one, where that can stand for it.
-    fn parse_and_walk(&mut self, pending: Pending, session: &mut SessionState) -> Statement {
+    fn parse_and_walk(
+        &mut self,
+        pending: Pending,
+        session: &mut SessionState,
+    ) -> (Statement, Option<LateBinding>) {
         let run = pending.run;
         if let Some(repeated) = run.and_then(|run| self.sample.at(run, pending.span, pending.end)) {
-            return repeated;
+            return (repeated, None);
         }
-        let statement = self.walk(&self.parse(pending), session);
+        let (statement, late) = late::walk(self.parse(pending), self.environment(session));
         if let Some(run) = run {
             self.sample.keep(run, &statement);
         }
-        statement
+        (statement, late)
     }
 
     /// Parses a statement, which has no effect.
@@ -218,11 +238,15 @@ impl Script {
 
     /// Runs a statement of this script or of another, and gives its result.
     pub fn walk(&mut self, tree: &Tree, session: &mut SessionState) -> Statement {
-        tree.walk(Environment {
+        tree.walk(self.environment(session))
+    }
+
+    fn environment<'a>(&'a mut self, session: &'a mut SessionState) -> Environment<'a> {
+        Environment {
             dialect: self.dialect,
             settings: &self.settings,
             session,
             client: &mut self.client,
-        })
+        }
     }
 }

@@ -89,6 +89,7 @@ impl Sample {
         let is_data = statement.status == Status::Complete
             && statement.transformations.is_empty()
             && statement.edges.is_empty()
+            && statement.changes.is_empty()
             && statement
                 .refresh
                 .as_ref()
@@ -111,6 +112,9 @@ impl Sample {
             .chain(&mut statement.relations)
         {
             reference.span = moved(reference.span, kept.span, span);
+        }
+        for call in &mut statement.calls {
+            call.span = moved(call.span, kept.span, span);
         }
         Some(statement)
     }

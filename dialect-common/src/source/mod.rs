@@ -1,6 +1,7 @@
 //! One statement's text and tokens.
 
 mod brackets;
+mod excerpt;
 mod render;
 mod substitute;
 mod swallowed;
@@ -13,10 +14,11 @@ use lineage_core::diagnostics::Category;
 use lineage_core::span::{Span, TokenIndex, Tokens};
 use smallvec::SmallVec;
 
+pub(crate) use excerpt::Excerpt;
 use unquote::unquote;
 
 use crate::Rules;
-use crate::lex::{Lexeme, Lexer, Lexical, TokenKind};
+use crate::lex::{Lexeme, Lexical, TokenKind};
 use crate::stack::Room;
 use crate::syntax::Name;
 
@@ -48,6 +50,10 @@ pub struct Source {
     lexical: Lexical,
     rules: &'static Rules,
     stack_room: Room,
+    /// A statement built its text, so all of it is taken to stand at `start`.
+    is_built: bool,
+    /// It was within single quotes, where each of its own took two columns.
+    doubled_quote: bool,
 }
 
 impl Source {
@@ -69,15 +75,14 @@ impl Source {
             lexical,
             rules,
             stack_room: Room::default(),
+            is_built: false,
+            doubled_quote: false,
         }
     }
 
     /// All of `text`, with no search for a statement's end.
     pub(crate) fn of_text(text: &str, rules: &'static Rules) -> Self {
-        let lexemes = Lexer::new(text, &rules.lexical)
-            .map(|(kind, range)| Lexeme::new(kind, range))
-            .collect();
-        Self::new(text, lexemes, Span::START, rules.lexical, rules)
+        Self::lexed(text, Span::START, rules.lexical, rules)
     }
 
     /// Where the statement starts in its script.
@@ -195,6 +200,16 @@ impl Source {
             name = unquote(&self.typed(place)[1..], false, '\\');
         }
         format!("@{name}").to_lowercase()
+    }
+
+    /// The name of the variable, label or cursor at `place`, as it is compared.
+    pub fn variable_key(&self, place: TokenIndex) -> String {
+        match self.kind(place) {
+            TokenKind::Variable => self.variable(place),
+            TokenKind::Parameter => self.word(place).into(),
+            _ if self.rules.naming.ignore_column_case => self.identifier(place).to_lowercase(),
+            _ => self.identifier(place).into_owned(),
+        }
     }
 
     /// The statement's own text.

@@ -13,7 +13,7 @@ impl Text for Source {
         let mut reached = 0;
         for &place in places {
             let offset = self.offset(place).max(reached);
-            span = span.after(&self.text[reached..offset]);
+            span = self.span_after(span, reached..offset);
             reached = offset;
             spans.push(span);
         }

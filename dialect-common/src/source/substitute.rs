@@ -27,7 +27,7 @@ impl Source {
     }
 
     /// Adds the tokens of `value`, which replaces the variable at the byte `variable`.
-    fn push_value(&mut self, value: &str, variable: u32) {
+    pub(super) fn push_value(&mut self, value: &str, variable: u32) {
         let offset = self.text.len();
         self.substitutions.push((offset as u32, variable));
         for (kind, range) in Lexer::new(value, &self.lexical) {

@@ -2,7 +2,7 @@
 
 use lineage_core::result::StatementKind;
 use lineage_core::schema::{IfExists, Mode, RowEvent, Timing};
-use lineage_core::span::TokenIndex;
+use lineage_core::span::{TokenIndex, Tokens};
 
 use super::{DataType, Ident, Name, Spanned};
 
@@ -24,7 +24,7 @@ impl CreateRoutine {
             RoutineDef::Aggregate(_) => StatementKind::CreateAggregate,
             RoutineDef::Trigger(_) => StatementKind::CreateTrigger,
             RoutineDef::Rule(_) => StatementKind::CreateRule,
-            RoutineDef::Event => StatementKind::CreateEvent,
+            RoutineDef::Event(_) => StatementKind::CreateEvent,
             RoutineDef::Policy(policy) if policy.is_alteration => StatementKind::Alter,
             RoutineDef::Policy(_) | RoutineDef::Operator(_) => StatementKind::Create,
         }
@@ -39,7 +39,32 @@ pub enum RoutineDef {
     Trigger(TriggerDef),
     Rule(RuleDef),
     Policy(PolicyDef),
-    Event,
+    Event(BodyDef),
+}
+
+/// The text of a body, which is read when the routine is defined.
+#[derive(Clone, Copy, Debug)]
+pub struct BodyDef {
+    pub language: Language,
+    pub text: BodyText,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    /// Plain statements, of which the last gives the result.
+    Sql,
+    /// PL/pgSQL, or MySQL's stored programs.
+    Procedural,
+    /// C, or a function that is built in.
+    Native,
+    /// The one of this name, which is not read.
+    Other(Ident),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum BodyText {
+    InString(TokenIndex),
+    Inline(Tokens),
 }
 
 /// A function or a procedure.
@@ -50,6 +75,10 @@ pub struct FunctionDef {
     pub parameters: Vec<ParameterDef>,
     pub returns: Option<DataType>,
     pub returns_set: bool,
+    /// One in a shared library has none.
+    pub body: Option<BodyDef>,
+    /// `SET search_path TO a, b`.
+    pub search_path: Option<Vec<String>>,
 }
 
 /// `[mode] [name] type [DEFAULT value]`.
@@ -94,6 +123,9 @@ pub struct TriggerDef {
     pub new_table: Option<Ident>,
     /// `EXECUTE FUNCTION name (arguments)`. MySQL's trigger has a body instead.
     pub function: Option<(Name, Vec<TokenIndex>)>,
+    pub body: Option<BodyDef>,
+    /// `PRECEDES name`, or with false `FOLLOWS name`.
+    pub neighbour: Option<(bool, Ident)>,
 }
 
 #[derive(Debug)]
@@ -103,6 +135,7 @@ pub struct RuleDef {
     pub event: Option<RowEvent>,
     pub condition: Option<Spanned>,
     pub is_instead: bool,
+    pub actions: BodyDef,
 }
 
 #[derive(Debug)]

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use lineage_core::result::StatementKind;
-use lineage_core::span::TokenIndex;
+use lineage_core::span::{TokenIndex, Tokens};
 
-use super::{Body, CreateRoutine, Ddl, Destination, Ident, Load, Name, Query, Spanned};
+use super::{
+    Body, BodyDef, Call, CreateRoutine, Ddl, Destination, Ident, Load, Name, Query, Spanned,
+};
 
 /// One statement. Parsing it has no effect, and it can be walked any number of times.
 #[derive(Debug)]
@@ -48,15 +50,37 @@ pub enum Statement {
         runs: bool,
         statement: Box<Statement>,
     },
-    /// One that has the lineage of another: `PREPARE p AS ...`, `SUBMIT TASK AS ...`.
+    /// One that has the lineage of another: `DECLARE c CURSOR FOR ...`, `SUBMIT TASK AS ...`.
     Wrapper {
         kind: StatementKind,
         statement: Box<Statement>,
     },
     /// MySQL's `DO a, b`, which computes values and throws them away.
     Evaluate(Vec<Spanned>),
-    /// PostgreSQL's DO, with the names of the relations that DDL in it may change.
-    Do(Vec<Vec<String>>),
+    /// A statement that psql's `\gset` ends, which fills a variable from each column, named with this `prefix`.
+    FillClientVariables {
+        statement: Box<Statement>,
+        prefix: String,
+    },
+    /// PostgreSQL's DO.
+    Do(BodyDef),
+    Call(Box<Call>),
+    /// `PREPARE name AS statement`, which has these `tokens`.
+    Prepare {
+        name: Ident,
+        tokens: Tokens,
+        statement: Box<Statement>,
+    },
+    /// `PREPARE name FROM text`.
+    PrepareText {
+        name: Ident,
+        text: Spanned,
+    },
+    /// `EXECUTE name (values)` or `EXECUTE name USING values`.
+    Execute {
+        name: Ident,
+        using: Vec<Spanned>,
+    },
     /// One that can neither carry lineage nor define an object, such as GRANT.
     Inert(StatementKind),
     /// Valid SQL of which `what` is not analysed.
@@ -87,6 +111,10 @@ impl Statement {
             Self::Refresh { .. } => StatementKind::RefreshMaterializedView,
             Self::Session(command) => command.kind(),
             Self::Transaction(command) => command.kind(),
+            Self::FillClientVariables { statement, .. } => statement.kind(),
+            Self::Call(_) => StatementKind::Call,
+            Self::Prepare { .. } | Self::PrepareText { .. } => StatementKind::Prepare,
+            Self::Execute { .. } => StatementKind::Execute,
             Self::Explain { .. } => StatementKind::Explain,
             Self::Evaluate(_) | Self::Do(_) => StatementKind::Do,
             Self::Load { kind, .. }

@@ -7,6 +7,7 @@
 //! - `query` walks SELECT, FROM, WITH and set operations, each to a [`QueryRelation`].
 //! - `expr` walks an expression to a node of the trace, and resolves the names in it.
 //! - `dml` walks INSERT, UPDATE, DELETE, MERGE and loads, which record writes.
+//! - `routine` runs the bodies of the routines that a statement defines, calls or fires.
 //! - `validate` asks whether the server would run a query, for a check.
 //! - `log` appends what the others walk to the log from which refresh classes are worked out.
 
@@ -15,6 +16,7 @@ mod dml;
 mod expr;
 mod log;
 mod query;
+mod routine;
 mod statement;
 mod stored;
 mod types;
@@ -23,13 +25,13 @@ mod validate;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use lineage_core::analysis::Analysis;
 use lineage_core::columns::{QueryColumn, QueryColumns, QueryRelation};
 use lineage_core::data_type::DataType;
 use lineage_core::diagnostics::{Category, Clause};
 use lineage_core::influence::RowInfluences;
-use lineage_core::schema::{ObjectId, Refusal};
+use lineage_core::schema::{ObjectId, Refusal, RowEvent};
 use lineage_core::scope::NameScope;
 use lineage_core::session::SessionState;
 use lineage_core::span::TokenIndex;
@@ -40,10 +42,12 @@ use crate::parse::{ChangedRelation, Heading};
 use crate::script::{ClientState, ScriptSettings};
 use crate::source::Source;
 use crate::syntax::Ident;
-use crate::{Dialect, Rules};
+use crate::{Dialect, Environment, Rules};
 use expr::NamedWindow;
 use log::LoggedQuery;
 use query::Ctes;
+pub(crate) use routine::Variables;
+pub use routine::changes_session;
 use stored::Target;
 
 /// The walk of one statement.
@@ -52,6 +56,11 @@ pub struct Walker<'a> {
     pub analysis: Analysis,
     pub session: &'a mut SessionState,
     pub client: &'a mut ClientState,
+    /// The variables of the routine whose body holds the statement.
+    pub(crate) variables: Option<&'a Variables>,
+    /// The statement has already defined this object, and is walked again only for its result.
+    pub(crate) rebinding: Option<ObjectId>,
+    settings: &'a ScriptSettings,
     dialect: &'static dyn Dialect,
     rules: &'static Rules,
     scope: NameScope,
@@ -75,6 +84,16 @@ pub struct Walker<'a> {
     wants_types: bool,
     /// The types of those select items, as far as they can be told.
     value_types: HashMap<NodeId, DataType>,
+    /// The node of each variable, by its slot and field, so that one that is named twice is built once.
+    variable_values: HashMap<(usize, Vec<String>), NodeId>,
+    /// For each user variable that an expression of the statement assigns, what the row before left in it.
+    left_by_rows: Option<HashMap<String, NodeId>>,
+    /// The foreign keys whose actions have been taken, each with what it followed.
+    followed_keys: HashSet<(ObjectId, RowEvent)>,
+    /// The write at hand is that of such an action.
+    is_in_key_action: bool,
+    /// The views that the write at hand has gone through.
+    written_views: Vec<ObjectId>,
 }
 
 /// What one query gathers besides its names.
@@ -98,7 +117,7 @@ impl<'a> Walker<'a> {
     pub(crate) fn new(
         source: &'a Arc<Source>,
         dialect: &'static dyn Dialect,
-        settings: &ScriptSettings,
+        settings: &'a ScriptSettings,
         session: &'a mut SessionState,
         client: &'a mut ClientState,
     ) -> Self {
@@ -124,6 +143,14 @@ impl<'a> Walker<'a> {
             refusals: Vec::new(),
             wants_types: false,
             value_types: HashMap::new(),
+            variables: None,
+            rebinding: None,
+            settings,
+            variable_values: HashMap::new(),
+            left_by_rows: None,
+            followed_keys: HashSet::new(),
+            is_in_key_action: false,
+            written_views: Vec::new(),
         }
     }
 
@@ -142,6 +169,16 @@ impl<'a> Walker<'a> {
         }
         self.write_journal();
         self.analysis
+    }
+
+    /// What it takes to walk another statement, such as one of a body.
+    fn environment(&mut self) -> Environment<'_> {
+        Environment {
+            dialect: self.dialect,
+            settings: self.settings,
+            session: self.session,
+            client: self.client,
+        }
     }
 
     /// Records that `what`, at `place`, is valid SQL whose lineage is not known.

@@ -31,9 +31,15 @@ impl Walker<'_> {
                 };
                 self.deliver(rows, destination.as_ref());
             }
-            Statement::Truncate { tables, .. } | Statement::Refresh { views: tables, .. } => {
+            Statement::Truncate { tables, cascades } => {
                 for &table in tables {
                     let target = self.target(table, None);
+                    self.truncate(&target, *cascades);
+                }
+            }
+            Statement::Refresh { views, .. } => {
+                for &view in views {
+                    let target = self.target(view, None);
                     self.analysis.write(target.id, [], NodeId::CONSTANT);
                 }
             }
@@ -51,14 +57,22 @@ impl Walker<'_> {
                     self.compute(value);
                 }
             }
-            Statement::Do(changed) => {
-                self.not_modelled("the block's body", 0);
-                for name in changed {
-                    let parts: Vec<&str> = name.iter().map(String::as_str).collect();
-                    let stored = self.session.resolve_optional(&parts).stored;
-                    self.forget_columns(&stored);
-                }
+            Statement::FillClientVariables { statement, prefix } => {
+                self.walk_statement(statement);
+                self.fill_client_variables(prefix);
             }
+            Statement::Do(body) => self.do_block(body),
+            Statement::Call(call) => self.call_procedure(call),
+            Statement::Prepare {
+                name,
+                tokens,
+                statement,
+            } => {
+                stack::deeper(|| self.walk_statement(statement));
+                self.keep_prepared(*name, *tokens);
+            }
+            Statement::PrepareText { name, text } => self.prepare(*name, text),
+            Statement::Execute { name, using } => self.execute(*name, using),
             Statement::Inert(_) => {}
             Statement::NotModelled { what, .. } => self.not_modelled(what, 0),
         }
@@ -146,14 +160,14 @@ impl Walker<'_> {
         for setting in settings {
             match setting {
                 Setting::Variable(variable, value) => {
-                    assignments.push((*variable, self.compute(value)))
+                    assignments.push((*variable, self.compute(value), self.texts_of(&value.expr)))
                 }
                 &Setting::Quoting(quoting) => self.set_quoting(quoting),
                 Setting::Other => {}
             }
         }
-        for (variable, value) in assignments {
-            self.assign_variable(variable, value);
+        for (variable, value, texts) in assignments {
+            self.assign_variable(variable, value, texts);
         }
     }
 

@@ -9,10 +9,12 @@ use lineage_core::data_type::DataType;
 use lineage_core::schema::{
     Argument, ArgumentType, Definition, ObjectClass, ObjectId, TypeDefinition,
 };
+use lineage_core::session::SessionState;
 use lineage_core::span::TokenIndex;
 use lineage_core::trace::{NodeId, Part};
 
 use super::Walker;
+use crate::Dialect;
 use crate::lex::TokenKind;
 use crate::syntax::{self, Call, Callee, Expr, TypeOrigin};
 
@@ -62,43 +64,6 @@ impl Walker<'_> {
         resolved
     }
 
-    /// The fields of a type, which may be a table's row type or a domain over one.
-    pub(crate) fn fields_of(&mut self, data_type: &DataType) -> Fields {
-        let parts = data_type.name_parts();
-        let first_word = parts[0].split(' ').next().unwrap_or_default();
-        if data_type.element().is_some()
-            || parts.len() == 1 && self.dialect.is_scalar_type(first_word)
-        {
-            return Fields::None;
-        }
-        let parts: Vec<&str> = parts.iter().map(String::as_str).collect();
-        let Some(mut id) = self.session.resolve_type(&parts) else {
-            return Fields::Unknown;
-        };
-        let schema = &self.session.schema;
-        // A type that is defined anew may come to be a domain over itself, so the chain is not followed for ever.
-        for _ in 0..MAX_DOMAIN_DEPTH {
-            let Definition::Type(TypeDefinition::Domain(base)) = &schema[id].definition else {
-                break;
-            };
-            let mut needed = schema[id]
-                .dependencies
-                .iter()
-                .map(|dependency| dependency.on);
-            match needed.find(|&other| DataType::from(&schema[other].name) == *base) {
-                Some(base) => id = base,
-                None => break,
-            }
-        }
-        match (&schema[id].definition, schema[id].columns()) {
-            (_, Some(columns)) => Fields::Known(columns.clone()),
-            (Definition::Relation(_) | Definition::Type(TypeDefinition::Composite(_)), None) => {
-                Fields::Unknown
-            }
-            _ => Fields::None,
-        }
-    }
-
     /// The type of a value that is a stored column, or a select item whose type was noted.
     pub(crate) fn type_of_value(&mut self, value: NodeId) -> Option<DataType> {
         let trace = &self.analysis.trace;
@@ -133,6 +98,9 @@ impl Walker<'_> {
 
     /// The type of `expr`, whose names must be in scope.
     pub(crate) fn type_of(&mut self, expr: &Expr) -> ArgumentType {
+        if let Some(data_type) = self.type_of_variable(expr) {
+            return ArgumentType::Known(data_type);
+        }
         let known = match expr {
             Expr::Null => return ArgumentType::Untyped,
             &Expr::Literal(place) if self.source.kind(place) == TokenKind::String => {
@@ -150,7 +118,7 @@ impl Walker<'_> {
                 .peek_column(name)
                 .and_then(|value| self.type_of_value(value)),
             Expr::Collate(operand, _) => return self.type_of(operand),
-            Expr::Call(call) => match crate::stack::deeper(|| self.called_routines(call))[..] {
+            Expr::Call(call) => match crate::stack::deeper(|| self.user_routines(call))[..] {
                 [only] => self.result_type(only),
                 _ => None,
             },
@@ -160,11 +128,23 @@ impl Walker<'_> {
     }
 
     /// The user's functions that `call` can mean: several only if the types that would tell them apart are unknown.
-    pub(crate) fn called_routines(&mut self, call: &Call) -> Vec<ObjectId> {
+    pub(crate) fn user_routines(&mut self, call: &Call) -> Vec<ObjectId> {
+        let routines = self.routines_for(ObjectClass::Function, call);
+        // Where there are no overloads, a built-in function hides the user's of its name.
+        let is_hidden =
+            |name| !self.rules.schema.has_overloads && self.is_built_in(name, call.args.len());
+        match call.callee {
+            Callee::Written(name) if !routines.is_empty() && is_hidden(name) => Vec::new(),
+            _ => routines,
+        }
+    }
+
+    /// The routines of this class that fit `call` best.
+    pub(crate) fn routines_for(&mut self, class: ObjectClass, call: &Call) -> Vec<ObjectId> {
         let Callee::Written(name) = call.callee else {
             return Vec::new();
         };
-        let overloads = self.overloads(ObjectClass::Function, name);
+        let overloads = self.overloads(class, name);
         if overloads.is_empty() {
             return overloads;
         }
@@ -214,3 +194,60 @@ impl Walker<'_> {
 }
 
 const MAX_DOMAIN_DEPTH: usize = 32;
+
+impl Fields {
+    pub fn is_scalar(&self) -> bool {
+        matches!(self, Self::None)
+    }
+
+    /// The type of the field `name`, if that is known.
+    pub fn type_of(&self, name: &str) -> Option<DataType> {
+        let Self::Known(fields) = self else {
+            return None;
+        };
+        fields
+            .iter()
+            .find(|field| field.name == name)?
+            .data_type
+            .clone()
+    }
+}
+
+/// The fields of a type, which may be a table's row type or a domain over one.
+pub(crate) fn fields_of(
+    session: &mut SessionState,
+    dialect: &dyn Dialect,
+    data_type: &DataType,
+) -> Fields {
+    let parts = data_type.name_parts();
+    let first_word = parts[0].split(' ').next().unwrap_or_default();
+    if data_type.element().is_some() || parts.len() == 1 && dialect.is_scalar_type(first_word) {
+        return Fields::None;
+    }
+    let parts: Vec<&str> = parts.iter().map(String::as_str).collect();
+    let Some(mut id) = session.resolve_type(&parts) else {
+        return Fields::Unknown;
+    };
+    let schema = &session.schema;
+    // A type that is defined anew may come to be a domain over itself, so the chain is not followed for ever.
+    for _ in 0..MAX_DOMAIN_DEPTH {
+        let Definition::Type(TypeDefinition::Domain(base)) = &schema[id].definition else {
+            break;
+        };
+        let mut needed = schema[id]
+            .dependencies
+            .iter()
+            .map(|dependency| dependency.on);
+        match needed.find(|&other| DataType::from(&schema[other].name) == *base) {
+            Some(base) => id = base,
+            None => break,
+        }
+    }
+    match (&schema[id].definition, schema[id].columns()) {
+        (_, Some(columns)) => Fields::Known(columns.clone()),
+        (Definition::Relation(_) | Definition::Type(TypeDefinition::Composite(_)), None) => {
+            Fields::Unknown
+        }
+        _ => Fields::None,
+    }
+}

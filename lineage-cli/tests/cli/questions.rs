@@ -58,12 +58,10 @@ fn a_name_that_is_unknown_or_ambiguous_exits_2_with_suggestions() {
 fn an_answer_names_the_bodies_that_mention_the_column() {
     let run = run(
         "impact -d mysql t.a -",
-        "SELECT a FROM t; CREATE PROCEDURE p() SELECT a FROM t; CREATE PROCEDURE q() SELECT 1",
+        "SELECT a FROM t; CREATE PROCEDURE p() LANGUAGE JAVASCRIPT AS 'SELECT a FROM t'; CREATE PROCEDURE q() LANGUAGE JAVASCRIPT AS '1'",
     );
     assert_eq!(
-        run.out
-            .matches("the procedure's body is not analysed; it may use t.a")
-            .count(),
+        run.out.matches("is not analysed; it may use t.a").count(),
         1,
         "{}",
         run.out

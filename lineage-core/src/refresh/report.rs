@@ -10,6 +10,7 @@ use crate::name::RelationName;
 use crate::result::{
     MergeFunction, MergedColumn, Nondeterminism, Reason, Refresh, RefreshClass, RefreshInput,
 };
+use crate::routine::Effect;
 use crate::span::{Spans, Text};
 use crate::trace::StoredId;
 
@@ -62,6 +63,15 @@ impl Analysis {
             });
         }
         refresh
+    }
+
+    /// Tells the callers of a body what in this statement of it is not deterministic.
+    pub(crate) fn note_hazards(&mut self, effect: &mut Effect) {
+        let classes = classify(&self.log, &self.trace.symbols, &mut self.budget);
+        effect.is_opaque = matches!(classes.statement_rule, Some((RefreshRule::Unknown, _)));
+        for (_, hazard, what) in classes.hazards {
+            effect.hazards.push((hazard, what));
+        }
     }
 
     /// The class of each of `reads`. One that the log does not lead to, as the target of an UPDATE, is `recompute`.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::is_false;
+use super::{CallSite, is_false};
 use crate::name::RelationName;
 
 /// One way in which a source reaches a target.
@@ -28,7 +28,7 @@ pub struct Edge {
     /// The source is the likeliest meaning of a name, but a relation with unknown columns allows another.
     #[serde(default, skip_serializing_if = "is_false")]
     pub assumed: bool,
-    /// More paths join this source and target with this kind than the 16 that are listed.
+    /// More paths join this source and target with this kind than are listed, which is at most 16.
     #[serde(default, skip_serializing_if = "is_false")]
     pub more_paths: bool,
 }
@@ -143,6 +143,9 @@ pub struct Transformation {
     pub op: Op,
     /// Its text, which does not depend on white space, comments or keyword case.
     pub sql: String,
+    /// For [`Op::Call`], the statement of the body that the path goes through.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub site: Option<Box<CallSite>>,
 }
 
 named_enum! {
@@ -150,6 +153,8 @@ named_enum! {
     #[non_exhaustive]
     pub enum Op {
         Expression = "expression",
+        /// The path comes out of a routine, whose name is the text.
+        Call = "call",
         Window = "window",
         TableFunction = "table_function",
         Pivot = "pivot",
@@ -169,6 +174,8 @@ named_enum! {
         Limit = "limit",
         Distinct = "distinct",
         OnConflict = "on_conflict",
+        /// The ON UPDATE or ON DELETE of a foreign key.
+        ForeignKey = "foreign_key",
         Tablesample = "tablesample",
         Union = "union",
         UnionAll = "union_all",

@@ -30,12 +30,14 @@ macro_rules! named_enum {
 }
 pub(crate) use named_enum;
 
+mod call;
 mod change;
 mod edge;
 mod refresh;
 mod statement;
 mod text;
 
+pub use call::{BodyKind, Call, CallSite};
 pub use change::{Action, Change, ColumnPosition, ObjectKind, RoutineClass, Signature};
 pub use edge::{Constant, Edge, EdgeKind, Endpoint, Op, SetOperation, Transformation};
 pub use refresh::{

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use hashbrown::HashSet;
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Constant, Edge, Endpoint, Refresh, Transformation, is_false};
-use crate::diagnostics::Diagnostic;
+use super::{Call, Change, Constant, Edge, Endpoint, Refresh, Transformation, is_false};
+use crate::diagnostics::{Diagnostic, MAX_DIAGNOSTICS};
 use crate::name::RelationName;
 use crate::span::Span;
 
@@ -48,6 +49,12 @@ pub struct Statement {
     /// What it does to the definitions of relations, in order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<Change>,
+    /// The routines that it runs, and the functions that it calls which are not built in.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<Call>,
+    /// If it defines a routine or is a DO block, the result of each statement of the body.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub body: Vec<Statement>,
     /// What added rows do to its result, if that was asked for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub refresh: Option<Refresh>,
@@ -75,6 +82,8 @@ impl Statement {
             edges: Vec::new(),
             constants: Vec::new(),
             changes: Vec::new(),
+            calls: Vec::new(),
+            body: Vec::new(),
             refresh: None,
             diagnostics: Vec::new(),
             diagnostics_omitted: 0,
@@ -86,6 +95,40 @@ impl Statement {
         edge.via
             .iter()
             .filter_map(|&step| self.transformations.get(step))
+    }
+
+    /// Adds what a body names to `references` and `relations`.
+    #[doc(hidden)]
+    pub fn add_references(&mut self, more: impl Iterator<Item = Reference>) {
+        let mut all: Vec<Reference> = self
+            .references
+            .drain(..)
+            .chain(self.relations.drain(..))
+            .chain(more)
+            .collect();
+        all.sort_by_key(|reference| reference.span);
+        let mut seen = HashSet::new();
+        all.retain(|reference| seen.insert(reference.endpoint.clone()));
+        (self.relations, self.references) = all
+            .into_iter()
+            .partition(|reference| reference.endpoint.is_rows());
+    }
+
+    /// Adds the gaps of a body.
+    pub(crate) fn add_diagnostics(&mut self, more: impl Iterator<Item = Diagnostic>) {
+        for diagnostic in more {
+            let is_same = |other: &Diagnostic| {
+                other.message == diagnostic.message && other.span == diagnostic.span
+            };
+            if self.diagnostics.len() == MAX_DIAGNOSTICS {
+                self.diagnostics_omitted += 1;
+            } else if !self.diagnostics.iter().any(is_same) {
+                self.diagnostics.push(diagnostic);
+            }
+        }
+        if self.status != Status::Failed && !self.diagnostics.is_empty() {
+            self.status = Status::Partial;
+        }
     }
 }
 
@@ -167,6 +210,16 @@ named_enum! {
         Declare = "declare",
         Call = "call",
         Do = "do",
+        /// In a body, a variable gets a value.
+        Assign = "assign",
+        /// In a body, the condition of a branch or the head of a loop.
+        Condition = "condition",
+        /// In a body, a cursor is opened.
+        Open = "open",
+        /// In a body, RAISE, ASSERT or SIGNAL.
+        Raise = "raise",
+        /// In a body, the routine gives its result or some rows of it.
+        Return = "return",
         Set = "set",
         Use = "use",
         Begin = "begin",

@@ -80,7 +80,7 @@ impl Schema {
 
     /// The object of a relation, if DDL has touched it.
     pub fn find_relation(&self, stored: &Stored) -> Option<ObjectId> {
-        if self.is_empty() || stored.storage == Storage::External {
+        if self.is_empty() || !stored.storage.is_in_database() {
             return None;
         }
         let is_temporary = stored.storage == Storage::Temporary;

@@ -18,6 +18,7 @@ mod replay;
 mod routine;
 mod rules;
 mod table_rules;
+mod watch;
 
 use std::ops::Index as IndexInto;
 use std::sync::Arc;
@@ -33,6 +34,7 @@ pub use lookup::Resolved;
 pub use object::*;
 pub use routine::{Argument, ArgumentType, Mode, Parameter, Routine, RoutineKind, TypeFit};
 pub use rules::SchemaRules;
+pub use watch::{NameHash, Watch};
 
 use crate::catalog::Catalog;
 use crate::name::RelationName;
@@ -69,6 +71,7 @@ struct Arena {
     adopted: HashSet<(ObjectClass, RelationName)>,
     /// The objects that were made as temporary ones, so that a session's end need not look at the others.
     temporary: Vec<ObjectId>,
+    change_times: watch::ChangeTimes,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -226,6 +229,7 @@ impl Schema {
         while self.undo_log.len() > checkpoint.log_length
             && let Some((id, before)) = self.undo_log.pop()
         {
+            self.note_change_times(id, &before);
             self.store(id, before);
         }
         self.version = checkpoint.version;
@@ -249,6 +253,7 @@ impl Schema {
         }
         self.latest_version.0 += 1;
         self.version = self.latest_version;
+        self.note_change_times(id, &object);
         self.store(id, Arc::new(object));
     }
 

@@ -29,6 +29,11 @@ impl SessionState {
         self.journal.is_some()
     }
 
+    /// Puts another journal, or none, in the place of the one that is open.
+    pub fn replace_journal(&mut self, journal: Option<Journal>) -> Option<Journal> {
+        std::mem::replace(&mut self.journal, journal)
+    }
+
     /// Ends the journal, and returns it.
     pub fn close_journal(&mut self) -> Journal {
         self.journal.take().unwrap_or_default()

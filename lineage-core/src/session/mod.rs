@@ -3,19 +3,23 @@
 mod journal;
 mod lookups;
 mod resolve;
+mod summaries;
 mod transaction;
 
 use hashbrown::HashMap;
 
 pub use journal::Journal;
 pub use lookups::Lookups;
+use summaries::Summaries;
+pub use summaries::SummaryKey;
+pub use transaction::Attempt;
 use transaction::Transaction;
 
 use crate::name::RelationName;
 use crate::naming::{Catalogs, NameContext, Naming, SearchPath};
 use crate::result::Change;
+use crate::routine::Variable;
 use crate::schema::{Applied, Existence, ObjectClass, ObjectId, Schema, SchemaChange};
-use crate::variable::Variable;
 
 /// The state of one connection, over the schema that outlives it.
 #[derive(Clone, Debug)]
@@ -34,6 +38,7 @@ pub struct SessionState {
     /// The tables that were created with ON COMMIT DROP.
     dropped_on_commit: Vec<ObjectId>,
     variables: HashMap<String, Variable>,
+    summaries: Summaries,
     lookups: Option<Lookups>,
     journal: Option<Journal>,
 }
@@ -61,6 +66,7 @@ impl SessionState {
             path_outside_transaction: None,
             dropped_on_commit: Vec::new(),
             variables: HashMap::new(),
+            summaries: Summaries::default(),
             lookups: None,
             journal: None,
         }
@@ -119,6 +125,9 @@ impl SessionState {
         self.search_path.clone_from(&self.initial_path);
         self.schema.apply(SchemaChange::DropTemporary);
         self.schema.forget_answers();
+        if self.schema.has_catalog() {
+            self.summaries.clear();
+        }
         self.variables.clear();
     }
 
@@ -158,8 +167,29 @@ impl SessionState {
         self.variables.get(name)
     }
 
-    pub(crate) fn set_variable(&mut self, name: &str, variable: Variable) {
-        self.variables.insert(name.to_owned(), variable);
+    /// Every user variable, by its name.
+    pub fn variables(&self) -> impl Iterator<Item = (&str, &Variable)> {
+        self.variables
+            .iter()
+            .map(|(name, variable)| (name.as_str(), variable))
+    }
+
+    /// Assigns a user variable, for the rest of the script.
+    pub fn set_variable(&mut self, name: String, variable: Variable) {
+        self.variables.insert(name, variable);
+    }
+
+    /// The search path that the session began with.
+    pub fn initial_path(&self) -> &SearchPath {
+        &self.initial_path
+    }
+
+    /// Runs `work`, whose lookups make its file wait for no other. A body needs its tables only when it is called.
+    pub fn without_lookups<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
+        let lookups = self.lookups.take();
+        let result = work(self);
+        self.lookups = lookups;
+        result
     }
 
     /// Starts to record lookups.

@@ -54,7 +54,7 @@ impl SessionState {
 
     /// Whether it is worth asking for an object that only DDL can define. Most single statements have seen none.
     pub fn can_have_objects(&self) -> bool {
-        !self.schema.is_empty() || self.lookups.is_some()
+        !self.schema.is_empty() || self.lookups.is_some() || self.summaries.is_watching()
     }
 
     /// The sequence, index, type or other object of a schema that `written` means.
@@ -92,7 +92,9 @@ impl SessionState {
     /// Every routine of this class that `written` can mean. One hides another of its signature later in the path.
     pub fn overloads(&mut self, class: ObjectClass, written: &[&str]) -> Vec<ObjectId> {
         let mut visible: Vec<ObjectId> = Vec::new();
-        if !self.can_have_objects() {
+        let last_part = written.last().unwrap_or(&"");
+        self.watch(last_part);
+        if self.lookups.is_none() && !self.schema.has_had(last_part) {
             return visible;
         }
         for name in self.candidates(written) {
@@ -150,6 +152,7 @@ impl SessionState {
 
     fn candidates(&mut self, written: &[&str]) -> Vec<RelationName> {
         self.note_database(written);
+        self.watch(written.last().unwrap_or(&""));
         self.names().candidates(written)
     }
 

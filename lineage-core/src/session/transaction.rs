@@ -22,7 +22,37 @@ struct Moment {
     change_count: usize,
 }
 
+/// A statement of a body that is under way, and that a guard such as IF NOT EXISTS may turn out to skip.
+#[derive(Debug)]
+pub struct Attempt {
+    start: Moment,
+    refusal_count: usize,
+}
+
 impl SessionState {
+    /// Starts an attempt, which [`SessionState::end_attempt`] must end.
+    pub fn attempt(&mut self) -> Attempt {
+        let refusal_count = self.journal().map_or(0, |journal| journal.refusals.len());
+        Attempt {
+            start: self.moment(),
+            refusal_count,
+        }
+    }
+
+    /// Keeps the DDL of an attempt, or takes it back.
+    pub fn end_attempt(&mut self, attempt: Attempt, keeps: bool) {
+        if !keeps {
+            self.schema.undo_to(attempt.start.checkpoint);
+            if let Some(transaction) = &mut self.transaction {
+                transaction.changes.truncate(attempt.start.change_count);
+            }
+            if let Some(journal) = self.journal() {
+                journal.refusals.truncate(attempt.refusal_count);
+            }
+        }
+        self.schema.release();
+    }
+
     /// Opens a transaction, unless one is open.
     pub fn begin(&mut self) {
         if self.transaction.is_none() {

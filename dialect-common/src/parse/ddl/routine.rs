@@ -3,7 +3,7 @@
 use lineage_core::schema::{Mode, RowEvent, Timing};
 
 use crate::parse::{Parsed, Parser};
-use crate::syntax::TriggerDef;
+use crate::syntax::{BodyDef, BodyText, Call, Callee, Language, Statement, TriggerDef};
 
 impl Parser<'_, '_> {
     /// IN, OUT, INOUT or VARIADIC, if one comes next.
@@ -52,7 +52,38 @@ impl Parser<'_, '_> {
             old_table: None,
             new_table: None,
             function: None,
+            body: None,
+            neighbour: None,
         })
+    }
+
+    /// The rest of the statement, as a body in this `language`.
+    pub fn inline_body(&mut self, language: Language) -> Parsed<BodyDef> {
+        let start = self.place();
+        self.skip_rest()?;
+        Ok(BodyDef {
+            language,
+            text: BodyText::Inline(self.since(start)),
+        })
+    }
+
+    /// `CALL p(a, b => 2)`. MySQL needs no parentheses where there is no argument.
+    pub fn call_statement(&mut self) -> Parsed<Statement> {
+        self.advance();
+        let name = self.object_name()?;
+        let mut call = Call::new(Callee::Written(name));
+        if self.peek() == "(" {
+            self.group(|parser| {
+                call.is_variadic |= parser.eat("variadic");
+                if matches!(parser.ahead(1), "=>" | ":=") {
+                    call.arg_names.push((call.args.len(), parser.label()?));
+                    parser.advance();
+                }
+                call.args.push(parser.expr()?);
+                Ok(())
+            })?;
+        }
+        Ok(Statement::Call(Box::new(call)))
     }
 
     pub fn row_event(&mut self) -> Parsed<RowEvent> {

@@ -66,6 +66,9 @@ impl Walker<'_> {
         if create.must_exist && !self.session.schema.relation(&stored).is_defined {
             self.refuse_missing(ObjectClass::Relation, create.name);
         }
+        let code = source
+            .as_ref()
+            .and_then(|rows| self.view_code(create, rows));
         let mut layout = Layout::default();
         let parents = self.inherit_columns(create, &mut layout);
         match source {
@@ -97,10 +100,13 @@ impl Walker<'_> {
         let object = Object {
             is_temporary: stored.storage == Storage::Temporary,
             dependencies,
+            code,
             ..Object::new(stored.name.clone(), Definition::Relation(relation))
         };
         if let Some(id) = self.create(object, create.if_exists, create.name.first) {
+            self.analysis.defined = Some(id).filter(|_| create.object != ObjectKind::Table);
             self.add_parts(create, id, &parents);
+            self.link_foreign_table(create, &stored);
         }
         let id = self.analysis.trace.relation(&stored);
         if create.drops_duplicates {

@@ -2,7 +2,7 @@
 
 use lineage_core::schema::{Dependency, DependencyKind, ObjectClass, ObjectId};
 use lineage_core::span::{Text, TokenIndex};
-use lineage_core::trace::{NodeId, Part, Storage};
+use lineage_core::trace::{NodeId, Part};
 
 use crate::syntax::Spanned;
 use crate::walk::Walker;
@@ -84,7 +84,7 @@ impl Walker<'_> {
         let trace = &self.analysis.trace;
         let (relation, part) = trace.as_leaf(leaf)?;
         let stored =
-            Some(trace.stored(relation)).filter(|stored| stored.storage != Storage::External)?;
+            Some(trace.stored(relation)).filter(|stored| stored.storage.is_in_database())?;
         let relation = self.session.schema.relation_id(stored);
         Some(match part {
             Part::Column(name) => self

@@ -74,7 +74,7 @@ impl Walker<'_> {
 
     /// Carries out one step of DDL that the statement asks for at `place`. Returns the object that it created.
     pub(crate) fn apply(&mut self, change: SchemaChange, place: TokenIndex) -> Option<ObjectId> {
-        if self.analysis.is_dry_run {
+        if self.analysis.is_dry_run || self.rebinding.is_some() {
             return None;
         }
         let applied = self.session.apply(change);

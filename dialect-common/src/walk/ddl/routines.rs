@@ -3,6 +3,8 @@
 use std::sync::Arc;
 
 use lineage_core::data_type::DataType;
+use lineage_core::influence::RowInfluences;
+use lineage_core::result::EdgeKind;
 use lineage_core::schema::{
     Definition, Dependency, Object, ObjectClass, ObjectId, Parameter, Routine, RoutineKind, Rule,
     Trigger,
@@ -14,43 +16,29 @@ use crate::syntax::{
     RoutineDef, RuleDef, Spanned, TriggerDef,
 };
 use crate::walk::Walker;
+use crate::walk::routine::{Firing, RoutineBody, RoutineCode};
 use crate::walk::stored::Target;
 
 impl Walker<'_> {
     pub(crate) fn create_routine(&mut self, create: &Arc<CreateRoutine>) {
         let name = create.name;
-        let (object, unread) = match &create.definition {
-            RoutineDef::Function(function) if function.is_procedure => (
-                self.function_object(name, function),
-                Some("the procedure's body"),
-            ),
-            RoutineDef::Function(function) => (
-                self.function_object(name, function),
-                Some("the function's body"),
-            ),
-            RoutineDef::Aggregate(aggregate) => (self.aggregate_object(name, aggregate), None),
-            RoutineDef::Operator(operator) => (self.operator_object(name, operator), None),
-            RoutineDef::Trigger(trigger) if trigger.function.is_some() => (
-                self.trigger_object(name, trigger),
-                Some("the trigger's function"),
-            ),
-            RoutineDef::Trigger(trigger) => (
-                self.trigger_object(name, trigger),
-                Some("the trigger's body"),
-            ),
-            RoutineDef::Rule(rule) => (self.rule_object(name, rule), Some("the rule's action")),
-            RoutineDef::Policy(policy) => (
-                self.policy_object(name, policy),
-                Some("the policy's condition"),
-            ),
-            RoutineDef::Event => (
-                Object::new(self.full_name(name), Definition::Event),
-                Some("the event's body"),
-            ),
+        let object = match &create.definition {
+            RoutineDef::Function(function) => self.function_object(name, function),
+            RoutineDef::Aggregate(aggregate) => self.aggregate_object(name, aggregate),
+            RoutineDef::Operator(operator) => self.operator_object(name, operator),
+            RoutineDef::Trigger(trigger) => self.trigger_object(name, trigger),
+            RoutineDef::Rule(rule) => self.rule_object(name, rule),
+            RoutineDef::Policy(policy) => self.policy_object(name, policy),
+            RoutineDef::Event(body) => {
+                let code = self.routine_code(Some(body));
+                Object {
+                    code: Some(Arc::new(code)),
+                    ..Object::new(self.full_name(name), Definition::Event)
+                }
+            }
         };
-        self.create(object, create.if_exists, name.first);
-        if let Some(what) = unread {
-            self.not_modelled(what, 0);
+        if let Some(id) = self.create(object, create.if_exists, name.first) {
+            self.describe_routine(id);
         }
     }
 
@@ -76,13 +64,28 @@ impl Walker<'_> {
         } else {
             RoutineKind::Function
         };
-        self.routine_object(name, |walker| Routine {
+        let object = self.routine_object(name, |walker| Routine {
             returns: function
                 .returns
                 .and_then(|written| walker.resolve_type(written).data_type),
             returns_set: function.returns_set,
             ..walker.routine_of(kind, &function.parameters)
-        })
+        });
+        let mut code = self.routine_code(function.body.as_ref());
+        code.own_schemas.clone_from(&function.search_path);
+        for parameter in &function.parameters {
+            code.defaults.push(
+                parameter
+                    .default
+                    .as_ref()
+                    .map(|value| self.texts_of(&value.expr).detached())
+                    .unwrap_or_default(),
+            );
+        }
+        Object {
+            code: Some(Arc::new(code)),
+            ..object
+        }
     }
 
     fn aggregate_object(&mut self, name: Name, aggregate: &AggregateDef) -> Object {
@@ -162,6 +165,7 @@ impl Walker<'_> {
             function,
         });
         let mut object = self.part_object(&table, name, definition, dependencies);
+        object.code = Some(Arc::new(self.trigger_code(trigger, function)));
         if !self.rules.schema.triggers_named_within_table {
             object.name = self
                 .analysis
@@ -173,28 +177,71 @@ impl Walker<'_> {
         object
     }
 
+    /// `function` is the user's function that it runs, if the schema has that.
+    fn trigger_code(&self, trigger: &TriggerDef, function: Option<ObjectId>) -> RoutineCode {
+        let mut code = self.routine_code(trigger.body.as_ref());
+        code.firing = Firing {
+            condition: trigger
+                .condition
+                .as_ref()
+                .and_then(|condition| self.condition_tree(condition)),
+            arguments: Vec::new(),
+            old_table: trigger.old_table.map(|name| self.text_of(name)),
+            new_table: trigger.new_table.map(|name| self.text_of(name)),
+            neighbour: trigger
+                .neighbour
+                .map(|(precedes, name)| (precedes, self.text_of(name))),
+        };
+        if let Some((name, arguments)) = &trigger.function {
+            code.firing.arguments = arguments
+                .iter()
+                .map(|&argument| self.text_of(argument))
+                .collect();
+            let parts: Vec<String> = name.places().map(|part| self.text_of(part)).collect();
+            let built_in =
+                self.built_in_trigger_body(&self.text_of(name.last()), &code.firing.arguments);
+            code.body = built_in
+                .filter(|_| function.is_none())
+                .unwrap_or(RoutineBody::OfFunction(parts));
+        }
+        code
+    }
+
     fn rule_object(&mut self, name: Name, rule: &RuleDef) -> Object {
         let table = self.target(rule.table, None);
         let ((), dependencies) = self
             .with_dependencies(|walker| walker.condition_on_rows(&table, rule.condition.as_ref()));
         let replaces_statement = rule.is_instead && rule.condition.is_none();
-        self.part_object(
-            &table,
-            name,
-            Definition::Rule(Rule {
-                event: rule.event,
-                replaces_statement,
-            }),
-            dependencies,
-        )
+        let mut code = self.routine_code(Some(&rule.actions));
+        code.firing.condition = rule
+            .condition
+            .as_ref()
+            .and_then(|condition| self.condition_tree(condition));
+        Object {
+            code: Some(Arc::new(code)),
+            ..self.part_object(
+                &table,
+                name,
+                Definition::Rule(Rule {
+                    event: rule.event,
+                    replaces_statement,
+                }),
+                dependencies,
+            )
+        }
     }
 
     fn policy_object(&mut self, name: Name, policy: &PolicyDef) -> Object {
         let table = self.target(policy.table, None);
         let mut dependencies = Vec::new();
+        let mut rows = RowInfluences::default();
         for condition in policy.using.iter().chain(&policy.with_check) {
-            dependencies.extend(self.row_expression(&table, condition).1);
+            let (value, needed) = self.row_expression(&table, condition);
+            dependencies.extend(needed);
+            rows.decide(EdgeKind::Filter, value);
         }
+        let rows = rows.node(&mut self.analysis.trace);
+        self.analysis.write(table.id, [], rows);
         self.part_object(&table, name, Definition::Policy, dependencies)
     }
 

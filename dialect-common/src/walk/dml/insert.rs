@@ -8,12 +8,14 @@ use lineage_core::diagnostics::{Category, Clause};
 use lineage_core::position::Fit;
 use lineage_core::refresh::WriteMode;
 use lineage_core::result::{EdgeKind, Op};
+use lineage_core::schema::RowEvent;
 use lineage_core::scope::{Binding, NameMatch};
 use lineage_core::span::TokenIndex;
 use lineage_core::trace::{Certainty, Input, NodeId, Part};
 
 use crate::syntax::{Assignee, Body, Conflict, Ident, Insert, InsertRows, Query};
 use crate::walk::Walker;
+use crate::walk::routine::RowWrite;
 use crate::walk::stored::Target;
 
 /// The columns that get values, in order: each column, whose value is its leaf, with the value that it gets.
@@ -194,21 +196,35 @@ impl Walker<'_> {
                 place,
             ),
         };
-        let mut written: Vec<(NodeId, NodeId)> = filled
+        let mut updated = Vec::new();
+        let columns: Vec<(NodeId, NodeId)> = filled
             .iter()
             .map(|(column, value)| (column.value, *value))
             .collect();
         self.show_target(target, &[]);
         if let Some(conflict) = &insert.conflict {
             let start = self.scope.mark();
-            written.extend(self.on_conflict(conflict, target, &filled));
+            updated = self.on_conflict(conflict, target, &filled);
             // RETURNING does not see the proposed row.
             let end = self.scope.mark();
             self.scope.take_columns(start);
             self.scope.unbind(start, end);
         }
         let rows = self.rows_node();
-        self.analysis.write(target.id, written, rows);
+        let write = |event, columns| RowWrite {
+            event,
+            columns,
+            rows,
+            place,
+        };
+        self.write_rows(target, write(RowEvent::Insert, columns));
+        if !updated.is_empty() {
+            self.write_rows(target, write(RowEvent::Update, updated));
+        }
+        // REPLACE deletes the row that is in the way.
+        if self.source.word(0) == "replace" {
+            self.write_rows(target, write(RowEvent::Delete, Vec::new()));
+        }
         self.log_insert(insert, target, source, &filled);
         self.returning(insert.returning.as_ref(), Some(target))
     }

@@ -4,6 +4,8 @@ use lineage_core::columns::{Presence, QueryColumn, QueryRelation};
 use lineage_core::diagnostics::Clause;
 use lineage_core::refresh::WriteMode;
 use lineage_core::result::EdgeKind;
+use lineage_core::routine::Texts;
+use lineage_core::schema::RowEvent;
 use lineage_core::scope::{AliasRule, NameMatch};
 use lineage_core::span::TokenIndex;
 use lineage_core::symbol::Label;
@@ -12,6 +14,7 @@ use lineage_core::trace::{Certainty, Input, NodeId};
 use crate::lex::TokenKind;
 use crate::syntax::{Ident, Load, LoadSource, Name};
 use crate::walk::Walker;
+use crate::walk::routine::RowWrite;
 use crate::walk::stored::Target;
 
 impl Walker<'_> {
@@ -86,12 +89,18 @@ impl Walker<'_> {
         self.scope.set_alias_rule(AliasRule::BeforeColumns);
         self.filter(load.filter.as_ref());
         let rows = self.rows_node();
-        self.analysis.write(
-            target.id,
-            filled
-                .into_iter()
-                .map(|(column, value)| (column.value, value)),
-            rows,
+        let columns = filled
+            .into_iter()
+            .map(|(column, value)| (column.value, value))
+            .collect();
+        self.write_rows(
+            &target,
+            RowWrite {
+                event: RowEvent::Insert,
+                columns,
+                rows,
+                place: load.table.first,
+            },
         );
         let mode = if load.drops_duplicates {
             WriteMode::Upsert
@@ -141,7 +150,7 @@ impl Walker<'_> {
             };
             let value = self.field(inputs, Some(name));
             if is_variable {
-                self.assign_variable(place, value);
+                self.assign_variable(place, value, Texts::default());
                 continue;
             }
             fields.push(QueryColumn::local(name, value));

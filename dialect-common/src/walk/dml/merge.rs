@@ -3,12 +3,14 @@
 use lineage_core::columns::{QueryColumn, QueryRelation};
 use lineage_core::diagnostics::Clause;
 use lineage_core::result::{EdgeKind, Op};
+use lineage_core::schema::RowEvent;
 use lineage_core::scope::Mark;
 use lineage_core::trace::NodeId;
 
 use super::assign::Assigned;
 use crate::syntax::{Merge, MergeAction, MergeClause, MergeSides};
 use crate::walk::Walker;
+use crate::walk::routine::RowWrite;
 use crate::walk::stored::Target;
 
 impl Walker<'_> {
@@ -26,14 +28,31 @@ impl Walker<'_> {
         self.predicate(&merge.on, Op::Join, EdgeKind::Join);
         let mut written = Vec::new();
         for clause in &merge.clauses {
-            written.extend(
+            written.push(
                 self.with_sides_visible(clause.sees, &target, after_source, |walker| {
                     walker.merge_clause(clause, &target, &source)
                 }),
             );
         }
         let rows = self.rows_node();
-        self.analysis.write(target.id, written, rows);
+        self.analysis.write(target.id, [], rows);
+        for (clause, columns) in merge.clauses.iter().zip(written) {
+            let event = match clause.action {
+                MergeAction::DoNothing => continue,
+                MergeAction::Delete => RowEvent::Delete,
+                _ if clause.sees == MergeSides::Source => RowEvent::Insert,
+                _ => RowEvent::Update,
+            };
+            self.write_rows(
+                &target,
+                RowWrite {
+                    event,
+                    columns,
+                    rows,
+                    place: clause.place,
+                },
+            );
+        }
         self.log_change();
         self.returning(merge.returning.as_ref(), Some(&target))
     }

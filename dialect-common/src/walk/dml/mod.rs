@@ -1,6 +1,7 @@
 //! Statements that change rows.
 
 mod assign;
+mod foreign;
 mod insert;
 mod load;
 mod merge;

@@ -2,10 +2,12 @@
 
 use lineage_core::columns::QueryRelation;
 use lineage_core::diagnostics::Clause;
+use lineage_core::schema::RowEvent;
 
 use super::assign::Assigned;
 use crate::syntax::{Delete, Search, TableKind, TableRef, Update};
 use crate::walk::Walker;
+use crate::walk::routine::RowWrite;
 use crate::walk::stored::Target;
 
 impl Walker<'_> {
@@ -21,7 +23,15 @@ impl Walker<'_> {
                 .map(Assigned::pair)
                 .collect();
             if targets.len() == 1 || !own.is_empty() {
-                self.analysis.write(target.id, own, rows);
+                self.write_rows(
+                    target,
+                    RowWrite {
+                        event: RowEvent::Update,
+                        columns: own,
+                        rows,
+                        place: update.search.tables[0].place,
+                    },
+                );
             }
         }
         self.log_change();
@@ -50,7 +60,15 @@ impl Walker<'_> {
         }
         let rows = self.rows_node();
         for index in written {
-            self.analysis.write(targets[index].id, [], rows);
+            self.write_rows(
+                &targets[index],
+                RowWrite {
+                    event: RowEvent::Delete,
+                    columns: Vec::new(),
+                    rows,
+                    place: delete.search.tables[0].place,
+                },
+            );
         }
         self.log_change();
         self.returning(delete.search.returning.as_ref(), targets.first())
@@ -87,6 +105,9 @@ impl Walker<'_> {
         };
         self.from(&search.others);
         self.filter(search.filter.as_ref());
+        if let Some(cursor) = search.cursor {
+            self.at_row_of_cursor(cursor);
+        }
         self.order_and_limit(&search.tail, &[]);
         targets
     }

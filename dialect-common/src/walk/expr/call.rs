@@ -1,11 +1,11 @@
 //! Function calls in expressions.
 
-use lineage_core::result::EdgeKind;
-use lineage_core::schema::{ObjectClass, RoutineKind};
+use lineage_core::result::{BodyKind, EdgeKind};
+use lineage_core::schema::{ObjectClass, ObjectId, RoutineKind};
 use lineage_core::scope::AliasRule;
 use lineage_core::trace::{Certainty, Input};
 
-use crate::dialect::{Function, FunctionClass};
+use crate::dialect::{Function, FunctionClass, FunctionTraits};
 use crate::lex::TokenKind;
 use crate::source::dotted_name;
 use crate::syntax::{Call, Callee, Expr, Name};
@@ -13,22 +13,55 @@ use crate::walk::Walker;
 
 impl Walker<'_> {
     pub(crate) fn gather_call(&mut self, call: &Call, kind: EdgeKind) {
-        let class = self.class_of(call);
-        self.note_called(call);
+        let routines = self.user_routines(call);
+        let class = self.class_of(call, &routines);
+        self.note_called(call, &routines);
         let mark = self.term_mark();
         let first = self.inputs.len();
+        let computed = kind.max(EdgeKind::Transformation);
+        let mut body = None;
         if class == FunctionClass::Aggregate || call.has_aggregate_syntax || call.over.is_some() {
-            self.gather_aggregate(call, class, kind.max(EdgeKind::Aggregation));
+            let own = routines
+                .first()
+                .copied()
+                .filter(|_| class == FunctionClass::Aggregate);
+            self.gather_aggregate(call, class, own, kind.max(EdgeKind::Aggregation));
         } else if let (FunctionClass::Choice, [condition, values @ ..]) = (class, &call.args[..]) {
             self.gather(condition, EdgeKind::Conditional);
-            self.gather_all(values, kind);
+            self.gather_all(values, computed);
+        } else if let Some(returned) = self
+            .call_routine(call, &routines)
+            .or_else(|| self.follow_strings(call, 0))
+        {
+            // Like a subquery, a function may pass a value on as it is.
+            let value = self.value_of(&returned);
+            self.add_input(value, kind);
+            if class == FunctionClass::SetReturning {
+                self.rows().evaluate(returned.relation.rows);
+            }
+            body = returned.operator;
         } else {
-            self.gather_arguments(call, kind);
+            self.gather_arguments(call, computed);
             if class == FunctionClass::SetReturning {
                 self.expansions.extend_from_slice(&self.inputs[first..]);
             }
         }
-        self.log_call(call, class, mark);
+        self.log_call(call, class, body, mark);
+    }
+
+    /// Whether the server itself has a function `name`.
+    pub(crate) fn is_built_in(&self, name: Name, arguments: usize) -> bool {
+        self.built_in_name(name).is_some_and(|word| {
+            self.dialect.function(word).is_some()
+                || FunctionTraits::standard(word).is_some()
+                || self.dialect.function_traits(word, arguments).is_some()
+        })
+    }
+
+    /// The function of a common extension that `name` calls, in whatever schema that was installed.
+    pub(crate) fn extension_function(&self, name: Name, arguments: usize) -> Option<Function> {
+        self.dialect
+            .extension_function(self.source.word(name.last()).trim_matches('"'), arguments)
     }
 
     /// The built-in function that `name` calls, if it is one.
@@ -48,30 +81,48 @@ impl Walker<'_> {
             .then(|| self.source.word(name.last()).trim_matches(['"', '`']))
     }
 
-    fn class_of(&mut self, call: &Call) -> FunctionClass {
+    fn class_of(&self, call: &Call, routines: &[ObjectId]) -> FunctionClass {
         let Callee::Written(name) = call.callee else {
             return FunctionClass::Scalar;
         };
         if let Some(function) = self.built_in(name) {
             return function.class;
         }
-        let called = self.called_routines(call);
-        match called
+        match routines
             .first()
             .and_then(|&id| self.session.schema[id].routine())
         {
             Some(routine) if routine.kind == RoutineKind::Aggregate => FunctionClass::Aggregate,
             Some(routine) if routine.returns_set => FunctionClass::SetReturning,
-            _ => FunctionClass::Scalar,
+            Some(_) => FunctionClass::Scalar,
+            None => self
+                .extension_function(name, call.args.len())
+                .map_or(FunctionClass::Scalar, |function| function.class),
         }
     }
 
-    /// Notes the user's function that `call` means, or the sequence that it draws from, if anything wants to know.
-    pub(crate) fn note_called(&mut self, call: &Call) {
-        let (Some(_), Callee::Written(name)) = (&self.uses, call.callee) else {
+    /// Notes the user's `routines` that `call` means, or that it means none that is known, or the sequence that it
+    /// draws from.
+    pub(crate) fn note_called(&mut self, call: &Call, routines: &[ObjectId]) {
+        let Callee::Written(name) = call.callee else {
             return;
         };
-        for routine in self.called_routines(call) {
+        if routines.is_empty() && !self.is_built_in(name, call.args.len()) {
+            let written = self
+                .source
+                .with_parts(name, |parts| parts.iter().copied().collect());
+            let is_of_extension = self.extension_function(name, call.args.len()).is_some();
+            let body = if is_of_extension {
+                BodyKind::Native
+            } else {
+                BodyKind::Unknown
+            };
+            self.analysis.note_call(&written, body, name.first);
+        }
+        if self.uses.is_none() {
+            return;
+        }
+        for &routine in routines {
             self.note_use(routine, name.first);
         }
         if matches!(
@@ -101,8 +152,14 @@ impl Walker<'_> {
         }
     }
 
-    /// An aggregate or a window function.
-    fn gather_aggregate(&mut self, call: &Call, class: FunctionClass, kind: EdgeKind) {
+    /// An aggregate or a window function, which may be the user's `own`.
+    fn gather_aggregate(
+        &mut self,
+        call: &Call,
+        class: FunctionClass,
+        own: Option<ObjectId>,
+        kind: EdgeKind,
+    ) {
         self.frame().item_folds = true;
         let first = self.inputs.len();
         // In `SELECT sum(a) AS a ... ORDER BY sum(a)`, the a within the aggregate is the column and not the alias.
@@ -113,7 +170,13 @@ impl Walker<'_> {
         ) {
             self.scope.set_alias_rule(AliasRule::LastResort);
         }
-        self.gather_arguments(call, kind);
+        match own.filter(|_| !call.args.is_empty()) {
+            Some(aggregate) => {
+                let value = self.fold_with_functions(aggregate, call, call.tokens.start);
+                self.add_input(value, kind);
+            }
+            None => self.gather_arguments(call, kind),
+        }
         // `count(*)` and `sum(1)` fold the rows themselves.
         if self.inputs.len() == first
             && (class == FunctionClass::Aggregate || call.has_aggregate_syntax)

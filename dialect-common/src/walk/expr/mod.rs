@@ -8,7 +8,6 @@ use lineage_core::columns::{QueryColumn, QueryRelation};
 use lineage_core::diagnostics::Clause;
 use lineage_core::refresh::TermKind;
 use lineage_core::result::{EdgeKind, Op};
-use lineage_core::span::TokenIndex;
 use lineage_core::trace::{Input, NodeId, Step};
 
 use crate::stack;
@@ -22,12 +21,8 @@ impl Walker<'_> {
     pub fn value(&mut self, value: &Spanned) -> NodeId {
         match value.expr {
             Expr::Name(name) => self.named_value(name, value).value,
-            Expr::Null
-            | Expr::Boolean(_)
-            | Expr::Default
-            | Expr::Parameter(_)
-            | Expr::Literal(_)
-                if !self.analysis.wants_constants =>
+            Expr::Null | Expr::Boolean(_) | Expr::Default | Expr::Literal(_)
+                if !self.analysis.wants_constants && self.variables.is_none() =>
             {
                 self.log_constant(&value.expr);
                 NodeId::CONSTANT
@@ -83,11 +78,23 @@ impl Walker<'_> {
     /// Adds the columns of `expr` to the value being computed, each with at least `kind`.
     pub fn gather(&mut self, expr: &Expr, kind: EdgeKind) {
         match expr {
+            &Expr::Parameter(place)
+                if self.variables.is_none() && self.source.word(place.wrapping_sub(1)) == ":" =>
+            {
+                let value = self.read_client_variable(place);
+                if value != NodeId::CONSTANT {
+                    self.add_input(value, kind);
+                }
+                self.log_constant(expr);
+            }
             Expr::Null
             | Expr::Boolean(_)
             | Expr::Default
             | Expr::Parameter(_)
-            | Expr::Literal(_) => self.log_constant(expr),
+            | Expr::Literal(_) => {
+                self.gather_within_body(expr, kind);
+                self.log_constant(expr);
+            }
             Expr::Name(name) => {
                 let value = self.resolve_name(*name).value();
                 self.add_input(value, kind);
@@ -149,16 +156,6 @@ impl Walker<'_> {
         }
     }
 
-    /// Assigns `value` to the user variable at `place`.
-    pub fn assign_variable(&mut self, place: TokenIndex, value: NodeId) {
-        let name = self
-            .analysis
-            .trace
-            .symbols
-            .intern(&self.source.variable(place));
-        self.analysis.assign_variable(name, value);
-    }
-
     pub(crate) fn gather_all(&mut self, exprs: &[Expr], kind: EdgeKind) {
         for expr in exprs {
             self.gather(expr, kind);
@@ -176,19 +173,19 @@ impl Walker<'_> {
             | Expr::Name(_) => self.gather(expr, kind),
             Expr::Star(name) => self.gather_star(*name, computed),
             Expr::Variable(place) => {
-                let name = self.source.variable(*place);
-                let symbol = self.analysis.trace.symbols.intern(&name);
-                let value = self
-                    .analysis
-                    .read_variable(symbol, self.session.variable(&name));
+                let value = self.read_user_variable_at(*place);
                 self.add_input(value, kind);
             }
             Expr::Assign(place, value) => {
+                let texts = self.texts_of(value);
                 let value = self.computed(None, |walker| walker.gather(value, EdgeKind::Identity));
-                self.assign_variable(*place, value);
+                self.assign_for_each_row(*place, value, texts);
                 self.add_input(value, kind);
             }
             Expr::Proposed(name) => self.gather_proposed(*name, kind),
+            Expr::Chain(chain) if self.gather_own_operators(chain, kind) => {}
+            Expr::Prefix(operator, operand)
+                if self.gather_own_prefix(operator.tokens, operand, kind) => {}
             Expr::Prefix(..)
             | Expr::Chain(_)
             | Expr::And(_)
@@ -222,7 +219,7 @@ impl Walker<'_> {
                 }
                 self.gather_all(case.otherwise.as_slice(), computed);
             }
-            Expr::Call(call) => self.gather_call(call, computed),
+            Expr::Call(call) => self.gather_call(call, kind),
             Expr::Field(row, field) => self.gather_field(row, *field, kind),
             Expr::Subscript(array, indexes) => {
                 self.gather(array, computed);
@@ -303,15 +300,23 @@ impl Walker<'_> {
 
     /// `(t).a` is column a of t. A field of anything else comes from the whole value.
     fn gather_field(&mut self, row: &Expr, field: Option<Ident>, kind: EdgeKind) {
-        let column = field
-            .zip(self.as_whole_row(row))
-            .and_then(|(field, columns)| self.column_among(&columns, field));
-        match column {
-            Some(column) => {
-                self.add_input(column.value, kind);
-                self.log_reference(column.term);
+        let columns = field.and_then(|_| self.as_whole_row(row));
+        if let Some(column) = field
+            .zip(columns)
+            .and_then(|(field, columns)| self.column_among(&columns, field))
+        {
+            self.add_input(column.value, kind);
+            return self.log_reference(column.term);
+        }
+        let Some(columns) = self.told_apart(row) else {
+            return self.gather(row, kind.max(EdgeKind::Transformation));
+        };
+        match field.and_then(|field| self.column_among(&columns, field)) {
+            Some(column) => self.add_input(column.value, kind),
+            None => {
+                let row = self.whole_row(&columns);
+                self.add_input(row, kind);
             }
-            None => self.gather(row, kind.max(EdgeKind::Transformation)),
         }
     }
 

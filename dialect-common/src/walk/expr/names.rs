@@ -38,7 +38,9 @@ impl ResolvedName {
 impl Walker<'_> {
     /// What `name` means. If it means nothing, that is reported and the result is a constant.
     pub(crate) fn resolve_name(&mut self, name: Name) -> ResolvedName {
-        let resolved = if name.parts == 1 {
+        let resolved = if let Some(variable) = self.resolve_variable(name) {
+            Some(variable)
+        } else if name.parts == 1 {
             self.resolve_bare_name(name.first)
         } else {
             self.resolve_qualified_name(name)
@@ -85,6 +87,7 @@ impl Walker<'_> {
     /// The columns of the relation that `qualifier` names, as in `t.*`.
     pub(crate) fn qualified_columns(&mut self, qualifier: Name) -> Option<Rc<QueryColumns>> {
         let columns = self.relations_named(qualifier).into_iter().next();
+        let columns = columns.or_else(|| self.record_variable(qualifier));
         if columns.is_none() {
             let shown = self.source.shown(qualifier);
             self.unresolved(
@@ -107,7 +110,8 @@ impl Walker<'_> {
             }
             _ => return None,
         };
-        self.relations_named(name).into_iter().next()
+        let columns = self.relations_named(name).into_iter().next();
+        columns.or_else(|| self.is_record(name).then(|| self.record_variable(name))?)
     }
 
     /// The value that holds every column of a row. It refers to none of them.

@@ -8,7 +8,8 @@
 
 use lineage_core::columns::{QueryColumn, QueryRelation};
 use lineage_core::refresh::{
-    CallRole, CallTerm, FunctionTraits, PlacedTerm, SubqueryTerm, SubqueryUse, TermId, TermKind,
+    CallRole, CallTerm, FunctionTraits, OperatorId, PlacedTerm, SubqueryTerm, SubqueryUse, TermId,
+    TermKind,
 };
 use lineage_core::schema::{Argument, ObjectClass};
 use lineage_core::span::{TokenIndex, Tokens};
@@ -164,7 +165,13 @@ impl Walker<'_> {
     }
 
     /// Pushes `call`, whose arguments and clauses have been walked since `mark`.
-    pub(crate) fn log_call(&mut self, call: &Call, class: FunctionClass, mark: Option<TermMark>) {
+    pub(crate) fn log_call(
+        &mut self,
+        call: &Call,
+        class: FunctionClass,
+        body: Option<OperatorId>,
+        mark: Option<TermMark>,
+    ) {
         let Some(start) = mark else { return };
         let name = match call.callee {
             Callee::Written(name) => name,
@@ -191,7 +198,7 @@ impl Walker<'_> {
             name: self.intern(word),
             words: self.words_among_arguments(name, call.tokens),
             traits: self.function_traits(name, call.args.len()),
-            body: None,
+            body,
             role,
             is_distinct: call.is_distinct,
             is_ordered: !call.order_by.is_empty() || window.is_some_and(|window| window.is_ordered),

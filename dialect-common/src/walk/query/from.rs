@@ -71,6 +71,7 @@ impl Walker<'_> {
         }
         let cte = if name.parts == 1 {
             self.find_cte(name.first)
+                .or_else(|| self.transition_table(name.first))
         } else {
             None
         };

@@ -204,6 +204,12 @@ impl Walker<'_> {
         if let Some(columns) = self.as_whole_row(row) {
             return self.analysis.expand_star(&columns, value.tokens.start);
         }
+        if let Some(columns) = self.told_apart(row) {
+            return columns
+                .iter()
+                .map(|&column| column.with_term(self.field_term(column.name)))
+                .collect();
+        }
         let node = self.step(Op::Expression, value);
         let fields = match row {
             &Expr::Cast(_, data_type) => self.columns_of_type(data_type),

@@ -11,24 +11,28 @@ mod table_function;
 
 use lineage_core::columns::{QueryColumn, QueryRelation};
 use lineage_core::diagnostics::Clause;
-use lineage_core::position::Fit;
 use lineage_core::result::ObjectKind;
 use lineage_core::span::TokenIndex;
 use lineage_core::trace::NodeId;
 
-use crate::lex::TokenKind;
 use crate::stack;
 use crate::syntax::{Arm, Body, CreateRelation, Destination, Query, Spanned, ValuesRow};
 use crate::walk::Walker;
 use cte::CteId;
 pub(super) use cte::Ctes;
+pub(super) use table_function::ReturnedColumns;
 
 impl Walker<'_> {
     /// A whole statement that is a query or changes rows.
     pub(crate) fn walk_whole_query(&mut self, query: &Query) {
         self.wants_types = matches!(query.destination, Some(Destination::Table { .. }));
         let relation = self.query(query);
-        self.deliver(relation, query.destination.as_ref());
+        match &query.destination {
+            Some(Destination::Variables(variables)) => {
+                self.fill_variables(&relation, Some(query), variables)
+            }
+            destination => self.deliver(relation, destination.as_ref()),
+        }
     }
 
     /// Sends `rows` to their destination, or with none to the client.
@@ -41,7 +45,7 @@ impl Walker<'_> {
             }
             Some(Destination::File(location)) => self.export(&rows, location),
             Some(Destination::Nowhere) => self.discard(&rows),
-            Some(Destination::Variables(variables)) => self.fill_variables(&rows, variables),
+            Some(Destination::Variables(variables)) => self.fill_variables(&rows, None, variables),
         }
     }
 
@@ -160,25 +164,8 @@ impl Walker<'_> {
         columns
     }
 
-    /// `SELECT a, b INTO @x, @y`.
-    fn fill_variables(&mut self, relation: &QueryRelation, variables: &[TokenIndex]) {
-        let values = self.analysis.pair_by_position(
-            variables.len(),
-            &relation.columns,
-            Fit::Exact,
-            variables[0],
-        );
-        self.discard(relation);
-        for (&variable, value) in variables.iter().zip(values) {
-            // `INTO total` fills a routine's local variable, which is not `@total`.
-            if self.source.kind(variable) == TokenKind::Variable {
-                self.assign_variable(variable, value);
-            }
-        }
-    }
-
     /// `relation` is computed, but is neither returned nor stored.
-    fn discard(&mut self, relation: &QueryRelation) {
+    pub(crate) fn discard(&mut self, relation: &QueryRelation) {
         self.analysis.evaluate(relation.rows);
         for column in relation.columns.iter() {
             self.analysis.evaluate(column.value);

@@ -1,6 +1,7 @@
 //! Functions in FROM, whose columns come from their arguments.
 
 use lineage_core::columns::{QueryColumn, QueryRelation};
+use lineage_core::position::Fit;
 use lineage_core::result::{EdgeKind, Op};
 use lineage_core::schema::ObjectId;
 use lineage_core::symbol::Label;
@@ -11,7 +12,8 @@ use crate::syntax::{
     Alias, Call, Callee, DataType, DocumentTable, Expr, Ident, Name, TableFunction,
 };
 use crate::walk::Walker;
-use crate::walk::types::Fields;
+use crate::walk::routine::Returned;
+use crate::walk::types::{Fields, fields_of};
 
 /// The columns of what a function returns.
 #[derive(PartialEq)]
@@ -109,7 +111,10 @@ impl Walker<'_> {
         let Callee::Written(name) = call.callee else {
             return ReturnedColumns::Scalar;
         };
-        let built_in = self.built_in(name).map(|function| function.columns);
+        let built_in = self
+            .built_in(name)
+            .or_else(|| self.extension_function(name, call.args.len()))
+            .map(|function| function.columns);
         if built_in == Some(FunctionColumns::PerArgument) && call.args.len() > 1 {
             return ReturnedColumns::PerArgument;
         }
@@ -136,7 +141,7 @@ impl Walker<'_> {
     /// The fields of a type, which may be a table's.
     pub(crate) fn columns_of_type(&mut self, written: DataType) -> ReturnedColumns {
         let data_type = self.resolve_type(written).data_type;
-        match data_type.map(|data_type| self.fields_of(&data_type)) {
+        match data_type.map(|data_type| fields_of(self.session, self.dialect, &data_type)) {
             Some(Fields::Known(fields)) if !fields.is_empty() => {
                 self.named_columns(fields.iter().map(|field| &*field.name))
             }
@@ -162,6 +167,18 @@ impl Walker<'_> {
             std::slice::from_ref(call)
         };
         let mark = self.term_mark();
+        if let Expr::Call(called) = call {
+            let routines = self.user_routines(called);
+            self.note_called(called, &routines);
+            let returned = self
+                .call_routine(called, &routines)
+                .or_else(|| self.follow_strings(called, defined.len()));
+            if let Some(returned) = returned {
+                self.log_call(called, FunctionClass::SetReturning, returned.operator, mark);
+                self.columns_of_body(function, &returned, defined, scalar_name, columns);
+                return NodeId::CONSTANT;
+            }
+        }
         let argument = |arg| {
             self.computed(Some(step), |walker| {
                 walker.gather(arg, EdgeKind::Transformation)
@@ -175,8 +192,7 @@ impl Walker<'_> {
                 .map(|&node| Input::new(node, EdgeKind::Identity)),
         );
         if let Expr::Call(call) = call {
-            self.note_called(call);
-            self.log_call(call, FunctionClass::SetReturning, mark);
+            self.log_call(call, FunctionClass::SetReturning, None, mark);
         }
         let own_name = self.label(name_of(function));
         let returned = if defined.is_empty() {
@@ -202,6 +218,52 @@ impl Walker<'_> {
         all
     }
 
+    /// Adds the columns of a function whose body has `returned` them, and reads its rows.
+    fn columns_of_body(
+        &mut self,
+        function: &TableFunction,
+        returned: &Returned,
+        defined: &[Ident],
+        scalar_name: Option<Ident>,
+        columns: &mut Vec<QueryColumn>,
+    ) {
+        self.rows().read(&returned.relation);
+        let declared = match defined {
+            [] => self.returned_columns(&function.call.expr),
+            _ => ReturnedColumns::Named(self.labels(defined)),
+        };
+        let given = &returned.relation.columns;
+        match declared {
+            ReturnedColumns::Named(names) if returned.is_row => {
+                let values = self.analysis.pair_by_position(
+                    names.len(),
+                    given,
+                    Fit::Exact,
+                    function.call.tokens.start,
+                );
+                columns.extend(
+                    names
+                        .into_iter()
+                        .zip(values)
+                        .map(|(name, value)| QueryColumn::local(name, value)),
+                );
+            }
+            ReturnedColumns::Named(names) => columns.extend(
+                names
+                    .into_iter()
+                    .map(|name| QueryColumn::local(name, given[0].value)),
+            ),
+            ReturnedColumns::Unknown if returned.is_row => columns.extend_from_slice(given),
+            ReturnedColumns::Unknown => {
+                columns.push(self.analysis.unknown_columns(given[0].value, None))
+            }
+            ReturnedColumns::Scalar | ReturnedColumns::PerArgument => {
+                let name = self.label(scalar_name.unwrap_or(name_of(function)));
+                columns.push(QueryColumn::local(name, self.value_of(returned)));
+            }
+        }
+    }
+
     /// `unnest($1::item[])` has the fields of item, if that is known to have some.
     fn columns_of_element(&mut self, array: DataType) -> ReturnedColumns {
         match self.columns_of_type(DataType {
@@ -216,7 +278,7 @@ impl Walker<'_> {
     /// What the script or the catalog says that the function `name` returns, if either knows it.
     fn routine_columns(&mut self, name: Name, call: &Call) -> Option<ReturnedColumns> {
         let mut agreed = None;
-        for routine in self.called_routines(call) {
+        for routine in self.user_routines(call) {
             let returned = self.declared_columns(routine);
             if agreed.as_ref().is_some_and(|agreed| *agreed != returned) {
                 return Some(ReturnedColumns::Unknown);
@@ -247,7 +309,9 @@ impl Walker<'_> {
         let outputs = outputs.unwrap_or_default();
         // With one OUT parameter the function returns that parameter's type, which may have fields.
         let fields = match self.result_type(function) {
-            Some(data_type) if outputs.len() < 2 => self.fields_of(&data_type),
+            Some(data_type) if outputs.len() < 2 => {
+                fields_of(self.session, self.dialect, &data_type)
+            }
             _ => Fields::Unknown,
         };
         match fields {

@@ -1,0 +1,499 @@
+//! Calls: pairs arguments with parameters, and builds a routine's summary anew from them.
+
+use std::rc::Rc;
+
+use lineage_core::columns::{QueryColumn, QueryColumns, QueryRelation};
+use lineage_core::diagnostics::{Category, Clause};
+use lineage_core::name::RelationName;
+use lineage_core::refresh::{OperatorId, RelationalOperator};
+use lineage_core::result::{BodyKind, Change, EdgeKind, StatementKind};
+use lineage_core::routine::{Bindings, Effect, Leaf, LeafPart, Texts, Value};
+use lineage_core::schema::{Argument, Mode, ObjectId, Refusal};
+use lineage_core::scope::NameMatch;
+use lineage_core::span::TokenIndex;
+use lineage_core::trace::{Certainty, Input, NodeId, Storage, Stored};
+
+use super::code::{Body, RoutineCode};
+use super::summary::{Invocation, routine_name};
+use crate::Environment;
+use crate::syntax::{Call, Callee, Expr};
+use crate::walk::Walker;
+use crate::walk::types::{Fields, fields_of};
+
+/// A caller is told of this many of a body's gaps. The definition has them all.
+const MAX_GAPS: usize = 8;
+
+/// The value of an argument.
+#[derive(Clone)]
+pub(crate) struct Passed {
+    pub value: NodeId,
+    /// Its fields, if it is a row whose fields can be told apart.
+    pub fields: Option<Rc<QueryColumns>>,
+}
+
+impl From<NodeId> for Passed {
+    fn from(value: NodeId) -> Self {
+        Self {
+            value,
+            fields: None,
+        }
+    }
+}
+
+/// What one call gives.
+pub(crate) struct Returned {
+    /// The fields of its result, or else one column.
+    pub relation: QueryRelation,
+    pub is_row: bool,
+    /// The rows that a procedure sends to the client.
+    pub sent: Option<QueryRelation>,
+    /// The logged operator for what its body reads, if refresh classes can see through it.
+    pub operator: Option<OperatorId>,
+}
+
+impl Walker<'_> {
+    /// Walks a call of one of the user's `routines`, unless none has a body that can be read. Then nothing is walked.
+    pub(crate) fn call_routine(&mut self, call: &Call, routines: &[ObjectId]) -> Option<Returned> {
+        let Callee::Written(name) = call.callee else {
+            return None;
+        };
+        let mut readable = routines.to_vec();
+        readable.retain(|&id| self.note_routine(id, name.first));
+        if readable.is_empty() {
+            return None;
+        }
+        let passed: Vec<Passed> = call
+            .args
+            .iter()
+            .map(|argument| self.passed(argument))
+            .collect();
+        let mut results = Vec::new();
+        for &id in &readable {
+            let (arguments, texts) = self.pair_arguments(id, call, &passed);
+            results.push(self.run_with(
+                id,
+                &arguments,
+                Invocation {
+                    texts,
+                    ..Invocation::default()
+                },
+                name.first,
+            ));
+        }
+        if readable.len() < routines.len() || self.is_built_in(name, call.args.len()) {
+            let inputs = passed
+                .iter()
+                .map(|argument| Input::new(argument.value, EdgeKind::Transformation));
+            let value = self.analysis.trace.value(None, inputs);
+            results.push(self.returned_value(value));
+        }
+        self.either_result(results)
+    }
+
+    /// Lists `id` among the statement's calls. Returns whether its body can be read, and reports it if that is a gap.
+    pub(super) fn note_routine(&mut self, id: ObjectId, place: TokenIndex) -> bool {
+        let schema = &self.session.schema;
+        let name = routine_name(schema, id);
+        let kind = RoutineCode::kind_of(schema, id);
+        self.analysis.note_call(&name, kind, place);
+        if let Some(Body::Unread(language)) =
+            RoutineCode::of(schema, id).as_ref().map(|code| &code.body)
+        {
+            self.gap_in_call(
+                &name,
+                &format!("its body, which is in {language}, is not analysed"),
+                place,
+            );
+        }
+        kind == BodyKind::Read
+    }
+
+    /// Reports that the routine `name`, which runs at `place`, cannot be followed.
+    pub(super) fn gap_in_call(&mut self, name: &RelationName, problem: &str, place: TokenIndex) {
+        let clause = std::mem::replace(&mut self.analysis.clause, Clause::Call);
+        self.analysis.diagnose(
+            Category::NotModelled,
+            Some(name.to_string()),
+            format!("in {name}: {problem}"),
+            place,
+        );
+        self.analysis.clause = clause;
+    }
+
+    /// Runs the routine `id` with one of `arguments` for each of its parameters.
+    pub(super) fn run_with(
+        &mut self,
+        id: ObjectId,
+        arguments: &[Passed],
+        invocation: Invocation,
+        place: TokenIndex,
+    ) -> Returned {
+        let summary = self.summary_of(id, invocation, place);
+        self.report_gaps(&routine_name(&self.session.schema, id), &summary, place);
+        self.apply_summary(&summary, arguments, place)
+    }
+
+    /// A statement that runs a body with a gap is partial too.
+    pub(super) fn report_gaps(&mut self, name: &RelationName, summary: &Effect, place: TokenIndex) {
+        let clause = std::mem::replace(&mut self.analysis.clause, Clause::Call);
+        for gap in summary.diagnostics.iter().take(MAX_GAPS) {
+            let category = if gap.category == Category::ParseError {
+                Category::NotModelled
+            } else {
+                gap.category
+            };
+            // The message names the routine that holds the gap, however many calls lead there.
+            let message = if gap.clause == Clause::Call {
+                gap.message.clone()
+            } else {
+                format!("in {name}: {}", gap.message)
+            };
+            self.analysis
+                .diagnose(category, gap.reference.clone(), message, place);
+        }
+        self.analysis.clause = clause;
+    }
+
+    /// Lets this statement do all that `summary` says, from these `arguments`.
+    pub(super) fn apply_summary(
+        &mut self,
+        summary: &Effect,
+        arguments: &[Passed],
+        place: TokenIndex,
+    ) -> Returned {
+        let bindings = self.bindings(summary, arguments);
+        if !summary.writes.is_empty() {
+            let rows = self.rows_node();
+            for (stored, write) in &summary.writes {
+                self.analysis.retrace_write(stored, write, rows, &bindings);
+            }
+        }
+        // A function that only gives a value is like a subquery, which reads nothing unless its value is used.
+        if !summary.writes.is_empty() || summary.result.is_none() {
+            self.analysis.note_reads(summary);
+        }
+        for (name, variable) in &summary.variables {
+            let value = self.analysis.retrace(&variable.value.whole(), &bindings);
+            self.analysis
+                .assign_variable(name, value, variable.texts.clone());
+        }
+        let raised = self.analysis.retrace(&summary.raised, &bindings);
+        self.analysis.note_summary(summary, raised, place);
+
+        let mut returned = self.returned_value(NodeId::CONSTANT);
+        let columns = match &summary.result {
+            Some(Value::Row(fields)) => self.analysis.retrace_fields(fields, &bindings),
+            Some(Value::Scalar(flow)) => {
+                let value = self.analysis.retrace(flow, &bindings);
+                vec![self.analysis.unnamed_column(value)]
+            }
+            None => returned.relation.columns.to_vec(),
+        };
+        returned.is_row = matches!(summary.result, Some(Value::Row(_)));
+        returned.relation = QueryRelation {
+            rows: self.analysis.retrace(&summary.rows, &bindings),
+            population: self.analysis.retrace(&summary.rows.population(), &bindings),
+            ..QueryRelation::constant(columns)
+        };
+        if let Some(sent) = summary.sent.clone() {
+            returned.sent = Some(QueryRelation::constant(
+                self.analysis.retrace_fields(&sent.into_fields(), &bindings),
+            ));
+        }
+        returned.operator = self.log_body(summary, place);
+        returned
+    }
+
+    /// Runs code for this statement at `place`, and takes over its DDL and what the server would refuse of that.
+    ///
+    /// Code that is only kept for later, as a view's is, or only explained, changes nothing.
+    pub(super) fn run_code<T>(
+        &mut self,
+        place: TokenIndex,
+        run: impl FnOnce(Environment) -> (T, Vec<Change>, Vec<Refusal>),
+    ) -> T {
+        use StatementKind::{
+            AlterTable, Create, CreateIndex, CreateRule, CreateTable, CreateTrigger, CreateView,
+            Declare, Prepare,
+        };
+        let is_kept = matches!(
+            self.analysis.kind,
+            AlterTable
+                | Create
+                | CreateIndex
+                | CreateRule
+                | CreateTable
+                | CreateTrigger
+                | CreateView
+                | Declare
+                | Prepare
+        );
+        let attempt = self.session.attempt();
+        // The places in a journal are those of this statement's text.
+        let journal = self.session.journal().map(std::mem::take);
+        let (output, changes, refusals) = run(self.environment());
+        if let Some((own, journal)) = self.session.journal().zip(journal) {
+            *own = journal;
+        }
+        let keeps = !is_kept && !self.analysis.is_dry_run && self.rebinding.is_none();
+        self.session.end_attempt(attempt, keeps);
+        if keeps {
+            self.take_changes(changes);
+            self.refusals
+                .extend(refusals.into_iter().map(|refusal| (refusal, place)));
+        }
+        output
+    }
+
+    /// Lists the DDL of a body as this statement's own.
+    pub(super) fn take_changes(&mut self, changes: Vec<Change>) {
+        for change in changes {
+            self.stored.clear();
+            self.analysis.record(change);
+        }
+    }
+
+    /// The whole of a result as one value, with the influences on its rows.
+    pub(crate) fn value_of(&mut self, returned: &Returned) -> NodeId {
+        let kind = if returned.is_row {
+            EdgeKind::Transformation
+        } else {
+            EdgeKind::Identity
+        };
+        let columns = returned
+            .relation
+            .columns
+            .iter()
+            .map(|column| Input::new(column.value, kind));
+        self.analysis.trace.value(
+            None,
+            columns.chain([Input::influences_of(returned.relation.rows)]),
+        )
+    }
+
+    pub(super) fn returned_value(&mut self, value: NodeId) -> Returned {
+        let relation = QueryRelation::constant(vec![self.analysis.unnamed_column(value)]);
+        Returned {
+            relation,
+            is_row: false,
+            sent: None,
+            operator: None,
+        }
+    }
+
+    /// Walks an argument.
+    pub(super) fn passed(&mut self, argument: &Expr) -> Passed {
+        match self.row_of(argument) {
+            Some(fields) => self.passed_row(fields),
+            None => self
+                .computed(None, |walker| walker.gather(argument, EdgeKind::Identity))
+                .into(),
+        }
+    }
+
+    pub(super) fn passed_row(&mut self, fields: Rc<QueryColumns>) -> Passed {
+        let inputs = fields
+            .iter()
+            .filter(|field| field.is_listed())
+            .map(|field| Input::new(field.value, EdgeKind::Transformation));
+        Passed {
+            value: self.analysis.trace.value(None, inputs),
+            fields: Some(fields),
+        }
+    }
+
+    /// For each argument of `call`, the index of the parameter of `id` that takes it.
+    pub(super) fn parameters_for(&self, id: ObjectId, call: &Call) -> Vec<usize> {
+        let mut arguments = vec![Argument::default(); call.args.len()];
+        for &(index, name) in &call.arg_names {
+            arguments[index].name = Some(self.text_of(name));
+        }
+        let routine = self.session.schema[id].routine();
+        routine
+            .and_then(|routine| routine.match_arguments(&arguments))
+            .unwrap_or_default()
+    }
+
+    /// The value and the text of each parameter of `id`.
+    fn pair_arguments(
+        &mut self,
+        id: ObjectId,
+        call: &Call,
+        passed: &[Passed],
+    ) -> (Vec<Passed>, Vec<Texts>) {
+        let taken_by = self.parameters_for(id, call);
+        let schema = &self.session.schema;
+        let parameters = schema[id]
+            .routine()
+            .map(|routine| routine.parameters.clone())
+            .unwrap_or_default();
+        let defaults = RoutineCode::of(schema, id)
+            .map(|code| code.defaults.clone())
+            .unwrap_or_default();
+        let mut arguments = Vec::with_capacity(parameters.len());
+        let mut texts = Vec::with_capacity(parameters.len());
+        for (index, parameter) in parameters.iter().enumerate() {
+            let own: Vec<usize> = (0..taken_by.len())
+                .filter(|&argument| taken_by[argument] == index)
+                .collect();
+            if parameter.mode == Mode::Variadic && !call.is_variadic {
+                let inputs = own
+                    .iter()
+                    .map(|&argument| Input::new(passed[argument].value, EdgeKind::Transformation));
+                arguments.push(self.analysis.trace.value(None, inputs).into());
+                texts.push(
+                    Texts::list(
+                        own.iter()
+                            .map(|&argument| self.texts_of(&call.args[argument])),
+                    )
+                    .detached(),
+                );
+            } else if let Some(&argument) = own.first() {
+                let fields = parameter
+                    .data_type
+                    .as_ref()
+                    .filter(|_| passed[argument].fields.is_some());
+                let fields =
+                    fields.map(|data_type| fields_of(self.session, self.dialect, data_type));
+                arguments.push(self.with_field_names(&passed[argument], fields));
+                texts.push(self.texts_of(&call.args[argument]).detached());
+            } else {
+                arguments.push(NodeId::CONSTANT.into());
+                texts.push(defaults.get(index).cloned().unwrap_or_default());
+            }
+        }
+        (arguments, texts)
+    }
+
+    /// A row fills the `fields` of its new type by position: `f(ROW(a, b))`.
+    pub(super) fn with_field_names(&mut self, passed: &Passed, fields: Option<Fields>) -> Passed {
+        let (Some(own), Some(Fields::Known(fields))) = (&passed.fields, fields) else {
+            return passed.clone();
+        };
+        if own.iter().any(QueryColumn::is_unknown) {
+            return passed.clone();
+        }
+        let mut named = Vec::with_capacity(fields.len());
+        for (column, field) in own
+            .iter()
+            .filter(|column| column.is_listed())
+            .zip(fields.iter())
+        {
+            named.push(QueryColumn::local(
+                self.analysis.column_label(&field.name),
+                column.value,
+            ));
+        }
+        Passed {
+            value: passed.value,
+            fields: Some(Rc::new(named.into())),
+        }
+    }
+
+    /// The value that this call gives for each leaf of a parameter or a user variable that `summary` has.
+    pub(super) fn bindings(&mut self, summary: &Effect, arguments: &[Passed]) -> Bindings {
+        let mut bindings = Bindings::new();
+        for flow in summary.flows() {
+            for (leaf, _) in flow.sources() {
+                if leaf.is_parameter()
+                    && !bindings.contains_key(leaf)
+                    && let Some(value) = self.binding(leaf, arguments)
+                {
+                    bindings.insert(leaf.clone(), value);
+                }
+            }
+        }
+        bindings
+    }
+
+    fn binding(&mut self, leaf: &Leaf, arguments: &[Passed]) -> Option<NodeId> {
+        let name = leaf.stored.name.table();
+        let passed = match name.strip_prefix('$') {
+            Some(number) => arguments.get(number.parse::<usize>().ok()? - 1)?.clone(),
+            None => self.read_user_variable(name).into(),
+        };
+        let known = |fields: &QueryColumns| !fields.iter().any(QueryColumn::is_unknown);
+        Some(match (&leaf.part, &passed.fields) {
+            (LeafPart::Rows, _) => NodeId::CONSTANT,
+            (LeafPart::Wildcard, _) => passed.value,
+            (LeafPart::Column(name), Some(fields)) => {
+                let label = self.analysis.column_label(name);
+                match NameMatch::among(fields, label.key, 0) {
+                    Some(found) => self.analysis.pick(found.candidates[0], label).value,
+                    // The row has other names than the body expects, so any field may be meant.
+                    None => passed.value,
+                }
+            }
+            (&LeafPart::Ordinal(index), Some(fields)) if known(fields) => fields
+                .get(index as usize)
+                .map_or(NodeId::CONSTANT, |field| field.value),
+            _ => self
+                .analysis
+                .trace
+                .value(None, [Input::new(passed.value, EdgeKind::Transformation)]),
+        })
+    }
+
+    /// The result of a call that could mean several routines, because the types of its arguments are unknown.
+    fn either_result(&mut self, mut results: Vec<Returned>) -> Option<Returned> {
+        if results.len() < 2 {
+            return results.pop();
+        }
+        let mut columns = results[0].relation.columns.to_vec();
+        for (position, column) in columns.iter_mut().enumerate() {
+            let mut inputs = Vec::new();
+            for result in &results {
+                let own = &result.relation.columns;
+                let value = if own.len() == results[0].relation.columns.len() {
+                    own[position].value
+                } else {
+                    self.value_of(result)
+                };
+                inputs.push(Input {
+                    certainty: Certainty::Assumed,
+                    ..Input::new(value, EdgeKind::Identity)
+                });
+            }
+            column.value = self.analysis.trace.value(None, inputs);
+        }
+        let rows = self.analysis.trace.value(
+            None,
+            results
+                .iter()
+                .map(|result| Input::influences_of(result.relation.rows)),
+        );
+        let first = results.swap_remove(0);
+        Some(Returned {
+            relation: QueryRelation {
+                rows,
+                ..first.relation.with_columns(columns)
+            },
+            operator: None,
+            ..first
+        })
+    }
+
+    /// Logs what a body reads, if that and its hazards are all that refresh classes need to know of it.
+    fn log_body(&mut self, summary: &Effect, place: TokenIndex) -> Option<OperatorId> {
+        let is_plain = summary.diagnostics.is_empty()
+            && summary.writes.is_empty()
+            && summary.variables.is_empty();
+        if !self.analysis.wants_refresh || !is_plain || summary.is_opaque {
+            return None;
+        }
+        let stored = |name: &RelationName| Stored {
+            name: name.clone(),
+            storage: Storage::Permanent,
+        };
+        let reads = summary
+            .reads
+            .iter()
+            .map(|name| self.analysis.trace.relation(&stored(name)))
+            .collect();
+        self.analysis.log_operator(RelationalOperator::Call {
+            reads,
+            hazards: summary.hazards.clone(),
+            place,
+        })
+    }
+}

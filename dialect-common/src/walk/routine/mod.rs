@@ -1,0 +1,27 @@
+//! Routines: their definitions, their calls, and the triggers, rules and keys that a write sets off.
+//!
+//! `run` follows the control flow of a body, and walks each of its statements with a walker of its own. That gives the
+//! routine's summary, which `call` builds anew in the trace of each caller.
+
+mod aggregate;
+mod call;
+mod code;
+mod definition;
+mod expressions;
+mod foreign_keys;
+mod rows;
+mod run;
+mod statements;
+mod strings;
+mod summary;
+mod texts;
+mod triggers;
+mod user_variables;
+mod variables;
+mod views;
+
+pub(crate) use call::Returned;
+pub use code::changes_session;
+pub(crate) use code::{Body as RoutineBody, Firing, RoutineCode};
+pub(crate) use run::Variables;
+pub(crate) use triggers::RowWrite;

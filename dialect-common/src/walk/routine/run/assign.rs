@@ -1,0 +1,156 @@
+//! Gives variables their values.
+
+use std::rc::Rc;
+
+use lineage_core::diagnostics::Category;
+use lineage_core::result::{EdgeKind, StatementKind};
+use lineage_core::routine::{Flow, Texts, Value, Variable};
+use lineage_core::span::Span;
+
+use super::{Given, Run, Shape};
+use crate::body::Assignee;
+
+impl Run<'_, '_> {
+    pub(super) fn assign(&mut self, assignee: &Assignee, mut value: Value, mut texts: Texts) {
+        if !assignee.subscripts.is_empty() {
+            let mut flow = value.whole();
+            for subscript in &assignee.subscripts {
+                flow.absorb(&self.value(subscript, StatementKind::Assign).whole());
+            }
+            flow.absorb(&self.held(&assignee.parts));
+            value = Value::Scalar(flow.at_least(EdgeKind::Transformation));
+            texts = Texts::default();
+        }
+        self.assign_to(&assignee.parts, Variable { value, texts }, assignee.span);
+    }
+
+    /// Assigns the variable or field that `parts` name, in the statement at `span`.
+    pub(super) fn assign_to(&mut self, parts: &[String], variable: Variable, span: Span) {
+        let control = &self.variables.state.control;
+        let conditioned = |value: Value| {
+            value.mapped(|flow| {
+                let mut flow = flow.clone();
+                flow.absorb(control);
+                flow.leaving(span)
+            })
+        };
+        if let [name] = parts
+            && name.starts_with('@')
+        {
+            let flow = conditioned(variable.value)
+                .whole()
+                .filtered(|_, kind| !kind.decides_rows());
+            let variable = Variable {
+                value: Value::Scalar(flow),
+                ..variable
+            };
+            self.variables
+                .state
+                .session
+                .insert(name.clone(), Rc::new(variable));
+            return;
+        }
+        let Some((declared, length)) = self.variables.find(parts) else {
+            return self.gap(
+                Category::Unresolved,
+                format!("`{}` is no variable", parts.join(".")),
+                span,
+            );
+        };
+        let slot = declared.slot;
+        let Some(field) = parts.get(length) else {
+            let value = conditioned(declared.shape.conform(variable.value));
+            self.variables.state.locals[slot] = Rc::new(Variable { value, ..variable });
+            return;
+        };
+        let mut flow = conditioned(variable.value).whole();
+        // `r.f.g := v` keeps the rest of f.
+        if parts.len() > length + 1 {
+            flow.absorb(&self.held(parts));
+            flow = flow.at_least(EdgeKind::Transformation);
+        }
+        let record = Rc::make_mut(&mut self.variables.state.locals[slot]);
+        record.texts = Texts::default();
+        if !record.value.set_field(field, flow) {
+            self.gap(
+                Category::Unresolved,
+                format!("`{}` has no field `{field}`", parts[length - 1]),
+                span,
+            );
+        }
+    }
+
+    /// INTO a record, or into one variable for each column.
+    pub(super) fn assign_columns(&mut self, assignees: &[Assignee], given: &Given) {
+        let columns = given.with_influences();
+        let texts_at = |position: usize| {
+            given
+                .texts
+                .get(position)
+                .filter(|texts| !texts.is_list)
+                .cloned()
+                .unwrap_or_default()
+        };
+        if let [only] = assignees
+            && let Some((declared, length)) = self.variables.find(&only.parts)
+            && length == only.parts.len()
+        {
+            let value = match &declared.shape {
+                // A row variable takes the columns in order, however few they are.
+                Shape::Row(_) => columns,
+                shape => shape.conform_columns(columns),
+            };
+            self.check_count(assignees, given);
+            return self.assign(only, value, texts_at(0));
+        }
+        self.check_count(assignees, given);
+        let flows = match &columns {
+            Value::Scalar(flow) if assignees.len() == 1 => vec![flow.clone()],
+            _ => columns.by_position(assignees.len()),
+        };
+        for (position, (assignee, flow)) in assignees.iter().zip(flows).enumerate() {
+            self.assign(assignee, Value::Scalar(flow), texts_at(position));
+        }
+    }
+
+    /// Sets a variable that the body does not assign by name, if there is one: FOUND, or a cursor.
+    pub(super) fn set_hidden(&mut self, name: &str, value: Value) {
+        if let Some(slot) = self.variables.cursor(name).map(|declared| declared.slot) {
+            self.variables.state.locals[slot] = Rc::new(value.into());
+        }
+    }
+
+    /// What the variable or field that `parts` start with holds now.
+    fn held(&self, parts: &[String]) -> Flow {
+        let Some((declared, length)) = self.variables.find(parts) else {
+            return Flow::default();
+        };
+        let value = &self.variables.get(declared).value;
+        parts.get(length).map_or_else(
+            || value.whole(),
+            |field| value.field(field).unwrap_or_default(),
+        )
+    }
+
+    /// MySQL refuses a FETCH whose counts differ. PL/pgSQL drops what is left over, or fills it with NULL.
+    fn check_count(&mut self, assignees: &[Assignee], given: &Given) {
+        let Some(Value::Row(fields)) = &given.value else {
+            return;
+        };
+        let is_exact = !self.environment.dialect.rules().resolution.short_lists;
+        if fields.iter().any(|field| field.name.is_none()) {
+            if assignees.len() > 1 {
+                let message =
+                    "columns cannot be paired by position, since those of a `*` are unknown";
+                self.gap(Category::Unresolved, message.into(), assignees[0].span);
+            }
+        } else if is_exact && fields.len() != assignees.len() {
+            let message = format!(
+                "the column counts differ: {} and {}",
+                assignees.len(),
+                fields.len()
+            );
+            self.gap(Category::Mismatch, message, assignees[0].span);
+        }
+    }
+}

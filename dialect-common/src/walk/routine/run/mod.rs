@@ -1,0 +1,518 @@
+//! Follows the control flow of a body, and adds up the effects of its statements.
+//!
+//! ```text
+//! v := a;                        v has the sources of a
+//! IF c THEN v := b; END IF;      the branches join: a, b, and c as a condition
+//! INSERT INTO t VALUES (v);      the summary has a, b and c into t
+//! ```
+
+mod assign;
+mod blocks;
+mod branches;
+mod dynamic;
+mod execute;
+mod loops;
+mod state;
+mod temporary;
+mod variables;
+
+use std::collections::BTreeMap;
+
+use hashbrown::HashMap;
+use lineage_core::diagnostics::{Category, Diagnostic};
+use lineage_core::result::{EdgeKind, Statement, StatementKind, Status};
+use lineage_core::routine::{Effect, Field, Flow, Leaf, Texts, Value};
+use lineage_core::schema::Refusal;
+use lineage_core::span::Span;
+
+use crate::body::{Block, Command, FOUND, Handler, Sink};
+use crate::{Environment, Tree, stack};
+pub(crate) use dynamic::{PIECE_MARK, pieces_in};
+pub(crate) use execute::BodyExpression;
+use state::State;
+pub(crate) use variables::{Declared, Shape, Variables};
+
+/// One run of a body, whose syntax lives for `'b`.
+pub(crate) struct Run<'a, 'b> {
+    environment: Environment<'a>,
+    pub variables: Variables,
+    pub returns: Returns,
+    /// All that the body has done so far.
+    effect: Effect,
+    /// What each statement has done, by its place, if that is wanted.
+    statements: Option<BTreeMap<Span, StatementEffect>>,
+    /// Why the server would not run its statements.
+    refusals: Vec<Refusal>,
+    /// No way leads to the point at hand, as after RETURN.
+    is_unreachable: bool,
+    /// What holds at each RETURN so far, joined.
+    at_exit: Option<State>,
+    /// The blocks and loops that enclose the point at hand, innermost last.
+    enclosing: Vec<Enclosing<'b>>,
+    /// The outermost of those that a jump has left since the innermost branch or loop began. RETURN leaves them all.
+    outermost_jump: Option<usize>,
+    /// The query of each cursor that has one, by its slot, with its parameters and the variables that it sees.
+    cursors: HashMap<usize, (&'b Tree, &'b [String], usize)>,
+    /// How many branches, loops and handlers the point at hand is under, any of which may guard DDL.
+    guards: usize,
+    /// Some DDL of the innermost block with handlers could not run.
+    has_skipped_ddl: bool,
+    /// How many times two ways have joined.
+    joins: usize,
+    /// What held at the start of each deeply nested loop, the last time that it came to its fixed point.
+    loop_entries: HashMap<*const crate::body::Loop, State>,
+}
+
+/// What a routine gives its caller.
+#[derive(Debug)]
+pub(crate) struct Returns {
+    pub shape: Shape,
+    /// The variables that are its result, such as OUT parameters, each with its name and slot.
+    pub outputs: Vec<(String, usize)>,
+    pub style: ReturnStyle,
+}
+
+impl Default for Returns {
+    fn default() -> Self {
+        Self {
+            shape: Shape::Record,
+            outputs: Vec::new(),
+            style: ReturnStyle::Rows,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ReturnStyle {
+    /// One value, which a condition picks.
+    Value,
+    /// Any number of rows, which a condition filters.
+    Rows,
+    /// The row that a trigger lets through.
+    TriggerRow,
+    /// One column for each of the outputs, even if there is only one.
+    Outputs,
+}
+
+/// A block or a loop that is under way.
+#[derive(Default)]
+struct Enclosing<'b> {
+    label: Option<&'b str>,
+    is_loop: bool,
+    /// What holds at each jump to its end, joined.
+    left: Option<State>,
+    /// The same for jumps to its next round.
+    repeated: Option<State>,
+    /// Its handlers, while they apply, with how many variables they see.
+    handlers: &'b [Handler],
+    declared: usize,
+    /// What has held after any of its statements, joined, if a handler can end it.
+    seen: Option<State>,
+}
+
+struct StatementEffect {
+    kind: StatementKind,
+    status: Status,
+    end: Span,
+    effect: Effect,
+}
+
+/// What came of a run.
+#[derive(Default)]
+pub(crate) struct Outcome {
+    pub effect: Effect,
+    pub statements: Vec<Statement>,
+    pub refusals: Vec<Refusal>,
+}
+
+/// The rows of a query, or the value of an expression.
+#[derive(Clone, Default)]
+struct Given {
+    value: Option<Value>,
+    /// What decides the rows.
+    rows: Flow,
+    /// The texts of each column, as far as they can be told.
+    texts: Vec<Texts>,
+    span: Option<Span>,
+}
+
+impl Given {
+    /// The value, in which each field has the influences on the rows, as a subquery's value does.
+    fn with_influences(&self) -> Value {
+        let value = self.value.clone().unwrap_or_default();
+        value.mapped(|flow| {
+            let mut flow = flow.clone();
+            flow.absorb(&self.rows);
+            flow
+        })
+    }
+
+    /// All its sources and influences.
+    fn whole(&self) -> Flow {
+        self.with_influences().whole()
+    }
+}
+
+impl<'a, 'b> Run<'a, 'b> {
+    /// A run with no parameters and no result yet. With `lists_statements`, it gives the result of each statement.
+    pub fn new(environment: Environment<'a>, variables: Variables, lists_statements: bool) -> Self {
+        Self {
+            environment,
+            variables,
+            returns: Returns::default(),
+            effect: Effect::default(),
+            statements: lists_statements.then(BTreeMap::new),
+            refusals: Vec::new(),
+            is_unreachable: false,
+            at_exit: None,
+            enclosing: Vec::new(),
+            outermost_jump: None,
+            cursors: HashMap::new(),
+            guards: 0,
+            has_skipped_ddl: false,
+            joins: 0,
+            loop_entries: HashMap::new(),
+        }
+    }
+
+    /// Makes all that follows depend on a trigger's WHEN or a rule's WHERE.
+    pub fn under_condition(&mut self, condition: &Tree) {
+        let condition = self.condition(condition).flow;
+        self.variables.state.control.absorb(&condition);
+    }
+
+    /// Runs a whole body.
+    pub fn body(&mut self, body: &'b Block) {
+        self.variables.conflict = body.conflict.unwrap_or(self.variables.conflict);
+        self.block(body);
+    }
+
+    /// Ends the run, as falling off the end of the body does.
+    pub fn finish(mut self) -> Outcome {
+        if !self.is_unreachable {
+            self.exit();
+        }
+        let state = self.at_exit.take().unwrap_or_default();
+        for (stored, content) in state.tables {
+            self.effect
+                .writes
+                .entry(stored)
+                .or_default()
+                .absorb(&content);
+        }
+        for (name, variable) in state.session {
+            self.effect.variables.insert(name, (*variable).clone());
+        }
+        self.effect.uses_session |= self.effect.uses_texts && self.variables.has_read_outer_text();
+        let mut statements = Vec::new();
+        for (span, mut each) in self.statements.unwrap_or_default() {
+            if let Some(table) = &self.variables.row_table {
+                let is_row =
+                    |leaf: &Leaf| leaf.is_parameter() && leaf.stored.name.table().starts_with('$');
+                let in_table = |leaf: &Leaf| {
+                    if is_row(leaf) {
+                        Leaf {
+                            stored: table.clone(),
+                            ..leaf.clone()
+                        }
+                    } else {
+                        leaf.clone()
+                    }
+                };
+                each.effect.map_flows(|flow| flow.renamed(in_table));
+            }
+            let mut statement = each
+                .effect
+                .statement(each.kind, each.status, span, each.end);
+            statement.file.clone_from(&self.environment.client.file);
+            statements.push(statement);
+        }
+        Outcome {
+            effect: self.effect,
+            statements,
+            refusals: self.refusals,
+        }
+    }
+
+    fn commands(&mut self, commands: &'b [Command]) {
+        for command in commands {
+            if self.is_unreachable {
+                return;
+            }
+            stack::deeper(|| self.command(command));
+        }
+    }
+
+    fn command(&mut self, command: &'b Command) {
+        match command {
+            Command::Run(rows, sink) => {
+                let before = self.before_possible_failure();
+                let given = self.rows(
+                    rows,
+                    matches!(sink, Sink::Result).then_some(StatementKind::Return),
+                );
+                self.deliver(&given, sink);
+                self.after_statement(before, Some(rows));
+            }
+            Command::Set(assignee, _)
+                if !assignee.parts[0].starts_with('@')
+                    && self.variables.find(&assignee.parts).is_none() => {}
+            Command::Assign(assignee, value) | Command::Set(assignee, value) => {
+                let before = self
+                    .before_possible_failure()
+                    .filter(|_| execute::may_fail(value));
+                let given = self.value(value, StatementKind::Assign);
+                let texts = given.texts.first().cloned().unwrap_or_default();
+                self.assign(assignee, given.with_influences(), texts);
+                self.after_statement(before, None);
+            }
+            Command::Block(block) => self.block(block),
+            Command::Choice(choice) => self.choice(choice),
+            Command::Loop(repeated) => self.repeat(repeated),
+            Command::Jump {
+                label,
+                repeats,
+                condition,
+            } => self.jump(label.as_deref(), *repeats, condition.as_ref()),
+            Command::Return(value) => {
+                self.give(value.as_ref());
+                self.exit();
+            }
+            Command::ReturnNext(None) => self.give_outputs(),
+            Command::ReturnNext(value) => self.give(value.as_ref()),
+            Command::Open { cursor, rows } => {
+                let given = self.rows(rows, Some(StatementKind::Open));
+                self.set_hidden(cursor, given.with_influences());
+            }
+            Command::Raise { is_error, values } => self.raise(*is_error, values),
+            Command::Diagnostics(items, span) => {
+                for (assignee, is_message) in items {
+                    let flow = if *is_message {
+                        self.effect.raised.clone()
+                    } else {
+                        Flow::default()
+                    };
+                    self.assign(
+                        assignee,
+                        Value::Scalar(flow.leaving(*span)),
+                        Texts::default(),
+                    );
+                }
+            }
+            Command::Unreadable(error) => self.unreadable(error),
+        }
+    }
+
+    fn deliver(&mut self, given: &Given, sink: &Sink) {
+        match (sink, &given.value) {
+            (Sink::Variables(assignees), _) => self.assign_columns(assignees, given),
+            (Sink::Client, Some(_)) => {
+                let sent = given
+                    .with_influences()
+                    .mapped(|flow| leaving(flow, given.span));
+                self.effect.absorb_side_effects(&Effect {
+                    sent: Some(sent),
+                    ..Effect::default()
+                });
+            }
+            (Sink::Result, Some(columns)) => {
+                let value = self.returns.shape.conform_columns(columns.clone());
+                self.add_result(&value.mapped(|flow| leaving(flow, given.span)), given);
+            }
+            _ => {}
+        }
+        // FOUND says whether there was a row, as EXISTS does.
+        self.set_hidden(FOUND, Value::Scalar(given.rows.clone()));
+    }
+
+    /// The value of RETURN or RETURN NEXT.
+    fn give(&mut self, value: Option<&Tree>) {
+        let Some(tree) = value else {
+            return;
+        };
+        let given = self.value(tree, StatementKind::Return);
+        let is_null = given.texts.first() == Some(&Texts::NULL);
+        if self.returns.style == ReturnStyle::TriggerRow && is_null {
+            return;
+        }
+        let value = self
+            .returns
+            .shape
+            .conform(given.value.clone().unwrap_or_default());
+        // A field of NEW goes through the statement that assigned it, and not through `RETURN NEW`.
+        let value = match (self.returns.style, given.span) {
+            (ReturnStyle::TriggerRow, Some(span)) => {
+                value.mapped(|flow| flow.clone().leaving_unless_assigned(span))
+            }
+            _ => value.mapped(|flow| leaving(flow, given.span)),
+        };
+        self.add_result(&value, &given);
+    }
+
+    /// Adds to the result, under the conditions in force.
+    fn add_result(&mut self, value: &Value, given: &Given) {
+        let control = &self.variables.state.control;
+        let mut rows = given.rows.clone();
+        if self.returns.style == ReturnStyle::Value {
+            let control = leaving(control, given.span);
+            self.effect.add_result(&value.mapped(|flow| {
+                let mut flow = flow.clone();
+                flow.absorb(&control);
+                flow
+            }));
+        } else {
+            rows.absorb(&control.at_least(EdgeKind::Filter));
+            self.effect.add_result(value);
+        }
+        self.effect.rows.absorb(&leaving(&rows, given.span));
+    }
+
+    /// Adds the OUT parameters, as they stand, to the result.
+    fn give_outputs(&mut self) {
+        let locals = &self.variables.state.locals;
+        let value = match &self.returns.outputs[..] {
+            [] => return,
+            [(_, slot)] if self.returns.style != ReturnStyle::Outputs => {
+                locals[*slot].value.clone()
+            }
+            outputs => {
+                let field = |(name, slot): &(String, usize)| Field {
+                    name: Some(name.as_str().into()),
+                    flow: locals[*slot].value.whole(),
+                };
+                Value::Row(outputs.iter().map(field).collect())
+            }
+        };
+        if self.returns.style == ReturnStyle::Rows {
+            self.add_result(&value, &Given::default());
+        } else {
+            self.effect.add_result(&value);
+        }
+    }
+
+    fn exit(&mut self) {
+        if self.returns.style != ReturnStyle::Rows {
+            self.give_outputs();
+        }
+        let mut at_exit = self.at_exit.take();
+        self.join_into(&mut at_exit);
+        self.at_exit = at_exit;
+        self.jump_out_of(0);
+    }
+
+    fn raise(&mut self, is_error: bool, values: &'b [Tree]) {
+        let mut message = self.variables.state.control.clone();
+        for value in values {
+            let given = self.value(value, StatementKind::Raise);
+            message.absorb(&leaving(
+                &given.whole().at_least(EdgeKind::Transformation),
+                given.span,
+            ));
+        }
+        if is_error {
+            self.effect.raised.absorb(&message);
+            let before = self.before_possible_failure();
+            self.jump_out_of(0);
+            self.after_statement(before, None);
+        }
+    }
+
+    fn unreadable(&mut self, error: &Diagnostic) {
+        let effect = Effect {
+            diagnostics: vec![error.clone()],
+            ..Effect::default()
+        };
+        self.list(
+            StatementKind::Other,
+            Status::Failed,
+            error.span,
+            error.span,
+            &effect,
+        );
+        self.effect.absorb_side_effects(&effect);
+    }
+
+    /// Records a gap in the statement at `span`.
+    fn gap(&mut self, category: Category, message: String, span: Span) {
+        let effect = Effect {
+            diagnostics: vec![Diagnostic::new(category, message, span)],
+            ..Effect::default()
+        };
+        self.list(StatementKind::Other, Status::Partial, span, span, &effect);
+        self.effect.absorb_side_effects(&effect);
+    }
+
+    /// Adds `effect` to the result of the statement at `span`, which a loop may run many times.
+    fn list(
+        &mut self,
+        kind: StatementKind,
+        status: Status,
+        span: Span,
+        end: Span,
+        effect: &Effect,
+    ) {
+        if let Some(statements) = &mut self.statements {
+            let listed = statements.entry(span).or_insert_with(|| StatementEffect {
+                kind,
+                status,
+                end,
+                effect: Effect::default(),
+            });
+            listed.effect.absorb(effect);
+        }
+    }
+
+    /// Joins what holds here into `other`, if any way leads here.
+    fn join_into(&mut self, other: &mut Option<State>) {
+        match other {
+            _ if self.is_unreachable => {}
+            None => *other = Some(self.variables.state.clone()),
+            Some(other) => {
+                self.joins += 1;
+                other.absorb(&self.variables.state, self.joins, |name| {
+                    self.variables.unassigned(name)
+                });
+            }
+        }
+    }
+
+    /// Goes on from `state`, which is `None` if no way leads there.
+    fn resume(&mut self, state: Option<State>) {
+        self.is_unreachable = state.is_none();
+        if let Some(state) = state {
+            self.variables.state = state;
+        }
+    }
+
+    /// Leaves the enclosing blocks and loops from the one at `depth` on.
+    fn jump_out_of(&mut self, depth: usize) {
+        self.outermost_jump = Some(
+            self.outermost_jump
+                .map_or(depth, |earlier| earlier.min(depth)),
+        );
+        self.is_unreachable = true;
+    }
+
+    /// Runs a branch or a loop. Its conditions end with it, unless it can jump past what follows:
+    ///
+    /// ```sql
+    /// IF a THEN RETURN; END IF;
+    /// INSERT INTO t ...             -- a decides whether this runs
+    /// ```
+    fn with_own_conditions(&mut self, run: impl FnOnce(&mut Self)) {
+        let control = self.variables.state.control.clone();
+        let earlier = self.outermost_jump.take();
+        run(self);
+        let escape = self
+            .outermost_jump
+            .filter(|&depth| depth < self.enclosing.len().max(1));
+        if escape.is_none() {
+            self.variables.state.control = control;
+        }
+        self.outermost_jump = earlier.into_iter().chain(escape).min();
+    }
+}
+
+fn leaving(flow: &Flow, span: Option<Span>) -> Flow {
+    span.map_or_else(|| flow.clone(), |span| flow.clone().leaving(span))
+}

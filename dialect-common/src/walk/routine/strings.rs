@@ -1,0 +1,104 @@
+//! Functions that take a query or the name of a table as a string.
+
+use lineage_core::columns::{QueryColumn, QueryRelation};
+use lineage_core::result::EdgeKind;
+use lineage_core::trace::{Input, NodeId};
+
+use super::call::Returned;
+use crate::dialect::StringUse;
+use crate::syntax::{Call, Callee, Expr, Name};
+use crate::walk::Walker;
+
+impl Walker<'_> {
+    /// Follows the SQL among the arguments of `call`, if it is of such a function, or reports that it does not.
+    ///
+    /// Returns the rows of a crosstab with `width` columns. For any other call, the arguments are yet to be walked.
+    pub(crate) fn follow_strings(&mut self, call: &Call, width: usize) -> Option<Returned> {
+        let Callee::Written(name) = call.callee else {
+            return None;
+        };
+        let qualifier = if name.parts > 1 {
+            self.source.word(name.part(name.parts - 2))
+        } else {
+            ""
+        };
+        match self
+            .dialect
+            .string_use(qualifier, self.source.word(name.last()), call.args.len())?
+        {
+            StringUse::Unread => {
+                let what = format!("what `{}` names in a string", self.source.shown(name));
+                self.not_modelled(&what, name.first);
+                None
+            }
+            StringUse::Schedules(index) => {
+                let named = call
+                    .arg_names
+                    .iter()
+                    .find(|&&(_, name)| self.source.word(name) == "command");
+                let command = call.args.get(named.map_or(index, |&(index, _)| index))?;
+                // The job runs later, so its DDL has not happened yet.
+                let kind = std::mem::replace(
+                    &mut self.analysis.kind,
+                    lineage_core::result::StatementKind::Prepare,
+                );
+                self.rows_of_string(command, name);
+                self.analysis.kind = kind;
+                None
+            }
+            StringUse::Pivots => Some(self.crosstab(call, name, width)),
+        }
+    }
+
+    /// The first column names the row, the last but one picks the output column, and the last has the values. With a
+    /// query for the categories, any between them are copied.
+    fn crosstab(&mut self, call: &Call, name: Name, width: usize) -> Returned {
+        let mut queries = call.args.iter().filter(|argument| !matches!(argument, &&Expr::Literal(place) if self.source.word(place).parse::<u32>().is_ok()));
+        let source = queries.next();
+        let categories = queries.next();
+        let source = source.map_or_else(
+            || QueryRelation::constant(Vec::new()),
+            |source| self.rows_of_string(source, name),
+        );
+        let mut picks = Vec::new();
+        if let Some(categories) = categories {
+            let categories = self.rows_of_string(categories, name);
+            picks.extend(
+                categories
+                    .columns
+                    .iter()
+                    .map(|column| Input::new(column.value, EdgeKind::Conditional)),
+            );
+            picks.push(Input::influences_of(categories.rows));
+        }
+        let mut columns: Vec<QueryColumn> = Vec::new();
+        match &source.columns[..] {
+            [copied @ .., category, value]
+                if !source.columns.iter().any(QueryColumn::is_unknown) =>
+            {
+                columns.extend_from_slice(copied);
+                picks.extend([
+                    Input::new(category.value, EdgeKind::Conditional),
+                    Input::new(value.value, EdgeKind::Identity),
+                ]);
+            }
+            all => picks.extend(
+                all.iter()
+                    .map(|column| Input::new(column.value, EdgeKind::Transformation)),
+            ),
+        }
+        let value = self.analysis.trace.value(None, picks);
+        let pivoted = self.analysis.unnamed_column(value);
+        columns.resize(width.max(columns.len() + 1), pivoted);
+        Returned {
+            relation: source.with_columns(columns),
+            is_row: true,
+            ..self.returned_value(NodeId::CONSTANT)
+        }
+    }
+
+    fn rows_of_string(&mut self, text: &Expr, function: Name) -> QueryRelation {
+        let texts = self.texts_of(text);
+        self.run_texts(&texts, Vec::new(), function.first)
+    }
+}

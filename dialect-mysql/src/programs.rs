@@ -1,0 +1,299 @@
+//! The compound statements of stored programs.
+
+use dialect_common::Tree;
+use dialect_common::body::{
+    Block, BodyReader, Choice, Command, Declaration, DeclaredType, Handler, Loop, LoopHead,
+    NameConflict, Read, Rows, Sink,
+};
+use dialect_common::lex::TokenKind;
+
+/// A whole body, which is one statement.
+pub(crate) fn body(reader: &mut BodyReader) -> Read<Block> {
+    let commands = reader.commands(&[], command)?;
+    Ok(Block {
+        commands,
+        conflict: Some(NameConflict::UseVariable),
+        ..Block::default()
+    })
+}
+
+fn command(reader: &mut BodyReader, commands: &mut Vec<Command>) -> Read<()> {
+    let mut label = None;
+    if reader.ahead(1) == ":" {
+        label = Some(reader.name()?);
+        reader.advance();
+    }
+    let command = match reader.peek() {
+        ";" => return Ok(()),
+        "begin" => Command::Block(Box::new(block(reader, label)?)),
+        "if" => Command::Choice(Box::new(if_command(reader)?)),
+        "case" => Command::Choice(Box::new(case_command(reader)?)),
+        "loop" | "while" | "repeat" => Command::Loop(Box::new(loop_command(reader, label)?)),
+        keyword @ ("leave" | "iterate") => {
+            reader.advance();
+            Command::Jump {
+                label: Some(reader.name()?),
+                repeats: keyword == "iterate",
+                condition: None,
+            }
+        }
+        "return" => {
+            reader.advance();
+            Command::Return(Some(reader.expression(&[])?))
+        }
+        "open" => {
+            reader.advance();
+            let cursor = reader.name()?;
+            Command::Open {
+                rows: Rows::CursorQuery {
+                    cursor: cursor.clone(),
+                    arguments: Vec::new(),
+                },
+                cursor,
+            }
+        }
+        "fetch" => fetch(reader)?,
+        "close" => {
+            reader.skip_statement();
+            return Ok(());
+        }
+        "signal" | "resignal" => signal(reader)?,
+        "get" => diagnostics(reader)?,
+        "set" if is_at_assignments(reader) => return assignments(reader, commands),
+        _ => Command::Run(Rows::Sql(reader.statement(&[])?), Sink::Client),
+    };
+    commands.push(command);
+    Ok(())
+}
+
+fn block(reader: &mut BodyReader, label: Option<String>) -> Read<Block> {
+    let mut block = Block {
+        label,
+        ..Block::default()
+    };
+    reader.advance();
+    while reader.eat("declare") {
+        if let Err(error) = declaration(reader, &mut block).and_then(|()| reader.expect(";")) {
+            block.declarations.push(Declaration::Unreadable(error));
+            reader.skip_statement();
+            reader.advance();
+        }
+    }
+    block.commands = reader.commands(&["end"], command)?;
+    // What has been read of a block that lacks its end still counts.
+    if let Err(error) = end(reader, "end") {
+        block.commands.insert(0, Command::Unreadable(error));
+    }
+    Ok(block)
+}
+
+/// The `words` that end a construct, and the label that may repeat its own.
+fn end(reader: &mut BodyReader, words: &str) -> Read<()> {
+    reader.expect(words)?;
+    if reader.kind().is_name() && matches!(reader.ahead(1), ";" | "") {
+        reader.advance();
+    }
+    Ok(())
+}
+
+/// What follows DECLARE.
+fn declaration(reader: &mut BodyReader, block: &mut Block) -> Read<()> {
+    if reader.ahead(1) == "handler" && matches!(reader.peek(), "continue" | "exit" | "undo") {
+        block.handlers.push(handler(reader)?);
+        return Ok(());
+    }
+    let mut names = reader.list(BodyReader::name)?;
+    if reader.eat("condition for") {
+        reader.skip_statement();
+    } else if reader.eat("cursor for") {
+        let query = reader.statement(&[])?;
+        block.declarations.push(Declaration::Cursor {
+            name: names.swap_remove(0),
+            parameters: Vec::new(),
+            query,
+        });
+    } else {
+        let data_type = DeclaredType::Scalar(reader.peek().into());
+        reader.advance_to(reader.find(&["default"]));
+        let value = if reader.eat("default") {
+            Some(reader.expression(&[])?)
+        } else {
+            None
+        };
+        block.declarations.push(Declaration::Variables {
+            names,
+            data_type,
+            value,
+        });
+    }
+    Ok(())
+}
+
+/// `CONTINUE HANDLER FOR NOT FOUND, SQLSTATE '23000' statement`.
+fn handler(reader: &mut BodyReader) -> Read<Handler> {
+    let continues = reader.peek() == "continue";
+    reader.advance();
+    reader.expect("handler for")?;
+    let conditions = reader.list(|reader| {
+        if reader.eat("not found") {
+            return Ok(true);
+        }
+        reader.eat_any(&["sqlstate value", "sqlstate"]);
+        let is_no_row = matches!(reader.peek().trim_matches(['\'', '"']), "02000" | "1329");
+        reader.advance();
+        Ok(is_no_row)
+    })?;
+    let mut commands = Vec::new();
+    reader.nested(|reader| command(reader, &mut commands))?;
+    Ok(Handler {
+        continues,
+        is_for_no_row: conditions.iter().all(|&is_no_row| is_no_row),
+        commands,
+    })
+}
+
+fn if_command(reader: &mut BodyReader) -> Read<Choice> {
+    let mut choice = Choice::default();
+    reader.advance();
+    loop {
+        let condition = reader.expression(&["then"])?;
+        reader.expect("then")?;
+        choice.branches.push((
+            condition,
+            reader.commands(&["elseif", "else", "end"], command)?,
+        ));
+        if !reader.eat("elseif") {
+            break;
+        }
+    }
+    reader.eat("else");
+    choice.otherwise = Some(reader.commands(&["end"], command)?);
+    reader.expect("end if")?;
+    Ok(choice)
+}
+
+fn case_command(reader: &mut BodyReader) -> Read<Choice> {
+    let mut choice = Choice::default();
+    reader.advance();
+    if reader.peek() != "when" {
+        choice.subject = Some(reader.expression(&["when"])?);
+    }
+    while reader.eat("when") {
+        let condition = reader.expression(&["then"])?;
+        reader.expect("then")?;
+        choice.branches.push((
+            condition,
+            reader.commands(&["when", "else", "end"], command)?,
+        ));
+    }
+    if reader.eat("else") {
+        choice.otherwise = Some(reader.commands(&["end"], command)?);
+    }
+    reader.expect("end case")?;
+    Ok(choice)
+}
+
+fn loop_command(reader: &mut BodyReader, label: Option<String>) -> Read<Loop> {
+    let keyword = reader.peek();
+    reader.advance();
+    let mut head = LoopHead::Endless;
+    if keyword == "while" {
+        head = LoopHead::While(reader.expression(&["do"])?);
+        reader.expect("do")?;
+    }
+    let commands = reader.commands(&["until", "end"], command)?;
+    if keyword == "repeat" {
+        reader.expect("until")?;
+        head = LoopHead::Until(reader.expression(&["end repeat"])?);
+    }
+    end(reader, &format!("end {keyword}"))?;
+    Ok(Loop {
+        label,
+        head,
+        commands,
+    })
+}
+
+/// `FETCH [[NEXT] FROM] cursor INTO variables`.
+fn fetch(reader: &mut BodyReader) -> Read<Command> {
+    let span = reader.span();
+    reader.advance_to(reader.find(&["into"]) - 1);
+    let cursor = reader.name()?;
+    reader.expect("into")?;
+    Ok(Command::Run(
+        Rows::Fetch { cursor, span },
+        Sink::Variables(reader.list(BodyReader::assignee)?),
+    ))
+}
+
+/// `SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = value`. The states that start with 01 are warnings.
+fn signal(reader: &mut BodyReader) -> Read<Command> {
+    reader.advance();
+    reader.eat_any(&["sqlstate value", "sqlstate"]);
+    let is_error = !reader
+        .peek()
+        .trim_start_matches(['\'', '"'])
+        .starts_with("01");
+    reader.advance_to(reader.find(&["set"]));
+    let value = |reader: &mut BodyReader| -> Read<Tree> {
+        reader.advance();
+        reader.expect("=")?;
+        reader.expression(&[","])
+    };
+    let values = if reader.eat("set") {
+        reader.list(value)?
+    } else {
+        Vec::new()
+    };
+    Ok(Command::Raise { is_error, values })
+}
+
+/// `GET DIAGNOSTICS CONDITION 1 v = MESSAGE_TEXT`.
+fn diagnostics(reader: &mut BodyReader) -> Read<Command> {
+    let span = reader.span();
+    reader.advance();
+    reader.eat_any(&["current", "stacked"]);
+    reader.expect("diagnostics")?;
+    if reader.eat("condition") {
+        reader.advance();
+    }
+    let items = reader.list(|reader| {
+        let assignee = reader.assignee()?;
+        reader.expect("=")?;
+        let is_message = reader.peek() == "message_text";
+        reader.advance();
+        Ok((assignee, is_message))
+    })?;
+    Ok(Command::Diagnostics(items, span))
+}
+
+/// Tells `SET a = 1` from `SET NAMES utf8` and `SET TRANSACTION ...`.
+fn is_at_assignments(reader: &BodyReader) -> bool {
+    let is_scoped = matches!(
+        reader.ahead(1),
+        "session" | "global" | "local" | "persist" | "persist_only"
+    );
+    matches!(reader.ahead(2), "=" | ":=" | ".")
+        || (is_scoped && matches!(reader.ahead(3), "=" | ":="))
+}
+
+/// `SET a = b, b = a`, which are carried out in order. A name that is no variable is a setting of the server.
+fn assignments(reader: &mut BodyReader, commands: &mut Vec<Command>) -> Read<()> {
+    reader.advance();
+    loop {
+        let is_setting = reader.peek().starts_with("@@")
+            || (reader.kind() == TokenKind::Word && !matches!(reader.ahead(1), "=" | ":=" | "."));
+        if is_setting {
+            reader.advance_to(reader.find(&[","]));
+        } else {
+            let assignee = reader.assignee()?;
+            if !reader.eat(":=") {
+                reader.expect("=")?;
+            }
+            commands.push(Command::Set(assignee, reader.expression(&[","])?));
+        }
+        if !reader.eat(",") {
+            return Ok(());
+        }
+    }
+}

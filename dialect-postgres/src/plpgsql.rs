@@ -1,0 +1,292 @@
+//! PL/pgSQL's blocks, declarations and control flow.
+
+use dialect_common::body::{
+    Block, BodyReader, Choice, Command, Declaration, DeclaredType, FOUND, Handler, Loop, LoopHead,
+    NameConflict, Read, Rows,
+};
+use dialect_common::lex::TokenKind;
+use lineage_core::span::Tokens;
+
+use crate::plpgsql_statements::{cursor_arguments, rows, simple_command};
+
+/// A whole body: its options, and one block.
+pub(crate) fn body(reader: &mut BodyReader) -> Read<Block> {
+    let mut conflict = NameConflict::Error;
+    while reader.eat("#") {
+        if reader.eat("variable_conflict use_variable") {
+            conflict = NameConflict::UseVariable;
+        } else if reader.eat("variable_conflict use_column") {
+            conflict = NameConflict::UseColumn;
+        } else {
+            reader.advance_to(reader.place() + 2);
+        }
+    }
+    let label = label(reader)?;
+    let mut commands = vec![Command::Block(Box::new(block(reader, label)?))];
+    reader.eat(";");
+    if !reader.is_at_end() {
+        commands.extend(
+            reader
+                .expected::<()>("the end of the body")
+                .err()
+                .map(Command::Unreadable),
+        );
+    }
+    let declarations = vec![
+        Declaration::Variables {
+            names: vec!["found".into()],
+            data_type: DeclaredType::Scalar("boolean".into()),
+            value: None,
+        },
+        Declaration::Alias {
+            name: FOUND.into(),
+            of: vec!["found".into()],
+        },
+    ];
+    Ok(Block {
+        declarations,
+        commands,
+        conflict: Some(conflict),
+        ..Block::default()
+    })
+}
+
+/// `<<name>>`, if there is one.
+fn label(reader: &mut BodyReader) -> Read<Option<String>> {
+    if !reader.eat("<<") {
+        return Ok(None);
+    }
+    let name = reader.name()?;
+    reader.expect(">>")?;
+    Ok(Some(name))
+}
+
+fn block(reader: &mut BodyReader, label: Option<String>) -> Read<Block> {
+    let mut block = Block {
+        label,
+        ..Block::default()
+    };
+    if reader.eat("declare") {
+        while !reader.is_at_end() && reader.peek() != "begin" {
+            if reader.eat("declare") {
+                continue;
+            }
+            let declared =
+                declaration(reader).and_then(|declared| reader.expect(";").map(|()| declared));
+            block.declarations.push(declared.unwrap_or_else(|error| {
+                reader.skip_statement();
+                reader.advance();
+                Declaration::Unreadable(error)
+            }));
+        }
+    }
+    reader.expect("begin")?;
+    block.commands = reader.commands(&["exception", "end"], command)?;
+    if reader.eat("exception") {
+        while reader.eat("when") {
+            reader.advance_to(reader.find(&["then"]));
+            reader.expect("then")?;
+            let commands = reader.commands(&["when", "end"], command)?;
+            block.handlers.push(Handler {
+                continues: false,
+                is_for_no_row: false,
+                commands,
+            });
+        }
+    }
+    // What has been read of a block that lacks its end still counts.
+    if let Err(error) = end(reader, "end") {
+        block.commands.insert(0, Command::Unreadable(error));
+    }
+    Ok(block)
+}
+
+/// The `words` that end a construct, and the label that may repeat its own.
+fn end(reader: &mut BodyReader, words: &str) -> Read<()> {
+    reader.expect(words)?;
+    if reader.kind().is_name() && matches!(reader.ahead(1), ";" | "") {
+        reader.advance();
+    }
+    Ok(())
+}
+
+fn declaration(reader: &mut BodyReader) -> Read<Declaration> {
+    let name = reader.name()?;
+    if reader.eat("alias for") {
+        return Ok(Declaration::Alias {
+            name,
+            of: reader.dotted_name()?,
+        });
+    }
+    reader.eat_any(&["no scroll", "scroll"]);
+    if reader.eat("cursor") {
+        let mut parameters = Vec::new();
+        if reader.eat("(") {
+            parameters = reader.list(|reader| {
+                let parameter = reader.name()?;
+                reader.advance_to(reader.find(&[",", ")"]));
+                Ok(parameter)
+            })?;
+            reader.expect(")")?;
+        }
+        if !reader.eat("is") {
+            reader.expect("for")?;
+        }
+        return Ok(Declaration::Cursor {
+            name,
+            parameters,
+            query: reader.statement(&[])?,
+        });
+    }
+    reader.eat("constant");
+    // In `v int=-1`, the lexer has taken `=-` for one operator only where the server's does too.
+    let type_end = reader.find(&["collate", "not null", "default", ":=", "="]);
+    let data_type = if type_end == reader.place() + 1 && reader.eat_any(&["record", "refcursor"]) {
+        DeclaredType::Record
+    } else {
+        DeclaredType::Named(reader.tree("select null::", type_end, Tokens::default()))
+    };
+    reader.advance_to(reader.find(&["default", ":=", "="]));
+    let value = if reader.eat_any(&["default", ":=", "="]) {
+        Some(reader.expression(&[])?)
+    } else {
+        None
+    };
+    Ok(Declaration::Variables {
+        names: vec![name],
+        data_type,
+        value,
+    })
+}
+
+fn command(reader: &mut BodyReader, commands: &mut Vec<Command>) -> Read<()> {
+    let label = label(reader)?;
+    let command = match reader.peek() {
+        "declare" | "begin" => Some(Command::Block(Box::new(block(reader, label)?))),
+        "if" => Some(Command::Choice(Box::new(if_command(reader)?))),
+        "case" => Some(Command::Choice(Box::new(case_command(reader)?))),
+        "loop" | "while" | "for" | "foreach" => {
+            Some(Command::Loop(Box::new(loop_command(reader, label)?)))
+        }
+        _ => simple_command(reader)?,
+    };
+    commands.extend(command);
+    Ok(())
+}
+
+fn if_command(reader: &mut BodyReader) -> Read<Choice> {
+    let mut choice = Choice::default();
+    reader.advance();
+    loop {
+        let condition = reader.expression(&["then"])?;
+        reader.expect("then")?;
+        choice.branches.push((
+            condition,
+            reader.commands(&["elsif", "elseif", "else", "end"], command)?,
+        ));
+        if !reader.eat_any(&["elsif", "elseif"]) {
+            break;
+        }
+    }
+    reader.eat("else");
+    choice.otherwise = Some(reader.commands(&["end"], command)?);
+    reader.expect("end if")?;
+    Ok(choice)
+}
+
+fn case_command(reader: &mut BodyReader) -> Read<Choice> {
+    let mut choice = Choice::default();
+    reader.advance();
+    if reader.peek() != "when" {
+        choice.subject = Some(reader.expression(&["when"])?);
+    }
+    while reader.eat("when") {
+        let condition = reader.expression(&["then"])?;
+        reader.expect("then")?;
+        choice.branches.push((
+            condition,
+            reader.commands(&["when", "else", "end"], command)?,
+        ));
+    }
+    if reader.eat("else") {
+        choice.otherwise = Some(reader.commands(&["end"], command)?);
+    }
+    reader.expect("end case")?;
+    Ok(choice)
+}
+
+fn loop_command(reader: &mut BodyReader, label: Option<String>) -> Read<Loop> {
+    let head = if reader.eat("while") {
+        LoopHead::While(reader.expression(&["loop"])?)
+    } else if reader.eat("foreach") {
+        let variables = reader.list(BodyReader::assignee)?;
+        if reader.eat("slice") {
+            reader.advance();
+        }
+        reader.expect("in array")?;
+        LoopHead::Elements {
+            variables,
+            array: reader.expression(&["loop"])?,
+        }
+    } else if reader.eat("for") {
+        for_head(reader)?
+    } else {
+        LoopHead::Endless
+    };
+    reader.expect("loop")?;
+    let commands = reader.commands(&["end"], command)?;
+    end(reader, "end loop")?;
+    Ok(Loop {
+        label,
+        head,
+        commands,
+    })
+}
+
+/// What follows FOR: a range of integers, a cursor, or a query.
+fn for_head(reader: &mut BodyReader) -> Read<LoopHead> {
+    let mut variables = reader.list(BodyReader::assignee)?;
+    reader.expect("in")?;
+    let Some(dots) = range_dots(reader) else {
+        let is_query = matches!(
+            reader.peek(),
+            "select" | "values" | "execute" | "table" | "with" | "explain" | "show"
+        );
+        let is_cursor =
+            !is_query && reader.kind().is_name() && matches!(reader.ahead(1), "loop" | "(");
+        let rows = if is_cursor {
+            Rows::CursorQuery {
+                cursor: reader.name()?,
+                arguments: cursor_arguments(reader)?,
+            }
+        } else {
+            rows(reader, &["loop"])?
+        };
+        return Ok(LoopHead::Rows { variables, rows });
+    };
+    reader.eat("reverse");
+    let first = reader.expression_to(dots)?;
+    reader.advance();
+    // In `1..10` the lexer has taken the second dot for a part of the number.
+    reader.eat(".");
+    let mut limits = vec![reader.expression(&["by", "loop"])?];
+    if reader.eat("by") {
+        limits.push(reader.expression(&["loop"])?);
+    }
+    Ok(LoopHead::Range {
+        counter: variables.swap_remove(0).parts.swap_remove(0),
+        first,
+        limits,
+    })
+}
+
+/// The place of the `..` in the head of a loop, if it has one.
+fn range_dots(reader: &BodyReader) -> Option<u32> {
+    let source = reader.source();
+    let is_second_dot = |place| {
+        matches!(source.kind(place), TokenKind::Symbol | TokenKind::Number)
+            && source.word(place).starts_with('.')
+    };
+    (reader.place()..reader.find(&["loop"]))
+        .find(|&place| source.word(place) == "." && is_second_dot(place + 1))
+}

@@ -1,0 +1,279 @@
+//! What is known of a string that may become SQL.
+
+use hashbrown::HashSet;
+
+use super::Flow;
+
+/// Above this many alternatives, only as many are kept as it takes to have been down each branch once.
+const ALL_ALTERNATIVES: usize = 16;
+
+/// Past this many, or this many bytes in one, the string counts as computed.
+const MAX_ALTERNATIVES: usize = 256;
+const MAX_BYTES: usize = 1 << 20;
+
+/// The strings that a value can be.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Texts {
+    /// One for each way through the branches so far. NULL has none.
+    pub alternatives: Vec<Template>,
+    /// The value is an array, and `alternatives` are its elements in order.
+    pub is_list: bool,
+}
+
+/// One string, of known and computed pieces.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Template {
+    /// No two known pieces are neighbours.
+    pub pieces: Vec<Piece>,
+    /// The side that it took at each join of branches. After `IF x THEN t := 'a' ELSE t := 'b'`, this is what keeps
+    /// `t || t` from being `ab`.
+    sides: Vec<(usize, bool)>,
+}
+
+/// A piece of a [`Template`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Piece {
+    /// Constant text.
+    Known(String),
+    /// Text that only running the SQL would give.
+    Computed {
+        /// Its sources. `None` stands for all those of the string that it is in.
+        flow: Option<Flow>,
+        /// It is a number, and so cannot be SQL of any other kind.
+        is_number: bool,
+    },
+}
+
+impl Template {
+    /// Its text, if all of it is known.
+    pub fn known(&self) -> Option<&str> {
+        match &self.pieces[..] {
+            [] => Some(""),
+            [Piece::Known(text)] => Some(text),
+            _ => None,
+        }
+    }
+
+    /// Appends a piece.
+    pub fn push(&mut self, piece: Piece) {
+        match (self.pieces.last_mut(), piece) {
+            (Some(Piece::Known(last)), Piece::Known(text)) => last.push_str(&text),
+            (_, piece) => self.pieces.push(piece),
+        }
+    }
+
+    fn agrees_with(&self, other: &Self) -> bool {
+        self.sides
+            .iter()
+            .all(|&(join, side)| !other.sides.contains(&(join, !side)))
+    }
+
+    fn size(&self) -> usize {
+        let size = |piece: &Piece| {
+            if let Piece::Known(text) = piece {
+                text.len()
+            } else {
+                64
+            }
+        };
+        self.pieces.iter().map(size).sum()
+    }
+}
+
+/// A string of which nothing is known.
+impl Default for Texts {
+    fn default() -> Self {
+        Self::of(Piece::Computed {
+            flow: None,
+            is_number: false,
+        })
+    }
+}
+
+impl Texts {
+    /// NULL.
+    pub const NULL: Self = Self {
+        alternatives: Vec::new(),
+        is_list: false,
+    };
+
+    /// Just this piece.
+    pub fn of(piece: Piece) -> Self {
+        Self {
+            alternatives: vec![Template {
+                pieces: vec![piece],
+                sides: Vec::new(),
+            }],
+            is_list: false,
+        }
+    }
+
+    /// Just this text.
+    pub fn known(text: &str) -> Self {
+        Self::of(Piece::Known(text.into()))
+    }
+
+    /// An array of these elements. One that can be several strings counts as computed.
+    pub fn list(elements: impl Iterator<Item = Self>) -> Self {
+        let mut alternatives = Vec::new();
+        for element in elements {
+            let is_plain = element.alternatives.len() == 1 && !element.is_list;
+            alternatives.extend(if is_plain { element } else { Self::default() }.alternatives);
+        }
+        Self {
+            alternatives,
+            is_list: true,
+        }
+    }
+
+    /// The element of an array at `index`, which counts from 0.
+    pub fn element(&self, index: usize) -> Self {
+        Self {
+            alternatives: Vec::from_iter(self.alternatives.get(index).cloned()),
+            is_list: false,
+        }
+    }
+
+    /// Its one text, if that is all that it can be.
+    pub fn constant(&self) -> Option<&str> {
+        match &self.alternatives[..] {
+            [only] if !self.is_list => only.known(),
+            _ => None,
+        }
+    }
+
+    /// Whether any of its text is known.
+    pub fn has_known_text(&self) -> bool {
+        let mut pieces = self
+            .alternatives
+            .iter()
+            .flat_map(|template| &template.pieces);
+        pieces.any(|piece| matches!(piece, Piece::Known(_)))
+    }
+
+    /// Each alternative as `map` rewrites its pieces.
+    pub fn mapped(&self, map: impl Fn(&Template) -> Vec<Piece>) -> Self {
+        let mut mapped = self.clone();
+        for template in &mut mapped.alternatives {
+            let pieces = map(template);
+            template.pieces.clear();
+            for piece in pieces {
+                template.push(piece);
+            }
+        }
+        mapped
+    }
+
+    /// The same, with `replace` giving each computed piece its sources.
+    pub fn with_flows(mut self, replace: impl Fn(Option<Flow>) -> Option<Flow>) -> Self {
+        for piece in self
+            .alternatives
+            .iter_mut()
+            .flat_map(|template| &mut template.pieces)
+        {
+            if let Piece::Computed { flow, .. } = piece {
+                *flow = replace(flow.take());
+            }
+        }
+        self
+    }
+
+    /// The same with no sources and no past, as it enters or leaves a routine.
+    pub fn detached(&self) -> Self {
+        let mut detached = self.clone().with_flows(|_| None);
+        for template in &mut detached.alternatives {
+            template.sides.clear();
+        }
+        detached
+    }
+
+    /// This followed by `next`. NULL adds nothing, since SQL that it would wipe out cannot have been meant.
+    pub fn followed_by(self, next: &Self) -> Self {
+        if self.is_list || next.is_list {
+            return Self::default();
+        }
+        if self.alternatives.is_empty() {
+            return next.clone();
+        }
+        if next.alternatives.is_empty() {
+            return self;
+        }
+        let mut alternatives = Vec::new();
+        for first in &self.alternatives {
+            let has_partner = next
+                .alternatives
+                .iter()
+                .any(|second| first.agrees_with(second));
+            for second in &next.alternatives {
+                if has_partner && !first.agrees_with(second) {
+                    continue;
+                }
+                let mut both = first.clone();
+                for piece in &second.pieces {
+                    both.push(piece.clone());
+                }
+                both.sides.extend(
+                    second
+                        .sides
+                        .iter()
+                        .filter(|side| !first.sides.contains(side)),
+                );
+                alternatives.push(both);
+            }
+        }
+        Self::within_limits(alternatives)
+    }
+
+    /// This or `other`, where two branches meet. Each such meeting has a number of its own, `join`.
+    pub fn or(&self, other: &Self, join: usize) -> Self {
+        if self == other || other.alternatives.is_empty() {
+            return self.clone();
+        }
+        if self.alternatives.is_empty() {
+            return other.clone();
+        }
+        if self.is_list || other.is_list {
+            return Self::default();
+        }
+        let mut alternatives: Vec<Template> = Vec::new();
+        for (side, texts) in [(false, self), (true, other)] {
+            for template in &texts.alternatives {
+                match alternatives
+                    .iter_mut()
+                    .find(|earlier| earlier.pieces == template.pieces)
+                {
+                    Some(earlier) => earlier.sides.retain(|side| template.sides.contains(side)),
+                    None => {
+                        let mut template = template.clone();
+                        template.sides.push((join, side));
+                        alternatives.push(template);
+                    }
+                }
+            }
+        }
+        Self::within_limits(alternatives)
+    }
+
+    /// Ten optional conditions make a thousand queries, and a few of them have every piece.
+    fn within_limits(mut alternatives: Vec<Template>) -> Self {
+        if alternatives.len() > ALL_ALTERNATIVES {
+            let mut covered = HashSet::new();
+            alternatives.reverse();
+            alternatives.retain(|template| {
+                let before = covered.len();
+                covered.extend(template.sides.iter().copied());
+                covered.len() > before || template.sides.is_empty()
+            });
+            alternatives.reverse();
+        }
+        if alternatives.len() > MAX_ALTERNATIVES
+            || alternatives.iter().map(Template::size).sum::<usize>() > MAX_BYTES
+        {
+            return Self::default();
+        }
+        Self {
+            alternatives,
+            is_list: false,
+        }
+    }
+}
