@@ -55,6 +55,7 @@ pub(crate) static RULES: Rules = Rules {
         indexes_shrink: true,
         foreign_keys_need_index: true,
         renames_need_new_name: false,
+        extensions: "",
         system_tables: Some(&SYSTEM_TABLES),
     },
     grammar: Grammar {
@@ -189,6 +190,7 @@ pub(crate) static RULES: Rules = Rules {
         create_matches_by_name: true,
         keys_lead: false,
         returning_names: &[],
+        converts_freely: true,
         groups_loosely: true,
         time_words: &[],
     },

@@ -170,7 +170,7 @@ fn explain(parser: &mut Parser) -> Parsed<Statement> {
     })
 }
 
-/// What the setting at `name` does. Only the session's `sql_mode` changes how later statements read.
+/// What the setting at `name` does. Only the session's own settings matter to later statements.
 pub(crate) fn setting(parser: &Parser, name: TokenIndex) -> Setting {
     let source = parser.source();
     let written = source.word(name);
@@ -178,12 +178,17 @@ pub(crate) fn setting(parser: &Parser, name: TokenIndex) -> Setting {
         Some(qualified) => qualified.split('.').next().unwrap_or_default(),
         None => source.word(name.wrapping_sub(1)),
     };
-    if written.rsplit(['@', '.']).next() != Some("sql_mode")
-        || matches!(scope, "global" | "persist" | "persist_only")
-    {
+    if matches!(scope, "global" | "persist" | "persist_only") {
         return Setting::Other;
     }
     let value = name + 2;
+    match written.rsplit(['@', '.']).next() {
+        Some("sql_mode") => {}
+        Some("foreign_key_checks") => {
+            return Setting::ForeignKeyChecks(!matches!(source.word(value), "0" | "off" | "false"));
+        }
+        _ => return Setting::Other,
+    }
     // A dump sets the mode back from a variable.
     if source.kind(value) == TokenKind::Variable || source.word(value) == "default" {
         return Setting::Quoting(Quoting {

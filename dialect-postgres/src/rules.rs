@@ -50,6 +50,7 @@ pub(crate) static RULES: Rules = Rules {
         indexes_shrink: false,
         foreign_keys_need_index: false,
         renames_need_new_name: true,
+        extensions: include_str!("extensions.txt"),
         system_tables: Some(&SYSTEM_TABLES),
     },
     grammar: Grammar {
@@ -134,6 +135,7 @@ pub(crate) static RULES: Rules = Rules {
         create_matches_by_name: false,
         keys_lead: false,
         returning_names: &["old", "new"],
+        converts_freely: false,
         groups_loosely: false,
         time_words: &["now", "today", "tomorrow", "yesterday"],
     },

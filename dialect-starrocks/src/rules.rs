@@ -54,6 +54,7 @@ pub(crate) static RULES: Rules = Rules {
         indexes_shrink: true,
         foreign_keys_need_index: false,
         renames_need_new_name: true,
+        extensions: "",
         system_tables: None,
     },
     grammar: Grammar {
@@ -164,6 +165,7 @@ pub(crate) static RULES: Rules = Rules {
         create_matches_by_name: false,
         keys_lead: true,
         returning_names: &[],
+        converts_freely: true,
         groups_loosely: false,
         time_words: &[],
     },

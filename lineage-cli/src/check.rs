@@ -25,11 +25,9 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Verdict> {
-    let (paths, options) = (&args.project.paths, &args.project.options);
-    let (migration, mut files) = (
-        options.files(std::slice::from_ref(&args.migration))?,
-        args.project.files()?,
-    );
+    let Paths { paths, options } = &args.project;
+    let migration = options.files(std::slice::from_ref(&args.migration))?;
+    let mut files = args.project.files()?;
     // The migration may lie among the project's files, but it has not run yet.
     let is_migration = SqlFile::is_among(&migration);
     files.retain(|file| !is_migration(&file));
@@ -39,7 +37,13 @@ pub fn run(args: &Args) -> Result<Verdict> {
     if args.migration == Path::new("-") && paths.contains(&args.migration) {
         bail!("standard input cannot be both the migration and the project");
     }
-    let (mut input, mut report) = (options.open()?, Report::new());
+    // The check reads the project a second time.
+    let files: Vec<SqlFile> = files
+        .iter()
+        .map(SqlFile::repeatable)
+        .collect::<Result<_, _>>()?;
+    let mut input = options.open()?;
+    let mut report = Report::new();
     input.schema.retain(|file| !is_migration(&file));
     let project = input.project(&files)?;
     let check = project.check_observing(&migration, |statement, text| {
@@ -64,18 +68,24 @@ fn findings(out: &mut dyn Write, check: &Check) -> io::Result<()> {
         } else {
             finding.object.to_string()
         };
+        let places = if finding.site.file == finding.migration.file
+            && finding.site.span.line == finding.migration.span.line
+        {
+            finding.site.to_string()
+        } else {
+            format!("{}, from {}", finding.site, finding.migration)
+        };
         writeln!(
             out,
             "{severity}  {}  {}  {}",
             HEADING.paint(object),
             finding.message,
-            FAINT.paint(&finding.site)
+            FAINT.paint(places)
         )?;
     }
-    check
-        .unread
-        .iter()
-        .try_for_each(|caveat| writeln!(out, "{}  {caveat}", ERROR.paint("unread ")))?;
+    for caveat in &check.unread {
+        writeln!(out, "{}  {caveat}", ERROR.paint("unread "))?;
+    }
     let objects = |severity| {
         check
             .findings
@@ -84,7 +94,8 @@ fn findings(out: &mut dyn Write, check: &Check) -> io::Result<()> {
             .map(|finding| &finding.object)
             .collect::<HashSet<_>>()
     };
-    let (broken, affected) = (objects(Severity::Breaks), objects(Severity::Affects));
+    let broken = objects(Severity::Breaks);
+    let affected = objects(Severity::Affects);
     let gap = if check.findings.is_empty() && check.unread.is_empty() {
         ""
     } else {

@@ -179,9 +179,10 @@ impl OpenInput<'_> {
     pub fn project(&self, files: &[SqlFile]) -> Result<Project> {
         let mut loader = ProjectLoader::new(&self.analyzer);
         let mut report = Report::new();
-        for stage in [self.or_server(&[]), &self.schema, files] {
-            loader.add(stage, |statement, text| report.quietly(statement, text))?;
+        for history in [self.or_server(&[]), &self.schema] {
+            loader.add_history(history, |statement, text| report.quietly(statement, text))?;
         }
+        loader.add(files, |statement, text| report.quietly(statement, text))?;
         Ok(loader.finish())
     }
 

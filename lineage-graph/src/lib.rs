@@ -1,35 +1,33 @@
 //! The lineage of many statements as one graph, and the questions that it answers.
 //!
 //! A [`GraphBuilder`] takes statements in order and follows their DDL. The [`Graph`] that it gives says what lies
-//! downstream or upstream of a column, what a migration breaks, and how two versions of a project differ.
+//! downstream or upstream of a column, and how two versions of a project differ.
 
 #![warn(missing_docs)]
 
 mod builder;
 mod caveat;
-mod check;
 mod diff;
+mod downstream;
 pub mod export;
 mod facts;
 mod find;
 mod gap;
 mod graph;
-mod hits;
 mod hops;
 mod incremental;
-mod migration;
 mod node;
 mod reach;
 mod rules;
 
 pub use builder::GraphBuilder;
 pub use caveat::Caveat;
-pub use check::{Check, Finding, Severity};
 pub use diff::{Diff, Difference, Subject, Verb};
+#[doc(hidden)]
+pub use downstream::Downstream;
 pub use find::FindError;
 pub use graph::{Direction, Graph, Link};
 pub use incremental::{Dependency, Incremental, Model};
-pub use migration::Migration;
 pub use node::{Node, Relation, Scope, Site};
 pub use reach::{Reach, Reached, Through};
 #[doc(hidden)]

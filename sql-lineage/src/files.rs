@@ -1,11 +1,12 @@
 //! Finds SQL files and turns their bytes into text.
 
 use std::collections::HashSet;
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use walkdir::{DirEntry, WalkDir};
@@ -64,6 +65,13 @@ enum FileSource {
     Text(Arc<str>),
     Path(PathBuf),
     Stdin,
+}
+
+/// The state of a file at one moment.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Stamp {
+    length: u64,
+    modified: Option<SystemTime>,
 }
 
 impl SqlFile {
@@ -154,8 +162,19 @@ impl SqlFile {
         move |file| file.identity().is_some_and(|path| paths.contains(&path))
     }
 
-    pub(crate) fn is_on_disk(&self) -> bool {
-        matches!(self.source, FileSource::Path(_))
+    /// What tells whether it is still as it was, unless it cannot be read twice.
+    pub(crate) fn stamp(&self) -> Option<Stamp> {
+        match &self.source {
+            FileSource::Text(_) => Some(Stamp::default()),
+            FileSource::Path(path) => {
+                let metadata = path.metadata().ok().filter(Metadata::is_file)?;
+                Some(Stamp {
+                    length: metadata.len(),
+                    modified: metadata.modified().ok(),
+                })
+            }
+            FileSource::Stdin => None,
+        }
     }
 
     /// The canonical path of a file on disk, which is the same however it was named.
@@ -167,8 +186,8 @@ impl SqlFile {
         }
     }
 
-    /// The same script, in a form that can be read twice. A pipe cannot.
-    pub(crate) fn repeatable(&self) -> Result<Self, Error> {
+    /// The same script, in a form that can be read twice. A pipe cannot, so its text is read now.
+    pub fn repeatable(&self) -> Result<Self, Error> {
         match &self.source {
             FileSource::Text(_) => Ok(self.clone()),
             FileSource::Path(path) if path.is_file() => Ok(self.clone()),

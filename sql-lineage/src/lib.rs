@@ -25,6 +25,7 @@
 
 mod analyzer;
 mod base_schema;
+mod check;
 mod dialect;
 mod error;
 mod files;
@@ -59,7 +60,6 @@ pub use lineage_core::result::{
     StatementKind, Status, Transformation,
 };
 pub use lineage_core::span::Span;
-pub use lineage_graph as graph;
 #[cfg(any(feature = "postgres", feature = "mysql"))]
 pub use live::Database;
 pub use project::{Project, ProjectLoader};
@@ -67,3 +67,10 @@ pub use session::Session;
 /// The version of sqlparser whose statements [`Analyzer::analyze_parsed`] takes.
 #[cfg(feature = "sqlparser")]
 pub use sqlparser;
+
+/// The lineage of many statements as one graph, and the questions that it answers.
+pub mod graph {
+    pub use lineage_graph::*;
+
+    pub use crate::check::{Check, Finding, Severity};
+}

@@ -1,7 +1,8 @@
 //! A set of files as one graph.
 
 use crate::base_schema::table_creations;
-use crate::graph::{Check, FindError, Graph, GraphBuilder, Migration, Node};
+use crate::check::{self, Inputs, Role};
+use crate::graph::{Check, FindError, Graph, GraphBuilder, Node};
 use crate::{Analyzer, Error, Session, SqlFile, Statement};
 
 /// The lineage graph of a set of files, with the definitions that a migration would meet.
@@ -22,7 +23,7 @@ use crate::{Analyzer, Error, Session, SqlFile, Statement};
 #[derive(Clone, Debug)]
 pub struct Project {
     session: Session,
-    files: Vec<SqlFile>,
+    inputs: Inputs,
     graph: Graph,
 }
 
@@ -30,7 +31,7 @@ pub struct Project {
 #[derive(Debug)]
 pub struct ProjectLoader {
     session: Session,
-    files: Vec<SqlFile>,
+    inputs: Inputs,
     builder: GraphBuilder,
 }
 
@@ -84,6 +85,8 @@ impl Project {
     }
 
     /// What the files of a `migration` would do to the project. They must not be among its own.
+    ///
+    /// It reads the project's files again, and fails if one has changed or is a pipe: see [`SqlFile::repeatable`].
     pub fn check(&self, migration: &[SqlFile]) -> Result<Check, Error> {
         self.check_observing(migration, |_, _| {})
     }
@@ -94,18 +97,16 @@ impl Project {
         files: &[SqlFile],
         mut observe: impl FnMut(&Statement, &str),
     ) -> Result<Check, Error> {
-        if let Some(applied) = files.iter().find(SqlFile::is_among(&self.files)) {
+        if let Some(applied) = files.iter().find(self.inputs.is_among()) {
             return Err(Error::AlreadyApplied(applied.name().to_string()));
         }
-        let mut migration = Migration::new(self.session.default_schema());
-        self.session
-            .clone()
-            .stream_files(files, |statement, text| {
-                observe(&statement, text);
-                migration.add(&statement, text);
-                Ok::<(), Error>(())
-            })?;
-        Ok(self.graph.check(&migration))
+        check::check(
+            &self.session,
+            &self.graph,
+            &self.inputs,
+            files,
+            &mut observe,
+        )
     }
 }
 
@@ -119,12 +120,31 @@ impl ProjectLoader {
     pub fn add(
         &mut self,
         files: &[SqlFile],
+        observe: impl FnMut(&Statement, &str),
+    ) -> Result<(), Error> {
+        self.add_as(Role::Saved, files, observe)
+    }
+
+    /// As [`ProjectLoader::add`], for files that have run and will not run again, such as earlier migrations. A new
+    /// migration can break what they defined, but not their queries and writes.
+    pub fn add_history(
+        &mut self,
+        files: &[SqlFile],
+        observe: impl FnMut(&Statement, &str),
+    ) -> Result<(), Error> {
+        self.add_as(Role::History, files, observe)
+    }
+
+    fn add_as(
+        &mut self,
+        role: Role,
+        files: &[SqlFile],
         mut observe: impl FnMut(&Statement, &str),
     ) -> Result<(), Error> {
-        self.files
-            .extend(files.iter().filter(|file| file.is_on_disk()).cloned());
+        self.inputs.add_files(files, role);
         self.session.stream_files(files, |statement, text| {
             observe(&statement, text);
+            self.inputs.add_statement(&statement, role);
             self.builder.add(&statement, text);
             Ok(())
         })
@@ -134,7 +154,7 @@ impl ProjectLoader {
     pub fn finish(self) -> Project {
         Project {
             session: self.session,
-            files: self.files,
+            inputs: self.inputs,
             graph: self.builder.build(),
         }
     }
@@ -157,7 +177,7 @@ impl From<Session> for ProjectLoader {
         }
         Self {
             session,
-            files: Vec::new(),
+            inputs: Inputs::default(),
             builder,
         }
     }

@@ -41,10 +41,6 @@ impl Session {
         }
     }
 
-    pub(crate) fn default_schema(&self) -> Option<&str> {
-        self.state.search_path.schemas.first().map(String::as_str)
-    }
-
     /// The relations that the catalog lists or the scripts so far have defined.
     pub(crate) fn tables(&self) -> Vec<Table> {
         self.state.schema.tables()
@@ -129,13 +125,8 @@ impl Session {
         prepare: impl Fn(Statement, &str) -> T + Sync,
         mut visit: impl FnMut(T) -> Result<(), E>,
     ) -> Result<(), E> {
-        let mut files = files.to_vec();
-        files.sort_by(|a, b| {
-            natord::compare_ignore_case(a.name(), b.name()).then_with(|| a.name().cmp(b.name()))
-        });
-        let mut seen = hashbrown::HashSet::new();
-        files.retain(|file| file.identity().is_none_or(|path| seen.insert(path)));
-        let is_input = inputs(&files);
+        let mut files = in_natural_order(files);
+        let is_input = includes_among(&files);
         if files.len() > 1 {
             files = files
                 .iter()
@@ -236,8 +227,19 @@ impl fmt::Debug for Session {
     }
 }
 
+/// `files` by their names, with V2 before V10, and each once.
+pub(crate) fn in_natural_order(files: &[SqlFile]) -> Vec<SqlFile> {
+    let mut files = files.to_vec();
+    files.sort_by(|a, b| {
+        natord::compare_ignore_case(a.name(), b.name()).then_with(|| a.name().cmp(b.name()))
+    });
+    let mut seen = hashbrown::HashSet::new();
+    files.retain(|file| file.identity().is_none_or(|path| seen.insert(path)));
+    files
+}
+
 /// Whether the file that `\i` or SOURCE names is one of `files`. The client's working folder is not known.
-fn inputs(files: &[SqlFile]) -> IsInput {
+pub(crate) fn includes_among(files: &[SqlFile]) -> IsInput {
     let names: Vec<Arc<str>> = files.iter().map(|file| file.name().clone()).collect();
     Arc::new(move |included| {
         let matches = |name: &Arc<str>| {

@@ -33,29 +33,15 @@ pub(crate) struct Stream<'a, 'h, T, E> {
 
 impl<T: Send, E: From<Error>> Stream<'_, '_, T, E> {
     pub fn run(mut self) -> Result<(), E> {
-        let mut outcome = self.read();
+        let mut run = 0;
+        let mut outcome = for_each_chunk(self.file, |text, is_last| {
+            self.analyse(text, is_last, &mut run)
+        });
         if self.is_last && outcome.is_ok() {
             outcome = self.results.release(self.state);
         }
         self.state.disconnect();
         outcome
-    }
-
-    fn read(&mut self) -> Result<(), E> {
-        let (mut reader, mut buffer, mut run) = (BufReader::new(self.file.open()?), Vec::new(), 0);
-        loop {
-            // What is left over is scanned again, so reading as much again keeps the work linear.
-            let read = read_lines(&mut reader, buffer.len().max(CHUNK_BYTES), &mut buffer);
-            let text = read.and_then(|is_last| {
-                Ok((str::from_utf8(&buffer).map_err(io::Error::other)?, is_last))
-            });
-            let (mut rest, is_last) = text.map_err(|reason| self.file.error(reason))?;
-            self.analyse(&mut rest, is_last, &mut run)?;
-            if is_last {
-                return Ok(());
-            }
-            buffer.drain(..buffer.len() - rest.len());
-        }
     }
 
     /// Analyses the whole statements of `text`. `run` is the length of the independent ones just before.
@@ -167,4 +153,26 @@ fn read_lines(reader: &mut impl BufRead, length: usize, bytes: &mut Vec<u8>) -> 
     reader.by_ref().take(length as u64).read_to_end(bytes)?;
     reader.read_until(b'\n', bytes)?;
     Ok(reader.fill_buf()?.is_empty())
+}
+
+/// Gives `consume` the text of `file` in pieces that end at a line's end, and tells it which is the last. What it
+/// leaves of one piece comes again at the start of the next.
+pub(crate) fn for_each_chunk<E: From<Error>>(
+    file: &SqlFile,
+    mut consume: impl FnMut(&mut &str, bool) -> Result<(), E>,
+) -> Result<(), E> {
+    let mut reader = BufReader::new(file.open()?);
+    let mut buffer = Vec::new();
+    loop {
+        // What is left over is scanned again, so reading as much again keeps the work linear.
+        let read = read_lines(&mut reader, buffer.len().max(CHUNK_BYTES), &mut buffer);
+        let is_last = read.map_err(|reason| file.error(reason))?;
+        let text = str::from_utf8(&buffer).map_err(io::Error::other);
+        let mut rest = text.map_err(|reason| file.error(reason))?;
+        consume(&mut rest, is_last)?;
+        if is_last {
+            return Ok(());
+        }
+        buffer.drain(..buffer.len() - rest.len());
+    }
 }

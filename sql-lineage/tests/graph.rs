@@ -44,27 +44,6 @@ fn origin(scripts: &[&str], name: &str) -> String {
     spelled(&project.graph().origin(&project.find(name).unwrap(), None))
 }
 
-/// Each finding's severity and object, then `unread` if the check could not tell.
-fn check(dialect: Dialect, scripts: &[&str], migration: &str) -> String {
-    let check = project(dialect, scripts)
-        .check(&[SqlFile::new("migration.sql", migration)])
-        .unwrap();
-    let mut words: Vec<String> = check
-        .findings
-        .iter()
-        .map(|finding| format!("{:?} {}", finding.severity, finding.object.table()))
-        .collect();
-    words.dedup();
-    words.extend((!check.unread.is_empty()).then(|| "unread".into()));
-    assert_eq!(
-        check.safe,
-        !words
-            .iter()
-            .any(|word| word.starts_with("Breaks") || word == "unread")
-    );
-    words.join(", ")
-}
-
 fn diff(old: &[&str], new: &[&str]) -> String {
     let diff = project(Dialect::Postgres, old)
         .graph()
@@ -177,121 +156,6 @@ fn cycles_end() {
 }
 
 #[test]
-fn a_check_goes_by_what_statements_name() {
-    let scripts = [
-        "CREATE VIEW v AS WITH unused AS (SELECT b FROM t) SELECT a FROM t",
-        "CREATE VIEW star AS SELECT * FROM u; CREATE TABLE copy AS SELECT * FROM u",
-        "SELECT a FROM v",
-    ];
-    for (migration, expected) in [
-        ("ALTER TABLE t DROP b", "Breaks v, Affects 3.sql:1"),
-        ("ALTER TABLE u DROP c", "Breaks star, Affects copy"),
-        (
-            "ALTER TABLE t ALTER a TYPE bigint",
-            "Affects 3.sql:1, Affects v",
-        ),
-        ("ALTER TABLE t ADD z int", ""),
-        ("DROP TABLE t CASCADE", "Breaks v, Breaks 3.sql:1"),
-        ("DROP VIEW star; ALTER TABLE u DROP c", "Affects copy"),
-        (
-            "CREATE OR REPLACE VIEW v AS SELECT a FROM t; ALTER TABLE t DROP b",
-            "Affects 3.sql:1",
-        ),
-        (
-            "CREATE OR REPLACE VIEW v AS SELECT b AS a FROM t; ALTER TABLE t DROP b",
-            "Breaks v, Affects 3.sql:1",
-        ),
-        (
-            "DROP VIEW v; CREATE VIEW v AS SELECT 1 AS z",
-            "Breaks 3.sql:1",
-        ),
-        (
-            "ALTER TABLE t RENAME b TO z; ALTER TABLE t DROP z",
-            "Breaks v, Affects 3.sql:1",
-        ),
-    ] {
-        assert_eq!(
-            check(Dialect::Postgres, &scripts, migration),
-            expected,
-            "{migration}"
-        );
-    }
-}
-
-#[test]
-fn only_postgres_views_follow_a_rename() {
-    let scripts = ["CREATE VIEW v AS SELECT a FROM t; INSERT INTO u (c) SELECT a FROM t"];
-    for migration in [
-        "ALTER TABLE t RENAME COLUMN a TO z",
-        "ALTER TABLE t RENAME TO z",
-    ] {
-        assert_eq!(check(Dialect::Postgres, &scripts, migration), "Breaks u");
-        assert_eq!(
-            check(Dialect::MySql, &scripts, migration),
-            "Breaks u, Breaks v"
-        );
-    }
-    assert_eq!(
-        check(
-            Dialect::MySql,
-            &["CREATE VIEW v AS TABLE far"],
-            "ALTER TABLE far RENAME COLUMN x TO y"
-        ),
-        "Breaks v"
-    );
-    let replace = "CREATE TABLE n (a INT); RENAME TABLE t TO old, n TO t";
-    assert_eq!(
-        check(Dialect::MySql, &scripts, replace),
-        "Affects u, Affects v"
-    );
-}
-
-#[test]
-fn a_check_is_not_safe_when_it_cannot_tell() {
-    let drop = "ALTER TABLE t DROP b";
-    assert_eq!(
-        check(Dialect::Postgres, &["SELECT FROM FROM t"], drop),
-        "unread"
-    );
-    assert_eq!(
-        check(
-            Dialect::Postgres,
-            &["CREATE FUNCTION f() RETURNS trigger AS $$ NEW.b := 1 $$"],
-            drop
-        ),
-        "unread"
-    );
-    assert_eq!(
-        check(
-            Dialect::Postgres,
-            &["CREATE FUNCTION f() RETURNS int AS $$ SELECT count(*) + a FROM t $$"],
-            drop
-        ),
-        ""
-    );
-    assert_eq!(
-        check(
-            Dialect::Postgres,
-            &["SELECT (SELECT z FROM near) FROM far"],
-            "ALTER TABLE far DROP z"
-        ),
-        "unread"
-    );
-    assert_eq!(
-        check(Dialect::Postgres, &[], "ALTER TABLE t DORP b"),
-        "unread"
-    );
-    assert_eq!(
-        check(
-            Dialect::Postgres,
-            &[],
-            "DO $$ plpy.execute('ALTER TABLE t DROP b') $$ LANGUAGE plpython3u"
-        ),
-        "unread"
-    );
-}
-
-#[test]
 fn a_diff_ignores_form_and_place() {
     let old = [
         "CREATE VIEW v AS SELECT a+1 AS x FROM t WHERE b>0",
@@ -383,95 +247,6 @@ proptest! {
 }
 
 #[test]
-fn a_check_follows_names_keys_and_routines() {
-    let keys = "CREATE TABLE p (id int PRIMARY KEY, n int, g int GENERATED ALWAYS AS (n) STORED); CREATE TABLE q (id int REFERENCES p)";
-    let body = "CREATE FUNCTION f(int) RETURNS int AS 'SELECT b FROM t'";
-    for (script, migration, expected) in [
-        (
-            "CREATE TABLE o AS WITH x AS (SELECT * FROM t) SELECT b FROM x",
-            "ALTER TABLE t DROP b",
-            "Breaks o",
-        ),
-        (
-            "INSERT INTO t (a) VALUES (1); ALTER TABLE t RENAME TO old; CREATE TABLE t (LIKE old)",
-            "ALTER TABLE t DROP a",
-            "Breaks old",
-        ),
-        (
-            "CREATE VIEW v AS TABLE t; ALTER TABLE t DROP b CASCADE",
-            "ALTER TABLE t DROP a",
-            "",
-        ),
-        (
-            "CREATE TABLE s.far (a int)",
-            "ALTER TABLE far DROP a",
-            "unread",
-        ),
-        (
-            "CREATE POLICY p ON t USING (b > 0)",
-            "ALTER TABLE t DROP b",
-            "Breaks t",
-        ),
-        (keys, "ALTER TABLE p DROP id", "Breaks q"),
-        (
-            keys,
-            "ALTER TABLE q DROP CONSTRAINT q_id_fkey; ALTER TABLE p DROP id",
-            "Affects q",
-        ),
-        (keys, "ALTER TABLE p DROP g; ALTER TABLE p DROP n", ""),
-        (body, "DROP FUNCTION f; ALTER TABLE t DROP b", ""),
-        (body, "DROP FUNCTION f(n integer); ALTER TABLE t DROP b", ""),
-        (
-            body,
-            "CREATE FUNCTION f(text) RETURNS int AS 'SELECT 1'; ALTER TABLE t DROP b",
-            "Breaks 1.sql:1",
-        ),
-        (
-            "CREATE POLICY p ON t USING (b > 0)",
-            "DROP POLICY p ON t; ALTER TABLE t DROP b",
-            "",
-        ),
-        (
-            "CREATE POLICY p ON t USING (b > 0)",
-            "DROP POLICY p ON u; ALTER TABLE t DROP b",
-            "Breaks t",
-        ),
-        (
-            "CREATE PROCEDURE p() LANGUAGE plperl AS 'INSERT INTO u TABLE t'",
-            "ALTER TABLE t DROP b",
-            "unread",
-        ),
-        (
-            "",
-            "DROP TYPE IF EXISTS s.a, s.b, s.c, s.d CASCADE",
-            "unread",
-        ),
-        ("", "DROP OWNED BY app", "unread"),
-        (
-            "",
-            "CREATE VIEW w AS TABLE t; ALTER VIEW w RENAME TO x; DROP VIEW x; ALTER TABLE t DROP b",
-            "",
-        ),
-        (
-            body,
-            "DROP FUNCTION f(int, int); ALTER TABLE t DROP b",
-            "Breaks 1.sql:1",
-        ),
-        (
-            &format!("{body}; CREATE OR REPLACE FUNCTION f(int) RETURNS int AS 'SELECT 1'"),
-            "ALTER TABLE t DROP b",
-            "",
-        ),
-    ] {
-        assert_eq!(
-            check(Dialect::Postgres, &[script], migration),
-            expected,
-            "{script}; {migration}"
-        );
-    }
-}
-
-#[test]
 fn a_source_that_is_created_again_keeps_its_readers() {
     let script =
         "CREATE TABLE s (x int); CREATE TABLE o AS TABLE s; DROP TABLE s; CREATE TABLE s (x int)";
@@ -513,32 +288,6 @@ fn a_diff_sees_sql_that_holds_no_column() {
         ),
     ] {
         assert_eq!(diff(&[old], &[new]), expected, "{new}");
-    }
-}
-
-#[test]
-fn a_body_outlives_changes_to_its_namesakes() {
-    for (script, migration) in [
-        (
-            "CREATE EVENT e ON SCHEDULE EVERY 1 DAY DO UPDATE t SET b = 1",
-            "ALTER EVENT e ENABLE",
-        ),
-        (
-            "CREATE PROCEDURE audit() SELECT b FROM t",
-            "DROP TRIGGER IF EXISTS audit",
-        ),
-    ] {
-        assert_eq!(
-            check(
-                Dialect::MySql,
-                &[script],
-                &format!("{migration}; ALTER TABLE t DROP b")
-            )
-            .split(' ')
-            .next()
-            .unwrap(),
-            "Breaks"
-        );
     }
 }
 

@@ -9,8 +9,8 @@ use std::time::SystemTime;
 use sql_lineage::graph::export::{Detail, Diagram, OpenLineage};
 use sql_lineage::graph::{
     Caveat, Check, Dependency, Diff, Difference, Direction, FindError, Finding, Graph,
-    GraphBuilder, Incremental, Link, Migration, Model, Node, Reach, Reached, Relation, Scope,
-    Severity, Site, Subject, Through, Verb,
+    GraphBuilder, Incremental, Link, Model, Node, Reach, Reached, Relation, Scope, Severity, Site,
+    Subject, Through, Verb,
 };
 use sql_lineage::{
     Action, Analyzer, Catalog, CatalogError, Category, Change, Clause, Column, ColumnPosition,
@@ -326,11 +326,6 @@ fn graphs_that_are_built_apart() {
     assert_eq!(graph.links().count(), 2);
     let caveats: Vec<Caveat> = graph.caveats();
     assert_eq!(caveats[0].status, Status::Failed);
-
-    let sql = "ALTER TABLE t DROP a";
-    let mut migration = Migration::new(Some("public"));
-    migration.add(&postgres().analyze(sql)[0], sql);
-    assert!(!graph.check(&migration).safe);
 }
 
 #[test]

@@ -85,6 +85,11 @@ impl Pending<'_> {
         ) && !self.lexemes.iter().enumerate().any(changes_state)
     }
 
+    /// Whether it is an INSERT that differs from the one before it only in its constants.
+    pub fn is_repeat(&self) -> bool {
+        self.run.is_some()
+    }
+
     /// Whether it may hold a name such as `shop.public.orders`, which can decide the session's home database.
     pub fn has_three_part_name(&self) -> bool {
         (0..self.lexemes.len()).any(|index| self.is(index, &["."]) && self.is(index + 2, &["."]))

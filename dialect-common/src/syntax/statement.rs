@@ -213,6 +213,8 @@ pub enum Setting {
     Variable(TokenIndex, Spanned),
     /// `sql_mode = '...'`.
     Quoting(Quoting),
+    /// `foreign_key_checks = 0`.
+    ForeignKeyChecks(bool),
     /// A setting that does not change how statements read.
     Other,
 }

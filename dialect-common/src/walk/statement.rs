@@ -41,6 +41,12 @@ impl Walker<'_> {
                 for &view in views {
                     let target = self.target(view, None);
                     self.analysis.write(target.id, [], NodeId::CONSTANT);
+                    if let Statement::Refresh {
+                        concurrently: true, ..
+                    } = statement
+                    {
+                        self.validate_concurrent_refresh(&target, view.first);
+                    }
                 }
             }
             Statement::Session(command) => self.run_session_command(command),
@@ -163,6 +169,7 @@ impl Walker<'_> {
                     assignments.push((*variable, self.compute(value), self.texts_of(&value.expr)))
                 }
                 &Setting::Quoting(quoting) => self.set_quoting(quoting),
+                &Setting::ForeignKeyChecks(is_on) => self.session.checks_foreign_keys = is_on,
                 Setting::Other => {}
             }
         }

@@ -55,8 +55,10 @@ impl Walker<'_> {
                 None => (&*self.source.identifier(written.name.last())).into(),
             });
         }
-        if let Some(id) = resolved.id {
-            self.note_use(id, written.name.first);
+        match resolved.id {
+            Some(id) => self.note_use(id, written.name.first),
+            None if written.origin == TypeOrigin::TypeOf => {}
+            None => self.validate_unknown(ObjectClass::Type, written.name),
         }
         if written.is_array {
             resolved.data_type = resolved.data_type.map(|element| element.array());

@@ -80,7 +80,8 @@ fn check_leaves_the_migration_out_of_the_project() {
     let run = run_in(&folder, "check -d postgres --format json drop.sql .", "");
     let expected = json!([{
         "severity": "breaks", "object": ["public", "v"], "file": "./a.sql", "span": {"line": 2, "column": 25},
-        "cause": {"relation": ["public", "t"], "column": "a"}, "message": "names public.t.a, which is dropped",
+        "cause": {"relation": ["public", "t"], "column": "a"}, "migration": {"file": "drop.sql", "span": {"line": 1, "column": 1}},
+        "message": "the server refuses to drop column public.t.a, since view public.v depends on it",
     }]);
     assert_eq!((run.code, &run.json()["findings"]), (1, &expected));
     assert_eq!(

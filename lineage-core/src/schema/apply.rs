@@ -125,6 +125,9 @@ pub enum RefusalKind {
     InUse,
     /// The server would run it, and CASCADE would remove an object that it does not name.
     Cascaded,
+    /// The server may well refuse, but the analysis does not know all that would tell. It is a fault in a statement
+    /// of which it did not hold before.
+    Suspected,
     /// Anything else: a name that is taken, a view that loses a column.
     Invalid,
 }

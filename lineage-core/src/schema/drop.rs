@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use hashbrown::DefaultHashBuilder;
+use hashbrown::{DefaultHashBuilder, HashSet};
 use indexmap::IndexMap;
 
 use super::{
@@ -76,6 +76,7 @@ impl Schema {
     fn find_doomed(&mut self, objects: &[ObjectId], cascades: bool, out: &mut Applied) -> Doomed {
         let mut doomed: Doomed = objects.iter().map(|&id| (id, Cause::Named)).collect();
         let mut next = 0;
+        let mut refused = HashSet::new();
         loop {
             let mut holders = Vec::new();
             while let Some((&id, &cause)) = doomed.get_index(next) {
@@ -101,7 +102,7 @@ impl Schema {
                     && self[held].class() == ObjectClass::Namespace;
                 if cascades || is_only_assumed {
                     doomed.entry(holder).or_insert(Cause::Holds(held));
-                } else {
+                } else if refused.insert(holder) || doomed[&held] == Cause::Named {
                     self.refuse_in_use("drop", held, holder, out);
                 }
             }

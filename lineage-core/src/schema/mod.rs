@@ -72,6 +72,8 @@ struct Arena {
     /// The objects that were made as temporary ones, so that a session's end need not look at the others.
     temporary: Vec<ObjectId>,
     change_times: watch::ChangeTimes,
+    /// The publications that there have been, so that a write need not look at the other objects.
+    publications: Vec<ObjectId>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -147,6 +149,17 @@ impl Schema {
     pub fn objects(&self) -> impl Iterator<Item = (ObjectId, &Object)> {
         self.all_objects()
             .filter(|&(id, object)| object.existence == Existence::Defined && self.exists(id))
+    }
+
+    /// Whether it has the object `id`, dropped or not, and not only a later copy of it has.
+    pub fn contains(&self, id: ObjectId) -> bool {
+        (id.0 as usize) < self.arena.objects.len()
+    }
+
+    /// The publications.
+    pub fn publications(&self) -> Vec<ObjectId> {
+        let all = self.arena.publications.iter().copied();
+        all.filter(|&id| self.exists(id)).collect()
     }
 
     /// Whether `id` is there, by its definition or by assumption.
@@ -235,6 +248,18 @@ impl Schema {
         self.version = checkpoint.version;
     }
 
+    /// The objects that have changed since `checkpoint`, each as it was then.
+    pub fn changed_since(&self, checkpoint: Checkpoint) -> Vec<(ObjectId, Arc<Object>)> {
+        let mut changed = self
+            .undo_log
+            .get(checkpoint.log_length..)
+            .unwrap_or_default()
+            .to_vec();
+        let mut seen = HashSet::new();
+        changed.retain(|&(id, _)| seen.insert(id));
+        changed
+    }
+
     /// Closes one checkpoint.
     pub fn release(&mut self) {
         self.open_checkpoints -= 1;
@@ -295,6 +320,9 @@ impl Schema {
                 if key.class == ObjectClass::Constraint {
                     let namesakes = arena.constraints.entry(key.name.clone());
                     namesakes.or_default().push(id);
+                }
+                if key.class == ObjectClass::Publication {
+                    arena.publications.push(id);
                 }
                 arena.names.entry(key).or_default().push(id);
                 arena.temporary.extend(object.is_temporary.then_some(id));

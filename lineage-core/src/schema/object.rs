@@ -357,8 +357,25 @@ pub struct StoredRelation {
     pub leading_key: Vec<ObjectId>,
     /// What logical replication tells its rows by.
     pub replica_identity: ReplicaIdentity,
+    /// What a view of MySQL or StarRocks came to name when it was defined. It holds none of them.
+    pub named_objects: Arc<[NamedObject]>,
     /// Every index and constraint that it has is in the schema. A catalog lists none.
     pub has_known_keys: bool,
+}
+
+/// An object that a view knows only by its name.
+#[derive(Clone, Debug)]
+pub struct NamedObject {
+    /// What it is.
+    pub class: ObjectClass,
+    /// Its full name, or that of its table.
+    pub name: RelationName,
+    /// Its name within that table, if it is a column or an index.
+    pub part: Option<String>,
+    /// How many parameters it has, if it is a function.
+    pub parameter_count: usize,
+    /// Where the view names it.
+    pub span: Span,
 }
 
 /// What logical replication tells a table's rows by.

@@ -24,11 +24,34 @@ pub struct SchemaRules {
     pub foreign_keys_need_index: bool,
     /// `ALTER TABLE t RENAME TO t` is refused, and so is the like for any object.
     pub renames_need_new_name: bool,
+    /// Lines of `extension|names`, with the types, functions and operator classes of well-known extensions.
+    pub extensions: &'static str,
     /// The server's own tables.
     pub system_tables: Option<&'static SystemTables>,
 }
 
 impl SchemaRules {
+    /// The well-known extension that defines `member`.
+    pub fn extension_of(&self, member: &str) -> Option<&'static str> {
+        let mut lines = self
+            .extensions
+            .lines()
+            .filter_map(|line| line.split_once('|'));
+        let found = lines.find(|(_, names)| {
+            names.contains(member) && names.split(' ').any(|name| name == member)
+        });
+        found.map(|(extension, _)| extension)
+    }
+
+    /// Whether it is known what `extension` defines.
+    pub fn knows_extension(&self, extension: &str) -> bool {
+        let mut lines = self
+            .extensions
+            .lines()
+            .filter_map(|line| line.split_once('|'));
+        lines.any(|(known, _)| known == extension)
+    }
+
     /// Whether two tables may each have an object of this class with one name.
     pub fn is_named_within_table(&self, class: ObjectClass) -> bool {
         match class {

@@ -30,6 +30,8 @@ pub struct SessionState {
     pub search_path: SearchPath,
     /// The schema has every object that the database has, so one that it lacks does not exist.
     pub has_whole_schema: bool,
+    /// Unless MySQL is told otherwise, a foreign key needs its table to exist.
+    pub checks_foreign_keys: bool,
     initial_path: SearchPath,
     home_database: HomeDatabase,
     transaction: Option<Transaction>,
@@ -59,6 +61,7 @@ impl SessionState {
         Self {
             schema,
             has_whole_schema: false,
+            checks_foreign_keys: true,
             initial_path: search_path.clone(),
             search_path,
             home_database: home_database.map_or(HomeDatabase::Undecided, HomeDatabase::Named),
@@ -122,6 +125,7 @@ impl SessionState {
     /// Forgets what ends with a connection: its transaction, search path, temporary objects and variables.
     pub fn disconnect(&mut self) {
         self.commit();
+        self.checks_foreign_keys = true;
         self.search_path.clone_from(&self.initial_path);
         self.schema.apply(SchemaChange::DropTemporary);
         self.schema.forget_answers();

@@ -235,7 +235,7 @@ impl GraphBuilder {
     }
 }
 
-pub(crate) fn creates_view(change: &Change) -> bool {
+fn creates_view(change: &Change) -> bool {
     matches!(change.action, Action::Create { object, .. } if object != ObjectKind::Table)
 }
 

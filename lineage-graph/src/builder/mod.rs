@@ -22,8 +22,6 @@ use crate::facts::Record;
 use crate::node::{Node, Relation, Site};
 use crate::rules::NameRules;
 
-pub(crate) use draft::creates_view;
-
 /// Builds a [`Graph`](crate::Graph) from statements, in the order in which they ran.
 #[derive(Debug)]
 pub struct GraphBuilder {

@@ -20,6 +20,7 @@ from ._answers import (
     Node,
     Reach,
     Reached,
+    Site,
     Step,
 )
 from ._catalog import Catalog
@@ -54,6 +55,7 @@ __all__ = [
     "Reference",
     "Refresh",
     "RefreshInput",
+    "Site",
     "Span",
     "Statement",
     "Step",

@@ -70,14 +70,23 @@ class Reach(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Site(Record):
+    """A place in a file."""
+
+    file: str
+    span: Span
+
+
+@dataclass(frozen=True, kw_only=True)
 class Finding(Record):
-    """What one change of a migration does to one statement."""
+    """What one statement of a migration does to one object or saved statement."""
 
     severity: Literal["breaks", "affects"]
     object: Name
     cause: Node
     file: str
     span: Span
+    migration: Site
     message: str
 
 

@@ -3,7 +3,8 @@
 use hashbrown::HashMap;
 use lineage_core::schema::{
     ColumnChange, Constraint, Declaration, Definition, Dependency, IfExists, Index, Object,
-    ObjectClass, ObjectId, ReplicaIdentity, Schema, SchemaChange, StoredRelation, TypeDefinition,
+    ObjectClass, ObjectId, PARTITION_KEY, ReplicaIdentity, Schema, SchemaChange, StoredRelation,
+    TypeDefinition,
 };
 use lineage_core::trace::{Storage, Stored};
 
@@ -176,7 +177,7 @@ impl Filler<'_> {
             let columns = self.column_ids(table, key);
             self.create(Object {
                 dependencies: columns.into_iter().map(Dependency::holds).collect(),
-                ..Object::part_of(table, ["partition key"].into(), Definition::PartitionKey)
+                ..Object::part_of(table, [PARTITION_KEY].into(), Definition::PartitionKey)
             });
         }
     }

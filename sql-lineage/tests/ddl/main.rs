@@ -3,6 +3,7 @@
 //!
 //! `LINEAGE_TEST_SEEDS=100..200` runs other seeds.
 
+mod check;
 mod objects;
 mod server;
 mod template;
@@ -66,7 +67,7 @@ impl Model {
         self.state.open_journal();
         let statement = self.walk(&tree);
         for (refusal, _) in self.state.close_journal().refusals {
-            if refusal.kind != RefusalKind::Cascaded {
+            if !matches!(refusal.kind, RefusalKind::Cascaded | RefusalKind::Suspected) {
                 return Err(refusal.message);
             }
         }

@@ -69,7 +69,7 @@ impl Server {
         let statements = match self {
             Self::Postgres { .. } => vec![
                 "ROLLBACK".into(),
-                "DROP PUBLICATION IF EXISTS pub0, pub1".into(),
+                "DISCARD TEMP; DROP PUBLICATION IF EXISTS pub0, pub1".into(),
                 "DROP SCHEMA IF EXISTS public, s0, s1 CASCADE; CREATE SCHEMA public".into(),
             ],
             Self::MySql { database, .. } => ["DROP DATABASE IF EXISTS", "CREATE DATABASE", "USE"]
@@ -107,9 +107,22 @@ impl Server {
             }
             Self::MySql { connection, .. } => match connection.query_drop(sql) {
                 Err(mysql::Error::MySqlError(error)) => Err(error.message),
-                other => Ok(other.unwrap()),
+                Err(other) => panic!("{other}"),
+                Ok(()) => Ok(()),
             },
         }
+    }
+
+    /// Runs each statement, and takes back the rows that it writes.
+    pub fn try_each(&mut self, statements: &[String]) -> Vec<Result<(), String>> {
+        let mut outcomes = Vec::new();
+        for sql in statements {
+            let keeps = sql.starts_with("CREATE") || sql.starts_with("DROP");
+            self.run("BEGIN").unwrap();
+            outcomes.push(self.run(sql));
+            self.run(if keeps { "COMMIT" } else { "ROLLBACK" }).unwrap();
+        }
+        outcomes
     }
 
     pub fn objects(&mut self) -> Objects {

@@ -4,6 +4,7 @@
 //! - `<name>` is one of the lines that start with `name:`. Each statement is a `<statement>`, after a few `<start>`s.
 //! - `{table view}` is an object of one of these kinds that the server has, and now and then one that it lacks.
 //!   A part, such as `{column}`, is one of the table or type that was chosen last. `{same}` is that table again.
+//! - A `<saved>` is a query or a write, for a migration to break.
 //! - A line that starts with `unknown:` has words of a server's error that the analysis does not foresee.
 
 use std::collections::HashMap;

@@ -61,7 +61,7 @@ impl Walker<'_> {
     }
 
     /// The constraint or index `name` of `table`. If there is none and it is not `optional`, the server would refuse.
-    pub(super) fn find_part(
+    pub(crate) fn find_part(
         &mut self,
         table: ObjectId,
         class: ObjectClass,

@@ -48,7 +48,7 @@ impl Walker<'_> {
 
     /// Makes a column, and its copies in the tables that inherit it, hold the user's type `written` and no other.
     pub(super) fn depend_on_type(&mut self, owner: ObjectId, column: Ident, written: DataType) {
-        let data_type = self.resolve_type(written).id;
+        let data_type = self.held_type(written);
         let name = self.text_of(column);
         if data_type == Some(owner) {
             self.refuse(
@@ -77,6 +77,20 @@ impl Walker<'_> {
                 self.apply(SchemaChange::SetDependencies(id, dependencies), column);
             }
         }
+    }
+
+    /// The user's type `written`, or the extension that has it.
+    fn held_type(&mut self, written: DataType) -> Option<ObjectId> {
+        let resolved = self.resolve_type(written);
+        resolved.id.or_else(|| {
+            let extension = self
+                .rules
+                .schema
+                .extension_of(resolved.data_type?.name_parts().last()?)?;
+            self.session
+                .schema
+                .find(ObjectClass::Extension, None, &[extension].into())
+        })
     }
 
     /// Makes the columns that `copy` has from `original` hold the same types.

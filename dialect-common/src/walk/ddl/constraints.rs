@@ -153,7 +153,11 @@ impl Walker<'_> {
         let owner = self.object_of(table);
         let place = definition.table.first;
         let columns = self.key_column_objects(table, &definition.columns);
+        let refusals = self.refusals.len();
         let other = self.target(definition.table, None);
+        if !self.session.checks_foreign_keys {
+            self.refusals.truncate(refusals);
+        }
         let referenced_table = self.object_of(&other);
         let referenced_columns = match &definition.referenced[..] {
             [] => self.refer_to_primary_key(&other, place),
@@ -196,6 +200,36 @@ impl Walker<'_> {
             IfExists::Refuse,
             place,
         );
+    }
+
+    /// With `foreign_key_checks = 0`, the keys that refer to a dropped table stay, and refer to the next of its name.
+    /// A dump relies on that: it drops each table just before it makes it, when others may already refer to it.
+    pub(super) fn release_foreign_keys(&mut self, first_refusal: usize, place: TokenIndex) {
+        for (refusal, at) in self.refusals.split_off(first_refusal) {
+            let schema = &mut self.session.schema;
+            let holder = refusal
+                .dependant
+                .and_then(|id| Some((id, schema[id].foreign_key()?.clone())));
+            let Some((id, mut key)) = holder else {
+                self.refusals.push((refusal, at));
+                continue;
+            };
+            let table = schema.relation_id(&schema.stored(key.referenced_table));
+            for column in &mut key.referenced_columns {
+                let name = schema[*column].name.clone();
+                *column = schema.column_id(table, name.table());
+            }
+            key.referenced_table = table;
+            let needed = key
+                .columns
+                .iter()
+                .chain(&key.referenced_columns)
+                .chain([&table]);
+            let dependencies = needed.copied().map(Dependency::holds).collect();
+            self.apply(SchemaChange::SetDependencies(id, dependencies), place);
+            let definition = Definition::Constraint(Constraint::ForeignKey(key));
+            self.apply(SchemaChange::Redefine(id, definition), place);
+        }
     }
 
     /// `REFERENCES t` with no list names the columns of t's primary key.

@@ -36,9 +36,7 @@ impl Walker<'_> {
         let wanted_types = std::mem::replace(&mut self.wants_types, true);
         let (source, dependencies) = match &create.content {
             Content::Empty => (None, Vec::new()),
-            Content::Query(query)
-                if create.object != ObjectKind::Table && self.rules.schema.views_hold_objects =>
-            {
+            Content::Query(query) if create.object != ObjectKind::Table => {
                 self.with_dependencies(|walker| Some(walker.query(query)))
             }
             Content::Query(query) => (Some(self.query(query)), Vec::new()),
@@ -59,6 +57,10 @@ impl Walker<'_> {
         mut dependencies: Vec<Dependency>,
     ) {
         self.in_clause(Clause::Target);
+        let named_objects = match self.rules.schema.views_hold_objects {
+            true => Vec::new(),
+            false => self.named_objects(create, std::mem::take(&mut dependencies)),
+        };
         let stored = self.place_of(create, &dependencies);
         if create.if_exists == IfExists::Skip && self.was_declared(&stored) {
             return;
@@ -94,6 +96,7 @@ impl Walker<'_> {
             kind: Some(create.object),
             columns: (!layout.has_unknown).then(|| layout.columns.into_values().collect()),
             merges_rows: create.merges_rows || layout.merges_rows,
+            named_objects: named_objects.into(),
             has_known_keys: true,
             ..StoredRelation::default()
         };

@@ -1,10 +1,11 @@
 //! What a piece of SQL that the server keeps, such as a view's query or a CHECK, depends on.
 
-use lineage_core::schema::{Dependency, DependencyKind, ObjectClass, ObjectId};
+use hashbrown::{HashMap, HashSet};
+use lineage_core::schema::{Dependency, DependencyKind, NamedObject, ObjectClass, ObjectId};
 use lineage_core::span::{Text, TokenIndex};
 use lineage_core::trace::{NodeId, Part};
 
-use crate::syntax::Spanned;
+use crate::syntax::{Content, CreateRelation, Spanned};
 use crate::walk::Walker;
 use crate::walk::stored::Target;
 
@@ -40,6 +41,66 @@ impl Walker<'_> {
             })
             .collect(),
         )
+    }
+
+    /// `dependencies` by their names, for a view that holds nothing.
+    pub(super) fn named_objects(
+        &self,
+        create: &CreateRelation,
+        dependencies: Vec<Dependency>,
+    ) -> Vec<NamedObject> {
+        let schema = &self.session.schema;
+        let used_words = self.words_outside_unread_ctes(create);
+        let mut named = Vec::with_capacity(dependencies.len());
+        for dependency in dependencies {
+            let object = &schema[dependency.on];
+            let word = object.name.table().to_lowercase();
+            if used_words
+                .as_ref()
+                .is_some_and(|words| !words.contains(&word) && !words.contains("*"))
+            {
+                continue;
+            }
+            named.push(NamedObject {
+                class: object.class(),
+                name: schema[object.owner.unwrap_or(dependency.on)].name.clone(),
+                part: object.owner.map(|_| object.name.table().into()),
+                parameter_count: object
+                    .routine()
+                    .map_or(0, |routine| routine.parameters.len()),
+                span: dependency.span.unwrap_or(self.source.start()),
+            });
+        }
+        named
+    }
+
+    /// MySQL never looks into a CTE that nothing reads. If the view has one, these are the words of all its other text.
+    fn words_outside_unread_ctes(&self, create: &CreateRelation) -> Option<HashSet<String>> {
+        let Content::Query(query) = &create.content else {
+            return None;
+        };
+        let ctes = &query.with.as_ref()?.ctes;
+        let source = self.source;
+        let word = |place| source.identifier(place).to_lowercase();
+        let mut counts: HashMap<String, usize> = HashMap::new();
+        for place in 0..source.end() {
+            *counts.entry(word(place)).or_default() += 1;
+        }
+        let unread: Vec<_> = ctes
+            .iter()
+            .filter(|cte| counts[&word(cte.name)] == 1)
+            .collect();
+        for cte in &unread {
+            let open = source
+                .outside_brackets(cte.name)
+                .find(|&place| source.word(place) == "as")?
+                + 1;
+            for place in open..source.closing(open) {
+                *counts.get_mut(&word(place))? -= 1;
+            }
+        }
+        counts.retain(|_, count| *count > 0);
+        (!unread.is_empty()).then(|| counts.into_keys().collect())
     }
 
     /// Walks an expression on one row of `table`. Returns its value and what it depends on.

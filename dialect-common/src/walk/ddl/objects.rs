@@ -136,6 +136,16 @@ impl Walker<'_> {
                 Some(id) => objects.push(id),
                 None => self.report_unknown_drop(name, drop.cascades),
             }
+            if id.is_some()
+                && name.class == ObjectClass::Extension
+                && self.session.has_journal()
+                && !self
+                    .rules
+                    .schema
+                    .knows_extension(&self.source.identifier(name.name.last()))
+            {
+                self.not_modelled("what uses the extension", name.name.first);
+            }
             if let Some(id) = id.filter(|_| name.class == ObjectClass::Index) {
                 self.check_index_is_no_constraint(id, name.name);
             }
@@ -146,7 +156,11 @@ impl Walker<'_> {
             .first()
             .and_then(|&id| self.session.schema[id].owner);
         let cascades = drop.cascades;
+        let refusals = self.refusals.len();
         self.apply(SchemaChange::Drop { objects, cascades }, place);
+        if !self.session.checks_foreign_keys {
+            self.release_foreign_keys(refusals, place);
+        }
         if let Some(table) = table.filter(|_| is_index) {
             self.check_table(table, place);
         }

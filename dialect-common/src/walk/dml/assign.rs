@@ -48,6 +48,9 @@ impl Walker<'_> {
             {
                 let (columns, certainty) = self.resolve_assignee(assignee.name, targets);
                 for (target, column) in columns {
+                    if !assignment.is_row && !assignee.is_part {
+                        self.validate_assigned(column.value, &assignment.value);
+                    }
                     let old = if assignee.is_part {
                         column.value
                     } else {

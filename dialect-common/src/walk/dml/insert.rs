@@ -196,6 +196,7 @@ impl Walker<'_> {
                 place,
             ),
         };
+        self.validate_inserted(insert, target, &filled);
         let mut updated = Vec::new();
         let columns: Vec<(NodeId, NodeId)> = filled
             .iter()
@@ -321,6 +322,7 @@ impl Walker<'_> {
         filled: &Filled,
     ) -> Vec<(NodeId, NodeId)> {
         self.in_clause(Clause::OnConflict);
+        self.validate_conflict(target, conflict);
         for key in &conflict.keys {
             let node = self.step(Op::OnConflict, key);
             self.rows().decide(EdgeKind::Distinct, node);

@@ -76,9 +76,10 @@ impl Walker<'_> {
 
     /// The one table that a statement changes. It is stored, even if a CTE has its name.
     pub(crate) fn sole_target(&mut self, table: &TableRef) -> Option<Target> {
-        let TableKind::Named(name, _) = table.kind else {
+        let TableKind::Named(name, ref options) = table.kind else {
             return None;
         };
+        self.validate_table_options(name, options);
         self.in_clause(Clause::Target);
         Some(self.target(name, table.alias.name))
     }

@@ -122,6 +122,7 @@ impl Walker<'_> {
         if self.uses.is_none() {
             return;
         }
+        self.validate_call(call, ObjectClass::Function, routines);
         for &routine in routines {
             self.note_use(routine, name.first);
         }

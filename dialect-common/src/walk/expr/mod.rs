@@ -102,6 +102,7 @@ impl Walker<'_> {
             _ => {
                 let mark = self.term_mark();
                 stack::deeper(|| self.gather_compound(expr, kind));
+                self.validate_operands(expr);
                 self.log_compound(expr, mark);
             }
         }
@@ -300,6 +301,7 @@ impl Walker<'_> {
 
     /// `(t).a` is column a of t. A field of anything else comes from the whole value.
     fn gather_field(&mut self, row: &Expr, field: Option<Ident>, kind: EdgeKind) {
+        self.validate_field(row, field);
         let columns = field.and_then(|_| self.as_whole_row(row));
         if let Some(column) = field
             .zip(columns)

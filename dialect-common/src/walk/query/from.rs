@@ -29,6 +29,7 @@ impl Walker<'_> {
         self.in_clause(Clause::From);
         let (relation, own_name) = match &table.kind {
             TableKind::Named(name, options) => {
+                self.validate_table_options(*name, options);
                 return self.named_table(table, *name, options.sample.as_ref());
             }
             TableKind::Derived { query, is_lateral } => {

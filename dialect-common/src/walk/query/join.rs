@@ -111,6 +111,7 @@ impl Walker<'_> {
         let merged = self
             .analysis
             .merge_columns(sides, using, join.kept, order, join.table.place);
+        self.validate_matched(merged.keys.as_chunks().0.iter().copied(), join.table.place);
         let keys = self.computed(Some(Step::new(operation(join), tokens)), |walker| {
             for &key in &merged.keys {
                 walker.add_input(key, EdgeKind::Identity);

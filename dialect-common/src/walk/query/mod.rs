@@ -133,6 +133,9 @@ impl Walker<'_> {
                 .iter()
                 .map(|arm| (self.body(&arm.body, None), arm.place))
                 .collect();
+            for (other, place) in &others {
+                self.validate_arms(&relation, other, *place);
+            }
             let clause = std::mem::replace(&mut self.analysis.clause, Clause::SetOperation);
             relation = self.analysis.set_operation(run[0].op, &relation, &others);
             self.in_clause(clause);

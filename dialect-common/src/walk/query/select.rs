@@ -30,6 +30,7 @@ impl Walker<'_> {
         let mut grouped = Vec::new();
         if let Some(group_by) = &select.group_by {
             grouped = self.group_by(group_by, &outputs);
+            self.validate_grouping(select, tail, &outputs.columns, &grouped);
             terms.grouping = Some(self.take_grouping(group_by));
         }
         if let Some(having) = &select.having {

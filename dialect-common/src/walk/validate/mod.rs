@@ -1,6 +1,11 @@
 //! Whether the server would run a query, where that does not bear on its lineage.
 //!
-//! Only a check asks, by opening the session's journal.
+//! Only a check asks, by opening the session's journal. What a view or a constraint comes to hold is noted for any
+//! caller, while `uses` is gathered.
+
+mod keys;
+mod names;
+mod values;
 
 use lineage_core::span::{Span, Text, TokenIndex};
 

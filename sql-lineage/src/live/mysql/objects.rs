@@ -68,7 +68,8 @@ pub(super) fn column(row: &Row) -> Column {
     column.generated = !row.text("generation_expression").is_empty();
     column.invisible = extra.contains("INVISIBLE");
     column.not_null = row.text("is_nullable") == "NO";
-    column.has_default = has_default(row) || extra.contains("auto_increment");
+    column.identity = extra.contains("auto_increment");
+    column.has_default = has_default(row) || column.identity;
     column
 }
 

@@ -2,6 +2,7 @@
 SELECT nspname::text, relname::text, relkind = 'c' AS is_type, attname::text,
     format_type(atttypid, atttypmod) AS type, attnotnull,
     attgenerated <> '' AS is_generated,
+    attidentity <> '' AS is_identity,
     atthasdef AND attgenerated = '' OR attidentity <> '' AS has_default
 FROM pg_class c
 JOIN pg_namespace n ON n.oid = relnamespace

@@ -103,5 +103,6 @@ fn column(row: &Row, types: &TypeNames) -> Option<Column> {
     column.generated = row.get("is_generated");
     column.not_null = row.get("attnotnull");
     column.has_default = row.get("has_default");
+    column.identity = row.get("is_identity");
     Some(column)
 }

@@ -1,0 +1,179 @@
+//! Gathers findings, and adds those that only the graph can give.
+
+use std::collections::BTreeMap;
+
+use hashbrown::HashSet;
+use lineage_core::schema::{Object, ObjectClass, ObjectId, Schema};
+use lineage_graph::{Caveat, Downstream, Node, Relation, Site};
+
+use super::events::{Event, Verb, top_of};
+use super::{Check, Checker, Finding, Severity};
+use crate::{RelationName, Span};
+
+/// An object or a saved statement that a migration may harm.
+#[derive(Clone)]
+pub(super) struct Dependant {
+    pub name: RelationName,
+    /// Where its statement starts.
+    pub site: Site,
+}
+
+impl Dependant {
+    /// The object `id`, unless no statement declares it. A part that has no code goes by its table.
+    pub fn of_object(id: ObjectId, schema: &Schema) -> Option<Self> {
+        let mut wholes = std::iter::successors(Some(id), |&part| schema[part].owner);
+        Some(Self {
+            name: name_of(id, schema),
+            site: wholes.find_map(|whole| declaration_of(&schema[whole]))?,
+        })
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Findings {
+    /// The worst finding for each statement and cause.
+    found: BTreeMap<(Site, RelationName, Node), Finding>,
+    /// Where trouble goes on from, each with the cause and the migration's statement.
+    tainted: Vec<(Node, Node, Site)>,
+    pub unread: Vec<Caveat>,
+    pub caveats: Vec<Caveat>,
+}
+
+impl Findings {
+    /// Adds `finding`, which is about the statement that starts at `start`.
+    pub fn add(&mut self, start: &Site, finding: Finding) {
+        let key = (start.clone(), finding.object.clone(), finding.cause.clone());
+        let kept = self.found.entry(key).or_insert_with(|| finding.clone());
+        if finding.severity < kept.severity {
+            *kept = finding;
+        }
+    }
+
+    /// Adds that `event` does something to `dependant`, whose text shows that at `span`.
+    pub fn blame(
+        &mut self,
+        severity: Severity,
+        event: &Event,
+        dependant: &Dependant,
+        span: Span,
+        message: String,
+    ) {
+        let finding = Finding {
+            severity,
+            cause: event.cause.clone(),
+            object: dependant.name.clone(),
+            site: Site {
+                span,
+                ..dependant.site.clone()
+            },
+            migration: event.site.clone(),
+            message,
+        };
+        self.add(&dependant.site, finding);
+    }
+
+    /// Notes that all which reads `relation` is affected, because what fills it breaks.
+    pub fn taint(&mut self, relation: &RelationName, cause: &Node, migration: &Site) {
+        let rows = Relation::stored(relation.clone()).rows();
+        self.tainted.push((rows, cause.clone(), migration.clone()));
+    }
+
+    pub fn finish(self) -> Check {
+        let mut broken = HashSet::new();
+        for ((start, ..), finding) in &self.found {
+            if finding.severity == Severity::Breaks {
+                broken.insert(start.clone());
+            }
+        }
+        let mut findings = Vec::new();
+        for ((start, ..), finding) in self.found {
+            // A statement that breaks need not also be listed as affected.
+            if finding.severity == Severity::Breaks || !broken.contains(&start) {
+                findings.push(finding);
+            }
+        }
+        findings.sort();
+        // A trigger and its function are both walked, and may fail at the same place.
+        findings.dedup_by(|a, b| (&a.site, &a.object, &a.cause) == (&b.site, &b.object, &b.cause));
+        Check {
+            safe: broken.is_empty() && self.unread.is_empty(),
+            findings,
+            unread: self.unread,
+            caveats: self.caveats,
+        }
+    }
+}
+
+impl Checker<'_> {
+    /// Lists as affected what is made of something that breaks, is dropped or changes its meaning.
+    pub(super) fn add_downstream(&mut self) {
+        let mut tainted = std::mem::take(&mut self.findings.tainted);
+        for event in self.events.all() {
+            if matches!(event.class, ObjectClass::Relation | ObjectClass::Column)
+                && matches!(event.verb, Verb::Dropped | Verb::Retyped | Verb::Replaced)
+            {
+                tainted.push((event.cause.clone(), event.cause.clone(), event.site.clone()));
+            }
+        }
+        let mut seen = HashSet::new();
+        tainted.retain(|(start, ..)| seen.insert(start.clone()));
+        let starts: Vec<Node> = tainted.iter().map(|(start, ..)| start.clone()).collect();
+        let still_runs = |statement: &Downstream| {
+            !self.events.is_retired(statement.site)
+                && (statement.defines_view || !self.inputs.is_history(statement.site))
+        };
+        for statement in self.graph.statements_downstream(&starts, still_runs) {
+            let (_, cause, migration) = tainted[statement.start].clone();
+            let finding = Finding {
+                severity: Severity::Affects,
+                message: format!("is downstream of {cause}"),
+                cause,
+                object: statement.output.name.clone(),
+                site: statement.site.clone(),
+                migration,
+            };
+            self.findings.add(statement.site, finding);
+        }
+    }
+
+    /// Lists the project's statements that could not be read. Only these are matched by their words.
+    pub(super) fn add_unread(&mut self) {
+        let mut changed = Vec::new();
+        for event in self.events.all() {
+            let goes_by_own_name = event.class == ObjectClass::Column || !event.is_of_part;
+            if event.is_destructive() && goes_by_own_name {
+                changed.push(event.cause.clone());
+            }
+        }
+        for caveat in self.graph.caveats_about(&changed) {
+            if !self.inputs.is_unread(&caveat.site) || self.events.is_retired(&caveat.site) {
+                continue;
+            }
+            match caveat.mentions {
+                Some(_) => self.findings.unread.push(caveat),
+                None => self.findings.caveats.push(caveat),
+            }
+        }
+    }
+}
+
+/// The name that findings give the object `id`.
+pub(super) fn name_of(id: ObjectId, schema: &Schema) -> RelationName {
+    match schema.signature(id) {
+        Some((name, _)) => name,
+        None => schema[top_of(id, schema)].name.clone(),
+    }
+}
+
+pub(super) fn declaration_of(object: &Object) -> Option<Site> {
+    let declaration = object.declaration.as_ref()?;
+    Some(Site {
+        file: declaration.file.clone().unwrap_or_default(),
+        span: declaration.span,
+    })
+}
+
+/// The name of a statement that writes nothing.
+pub(super) fn name_of_query(site: &Site) -> RelationName {
+    [format!("{}:{}", site.file, site.span.line)].into()
+}

@@ -1,0 +1,263 @@
+//! Applies a migration to the copy of the schema, and reports what the server would refuse.
+
+use dialect_common::script::Analysed;
+use lineage_core::schema::{Existence, ObjectClass, ObjectId, Refusal, RefusalKind, Schema};
+use lineage_graph::{Caveat, Relation, Site};
+
+use super::compare::Walked;
+use super::findings::{Dependant, name_of, name_of_query};
+use super::inputs::{is_unread, site_of};
+use super::{Checker, Finding, Severity, permanent};
+use crate::session::{in_natural_order, includes_among};
+use crate::stream::for_each_chunk;
+use crate::{
+    Action, Category, Error, RelationName, Span, SqlFile, Statement, StatementKind, Status,
+};
+
+impl Checker<'_> {
+    /// The files run in the order of their names, as a migration tool runs them, whatever each needs.
+    pub(super) fn apply_migration(
+        &mut self,
+        files: &[SqlFile],
+        observe: &mut dyn FnMut(&Statement, &str),
+    ) -> Result<(), Error> {
+        let files = in_natural_order(files);
+        let is_input = includes_among(&files);
+        let mut cascaded = Vec::new();
+        for file in &files {
+            let mut script = self
+                .analyzer
+                .script(Some(file.name().clone()), Some(is_input.clone()));
+            for_each_chunk(file, |text, is_last| {
+                while let Some(pending) = script.cut(text, is_last) {
+                    let checkpoint = self.after.schema.checkpoint();
+                    self.after.open_journal();
+                    let Analysed {
+                        mut statement,
+                        text: shown,
+                        ..
+                    } = script.analyse(pending, &mut self.after);
+                    statement.file = Some(file.name().clone());
+                    observe(&statement, shown);
+                    let site = site_of(&statement);
+                    for (id, old) in self.after.schema.changed_since(checkpoint) {
+                        self.events.add(id, &old, &self.after.schema, &site);
+                    }
+                    self.after.schema.release();
+                    self.events.undo_to(self.after.schema.version());
+                    let journal = self.after.close_journal();
+                    self.judge(&Walked { statement, journal }, &mut cascaded);
+                }
+                Ok::<(), Error>(())
+            })?;
+            self.after.disconnect();
+        }
+        self.events.index();
+        for (refusal, site) in cascaded {
+            if refusal.dependant.is_some_and(|id| self.is_lost(id)) {
+                self.add_refusal(&refusal, &site, site.span);
+            }
+        }
+        Ok(())
+    }
+
+    /// Reports what is wrong with one statement. What CASCADE removes is judged at the end, since it may be made again.
+    fn judge(&mut self, walked: &Walked, cascaded: &mut Vec<(Refusal, Site)>) {
+        let statement = &walked.statement;
+        let site = site_of(statement);
+        // The server does not look into a late-bound body until it runs, so that is judged with the other definitions.
+        let is_in_body = |span: Span| walked.has_late_body(&self.after.schema, span);
+        let mut faults = Vec::new();
+        for (refusal, span) in &walked.journal.refusals {
+            match refusal.kind {
+                RefusalKind::Cascaded => cascaded.push((refusal.clone(), site.clone())),
+                RefusalKind::Suspected => {}
+                _ if is_in_body(*span) => {}
+                RefusalKind::Missing(class) if !self.knows_every(class) => {}
+                _ => faults.push((refusal.clone(), *span)),
+            }
+        }
+        for error in walked.errors(&mut self.after.schema) {
+            if error.is_certain && !walked.has_late_body(&self.after.schema, error.span) {
+                faults.push((
+                    Refusal::new(RefusalKind::Invalid, error.message),
+                    error.span,
+                ));
+            }
+        }
+        let gaps = statement.diagnostics.iter();
+        match gaps.rev().find(|gap| is_unread(gap.category)) {
+            Some(gap)
+                if gap.category == Category::ParseError && statement.status == Status::Failed =>
+            {
+                let message = format!("it is not valid SQL: {}", gap.message);
+                faults.push((Refusal::new(RefusalKind::Invalid, message), gap.span));
+            }
+            Some(gap) => {
+                let caveat = Caveat::at(site.clone(), statement.status, gap.message.clone());
+                match may_hide_ddl(statement) {
+                    true => self.findings.unread.push(caveat),
+                    false => self.findings.caveats.push(caveat),
+                }
+            }
+            None => {}
+        }
+        for (refusal, span) in faults {
+            let written = statement
+                .writes
+                .first()
+                .filter(|_| refusal.subject.is_none());
+            match written {
+                Some(written) => self.add_fault(written.clone(), refusal.message, &site, span),
+                None => self.add_refusal(&refusal, &site, span),
+            }
+        }
+        self.doubt_unknown_tables(statement, &site);
+    }
+
+    /// Whether an object of this class that nothing defines is surely not there.
+    fn knows_every(&self, class: ObjectClass) -> bool {
+        self.before.has_whole_schema
+            && match class {
+                ObjectClass::Relation => true,
+                // An administrator often installs these, outside of any migration.
+                ObjectClass::Extension | ObjectClass::Publication => self.analyzer.base.is_some(),
+                _ => !self.inputs.has_failures(),
+            }
+    }
+
+    /// `ALTER TABLE t` where the project has only `s.t` may be meant for a session with another search path.
+    fn doubt_unknown_tables(&mut self, statement: &Statement, site: &Site) {
+        if self.before.has_whole_schema {
+            return;
+        }
+        for change in &statement.changes {
+            let name = &change.relation;
+            let is_new = matches!(change.action, Action::Create { .. });
+            let is_known = self.after.schema.relation(&permanent(name)).is_defined
+                || self.before.schema.relation(&permanent(name)).is_defined;
+            if is_new || is_known || change.temporary {
+                continue;
+            }
+            let namesakes = self
+                .graph
+                .relations()
+                .filter(|other| other.name.table() == name.table());
+            let namesakes: Vec<&Relation> = namesakes.collect();
+            if let [other, ..] = namesakes[..]
+                && namesakes.iter().all(|other| other.name != *name)
+            {
+                let message = format!("{name} is not in the project, though {other} is");
+                return self.findings.unread.push(Caveat::at(
+                    site.clone(),
+                    Status::Partial,
+                    message,
+                ));
+            }
+        }
+    }
+
+    /// Whether the object `id`, which CASCADE has dropped, was the project's and has nothing in its place.
+    fn is_lost(&self, id: ObjectId) -> bool {
+        let schema = &self.after.schema;
+        let object = &schema[id];
+        let was_there = self.before.schema.contains(id) && self.before.schema.exists(id);
+        // A part is not missed once its table is gone too.
+        if !was_there
+            || schema.exists(id)
+            || object.owner.is_some_and(|owner| !schema.exists(owner))
+        {
+            return false;
+        }
+        if let Some(key) = object.foreign_key() {
+            let others = object
+                .owner
+                .map(|table| schema.parts(table, ObjectClass::Constraint));
+            let is_on_same_columns = |&other: &ObjectId| {
+                schema[other]
+                    .foreign_key()
+                    .is_some_and(|other| other.columns == key.columns)
+            };
+            return key.columns.iter().all(|&column| schema.exists(column))
+                && !others.unwrap_or_default().iter().any(is_on_same_columns);
+        }
+        !has_successor(id, schema)
+    }
+
+    /// Reports what the statement at `site` is refused for at `span`, or removes with CASCADE.
+    fn add_refusal(&mut self, refusal: &Refusal, site: &Site, span: Span) {
+        let schema = &self.after.schema;
+        let cause = match refusal.subject {
+            Some(id) => self.events.cause_of(id, schema),
+            None => Relation::stored(name_of_query(site)).rows(),
+        };
+        let mut finding = Finding {
+            severity: Severity::Breaks,
+            object: refusal
+                .dependant
+                .map_or(cause.relation.name.clone(), |id| name_of(id, schema)),
+            cause,
+            site: Site {
+                span,
+                ..site.clone()
+            },
+            migration: site.clone(),
+            message: refusal.message.clone(),
+        };
+        let mut start = site.clone();
+        if let Some(id) = refusal.dependant
+            && let Some(dependant) = Dependant::of_object(id, schema)
+        {
+            let mut needs = schema[id].dependencies.iter();
+            let need = needs.find(|need| Some(need.on) == refusal.subject);
+            finding.site = Site {
+                span: need
+                    .and_then(|need| need.span)
+                    .unwrap_or(dependant.site.span),
+                ..dependant.site.clone()
+            };
+            start = dependant.site;
+            if schema[id].is_view() {
+                self.findings.taint(&dependant.name, &finding.cause, site);
+            }
+        }
+        self.findings.add(&start, finding);
+    }
+
+    /// Reports a statement that is wrong in itself, and would have written `relation`.
+    fn add_fault(&mut self, relation: RelationName, message: String, site: &Site, span: Span) {
+        let finding = Finding {
+            severity: Severity::Breaks,
+            cause: Relation::stored(relation.clone()).rows(),
+            object: relation,
+            site: Site {
+                span,
+                ..site.clone()
+            },
+            migration: site.clone(),
+            message,
+        };
+        self.findings.add(site, finding);
+    }
+}
+
+/// Whether an object of the same class and name exists in place of the dropped `id`.
+fn has_successor(id: ObjectId, schema: &Schema) -> bool {
+    let object = &schema[id];
+    let successor = schema.find(object.class(), object.owner, &object.name);
+    successor.is_some_and(|other| schema[other].existence == Existence::Defined)
+}
+
+/// Whether the part of `statement` that was not read may change a definition.
+fn may_hide_ddl(statement: &Statement) -> bool {
+    use StatementKind::{
+        Alter, AlterTable, AlterView, Call, Do, Drop, Execute, Include, Other, Select,
+    };
+    let calls_unread_code = statement.kind == Select && statement.reads.is_empty();
+    statement.status == Status::Failed
+        || calls_unread_code
+        || matches!(
+            statement.kind,
+            Alter | AlterTable | AlterView | Drop | Do | Call | Execute | Include | Other
+        )
+}

@@ -1,0 +1,183 @@
+//! Walks the project's queries and writes again, against the schema before and after the migration.
+//!
+//! Each file is read anew and runs on both schemas in step, so one statement is held at a time. Its DDL has made the
+//! schema and does not run again, except on the script's own work tables.
+
+use dialect_common::Tree;
+use dialect_common::script::Script;
+use dialect_common::syntax::{Content, Ddl, Destination, Name, Statement as Syntax};
+use hashbrown::HashSet;
+use lineage_core::session::SessionState;
+use lineage_core::trace::{Storage, Stored};
+use lineage_graph::Site;
+
+use super::Checker;
+use super::compare::Walked;
+use super::findings::{Dependant, name_of_query};
+use crate::stream::for_each_chunk;
+use crate::{Error, ObjectKind, SqlFile};
+
+/// The tables that a script has dropped and made so far.
+#[derive(Default)]
+struct WorkTables {
+    dropped: HashSet<Stored>,
+    made: HashSet<Stored>,
+}
+
+/// What a statement is to a script that runs again.
+#[derive(PartialEq, Eq)]
+enum Part {
+    /// It has made the schema, or does nothing that matters.
+    Definition,
+    /// It makes or changes a work table.
+    Work,
+    /// A query, a write or a call, unless it turns out to run DDL.
+    Other,
+}
+
+impl Checker<'_> {
+    pub(super) fn compare_saved_statements(&mut self) -> Result<(), Error> {
+        for file in self.inputs.saved_files()? {
+            let checkpoints =
+                [&mut self.before, &mut self.after].map(|state| state.schema.checkpoint());
+            self.compare_script(file)?;
+            for (state, checkpoint) in [&mut self.before, &mut self.after]
+                .into_iter()
+                .zip(checkpoints)
+            {
+                state.disconnect();
+                state.schema.undo_to(checkpoint);
+                state.schema.release();
+            }
+        }
+        Ok(())
+    }
+
+    fn compare_script(&mut self, file: &SqlFile) -> Result<(), Error> {
+        let mut script = self.analyzer.script(Some(file.name().clone()), None);
+        let mut tables = WorkTables::default();
+        for_each_chunk(file, |text, is_last| {
+            while let Some(pending) = script.cut(text, is_last) {
+                // A dump's INSERTs that differ only in their constants all fare as the first does.
+                if !pending.is_repeat() {
+                    let tree = script.parse(pending);
+                    let part = tables.part_of(&tree, &mut self.before);
+                    self.compare_statement(&tree, part, &mut script, file);
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn compare_statement(&mut self, tree: &Tree, part: Part, script: &mut Script, file: &SqlFile) {
+        if part == Part::Definition {
+            return;
+        }
+        let checkpoint = self.before.schema.checkpoint();
+        let before = walk(tree, script, &mut self.before);
+        let runs_ddl = part == Part::Other
+            && before
+                .statement
+                .changes
+                .iter()
+                .any(|change| !change.temporary);
+        if runs_ddl {
+            self.before.schema.undo_to(checkpoint);
+        }
+        self.before.schema.release();
+        if runs_ddl {
+            return;
+        }
+        let after = walk(tree, script, &mut self.after);
+        let site = Site {
+            file: file.name().clone(),
+            span: before.statement.span,
+        };
+        let written = before.statement.writes.first().cloned();
+        let dependant = Dependant {
+            name: written.unwrap_or_else(|| name_of_query(&site)),
+            site,
+        };
+        self.compare(&dependant, &before, &after);
+    }
+}
+
+fn walk(tree: &Tree, script: &mut Script, state: &mut SessionState) -> Walked {
+    state.open_journal();
+    Walked {
+        statement: script.walk(tree, state),
+        journal: state.close_journal(),
+    }
+}
+
+impl WorkTables {
+    fn part_of(&mut self, tree: &Tree, state: &mut SessionState) -> Part {
+        let ddl = match tree.statement() {
+            None | Some(Syntax::Inert(_) | Syntax::Transaction(_) | Syntax::CreateRoutine(_)) => {
+                return Part::Definition;
+            }
+            Some(Syntax::Ddl(ddl)) => ddl,
+            Some(Syntax::Query(query)) => match &query.destination {
+                &Some(Destination::Table { name, temporary }) => {
+                    return self.create(tree, name, temporary, true, state);
+                }
+                _ => return Part::Other,
+            },
+            Some(_) => return Part::Other,
+        };
+        let mut resolve = |name| {
+            tree.source()
+                .with_parts(name, |parts| state.resolve_optional(parts).stored)
+        };
+        let is_work = match &**ddl {
+            Ddl::CreateRelation(create) => {
+                let is_filled = matches!(create.content, Content::Query(_))
+                    && create.object == ObjectKind::Table;
+                return self.create(tree, create.name, create.is_temporary, is_filled, state);
+            }
+            Ddl::AlterRelation(alter) => self.made.contains(&resolve(alter.name)),
+            Ddl::CreateIndex { table, .. } => self.made.contains(&resolve(*table)),
+            Ddl::Drop(drop) if drop.relation_kind.is_some() => {
+                let dropped: Vec<Stored> = drop
+                    .objects
+                    .iter()
+                    .map(|object| resolve(object.name))
+                    .collect();
+                let is_temporary = dropped
+                    .iter()
+                    .all(|table| table.storage == Storage::Temporary);
+                self.dropped.extend(dropped);
+                is_temporary
+            }
+            _ => false,
+        };
+        if is_work {
+            Part::Work
+        } else {
+            Part::Definition
+        }
+    }
+
+    /// A table that a query fills is a snapshot, unless the script can run again: because it drops the table first,
+    /// or because the table is gone in the end.
+    fn create(
+        &mut self,
+        tree: &Tree,
+        name: Name,
+        is_temporary: bool,
+        is_filled: bool,
+        state: &mut SessionState,
+    ) -> Part {
+        let stored = tree
+            .source()
+            .with_parts(name, |parts| state.new_relation(parts, is_temporary));
+        let is_work = stored.storage == Storage::Temporary
+            || is_filled
+                && (self.dropped.contains(&stored) || !state.schema.relation(&stored).is_defined);
+        if !is_work {
+            return Part::Definition;
+        }
+        self.made.insert(stored);
+        Part::Work
+    }
+}
