@@ -4,7 +4,7 @@ use dialect_common::script::LateBinding;
 use lineage_core::session::SessionState;
 
 use crate::Statement;
-use crate::stream::Prepare;
+use crate::input::stream::Prepare;
 
 /// Past this many results, the definitions among them are bound as things stand, and all go out.
 const MAX_RESULTS: usize = 100_000;

@@ -28,25 +28,23 @@ mod base_schema;
 mod check;
 mod dialect;
 mod error;
-mod files;
 mod held;
+mod input;
 mod lineage;
 #[cfg(any(feature = "postgres", feature = "mysql"))]
 mod live;
-mod order;
 mod parallel;
 #[cfg(feature = "sqlparser")]
 mod parsed;
-mod project;
 mod session;
-mod stream;
 
 pub use analyzer::Analyzer;
 pub use dialect::Dialect;
 #[doc(hidden)]
 pub use dialect_common::secrets::{mask_line, redact};
 pub use error::Error;
-pub use files::{Encoding, SqlFile};
+pub use input::files::{Encoding, SqlFile};
+pub use input::project::{Project, ProjectLoader};
 pub use lineage::Lineage;
 pub use lineage_core::catalog::{Catalog, CatalogError, Column, MemoryCatalog, Table};
 pub use lineage_core::data_type::DataType;
@@ -62,7 +60,6 @@ pub use lineage_core::result::{
 pub use lineage_core::span::Span;
 #[cfg(any(feature = "postgres", feature = "mysql"))]
 pub use live::Database;
-pub use project::{Project, ProjectLoader};
 pub use session::Session;
 /// The version of sqlparser whose statements [`Analyzer::analyze_parsed`] takes.
 #[cfg(feature = "sqlparser")]

@@ -8,8 +8,9 @@ use dialect_common::script::IsInput;
 use lineage_core::session::SessionState;
 
 use crate::held::HeldResults;
-use crate::stream::Stream;
-use crate::{Analyzer, Error, Lineage, SqlFile, Statement, Table, order};
+use crate::input::order;
+use crate::input::stream::Stream;
+use crate::{Analyzer, Error, Lineage, SqlFile, Statement, Table};
 
 /// While the order of files is unsettled, results are held up to this many edges and statements. Past it, the
 /// files are analysed a second time instead.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use hashbrown::{HashMap, HashSet};
 use lineage_graph::Site;
 
-use crate::files::Stamp;
+use crate::input::files::Stamp;
 use crate::{Category, Error, SqlFile, Statement, StatementKind, Status};
 
 /// What the statements of a file are to a migration.

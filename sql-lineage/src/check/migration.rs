@@ -8,8 +8,8 @@ use super::compare::Walked;
 use super::findings::{Dependant, name_of, name_of_query};
 use super::inputs::{is_unread, site_of};
 use super::{Checker, Finding, Severity, permanent};
+use crate::input::stream::for_each_chunk;
 use crate::session::{in_natural_order, includes_among};
-use crate::stream::for_each_chunk;
 use crate::{
     Action, Category, Error, RelationName, Span, SqlFile, Statement, StatementKind, Status,
 };

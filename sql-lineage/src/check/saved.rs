@@ -14,7 +14,7 @@ use lineage_graph::Site;
 use super::Checker;
 use super::compare::Walked;
 use super::findings::{Dependant, name_of_query};
-use crate::stream::for_each_chunk;
+use crate::input::stream::for_each_chunk;
 use crate::{Error, ObjectKind, SqlFile};
 
 /// The tables that a script has dropped and made so far.
