@@ -19,4 +19,4 @@ mod walk;
 pub use dialect::{Dialect, Rules};
 pub use parse::{Parsed, Parser};
 pub use tree::{Environment, Tree};
-pub use walk::changes_session;
+pub use walk::{Trial, changes_session};

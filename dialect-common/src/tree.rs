@@ -42,6 +42,13 @@ pub struct Environment<'a> {
 }
 
 impl Environment<'_> {
+    /// Gives the routines of the statement that begins here their allowance of work.
+    pub(crate) fn start_statement(&mut self) {
+        let result_size = self.settings.limits.result_size;
+        self.session
+            .start_statement(result_size.saturating_mul(WORK_OF_ROUTINES));
+    }
+
     /// The same, for a shorter while.
     pub fn reborrow(&mut self) -> Environment<'_> {
         Environment {
@@ -158,12 +165,7 @@ impl Tree {
                 None,
             );
         }
-        let work = environment
-            .settings
-            .limits
-            .result_size
-            .saturating_mul(WORK_OF_ROUTINES);
-        environment.session.start_statement(work);
+        environment.start_statement();
         let analysis = match self.analyse(environment.reborrow(), None, walk) {
             Ok(((), analysis)) => analysis,
             Err(failed) => return (*failed, None),

@@ -2,8 +2,8 @@
 
 use dialect_common::Tree;
 use dialect_common::body::{
-    Block, BodyReader, Choice, Command, Declaration, DeclaredType, Handler, Loop, LoopHead,
-    NameConflict, Read, Rows, Sink,
+    Block, BodyReader, Catches, Choice, Command, Declaration, DeclaredType, Handler, Loop,
+    LoopHead, NameConflict, Read, Rows, Sink,
 };
 use dialect_common::lex::TokenKind;
 
@@ -134,12 +134,15 @@ fn handler(reader: &mut BodyReader) -> Read<Handler> {
     let continues = reader.peek() == "continue";
     reader.advance();
     reader.expect("handler for")?;
+    let mut is_about_rows = true;
     let conditions = reader.list(|reader| {
         if reader.eat("not found") {
             return Ok(true);
         }
         reader.eat_any(&["sqlstate value", "sqlstate"]);
-        let is_no_row = matches!(reader.peek().trim_matches(['\'', '"']), "02000" | "1329");
+        let condition = reader.peek().trim_matches(['\'', '"']);
+        let is_no_row = matches!(condition, "02000" | "1329");
+        is_about_rows &= is_no_row || matches!(condition, "sqlwarning" | "23000" | "1062");
         reader.advance();
         Ok(is_no_row)
     })?;
@@ -147,6 +150,10 @@ fn handler(reader: &mut BodyReader) -> Read<Handler> {
     reader.nested(|reader| command(reader, &mut commands))?;
     Ok(Handler {
         continues,
+        catches: Catches {
+            missing_names: !is_about_rows,
+            invalid_ddl: !is_about_rows,
+        },
         is_for_no_row: conditions.iter().all(|&is_no_row| is_no_row),
         commands,
     })

@@ -1,8 +1,8 @@
 //! PL/pgSQL's blocks, declarations and control flow.
 
 use dialect_common::body::{
-    Block, BodyReader, Choice, Command, Declaration, DeclaredType, FOUND, Handler, Loop, LoopHead,
-    NameConflict, Read, Rows,
+    Block, BodyReader, Catches, Choice, Command, Declaration, DeclaredType, FOUND, Handler, Loop,
+    LoopHead, NameConflict, Read, Rows,
 };
 use dialect_common::lex::TokenKind;
 use lineage_core::span::Tokens;
@@ -61,6 +61,29 @@ fn label(reader: &mut BodyReader) -> Read<Option<String>> {
     Ok(Some(name))
 }
 
+/// `undefined_column OR SQLSTATE '42701'`, up to THEN.
+fn handler_conditions(reader: &mut BodyReader) -> Catches {
+    let mut catches = Catches::default();
+    while !reader.is_at_end() && reader.peek() != "then" {
+        let condition = reader.peek();
+        // The classes 42, 2B and 3F are those of names and definitions.
+        let is_general = condition == "others"
+            || ["'42", "'2B", "'3F"]
+                .iter()
+                .any(|class| condition.starts_with(class));
+        let first_word = condition.split('_').next().unwrap_or_default();
+        catches.missing_names |=
+            is_general || matches!(first_word, "syntax" | "undefined" | "invalid");
+        catches.invalid_ddl |= is_general
+            || matches!(
+                first_word,
+                "syntax" | "duplicate" | "invalid" | "dependent" | "wrong" | "feature" | "object"
+            );
+        reader.advance();
+    }
+    catches
+}
+
 fn block(reader: &mut BodyReader, label: Option<String>) -> Read<Block> {
     let mut block = Block {
         label,
@@ -84,12 +107,13 @@ fn block(reader: &mut BodyReader, label: Option<String>) -> Read<Block> {
     block.commands = reader.commands(&["exception", "end"], command)?;
     if reader.eat("exception") {
         while reader.eat("when") {
-            reader.advance_to(reader.find(&["then"]));
+            let catches = handler_conditions(reader);
             reader.expect("then")?;
             let commands = reader.commands(&["when", "end"], command)?;
             block.handlers.push(Handler {
                 continues: false,
                 is_for_no_row: false,
+                catches,
                 commands,
             });
         }

@@ -2,7 +2,7 @@
 
 use dialect_common::lex::TokenKind;
 use dialect_common::syntax::{
-    NewSearchPath, Quoting, SessionCommand, Statement, Switch, TransactionCommand,
+    NewSearchPath, Quoting, SessionCommand, Setting, Statement, Switch, TransactionCommand,
 };
 use dialect_common::{Parsed, Parser};
 use lineage_core::result::StatementKind;
@@ -24,7 +24,7 @@ pub(crate) const COMMANDS: &[&str] = &[
 pub(crate) fn is_followed(setting: &str) -> bool {
     matches!(
         setting.trim_matches('"'),
-        "search_path" | "schema" | "standard_conforming_strings" | "all"
+        "search_path" | "schema" | "standard_conforming_strings" | "check_function_bodies" | "all"
     )
 }
 
@@ -114,21 +114,20 @@ fn set(parser: &mut Parser) -> Parsed<Statement> {
     } else {
         setting_values(parser)?
     };
-    Ok(Statement::Session(
-        if setting == "standard_conforming_strings" {
-            let is_off =
-                values.is_some_and(|values| matches!(values[0].as_str(), "off" | "false" | "0"));
-            SessionCommand::SetQuoting(Quoting {
-                double_quotes_name: Switch::Keep,
-                backslash_escapes: Switch::To(is_off),
-            })
-        } else {
-            SessionCommand::SetSearchPath(NewSearchPath {
-                schemas: values.map(known_schemas),
-                is_local,
-            })
-        },
-    ))
+    let is_off = values
+        .as_ref()
+        .is_some_and(|values| matches!(values[0].as_str(), "off" | "false" | "0"));
+    Ok(Statement::Session(match setting {
+        "standard_conforming_strings" => SessionCommand::SetQuoting(Quoting {
+            double_quotes_name: Switch::Keep,
+            backslash_escapes: Switch::To(is_off),
+        }),
+        "check_function_bodies" => SessionCommand::Set(vec![Setting::BodyChecks(!is_off)]),
+        _ => SessionCommand::SetSearchPath(NewSearchPath {
+            schemas: values.map(known_schemas),
+            is_local,
+        }),
+    }))
 }
 
 fn transaction(parser: &mut Parser) -> Parsed<TransactionCommand> {

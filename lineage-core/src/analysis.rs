@@ -12,7 +12,7 @@ use crate::limits::Budget;
 use crate::refresh::{OperatorLog, RelationalOperator, TermKind};
 use crate::result::{Change, EdgeKind, StatementKind};
 use crate::routine::{Assignment, CalledCode};
-use crate::schema::ObjectId;
+use crate::schema::{ObjectId, Refusal, RefusalKind};
 use crate::scope::NameMatch;
 use crate::span::TokenIndex;
 use crate::symbol::{Label, Symbol};
@@ -39,6 +39,8 @@ pub struct Analysis {
     pub defined: Option<ObjectId>,
     /// The operators so far, from which refresh classes are worked out at the end.
     pub log: OperatorLog,
+    /// Why the server would not run the statement, each with its place.
+    pub refusals: Vec<(Refusal, TokenIndex)>,
     pub(crate) ignore_column_case: bool,
     pub(crate) budget: Budget,
     pub(crate) diagnostics: Diagnostics,
@@ -89,6 +91,7 @@ impl Analysis {
             wants_constants: false,
             defined: None,
             log: OperatorLog::default(),
+            refusals: Vec::new(),
             ignore_column_case,
             budget: Budget::new(result_size),
             diagnostics: Diagnostics::default(),
@@ -125,9 +128,31 @@ impl Analysis {
         );
     }
 
+    /// Records a gap that is the statement's own fault, for which the server would not run it either.
+    pub fn reject(
+        &mut self,
+        category: Category,
+        reference: Option<String>,
+        message: String,
+        place: TokenIndex,
+    ) {
+        self.refuse(RefusalKind::Unresolved, message.clone(), place);
+        self.diagnose(category, reference, message, place);
+    }
+
+    /// Records a reason for which the server would not run the statement.
+    pub fn refuse(&mut self, kind: RefusalKind, message: String, place: TokenIndex) {
+        self.refusals.push((Refusal::new(kind, message), place));
+    }
+
     /// Whether `size` more columns are within the limit. If not, the statement will fail.
     pub fn afford(&mut self, size: usize) -> bool {
         self.budget.spend(size)
+    }
+
+    /// Whether the statement has passed the limit `result_size`, and so will fail.
+    pub fn is_too_large(&mut self) -> bool {
+        !self.afford(0)
     }
 
     /// A stored relation with the given columns, or with unknown ones, and then its `system` columns.
@@ -297,6 +322,11 @@ impl Analysis {
         if found.certainty == Certainty::Ambiguous {
             let name = self.trace.symbols.get(name.shown).to_owned();
             let message = format!("`{name}` could belong to {}", self.owners(&candidates));
+            let kind = match found.candidates.iter().any(QueryColumn::is_unknown) {
+                true => RefusalKind::Doubtful,
+                false => RefusalKind::Unresolved,
+            };
+            self.refuse(kind, message.clone(), place);
             self.diagnose(Category::Ambiguous, Some(name), message, place);
         }
         let input = |column: &QueryColumn| Input {

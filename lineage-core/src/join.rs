@@ -125,7 +125,7 @@ impl Analysis {
         }
         let shown = self.trace.symbols.get(name.shown).to_owned();
         let message = format!("the {word} side of the join has no column `{shown}`");
-        self.diagnose(Category::Unresolved, Some(shown), message, place);
+        self.reject(Category::Unresolved, Some(shown), message, place);
         QueryColumn::local(name, NodeId::CONSTANT)
     }
 

@@ -86,7 +86,7 @@ impl Analysis {
                     slots.len(),
                     values.len()
                 );
-                self.diagnose(Category::Mismatch, None, message, place);
+                self.reject(Category::Mismatch, None, message, place);
             }
             paired.resize(slots.len(), NodeId::CONSTANT);
             return paired;

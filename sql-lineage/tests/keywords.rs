@@ -20,7 +20,14 @@ const WORD_LISTS: [&str; 3] = ["keywords", "functions", "extensions"];
 const PROSE: [&str; 6] = ["a", "an", "the", "this", "what", "something"];
 
 /// Literals that are only a piece of a name or of a message.
-const PIECES: [&str; 15] = [
+const PIECES: &[&str] = &[
+    "extensions.txt",
+    "syntax",
+    "undefined",
+    "invalid",
+    "dependent",
+    "wrong",
+    "feature",
     "select null::",
     "row found",
     "column_",
@@ -171,12 +178,16 @@ fn the_common_keywords_are_in_fixtures() {
 
 #[test]
 fn the_keywords_of_postgres_are_in_its_fixtures() {
-    check("dialect-postgres", |_| true, &["standard", "postgres"]);
+    check(
+        "dialect-postgres",
+        |_| true,
+        &["standard", "postgres", "check"],
+    );
 }
 
 #[test]
 fn the_keywords_of_mysql_are_in_its_fixtures() {
-    check("dialect-mysql", |_| true, &["standard", "mysql"]);
+    check("dialect-mysql", |_| true, &["standard", "mysql", "check"]);
 }
 
 #[test]

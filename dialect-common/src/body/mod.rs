@@ -72,7 +72,17 @@ pub struct Handler {
     pub continues: bool,
     /// It handles only NOT FOUND, which nothing but FETCH, SELECT INTO and CALL can raise.
     pub is_for_no_row: bool,
+    pub catches: Catches,
     pub commands: Vec<Command>,
+}
+
+/// Which of the errors that a schema can foretell a handler is for.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Catches {
+    /// A table, a column or the like is not there.
+    pub missing_names: bool,
+    /// Any other reason to refuse DDL, such as a name that is taken.
+    pub invalid_ddl: bool,
 }
 
 #[derive(Debug)]

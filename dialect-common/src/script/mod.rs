@@ -6,13 +6,14 @@ mod repeats;
 
 use lineage_core::limits::Limits;
 use lineage_core::result::{Refresh, Statement, Status};
+use lineage_core::schema::ObjectId;
 use lineage_core::session::SessionState;
 use lineage_core::span::Span;
 
 use crate::lex::{INSERTS, Lexeme, Lexical, Splitter, TokenKind};
 use crate::source::Source;
 use crate::tree::HEAD_WORDS;
-use crate::{Dialect, Environment, Tree, secrets};
+use crate::{Dialect, Environment, Tree, Trial, secrets, walk};
 pub use client::{ClientState, IsInput};
 pub use late::LateBinding;
 use repeats::{Pattern, Run, Sample};
@@ -244,6 +245,11 @@ impl Script {
     /// Runs a statement of this script or of another, and gives its result.
     pub fn walk(&mut self, tree: &Tree, session: &mut SessionState) -> Statement {
         tree.walk(self.environment(session))
+    }
+
+    /// What the function, procedure, trigger or event `id` would do if it ran now. `session` stays as it is.
+    pub fn try_body(&mut self, id: ObjectId, session: &mut SessionState) -> Option<Trial> {
+        walk::try_body(self.environment(session), id)
     }
 
     fn environment<'a>(&'a mut self, session: &'a mut SessionState) -> Environment<'a> {

@@ -206,7 +206,7 @@ pub struct NewSearchPath {
     pub is_local: bool,
 }
 
-/// One assignment of MySQL's SET.
+/// One assignment of a SET.
 #[derive(Debug)]
 pub enum Setting {
     /// `@v = value`.
@@ -215,6 +215,8 @@ pub enum Setting {
     Quoting(Quoting),
     /// `foreign_key_checks = 0`.
     ForeignKeyChecks(bool),
+    /// `check_function_bodies = off`.
+    BodyChecks(bool),
     /// A setting that does not change how statements read.
     Other,
 }

@@ -34,7 +34,7 @@ use lineage_core::influence::RowInfluences;
 use lineage_core::schema::{ObjectId, Refusal, RowEvent};
 use lineage_core::scope::NameScope;
 use lineage_core::session::SessionState;
-use lineage_core::span::TokenIndex;
+use lineage_core::span::{Span, TokenIndex};
 use lineage_core::symbol::{Label, Symbol};
 use lineage_core::trace::{Input, NodeId, StoredId};
 
@@ -47,7 +47,8 @@ use expr::NamedWindow;
 use log::LoggedQuery;
 use query::Ctes;
 pub(crate) use routine::Variables;
-pub use routine::changes_session;
+pub(crate) use routine::try_body;
+pub use routine::{Trial, changes_session};
 use stored::Target;
 
 /// The walk of one statement.
@@ -76,8 +77,8 @@ pub struct Walker<'a> {
     subquery_column: Option<Symbol>,
     /// The stored relations so far, so that one that is read twice is described once.
     stored: HashMap<StoredId, QueryRelation>,
-    /// Why the server would not run the statement, each with its place.
-    refusals: Vec<(Refusal, TokenIndex)>,
+    /// Why the server would not run a body that is the statement's own, such as that of DO.
+    refusals_of_body: Vec<(Refusal, Span)>,
     /// The routines, types and sequences that are used, while something wants to know.
     uses: Option<Vec<(ObjectId, TokenIndex)>>,
     /// The select items will be columns of a relation, which keeps their types.
@@ -92,6 +93,8 @@ pub struct Walker<'a> {
     followed_keys: HashSet<(ObjectId, RowEvent)>,
     /// The write at hand is that of such an action.
     is_in_key_action: bool,
+    /// The INSERT at hand lists its rows and does not IGNORE errors, so a required column that it omits stops it.
+    surely_inserts: bool,
     /// The views that the write at hand has gone through.
     written_views: Vec<ObjectId>,
 }
@@ -140,7 +143,7 @@ impl<'a> Walker<'a> {
             expansions: Vec::new(),
             subquery_column: None,
             stored: HashMap::new(),
-            refusals: Vec::new(),
+            refusals_of_body: Vec::new(),
             wants_types: false,
             value_types: HashMap::new(),
             variables: None,
@@ -150,13 +153,14 @@ impl<'a> Walker<'a> {
             left_by_rows: None,
             followed_keys: HashSet::new(),
             is_in_key_action: false,
+            surely_inserts: false,
             written_views: Vec::new(),
         }
     }
 
     /// Ends the walk. No stale column list is left behind by DDL that `failed`.
     pub(crate) fn finish(mut self, failed: bool) -> Analysis {
-        if failed || !self.analysis.afford(0) {
+        if failed || self.analysis.is_too_large() {
             for changed in Heading::of(self.source).relations {
                 let stored = match changed {
                     ChangedRelation::Altered(name) => self.resolve_optional(name).stored,
@@ -292,6 +296,6 @@ impl<'a> Walker<'a> {
     /// Reports that the name `reference` means nothing.
     fn unresolved(&mut self, reference: String, message: String, place: TokenIndex) {
         self.analysis
-            .diagnose(Category::Unresolved, Some(reference), message, place);
+            .reject(Category::Unresolved, Some(reference), message, place);
     }
 }

@@ -170,6 +170,7 @@ impl Walker<'_> {
                 }
                 &Setting::Quoting(quoting) => self.set_quoting(quoting),
                 &Setting::ForeignKeyChecks(is_on) => self.session.checks_foreign_keys = is_on,
+                &Setting::BodyChecks(is_on) => self.session.checks_bodies = is_on,
                 Setting::Other => {}
             }
         }

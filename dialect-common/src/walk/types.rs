@@ -7,7 +7,7 @@ use std::sync::Arc;
 use lineage_core::catalog::Column;
 use lineage_core::data_type::DataType;
 use lineage_core::schema::{
-    Argument, ArgumentType, Definition, ObjectClass, ObjectId, TypeDefinition,
+    Argument, ArgumentType, Definition, ObjectClass, ObjectId, RefusalKind, TypeDefinition,
 };
 use lineage_core::session::SessionState;
 use lineage_core::span::TokenIndex;
@@ -187,11 +187,13 @@ impl Walker<'_> {
         let table = Some(name.prefix(name.parts - 1)).filter(|table| table.parts > 0)?;
         let columns = self.resolve(table).columns?;
         let column = self.source.identifier(name.last());
-        columns
-            .iter()
-            .find(|other| other.name == column)?
-            .data_type
-            .clone()
+        let Some(found) = columns.iter().find(|other| other.name == column) else {
+            let message = format!("{} has no column `{column}`", self.source.shown(table));
+            self.analysis
+                .refuse(RefusalKind::Unresolved, message, name.first);
+            return None;
+        };
+        found.data_type.clone()
     }
 }
 

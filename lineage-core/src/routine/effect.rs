@@ -12,6 +12,7 @@ use crate::result::{
     Call, Change, Edge, EdgeKind, Endpoint, Hazard, Reference, Statement, StatementKind, Status,
     Transformation,
 };
+use crate::schema::Refusal;
 use crate::span::Span;
 use crate::trace::{Certainty, Stored};
 
@@ -42,6 +43,8 @@ pub struct Effect {
     pub references: Map<Endpoint, Reference>,
     /// Its gaps.
     pub diagnostics: Vec<Diagnostic>,
+    /// Why the server would not run it, each with its place.
+    pub refusals: IndexSet<(Refusal, Span), DefaultHashBuilder>,
     /// What in it is not deterministic, each with what to call it in a message, if refresh classes are asked for.
     pub hazards: Vec<(Hazard, String)>,
     /// It calls a function of which refresh classes know nothing.
@@ -121,6 +124,7 @@ impl Effect {
                 self.diagnostics.push(diagnostic.clone());
             }
         }
+        self.refusals.extend(other.refusals.iter().cloned());
         for hazard in &other.hazards {
             if self.hazards.iter().all(|(kind, _)| *kind != hazard.0) {
                 self.hazards.push(hazard.clone());

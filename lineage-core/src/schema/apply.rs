@@ -92,7 +92,7 @@ pub struct Applied {
 }
 
 /// Why a server would not run a statement, or what it would remove unasked.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Refusal {
     /// The sort of reason.
     pub kind: RefusalKind,
@@ -102,6 +102,8 @@ pub struct Refusal {
     pub subject: Option<ObjectId>,
     /// The object that stands in the way, or that CASCADE removes.
     pub dependant: Option<ObjectId>,
+    /// The routine whose text has the fault, if the statement only runs it.
+    pub within: Option<ObjectId>,
 }
 
 impl Refusal {
@@ -112,6 +114,7 @@ impl Refusal {
             message,
             subject: None,
             dependant: None,
+            within: None,
         }
     }
 }
@@ -121,6 +124,14 @@ impl Refusal {
 pub enum RefusalKind {
     /// It names an object of this class that nothing defines, which is a fault only if the schema is whole.
     Missing(ObjectClass),
+    /// It names an object that has been dropped or renamed.
+    Gone,
+    /// A name in it means no column or several, or two counts differ.
+    Unresolved,
+    /// A name in it may mean several columns, since those of some table are unknown.
+    Doubtful,
+    /// The server finds it in a body as soon as that is defined, though it looks no further: a syntax error.
+    Malformed,
     /// Another object depends on what it changes.
     InUse,
     /// The server would run it, and CASCADE would remove an object that it does not name.
@@ -256,10 +267,9 @@ impl Schema {
             self.describe(dependant)
         );
         out.refusals.push(Refusal {
-            kind: RefusalKind::InUse,
-            message,
             subject: Some(subject),
             dependant: Some(dependant),
+            ..Refusal::new(RefusalKind::InUse, message)
         });
     }
 }

@@ -32,6 +32,8 @@ pub struct SessionState {
     pub has_whole_schema: bool,
     /// Unless MySQL is told otherwise, a foreign key needs its table to exist.
     pub checks_foreign_keys: bool,
+    /// Unless PostgreSQL is told otherwise, it looks into a function's body when that is defined.
+    pub checks_bodies: bool,
     initial_path: SearchPath,
     home_database: HomeDatabase,
     transaction: Option<Transaction>,
@@ -62,6 +64,7 @@ impl SessionState {
             schema,
             has_whole_schema: false,
             checks_foreign_keys: true,
+            checks_bodies: true,
             initial_path: search_path.clone(),
             search_path,
             home_database: home_database.map_or(HomeDatabase::Undecided, HomeDatabase::Named),
@@ -126,6 +129,7 @@ impl SessionState {
     pub fn disconnect(&mut self) {
         self.commit();
         self.checks_foreign_keys = true;
+        self.checks_bodies = true;
         self.search_path.clone_from(&self.initial_path);
         self.schema.apply(SchemaChange::DropTemporary);
         self.schema.forget_answers();

@@ -26,16 +26,13 @@ struct Moment {
 #[derive(Debug)]
 pub struct Attempt {
     start: Moment,
-    refusal_count: usize,
 }
 
 impl SessionState {
     /// Starts an attempt, which [`SessionState::end_attempt`] must end.
     pub fn attempt(&mut self) -> Attempt {
-        let refusal_count = self.journal().map_or(0, |journal| journal.refusals.len());
         Attempt {
             start: self.moment(),
-            refusal_count,
         }
     }
 
@@ -45,9 +42,6 @@ impl SessionState {
             self.schema.undo_to(attempt.start.checkpoint);
             if let Some(transaction) = &mut self.transaction {
                 transaction.changes.truncate(attempt.start.change_count);
-            }
-            if let Some(journal) = self.journal() {
-                journal.refusals.truncate(attempt.refusal_count);
             }
         }
         self.schema.release();

@@ -1,14 +1,14 @@
 //! What differs between the walks of one statement before and after a migration.
 
 use hashbrown::HashSet;
-use lineage_core::schema::{ObjectClass, RefusalKind, Schema};
+use lineage_core::schema::{ObjectClass, Refusal, RefusalKind, Schema};
 use lineage_core::session::Journal;
 use lineage_graph::Caveat;
 
 use super::events::{Event, Verb, top_of};
-use super::findings::Dependant;
+use super::findings::{Dependant, name_of};
 use super::{Checker, Severity, permanent};
-use crate::{Category, Edge, RelationName, Span, Statement, Status};
+use crate::{Edge, RelationName, Span, Statement, Status};
 
 /// All that one walk tells of a statement.
 pub(super) struct Walked {
@@ -16,34 +16,10 @@ pub(super) struct Walked {
     pub journal: Journal,
 }
 
-/// A reason for which the server would not run a statement.
-#[derive(PartialEq, Eq, Hash)]
-pub(super) struct Fault {
-    pub message: String,
-    pub span: Span,
-    /// It does not rest on columns that are unknown.
-    pub is_certain: bool,
-}
-
 impl Walked {
-    /// The names that mean nothing or several things, and the counts that differ.
-    pub fn errors(&self, schema: &mut Schema) -> Vec<Fault> {
-        let mut errors = Vec::new();
-        for diagnostic in &self.statement.diagnostics {
-            let is_certain = match diagnostic.category {
-                Category::Mismatch => true,
-                // The others of this category say that a `*` cannot be expanded.
-                Category::Unresolved if diagnostic.message.contains("known") => continue,
-                Category::Unresolved => true,
-                Category::Ambiguous => self.unknown_relations(schema).is_empty(),
-                _ => continue,
-            };
-            errors.push(Fault {
-                message: diagnostic.message.clone(),
-                span: diagnostic.span,
-                is_certain,
-            });
-        }
+    /// Why the server would not run it, each with its place.
+    pub fn faults(&self, schema: &Schema) -> Vec<(Refusal, Span)> {
+        let mut faults = self.journal.refusals.clone();
         for reference in &self.statement.references {
             let endpoint = &reference.endpoint;
             if let (Some(relation), Some(column)) = (&endpoint.relation, &endpoint.column)
@@ -54,34 +30,13 @@ impl Walked {
                     .any(|change| change.relation == *relation)
                 && has_lost_column(relation, column, schema)
             {
-                errors.push(Fault {
-                    message: format!("{relation} has no column `{column}`"),
-                    span: reference.span,
-                    is_certain: true,
-                });
+                let message = format!("{relation} has no column `{column}`");
+                faults.push((
+                    Refusal::new(RefusalKind::Unresolved, message),
+                    reference.span,
+                ));
             }
         }
-        errors
-    }
-
-    /// Whether `span` is in a body that the server does not look into until it runs.
-    pub fn has_late_body(&self, _schema: &Schema, _span: Span) -> bool {
-        false
-    }
-
-    /// Its errors and refusals.
-    fn faults(&self, schema: &mut Schema) -> Vec<Fault> {
-        let mut faults = Vec::new();
-        for (refusal, span) in &self.journal.refusals {
-            if refusal.kind != RefusalKind::Cascaded {
-                faults.push(Fault {
-                    message: refusal.message.clone(),
-                    span: *span,
-                    is_certain: true,
-                });
-            }
-        }
-        faults.extend(self.errors(schema));
         faults
     }
 
@@ -100,7 +55,7 @@ impl Walked {
     }
 
     /// The relations and other objects that it names or reaches.
-    fn involved(&self, schema: &Schema) -> Vec<RelationName> {
+    pub fn involved(&self, schema: &Schema) -> Vec<RelationName> {
         let statement = &self.statement;
         let mut names = [&statement.reads[..], &statement.writes].concat();
         names.extend(
@@ -113,8 +68,10 @@ impl Walked {
             self.journal
                 .uses
                 .iter()
+                .filter(|&&(id, _)| schema.contains(id))
                 .map(|&(id, _)| schema[top_of(id, schema)].name.clone()),
         );
+        names.extend(statement.calls.iter().map(|call| call.routine.clone()));
         names.sort();
         names.dedup();
         names
@@ -122,41 +79,81 @@ impl Walked {
 }
 
 impl Checker<'_> {
-    /// Reports what the migration does to `dependant`. With no walk from `before`, the migration has made it, and its
-    /// faults are only of this `severity`. Returns whether it has a new one.
-    pub(super) fn compare(
-        &mut self,
-        dependant: &Dependant,
-        before: &Walked,
-        after: &Walked,
-    ) -> bool {
-        let old_faults: HashSet<Fault> =
-            before.faults(&mut self.before.schema).into_iter().collect();
-        let mut faults = after.faults(&mut self.after.schema);
-        faults.retain(|fault| !old_faults.contains(fault));
+    /// Reports what the migration does to `dependant`, whose text is the same in both walks.
+    pub(super) fn compare(&mut self, dependant: &Dependant, before: &Walked, after: &Walked) {
+        // A routine that the migration replaces has other ids and places, so only the words are compared.
+        let key =
+            |(refusal, span): &(Refusal, Span)| (refusal.kind, refusal.message.clone(), *span);
+        let old_faults: HashSet<_> = before.faults(&self.before.schema).iter().map(key).collect();
+        let mut faults = after.faults(&self.after.schema);
+        faults.retain(|fault| {
+            fault.0.kind != RefusalKind::Cascaded && !old_faults.contains(&key(fault))
+        });
         let involved = before.involved(&self.before.schema);
-        let mut breaks = false;
-        for fault in faults {
-            let event = self.events.culprit(&fault.message, &involved);
-            if !fault.is_certain {
-                self.findings
-                    .unread
-                    .push(doubt(dependant, fault.message, event));
-                continue;
-            }
-            breaks = true;
-            let message = format!("fails once {event}: {}", fault.message);
-            self.findings
-                .blame(Severity::Breaks, event, dependant, fault.span, message);
-            for written in &before.statement.writes {
-                self.findings.taint(written, &event.cause, &event.site);
-            }
-        }
-        if !breaks {
+        if faults
+            .iter()
+            .all(|(refusal, _)| refusal.kind == RefusalKind::Doubtful)
+            && !old_faults
+                .iter()
+                .any(|&(kind, ..)| kind == RefusalKind::Unresolved)
+        {
             self.compare_meanings(dependant, &before.statement, &after.statement, &involved);
             self.doubt_guesses(dependant, before);
         }
-        breaks
+        self.add_faults(Severity::Breaks, dependant, before, faults);
+    }
+
+    /// Reports the `faults` that `dependant` has after the migration. `walked` says what it involves.
+    pub(super) fn add_faults(
+        &mut self,
+        severity: Severity,
+        dependant: &Dependant,
+        walked: &Walked,
+        faults: Vec<(Refusal, Span)>,
+    ) {
+        if faults.is_empty() {
+            return;
+        }
+        let involved = walked.involved(&self.after.schema);
+        for (refusal, span) in faults {
+            let event = self.events.culprit(&refusal.message, &involved);
+            if refusal.kind == RefusalKind::Doubtful {
+                self.findings
+                    .unread
+                    .push(doubt(dependant, refusal.message, event));
+                continue;
+            }
+            let (severity, message) = match refusal.within {
+                None => (severity, format!("fails once {event}: {}", refusal.message)),
+                Some(holder) => {
+                    let name = name_of(holder, &self.after.schema);
+                    // A fault is reported as such where its text is, unless it takes this call's arguments to show.
+                    let is_reported = self
+                        .faults_after
+                        .contains(&(holder, refusal.message.clone()));
+                    let severity = if is_reported {
+                        Severity::Affects
+                    } else {
+                        severity
+                    };
+                    (
+                        severity,
+                        format!("runs {name}, which fails once {event}: {}", refusal.message),
+                    )
+                }
+            };
+            self.findings
+                .blame(severity, event, dependant, span, message);
+            // A routine that fails does not leave a table stale, as a script that fills it does.
+            for written in walked
+                .statement
+                .writes
+                .iter()
+                .filter(|&written| *written == dependant.name)
+            {
+                self.findings.taint(written, &event.cause, &event.site);
+            }
+        }
     }
 
     fn compare_meanings(

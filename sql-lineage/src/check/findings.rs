@@ -19,13 +19,17 @@ pub(super) struct Dependant {
 }
 
 impl Dependant {
-    /// The object `id`, unless no statement declares it. A part that has no code goes by its table.
-    pub fn of_object(id: ObjectId, schema: &Schema) -> Option<Self> {
+    /// The object `id`. A part that has no code goes by its table, and one that no file declares by its name.
+    pub fn of_object(id: ObjectId, schema: &Schema) -> Self {
+        let name = name_of(id, schema);
         let mut wholes = std::iter::successors(Some(id), |&part| schema[part].owner);
-        Some(Self {
-            name: name_of(id, schema),
-            site: wholes.find_map(|whole| declaration_of(&schema[whole]))?,
-        })
+        let site = wholes
+            .find_map(|whole| declaration_of(&schema[whole]))
+            .unwrap_or_else(|| Site {
+                file: name.to_string().into(),
+                span: Span::START,
+            });
+        Self { name, site }
     }
 }
 

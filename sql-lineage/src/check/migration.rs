@@ -65,24 +65,25 @@ impl Checker<'_> {
     fn judge(&mut self, walked: &Walked, cascaded: &mut Vec<(Refusal, Site)>) {
         let statement = &walked.statement;
         let site = site_of(statement);
-        // The server does not look into a late-bound body until it runs, so that is judged with the other definitions.
-        let is_in_body = |span: Span| walked.has_late_body(&self.after.schema, span);
         let mut faults = Vec::new();
-        for (refusal, span) in &walked.journal.refusals {
-            match refusal.kind {
-                RefusalKind::Cascaded => cascaded.push((refusal.clone(), site.clone())),
-                RefusalKind::Suspected => {}
-                _ if is_in_body(*span) => {}
-                RefusalKind::Missing(class) if !self.knows_every(class) => {}
-                _ => faults.push((refusal.clone(), *span)),
+        for (mut refusal, span) in walked.faults(&self.after.schema) {
+            if refusal.kind == RefusalKind::Cascaded {
+                cascaded.push((refusal, site.clone()));
+                continue;
             }
-        }
-        for error in walked.errors(&mut self.after.schema) {
-            if error.is_certain && !walked.has_late_body(&self.after.schema, error.span) {
-                faults.push((
-                    Refusal::new(RefusalKind::Invalid, error.message),
-                    error.span,
-                ));
+            if let Some(holder) = refusal.within {
+                // A fault that the routine always had is in a branch that may never run.
+                let is_old = self
+                    .faults_before
+                    .contains(&(holder, refusal.message.clone()));
+                if is_old && statement.changes.is_empty() {
+                    continue;
+                }
+                let name = name_of(holder, &self.after.schema);
+                refusal.message = format!("in {name}: {}", refusal.message);
+            }
+            if self.is_certain(&refusal) {
+                faults.push((refusal, span));
             }
         }
         let gaps = statement.diagnostics.iter();
@@ -113,6 +114,15 @@ impl Checker<'_> {
             }
         }
         self.doubt_unknown_tables(statement, &site);
+    }
+
+    /// Whether `refusal` surely holds for text that is new, of which no earlier walk can tell.
+    pub(super) fn is_certain(&self, refusal: &Refusal) -> bool {
+        match refusal.kind {
+            RefusalKind::Suspected | RefusalKind::Doubtful | RefusalKind::Cascaded => false,
+            RefusalKind::Missing(class) => self.knows_every(class),
+            _ => true,
+        }
     }
 
     /// Whether an object of this class that nothing defines is surely not there.
@@ -205,9 +215,8 @@ impl Checker<'_> {
             message: refusal.message.clone(),
         };
         let mut start = site.clone();
-        if let Some(id) = refusal.dependant
-            && let Some(dependant) = Dependant::of_object(id, schema)
-        {
+        if let Some(id) = refusal.dependant {
+            let dependant = Dependant::of_object(id, schema);
             let mut needs = schema[id].dependencies.iter();
             let need = needs.find(|need| Some(need.on) == refusal.subject);
             finding.site = Site {

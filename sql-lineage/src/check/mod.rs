@@ -2,18 +2,19 @@
 //!
 //! 1. `migration` applies it, a statement at a time, to a copy of the project's schema. What the schema refuses is the
 //!    answer for all that holds objects: PostgreSQL's views, keys, generated columns, policies.
-//! 2. `saved` and `definitions` walk whatever holds only names, against the schema before and after: saved statements,
+//! 2. `saved`, `bodies` and `views` walk whatever holds only names, against the schema before and after: saved statements,
 //!    late-bound bodies and MySQL's views.
 //! 3. `compare` says what differs between two such walks, and `events` which statement of the migration did it.
 //! 4. The graph gives what lies downstream, and what could not be read and mentions a name that changes.
 
+mod bodies;
 mod compare;
-mod definitions;
 mod events;
 mod findings;
 mod inputs;
 mod migration;
 mod saved;
+mod views;
 
 use lineage_core::schema::ObjectClass;
 use lineage_core::session::SessionState;
@@ -22,6 +23,7 @@ use lineage_graph::{Caveat, Graph, Node, Scope, Site};
 use serde::Serialize;
 
 use crate::{Analyzer, Error, RelationName, Session, SqlFile, Statement};
+use bodies::BodyFaults;
 use events::Events;
 use findings::Findings;
 pub(crate) use inputs::{Inputs, Role};
@@ -76,6 +78,8 @@ struct Checker<'a> {
     inputs: &'a Inputs,
     before: SessionState,
     after: SessionState,
+    faults_before: BodyFaults,
+    faults_after: BodyFaults,
     events: Events,
     findings: Findings,
 }
@@ -90,18 +94,22 @@ pub(crate) fn check(
 ) -> Result<Check, Error> {
     let mut before = session.state.clone();
     before.has_whole_schema |= defines_all_that_it_names(&mut before, graph);
+    let (trials, faults_before) = bodies::try_all(&session.analyzer, &mut before);
     let mut checker = Checker {
         analyzer: &session.analyzer,
         graph,
         inputs,
         after: before.clone(),
         before,
+        faults_before,
+        faults_after: BodyFaults::new(),
         events: Events::default(),
         findings: Findings::default(),
     };
     checker.apply_migration(migration, observe)?;
     if !checker.events.is_empty() {
-        checker.compare_definitions();
+        checker.check_views();
+        checker.compare_bodies(&trials);
         checker.compare_saved_statements()?;
         checker.add_downstream();
     }

@@ -15,6 +15,8 @@ const POSTGRES: &str = include_str!("../../../fixtures/check/postgres.sql");
 const MYSQL: &str = include_str!("../../../fixtures/check/mysql.sql");
 
 /// A project and a migration. A statement ends where a line ends in `;`, unless the next line is indented.
+///
+/// The server also runs each `-- probe: statement` before and after. To `check`, that is a comment.
 struct Case {
     title: String,
     project: String,
@@ -37,7 +39,7 @@ fn cases(text: &str) -> Vec<Case> {
 }
 
 fn statements(script: &str) -> Vec<String> {
-    let joined = script.replace(";\n ", "; ");
+    let joined = script.replace(";\n ", "; ").replace("-- probe: ", "");
     joined.split_terminator(";\n").map(String::from).collect()
 }
 

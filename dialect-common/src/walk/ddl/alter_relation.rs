@@ -19,10 +19,10 @@ impl Walker<'_> {
         if self.is_of_no_relation(alter) {
             return;
         }
-        let refusals = self.refusals.len();
+        let refusals = self.analysis.refusals.len();
         let before = self.target(alter.name, None);
         if alter.if_exists {
-            self.refusals.truncate(refusals);
+            self.analysis.refusals.truncate(refusals);
         }
         let id = self.object_of(&before);
         self.analysis.write(before.id, [], NodeId::CONSTANT);

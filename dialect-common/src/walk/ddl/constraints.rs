@@ -153,10 +153,10 @@ impl Walker<'_> {
         let owner = self.object_of(table);
         let place = definition.table.first;
         let columns = self.key_column_objects(table, &definition.columns);
-        let refusals = self.refusals.len();
+        let refusals = self.analysis.refusals.len();
         let other = self.target(definition.table, None);
         if !self.session.checks_foreign_keys {
-            self.refusals.truncate(refusals);
+            self.analysis.refusals.truncate(refusals);
         }
         let referenced_table = self.object_of(&other);
         let referenced_columns = match &definition.referenced[..] {
@@ -205,13 +205,13 @@ impl Walker<'_> {
     /// With `foreign_key_checks = 0`, the keys that refer to a dropped table stay, and refer to the next of its name.
     /// A dump relies on that: it drops each table just before it makes it, when others may already refer to it.
     pub(super) fn release_foreign_keys(&mut self, first_refusal: usize, place: TokenIndex) {
-        for (refusal, at) in self.refusals.split_off(first_refusal) {
+        for (refusal, at) in self.analysis.refusals.split_off(first_refusal) {
             let schema = &mut self.session.schema;
             let holder = refusal
                 .dependant
                 .and_then(|id| Some((id, schema[id].foreign_key()?.clone())));
             let Some((id, mut key)) = holder else {
-                self.refusals.push((refusal, at));
+                self.analysis.refusals.push((refusal, at));
                 continue;
             };
             let table = schema.relation_id(&schema.stored(key.referenced_table));

@@ -15,7 +15,7 @@ mod types;
 use lineage_core::name::RelationName;
 use lineage_core::result::{Action, Change};
 use lineage_core::schema::{
-    Declaration, IfExists, Object, ObjectClass, ObjectId, Refusal, RefusalKind, SchemaChange,
+    Declaration, IfExists, Object, ObjectClass, ObjectId, RefusalKind, SchemaChange,
 };
 use lineage_core::span::TokenIndex;
 use lineage_core::trace::Storage;
@@ -84,7 +84,8 @@ impl Walker<'_> {
         for change in applied.changes {
             self.analysis.record(change);
         }
-        self.refusals
+        self.analysis
+            .refusals
             .extend(applied.refusals.into_iter().map(|refusal| (refusal, place)));
         applied.created
     }
@@ -109,8 +110,7 @@ impl Walker<'_> {
 
     /// Records that the server would not run the statement.
     pub(crate) fn refuse(&mut self, message: String, place: TokenIndex) {
-        self.refusals
-            .push((Refusal::new(RefusalKind::Invalid, message), place));
+        self.analysis.refuse(RefusalKind::Invalid, message, place);
     }
 
     /// Records that the statement needs the object `name`, which nothing defines.
@@ -134,10 +134,10 @@ impl Walker<'_> {
         let name: RelationName = parts.iter().copied().collect();
         let message = format!("there is no {} {name}", class.noun());
         let kind = match self.session.is_gone(class, parts) {
-            true => RefusalKind::Invalid,
+            true => RefusalKind::Gone,
             false => RefusalKind::Missing(class),
         };
-        self.refusals.push((Refusal::new(kind, message), place));
+        self.analysis.refuse(kind, message, place);
     }
 
     /// Records that `object` is put in a schema that nothing defines.
@@ -154,8 +154,8 @@ impl Walker<'_> {
             && !self.session.may_have_namespace(name)
         {
             let kind = RefusalKind::Missing(ObjectClass::Namespace);
-            let refusal = Refusal::new(kind, format!("there is no schema {name}"));
-            self.refusals.push((refusal, place));
+            self.analysis
+                .refuse(kind, format!("there is no schema {name}"), place);
         }
     }
 
@@ -163,7 +163,8 @@ impl Walker<'_> {
     fn check_table(&mut self, table: ObjectId, place: TokenIndex) {
         if self.session.has_journal() {
             let faults = self.session.schema.faults_of(table);
-            self.refusals
+            self.analysis
+                .refusals
                 .extend(faults.into_iter().map(|fault| (fault, place)));
         }
     }

@@ -156,7 +156,7 @@ impl Walker<'_> {
             .first()
             .and_then(|&id| self.session.schema[id].owner);
         let cascades = drop.cascades;
-        let refusals = self.refusals.len();
+        let refusals = self.analysis.refusals.len();
         self.apply(SchemaChange::Drop { objects, cascades }, place);
         if !self.session.checks_foreign_keys {
             self.release_foreign_keys(refusals, place);

@@ -6,6 +6,7 @@ use lineage_core::columns::{QueryColumn, QueryRelation};
 use lineage_core::diagnostics::{Category, Clause};
 use lineage_core::position::Fit;
 use lineage_core::result::{EdgeKind, Op};
+use lineage_core::schema::RefusalKind;
 use lineage_core::scope::{AliasRule, Binding};
 use lineage_core::trace::{Certainty, Input, NodeId, Step};
 
@@ -234,6 +235,11 @@ impl Walker<'_> {
             1 => {}
             _ => {
                 let message = format!("`{}` could belong to more than one of the tables", shown());
+                let kind = match targets.iter().all(Target::is_known) {
+                    true => RefusalKind::Unresolved,
+                    false => RefusalKind::Doubtful,
+                };
+                self.analysis.refuse(kind, message.clone(), name.first);
                 self.analysis
                     .diagnose(Category::Ambiguous, Some(shown()), message, name.first);
             }

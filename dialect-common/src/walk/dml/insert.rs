@@ -196,7 +196,7 @@ impl Walker<'_> {
                 place,
             ),
         };
-        self.validate_inserted(insert, target, &filled);
+        self.validate_inserted(insert, &filled);
         let mut updated = Vec::new();
         let columns: Vec<(NodeId, NodeId)> = filled
             .iter()
@@ -219,6 +219,7 @@ impl Walker<'_> {
             place,
         };
         self.write_rows(target, write(RowEvent::Insert, columns));
+        self.surely_inserts = false;
         if !updated.is_empty() {
             self.write_rows(target, write(RowEvent::Update, updated));
         }

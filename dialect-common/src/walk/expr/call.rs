@@ -1,6 +1,6 @@
 //! Function calls in expressions.
 
-use lineage_core::result::{BodyKind, EdgeKind};
+use lineage_core::result::{BodyKind, EdgeKind, StatementKind};
 use lineage_core::schema::{ObjectClass, ObjectId, RoutineKind};
 use lineage_core::scope::AliasRule;
 use lineage_core::trace::{Certainty, Input};
@@ -122,7 +122,11 @@ impl Walker<'_> {
         if self.uses.is_none() {
             return;
         }
-        self.validate_call(call, ObjectClass::Function, routines);
+        let class = match self.analysis.kind == StatementKind::Call && name.first == 1 {
+            true => ObjectClass::Procedure,
+            false => ObjectClass::Function,
+        };
+        self.validate_call(call, class, routines);
         for &routine in routines {
             self.note_use(routine, name.first);
         }

@@ -100,7 +100,7 @@ impl Walker<'_> {
             .find(|item| matches!(item.value.expr, Expr::Star(name) if name.parts == 0))
         {
             let message = "`*` has no relation to expand";
-            self.analysis.diagnose(
+            self.analysis.reject(
                 Category::Unresolved,
                 Some("*".into()),
                 message.into(),

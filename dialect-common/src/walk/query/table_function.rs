@@ -167,6 +167,7 @@ impl Walker<'_> {
             std::slice::from_ref(call)
         };
         let mark = self.term_mark();
+        let first = columns.len();
         if let Expr::Call(called) = call {
             let routines = self.user_routines(called);
             self.note_called(called, &routines);
@@ -176,6 +177,7 @@ impl Walker<'_> {
             if let Some(returned) = returned {
                 self.log_call(called, FunctionClass::SetReturning, returned.operator, mark);
                 self.columns_of_body(function, &returned, defined, scalar_name, columns);
+                self.tie_to_row_type(&routines, &mut columns[first..]);
                 return NodeId::CONSTANT;
             }
         }
@@ -261,6 +263,25 @@ impl Walker<'_> {
                 let name = self.label(scalar_name.unwrap_or(name_of(function)));
                 columns.push(QueryColumn::local(name, self.value_of(returned)));
             }
+        }
+    }
+
+    /// With `f() RETURNS SETOF t`, `SELECT a FROM f()` refers to t.a: a view on it stops the drop of that column.
+    fn tie_to_row_type(&mut self, routines: &[ObjectId], columns: &mut [QueryColumn]) {
+        let &[function] = routines else {
+            return;
+        };
+        let schema = &self.session.schema;
+        let row_type = self
+            .result_type(function)
+            .filter(|data_type| data_type.element().is_none());
+        let table = row_type.and_then(|data_type| schema.object_of_type(&data_type));
+        let Some(table) = table.filter(|&id| schema[id].relation().is_some()) else {
+            return;
+        };
+        let table = self.target_of(table);
+        for (column, field) in columns.iter_mut().zip(table.relation.listed()) {
+            column.stored = field.stored;
         }
     }
 

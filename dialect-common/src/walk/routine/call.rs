@@ -8,7 +8,7 @@ use lineage_core::name::RelationName;
 use lineage_core::refresh::{OperatorId, RelationalOperator};
 use lineage_core::result::{BodyKind, Change, EdgeKind, StatementKind};
 use lineage_core::routine::{Bindings, Effect, Leaf, LeafPart, Texts, Value};
-use lineage_core::schema::{Argument, Mode, ObjectId, Refusal};
+use lineage_core::schema::{Argument, Mode, ObjectId};
 use lineage_core::scope::NameMatch;
 use lineage_core::span::TokenIndex;
 use lineage_core::trace::{Certainty, Input, NodeId, Storage, Stored};
@@ -22,6 +22,9 @@ use crate::walk::types::{Fields, fields_of};
 
 /// A caller is told of this many of a body's gaps. The definition has them all.
 const MAX_GAPS: usize = 8;
+
+/// The same for what the server would refuse, which would otherwise add up along a chain of calls.
+const MAX_REFUSALS: usize = 32;
 
 /// The value of an argument.
 #[derive(Clone)]
@@ -128,7 +131,7 @@ impl Walker<'_> {
         invocation: Invocation,
         place: TokenIndex,
     ) -> Returned {
-        let summary = self.summary_of(id, invocation, place);
+        let summary = self.summary_of(id, invocation);
         self.report_gaps(&routine_name(&self.session.schema, id), &summary, place);
         self.apply_summary(&summary, arguments, place)
     }
@@ -152,6 +155,11 @@ impl Walker<'_> {
                 .diagnose(category, gap.reference.clone(), message, place);
         }
         self.analysis.clause = clause;
+        if !self.only_keeps_code() {
+            for (refusal, _) in summary.refusals.iter().take(MAX_REFUSALS) {
+                self.analysis.refusals.push((refusal.clone(), place));
+            }
+        }
     }
 
     /// Lets this statement do all that `summary` says, from these `arguments`.
@@ -204,19 +212,31 @@ impl Walker<'_> {
         returned
     }
 
-    /// Runs code for this statement at `place`, and takes over its DDL and what the server would refuse of that.
-    ///
-    /// Code that is only kept for later, as a view's is, or only explained, changes nothing.
-    pub(super) fn run_code<T>(
-        &mut self,
-        place: TokenIndex,
-        run: impl FnOnce(Environment) -> (T, Vec<Change>, Vec<Refusal>),
-    ) -> T {
+    /// Runs code for this statement, and takes over its DDL. Code that is only kept or explained changes nothing.
+    pub(super) fn run_code<T>(&mut self, run: impl FnOnce(Environment) -> (T, Vec<Change>)) -> T {
+        let attempt = self.session.attempt();
+        // What the code uses is not what this statement's text names.
+        let journal = self.session.journal().map(std::mem::take);
+        let (output, changes) = run(self.environment());
+        if let Some((own, journal)) = self.session.journal().zip(journal) {
+            *own = journal;
+        }
+        let keeps =
+            !self.only_keeps_code() && !self.analysis.is_dry_run && self.rebinding.is_none();
+        self.session.end_attempt(attempt, keeps);
+        if keeps {
+            self.take_changes(changes);
+        }
+        output
+    }
+
+    /// Whether the statement keeps its calls for later and runs none, as a view does.
+    pub(super) fn only_keeps_code(&self) -> bool {
         use StatementKind::{
             AlterTable, Create, CreateIndex, CreateRule, CreateTable, CreateTrigger, CreateView,
             Declare, Prepare,
         };
-        let is_kept = matches!(
+        matches!(
             self.analysis.kind,
             AlterTable
                 | Create
@@ -227,22 +247,7 @@ impl Walker<'_> {
                 | CreateView
                 | Declare
                 | Prepare
-        );
-        let attempt = self.session.attempt();
-        // The places in a journal are those of this statement's text.
-        let journal = self.session.journal().map(std::mem::take);
-        let (output, changes, refusals) = run(self.environment());
-        if let Some((own, journal)) = self.session.journal().zip(journal) {
-            *own = journal;
-        }
-        let keeps = !is_kept && !self.analysis.is_dry_run && self.rebinding.is_none();
-        self.session.end_attempt(attempt, keeps);
-        if keeps {
-            self.take_changes(changes);
-            self.refusals
-                .extend(refusals.into_iter().map(|refusal| (refusal, place)));
-        }
-        output
+        )
     }
 
     /// Lists the DDL of a body as this statement's own.

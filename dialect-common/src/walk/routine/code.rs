@@ -138,6 +138,7 @@ impl BoundBody {
             summary.writes.insert(leaf_of(LeafPart::Rows).stored, write);
         }
         summary.reads.clear();
+        summary.refusals.clear();
         Some(summary)
     }
 }

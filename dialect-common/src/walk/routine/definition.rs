@@ -2,7 +2,9 @@
 
 use lineage_core::result::{BodyKind, EdgeKind, Endpoint};
 use lineage_core::routine::{Effect, Value};
-use lineage_core::schema::{Definition, Dependency, ObjectId, RowEvent, SchemaChange, Timing};
+use lineage_core::schema::{
+    Definition, Dependency, Object, ObjectId, RowEvent, SchemaChange, Timing,
+};
 use lineage_core::session::Journal;
 use lineage_core::trace::{Input, NodeId, Storage, Stored};
 
@@ -29,17 +31,12 @@ impl Walker<'_> {
         if matches!(code.body, Body::OfFunction(_)) && !self.note_trigger(id, 0) {
             return;
         }
-        let events = match &self.session.schema[id].definition {
-            Definition::Trigger(trigger) => trigger.events.iter().copied().map(Some).collect(),
-            Definition::Rule(rule) => vec![rule.event],
-            _ => vec![None],
-        };
         let outer_journal = code
             .binds_at_once
             .then(|| self.session.replace_journal(Some(Journal::default())));
         let mut all = Outcome::default();
-        for event in events {
-            let outcome = self.run_for_any_call(id, event, code.binds_at_once);
+        for event in events_of(&self.session.schema[id]) {
+            let outcome = run_for_any_call(self.environment(), id, event, code.binds_at_once);
             self.take_stored_edges(id, event, &outcome.effect);
             all.effect.absorb(&outcome.effect);
             for statement in outcome.statements {
@@ -52,8 +49,13 @@ impl Walker<'_> {
             let journal = self.session.replace_journal(outer).unwrap_or_default();
             self.hold_objects(id, &code, &all.effect, journal);
         }
+        let is_found_now = self.faults_found_at_definition(id, code.is_sql, code.binds_at_once);
+        let has_own_text = !matches!(code.body, Body::OfFunction(_));
+        all.effect
+            .refusals
+            .retain(|(refusal, _)| has_own_text && is_found_now(refusal));
         // The text of a trigger's function stands elsewhere, so its places are not this statement's.
-        if matches!(code.body, Body::OfFunction(_)) {
+        if !has_own_text {
             let function = holder_of_body(self.session, id).unwrap_or(id);
             self.report_gaps(
                 &routine_name(&self.session.schema, function),
@@ -67,45 +69,6 @@ impl Walker<'_> {
         }
         all.statements.sort_by_key(|statement| statement.span);
         self.add_own_body(all);
-    }
-
-    /// Runs a body with unknown arguments, and takes back all that it does.
-    fn run_for_any_call(
-        &mut self,
-        id: ObjectId,
-        event: Option<RowEvent>,
-        binds_at_once: bool,
-    ) -> Outcome {
-        let Environment {
-            dialect,
-            settings,
-            session,
-            client,
-        } = self.environment();
-        let invocation = Invocation {
-            event,
-            is_definition: true,
-            ..Invocation::default()
-        };
-        session.without_effect(|session| {
-            let mut run = |session: &mut _| {
-                run_routine(
-                    Environment {
-                        dialect,
-                        settings,
-                        session,
-                        client,
-                    },
-                    id,
-                    &invocation,
-                )
-            };
-            if binds_at_once {
-                run(session)
-            } else {
-                session.without_lookups(run)
-            }
-        })
     }
 
     /// Records the writes of `effect`, in which NEW and OLD are the columns of the table of `id`.
@@ -212,7 +175,6 @@ impl Walker<'_> {
             self.apply(SchemaChange::SetDependencies(id, dependencies), 0);
         }
         if let Some(outer) = self.session.journal() {
-            outer.refusals.extend(journal.refusals);
             outer.uses.extend(journal.uses);
         }
     }
@@ -235,4 +197,52 @@ impl Walker<'_> {
                 .map_or(relation, |column| schema.column_id(relation, column)),
         )
     }
+}
+
+/// The events for each of which the body of `object` runs in its own way. That of a function runs for none.
+pub(super) fn events_of(object: &Object) -> Vec<Option<RowEvent>> {
+    match &object.definition {
+        Definition::Trigger(trigger) => trigger.events.iter().copied().map(Some).collect(),
+        Definition::Rule(rule) => vec![rule.event],
+        _ => vec![None],
+    }
+}
+
+/// Runs a body with unknown arguments, and takes back all that it does.
+pub(super) fn run_for_any_call(
+    environment: Environment,
+    id: ObjectId,
+    event: Option<RowEvent>,
+    binds_at_once: bool,
+) -> Outcome {
+    let Environment {
+        dialect,
+        settings,
+        session,
+        client,
+    } = environment;
+    let invocation = Invocation {
+        event,
+        is_definition: true,
+        ..Invocation::default()
+    };
+    session.without_effect(|session| {
+        let mut run = |session: &mut _| {
+            run_routine(
+                Environment {
+                    dialect,
+                    settings,
+                    session,
+                    client,
+                },
+                id,
+                &invocation,
+            )
+        };
+        if binds_at_once {
+            run(session)
+        } else {
+            session.without_lookups(run)
+        }
+    })
 }

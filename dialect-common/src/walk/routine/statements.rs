@@ -100,6 +100,7 @@ impl Walker<'_> {
 
     /// Makes what a run has named, and its gaps, this statement's own.
     pub(super) fn add_own_body(&mut self, outcome: Outcome) {
+        self.refusals_of_body.extend(outcome.effect.refusals);
         self.analysis.add_own_body(OwnBody {
             statements: outcome.statements,
             references: outcome.effect.references.into_values().collect(),
@@ -159,13 +160,15 @@ impl Walker<'_> {
     ) -> QueryRelation {
         let span = self.source.spans(&[place])[0];
         let variables = Variables::new(self.all_session_texts());
-        let mut outcome = self.run_code(place, |environment| {
+        let mut outcome = self.run_code(|environment| {
             let mut outcome =
                 Run::new(environment, variables, false).finish_with_dynamic(texts, using, span);
             let changes = std::mem::take(&mut outcome.effect.changes);
-            let refusals = std::mem::take(&mut outcome.refusals);
-            (outcome, changes, refusals)
+            (outcome, changes)
         });
+        if self.only_keeps_code() {
+            outcome.effect.refusals.clear();
+        }
         // A prepared statement has its text from the session, which another call may find changed.
         outcome.effect.uses_session = self.variables.is_some_and(Variables::has_read_outer_text);
         self.analysis.note_reads(&outcome.effect);

@@ -13,12 +13,12 @@ use lineage_core::schema::{
     Definition, Mode, ObjectClass, ObjectId, Routine, RoutineKind, RowEvent, Schema, Timing,
 };
 use lineage_core::session::{SessionState, SummaryKey};
-use lineage_core::span::TokenIndex;
 
 use super::code::{Body, RoutineCode};
 use super::run::{Outcome, ReturnStyle, Returns, Run, Shape, Variables};
 use crate::walk::Walker;
 use crate::walk::types::fields_of;
+use crate::walk::validate::ResultColumns;
 use crate::{Environment, stack};
 
 /// One way to run a routine.
@@ -42,13 +42,8 @@ pub(super) fn routine_name(schema: &Schema, id: ObjectId) -> RelationName {
 }
 
 impl Walker<'_> {
-    /// The summary of the routine `id`, which this statement runs at `place`. Its DDL takes effect here.
-    pub(super) fn summary_of(
-        &mut self,
-        id: ObjectId,
-        mut invocation: Invocation,
-        place: TokenIndex,
-    ) -> Arc<Effect> {
+    /// The summary of the routine `id`, which this statement runs. Its DDL takes effect here.
+    pub(super) fn summary_of(&mut self, id: ObjectId, mut invocation: Invocation) -> Arc<Effect> {
         let schema = &self.session.schema;
         let bound = RoutineCode::of(schema, id)
             .and_then(|code| code.bound.get()?.after_renames(schema, schema[id].owner));
@@ -75,19 +70,23 @@ impl Walker<'_> {
         let has_constants = invocation.texts.iter().any(Texts::has_known_text);
         let key = SummaryKey {
             routine: id,
-            context: format!("{:?} {:?}", invocation.event, self.session.search_path),
+            context: format!(
+                "{:?} {:?} {}",
+                invocation.event,
+                self.session.search_path,
+                self.session.has_journal()
+            ),
             constants: has_constants.then(|| format!("{:?}", invocation.texts)),
         };
         invocation.session_texts = self.all_session_texts();
-        self.run_code(place, |environment| {
+        self.run_code(|environment| {
             let Environment {
                 dialect,
                 settings,
                 session,
                 client,
             } = environment;
-            let mut refusals = Vec::new();
-            let (summary, changes) = session.summary(key, |session, has_constants| {
+            session.summary(key, |session, has_constants| {
                 let texts = if has_constants {
                     invocation.texts.clone()
                 } else {
@@ -109,12 +108,8 @@ impl Walker<'_> {
                         },
                     )
                 });
-                refusals = outcome.refusals;
                 outcome.effect
-            });
-            // What a body would be refused for is its definition's to report, unless it is DDL that has now run.
-            refusals.retain(|_| !changes.is_empty());
-            (summary, changes, refusals)
+            })
         })
     }
 }
@@ -143,8 +138,10 @@ pub(super) fn run_routine(
 
     let mut variables = Variables::new(invocation.session_texts.clone());
     let returns = declare_all(&mut environment, id, &own, invocation, &mut variables);
+    let result_columns = ResultColumns::of(&mut environment, id, code.is_sql);
     let mut run = Run::new(environment.reborrow(), variables, invocation.is_definition);
     run.returns = returns;
+    run.result_columns = result_columns;
     if let Some(condition) = &own.firing.condition {
         run.under_condition(condition);
     }
@@ -153,6 +150,13 @@ pub(super) fn run_routine(
     outcome
         .effect
         .map_flows(|flow| flow.through_call(&name, code.file.as_ref()));
+    if !invocation.is_definition {
+        let refusals = std::mem::take(&mut outcome.effect.refusals);
+        for (mut refusal, span) in refusals {
+            refusal.within.get_or_insert(holder);
+            outcome.effect.refusals.insert((refusal, span));
+        }
+    }
     for variable in outcome.effect.variables.values_mut() {
         variable.texts = variable.texts.detached();
     }

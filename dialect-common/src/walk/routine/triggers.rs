@@ -60,6 +60,10 @@ impl Walker<'_> {
             is_replaced |= self.fire_before(target, each, &mut write, is_replaced);
         }
         if !is_replaced && !self.write_through_view(target, table, &write) {
+            let has_before = fired
+                .iter()
+                .any(|each| each.trigger.timing == Timing::Before);
+            self.validate_write(target, &write, has_before);
             self.analysis
                 .write(target.id, write.columns.iter().copied(), write.rows);
             self.follow_foreign_keys(table, &write);
@@ -181,7 +185,7 @@ impl Walker<'_> {
             event: Some(write.event),
             ..Invocation::default()
         };
-        let summary = self.summary_of(id, invocation, write.place);
+        let summary = self.summary_of(id, invocation);
         let holder = holder_of_body(self.session, id).unwrap_or(id);
         self.report_gaps(
             &routine_name(&self.session.schema, holder),

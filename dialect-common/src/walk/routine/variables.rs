@@ -7,6 +7,7 @@ use lineage_core::columns::{QueryColumn, QueryColumns, QueryRelation};
 use lineage_core::diagnostics::Category;
 use lineage_core::result::EdgeKind;
 use lineage_core::routine::{Bindings, Flow, Value};
+use lineage_core::schema::RefusalKind;
 use lineage_core::scope::AliasRule;
 use lineage_core::span::TokenIndex;
 use lineage_core::trace::{Certainty, Input, NodeId};
@@ -99,7 +100,7 @@ impl<'a> Walker<'a> {
                 let shown = self.source.shown(name);
                 let message = format!("`{shown}` could be a variable or a column");
                 self.analysis
-                    .diagnose(Category::Ambiguous, Some(shown), message, name.first);
+                    .reject(Category::Ambiguous, Some(shown), message, name.first);
                 value = self.analysis.trace.value(
                     None,
                     [value, column].map(|node| is_one_of(node, Certainty::Ambiguous)),
@@ -240,6 +241,11 @@ impl<'a> Walker<'a> {
                 "`{}` has no field `{}`",
                 variable.declared.name, variable.fields[0]
             );
+            // MySQL looks the fields of NEW and OLD up when a trigger is defined.
+            if !self.rules.routines.triggers_return_rows {
+                self.analysis
+                    .refuse(RefusalKind::Malformed, message.clone(), name.first);
+            }
             self.unresolved(shown, message, name.first);
             return NodeId::CONSTANT;
         };

@@ -3,10 +3,14 @@
 //! Only a check asks, by opening the session's journal. What a view or a constraint comes to hold is noted for any
 //! caller, while `uses` is gathered.
 
+mod bodies;
 mod keys;
 mod names;
 mod values;
 
+pub(crate) use bodies::ResultColumns;
+
+use lineage_core::schema::Refusal;
 use lineage_core::span::{Span, Text, TokenIndex};
 
 use super::Walker;
@@ -14,13 +18,25 @@ use super::Walker;
 impl Walker<'_> {
     /// Moves the refusals and uses so far to the session's journal, if one is open.
     pub(super) fn write_journal(&mut self) {
-        let Some(journal) = self.session.journal() else {
+        if !self.session.has_journal() {
             return;
-        };
-        let refusals = std::mem::take(&mut self.refusals);
-        journal.refusals.extend(placed(refusals, &**self.source));
+        }
+        let refusals = self.take_refusals();
         let uses = self.uses.as_mut().map(std::mem::take).unwrap_or_default();
-        journal.uses.extend(placed(uses, &**self.source));
+        if let Some(journal) = self.session.journal() {
+            journal.refusals.extend(refusals);
+            journal.uses.extend(placed(uses, &**self.source));
+        }
+    }
+
+    /// Why the server would not run the statement, as far as it has been walked.
+    pub(crate) fn take_refusals(&mut self) -> Vec<(Refusal, Span)> {
+        let own = std::mem::take(&mut self.analysis.refusals);
+        let mut refusals = std::mem::take(&mut self.refusals_of_body);
+        if !own.is_empty() {
+            refusals.extend(placed(own, &**self.source));
+        }
+        refusals
     }
 }
 

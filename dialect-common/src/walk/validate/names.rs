@@ -1,7 +1,7 @@
 //! The functions, types and fields that a statement names, and that its lineage can do without.
 
 use lineage_core::data_type::TypeFamily;
-use lineage_core::schema::{Argument, ObjectClass, ObjectId, Refusal, RefusalKind};
+use lineage_core::schema::{Argument, ObjectClass, ObjectId, RefusalKind};
 use lineage_core::span::TokenIndex;
 
 use crate::syntax::{Call, Callee, Expr, Ident, Name};
@@ -29,6 +29,8 @@ impl Walker<'_> {
                     false => self.refuse(message, name.first),
                 }
             }
+            // No procedure is built in.
+            [] if class == ObjectClass::Procedure => self.refuse_missing(class, name),
             [] => self.validate_unknown(class, name),
             [first, second, ..] if self.take_arguments_alike(call, [*first, *second]) => self
                 .refuse(
@@ -50,7 +52,7 @@ impl Walker<'_> {
             .with_parts(name, |parts| self.session.is_gone(class, parts));
         let message = format!("there is no {} {}", class.noun(), self.source.shown(name));
         if is_gone {
-            self.refuse(message, name.first);
+            self.analysis.refuse(RefusalKind::Gone, message, name.first);
         }
     }
 
@@ -97,8 +99,7 @@ impl Walker<'_> {
 
     /// Records that the server may refuse the statement. That counts only if it did not before a migration.
     pub(crate) fn suspect(&mut self, message: String, place: TokenIndex) {
-        self.refusals
-            .push((Refusal::new(RefusalKind::Suspected, message), place));
+        self.analysis.refuse(RefusalKind::Suspected, message, place);
     }
 
     /// `sum(a)` needs a number, and `lower(a)` a string.

@@ -6,33 +6,47 @@ use hashbrown::HashSet;
 use lineage_core::catalog::Column;
 use lineage_core::columns::{QueryColumn, QueryRelation};
 use lineage_core::data_type::{DataType, TypeFamily};
-use lineage_core::schema::{ArgumentType, Definition, RowEvent, TypeDefinition};
+use lineage_core::schema::{ArgumentType, Definition, RefusalKind, RowEvent, TypeDefinition};
 use lineage_core::span::TokenIndex;
 use lineage_core::trace::NodeId;
 
 use crate::lex::TokenKind;
 use crate::syntax::{Body, Expr, InfixKind, Insert, InsertRows, Query, Spanned};
 use crate::walk::Walker;
+use crate::walk::routine::RowWrite;
 use crate::walk::stored::Target;
 
 impl Walker<'_> {
-    /// Judges a write that has reached the table `target`, after views and triggers, and gives values to `columns`.
+    /// Judges a write that has reached the table `target`, after views and triggers.
     pub(crate) fn validate_write(
         &mut self,
         target: &Target,
-        event: RowEvent,
-        columns: &[(NodeId, NodeId)],
-        place: TokenIndex,
+        write: &RowWrite,
+        has_before_trigger: bool,
     ) {
-        let Some(table) = self.table_with_known_keys(target) else {
+        let Some(table) = self
+            .table_with_known_keys(target)
+            .filter(|_| !self.is_in_key_action)
+        else {
             return;
         };
+        let &RowWrite {
+            event,
+            place,
+            ref columns,
+            ..
+        } = write;
         if matches!(event, RowEvent::Update | RowEvent::Delete) {
             self.validate_replica_identity(table, event, place);
         }
         if event != RowEvent::Insert {
             return;
         }
+        // A trigger may give the value in a way that is not followed, or keep the row out.
+        let kind = match self.surely_inserts && !has_before_trigger {
+            true => RefusalKind::Invalid,
+            false => RefusalKind::Suspected,
+        };
         let given: HashSet<NodeId> = columns.iter().map(|&(leaf, _)| leaf).collect();
         let listed = self.session.schema[table]
             .columns()
@@ -50,27 +64,21 @@ impl Walker<'_> {
                     "{table}.{} is NOT NULL and has no default, but gets no value",
                     column.name
                 );
-                // An INSERT that finds no rows to add succeeds, and so does one that IGNOREs what is wrong.
-                self.suspect(message, place);
+                self.analysis.refuse(kind, message, place);
             }
         }
     }
 
     /// Judges each value of an INSERT against the column that it fills.
-    pub(crate) fn validate_inserted(
-        &mut self,
-        insert: &Insert,
-        target: &Target,
-        filled: &[(QueryColumn, NodeId)],
-    ) {
+    pub(crate) fn validate_inserted(&mut self, insert: &Insert, filled: &[(QueryColumn, NodeId)]) {
         if !self.session.has_journal() {
             return;
         }
-        let columns: Vec<_> = filled
-            .iter()
-            .map(|(column, value)| (column.value, *value))
-            .collect();
-        self.validate_write(target, RowEvent::Insert, &columns, insert.table.place);
+        let has_rows = match &insert.rows {
+            InsertRows::Query(query) => matches!(query.body, Body::Values(_)),
+            InsertRows::Defaults | InsertRows::Set(_) => true,
+        };
+        self.surely_inserts = has_rows && !insert.drops_duplicates;
         let InsertRows::Query(query) = &insert.rows else {
             return;
         };
@@ -280,7 +288,7 @@ impl Walker<'_> {
     }
 
     /// Whether the server has an operator or an implicit cast between two types, for all that is known.
-    fn are_comparable(&self, a: &DataType, b: &DataType) -> bool {
+    pub(super) fn are_comparable(&self, a: &DataType, b: &DataType) -> bool {
         let schema = &self.session.schema;
         let is_open = |data_type: &DataType| data_type.family() == TypeFamily::Any;
         is_open(a) || is_open(b) || schema.can_refer(a, b) || schema.can_refer(b, a)

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use lineage_core::diagnostics::Category;
 use lineage_core::result::{EdgeKind, StatementKind};
 use lineage_core::routine::{Flow, Texts, Value, Variable};
+use lineage_core::schema::RefusalKind;
 use lineage_core::span::Span;
 
 use super::{Given, Run, Shape};
@@ -51,7 +52,7 @@ impl Run<'_, '_> {
             return;
         }
         let Some((declared, length)) = self.variables.find(parts) else {
-            return self.gap(
+            return self.reject(
                 Category::Unresolved,
                 format!("`{}` is no variable", parts.join(".")),
                 span,
@@ -72,11 +73,18 @@ impl Run<'_, '_> {
         let record = Rc::make_mut(&mut self.variables.state.locals[slot]);
         record.texts = Texts::default();
         if !record.value.set_field(field, flow) {
-            self.gap(
-                Category::Unresolved,
-                format!("`{}` has no field `{field}`", parts[length - 1]),
-                span,
-            );
+            let message = format!("`{}` has no field `{field}`", parts[length - 1]);
+            // MySQL looks the fields of NEW up when a trigger is defined.
+            if !self
+                .environment
+                .dialect
+                .rules()
+                .routines
+                .triggers_return_rows
+            {
+                self.refuse(RefusalKind::Malformed, message.clone(), span);
+            }
+            self.reject(Category::Unresolved, message, span);
         }
     }
 
@@ -150,7 +158,7 @@ impl Run<'_, '_> {
                 assignees.len(),
                 fields.len()
             );
-            self.gap(Category::Mismatch, message, assignees[0].span);
+            self.reject(Category::Mismatch, message, assignees[0].span);
         }
     }
 }

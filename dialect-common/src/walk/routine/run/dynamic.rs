@@ -7,7 +7,7 @@ use lineage_core::diagnostics::Category;
 use lineage_core::name::RelationName;
 use lineage_core::result::{Action, StatementKind, Status};
 use lineage_core::routine::{Effect, Flow, Leaf, LeafPart, Piece, Template, Texts, Variable};
-use lineage_core::schema::SchemaChange;
+use lineage_core::schema::{RefusalKind, SchemaChange};
 use lineage_core::span::{Span, TokenIndex, Tokens};
 use lineage_core::trace::{Storage, Stored};
 
@@ -48,6 +48,7 @@ impl Run<'_, '_> {
         let is_guarded = usize::from(texts.alternatives.len() > 1);
         self.guards += is_guarded;
         let mut results = Effect::default();
+        let earlier_refusals = self.effect.refusals.len();
         self.seeing_only(0, |run| {
             for (index, variable) in using.into_iter().enumerate() {
                 run.variables
@@ -67,6 +68,13 @@ impl Run<'_, '_> {
             }
             run.resume(after.or(Some(before)));
         });
+        // The server parses a string only when it runs, and this may not be a text that it ever has.
+        for (mut refusal, span) in self.effect.refusals.split_off(earlier_refusals) {
+            if refusal.kind == RefusalKind::Malformed {
+                refusal.kind = RefusalKind::Suspected;
+            }
+            self.effect.refusals.insert((refusal, span));
+        }
         self.guards -= is_guarded;
         self.variables.conflict = conflict;
         Given {
@@ -203,6 +211,13 @@ impl Run<'_, '_> {
             .references
             .retain(|endpoint, _| !endpoint.to_string().contains(PIECE_MARK));
         effect.diagnostics.clear();
+        // What is left out may be what a name needs: `'SELECT b FROM t ' || joins`.
+        for (mut refusal, span) in std::mem::take(&mut effect.refusals) {
+            if !refusal.message.contains(PIECE_MARK) && refusal.kind != RefusalKind::Malformed {
+                refusal.kind = RefusalKind::Suspected;
+                effect.refusals.insert((refusal, span));
+            }
+        }
         effect.variables.clear();
         effect.result = None;
         for change in std::mem::take(&mut effect.changes) {
@@ -235,7 +250,6 @@ impl Run<'_, '_> {
         let walked = Walked::<()> {
             output: None,
             effect,
-            refusals: Vec::new(),
             kind: StatementKind::Execute,
             status: Status::Partial,
         };

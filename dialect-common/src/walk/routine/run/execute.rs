@@ -2,11 +2,12 @@
 
 use lineage_core::data_type::DataType;
 use lineage_core::diagnostics::{Category, Diagnostic};
-use lineage_core::result::{Action, EdgeKind, StatementKind, Status};
+use lineage_core::result::{EdgeKind, StatementKind, Status};
 use lineage_core::routine::{Effect, Flow, Texts, Value, Variable};
-use lineage_core::schema::{Refusal, RefusalKind};
+use lineage_core::schema::RefusalKind;
 use lineage_core::span::Span;
 
+use super::guards::{is_skipped_by_guard, syntax_refusal};
 use super::{Given, Run, Shape};
 use crate::Tree;
 use crate::body::Rows;
@@ -33,7 +34,6 @@ pub(super) struct Walked<T> {
     /// What the walk gave, unless the tree could not be parsed.
     pub output: Option<T>,
     pub effect: Effect,
-    pub refusals: Vec<Refusal>,
     pub kind: StatementKind,
     pub status: Status,
 }
@@ -120,9 +120,17 @@ impl<'b> Run<'_, 'b> {
                 tree.statement(),
                 Some(Statement::Query(_) | Statement::Dml { .. })
             );
+        let wanted = self
+            .result_columns
+            .clone()
+            .filter(|_| kind == Some(StatementKind::Return));
         let attempt = is_guarded.then(|| self.environment.session.attempt());
         let mut walked = self.walk(tree, |walker, statement| {
+            walker.wants_types |= wanted.is_some();
             walker.walk_statement(statement);
+            if let Some(wanted) = &wanted {
+                walker.validate_result(wanted);
+            }
             walker.texts_of_columns(statement)
         });
         if let Some(attempt) = attempt {
@@ -130,7 +138,7 @@ impl<'b> Run<'_, 'b> {
             self.environment.session.end_attempt(attempt, !is_skipped);
             if is_skipped {
                 self.has_skipped_ddl = true;
-                walked.refusals.clear();
+                self.excuse_skipped_ddl(&mut walked.effect);
                 walked.effect.changes.clear();
                 walked
                     .effect
@@ -208,6 +216,13 @@ impl<'b> Run<'_, 'b> {
             }
         });
         let declared = walked.output.take().flatten();
+        // The types of variables are looked up when the routine is defined.
+        let knows_all = self.environment.session.has_whole_schema;
+        for (refusal, span) in walked.effect.refusals.drain(..) {
+            if knows_all || !matches!(refusal.kind, RefusalKind::Missing(_)) {
+                self.refuse(RefusalKind::Malformed, refusal.message, span);
+            }
+        }
         if !walked.effect.diagnostics.is_empty() || !walked.effect.references.is_empty() {
             walked.kind = StatementKind::Declare;
             self.take_effect(tree, walked);
@@ -225,7 +240,6 @@ impl<'b> Run<'_, 'b> {
         let mut walked = Walked {
             output: None,
             effect: Effect::default(),
-            refusals: Vec::new(),
             kind: tree.kind(),
             status: Status::Failed,
         };
@@ -242,24 +256,13 @@ impl<'b> Run<'_, 'b> {
         let outcome = tree.analyse(
             self.environment.reborrow(),
             Some(&self.variables),
-            |walker, statement| {
-                let output = walk(walker, statement);
-                (
-                    output,
-                    walker
-                        .refusals
-                        .iter()
-                        .map(|(refusal, _)| refusal.clone())
-                        .collect(),
-                )
-            },
+            |walker, statement| (walk(walker, statement), walker.take_refusals()),
         );
         match outcome {
             Ok(((output, refusals), analysis)) => {
                 let is_skipped = analysis.is_inert;
                 self.environment.session.afford(analysis.trace.node_count());
                 walked.output = Some(output);
-                walked.refusals = refusals;
                 match analysis.into_effect(tree.source()) {
                     Some(effect) => {
                         walked.effect = effect;
@@ -271,8 +274,13 @@ impl<'b> Run<'_, 'b> {
                     }
                     None => walked.effect.diagnostics.push(too_large(span)),
                 }
+                walked.effect.refusals.extend(refusals);
             }
             Err(failed) => {
+                walked
+                    .effect
+                    .refusals
+                    .extend(failed.diagnostics.iter().filter_map(syntax_refusal));
                 walked.effect.diagnostics = failed.diagnostics;
                 walked.effect.changes = failed.changes;
             }
@@ -294,7 +302,7 @@ impl<'b> Run<'_, 'b> {
             }
         }
         self.list(walked.kind, walked.status, span, tree.end(), &effect);
-        self.refusals.extend(walked.refusals);
+        self.excuse_guarded(tree, &mut effect);
         self.pass_through_temporary_tables(&mut effect);
         for (name, variable) in std::mem::take(&mut effect.variables) {
             // A user variable may have dots in its name: `@a.b`.
@@ -325,37 +333,6 @@ pub(super) fn may_fail(tree: &Tree) -> bool {
 fn is_one_value(tree: &Tree) -> bool {
     let items = tree.statement().and_then(bare_items);
     items.is_some_and(|items| matches!(items, [only] if only.alias.is_none() && !matches!(only.value.expr, Expr::Star(_) | Expr::Field(_, None))))
-}
-
-/// Whether DDL under a condition cannot run as things stand, which is what such a condition is there to catch:
-///
-/// ```sql
-/// IF NOT EXISTS (SELECT FROM information_schema.columns WHERE ...) THEN ALTER TABLE t ADD a int; END IF;
-/// ```
-fn is_skipped_by_guard<T>(tree: &Tree, walked: &Walked<T>) -> bool {
-    let effect = &walked.effect;
-    // A temporary table that both branches make, or that each round of a loop does, is simply made anew.
-    if effect
-        .changes
-        .iter()
-        .any(|change| change.temporary && matches!(change.action, Action::Create { .. }))
-    {
-        return false;
-    }
-    let is_refused = walked
-        .refusals
-        .iter()
-        .any(|refusal| matches!(refusal.kind, RefusalKind::Invalid | RefusalKind::Missing(_)));
-    let lacks_a_name = effect
-        .diagnostics
-        .iter()
-        .any(|diagnostic| diagnostic.category == Category::Unresolved);
-    let is_ddl = matches!(
-        tree.statement(),
-        Some(Statement::Ddl(_) | Statement::CreateRoutine(_))
-    );
-    (is_refused && (is_ddl || !effect.changes.is_empty()))
-        || (lacks_a_name && walked.kind == StatementKind::AlterTable)
 }
 
 fn too_large(span: Span) -> Diagnostic {

@@ -11,21 +11,24 @@ mod blocks;
 mod branches;
 mod dynamic;
 mod execute;
+mod guards;
 mod loops;
 mod state;
 mod temporary;
 mod variables;
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 
 use hashbrown::HashMap;
 use lineage_core::diagnostics::{Category, Diagnostic};
 use lineage_core::result::{EdgeKind, Statement, StatementKind, Status};
 use lineage_core::routine::{Effect, Field, Flow, Leaf, Texts, Value};
-use lineage_core::schema::Refusal;
+use lineage_core::schema::RefusalKind;
 use lineage_core::span::Span;
 
 use crate::body::{Block, Command, FOUND, Handler, Sink};
+use crate::walk::validate::ResultColumns;
 use crate::{Environment, Tree, stack};
 pub(crate) use dynamic::{PIECE_MARK, pieces_in};
 pub(crate) use execute::BodyExpression;
@@ -37,12 +40,14 @@ pub(crate) struct Run<'a, 'b> {
     environment: Environment<'a>,
     pub variables: Variables,
     pub returns: Returns,
+    /// What the queries that give its result must fit, if a check wants to know.
+    pub result_columns: Option<Rc<ResultColumns>>,
     /// All that the body has done so far.
     effect: Effect,
     /// What each statement has done, by its place, if that is wanted.
     statements: Option<BTreeMap<Span, StatementEffect>>,
-    /// Why the server would not run its statements.
-    refusals: Vec<Refusal>,
+    /// The body has asked whether something exists, with `to_regclass` or its like.
+    has_probed_catalog: bool,
     /// No way leads to the point at hand, as after RETURN.
     is_unreachable: bool,
     /// What holds at each RETURN so far, joined.
@@ -122,7 +127,6 @@ struct StatementEffect {
 pub(crate) struct Outcome {
     pub effect: Effect,
     pub statements: Vec<Statement>,
-    pub refusals: Vec<Refusal>,
 }
 
 /// The rows of a query, or the value of an expression.
@@ -162,7 +166,8 @@ impl<'a, 'b> Run<'a, 'b> {
             returns: Returns::default(),
             effect: Effect::default(),
             statements: lists_statements.then(BTreeMap::new),
-            refusals: Vec::new(),
+            has_probed_catalog: false,
+            result_columns: None,
             is_unreachable: false,
             at_exit: None,
             enclosing: Vec::new(),
@@ -230,7 +235,6 @@ impl<'a, 'b> Run<'a, 'b> {
         Outcome {
             effect: self.effect,
             statements,
-            refusals: self.refusals,
         }
     }
 
@@ -418,6 +422,7 @@ impl<'a, 'b> Run<'a, 'b> {
     }
 
     fn unreadable(&mut self, error: &Diagnostic) {
+        self.refuse_syntax(error);
         let effect = Effect {
             diagnostics: vec![error.clone()],
             ..Effect::default()
@@ -440,6 +445,12 @@ impl<'a, 'b> Run<'a, 'b> {
         };
         self.list(StatementKind::Other, Status::Partial, span, span, &effect);
         self.effect.absorb_side_effects(&effect);
+    }
+
+    /// Records a gap that is the fault of the statement at `span`, for which the server would stop the body.
+    fn reject(&mut self, category: Category, message: String, span: Span) {
+        self.refuse(RefusalKind::Unresolved, message.clone(), span);
+        self.gap(category, message, span);
     }
 
     /// Adds `effect` to the result of the statement at `span`, which a loop may run many times.

@@ -1,16 +1,19 @@
-//! The definitions that hold only names: the views of MySQL and StarRocks, and late-bound bodies.
+//! The views of which the schema cannot tell what they hold: those of MySQL and StarRocks, which keep only names, and
+//! those with a `*` over unknown columns.
 
 use lineage_core::schema::{NamedObject, ObjectClass, ObjectId, Schema};
 
 use super::compare::has_lost_column;
+use super::events::Verb;
 use super::findings::Dependant;
 use super::{Checker, Severity, permanent};
 
 impl Checker<'_> {
-    pub(super) fn compare_definitions(&mut self) {
+    pub(super) fn check_views(&mut self) {
         let ids: Vec<ObjectId> = self.after.schema.objects().map(|(id, _)| id).collect();
         for id in ids {
             self.check_named_objects(id);
+            self.check_unknown_columns(id);
         }
     }
 
@@ -18,45 +21,84 @@ impl Checker<'_> {
     /// and it fails if any that it came to name is gone.
     fn check_named_objects(&mut self, view: ObjectId) {
         let schema = &self.after.schema;
-        let (Some(relation), Some(dependant)) =
-            (schema[view].relation(), Dependant::of_object(view, schema))
-        else {
+        let Some(relation) = schema[view].relation() else {
             return;
         };
-        let has_unknown_columns = relation.columns.is_none();
+        let dependant = Dependant::of_object(view, schema);
         let is_old = self.before.schema.contains(view)
             && self.before.schema[view].defined_at == schema[view].defined_at;
         for named in relation.named_objects.clone().iter() {
-            let is_newly_missing = self.is_newly_missing(named, is_old);
+            if !self.is_newly_missing(named, is_old) {
+                continue;
+            }
             let last_name = named.part.as_deref().unwrap_or(named.name.table());
             let event = self
                 .events
                 .culprit(last_name, std::slice::from_ref(&named.name));
-            let star_may_hold_it = has_unknown_columns
-                && named.class == ObjectClass::Relation
-                && event.cause.relation.name == named.name
-                && event.class == ObjectClass::Column
-                && event.is_destructive()
-                && self
-                    .after
-                    .schema
-                    .relation(&permanent(&named.name))
-                    .columns
-                    .is_none();
-            let message = if star_may_hold_it {
-                format!("has a `*` over {}, and {event}", named.name)
-            } else if is_newly_missing {
-                format!(
-                    "fails once {event}: it names {} {last_name}",
-                    named.class.noun()
-                )
-            } else {
-                continue;
-            };
+            let message = format!(
+                "fails once {event}: it names {} {last_name}",
+                named.class.noun()
+            );
             self.findings
                 .blame(Severity::Breaks, event, &dependant, named.span, message);
             self.findings
                 .taint(&dependant.name, &event.cause, &event.site);
+        }
+    }
+
+    /// `SELECT * FROM t` has every column of t, so it loses whichever one goes.
+    fn check_unknown_columns(&mut self, view: ObjectId) {
+        let schema = &self.after.schema;
+        let object = &schema[view];
+        let is_old = self.before.schema.contains(view)
+            && self.before.schema[view].defined_at == object.defined_at;
+        let Some(relation) = object
+            .relation()
+            .filter(|relation| is_old && object.is_view() && relation.columns.is_none())
+        else {
+            return;
+        };
+        let dependant = Dependant::of_object(view, schema);
+        // Each table, with whether the view holds it and so follows a rename.
+        let mut tables = Vec::new();
+        for dependency in &object.dependencies {
+            tables.push((schema[dependency.on].name.clone(), true));
+        }
+        tables.extend(
+            relation
+                .named_objects
+                .iter()
+                .map(|named| (named.name.clone(), false)),
+        );
+        for (table, is_held) in tables {
+            let harmful = if is_held {
+                Verb::Retyped
+            } else {
+                Verb::Renamed
+            };
+            let event = self.events.of_relation(&table).filter(|event| {
+                event.class == ObjectClass::Column
+                    && (event.verb == Verb::Dropped || event.verb == harmful)
+            });
+            if let Some(event) = event
+                && self
+                    .after
+                    .schema
+                    .relation(&permanent(&table))
+                    .columns
+                    .is_none()
+            {
+                let message = format!("has a `*` over {table}, and {event}");
+                self.findings.blame(
+                    Severity::Breaks,
+                    event,
+                    &dependant,
+                    dependant.site.span,
+                    message,
+                );
+                self.findings
+                    .taint(&dependant.name, &event.cause, &event.site);
+            }
         }
     }
 
