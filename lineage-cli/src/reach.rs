@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use anyhow::Result;
 use clap::ValueEnum;
 use lineage_usage::{ColumnKey, Store};
-use sql_lineage::graph::{Direction, Node, Reach, Reached, Through};
+use sql_lineage::graph::{Direction, Node, Reach, Reached, Scope, Sharing, Through};
 
 use crate::drawing::Drawing;
 use crate::input::Paths;
@@ -18,7 +18,7 @@ const MAX_INDENT: usize = 24;
 
 #[derive(clap::Args)]
 pub struct ReachArgs {
-    /// A column or table, written as in the dialect. A unique suffix is enough
+    /// A column, table or routine, written as in the dialect. A unique suffix is enough, and `f()` is the routine f
     column: String,
     /// Go no more than this many edges away
     #[arg(long, value_name = "N")]
@@ -140,11 +140,35 @@ fn write_tree(out: &mut dyn Write, reach: &Reach) -> io::Result<()> {
         };
         pending.extend(below(&reached.node, indent + deeper));
     }
+    write_callers(out, reach)?;
     writeln!(out, "\n{}", summary(reach))?;
     if reach.columns.iter().any(|column| column.usage.is_some()) {
         write_ranking(out, &reach.columns)?;
     }
     text::caveats(out, &reach.caveats)
+}
+
+fn write_callers(out: &mut dyn Write, reach: &Reach) -> io::Result<()> {
+    if reach.start.relation.scope != Scope::Routine || reach.direction == Direction::Upstream {
+        return Ok(());
+    }
+    if reach.callers.is_empty() {
+        return writeln!(out, "\nNo statement that was analysed runs it.");
+    }
+    writeln!(out, "\n{}", HEADING.paint("Run by"))?;
+    for caller in &reach.callers {
+        match caller.routine {
+            Some(routine) => write!(out, "{routine}()")?,
+            None => write!(out, "{}", text::kind(caller.kind))?,
+        }
+        let way = if caller.depth > 1 {
+            " (indirectly)"
+        } else {
+            ""
+        };
+        writeln!(out, "{way}  {}", FAINT.paint(caller.site))?;
+    }
+    Ok(())
 }
 
 /// The children of each node in the printed tree.
@@ -199,17 +223,13 @@ fn write_line(out: &mut dyn Write, reached: &Reached) -> io::Result<()> {
         (_, Through::Value) => write!(out, "{}", SOURCE.paint(&reached.node))?,
     }
     if let Some(edge) = &reached.edge {
-        let steps: Vec<String> = edge
-            .via
-            .iter()
-            .map(|step| text::abridged(&step.sql))
-            .collect();
+        let steps: Vec<String> = edge.via.iter().map(|step| text::step(step)).collect();
         let colon = if steps.is_empty() { "" } else { ": " };
         let doubt = if edge.uncertain { " (uncertain)" } else { "" };
         write!(
             out,
             "  {}{doubt}{colon}{}  {}",
-            edge.kind,
+            edge.sharing.map_or(edge.kind.as_str(), Sharing::label),
             steps.join(" <- "),
             FAINT.paint(edge.site)
         )?;

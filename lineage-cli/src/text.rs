@@ -4,7 +4,10 @@ use std::collections::HashSet;
 use std::io::{self, Write};
 
 use sql_lineage::graph::Caveat;
-use sql_lineage::{Action, Edge, EdgeKind, Endpoint, Printable, Quoted, Statement, Status};
+use sql_lineage::{
+    Action, Edge, EdgeKind, Endpoint, Printable, Quoted, Statement, StatementKind, Status,
+    Transformation,
+};
 
 use crate::style::{FAINT, HEADING, SOURCE, TARGET, WARNING};
 
@@ -23,10 +26,14 @@ pub fn statement(out: &mut impl Write, statement: &Statement) -> io::Result<()> 
         return Ok(());
     }
     let written: Vec<String> = statement.writes.iter().map(ToString::to_string).collect();
+    let routine = statement
+        .changes
+        .last()
+        .filter(|_| statement.defines_routine());
     let title = format!(
         "{} {}",
-        statement.kind.as_str().replace('_', " ").to_uppercase(),
-        written.join(", ")
+        kind(statement.kind),
+        routine.map_or_else(|| written.join(", "), |change| change.relation.to_string())
     );
     let place = format!(
         "{}:{}",
@@ -63,7 +70,7 @@ pub fn statement(out: &mut impl Write, statement: &Statement) -> io::Result<()> 
             "  {}",
             TARGET.paint(target(
                 &edges[0].target,
-                written.len() > 1 || !statement.columns.is_empty()
+                written.len() > 1 || routine.is_some() || !statement.columns.is_empty()
             ))
         )?;
         for edge in edges {
@@ -79,7 +86,15 @@ pub fn statement(out: &mut impl Write, statement: &Statement) -> io::Result<()> 
 /// Says what an answer may lack.
 pub fn caveats(out: &mut dyn Write, caveats: &[Caveat]) -> io::Result<()> {
     for caveat in caveats.iter().take(NAMED_CAVEATS) {
-        writeln!(out, "{}: {caveat}", WARNING.paint("note"))?;
+        write!(out, "{}: ", WARNING.paint("note"))?;
+        if let Some(routine) = caveat
+            .routine
+            .as_ref()
+            .filter(|_| caveat.status != Status::Complete)
+        {
+            write!(out, "{routine}() at ")?;
+        }
+        writeln!(out, "{caveat}")?;
     }
     if caveats.len() > NAMED_CAVEATS {
         writeln!(
@@ -90,6 +105,19 @@ pub fn caveats(out: &mut dyn Write, caveats: &[Caveat]) -> io::Result<()> {
         )?;
     }
     Ok(())
+}
+
+/// A kind of statement, as SQL spells it.
+pub fn kind(kind: StatementKind) -> String {
+    kind.as_str().replace('_', " ").to_uppercase()
+}
+
+/// A step: its SQL, or a routine with the line of its body.
+pub fn step(step: &Transformation) -> String {
+    match &step.site {
+        Some(site) => site.to_string(),
+        None => abridged(&step.sql),
+    }
 }
 
 /// An expression on one line, cut to a readable length.
@@ -106,10 +134,7 @@ fn write_edge(
     edge: &Edge,
     width: usize,
 ) -> io::Result<()> {
-    let steps: Vec<String> = statement
-        .via(edge)
-        .map(|step| abridged(&step.sql))
-        .collect();
+    let steps: Vec<String> = statement.via(edge).map(step).collect();
     write!(out, "    <- {:width$}  ", SOURCE.paint(source(edge)))?;
     if steps.is_empty() {
         write!(out, "{}", edge.kind)?;

@@ -46,6 +46,8 @@ pub struct Analysis {
     pub(crate) diagnostics: Diagnostics,
     /// Each leaf that the statement refers to, with the first place and the most direct way that it does.
     pub(crate) references: HashMap<NodeId, (TokenIndex, MentionKind)>,
+    /// Whether each stored relation, by the index of its id, is reached only with ONLY.
+    pub(crate) is_only: Vec<Option<bool>>,
     pub(crate) result_names: Vec<Symbol>,
     /// The statement's result, then each relation that it writes.
     pub(crate) outputs: Vec<Output>,
@@ -96,6 +98,7 @@ impl Analysis {
             budget: Budget::new(result_size),
             diagnostics: Diagnostics::default(),
             references: HashMap::with_capacity(28),
+            is_only: Vec::new(),
             result_names: Vec::new(),
             outputs: vec![Output::default()],
             changes: Vec::new(),
@@ -215,6 +218,14 @@ impl Analysis {
     pub fn refer(&mut self, leaf: NodeId, mention: MentionKind, place: TokenIndex) {
         let first = self.references.entry(leaf).or_insert((place, mention));
         *first = (first.0.min(place), first.1.min(mention));
+    }
+
+    /// Records that the statement reaches `relation`: without its partitions and children, if `is_only`.
+    pub fn note_reach(&mut self, relation: StoredId, is_only: bool) {
+        if self.is_only.len() <= relation.index() {
+            self.is_only.resize(relation.index() + 1, None);
+        }
+        *self.is_only[relation.index()].get_or_insert(true) &= is_only;
     }
 
     /// Sets the references so far aside, so that those of one part of the statement can be told from them.

@@ -103,6 +103,11 @@ impl Analysis {
         }
         let written = outputs.iter().filter_map(|output| output.relation);
         statement.writes = distinct(written.map(|id| &self.trace.stored(id).name));
+        for ((_, stored), is_only) in self.trace.relations().zip(&self.is_only) {
+            if *is_only == Some(true) {
+                statement.only.push(stored.name.clone());
+            }
+        }
         statement.calls = self.placed_calls(text);
         statement.changes = self.changes;
         (statement.diagnostics, statement.diagnostics_omitted) = self.diagnostics.finish(text);

@@ -376,3 +376,9 @@ fn push_leaf(nodes: &mut Vec<NodeData>, kind: NodeKind) -> NodeId {
     nodes.push(NodeData { kind, inputs: 0..0 });
     NodeId(nodes.len() as u32 - 1)
 }
+
+impl StoredId {
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+}

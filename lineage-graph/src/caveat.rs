@@ -2,55 +2,66 @@
 
 use std::fmt;
 
-use hashbrown::HashSet;
-use lineage_core::name::Printable;
-use lineage_core::result::Status;
+use hashbrown::{HashMap, HashSet};
+use lineage_core::name::{Printable, RelationName};
+use lineage_core::result::{BodyKind, Call, Status};
 use serde::Serialize;
 
+use crate::facts::Record;
 use crate::gap::Gap;
-use crate::graph::Graph;
+use crate::graph::{FlowId, Graph};
 use crate::node::{Node, Site};
+use crate::routine::runs;
 
-/// A statement that failed or is partial, and that an answer may rest on.
+/// A statement that failed, is partial or calls a function whose body is unknown, and that an answer may rest on.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Caveat {
     /// Where it is.
     #[serde(flatten)]
     pub site: Site,
-    /// Whether it failed or is partial.
+    /// Whether it failed or is partial. One that only calls an unknown function is complete.
     pub status: Status,
     /// What its analysis lacks.
     pub message: String,
     /// A name of the answer that occurs in what was not analysed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mentions: Option<String>,
+    /// The routine that it defines, or the unknown one that it calls.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub routine: Option<RelationName>,
 }
 
 impl Caveat {
-    pub(crate) fn new(site: &Site, gap: &Gap, mentioned: Option<&Node>) -> Self {
+    fn of_gap(record: &Record, gap: &Gap, mentioned: Option<&Node>) -> Self {
         Self {
-            site: site.clone(),
+            site: record.site.clone(),
             status: gap.status,
             message: gap.message.clone(),
             mentions: mentioned.map(Node::to_string),
+            routine: record.routine_name().cloned(),
+        }
+    }
+
+    fn of_unknown_call(record: &Record, call: &Call) -> Self {
+        Self {
+            site: record.site.clone(),
+            status: Status::Complete,
+            message: "its body is not at hand, so what it reads and writes is not analysed".into(),
+            mentions: None,
+            routine: Some(call.routine.clone()),
         }
     }
 }
 
 impl fmt::Display for Caveat {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{} {}: {}",
-            self.site,
-            if self.status == Status::Failed {
-                "failed"
-            } else {
-                "is partial"
-            },
-            Printable(&self.message)
-        )?;
+        match (self.status, &self.routine) {
+            (Status::Failed, _) => write!(f, "{} failed", self.site)?,
+            (Status::Complete, Some(routine)) => write!(f, "{} calls {routine}", self.site)?,
+            _ => write!(f, "{} is partial", self.site)?,
+        }
+        write!(f, ": {}", Printable(&self.message))?;
         self.mentions
             .iter()
             .try_for_each(|name| write!(f, "; it may use {name}"))
@@ -60,23 +71,114 @@ impl fmt::Display for Caveat {
 impl Graph {
     /// Every statement that failed or is partial.
     pub fn caveats(&self) -> Vec<Caveat> {
-        self.facts
-            .records
-            .iter()
-            .filter_map(|record| Some(Caveat::new(&record.site, record.gap.as_ref()?, None)))
+        let gaps = self.gaps();
+        gaps.map(|(_, record, gap)| Caveat::of_gap(record, gap, None))
             .collect()
+    }
+
+    fn gaps(&self) -> impl Iterator<Item = (u32, &Record, &Gap)> {
+        let records = (0..).zip(&self.facts.records);
+        records.filter_map(|(index, record)| Some((index, record, record.gap.as_ref()?)))
     }
 
     /// The statements that failed, and the partial ones that are among the `used` records or may use one of `nodes`.
     pub(crate) fn caveats_of(&self, nodes: &[Node], used: &HashSet<u32>) -> Vec<Caveat> {
-        let gaps = (0..)
-            .zip(&self.facts.records)
-            .filter_map(|(index, record)| Some((index, &record.site, record.gap.as_ref()?)));
-        gaps.filter_map(|(index, site, gap)| {
-            let mentioned = nodes.iter().find(|node| gap.may_use(node));
-            (gap.status == Status::Failed || mentioned.is_some() || used.contains(&index))
-                .then(|| Caveat::new(site, gap, mentioned))
-        })
-        .collect()
+        let mut routine_gaps: HashMap<&RelationName, Vec<&Gap>> = HashMap::new();
+        for (_, record, gap) in self.gaps() {
+            if let Some(name) = record.routine_name() {
+                routine_gaps.entry(name).or_default().push(gap);
+            }
+        }
+        let mut caveats = Vec::new();
+        for (index, record, gap) in self.gaps() {
+            let scope: HashSet<_> = record
+                .mentions
+                .iter()
+                .map(|mention| &mention.node.relation)
+                .collect();
+            let may_use = |node: &&Node| match &record.trigger_table {
+                Some(table) if table.relation == node.relation => {
+                    trigger_may_use(record, gap, &routine_gaps, node)
+                }
+                _ => gap.may_use(node, scope.contains(&node.relation)),
+            };
+            let mentioned = nodes.iter().find(may_use);
+            if gap.status == Status::Failed || mentioned.is_some() || used.contains(&index) {
+                caveats.push(Caveat::of_gap(record, gap, mentioned));
+            }
+        }
+        caveats
     }
+
+    /// The unknown functions that `flows` pass through, or that give one of the `made` nodes a value with no source.
+    pub(crate) fn unknown_calls_along(
+        &self,
+        flows: &HashSet<FlowId>,
+        made: &HashSet<&Node>,
+    ) -> Vec<Caveat> {
+        let mut paths: HashMap<u32, Vec<&[usize]>> = HashMap::new();
+        for &id in flows
+            .iter()
+            .filter(|&&id| !self.record(id).calls.is_empty())
+        {
+            paths.entry(id.record).or_default().push(&self.flow(id).via);
+        }
+        let mut caveats = Vec::new();
+        for (index, record) in (0..)
+            .zip(&self.facts.records)
+            .filter(|(_, record)| !record.calls.is_empty())
+        {
+            let mut paths = paths.remove(&index).unwrap_or_default();
+            let is_on_the_way = !paths.is_empty() && !made.is_empty();
+            for (target, via) in &record.constants {
+                if made.contains(target) || (is_on_the_way && !self.shows(&target.relation)) {
+                    paths.push(via);
+                }
+            }
+            let steps: HashSet<_> = paths.iter().flat_map(|via| record.steps_at(via)).collect();
+            for call in unknown_calls(record) {
+                if steps.iter().any(|step| runs(step, &call.routine)) {
+                    caveats.push(Caveat::of_unknown_call(record, call));
+                }
+            }
+        }
+        caveats
+    }
+
+    /// The calls of `routine`, if it is unknown, and those of unknown functions in its body.
+    pub(crate) fn unknown_calls_of(&self, routine: &RelationName) -> Vec<Caveat> {
+        let mut caveats = Vec::new();
+        for record in &self.facts.records {
+            for call in unknown_calls(record) {
+                if call.routine == *routine || record.routine_name() == Some(routine) {
+                    caveats.push(Caveat::of_unknown_call(record, call));
+                }
+            }
+        }
+        caveats
+    }
+}
+
+fn unknown_calls(record: &Record) -> impl Iterator<Item = &Call> {
+    record
+        .calls
+        .iter()
+        .filter(|call| call.body == BodyKind::Unknown)
+}
+
+/// Whether what is not read of `trigger`, or of the routines that it runs, may use `node` of its own table.
+fn trigger_may_use(
+    trigger: &Record,
+    gap: &Gap,
+    routine_gaps: &HashMap<&RelationName, Vec<&Gap>>,
+    node: &Node,
+) -> bool {
+    let has_no_body = |call: &Call| call.body != BodyKind::Read;
+    let called = trigger
+        .calls
+        .iter()
+        .filter_map(|call| routine_gaps.get(&call.routine));
+    trigger.calls.first().is_some_and(has_no_body)
+        || gap.may_use_in_trigger(node)
+        || called.flatten().any(|gap| gap.may_use_in_trigger(node))
 }

@@ -13,7 +13,6 @@ use crate::facts::Record;
 use crate::gap::Gap;
 use crate::graph::{Direction, Graph};
 use crate::node::{Node, Relation, Scope, Site};
-use crate::reach::Through;
 use crate::rules::NameRules;
 
 /// The differences between two graphs.
@@ -200,19 +199,19 @@ impl Graph {
     }
 
     fn downstream(&self, start: &Node) -> Vec<Node> {
-        let reached = |through| {
+        let reached = |max_kind| {
             self.search(
                 std::slice::from_ref(start),
                 Direction::Downstream,
-                through,
+                max_kind,
                 usize::MAX,
             )
             .visits
             .into_iter()
             .map(|(node, ..)| node)
         };
-        reached(Through::Value)
-            .chain(reached(Through::Rows).filter(|node| node.column.is_none()))
+        reached(EdgeKind::Conditional)
+            .chain(reached(EdgeKind::Rows).filter(|node| node.column.is_none()))
             .collect()
     }
 
@@ -244,7 +243,9 @@ impl Graph {
     ) -> Option<RelationVersion<'g>> {
         let rules = self.facts.rules;
         let definition = self.definition(relation)?;
-        let links = self.links_into(relation);
+        let mut links = self.links_into(relation);
+        // A new partition is one difference, and not one for each of its columns.
+        links.retain(|link| link.sharing.is_none());
         let is_defined = definition.site.is_some() && !definition.is_dropped;
         if links.is_empty() && !is_defined && relation.scope != Scope::Query {
             return None;

@@ -31,6 +31,7 @@ impl Caveat {
             status,
             message,
             mentions: None,
+            routine: None,
         }
     }
 }

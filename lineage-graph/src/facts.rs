@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use lineage_core::name::RelationName;
 use lineage_core::result::{
-    EdgeKind, FORMAT_VERSION, ObjectKind, Refresh, Signature, StatementKind, Transformation,
+    Call, EdgeKind, FORMAT_VERSION, ObjectKind, Refresh, Signature, StatementKind, Transformation,
 };
 use lineage_core::span::Span;
 use serde::{Deserialize, Serialize};
@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::gap::Gap;
 use crate::node::{Node, Relation, Site};
 use crate::rules::NameRules;
+use crate::sharing::Kinship;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Facts {
@@ -76,9 +77,49 @@ pub(crate) struct Record<N = Node> {
     pub routine: Option<(RelationName, Signature)>,
     /// A constraint of its table was dropped later, which may have been its foreign key.
     pub may_lack_key: bool,
+    /// The routines that it runs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<Call>,
+    /// What the body of the routine that it defines reads.
+    #[serde(default = "Vec::new", skip_serializing_if = "Vec::is_empty")]
+    pub body_reads: Vec<BodyRead<N>>,
+    /// The rows of the table of the trigger or rule that it defines.
+    #[serde(default = "Option::default", skip_serializing_if = "Option::is_none")]
+    pub trigger_table: Option<N>,
 }
 
 impl<N> Record<N> {
+    /// A record that says nothing yet.
+    pub fn new(site: Site, kind: StatementKind) -> Self {
+        Self {
+            site,
+            kind,
+            defines_view: false,
+            outputs: Vec::new(),
+            flows: Vec::new(),
+            constants: Vec::new(),
+            steps: Vec::new(),
+            mentions: Vec::new(),
+            gap: None,
+            refresh: None,
+            routine: None,
+            may_lack_key: false,
+            calls: Vec::new(),
+            body_reads: Vec::new(),
+            trigger_table: None,
+        }
+    }
+
+    /// The name of the routine that it defines.
+    pub fn routine_name(&self) -> Option<&RelationName> {
+        self.routine.as_ref().map(|(name, _)| name)
+    }
+
+    /// The steps that `via` indexes.
+    pub fn steps_at<'r>(&'r self, via: &'r [usize]) -> impl Iterator<Item = &'r Transformation> {
+        via.iter().filter_map(|&step| self.steps.get(step))
+    }
+
     /// Whether it is DDL on a table, whose edges are generated columns and whose mentions are those or foreign keys.
     pub fn defines_table(&self) -> bool {
         defines_table(self.kind)
@@ -105,6 +146,17 @@ pub(crate) struct Flow<N = Node> {
     pub is_uncertain: bool,
     /// The index of the source's relation among the statement's refresh inputs.
     pub input: Option<usize>,
+    /// What it has to do with partitions and children.
+    #[serde(default, skip_serializing_if = "Kinship::is_default")]
+    pub kinship: Kinship,
+}
+
+/// A source of one statement of a body.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct BodyRead<N = Node> {
+    pub node: N,
+    pub kind: EdgeKind,
+    pub site: Site,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

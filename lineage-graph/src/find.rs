@@ -60,6 +60,7 @@ impl Graph {
     /// The one column whose full name ends in `parts`, or the rows of the one such relation.
     ///
     /// A file or a query is one part, as it is shown. A query's columns count only if no stored column fits.
+    /// If nothing else fits, it may be a routine.
     pub fn find(&self, parts: &[String]) -> Result<Node, FindError> {
         let name = parts.join(".");
         let mut found = self.candidates(parts);
@@ -69,20 +70,53 @@ impl Graph {
         let fit = |node: &Node| (node.relation.scope != Scope::Query, is_full(node));
         let best = found.iter().map(fit).max();
         found.retain(|node| Some(fit(node)) == best);
+        if found.is_empty() {
+            found = self.routines_ending_in(parts);
+        }
+        let nodes = self.relations().flat_map(|relation| self.nodes(relation));
+        let routines = std::iter::once_with(|| self.routines()).flatten();
+        self.the_one(
+            name,
+            found,
+            nodes.chain(routines.map(|routine| routine.rows())),
+        )
+    }
+
+    /// The one routine whose full name ends in `parts`.
+    pub fn find_routine(&self, parts: &[String]) -> Result<Node, FindError> {
+        let routines = self.routines();
+        let known = routines.iter().map(Relation::rows);
+        self.the_one(parts.join("."), self.routines_ending_in(parts), known)
+    }
+
+    fn the_one(
+        &self,
+        name: String,
+        mut found: Vec<Node>,
+        known: impl Iterator<Item = Node>,
+    ) -> Result<Node, FindError> {
         match found.len() {
             1 => Ok(found.remove(0)),
-            0 => {
-                let nodes = self.relations().flat_map(|relation| self.nodes(relation));
-                Err(FindError::unknown(
-                    &name,
-                    nodes.map(|node| self.as_written(&node)),
-                ))
-            }
+            0 => Err(FindError::unknown(
+                &name,
+                known.map(|node| self.as_written(&node)),
+            )),
             _ => Err(FindError::Ambiguous {
                 name,
                 candidates: found.iter().map(|node| self.as_written(node)).collect(),
             }),
         }
+    }
+
+    /// Where the names of columns ignore case, so do those of routines.
+    fn routines_ending_in(&self, suffix: &[String]) -> Vec<Node> {
+        let mut routines = self.routines();
+        routines.retain(|routine| ends_in(routine, suffix, self.facts.rules.ignore_column_case));
+        let is_full = |routine: &Relation| routine.name.parts().len() == suffix.len();
+        if suffix.len() > 1 && routines.iter().any(is_full) {
+            routines.retain(is_full);
+        }
+        routines.iter().map(Relation::rows).collect()
     }
 
     /// The relations and columns whose full names end in `parts`.
@@ -108,13 +142,8 @@ impl Graph {
     /// The relations whose full names end in `suffix`.
     fn ending_in(&self, suffix: &[String]) -> impl Iterator<Item = &Relation> {
         let ignores_case = self.facts.rules.ignore_table_case;
-        let is_same = move |(a, b): (&String, &String)| {
-            a == b || (ignores_case && a.to_lowercase() == b.to_lowercase())
-        };
-        self.relations().filter(move |relation| {
-            let parts = relation.name.parts();
-            parts.len() >= suffix.len() && parts.iter().rev().zip(suffix.iter().rev()).all(is_same)
-        })
+        self.relations()
+            .filter(move |relation| ends_in(relation, suffix, ignores_case))
     }
 
     /// `node` as it can be asked for. Where names are folded, one with a capital needs quotes.
@@ -135,6 +164,14 @@ impl Graph {
             .chain(node.column.as_deref());
         parts.map(quote).collect::<Vec<_>>().join(".")
     }
+}
+
+fn ends_in(relation: &Relation, suffix: &[String], ignores_case: bool) -> bool {
+    let is_same = |(a, b): (&String, &String)| {
+        a == b || (ignores_case && a.to_lowercase() == b.to_lowercase())
+    };
+    let parts = relation.name.parts();
+    parts.len() >= suffix.len() && parts.iter().rev().zip(suffix.iter().rev()).all(is_same)
 }
 
 fn list(lead: &str, names: &[String]) -> String {

@@ -1,10 +1,11 @@
 //! What is kept of a statement that was not fully analysed, to tell whether it may matter to an answer.
 
 use crate::node::Node;
-use lineage_core::diagnostics::Category;
+use lineage_core::diagnostics::{Category, Clause};
 use lineage_core::result::{Statement, StatementKind, Status};
+use lineage_core::span::Span;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// What a statement's analysis lacks.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -15,48 +16,38 @@ pub(crate) struct Gap {
     pub words: Option<BTreeSet<u32>>,
     /// A hash of all that was not understood, less its white space and case, which tells whether it has changed.
     pub digest: u32,
+    /// What was not understood may use a trigger's row without naming a column.
+    #[serde(default)]
+    pub takes_whole_row: bool,
 }
 
 impl Gap {
     /// The gap of `statement`, whose SQL is `text`.
     pub fn of(statement: &Statement, text: &str) -> Option<Self> {
-        let is_unread = |category| {
-            matches!(
-                category,
-                Category::NotModelled | Category::ParseError | Category::LimitExceeded
-            )
-        };
         let unread = statement.diagnostics.iter().rfind(|diagnostic| {
             statement.status == Status::Failed || is_unread(diagnostic.category)
         });
         let message = unread.or(statement.diagnostics.first())?.message.clone();
-        let unresolved = statement
-            .diagnostics
-            .iter()
-            .filter(|diagnostic| diagnostic.category == Category::Unresolved);
-        let references = || {
-            unresolved
-                .filter_map(|diagnostic| diagnostic.reference.as_deref())
-                .collect::<Vec<_>>()
-                .join(" ")
-        };
         // A definition that has lost its query could read anything.
         let is_open = unread.is_some()
             && (text.is_empty()
                 || text.ends_with(" AS")
                 || statement.kind == StatementKind::Include);
-        let text = if unread.is_some() {
-            text.into()
+        let not_understood = unread_text(statement, text);
+        let star = has_star(&not_understood).then(|| hash("*"));
+        let words = (!is_open).then(|| hashes(&not_understood).chain(star).collect());
+        // In a body, a change to a statement that was read can change what the others do.
+        let compared = if unread.is_some() {
+            text
         } else {
-            references()
+            &not_understood
         };
-        let star = (unread.is_some() && has_star(&text)).then(|| hash("*"));
-        let words = (!is_open).then(|| hashes(&text).chain(star).collect());
         Some(Self {
             status: statement.status,
             message,
             words,
-            digest: hash(&text.split_whitespace().collect::<String>()),
+            digest: hash(&compared.split_whitespace().collect::<String>()),
+            takes_whole_row: takes_whole_row(&not_understood),
         })
     }
 
@@ -68,17 +59,121 @@ impl Gap {
             .is_none_or(|words| wanted.all(|word| words.contains(&word)))
     }
 
-    /// Whether the statement may use `node`, for all that is known of it.
-    pub fn may_use(&self, node: &Node) -> bool {
+    /// Whether the statement may use `node`. `is_in_scope` says that the part which was read names its relation.
+    pub fn may_use(&self, node: &Node, is_in_scope: bool) -> bool {
         let names_relation = self.mentions(node.relation.name.table());
         match &node.column {
             Some(column) if !node.is_wildcard() => {
-                self.mentions(column)
+                ((names_relation || is_in_scope) && self.mentions(column))
                     || (names_relation && (self.status == Status::Failed || self.mentions("*")))
             }
             _ => names_relation,
         }
     }
+
+    /// Whether the text, as that of a trigger on the relation of `node`, may use it.
+    pub fn may_use_in_trigger(&self, node: &Node) -> bool {
+        match &node.column {
+            Some(column) if !node.is_wildcard() => {
+                self.takes_whole_row || self.mentions(column) || self.mentions("*")
+            }
+            _ => true,
+        }
+    }
+}
+
+fn is_unread(category: Category) -> bool {
+    matches!(
+        category,
+        Category::NotModelled | Category::ParseError | Category::LimitExceeded
+    )
+}
+
+/// What was not understood of `statement`, whose SQL is `text`: the names that mean nothing, and the SQL that was
+/// not read. Of a body, that is only the statements with a gap.
+fn unread_text(statement: &Statement, text: &str) -> String {
+    let mut pieces = Vec::new();
+    let mut places = Vec::new();
+    for diagnostic in &statement.diagnostics {
+        if statement.status == Status::Failed || is_unread(diagnostic.category) {
+            places.push(diagnostic.span);
+        } else if diagnostic.category == Category::Unresolved {
+            pieces.extend(diagnostic.reference.as_deref());
+        }
+    }
+    if !places.is_empty() {
+        pieces = match unread_statements(statement, &places) {
+            Some(parts) => [pieces, slices(text, statement.span, &parts)].concat(),
+            None => vec![text],
+        };
+    }
+    pieces.join(" ")
+}
+
+/// The start and end of the statements of a body that hold `places`, unless one lies outside them all.
+fn unread_statements(definition: &Statement, places: &[Span]) -> Option<Vec<(Span, Span)>> {
+    // The body of a trigger's function is in another statement's text.
+    let is_within = |inner: &&Statement| {
+        inner.file == definition.file
+            && definition.span <= inner.span
+            && inner.end <= definition.end
+    };
+    let body: Vec<&Statement> = definition.body.iter().filter(is_within).collect();
+    let mut parts = Vec::new();
+    for &place in places {
+        let holder = body
+            .iter()
+            .find(|inner| (inner.span..=inner.end).contains(&place))?;
+        parts.push((holder.span, holder.end));
+    }
+    // `EXECUTE command` runs the text that was assigned to the variable.
+    let is_dynamic = |inner: &&Statement| {
+        let mut gaps = inner.diagnostics.iter();
+        inner.kind == StatementKind::Execute && !inner.diagnostics.is_empty()
+            || gaps.any(|gap| gap.category == Category::NotModelled && gap.clause != Clause::Call)
+    };
+    if body.iter().any(is_dynamic) {
+        let assigns = body
+            .iter()
+            .filter(|inner| matches!(inner.kind, StatementKind::Assign | StatementKind::Set));
+        parts.extend(assigns.map(|inner| (inner.span, inner.end)));
+    }
+    (definition.diagnostics_omitted == 0).then_some(parts)
+}
+
+/// The pieces of `text`, which starts at `start`, between the places of each of `parts`.
+fn slices<'t>(text: &'t str, start: Span, parts: &[(Span, Span)]) -> Vec<&'t str> {
+    let mut offsets: BTreeMap<Span, usize> = parts
+        .iter()
+        .flat_map(|&(from, to)| [(from, 0), (to, 0)])
+        .collect();
+    let (mut span, mut at) = (start, 0);
+    for (&wanted, offset) in &mut offsets {
+        while let Some(next) = text[at..].chars().next().filter(|_| span < wanted) {
+            let length = if text[at..].starts_with("\r\n") {
+                2
+            } else {
+                next.len_utf8()
+            };
+            span = span.after(&text[at..at + length]);
+            at += length;
+        }
+        *offset = at;
+    }
+    parts
+        .iter()
+        .filter_map(|(from, to)| text.get(offsets[from]..offsets[to]))
+        .collect()
+}
+
+/// Whether NEW or OLD stands alone, as in `to_jsonb(NEW)`, or another language gets the row by its own means.
+fn takes_whole_row(text: &str) -> bool {
+    let mut words = text.split(|c: char| !c.is_alphanumeric() && !"_.".contains(c));
+    words.any(|word| {
+        ["new", "old", "new.", "old.", "td", "_td"]
+            .iter()
+            .any(|row| word.eq_ignore_ascii_case(row))
+    })
 }
 
 /// Tells `SELECT *` and `t.*` from `count(*)`, a product and a comment. `TABLE t` is a `*` too.

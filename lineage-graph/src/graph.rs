@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use lineage_core::result::{EdgeKind, Transformation};
 use petgraph::graph::{DiGraph, NodeIndex};
 use serde::{Deserialize, Serialize, Serializer};
@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use crate::facts::{Facts, Flow, Record, RelationFacts};
 use crate::hops::Hop;
 use crate::node::{Node, Relation, Scope, Site, WILDCARD};
+use crate::sharing::Sharing;
 
 /// The lineage of a project. Its nodes are columns and the rows of relations, and it may have cycles.
 ///
@@ -23,6 +24,8 @@ pub struct Graph {
     indexes: HashMap<Node, NodeIndex>,
     /// The columns of each relation: those of its definition in order, then any others that are named.
     members: BTreeMap<Relation, Vec<NodeIndex>>,
+    /// The tables that share rows with another. None is collapsed, since a hop could not keep siblings apart.
+    relatives: HashSet<Relation>,
     shows_temporary: bool,
 }
 
@@ -61,6 +64,9 @@ pub struct Link<'g> {
     pub via: Vec<&'g Transformation>,
     /// The source is ambiguous or assumed.
     pub uncertain: bool,
+    /// Set if it joins a table and its partition or child. The site is then where the two were joined.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sharing: Option<Sharing>,
 }
 
 impl From<Facts> for Graph {
@@ -84,6 +90,7 @@ impl From<Facts> for Graph {
                 add_node(&mut arcs, &definition.relation.column(column.clone()));
             }
         }
+        let mut relatives = HashSet::new();
         for (record_index, record) in (0..).zip(&facts.records) {
             for (flow_index, flow) in (0..).zip(&record.flows) {
                 let source = add_node(&mut arcs, &flow.source);
@@ -93,6 +100,9 @@ impl From<Facts> for Graph {
                     flow: flow_index,
                 };
                 arcs.add_edge(source, target, id);
+                if flow.kinship.sharing.is_some() && flow.kind == EdgeKind::Rows {
+                    relatives.extend([&flow.source, &flow.target].map(|end| end.relation.clone()));
+                }
             }
             for mention in &record.mentions {
                 add_node(&mut arcs, &mention.node);
@@ -103,6 +113,7 @@ impl From<Facts> for Graph {
             arcs,
             indexes,
             members,
+            relatives,
             shows_temporary: false,
         }
     }
@@ -205,8 +216,7 @@ impl Graph {
         };
         let mut via = Vec::new();
         for &id in &hop.flows {
-            let steps = &self.record(id).steps;
-            via.extend(self.flow(id).via.iter().filter_map(|&step| steps.get(step)));
+            via.extend(self.record(id).steps_at(&self.flow(id).via));
         }
         Link {
             source,
@@ -215,6 +225,7 @@ impl Graph {
             site: &self.record(hop.flows[0]).site,
             via,
             uncertain: hop.flows.iter().any(|&id| self.flow(id).is_uncertain),
+            sharing: self.flow(hop.flows[0]).kinship.sharing,
         }
     }
 
@@ -246,7 +257,13 @@ impl Graph {
 
     /// Whether answers name `relation`. Otherwise it is collapsed, and edges pass through it.
     pub(crate) fn shows(&self, relation: &Relation) -> bool {
-        self.shows_temporary || !matches!(relation.scope, Scope::Temporary(_))
+        self.shows_temporary
+            || !matches!(relation.scope, Scope::Temporary(_))
+            || self.has_relatives(relation)
+    }
+
+    pub(crate) fn has_relatives(&self, relation: &Relation) -> bool {
+        self.relatives.contains(relation)
     }
 
     pub(crate) fn index(&self, node: &Node) -> Option<NodeIndex> {

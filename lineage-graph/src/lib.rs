@@ -18,7 +18,10 @@ mod hops;
 mod incremental;
 mod node;
 mod reach;
+mod routine;
 mod rules;
+mod search;
+mod sharing;
 
 pub use builder::GraphBuilder;
 pub use caveat::Caveat;
@@ -29,6 +32,8 @@ pub use find::FindError;
 pub use graph::{Direction, Graph, Link};
 pub use incremental::{Dependency, Incremental, Model};
 pub use node::{Node, Relation, Scope, Site};
-pub use reach::{Reach, Reached, Through};
+pub use reach::{Carries, Reach, Reached, Through};
+pub use routine::Caller;
 #[doc(hidden)]
 pub use rules::NameRules;
+pub use sharing::Sharing;

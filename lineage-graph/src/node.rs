@@ -60,6 +60,8 @@ pub enum Scope {
     /// In one script: a temporary table, a dropped view, or a table whose name another has since taken.
     /// The site is where it first occurs.
     Temporary(Arc<Site>),
+    /// It is a routine that is asked about. No edge of the graph has one.
+    Routine,
 }
 
 impl Scope {
@@ -74,6 +76,14 @@ impl Relation {
         Self {
             name: name.into(),
             scope: Scope::Stored,
+        }
+    }
+
+    /// A function, procedure, trigger, rule or event. Overloads are one.
+    pub fn routine(name: impl Into<RelationName>) -> Self {
+        Self {
+            name: name.into(),
+            scope: Scope::Routine,
         }
     }
 
@@ -103,6 +113,7 @@ impl fmt::Display for Relation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.scope {
             Scope::Query | Scope::External => Printable(self.name.table()).fmt(f),
+            Scope::Routine => write!(f, "{}()", self.name),
             _ => self.name.fmt(f),
         }
     }

@@ -1,21 +1,22 @@
 //! Impact and origin: all that lies downstream or upstream.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::BTreeSet;
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 use lineage_core::result::EdgeKind;
 use serde::Serialize;
 
 use crate::caveat::Caveat;
-use crate::graph::{Direction, Graph, Link};
+use crate::graph::{Direction, FlowId, Graph, Link};
 use crate::hops::Hop;
 use crate::node::{Node, Scope, WILDCARD};
+use crate::routine::Caller;
 
-/// What lies downstream or upstream of a column or relation.
+/// What lies downstream or upstream of a column, relation or routine.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Reach<'g> {
-    /// The column, or the rows of the relation, that was asked about.
+    /// The column, or the rows of the relation or routine, that was asked about.
     pub start: Node,
     /// Which way it was followed.
     #[serde(skip)]
@@ -26,9 +27,35 @@ pub struct Reach<'g> {
     pub rows: Vec<Reached<'g>>,
     /// The statements that could make the answer incomplete.
     pub caveats: Vec<Caveat>,
-    /// Every edge on the way, less those from columns that only the rows of their relation lead to.
+    /// For the impact of a routine, the statements that run it, nearest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub callers: Vec<Caller<'g>>,
     #[serde(skip)]
-    pub(crate) arcs: Vec<(Node, Node, EdgeKind)>,
+    graph: &'g Graph,
+    /// For a routine, the edges between it and what it writes or reads.
+    #[serde(skip)]
+    first_links: Vec<Link<'g>>,
+    /// Every hop on the way, less those from columns that only the rows of their relation lead to.
+    #[serde(skip)]
+    hops: Vec<(Node, Hop)>,
+}
+
+impl<'g> Reach<'g> {
+    /// The edges on the way, for a drawing.
+    pub(crate) fn links(&self) -> impl Iterator<Item = Link<'g>> {
+        let link = |(from, hop): &(Node, Hop)| self.graph.link(from, hop.clone(), self.direction);
+        self.first_links
+            .iter()
+            .cloned()
+            .chain(self.hops.iter().map(link))
+    }
+
+    fn list(&mut self, reached: Reached<'g>) {
+        match reached.node.column {
+            Some(_) => self.columns.push(reached),
+            None => self.rows.push(reached),
+        }
+    }
 }
 
 /// A column, or the rows of a relation, that was reached.
@@ -42,6 +69,8 @@ pub struct Reached<'g> {
     pub depth: usize,
     /// Whether values flow between it and the start.
     pub through: Through,
+    /// What arrives: the weakest step of a path, and the strongest of the paths.
+    pub carries: Carries,
     /// The last edge of that path, or `None` if it ends with the step between a column and its relation's rows.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub edge: Option<Link<'g>>,
@@ -63,31 +92,34 @@ pub enum Through {
     Rows,
 }
 
-/// One breadth-first search.
-#[derive(Default)]
-pub(crate) struct GraphSearch {
-    /// In order of depth: each node with its depth, the node before it and the hop from there.
-    pub visits: Vec<(Node, usize, Node, Option<Hop>)>,
-    pub arcs: Vec<(Node, Node, EdgeKind)>,
-    pub records: HashSet<u32>,
-    seen: HashSet<Node>,
-    queue: VecDeque<(Node, usize)>,
+/// How much of a value is left at the other end of a path, from the most to the least.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Carries {
+    /// The value itself.
+    Copy,
+    /// Something that is computed from it, row by row.
+    Derived,
+    /// Something that is folded over rows.
+    Aggregate,
+    /// No value: it only picks, orders or decides rows.
+    Influence,
 }
 
-impl GraphSearch {
-    /// Visits `node`, unless it has been seen. Returns whether it is new.
-    fn arrive(&mut self, node: &Node, depth: usize, from: &Node, hop: Option<Hop>) -> bool {
-        let is_new = self.seen.insert(node.clone());
-        if is_new {
-            self.visits.push((node.clone(), depth, from.clone(), hop));
-            self.queue.push_back((node.clone(), depth));
-        }
-        is_new
-    }
+/// Where the searches for one answer start: each node, with the edge that leads there from a routine.
+type Starts<'g> = Vec<(Node, Option<Link<'g>>)>;
+
+fn starts_within(starts: &Starts, max_kind: EdgeKind) -> Vec<Node> {
+    let within = starts
+        .iter()
+        .filter(|(_, link)| link.as_ref().is_none_or(|link| link.kind <= max_kind));
+    within.map(|(node, _)| node.clone()).collect()
 }
 
 impl Graph {
     /// All that is downstream of `start`, up to `max_depth` edges away. The rows of a relation stand for all of it.
+    ///
+    /// From a routine, the first edges lead to what it writes and to what its callers make of its result.
     pub fn impact(&self, start: &Node, max_depth: Option<usize>) -> Reach<'_> {
         self.reach(
             start,
@@ -101,126 +133,182 @@ impl Graph {
         self.reach(start, Direction::Upstream, max_depth.unwrap_or(usize::MAX))
     }
 
-    pub(crate) fn search(
-        &self,
-        starts: &[Node],
-        direction: Direction,
-        through: Through,
-        max_depth: usize,
-    ) -> GraphSearch {
-        let mut search = GraphSearch {
-            seen: starts.iter().cloned().collect(),
-            queue: starts.iter().map(|start| (start.clone(), 0)).collect(),
-            ..GraphSearch::default()
-        };
-        // Columns that their relation's rows lead to. Their edges repeat what the edges of the rows say.
-        let mut implied: HashSet<Node> = HashSet::new();
-        let beside = |node: &Node| {
-            if through == Through::Rows {
-                self.beside(node, direction)
-            } else {
-                Vec::new()
-            }
-        };
-        for start in starts {
-            beside(start)
-                .iter()
-                .for_each(|node| _ = search.arrive(node, 0, start, None));
-        }
-        while let Some((from, depth)) = search
-            .queue
-            .pop_front()
-            .filter(|(_, depth)| *depth < max_depth)
-        {
-            let hops = self.hops(&from, direction).into_iter();
-            for hop in hops.filter(|hop| through == Through::Rows || !hop.kind.decides_rows()) {
-                let to = hop.node.clone();
-                search
-                    .records
-                    .extend(hop.flows.iter().map(|flow| flow.record));
-                if !implied.contains(&from) {
-                    search.arcs.push((from.clone(), to.clone(), hop.kind));
-                }
-                if !search.arrive(&to, depth + 1, &from, Some(hop)) {
-                    continue;
-                }
-                for node in beside(&to) {
-                    if search.arrive(&node, depth + 1, &to, None) && node.column.is_some() {
-                        implied.insert(node);
-                    }
-                }
-            }
-        }
-        search
-    }
-
-    /// What is at no distance: the rows of a relation lead to each of its columns.
-    fn beside(&self, node: &Node, direction: Direction) -> Vec<Node> {
-        match (direction, &node.column) {
-            (Direction::Downstream, None) => self.columns(&node.relation).cloned().collect(),
-            (Direction::Upstream, Some(_)) => vec![node.relation.rows()],
-            _ => Vec::new(),
-        }
-    }
-
     fn reach(&self, start: &Node, direction: Direction, max_depth: usize) -> Reach<'_> {
-        let mut starts = vec![start.clone()];
-        if start.column.is_none() {
-            starts.extend(self.columns(&start.relation).cloned());
-            starts.extend(
-                self.has_unknown_columns(&start.relation)
-                    .then(|| start.relation.column(WILDCARD)),
-            );
-        }
         let mut reach = Reach {
             start: start.clone(),
             direction,
             columns: Vec::new(),
             rows: Vec::new(),
             caveats: Vec::new(),
-            arcs: Vec::new(),
+            callers: Vec::new(),
+            graph: self,
+            first_links: Vec::new(),
+            hops: Vec::new(),
         };
-        let (mut listed, mut records, mut named) =
-            (HashSet::new(), HashSet::new(), vec![start.clone()]);
-        for through in [Through::Value, Through::Rows] {
-            let search = self.search(&starts, direction, through, max_depth);
-            for (node, depth, previous, hop) in search.visits {
-                if listed.insert(node.clone()) {
-                    let edge = hop.map(|hop| self.link(&previous, hop, direction));
-                    let list = if node.column.is_some() {
-                        &mut reach.columns
-                    } else {
-                        &mut reach.rows
-                    };
-                    list.push(Reached {
-                        node,
-                        depth,
-                        through,
-                        edge,
-                        usage: None,
-                        previous,
-                    });
-                }
-            }
-            reach.arcs.extend(search.arcs);
-            records.extend(search.records);
+        let is_routine = start.relation.scope == Scope::Routine;
+        if is_routine && direction == Direction::Downstream {
+            reach.callers = self.callers(&start.relation.name);
+        }
+        // The edges of a routine are one step.
+        let first_depth = usize::from(is_routine);
+        let mut flows = HashSet::new();
+        if let Some(max_depth) = max_depth.checked_sub(first_depth) {
+            let starts = self.starts(start, direction);
+            flows = self.fill(&mut reach, &starts, first_depth, max_depth);
         }
         reach.columns.sort_by_key(|reached| reached.depth);
         reach.rows.sort_by_key(|reached| reached.depth);
-        // A body that names another relation on the way may pass the data on.
-        let others = reach
-            .columns
-            .iter()
-            .chain(&reach.rows)
-            .map(|reached| reached.node.relation.rows());
-        named.extend(
-            others
-                .filter(|rows| {
-                    rows.relation != start.relation && rows.relation.scope == Scope::Stored
-                })
-                .collect::<BTreeSet<_>>(),
-        );
-        reach.caveats = self.caveats_of(&named, &records);
+        reach.caveats = self.caveats_on_the_way(&reach, &flows);
         reach
+    }
+
+    fn starts(&self, start: &Node, direction: Direction) -> Starts<'_> {
+        let relation = &start.relation;
+        if relation.scope == Scope::Routine {
+            let links = self.routine_links(&relation.name, direction).into_iter();
+            return match direction {
+                Direction::Downstream => links
+                    .map(|link| (link.target.clone(), Some(link)))
+                    .collect(),
+                Direction::Upstream => links
+                    .map(|link| (link.source.clone(), Some(link)))
+                    .collect(),
+            };
+        }
+        let mut nodes = vec![start.clone()];
+        if start.column.is_none() {
+            nodes.extend(self.columns(relation).cloned());
+            nodes.extend(
+                self.has_unknown_columns(relation)
+                    .then(|| relation.column(WILDCARD)),
+            );
+        }
+        nodes.into_iter().map(|node| (node, None)).collect()
+    }
+
+    /// Lists what is reached from `starts`, which are at `first_depth`. Returns the flows on the way.
+    fn fill<'g>(
+        &'g self,
+        reach: &mut Reach<'g>,
+        starts: &Starts<'g>,
+        first_depth: usize,
+        max_depth: usize,
+    ) -> HashSet<FlowId> {
+        let direction = reach.direction;
+        let carried = self.carried(starts, direction, max_depth);
+        let (mut listed, mut flows) = (HashSet::new(), HashSet::new());
+        for (through, max_kind) in [
+            (Through::Value, EdgeKind::Conditional),
+            (Through::Rows, EdgeKind::Rows),
+        ] {
+            let reached = |node: Node, depth, previous, edge| Reached {
+                carries: carried.get(&node).copied().unwrap_or(Carries::Influence),
+                node,
+                depth: first_depth + depth,
+                through,
+                edge,
+                usage: None,
+                previous,
+            };
+            for (node, link) in starts {
+                if let Some(link) = link.as_ref().filter(|link| link.kind <= max_kind)
+                    && self.shows(&node.relation)
+                    && listed.insert(node.clone())
+                {
+                    reach.list(reached(
+                        node.clone(),
+                        0,
+                        reach.start.clone(),
+                        Some(link.clone()),
+                    ));
+                    reach.first_links.push(link.clone());
+                }
+            }
+            let search = self.search(
+                &starts_within(starts, max_kind),
+                direction,
+                max_kind,
+                max_depth,
+            );
+            for (node, depth, previous, hop) in search.visits {
+                if self.shows(&node.relation) && listed.insert(node.clone()) {
+                    let edge = hop.map(|hop| self.link(&previous, hop, direction));
+                    reach.list(reached(node, depth, previous, edge));
+                }
+            }
+            for (from, hop) in search.hops {
+                flows.extend(hop.flows.iter().copied());
+                if !search.implied.contains(&from) {
+                    reach.hops.push((from, hop));
+                }
+            }
+        }
+        flows
+    }
+
+    /// What arrives at each node that more than an influence does.
+    fn carried(
+        &self,
+        starts: &Starts,
+        direction: Direction,
+        max_depth: usize,
+    ) -> HashMap<Node, Carries> {
+        let mut carried = HashMap::new();
+        for (carries, max_kind) in [
+            (Carries::Copy, EdgeKind::Identity),
+            (Carries::Derived, EdgeKind::Transformation),
+            (Carries::Aggregate, EdgeKind::Aggregation),
+        ] {
+            let nodes = starts_within(starts, max_kind);
+            let visits = self.search(&nodes, direction, max_kind, max_depth).visits;
+            for node in nodes
+                .into_iter()
+                .chain(visits.into_iter().map(|(node, ..)| node))
+            {
+                carried.entry(node).or_insert(carries);
+            }
+        }
+        carried
+    }
+
+    fn caveats_on_the_way(&self, reach: &Reach, flows: &HashSet<FlowId>) -> Vec<Caveat> {
+        let start = &reach.start;
+        let reached = || {
+            reach
+                .columns
+                .iter()
+                .chain(&reach.rows)
+                .map(|reached| &reached.node)
+        };
+        // A body that names another relation on the way may pass the data on.
+        let others: BTreeSet<Node> = reached()
+            .filter(|node| node.relation != start.relation && node.relation.scope == Scope::Stored)
+            .map(|node| node.relation.rows())
+            .collect();
+        // A statement that names a routine may run it, which changes nothing of what the routine reads.
+        let is_routine = start.relation.scope == Scope::Routine;
+        let own = (!is_routine || reach.direction == Direction::Downstream).then(|| start.clone());
+        let named: Vec<Node> = own.into_iter().chain(others).collect();
+        let mut records: HashSet<u32> = flows.iter().map(|flow| flow.record).collect();
+        let mut caveats = Vec::new();
+        if is_routine {
+            records.extend(
+                self.definitions_of(&start.relation.name)
+                    .map(|(index, _)| index),
+            );
+            caveats.extend(self.unknown_calls_of(&start.relation.name));
+        }
+        let mut made = HashSet::new();
+        if reach.direction == Direction::Upstream {
+            made.extend(reached().chain([start]));
+            made.extend(
+                self.columns(&start.relation)
+                    .filter(|_| start.column.is_none()),
+            );
+        }
+        caveats.extend(self.unknown_calls_along(flows, &made));
+        let mut routines = HashSet::new();
+        caveats.retain(|caveat| routines.insert(caveat.routine.clone()));
+        [self.caveats_of(&named, &records), caveats].concat()
     }
 }

@@ -77,6 +77,11 @@ plain_data!(Statement {
         PyTuple::new(py, self.0.edges.iter().map(edge))
     }
 
+    #[getter]
+    fn body(&self) -> Vec<Self> {
+        self.0.body.iter().cloned().map(Self).collect()
+    }
+
     fn __str__(&self) -> String {
         self.0.to_string()
     }
@@ -202,6 +207,16 @@ plain_data!(Transformation {
     #[getter]
     fn sql(&self) -> &str {
         &self.0.sql
+    }
+
+    #[getter]
+    fn site<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
+        let Some(site) = &self.0.site else {
+            return Ok(None);
+        };
+        let json = py.import(intern!(py, "json"))?.call_method1(intern!(py, "loads"), (to_json(site),))?;
+        let class = py.import(intern!(py, "sql_lineage._records"))?.getattr(intern!(py, "CallSite"))?;
+        class.call_method1(intern!(py, "from_dict"), (json,)).map(Some)
     }
 
     fn __repr__(&self) -> String {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use hashbrown::HashMap;
 use indexmap::IndexSet;
-use lineage_core::result::{EdgeKind, Endpoint, Statement};
+use lineage_core::result::{EdgeKind, Endpoint, Op, Statement};
 
 use crate::{ColumnKey, Error, Store};
 
@@ -41,15 +41,27 @@ impl Sightings {
         }
     }
 
-    /// Counts the columns that `statement` names, as if it had run this many `times`.
+    /// Counts the columns that `statement` names, and those that the routines which it runs take its data from or
+    /// write, as if it had run this many `times`. To define a routine is no use of what its body names.
     pub fn add(&mut self, statement: &Statement, times: u64) {
+        if statement.defines_routine() {
+            return;
+        }
         let named = statement
             .references
             .iter()
             .filter(|reference| !reference.star);
-        let columns: Vec<u32> = named
-            .filter_map(|reference| self.number(&reference.endpoint))
+        let mut used: Vec<&Endpoint> = named.map(|reference| &reference.endpoint).collect();
+        for edge in &statement.edges {
+            if statement.via(edge).any(|step| step.op == Op::Call) {
+                used.extend([&edge.source, &edge.target]);
+            }
+        }
+        let columns: IndexSet<u32> = used
+            .into_iter()
+            .filter_map(|end| self.number(end))
             .collect();
+        let columns = Vec::from_iter(columns);
         // A column that is used alone goes with itself, so that its use shows.
         if let [only] = columns[..] {
             return self.count(only, only, times as f64);
@@ -147,7 +159,14 @@ fn join_partners(statement: &Statement) -> Vec<(&Endpoint, &Endpoint)> {
         .iter()
         .filter(|edge| matches!(edge.kind, EdgeKind::Join | EdgeKind::Filter))
     {
-        let Some(&step) = edge.via.first() else {
+        // A condition in a body comes after the calls that lead there.
+        let is_condition = |&&step: &&usize| {
+            statement
+                .transformations
+                .get(step)
+                .is_some_and(|step| step.op != Op::Call)
+        };
+        let Some(&step) = edge.via.iter().find(is_condition) else {
             continue;
         };
         let columns = conditions.entry((step, edge.kind)).or_default();

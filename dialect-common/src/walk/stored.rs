@@ -11,7 +11,7 @@ use lineage_core::trace::{NodeId, Part, Storage, Stored, StoredId};
 
 use super::Walker;
 use crate::secrets;
-use crate::syntax::{Ident, Name};
+use crate::syntax::{Ident, Name, TableKind, TableRef};
 
 /// A stored relation, as one item of a statement.
 #[derive(Clone)]
@@ -125,6 +125,7 @@ impl Walker<'_> {
         let stored = self.session.schema.stored(id);
         let columns = self.session.schema[id].columns().cloned();
         let id = self.analysis.trace.relation(&stored);
+        self.analysis.note_reach(id, false);
         let ignores_case = self.session.naming().ignores_case(&stored.name);
         Target {
             id,
@@ -161,8 +162,19 @@ impl Walker<'_> {
 
     /// The stored relation `name`, even if a CTE has that name.
     pub(super) fn target(&mut self, name: Name, alias: Option<Ident>) -> Target {
+        self.named_target(name, alias, false)
+    }
+
+    /// As [`Walker::target`], for an item of FROM or the table of an UPDATE, which may have ONLY.
+    pub(super) fn table_target(&mut self, table: &TableRef, name: Name) -> Target {
+        let is_only = matches!(&table.kind, TableKind::Named(_, options) if options.is_only);
+        self.named_target(name, table.alias.name, is_only)
+    }
+
+    fn named_target(&mut self, name: Name, alias: Option<Ident>, is_only: bool) -> Target {
         let resolved = self.resolve(name);
         let id = self.analysis.trace.relation(&resolved.stored);
+        self.analysis.note_reach(id, is_only);
         let rows = self.analysis.trace.leaf(id, Part::Rows);
         self.analysis.refer(rows, MentionKind::Name, name.first);
         let relation = self.described_relation(id, resolved.columns.as_deref());

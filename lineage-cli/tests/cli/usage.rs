@@ -240,3 +240,14 @@ fn a_connection_string_is_not_taken_for_a_file() {
     );
     assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 0);
 }
+
+#[test]
+fn a_call_is_a_use_and_a_definition_is_none() {
+    let definition = "CREATE PROCEDURE p() LANGUAGE sql AS $$ UPDATE t SET a = b $$;";
+    let called = format!("{definition} CALL p()");
+    let folder = folder(&[("defined.sql", definition), ("called.sql", &called)]);
+    run_in(&folder, "usage record -d postgres defined.sql", "");
+    assert_eq!(run_in(&folder, "usage export", "").out, "");
+    run_in(&folder, "usage record -d postgres called.sql", "");
+    assert_eq!(related(folder.path(), "t.a"), "t.b");
+}

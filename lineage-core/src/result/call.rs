@@ -1,10 +1,11 @@
 //! The routines that a statement runs.
 
+use std::fmt;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::name::RelationName;
+use crate::name::{Printable, RelationName};
 use crate::span::Span;
 
 /// A function that is not built in, a procedure, a trigger or a rule that a statement runs.
@@ -44,4 +45,14 @@ pub struct CallSite {
     pub file: Option<Arc<str>>,
     /// Where the statement starts.
     pub span: Span,
+}
+
+impl fmt::Display for CallSite {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (routine, line) = (&self.routine, self.span.line);
+        match &self.file {
+            Some(file) => write!(f, "{routine} at {}:{line}", Printable(file)),
+            None => write!(f, "{routine} at line {line}"),
+        }
+    }
 }

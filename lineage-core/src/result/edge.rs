@@ -148,6 +148,16 @@ pub struct Transformation {
     pub site: Option<Box<CallSite>>,
 }
 
+impl Transformation {
+    /// Its text or, for a call, the routine with the line of its body.
+    pub fn description(&self) -> String {
+        match &self.site {
+            Some(site) => site.to_string(),
+            None => self.sql.clone(),
+        }
+    }
+}
+
 named_enum! {
     /// The construct that a [`Transformation`] belongs to.
     #[non_exhaustive]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hashbrown::HashSet;
 use serde::{Deserialize, Serialize};
 
-use super::{Call, Change, Constant, Edge, Endpoint, Refresh, Transformation, is_false};
+use super::{Action, Call, Change, Constant, Edge, Endpoint, Refresh, Transformation, is_false};
 use crate::diagnostics::{Diagnostic, MAX_DIAGNOSTICS};
 use crate::name::RelationName;
 use crate::span::Span;
@@ -34,6 +34,9 @@ pub struct Statement {
     pub reads: Vec<RelationName>,
     /// The relations whose rows or definition it changes.
     pub writes: Vec<RelationName>,
+    /// The relations that it reaches only with ONLY, which leaves out their partitions and children.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub only: Vec<RelationName>,
     /// Every stored column that it names or that a `*` expands to, in the order of the text.
     pub references: Vec<Reference>,
     /// Every stored relation that it names, other than one that it creates or drops, in the order of the text.
@@ -76,6 +79,7 @@ impl Statement {
             columns: Vec::new(),
             reads: Vec::new(),
             writes: Vec::new(),
+            only: Vec::new(),
             references: Vec::new(),
             relations: Vec::new(),
             transformations: Vec::new(),
@@ -95,6 +99,16 @@ impl Statement {
         edge.via
             .iter()
             .filter_map(|&step| self.transformations.get(step))
+    }
+
+    /// Whether it defines a routine, trigger, rule, policy or event, whose body does not run now.
+    pub fn defines_routine(&self) -> bool {
+        let creates = |change: &Change| matches!(change.action, Action::CreateRoutine { .. });
+        let runs = matches!(
+            self.kind,
+            StatementKind::Do | StatementKind::Call | StatementKind::Execute
+        );
+        !runs && self.changes.iter().any(creates)
     }
 
     /// Adds what a body names to `references` and `relations`.

@@ -101,6 +101,8 @@ impl Analysis {
 
     fn leaf_node(&mut self, leaf: &Leaf) -> NodeId {
         let relation = self.trace.relation(&leaf.stored);
+        // A flow does not keep whether its source was read with ONLY.
+        self.note_reach(relation, false);
         let part = match &leaf.part {
             LeafPart::Column(name) => {
                 let name = self.column_label(name);

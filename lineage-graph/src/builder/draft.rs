@@ -12,9 +12,10 @@ use lineage_core::schema::{ObjectId, Version};
 use lineage_core::trace::{Storage, Stored};
 
 use super::{Draft, GraphBuilder, Slot};
-use crate::facts::{Flow, Mention, Record, defines_table};
+use crate::facts::{BodyRead, Flow, Mention, Record, defines_table};
 use crate::gap::Gap;
 use crate::node::{Node, Relation, Scope, Site, WILDCARD};
+use crate::sharing::Kinship;
 
 impl GraphBuilder {
     pub(super) fn draft(
@@ -67,6 +68,10 @@ impl GraphBuilder {
             .filter_map(|mention| mention.node.relation())
             .filter(|_| !holds_objects);
         let held_names = named.map(|id| (id, self.schema.stored(id))).collect();
+        let body_reads = self.body_reads(statement, &site);
+        let routine = statement.changes.iter().find_map(defined_routine);
+        let routine = routine.filter(|_| statement.defines_routine());
+        let trigger_table = trigger_table(statement).map(|name| self.written(name, &site));
         let record = Record {
             site,
             kind: statement.kind,
@@ -78,8 +83,11 @@ impl GraphBuilder {
             mentions,
             gap: Gap::of(statement, text),
             refresh: statement.refresh.clone(),
-            routine: statement.changes.iter().find_map(defined_routine),
+            routine,
             may_lack_key: false,
+            calls: statement.calls.clone(),
+            body_reads,
+            trigger_table,
         };
         Draft {
             record,
@@ -99,6 +107,14 @@ impl GraphBuilder {
             inputs.map(|input| &input.relation).zip(0..).collect();
         let is_wild = |end: &Endpoint| {
             end.ordinal.is_none() && (end.wildcard || end.column.as_deref() == Some(WILDCARD))
+        };
+        let only: HashSet<&RelationName> = statement.only.iter().collect();
+        // Of the tables that are written, those of UPDATE, DELETE and MERGE are also read.
+        let reads: HashSet<&RelationName> = statement.reads.iter().collect();
+        let is_among = |names: &HashSet<&RelationName>, end: &Endpoint| {
+            end.relation
+                .as_ref()
+                .is_some_and(|name| names.contains(name))
         };
         let mut flows = Vec::with_capacity(statement.edges.len());
         for edge in &statement.edges {
@@ -122,9 +138,40 @@ impl GraphBuilder {
                     .relation
                     .as_ref()
                     .and_then(|name| inputs.get(name).copied()),
+                kinship: Kinship {
+                    sharing: None,
+                    reads_only: is_among(&only, &edge.source),
+                    changes_children: is_among(&reads, &edge.target)
+                        && !is_among(&only, &edge.target),
+                },
             });
         }
         flows
+    }
+
+    /// Each source in the body of a definition, with the first statement that has it with that kind.
+    fn body_reads(&mut self, definition: &Statement, site: &Site) -> Vec<BodyRead<Slot>> {
+        let mut reads = Vec::new();
+        let mut seen = HashSet::new();
+        for statement in definition
+            .body
+            .iter()
+            .filter(|_| definition.defines_routine())
+        {
+            for edge in &statement.edges {
+                let kind = match statement.kind {
+                    StatementKind::Condition => edge.kind.max(EdgeKind::Conditional),
+                    _ => edge.kind,
+                };
+                if seen.insert((&edge.source, kind))
+                    && let Some(node) = self.slot(&edge.source, None, site)
+                {
+                    let site = Site::of(statement);
+                    reads.push(BodyRead { node, kind, site });
+                }
+            }
+        }
+        reads
     }
 
     fn mentions(
@@ -247,7 +294,26 @@ fn has_result(statement: &Statement) -> bool {
             .iter()
             .any(|edge| edge.target.relation.is_none());
     let reads_nothing = statement.relations.is_empty() && statement.edges.is_empty();
-    !reads_nothing && (returns || statement.writes.is_empty())
+    !reads_nothing && !statement.defines_routine() && (returns || statement.writes.is_empty())
+}
+
+/// The table of the trigger or rule that `statement` defines.
+fn trigger_table(statement: &Statement) -> Option<&RelationName> {
+    if !matches!(
+        statement.kind,
+        StatementKind::CreateTrigger | StatementKind::CreateRule
+    ) {
+        return None;
+    }
+    let owner = statement
+        .changes
+        .iter()
+        .find_map(|change| match &change.action {
+            Action::CreateRoutine { signature } => signature.table.as_ref(),
+            _ => None,
+        });
+    // MySQL's triggers are named within a database. Their table is the first that the text names.
+    owner.or_else(|| statement.relations.first()?.endpoint.relation.as_ref())
 }
 
 fn defined_routine(change: &Change) -> Option<(RelationName, Signature)> {

@@ -4,6 +4,7 @@
 //! edge along. Names are filled in at the end, in `resolve`.
 
 mod draft;
+mod relatives;
 mod resolve;
 
 use std::sync::Arc;
@@ -55,6 +56,10 @@ struct RelationNotes {
     is_filled: bool,
     /// A rename gave it its name, so it is not just a name that a query used.
     was_renamed: bool,
+    /// Where it last became a partition or a child.
+    attached_at: Option<Site>,
+    /// The tables that it was detached from after they were filled, and so has rows of.
+    former_parents: Vec<ObjectId>,
 }
 
 /// What an endpoint points at while the graph is built.
@@ -187,6 +192,11 @@ impl GraphBuilder {
                 self.note(a, site).was_renamed = true;
                 self.note(b, site).was_renamed = true;
             }
+            &SchemaChange::Inherit { child, parent, .. } => {
+                self.note(parent, site);
+                self.note(child, site).attached_at = Some(site.clone());
+            }
+            &SchemaChange::Disinherit { child, parent } => self.note_detach(child, parent, site),
             _ => {}
         }
         let id = self.schema.apply(ddl).created?;

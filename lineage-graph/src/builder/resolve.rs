@@ -7,13 +7,13 @@ use lineage_core::schema::{Existence, ObjectClass, ObjectId};
 use lineage_core::trace::Stored;
 
 use super::{Draft, GraphBuilder, RelationNotes, Slot};
-use crate::facts::{Facts, Flow, Mention, Record, RelationFacts};
+use crate::facts::{BodyRead, Facts, Flow, Mention, Record, RelationFacts};
 use crate::graph::Graph;
 use crate::node::{Node, Relation, Scope, Site};
 
 /// The builder's state after the last statement, with what follows from it for each relation.
-struct Ending<'b> {
-    builder: &'b GraphBuilder,
+pub(super) struct Ending<'b> {
+    pub builder: &'b GraphBuilder,
     /// The relation that last had each name, even if it was dropped.
     holders: HashMap<Stored, ObjectId>,
     no_notes: RelationNotes,
@@ -29,11 +29,14 @@ impl GraphBuilder {
             no_notes: RelationNotes::default(),
         };
         let standing_routines = self.standing_routines();
-        let mut records = Vec::new();
+        let mut records = ending.sharing_records();
         for (index, draft) in drafts.into_iter().enumerate() {
             let is_outdated_routine =
                 draft.record.routine.is_some() && !standing_routines.contains(&index);
-            let says_nothing = draft.record.gap.is_none() && draft.record.outputs.is_empty();
+            let says_nothing = draft.record.gap.is_none()
+                && draft.record.outputs.is_empty()
+                && draft.record.routine.is_none()
+                && draft.record.calls.is_empty();
             if !is_outdated_routine && !says_nothing && ending.is_current(&draft) {
                 records.push(ending.resolve(draft));
             }
@@ -78,7 +81,7 @@ impl GraphBuilder {
 }
 
 impl Ending<'_> {
-    fn notes(&self, id: ObjectId) -> &RelationNotes {
+    pub fn notes(&self, id: ObjectId) -> &RelationNotes {
         self.builder.notes.get(&id).unwrap_or(&self.no_notes)
     }
 
@@ -108,7 +111,7 @@ impl Ending<'_> {
     }
 
     /// A temporary table, a dropped view and a table that has lost its name are hidden, and edges pass through them.
-    fn relation(&self, id: ObjectId) -> Relation {
+    pub fn relation(&self, id: ObjectId) -> Relation {
         let schema = &self.builder.schema;
         let object = &schema[id];
         let is_hidden = match object.existence {
@@ -192,6 +195,7 @@ impl Ending<'_> {
                 by_name: flow.by_name,
                 is_uncertain: flow.is_uncertain,
                 input: flow.input,
+                kinship: flow.kinship,
             };
             let then = flow.source.relation();
             let now = then.map(|id| self.source_now(id, &draft));
@@ -220,6 +224,14 @@ impl Ending<'_> {
                 });
             }
         }
+        let mut body_reads = Vec::new();
+        for BodyRead { node, kind, site } in &draft.record.body_reads {
+            body_reads.push(BodyRead {
+                node: self.node(node, node.relation().map(|id| self.named_now(id, &draft))),
+                kind: *kind,
+                site: site.clone(),
+            });
+        }
         let record = draft.record;
         Record {
             site: record.site,
@@ -242,6 +254,9 @@ impl Ending<'_> {
             refresh: record.refresh,
             routine: record.routine,
             may_lack_key: record.may_lack_key,
+            calls: record.calls,
+            body_reads,
+            trigger_table: record.trigger_table.map(|slot| self.node(&slot, None)),
         }
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use lineage_core::name::Printable;
 use lineage_core::result::{EdgeKind, RefreshClass};
 
-use crate::graph::{Direction, Graph};
+use crate::graph::{Graph, Link};
 use crate::incremental::Incremental;
 use crate::node::{Node, Relation};
 use crate::reach::Reach;
@@ -42,7 +42,7 @@ pub(super) type Port = (usize, Option<usize>);
 pub(super) struct Arrow {
     pub from: Port,
     pub to: Port,
-    pub label: &'static str,
+    pub label: String,
     pub stroke: Stroke,
 }
 
@@ -52,6 +52,9 @@ pub(crate) struct Stroke {
     pub width: u8,
     pub is_dashed: bool,
 }
+
+/// How much an arrow's label lists. The rest is counted.
+const MAX_LABEL_PARTS: usize = 4;
 
 const GREEN: &str = "green";
 const RED: &str = "red";
@@ -70,7 +73,7 @@ impl Diagram {
     /// Draws `arrows` between nodes, and a card for each of them and for each of `nodes`, in that order.
     pub(crate) fn new(
         nodes: impl Iterator<Item = Node>,
-        arrows: Vec<(Node, Node, &'static str, Stroke)>,
+        arrows: Vec<(Node, Node, String, Stroke)>,
         gaps: usize,
     ) -> Self {
         let mut cards: BTreeMap<Relation, BTreeMap<Arc<str>, usize>> = BTreeMap::new();
@@ -99,7 +102,7 @@ impl Diagram {
             .map(|(from, to, label, stroke)| Arrow {
                 from: port(from),
                 to: port(to),
-                label,
+                label: label.clone(),
                 stroke: *stroke,
             })
             .collect();
@@ -121,43 +124,57 @@ impl Diagram {
         }
     }
 
-    fn of_edges(
+    fn of_links<'g>(
         nodes: impl Iterator<Item = Node>,
-        edges: impl Iterator<Item = (Node, Node, EdgeKind)>,
+        links: impl Iterator<Item = Link<'g>>,
         detail: Detail,
         gaps: usize,
     ) -> Self {
         let stroke = |kind: EdgeKind| if kind.decides_rows() { ROWS } else { VALUE };
         if detail == Detail::Column {
-            let label = |kind: EdgeKind| {
-                if matches!(kind, EdgeKind::Identity | EdgeKind::Rows) {
-                    ""
-                } else {
-                    kind.as_str()
-                }
-            };
-            return Self::new(
-                nodes,
-                edges
-                    .map(|(from, to, kind)| (from, to, label(kind), stroke(kind)))
-                    .collect(),
-                gaps,
-            );
+            let mut arrows = Vec::new();
+            for link in links {
+                let is_plain = matches!(link.kind, EdgeKind::Identity | EdgeKind::Rows);
+                let kind = (!is_plain).then(|| link.kind.to_string());
+                let label = label(kind.into_iter().chain(passages(&link)));
+                arrows.push((link.source, link.target, label, stroke(link.kind)));
+            }
+            return Self::new(nodes, arrows, gaps);
         }
         // One arrow for two relations, which is dashed only if no value flows between them.
-        let mut least: BTreeMap<(Node, Node), EdgeKind> = BTreeMap::new();
-        for (from, to, kind) in edges {
-            let least = least
-                .entry((from.relation.rows(), to.relation.rows()))
-                .or_insert(kind);
-            *least = kind.min(*least);
+        let mut pairs: BTreeMap<(Node, Node), (EdgeKind, BTreeSet<String>)> = BTreeMap::new();
+        for link in links {
+            let ends = (link.source.relation.rows(), link.target.relation.rows());
+            let (least, all_passages) = pairs.entry(ends).or_insert((link.kind, BTreeSet::new()));
+            *least = link.kind.min(*least);
+            all_passages.extend(passages(&link));
         }
-        let arrows = least
+        let arrows = pairs
             .into_iter()
-            .map(|((from, to), kind)| (from, to, "", stroke(kind)))
+            .map(|((from, to), (kind, passages))| {
+                (from, to, label(passages.into_iter()), stroke(kind))
+            })
             .collect();
         Self::new(nodes.map(|node| node.relation.rows()), arrows, gaps)
     }
+}
+
+/// The routines that `link` goes through, each with the line of its body, or how its tables share rows.
+fn passages(link: &Link) -> Vec<String> {
+    let sites = link.via.iter().rev().filter_map(|step| step.site.as_ref());
+    let routines = sites.map(|site| format!("{}:{}", site.routine, site.span.line));
+    routines
+        .chain(link.sharing.map(|sharing| sharing.label().into()))
+        .collect()
+}
+
+fn label(mut parts: impl Iterator<Item = String>) -> String {
+    let mut shown: Vec<String> = parts.by_ref().take(MAX_LABEL_PARTS).collect();
+    match parts.count() {
+        0 => {}
+        more => shown.push(format!("and {more} more")),
+    }
+    shown.join(", ")
 }
 
 impl Graph {
@@ -166,29 +183,16 @@ impl Graph {
         let nodes = self
             .used_relations()
             .flat_map(|relation| self.nodes(relation));
-        Diagram::of_edges(
-            nodes,
-            self.links()
-                .map(|link| (link.source, link.target, link.kind)),
-            detail,
-            self.caveats().len(),
-        )
+        Diagram::of_links(nodes, self.links(), detail, self.caveats().len())
     }
 }
 
 impl Reach<'_> {
     /// A drawing of what was reached.
     pub fn diagram(&self, detail: Detail) -> Diagram {
-        let forward = |(near, far, kind): (Node, Node, EdgeKind)| {
-            if self.direction == Direction::Downstream {
-                (near, far, kind)
-            } else {
-                (far, near, kind)
-            }
-        };
-        Diagram::of_edges(
+        Diagram::of_links(
             [self.start.clone()].into_iter(),
-            self.arcs.iter().cloned().map(forward),
+            self.links(),
             detail,
             self.caveats.len(),
         )
@@ -208,7 +212,7 @@ impl Incremental<'_> {
                 (
                     input.relation.rows(),
                     model.relation.rows(),
-                    input.class.as_str(),
+                    input.class.to_string(),
                     Stroke {
                         colour,
                         width,

@@ -37,6 +37,8 @@ impl Diagram {
         } in &self.arrows
         {
             let style = if stroke.is_dashed { "dashed" } else { "solid" };
+            // A quoted string has escapes of its own, and entities too.
+            let label = escape(label);
             dot += &format!(
                 "  {} -> {} [label=\"{label}\" color=\"{}\" penwidth={} style={style}];\n",
                 port(*from),

@@ -53,11 +53,15 @@ impl Graph {
                         .filter(|_| node.column.is_some())
                 })
             };
-            let steps: Vec<[usize; 2]> = link
+            let mut steps: Vec<[usize; 2]> = link
                 .via
                 .iter()
-                .map(|step| [text(step.op.to_string()), text(step.sql.clone())])
+                .map(|step| [text(step.op.to_string()), text(step.description())])
                 .collect();
+            steps.extend(
+                link.sharing
+                    .map(|sharing| [text("shares_rows".into()), text(sharing.label().into())]),
+            );
             let (from, to) = (&link.source, &link.target);
             let (kind, site) = (text(link.kind.to_string()), text(link.site.to_string()));
             edges.push(json!([
@@ -68,7 +72,8 @@ impl Graph {
                 kind,
                 site,
                 steps,
-                link.uncertain
+                link.uncertain,
+                link.sharing
             ]));
         }
         let gap = |record: &Record| {
@@ -118,7 +123,7 @@ impl Graph {
         let definition = self.definition(relation);
         let kind = match relation.scope {
             Scope::External => "external",
-            Scope::Query => "query",
+            Scope::Query | Scope::Routine => "query",
             Scope::Temporary(_) => "temporary",
             Scope::Stored => definition
                 .and_then(|definition| definition.object)

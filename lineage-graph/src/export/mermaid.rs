@@ -40,7 +40,7 @@ impl Diagram {
                 if label.is_empty() {
                     String::new()
                 } else {
-                    format!("|{label}|")
+                    format!("|{}|", escape(label))
                 },
             );
             chart += &format!("  {} {line}{label} {}\n", port(*from), port(*to));

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::SystemTime;
 
+use lineage_core::name::RelationName;
 use lineage_core::result::{EdgeKind, StatementKind};
 use serde_json::{Value, json};
 use uuid::Uuid;
@@ -26,6 +27,7 @@ pub struct OpenLineage {
 
 impl Graph {
     /// One completed run for each relation that is written and each query, whose job is named after it.
+    /// Then one for each routine that reads or writes, whose job is its name with `()`.
     pub fn to_openlineage(&self, settings: &OpenLineage) -> Vec<Value> {
         let loads = self
             .facts
@@ -63,6 +65,7 @@ impl Graph {
         };
         self.relations()
             .filter_map(|relation| events.event(relation))
+            .chain(events.routine_events())
             .collect()
     }
 }
@@ -89,11 +92,44 @@ impl Events<'_> {
         let inputs: BTreeSet<&Relation> = links.iter().map(|link| &link.source.relation).collect();
         let mut output = self.dataset(relation);
         output["facets"]["columnLineage"] = self.column_lineage(&links);
-        let (time, (_, job)) = (
-            humantime::format_rfc3339_seconds(self.settings.time).to_string(),
-            self.name(relation),
-        );
-        Some(json!({
+        let outputs = Vec::from_iter((relation.scope != Scope::Query).then_some(output));
+        Some(self.run(relation, inputs, outputs))
+    }
+
+    fn routine_events(&self) -> Vec<Value> {
+        let mut jobs: BTreeMap<&RelationName, (BTreeSet<&Relation>, BTreeSet<&Relation>)> =
+            BTreeMap::new();
+        for record in &self.graph.facts.records {
+            if let Some(name) = record.routine_name() {
+                let (inputs, outputs) = jobs.entry(name).or_default();
+                inputs.extend(record.body_reads.iter().map(|read| &read.node.relation));
+                inputs.extend(record.flows.iter().map(|flow| &flow.source.relation));
+                outputs.extend(record.outputs.iter().map(|rows| &rows.relation));
+            }
+        }
+        let mut events = Vec::new();
+        for (name, (mut inputs, mut outputs)) in jobs {
+            inputs.retain(|relation| self.graph.shows(relation));
+            outputs.retain(|relation| self.graph.shows(relation));
+            if !inputs.is_empty() || !outputs.is_empty() {
+                let outputs = outputs
+                    .into_iter()
+                    .map(|output| self.dataset(output))
+                    .collect();
+                events.push(self.run(&Relation::routine(name.clone()), inputs, outputs));
+            }
+        }
+        events
+    }
+
+    /// A run of the job that is named after `relation`.
+    fn run(&self, relation: &Relation, inputs: BTreeSet<&Relation>, outputs: Vec<Value>) -> Value {
+        let time = humantime::format_rfc3339_seconds(self.settings.time).to_string();
+        let (_, mut job) = self.name(relation);
+        if relation.scope == Scope::Routine {
+            job += "()";
+        }
+        json!({
             "eventType": "COMPLETE",
             "eventTime": time,
             "producer": PRODUCER,
@@ -101,8 +137,8 @@ impl Events<'_> {
             "run": {"runId": Uuid::new_v5(&Uuid::NAMESPACE_URL, format!("{} {relation:?} {time}", self.settings.namespace).as_bytes()).to_string()},
             "job": {"namespace": self.settings.namespace, "name": job},
             "inputs": inputs.into_iter().map(|input| self.dataset(input)).collect::<Vec<_>>(),
-            "outputs": if relation.scope == Scope::Query { json!([]) } else { json!([output]) },
-        }))
+            "outputs": outputs,
+        })
     }
 
     fn dataset(&self, relation: &Relation) -> Value {
@@ -201,6 +237,6 @@ fn transformation(link: &Link) -> Value {
     json!({
         "type": if link.kind.is_direct() { "DIRECT" } else { "INDIRECT" },
         "subtype": subtype.as_str().to_uppercase(),
-        "description": link.via.iter().map(|step| step.sql.as_str()).collect::<Vec<_>>().join(" <- "),
+        "description": link.via.iter().map(|step| step.description()).collect::<Vec<_>>().join(" <- "),
     })
 }

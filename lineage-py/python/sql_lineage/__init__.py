@@ -8,6 +8,7 @@
 
 from ._analyzer import Analyzer, analyze, analyze_many
 from ._answers import (
+    Caller,
     Caveat,
     Check,
     Dependency,
@@ -26,11 +27,25 @@ from ._answers import (
 from ._catalog import Catalog
 from ._native import Edge, Endpoint, Transformation, __version__
 from ._project import Project
-from ._records import Diagnostic, MergedColumn, Nondeterminism, Reason, Reference, Refresh, RefreshInput, Span
+from ._records import (
+    Call,
+    CallSite,
+    Diagnostic,
+    MergedColumn,
+    Nondeterminism,
+    Reason,
+    Reference,
+    Refresh,
+    RefreshInput,
+    Span,
+)
 from ._results import Lineage, Statement
 
 __all__ = [
     "Analyzer",
+    "Call",
+    "CallSite",
+    "Caller",
     "Catalog",
     "Caveat",
     "Check",

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ._records import MergedColumn, Name, Nondeterminism, Record, RefreshClass, Span
+from ._records import CallSite, MergedColumn, Name, Nondeterminism, Record, RefreshClass, Span
 
 
 @dataclass(frozen=True, kw_only=True)
 class Node(Record):
-    """A column or, with no column, the rows of a relation. `scope` is stored, external, query or temporary."""
+    """A column, or else the rows of a relation. `scope` is stored, external, query, temporary or routine."""
 
     relation: Name
     column: str | None = None
@@ -20,13 +20,14 @@ class Node(Record):
 
 @dataclass(frozen=True, kw_only=True)
 class Caveat(Record):
-    """A statement that failed or is partial, and that an answer may rest on."""
+    """A statement that failed, is partial or calls a function whose body is unknown, and that an answer may rest on."""
 
     file: str
     span: Span
-    status: Literal["failed", "partial"]
+    status: Literal["failed", "partial", "complete"]
     message: str
     mentions: str | None = None
+    routine: Name | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +36,7 @@ class Step(Record):
 
     op: str
     sql: str
+    site: CallSite | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,6 +50,7 @@ class Link(Record):
     span: Span
     via: tuple[Step, ...]
     uncertain: bool
+    sharing: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +59,19 @@ class Reached(Node):
 
     depth: int
     through: Literal["value", "rows"]
+    carries: Literal["copy", "derived", "aggregate", "influence"] | None = None
     edge: Link | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Caller(Record):
+    """A statement that runs a routine: itself if `depth` is 1, and else through others."""
+
+    file: str
+    span: Span
+    kind: str
+    routine: Name | None = None
+    depth: int
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,6 +82,7 @@ class Reach(Record):
     columns: tuple[Reached, ...]
     rows: tuple[Reached, ...]
     caveats: tuple[Caveat, ...]
+    callers: tuple[Caller, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -44,11 +44,11 @@ class Project:
         return tuple(map(Caveat.from_dict, json.loads(self._native.caveats())))
 
     def impact(self, name: str | Name | Node, *, depth: int | None = None) -> Reach:
-        """All that is downstream of a column or table. A unique suffix of its name is enough, as SQL or as a tuple."""
+        """All that is downstream of a column, table or routine. A unique suffix is enough, as SQL or as a tuple."""
         return Reach.from_dict(json.loads(self._native.impact(_written(name), depth)))
 
     def origin(self, name: str | Name | Node, *, depth: int | None = None) -> Reach:
-        """All that is upstream of a column or table."""
+        """All that is upstream of a column, table or routine."""
         return Reach.from_dict(json.loads(self._native.origin(_written(name), depth)))
 
     def check(self, migration: Sources = (), *, sql: str | None = None) -> Check:
@@ -90,6 +90,8 @@ def _written(name: str | Name | Node) -> str:
     if isinstance(name, Node):
         if name.scope in ("query", "external"):
             return str(name)
+        if name.scope == "routine":
+            return _written(name.relation) + "()"
         name = name.relation if name.column is None else (*name.relation, name.column)
     return name if isinstance(name, str) else ".".join('"' + part.replace('"', '""') + '"' for part in name)
 

@@ -81,6 +81,24 @@ class Reference(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Call(Record):
+    """A routine that a statement runs, or a function that it calls which is not built in."""
+
+    routine: Name
+    body: Literal["read", "native", "unread", "unknown"]
+    span: Span
+
+
+@dataclass(frozen=True, kw_only=True)
+class CallSite(Record):
+    """The statement of a body through which a path leaves a routine."""
+
+    routine: Name
+    file: str | None = None
+    span: Span
+
+
+@dataclass(frozen=True, kw_only=True)
 class Reason(Record):
     """One cause of a refresh class."""
 

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, Literal, overload
 
 from . import _native
-from ._records import Diagnostic, Name, Reference, Refresh, Span
+from ._records import Call, Diagnostic, Name, Reference, Refresh, Span
 
 
 class Statement:
@@ -38,6 +38,21 @@ class Statement:
     def writes(self) -> tuple[Name, ...]:
         """The relations whose rows or definition it changes."""
         return self._native.writes
+
+    @property
+    def only(self) -> tuple[Name, ...]:
+        """The relations that it reaches only with ONLY, which leaves out their partitions and children."""
+        return tuple(map(tuple, self._json.get("only", ())))
+
+    @property
+    def calls(self) -> tuple[Call, ...]:
+        """The routines that it runs, and the functions that it calls which are not built in."""
+        return tuple(map(Call.from_dict, self._json.get("calls", ())))
+
+    @cached_property
+    def body(self) -> tuple["Statement", ...]:
+        """If it defines a routine or is a DO block, the result of each statement of the body."""
+        return tuple(map(Statement, self._native.body))
 
     @cached_property
     def edges(self) -> tuple[_native.Edge, ...]:

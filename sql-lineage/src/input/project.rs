@@ -57,7 +57,14 @@ impl Project {
     }
 
     /// The column or relation `name`, written as in the dialect. A unique suffix is enough.
+    ///
+    /// It is a routine if nothing else has that name, or if it ends in `()`.
     pub fn find(&self, name: &str) -> Result<Node, Error> {
+        if let Some(routine) = name.strip_suffix("()")
+            && let Some(parts) = self.session.analyzer.parse_name(routine)
+        {
+            return Ok(self.graph.find_routine(&parts)?);
+        }
         let parts = self.session.analyzer.parse_name(name);
         // A file or a query is named as it is shown.
         let as_shown = [

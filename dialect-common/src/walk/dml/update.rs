@@ -81,7 +81,7 @@ impl Walker<'_> {
         };
         self.validate_table_options(name, options);
         self.in_clause(Clause::Target);
-        Some(self.target(name, table.alias.name))
+        Some(self.table_target(table, name))
     }
 
     /// Walks what picks the rows, and returns the tables that could be changed.

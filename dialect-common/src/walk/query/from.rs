@@ -78,7 +78,7 @@ impl Walker<'_> {
         };
         let input = match cte {
             Some(cte) => self.local_table(cte, Some(name.first), &table.alias),
-            None => self.stored_table(name, &table.alias),
+            None => self.stored_table(table, name),
         };
         if sample.is_none() {
             return input;
@@ -155,8 +155,9 @@ impl Walker<'_> {
         self.analysis.rename_columns(columns, &names, fit, place)
     }
 
-    fn stored_table(&mut self, name: Name, alias: &Alias) -> Option<OperatorId> {
-        let mut target = self.target(name, alias.name);
+    fn stored_table(&mut self, table: &TableRef, name: Name) -> Option<OperatorId> {
+        let alias = &table.alias;
+        let mut target = self.table_target(table, name);
         let scan = target.relation.operator;
         self.rows().read(&target.relation);
         self.log_columns(&mut target.relation.columns);

@@ -27,7 +27,7 @@ function readGraph(data) {
     to.inputs.add(from);
   };
   const nodeAt = (index, column) => relations[index].columns[column] ?? relations[index].rows;
-  for (const [fromRelation, fromColumn, toRelation, toColumn, kind, site, steps, uncertain] of data.edges) {
+  for (const [fromRelation, fromColumn, toRelation, toColumn, kind, site, steps, uncertain, sharing] of data.edges) {
     const edge = {
       from: nodeAt(fromRelation, fromColumn),
       to: nodeAt(toRelation, toColumn),
@@ -35,6 +35,7 @@ function readGraph(data) {
       site: data.texts[site],
       steps: steps.map(([op, sql]) => ({ op: data.texts[op], sql: data.texts[sql] })).reverse(),
       uncertain,
+      sharing,
     };
     edge.keepsNames = edge.kind === "identity" && edge.from.name === WILDCARD && edge.to.name === WILDCARD;
     edge.from.outgoing.push(edge);
@@ -83,26 +84,34 @@ function hopsFrom(node, name, direction) {
   });
 }
 
+/** Whether `edge` is followed from a partition or child to its parent, and not the other way. */
+function leadsUp(edge, direction) {
+  return Boolean(edge.sharing) && (edge.sharing === "to_parent") === (direction === DOWNSTREAM);
+}
+
 /** The nodes and edges that `start` reaches, nearest first. */
 function trace(start, direction, withRows) {
   const followedNames = new Map();
   const queue = [];
-  const visit = (node, name, isImplied = false) => {
+  const visit = (node, name, isFromBelow = false, isImplied = false) => {
     const names = entryOf(followedNames, node, () => new Set());
-    if (!names.has(name)) queue.push({ node, name, isImplied, isRepeat: names.size > 0 });
-    names.add(name);
+    const key = JSON.stringify([name, isFromBelow]);
+    if (!names.has(key)) queue.push({ node, name, isFromBelow, isImplied, isRepeat: names.size > 0 });
+    names.add(key);
   };
   const edges = [];
   const rowHops = [];
   const follow = (hop, isRepeat) => {
-    if (!isRepeat) edges.push(hop.edge);
-    visit(hop.next, hop.name);
+    if (!isRepeat || (hop.edge.sharing && !followedNames.has(hop.next))) edges.push(hop.edge);
+    visit(hop.next, hop.name, leadsUp(hop.edge, direction));
   };
   let done = 0;
   const drain = (onRowHop) => {
     for (; done < queue.length; done++) {
-      const { node, name, isImplied, isRepeat } = queue[done];
+      const { node, name, isFromBelow, isImplied, isRepeat } = queue[done];
       for (const hop of hopsFrom(node, name, direction)) {
+        // Nothing passes between siblings.
+        if (isFromBelow && hop.edge.sharing && !leadsUp(hop.edge, direction)) continue;
         if (isImplied && followedNames.has(hop.next.relation.rows)) continue;
         if (hop.edge.to.isRows || hop.edge.from.isRows) onRowHop(hop, isRepeat);
         else follow(hop, isRepeat);
@@ -121,9 +130,9 @@ function trace(start, direction, withRows) {
   rowHops.forEach(([hop, isRepeat]) => follow(hop, isRepeat));
   for (let spread = 0; spread < queue.length; spread++) {
     drain(follow);
-    const { node } = queue[spread];
-    if (direction === UPSTREAM) visit(node.relation.rows, null);
-    else if (node.isRows) node.relation.columns.forEach((column) => visit(column, column.name, true));
+    const { node, isFromBelow } = queue[spread];
+    if (direction === UPSTREAM) visit(node.relation.rows, null, isFromBelow);
+    else if (node.isRows) node.relation.columns.forEach((column) => visit(column, column.name, isFromBelow, true));
   }
   for (const edge of edges.slice(valueEdgeCount)) edge.isThroughRows = true;
   return { nodes: new Set([start, ...edges.flatMap((edge) => [edge.from, edge.to])]), valueNodes, edges };

@@ -1,0 +1,195 @@
+//! A routine as the start of a question: who runs it, and what it writes and reads.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use hashbrown::{HashMap, HashSet};
+use lineage_core::name::RelationName;
+use lineage_core::result::{EdgeKind, StatementKind, Transformation};
+use serde::Serialize;
+
+use crate::facts::Record;
+use crate::graph::{Direction, Graph, Link};
+use crate::node::{Node, Relation, Site};
+
+/// A statement that runs a routine.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Caller<'g> {
+    /// Where it starts.
+    #[serde(flatten)]
+    pub site: &'g Site,
+    /// What sort of statement it is.
+    pub kind: StatementKind,
+    /// The routine that it defines, if it defines one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub routine: Option<&'g RelationName>,
+    /// 1 if it runs the routine itself, 2 if it runs a routine that does, and so on.
+    pub depth: usize,
+}
+
+impl Graph {
+    /// The routines that are defined or called, sorted by name.
+    pub fn routines(&self) -> BTreeSet<Relation> {
+        let mut names = HashSet::new();
+        for record in &self.facts.records {
+            names.extend(record.routine_name());
+            names.extend(record.calls.iter().map(|call| &call.routine));
+        }
+        names.into_iter().cloned().map(Relation::routine).collect()
+    }
+
+    /// The records that define a routine of this name, with their indexes.
+    pub(crate) fn definitions_of(
+        &self,
+        name: &RelationName,
+    ) -> impl Iterator<Item = (u32, &Record)> {
+        let records = (0..).zip(&self.facts.records);
+        records.filter(move |(_, record)| record.routine_name() == Some(name))
+    }
+
+    pub(crate) fn callers(&self, name: &RelationName) -> Vec<Caller<'_>> {
+        let mut by_routine: HashMap<&RelationName, Vec<&Record>> = HashMap::new();
+        for record in &self.facts.records {
+            for call in &record.calls {
+                by_routine.entry(&call.routine).or_default().push(record);
+            }
+        }
+        let (mut callers, mut listed) = (Vec::new(), HashSet::new());
+        let mut queue = VecDeque::from([(name, 1)]);
+        while let Some((called, depth)) = queue.pop_front() {
+            for record in by_routine.remove(called).unwrap_or_default() {
+                if listed.insert(&record.site) {
+                    let routine = record.routine_name();
+                    callers.push(Caller {
+                        site: &record.site,
+                        kind: record.kind,
+                        routine,
+                        depth,
+                    });
+                    queue.extend(routine.map(|routine| (routine, depth + 1)));
+                }
+            }
+        }
+        callers
+    }
+
+    /// The edges from the routine `name` to what it has a part in, or to it from what it reads.
+    pub(crate) fn routine_links(&self, name: &RelationName, direction: Direction) -> Vec<Link<'_>> {
+        let routine = Relation::routine(name.clone()).rows();
+        let mut links = match direction {
+            Direction::Downstream => self.links_from_routine(&routine),
+            Direction::Upstream => self.links_into_routine(&routine),
+        };
+        links.sort_by_key(|link| link.kind);
+        links
+    }
+
+    fn links_from_routine(&self, routine: &Node) -> Vec<Link<'_>> {
+        let name = &routine.relation.name;
+        let writes = self
+            .definitions_of(name)
+            .any(|(_, record)| !record.outputs.is_empty());
+        let callers: HashSet<&Site> = self
+            .callers(name)
+            .iter()
+            .map(|caller| caller.site)
+            .collect();
+        let mut links = Vec::new();
+        for record in &self.facts.records {
+            let is_own = record.routine_name() == Some(name);
+            if !is_own && !callers.contains(&record.site) {
+                continue;
+            }
+            let flows = record
+                .flows
+                .iter()
+                .map(|flow| (&flow.target, flow.kind, &flow.via));
+            let constants = record
+                .constants
+                .iter()
+                .map(|(target, via)| match target.column {
+                    Some(_) => (target, EdgeKind::Transformation, via),
+                    None => (target, EdgeKind::Rows, via),
+                });
+            let earlier = links.len();
+            for (target, kind, via) in flows.chain(constants) {
+                let mut steps: Vec<_> = record.steps_at(via).collect();
+                let call = steps.iter().rposition(|step| runs(step, name));
+                if is_own || call.is_some() {
+                    // The steps before the call make its arguments.
+                    steps.truncate(call.map_or(steps.len(), |call| call + 1));
+                    links.push(link(routine, target, kind, &record.site, steps));
+                }
+            }
+            // What a caller makes of a result that has no source is not known, so all its outputs count.
+            let is_untraced = !writes && links.len() == earlier;
+            for rows in record.outputs.iter().filter(|_| is_own || is_untraced) {
+                links.push(link(
+                    routine,
+                    rows,
+                    EdgeKind::Rows,
+                    &record.site,
+                    Vec::new(),
+                ));
+            }
+        }
+        links
+    }
+
+    fn links_into_routine(&self, routine: &Node) -> Vec<Link<'_>> {
+        let name = &routine.relation.name;
+        let mut links = Vec::new();
+        for record in &self.facts.records {
+            // Only with its trigger does a function know what NEW is.
+            let is_its_trigger = record.kind == StatementKind::CreateTrigger
+                && record
+                    .routine
+                    .as_ref()
+                    .is_some_and(|(_, signature)| signature.table.is_some())
+                && record
+                    .calls
+                    .first()
+                    .is_some_and(|call| call.routine == *name);
+            if is_its_trigger || record.routine_name() == Some(name) {
+                for read in &record.body_reads {
+                    links.push(link(&read.node, routine, read.kind, &read.site, Vec::new()));
+                }
+                for flow in &record.flows {
+                    let steps = record.steps_at(&flow.via).collect();
+                    links.push(link(&flow.source, routine, flow.kind, &record.site, steps));
+                }
+            }
+        }
+        links
+    }
+}
+
+/// Whether `step` comes out of the routine `name`, or holds a call of it. One whose body is not read has no step.
+pub(crate) fn runs(step: &Transformation, name: &RelationName) -> bool {
+    if let Some(site) = &step.site {
+        return site.routine == *name;
+    }
+    let (sql, name) = (step.sql.to_lowercase(), name.table().to_lowercase());
+    sql.match_indices(&name).any(|(at, _)| {
+        let after = sql[at + name.len()..].trim_start_matches(['"', '`', ' ']);
+        after.starts_with('(') && !sql[..at].ends_with(|c: char| c.is_alphanumeric() || c == '_')
+    })
+}
+
+fn link<'g>(
+    source: &Node,
+    target: &Node,
+    kind: EdgeKind,
+    site: &'g Site,
+    via: Vec<&'g Transformation>,
+) -> Link<'g> {
+    Link {
+        source: source.clone(),
+        target: target.clone(),
+        kind,
+        site,
+        via,
+        uncertain: false,
+        sharing: None,
+    }
+}
