@@ -30,7 +30,7 @@ pub struct AnalyzeArgs {
     #[command(flatten)]
     drawing: Drawing,
     #[command(flatten)]
-    project: Paths,
+    pub project: Paths,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -54,6 +54,9 @@ enum AnalyzeFormat {
 pub fn run(args: &AnalyzeArgs) -> Result<Verdict> {
     let mut report = Report::new();
     let files = args.project.files()?;
+    if files.is_empty() && !args.project.options.has_server() {
+        anyhow::bail!("no PATH is given, and the statements of --schema are not printed");
+    }
     let mut input = args.project.options.open()?;
     if args.refresh || args.format == AnalyzeFormat::Html {
         input = input.with_refresh();

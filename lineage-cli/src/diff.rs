@@ -3,50 +3,92 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use anyhow::Result;
-use clap::ValueEnum;
+use anyhow::{Result, bail};
 use sql_lineage::Printable;
 use sql_lineage::graph::{Diff, Difference, Subject, Verb};
 
+use crate::annotation::{self, Annotation, CAVEAT, Level, Rule};
 use crate::input::Options;
-use crate::style::{self, ERROR, FAINT, HEADING, SOURCE, WARNING, counted};
+use crate::markdown::code;
+use crate::style::{self, ERROR, FAINT, HEADING, ReviewFormat, SOURCE, WARNING, counted};
 use crate::{Verdict, text};
 
 /// How many of the things downstream of a difference are named.
 const NAMED_DOWNSTREAM: usize = 8;
 
-#[derive(clap::Args)]
-pub struct DiffArgs {
-    /// The old version: a SQL file or a folder
-    old: PathBuf,
-    /// The new version
-    new: PathBuf,
-    /// What to print
-    #[arg(short, long, value_enum, default_value_t = DiffFormat::Text)]
-    format: DiffFormat,
-    #[command(flatten)]
-    options: Options,
-}
+const DIFFERENCE: Rule = Rule {
+    id: "difference",
+    level: Level::Warning,
+    description: "The lineage has changed",
+};
 
-#[derive(Clone, Copy, ValueEnum)]
-enum DiffFormat {
-    Text,
-    Json,
-    /// For a pull request
-    Markdown,
+#[derive(clap::Args)]
+#[command(
+    override_usage = "lineage diff [OPTIONS] <OLD> <NEW>\n       lineage diff [OPTIONS] --since <REF> [PATH]..."
+)]
+pub struct DiffArgs {
+    /// The old version and the new, or with --since the project. Each is a SQL file or a folder
+    #[arg(value_name = "PATH", required_unless_present = "since")]
+    paths: Vec<PathBuf>,
+    /// Take the old version from this revision of git
+    #[arg(long, value_name = "REF")]
+    since: Option<String>,
+    /// What to print
+    #[arg(short, long, value_enum, default_value_t)]
+    format: ReviewFormat,
+    #[command(flatten)]
+    pub options: Options,
 }
 
 pub fn run(args: &DiffArgs) -> Result<Verdict> {
-    let input = args.options.open()?;
-    let [old, new] = [&args.old, &args.new]
-        .map(|path| input.project(&args.options.files(std::slice::from_ref(path))?));
-    let diff = old?.graph().diff(new?.graph());
+    let options = &args.options;
+    let (old, new) = match &args.since {
+        Some(revision) => {
+            let new = options.sources(&args.paths, None)?;
+            (options.sources(&args.paths, Some(revision))?, new)
+        }
+        None if args.paths.len() == 2 => (
+            options.sources(&args.paths[..1], None)?,
+            options.sources(&args.paths[1..], None)?,
+        ),
+        None => bail!("give two paths, the old version and the new, or --since"),
+    };
+    let mut input = options.open_with(old.schema)?;
+    let old = input.project(&old.files)?;
+    input.schema = new.schema;
+    let diff = old.graph().diff(input.project(&new.files)?.graph());
     match args.format {
-        DiffFormat::Text => style::show(|out| write_text(out, &diff))?,
-        DiffFormat::Json => style::print_json(&diff)?,
-        DiffFormat::Markdown => style::print(&markdown(&diff))?,
+        ReviewFormat::Text => style::show(|out| write_text(out, &diff))?,
+        ReviewFormat::Json => style::print_json(&diff)?,
+        ReviewFormat::Markdown => style::print(&markdown(&diff))?,
+        ReviewFormat::Github => style::print(&annotation::github(&annotations(&diff)))?,
+        ReviewFormat::Sarif => style::print(&annotation::sarif(&annotations(&diff)))?,
     }
     Ok(Verdict::failing_if(!diff.differences.is_empty()))
+}
+
+fn annotations(diff: &Diff) -> Vec<Annotation<'_>> {
+    let mut all = Vec::new();
+    for difference in &diff.differences {
+        let mut message = format!("{}: {}", difference.target, title(difference));
+        message.extend((difference.source.iter()).map(|source| format!(" from {source}")));
+        message.extend(difference.old.iter().map(|sql| format!("; was {sql}")));
+        message.extend(difference.new.iter().map(|sql| format!("; now {sql}")));
+        if !difference.downstream.is_empty() {
+            message += &format!("; downstream: {}", downstream(difference, |name| name));
+        }
+        all.push(Annotation::new(
+            DIFFERENCE,
+            message,
+            difference.site.as_ref(),
+        ));
+    }
+    all.extend(
+        diff.caveats
+            .iter()
+            .map(|caveat| Annotation::of_caveat(CAVEAT, caveat)),
+    );
+    all
 }
 
 fn write_text(out: &mut dyn Write, diff: &Diff) -> io::Result<()> {
@@ -104,17 +146,17 @@ fn markdown(diff: &Diff) -> String {
         let source = difference
             .source
             .as_ref()
-            .map(|source| format!(" from {}", code(source.to_string())))
+            .map(|source| format!(" from {}", code(source)))
             .unwrap_or_default();
         let mut sql = Vec::new();
         for (when, texts) in [("was", &difference.old), ("now", &difference.new)] {
             for text in texts {
-                sql.push(format!("{when} {}", code(Printable(text).to_string())));
+                sql.push(format!("{when} {}", code(text)));
             }
         }
         page += &format!(
             "| {} | {}{source} | {} | {} |\n",
-            code(difference.target.to_string()),
+            code(&difference.target),
             title(difference),
             sql.join("<br>"),
             downstream(difference, code)
@@ -125,7 +167,7 @@ fn markdown(diff: &Diff) -> String {
         page.extend(
             diff.caveats
                 .iter()
-                .map(|caveat| format!("- {}\n", code(caveat.to_string()))),
+                .map(|caveat| format!("- {}\n", code(caveat))),
         );
     }
     page
@@ -158,15 +200,4 @@ fn downstream(difference: &Difference, show: impl Fn(String) -> String) -> Strin
         names.push(format!("and {more} more"));
     }
     names.join(", ")
-}
-
-/// A code span that nothing in `text` can end, in a table's cell too.
-fn code(text: String) -> String {
-    let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0) + 1);
-    let pad = if text.contains('`') { " " } else { "" };
-    // Renderers differ on whether `\\|` ends a cell, so a backslash never touches a bar.
-    format!(
-        "{fence}{pad}{}{pad}{fence}",
-        text.replace("\\|", "\\ |").replace('|', "\\|")
-    )
 }

@@ -27,7 +27,7 @@ pub struct IncrementalArgs {
     #[arg(long)]
     temporary: bool,
     #[command(flatten)]
-    project: Paths,
+    pub project: Paths,
 }
 
 pub fn run(args: &IncrementalArgs) -> Result<Verdict> {

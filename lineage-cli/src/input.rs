@@ -8,19 +8,24 @@ use anyhow::{Context, Result, bail};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use serde::de::DeserializeOwned;
 use sql_lineage::{
-    Analyzer, Database, Dialect, Encoding, MemoryCatalog, Project, ProjectLoader, Session, SqlFile,
+    Analyzer, Database, Dialect, Encoding, MemoryCatalog, Printable, Project, ProjectLoader,
+    Session, Sources, SqlFile,
 };
 
+use crate::config::{Config, Exclusions, Pattern};
 use crate::report::Report;
 use crate::resources::Resources;
+use crate::style;
+
+const NO_PATH: &str = "no PATH is given. Name the project's SQL, or set `paths` in lineage.toml";
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
 pub struct Options {
     /// The dialect of the SQL
-    #[arg(short, long, ignore_case = true, value_parser = dialects(), required_unless_present = "db")]
+    #[arg(short, long, ignore_case = true, value_parser = dialects())]
     dialect: Option<Dialect>,
-    /// DDL to learn first, whose statements are not printed: a file or a folder. May be repeated
+    /// DDL or migrations that have run, whose statements are not printed: a file or a folder. May be repeated
     #[arg(long, value_name = "PATH")]
     schema: Vec<PathBuf>,
     /// A JSON file that lists relations, their columns and optionally their types
@@ -44,6 +49,20 @@ pub struct Options {
     /// Ignore the case of databases and tables in MySQL or StarRocks
     #[arg(long)]
     lower_case_table_names: bool,
+    /// Leave out the files and folders that match this glob. May be repeated
+    #[arg(long, value_name = "GLOB")]
+    exclude: Vec<Pattern>,
+    /// The file that holds the project's options [default: the nearest lineage.toml]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Read no lineage.toml
+    #[arg(long, conflicts_with = "config")]
+    no_config: bool,
+    /// What stands for the project when no PATH is given.
+    #[arg(skip)]
+    default_paths: Vec<PathBuf>,
+    #[arg(skip)]
+    exclusions: Exclusions,
     #[command(flatten)]
     pub resources: Resources,
 }
@@ -51,8 +70,8 @@ pub struct Options {
 /// The project that a question is about.
 #[derive(clap::Args)]
 pub struct Paths {
-    /// SQL files, folders of them, or - for standard input. With --db, there need be none
-    #[arg(value_name = "PATH", required_unless_present = "db")]
+    /// SQL files, folders of them, or - for standard input. With --db or a lineage.toml, there need be none
+    #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
     pub options: Options,
@@ -67,7 +86,59 @@ pub struct OpenInput<'a> {
 }
 
 impl Options {
+    /// Takes from `lineage.toml` the options that are not `given` as flags.
+    ///
+    /// `--db` stands in for its `catalog`, and for its `schema` too, unless that `is_history_needed`.
+    pub fn configure(
+        &mut self,
+        given: &dyn Fn(&str) -> bool,
+        is_history_needed: bool,
+    ) -> Result<()> {
+        let path = self.config.clone().or_else(Config::find);
+        let config = match path.filter(|_| !self.no_config) {
+            Some(path) => Config::read(&path)?,
+            None => Config::default(),
+        };
+        self.resources.configure(&config, given);
+        self.exclusions = match given("exclude") {
+            true => Exclusions::new(&self.exclude, Path::new(""))?,
+            false => Exclusions::new(&config.exclude, &config.folder)?,
+        };
+        self.default_paths = config.paths;
+        self.dialect = self.dialect.or(config.dialect);
+        self.database = self.database.take().or(config.database);
+        self.ansi_quotes |= config.ansi_quotes;
+        self.lower_case_table_names |= config.lower_case_table_names;
+        if !given("schema") && (self.db.is_none() || is_history_needed) {
+            self.schema = config.schema;
+        }
+        if !given("catalog") && self.db.is_none() {
+            self.catalog = config.catalog;
+        }
+        if !given("search_path") {
+            self.search_path = config.search_path;
+        }
+        if !given("encoding") {
+            self.encoding = config.encoding.unwrap_or_default();
+        }
+        if self.dialect.is_none() && self.db.is_none() {
+            bail!(
+                "no dialect is given. Use --dialect postgres, mysql or starrocks, or set `dialect` in lineage.toml"
+            );
+        }
+        Ok(())
+    }
+
+    pub fn has_server(&self) -> bool {
+        self.db.is_some()
+    }
+
     pub fn open(&self) -> Result<OpenInput<'_>> {
+        self.open_with(self.files(&self.schema)?)
+    }
+
+    /// As `open`, with these files for `--schema`.
+    pub fn open_with(&self, schema: Vec<SqlFile>) -> Result<OpenInput<'_>> {
         let server = self.db.as_deref().map(Database::read).transpose()?;
         let mut analyzer = match (&server, self.dialect) {
             (Some(server), None) => server.analyzer(),
@@ -108,30 +179,78 @@ impl Options {
             options: self,
             analyzer,
             server,
-            schema: self.files(&self.schema)?,
+            schema,
         })
     }
 
     /// The files that `paths` stand for.
     pub fn files(&self, paths: &[PathBuf]) -> Result<Vec<SqlFile>> {
+        let files = self.files_at(paths, None)?;
+        if let all @ [first, ..] = &SqlFile::left_out(&files)[..] {
+            style::note(format_args!(
+                "left out {} that migrating does not run, such as {}",
+                style::counted(all.len(), "file"),
+                Printable(first.name())
+            ));
+        }
+        Ok(files)
+    }
+
+    /// The files of `--schema` and of `paths`, in the working tree or at a `revision`.
+    pub fn sources(&self, paths: &[PathBuf], revision: Option<&str>) -> Result<Sources> {
+        let paths = self.or_default(paths);
+        if paths.is_empty() && self.schema.is_empty() && self.db.is_none() {
+            bail!(NO_PATH);
+        }
+        let find = |paths| match revision {
+            Some(_) => self.files_at(paths, revision),
+            None => self.files(paths),
+        };
+        Ok(Sources {
+            schema: find(&self.schema)?,
+            files: find(paths)?,
+        })
+    }
+
+    fn or_default<'a>(&'a self, paths: &'a [PathBuf]) -> &'a [PathBuf] {
+        if paths.is_empty() {
+            &self.default_paths
+        } else {
+            paths
+        }
+    }
+
+    fn files_at(&self, paths: &[PathBuf], revision: Option<&str>) -> Result<Vec<SqlFile>> {
         let mut files = Vec::new();
         for path in paths {
-            files.extend(if path == Path::new("-") {
-                vec![SqlFile::stdin()]
-            } else {
-                SqlFile::find(path)?
-            });
+            let mut found = match (path == Path::new("-"), revision) {
+                (true, None) => vec![SqlFile::stdin()],
+                (true, Some(_)) => bail!("git has no version of standard input"),
+                (false, None) => SqlFile::find(path)?,
+                (false, Some(revision)) => SqlFile::find_at(path, revision)?,
+            };
+            // A file that is named is read, whatever is excluded.
+            found.retain(|file| !path.is_dir() || !self.exclusions.has(file.path()));
+            if found.is_empty() && revision.is_none() {
+                bail!("every SQL file in {} is excluded", path.display());
+            }
+            files.extend(
+                found
+                    .into_iter()
+                    .map(|file| file.with_encoding(self.encoding)),
+            );
         }
-        Ok(files
-            .into_iter()
-            .map(|file| file.with_encoding(self.encoding))
-            .collect())
+        Ok(files)
     }
 }
 
 impl Paths {
     pub fn files(&self) -> Result<Vec<SqlFile>> {
-        self.options.files(&self.paths)
+        let paths = self.options.or_default(&self.paths);
+        if paths.is_empty() && self.options.schema.is_empty() && !self.options.has_server() {
+            bail!(NO_PATH);
+        }
+        self.options.files(paths)
     }
 
     /// The whole project, with only its failures reported.

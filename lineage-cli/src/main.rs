@@ -1,14 +1,17 @@
 //! The `lineage` command: arguments and presentation.
 
 mod analyze;
+mod annotation;
 mod batch;
 mod catalog;
 mod check;
+mod config;
 mod diff;
 mod drawing;
 mod excerpt;
 mod incremental;
 mod input;
+mod markdown;
 mod reach;
 mod report;
 mod resources;
@@ -18,7 +21,8 @@ mod usage;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::parser::ValueSource;
+use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser, Subcommand};
 use sql_lineage::graph::Direction;
 use sql_lineage::{Printable, redact};
 
@@ -78,8 +82,35 @@ impl Verdict {
     }
 }
 
-fn main() -> ExitCode {
-    let outcome = match parse().command {
+impl Command {
+    /// Completes the options from `lineage.toml`.
+    fn configure(&mut self, mut matches: &ArgMatches) -> anyhow::Result<()> {
+        while let Some((_, inner)) = matches.subcommand() {
+            matches = inner;
+        }
+        let is_history_needed = matches!(self, Self::Check(args) if args.since.is_some());
+        let options = match self {
+            Self::Analyze(args) => Some(&mut args.project.options),
+            Self::Impact(args) => Some(&mut args.question.project.options),
+            Self::Origin(args) => Some(&mut args.project.options),
+            Self::Check(args) => Some(&mut args.options),
+            Self::Diff(args) => Some(&mut args.options),
+            Self::Incremental(args) => Some(&mut args.project.options),
+            Self::Usage(args) => args.options(),
+            Self::Catalog(_) | Self::Completions { .. } | Self::Batch(_) => None,
+        };
+        let given = |flag: &str| matches.value_source(flag) == Some(ValueSource::CommandLine);
+        options.map_or(Ok(()), |options| {
+            options.configure(&given, is_history_needed)
+        })
+    }
+}
+
+fn run() -> anyhow::Result<Verdict> {
+    let matches = parse();
+    let mut command = Cli::from_arg_matches(&matches)?.command;
+    command.configure(&matches)?;
+    match command {
         Command::Analyze(args) => analyze::run(&args),
         Command::Impact(args) => {
             reach::run(&args.question, Direction::Downstream, args.store.as_deref())
@@ -92,8 +123,11 @@ fn main() -> ExitCode {
         Command::Catalog(args) => catalog::run(&args),
         Command::Completions { shell } => completions(shell),
         Command::Batch(args) => style::unless_closed(batch::run(&args)).map(|()| Verdict::Pass),
-    };
-    match outcome {
+    }
+}
+
+fn main() -> ExitCode {
+    match run() {
         Ok(Verdict::Pass) => ExitCode::SUCCESS,
         Ok(Verdict::Fail) => ExitCode::from(1),
         Err(error) => {
@@ -108,8 +142,8 @@ fn main() -> ExitCode {
 }
 
 /// clap repeats an argument that it does not expect, which may be a URL with a password.
-fn parse() -> Cli {
-    Cli::try_parse().unwrap_or_else(|error| {
+fn parse() -> ArgMatches {
+    Cli::command().try_get_matches().unwrap_or_else(|error| {
         if !error.use_stderr() {
             error.exit();
         }

@@ -29,7 +29,7 @@ pub struct ReachArgs {
     #[command(flatten)]
     drawing: Drawing,
     #[command(flatten)]
-    project: Paths,
+    pub project: Paths,
 }
 
 #[derive(clap::Args)]

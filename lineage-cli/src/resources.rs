@@ -3,6 +3,8 @@
 use rayon::{ThreadPool, ThreadPoolBuildError, ThreadPoolBuilder};
 use sql_lineage::{Analyzer, Limits};
 
+use crate::config::Config;
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Resources")]
 pub struct Resources {
@@ -27,6 +29,28 @@ pub struct Resources {
 }
 
 impl Resources {
+    /// Takes from `config` what is not `given` as a flag.
+    pub fn configure(&mut self, config: &Config, given: &dyn Fn(&str) -> bool) {
+        for (flag, value, configured) in [
+            ("jobs", &mut self.jobs, config.jobs),
+            (
+                "max_statement_bytes",
+                &mut self.max_statement_bytes,
+                config.max_statement_bytes,
+            ),
+            ("max_tokens", &mut self.max_tokens, config.max_tokens),
+            ("max_nesting", &mut self.max_nesting, config.max_nesting),
+            ("max_chain", &mut self.max_chain, config.max_chain),
+            (
+                "max_result_size",
+                &mut self.max_result_size,
+                config.max_result_size,
+            ),
+        ] {
+            *value = configured.filter(|_| !given(flag)).unwrap_or(*value);
+        }
+    }
+
     pub fn pool(&self) -> Result<ThreadPool, ThreadPoolBuildError> {
         ThreadPoolBuilder::new()
             .num_threads(self.jobs.min(Analyzer::MAX_JOBS))

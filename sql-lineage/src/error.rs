@@ -23,6 +23,9 @@ pub enum Error {
     /// A migration's file is one of the project's, whose definitions it has therefore changed already.
     #[error("the migration {0} is among the project's files; leave it out of them")]
     AlreadyApplied(String),
+    /// git could not give the files of a revision.
+    #[error("{0}")]
+    Git(String),
     /// A server could not be read. The message holds no password.
     #[error("{0}")]
     Database(String),

@@ -43,6 +43,7 @@ pub use dialect::Dialect;
 #[doc(hidden)]
 pub use dialect_common::secrets::{mask_line, redact};
 pub use error::Error;
+pub use input::deployment::{Deployment, Sources};
 pub use input::files::{Encoding, SqlFile};
 pub use input::project::{Project, ProjectLoader};
 pub use lineage::Lineage;
@@ -69,5 +70,5 @@ pub use sqlparser;
 pub mod graph {
     pub use lineage_graph::*;
 
-    pub use crate::check::{Check, Finding, Severity};
+    pub use crate::check::{Accepted, Check, Finding, Note, Severity};
 }

@@ -8,6 +8,7 @@ use dialect_common::script::IsInput;
 use lineage_core::session::SessionState;
 
 use crate::held::HeldResults;
+use crate::input::history::arrange;
 use crate::input::order;
 use crate::input::stream::Stream;
 use crate::{Analyzer, Error, Lineage, SqlFile, Statement, Table};
@@ -81,8 +82,8 @@ impl Session {
         lineage
     }
 
-    /// Analyses a project. Files go in natural name order (V2 before V10), except that one that reads a relation
-    /// defined only in a later file waits for it.
+    /// Analyses a project. Migrations go first, as their tool runs them, and without what undoes them. Other files go
+    /// in natural name order (V2 before V10), except that one that reads a relation defined only later waits for it.
     ///
     /// ```
     /// use sql_lineage::{Analyzer, Dialect, SqlFile};
@@ -126,7 +127,7 @@ impl Session {
         prepare: impl Fn(Statement, &str) -> T + Sync,
         mut visit: impl FnMut(T) -> Result<(), E>,
     ) -> Result<(), E> {
-        let mut files = in_natural_order(files);
+        let mut files = arrange(files).files;
         let is_input = includes_among(&files);
         if files.len() > 1 {
             files = files
@@ -177,7 +178,7 @@ impl Session {
             trial.stream(file, index + 1 == files.len(), is_input, &mut results)?;
             lookups.push(trial.state.take_lookups());
         }
-        Ok(match order::reorder(&lookups) {
+        Ok(match order::reorder(files, &lookups) {
             None if size <= self.max_held => {
                 *self = trial;
                 Trial::Stands(held)
@@ -203,6 +204,7 @@ impl Session {
         );
         Stream {
             file,
+            dialect: self.analyzer.dialect(),
             script,
             state: &mut self.state,
             jobs,
@@ -226,17 +228,6 @@ impl fmt::Debug for Session {
             .field("analyzer", &self.analyzer)
             .finish_non_exhaustive()
     }
-}
-
-/// `files` by their names, with V2 before V10, and each once.
-pub(crate) fn in_natural_order(files: &[SqlFile]) -> Vec<SqlFile> {
-    let mut files = files.to_vec();
-    files.sort_by(|a, b| {
-        natord::compare_ignore_case(a.name(), b.name()).then_with(|| a.name().cmp(b.name()))
-    });
-    let mut seen = hashbrown::HashSet::new();
-    files.retain(|file| file.identity().is_none_or(|path| seen.insert(path)));
-    files
 }
 
 /// Whether the file that `\i` or SOURCE names is one of `files`. The client's working folder is not known.

@@ -60,8 +60,16 @@ fn depth_change(scan: &Scan, index: usize, is_rule: bool) -> isize {
         ")" if is_rule => -1,
         "begin" if !is_psql || scan.is_any(index + 1, &["atomic"]) => 1,
         "case" if !scan.is_any(index - 1, &["end"]) => 1,
-        // IF and the loops are not counted where they start, so neither are their ends.
-        "end" if !scan.is_any(index + 1, &["if", "loop", "while", "repeat"]) => -1,
+        // IF may be a function, but each THEN that no WHEN or ELSEIF leads is that of an IF statement.
+        "then" if !is_psql => 1,
+        "when" | "elseif" if !is_psql => -1,
+        "loop" | "while" if !is_psql && !scan.is_any(index - 1, &["end"]) => 1,
+        "repeat"
+            if !is_psql && !scan.is_any(index - 1, &["end"]) && scan.word(index + 1) != "(" =>
+        {
+            1
+        }
+        "end" => -1,
         _ => 0,
     }
 }

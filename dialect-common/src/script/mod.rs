@@ -2,6 +2,7 @@
 
 mod client;
 mod late;
+mod markers;
 mod repeats;
 
 use lineage_core::limits::Limits;
@@ -16,6 +17,7 @@ use crate::tree::HEAD_WORDS;
 use crate::{Dialect, Environment, Tree, Trial, secrets, walk};
 pub use client::{ClientState, IsInput};
 pub use late::LateBinding;
+pub use markers::{Changesets, Markers, Tool};
 use repeats::{Pattern, Run, Sample};
 
 /// One script in progress. A clone can analyse its independent statements on another thread.

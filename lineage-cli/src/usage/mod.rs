@@ -30,6 +30,16 @@ pub struct UsageArgs {
     command: UsageCommand,
 }
 
+impl UsageArgs {
+    /// The options of the one command that reads SQL.
+    pub fn options(&mut self) -> Option<&mut input::Options> {
+        match &mut self.command {
+            UsageCommand::Record(args) => Some(&mut args.options),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Subcommand)]
 enum UsageCommand {
     /// Learn from SQL files and query logs which columns are used together

@@ -34,7 +34,7 @@ pub struct RecordArgs {
     #[command(flatten)]
     fields: FieldNames,
     #[command(flatten)]
-    options: Options,
+    pub options: Options,
 }
 
 type Log = (PathBuf, LogFormat);

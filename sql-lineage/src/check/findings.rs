@@ -104,6 +104,8 @@ impl Findings {
             findings,
             unread: self.unread,
             caveats: self.caveats,
+            accepted: Vec::new(),
+            notes: Vec::new(),
         }
     }
 }

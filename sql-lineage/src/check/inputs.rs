@@ -30,6 +30,11 @@ pub(crate) struct Inputs {
 impl Inputs {
     pub fn add_files(&mut self, files: &[SqlFile], role: Role) {
         for file in files {
+            let role = if file.is_history() {
+                Role::History
+            } else {
+                role
+            };
             self.files.push((file.clone(), role, file.stamp()));
             if role == Role::History {
                 self.history.insert(file.name().clone());
@@ -37,9 +42,9 @@ impl Inputs {
         }
     }
 
-    pub fn add_statement(&mut self, statement: &Statement, role: Role) {
+    pub fn add_statement(&mut self, statement: &Statement) {
         use StatementKind::{Copy, Delete, Insert, Load, Merge, Replace, Select, Update};
-        let is_over = role == Role::History
+        let is_over = self.is_history(&site_of(statement))
             && matches!(
                 statement.kind,
                 Select | Insert | Replace | Update | Delete | Merge | Copy | Load

@@ -8,8 +8,9 @@ use super::compare::Walked;
 use super::findings::{Dependant, name_of, name_of_query};
 use super::inputs::{is_unread, site_of};
 use super::{Checker, Finding, Severity, permanent};
+use crate::input::history::arrange;
 use crate::input::stream::for_each_chunk;
-use crate::session::{in_natural_order, includes_among};
+use crate::session::includes_among;
 use crate::{
     Action, Category, Error, RelationName, Span, SqlFile, Statement, StatementKind, Status,
 };
@@ -21,14 +22,14 @@ impl Checker<'_> {
         files: &[SqlFile],
         observe: &mut dyn FnMut(&Statement, &str),
     ) -> Result<(), Error> {
-        let files = in_natural_order(files);
+        let files = arrange(files).files;
         let is_input = includes_among(&files);
         let mut cascaded = Vec::new();
         for file in &files {
             let mut script = self
                 .analyzer
                 .script(Some(file.name().clone()), Some(is_input.clone()));
-            for_each_chunk(file, |text, is_last| {
+            for_each_chunk(file, self.analyzer.dialect(), |text, is_last| {
                 while let Some(pending) = script.cut(text, is_last) {
                     let checkpoint = self.after.schema.checkpoint();
                     self.after.open_journal();

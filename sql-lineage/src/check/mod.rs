@@ -7,6 +7,7 @@
 //! 3. `compare` says what differs between two such walks, and `events` which statement of the migration did it.
 //! 4. The graph gives what lies downstream, and what could not be read and mentions a name that changes.
 
+mod accept;
 mod bodies;
 mod compare;
 mod events;
@@ -23,6 +24,8 @@ use lineage_graph::{Caveat, Graph, Node, Scope, Site};
 use serde::Serialize;
 
 use crate::{Analyzer, Error, RelationName, Session, SqlFile, Statement};
+pub(crate) use accept::Extents;
+pub use accept::{Accepted, Note};
 use bodies::BodyFaults;
 use events::Events;
 use findings::Findings;
@@ -40,6 +43,10 @@ pub struct Check {
     pub unread: Vec<Caveat>,
     /// Other statements that failed or are partial, and that the findings may rest on.
     pub caveats: Vec<Caveat>,
+    /// What comments in the migration accept, which is then not among the `findings` or the `unread`.
+    pub accepted: Vec<Accepted>,
+    /// What else a reviewer should know, such as a comment that accepts nothing.
+    pub notes: Vec<Note>,
 }
 
 /// What one statement of a migration does to one object or saved statement.

@@ -56,7 +56,7 @@ impl Checker<'_> {
     fn compare_script(&mut self, file: &SqlFile) -> Result<(), Error> {
         let mut script = self.analyzer.script(Some(file.name().clone()), None);
         let mut tables = WorkTables::default();
-        for_each_chunk(file, |text, is_last| {
+        for_each_chunk(file, self.analyzer.dialect(), |text, is_last| {
             while let Some(pending) = script.cut(text, is_last) {
                 // A dump's INSERTs that differ only in their constants all fare as the first does.
                 if !pending.is_repeat() {

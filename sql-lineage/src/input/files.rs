@@ -1,6 +1,7 @@
 //! Finds SQL files and turns their bytes into text.
 
 use std::collections::HashSet;
+use std::ffi::OsStr;
 use std::fs::{File, Metadata};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -8,10 +9,16 @@ use std::str::FromStr;
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use dialect_common::script::{Changesets, Tool};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use walkdir::{DirEntry, WalkDir};
 
+use super::git;
+use super::history::Place;
 use crate::Error;
+
+/// How much of a file is searched for the markers that make it a migration.
+const HEAD_BYTES: u64 = 1 << 20;
 
 /// What a folder's files must end in, in any case.
 const EXTENSIONS: [&str; 5] = ["sql", "ddl", "psql", "pgsql", "mysql"];
@@ -58,12 +65,23 @@ pub struct SqlFile {
     encoding: Encoding,
     /// The schemas that its bare names are in, where those are not the analyzer's.
     pub(crate) search_path: Option<Vec<String>>,
+    /// Where it is, which need not be what results call it.
+    path: Arc<Path>,
+    /// Its place in a history, once the files around it are known.
+    pub(crate) place: Option<Place>,
+    /// The changesets of it that have already run.
+    pub(crate) done: Option<Arc<Changesets>>,
 }
 
 #[derive(Clone, Debug)]
 enum FileSource {
     Text(Arc<str>),
-    Path(PathBuf),
+    Disk,
+    /// A file as git has it in `commit`.
+    Committed {
+        bytes: Arc<[u8]>,
+        commit: Arc<str>,
+    },
     Stdin,
 }
 
@@ -77,37 +95,38 @@ pub(crate) struct Stamp {
 impl SqlFile {
     /// Text that is already in memory.
     pub fn new(name: &str, text: &str) -> Self {
-        Self::of(name, FileSource::Text(text.into()))
+        Self::of(Path::new(name), FileSource::Text(text.into()))
     }
 
     /// The standard input of this process.
     pub fn stdin() -> Self {
-        Self::of("<stdin>", FileSource::Stdin)
+        Self::of(Path::new("<stdin>"), FileSource::Stdin)
     }
 
     /// The file at `path` or, if it is a folder, the SQL files under it. Hidden files and folders are left out.
     pub fn find(path: impl AsRef<Path>) -> Result<Vec<Self>, Error> {
-        let file =
-            |path: PathBuf| Self::of(&path.clone().to_string_lossy(), FileSource::Path(path));
+        let file = |path: PathBuf| Self::of(&path, FileSource::Disk);
         Ok(Self::paths_under(path.as_ref(), &[])?
             .into_iter()
             .map(file)
             .collect())
     }
 
+    /// What [`SqlFile::find`] would have found at a `revision` of git, such as `main`. That may be nothing.
+    pub fn find_at(path: impl AsRef<Path>, revision: &str) -> Result<Vec<Self>, Error> {
+        let is_wanted = |path: &Path| !path.iter().any(is_hidden) && has_extension(path, &[]);
+        let (commit, files) = git::files_at(path.as_ref(), revision, is_wanted)?;
+        let file = |(path, bytes): (PathBuf, Vec<u8>)| {
+            let (bytes, commit) = (bytes.into(), commit.as_str().into());
+            Self::of(&path, FileSource::Committed { bytes, commit })
+        };
+        Ok(files.into_iter().map(file).collect())
+    }
+
     /// The paths that [`SqlFile::find`] finds, and those that have one of the `other_extensions`.
     pub fn paths_under(root: &Path, other_extensions: &[&str]) -> Result<Vec<PathBuf>, Error> {
-        let is_shown = |entry: &DirEntry| {
-            entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.')
-        };
-        let is_sql = |path: &Path| {
-            path.extension().is_some_and(|found| {
-                EXTENSIONS
-                    .iter()
-                    .chain(other_extensions)
-                    .any(|wanted| found.eq_ignore_ascii_case(wanted))
-            })
-        };
+        let is_shown = |entry: &DirEntry| entry.depth() == 0 || !is_hidden(entry.file_name());
+        let is_sql = |path: &Path| has_extension(path, other_extensions);
         let mut files = Vec::new();
         for entry in WalkDir::new(root)
             .follow_links(true)
@@ -165,9 +184,9 @@ impl SqlFile {
     /// What tells whether it is still as it was, unless it cannot be read twice.
     pub(crate) fn stamp(&self) -> Option<Stamp> {
         match &self.source {
-            FileSource::Text(_) => Some(Stamp::default()),
-            FileSource::Path(path) => {
-                let metadata = path.metadata().ok().filter(Metadata::is_file)?;
+            FileSource::Text(_) | FileSource::Committed { .. } => Some(Stamp::default()),
+            FileSource::Disk => {
+                let metadata = self.path.metadata().ok().filter(Metadata::is_file)?;
                 Some(Stamp {
                     length: metadata.len(),
                     modified: metadata.modified().ok(),
@@ -179,8 +198,8 @@ impl SqlFile {
 
     /// The canonical path of a file on disk, which is the same however it was named.
     pub(crate) fn identity(&self) -> Option<PathBuf> {
-        if let FileSource::Path(path) = &self.source {
-            path.canonicalize().ok()
+        if let FileSource::Disk = &self.source {
+            self.path.canonicalize().ok()
         } else {
             None
         }
@@ -188,23 +207,59 @@ impl SqlFile {
 
     /// The same script, in a form that can be read twice. A pipe cannot, so its text is read now.
     pub fn repeatable(&self) -> Result<Self, Error> {
-        match &self.source {
-            FileSource::Text(_) => Ok(self.clone()),
-            FileSource::Path(path) if path.is_file() => Ok(self.clone()),
-            _ => Ok(Self::new(
-                &self.name,
-                &io::read_to_string(self.open()?).map_err(|reason| self.error(reason))?,
-            )),
+        let mut file = self.clone();
+        if self.stamp().is_none() {
+            file.source = FileSource::Text(self.text()?.into());
         }
+        Ok(file)
+    }
+
+    /// Where it was found. For text, that is its name.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(crate) fn with_name(self, name: &str) -> Self {
+        Self {
+            name: name.into(),
+            ..self
+        }
+    }
+
+    pub(crate) fn text(&self) -> Result<String, Error> {
+        io::read_to_string(self.open()?).map_err(|reason| self.error(reason))
+    }
+
+    /// The migration tool whose markers it has. A pipe is not looked into, and an error is left for the analysis.
+    pub(crate) fn tool(&self) -> Option<Tool> {
+        self.stamp()?;
+        let mut head = Vec::new();
+        self.open()
+            .ok()?
+            .take(HEAD_BYTES)
+            .read_to_end(&mut head)
+            .ok()?;
+        Tool::of(&String::from_utf8_lossy(&head))
+    }
+
+    /// The text of another file, from the disk or the commit that this one is in.
+    pub(crate) fn read_beside(&self, folder: &Path, name: &str) -> Option<String> {
+        let bytes = match &self.source {
+            FileSource::Disk => std::fs::read(folder.join(name)).ok()?,
+            FileSource::Committed { commit, .. } => git::file_at(folder, name, commit)?,
+            FileSource::Text(_) | FileSource::Stdin => return None,
+        };
+        io::read_to_string(self.encoding.decode(&bytes[..])).ok()
     }
 
     /// Its text, as UTF-8.
     pub(crate) fn open(&self) -> Result<Box<dyn Read + '_>, Error> {
         Ok(match &self.source {
             FileSource::Text(text) => Box::new(text.as_bytes()),
-            FileSource::Path(path) => Box::new(
+            FileSource::Committed { bytes, .. } => Box::new(self.encoding.decode(&bytes[..])),
+            FileSource::Disk => Box::new(
                 self.encoding
-                    .decode(File::open(path).map_err(|reason| self.error(reason))?),
+                    .decode(File::open(&self.path).map_err(|reason| self.error(reason))?),
             ),
             FileSource::Stdin => Box::new(self.encoding.decode(io::stdin())),
         })
@@ -217,12 +272,25 @@ impl SqlFile {
         }
     }
 
-    fn of(name: &str, source: FileSource) -> Self {
+    fn of(path: &Path, source: FileSource) -> Self {
         Self {
-            name: name.into(),
+            name: path.to_string_lossy().into(),
+            path: path.into(),
+            place: None,
+            done: None,
             source,
             encoding: Encoding::default(),
             search_path: None,
         }
     }
+}
+
+fn is_hidden(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(b".")
+}
+
+fn has_extension(path: &Path, others: &[&str]) -> bool {
+    let mut wanted = EXTENSIONS.iter().chain(others);
+    path.extension()
+        .is_some_and(|found| wanted.any(|wanted| found.eq_ignore_ascii_case(wanted)))
 }

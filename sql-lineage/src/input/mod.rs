@@ -1,6 +1,11 @@
 //! What is analysed: files, their order, and the project that they make.
 
+pub(crate) mod deployment;
 pub(crate) mod files;
+mod flyway;
+mod git;
+pub(crate) mod history;
 pub(crate) mod order;
 pub(crate) mod project;
+mod sqitch;
 pub(crate) mod stream;

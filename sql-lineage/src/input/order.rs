@@ -7,10 +7,10 @@ use hashbrown::HashMap;
 use indexmap::IndexSet;
 use lineage_core::session::Lookups;
 
-use crate::RelationName;
+use crate::{RelationName, SqlFile};
 
-/// The order for files that made these `lookups` when they ran by name, or `None` if that order was right.
-pub(crate) fn reorder(lookups: &[Lookups]) -> Option<Vec<usize>> {
+/// The order for `files` that made these `lookups` when they ran by name, or `None` if that order was right.
+pub(crate) fn reorder(files: &[SqlFile], lookups: &[Lookups]) -> Option<Vec<usize>> {
     let mut changers: HashMap<&RelationName, Vec<usize>> = HashMap::new();
     let mut first_definers: HashMap<&RelationName, usize> = HashMap::new();
     for (file, lookups) in lookups.iter().enumerate() {
@@ -21,6 +21,9 @@ pub(crate) fn reorder(lookups: &[Lookups]) -> Option<Vec<usize>> {
             first_definers.entry(name).or_insert(file);
         }
     }
+    let histories: Vec<_> = files.iter().map(SqlFile::fixed_history).collect();
+    // A migration that starts with `DROP TABLE IF EXISTS t` does not wait for the later one that makes t.
+    let share_history = |a: usize, b: usize| histories[a].is_some() && histories[a] == histories[b];
     // For each file, the files that must run before it.
     let mut awaited: Vec<Vec<usize>> = Vec::with_capacity(lookups.len());
     for (file, lookups) in lookups.iter().enumerate() {
@@ -29,7 +32,7 @@ pub(crate) fn reorder(lookups: &[Lookups]) -> Option<Vec<usize>> {
                 .missed
                 .iter()
                 .filter_map(|name| first_definers.get(name).copied())
-                .filter(|&definer| definer > file)
+                .filter(|&definer| definer > file && !share_history(file, definer))
                 .collect(),
         );
     }
@@ -51,6 +54,10 @@ pub(crate) fn reorder(lookups: &[Lookups]) -> Option<Vec<usize>> {
                 .copied()
         };
         awaited[file].extend(used.filter_map(|name| last_before(changers.get(name)?)));
+        awaited[file].extend(
+            file.checked_sub(1)
+                .filter(|&last| share_history(file, last)),
+        );
         awaited[file].sort_unstable();
         awaited[file].dedup();
     }

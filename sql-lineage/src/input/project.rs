@@ -1,7 +1,8 @@
 //! A set of files as one graph.
 
+use super::history::arrange;
 use crate::base_schema::table_creations;
-use crate::check::{self, Inputs, Role};
+use crate::check::{self, Extents, Inputs, Role};
 use crate::graph::{Check, FindError, Graph, GraphBuilder, Node};
 use crate::{Analyzer, Error, Session, SqlFile, Statement};
 
@@ -107,13 +108,25 @@ impl Project {
         if let Some(applied) = files.iter().find(self.inputs.is_among()) {
             return Err(Error::AlreadyApplied(applied.name().to_string()));
         }
-        check::check(
+        // The comments that accept findings are looked for in a second reading.
+        let files: Vec<SqlFile> =
+            (files.iter().map(SqlFile::repeatable)).collect::<Result<_, _>>()?;
+        let mut extents = Extents::default();
+        let mut observe = |statement: &Statement, text: &str| {
+            extents.add(statement);
+            observe(statement, text)
+        };
+        let mut check = check::check(
             &self.session,
             &self.graph,
             &self.inputs,
-            files,
+            &files,
             &mut observe,
-        )
+        )?;
+        for file in &arrange(&files).files {
+            check.follow_comments(file, self.session.analyzer.dialect(), &extents)?;
+        }
+        Ok(check)
     }
 }
 
@@ -123,7 +136,8 @@ impl ProjectLoader {
         analyzer.session().into()
     }
 
-    /// Adds `files`. `observe` sees each statement, as in [`Session::stream_files`].
+    /// Adds `files`. `observe` sees each statement, as in [`Session::stream_files`]. Those that are a migration tool's
+    /// count as in [`ProjectLoader::add_history`].
     pub fn add(
         &mut self,
         files: &[SqlFile],
@@ -148,10 +162,11 @@ impl ProjectLoader {
         files: &[SqlFile],
         mut observe: impl FnMut(&Statement, &str),
     ) -> Result<(), Error> {
-        self.inputs.add_files(files, role);
-        self.session.stream_files(files, |statement, text| {
+        let files = arrange(files).files;
+        self.inputs.add_files(&files, role);
+        self.session.stream_files(&files, |statement, text| {
             observe(&statement, text);
-            self.inputs.add_statement(&statement, role);
+            self.inputs.add_statement(&statement);
             self.builder.add(&statement, text);
             Ok(())
         })

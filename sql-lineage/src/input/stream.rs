@@ -3,11 +3,11 @@
 use std::io::{self, BufRead, BufReader, Read};
 
 use dialect_common::changes_session;
-use dialect_common::script::{Pending, Script};
+use dialect_common::script::{Markers, Pending, Script};
 use lineage_core::session::SessionState;
 
 use crate::held::HeldResults;
-use crate::{Error, SqlFile, Statement, parallel};
+use crate::{Dialect, Error, SqlFile, Statement, parallel};
 
 /// How much text is read at a time, unless one statement is longer.
 const CHUNK_BYTES: usize = 1 << 20;
@@ -23,6 +23,7 @@ pub(crate) type Prepare<'a, T> = &'a (dyn Fn(Statement, &str) -> T + Sync);
 /// One file in progress.
 pub(crate) struct Stream<'a, 'h, T, E> {
     pub file: &'a SqlFile,
+    pub dialect: Dialect,
     pub script: Script,
     pub state: &'a mut SessionState,
     pub jobs: usize,
@@ -34,7 +35,7 @@ pub(crate) struct Stream<'a, 'h, T, E> {
 impl<T: Send, E: From<Error>> Stream<'_, '_, T, E> {
     pub fn run(mut self) -> Result<(), E> {
         let mut run = 0;
-        let mut outcome = for_each_chunk(self.file, |text, is_last| {
+        let mut outcome = for_each_chunk(self.file, self.dialect, |text, is_last| {
             self.analyse(text, is_last, &mut run)
         });
         if self.is_last && outcome.is_ok() {
@@ -156,19 +157,28 @@ fn read_lines(reader: &mut impl BufRead, length: usize, bytes: &mut Vec<u8>) -> 
 }
 
 /// Gives `consume` the text of `file` in pieces that end at a line's end, and tells it which is the last. What it
-/// leaves of one piece comes again at the start of the next.
+/// leaves of one piece comes again at the start of the next. What a migration's tool would not run is blank.
 pub(crate) fn for_each_chunk<E: From<Error>>(
     file: &SqlFile,
+    dialect: Dialect,
     mut consume: impl FnMut(&mut &str, bool) -> Result<(), E>,
 ) -> Result<(), E> {
     let mut reader = BufReader::new(file.open()?);
-    let mut buffer = Vec::new();
+    let server: &[&str] = match dialect {
+        Dialect::Postgres => &["postgresql"],
+        Dialect::MySql => &["mysql"],
+        Dialect::StarRocks => &["starrocks", "mysql"],
+    };
+    let mut markers = Markers::new(server, file.done.clone());
+    let (mut buffer, mut bytes) = (String::new(), Vec::new());
     loop {
         // What is left over is scanned again, so reading as much again keeps the work linear.
-        let read = read_lines(&mut reader, buffer.len().max(CHUNK_BYTES), &mut buffer);
+        let read = read_lines(&mut reader, buffer.len().max(CHUNK_BYTES), &mut bytes);
         let is_last = read.map_err(|reason| file.error(reason))?;
-        let text = str::from_utf8(&buffer).map_err(io::Error::other);
-        let mut rest = text.map_err(|reason| file.error(reason))?;
+        let text = str::from_utf8(&bytes).map_err(io::Error::other);
+        buffer += &markers.apply(text.map_err(|reason| file.error(reason))?);
+        bytes.clear();
+        let mut rest = buffer.as_str();
         consume(&mut rest, is_last)?;
         if is_last {
             return Ok(());

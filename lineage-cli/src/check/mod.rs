@@ -1,0 +1,99 @@
+//! `lineage check`.
+
+mod print;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use sql_lineage::{Deployment, Printable, SqlFile};
+
+use crate::input::Options;
+use crate::report::Report;
+use crate::style::{self, ReviewFormat};
+use crate::{Verdict, annotation};
+
+#[derive(clap::Args)]
+#[command(
+    override_usage = "lineage check [OPTIONS] <MIGRATION> [PATH]...\n       lineage check [OPTIONS] --since <REF> [PATH]..."
+)]
+pub struct Args {
+    /// The migration, unless --since finds it, and then the project. Each is a SQL file, a folder, or - for standard input
+    #[arg(value_name = "PATH", required_unless_present = "since")]
+    paths: Vec<PathBuf>,
+    /// Check the migrations that this revision of git does not have
+    #[arg(long, value_name = "REF")]
+    pub since: Option<String>,
+    /// What to print
+    #[arg(short, long, value_enum, default_value_t)]
+    format: ReviewFormat,
+    #[command(flatten)]
+    pub options: Options,
+}
+
+pub fn run(args: &Args) -> Result<Verdict> {
+    let deployment = match &args.since {
+        Some(revision) => since(revision, &args.paths, &args.options)?,
+        None => named(&args.paths[0], &args.paths[1..], &args.options)?,
+    };
+    // The check reads the project a second time.
+    let files = deployment.project.files.iter().map(SqlFile::repeatable);
+    let files: Vec<SqlFile> = files.collect::<Result<_, _>>()?;
+    let input = args.options.open_with(deployment.project.schema)?;
+    let mut report = Report::new();
+    let project = input.project(&files)?;
+    let mut check = project.check_observing(&deployment.migration, |statement, text| {
+        report.statement(statement, text)
+    })?;
+    check.notes.extend(deployment.notes);
+    match args.format {
+        ReviewFormat::Text => style::show(|out| print::text(out, &check))?,
+        ReviewFormat::Json => style::print_json(&check)?,
+        ReviewFormat::Markdown => style::print(&print::markdown(&check))?,
+        ReviewFormat::Sarif => style::print(&annotation::sarif(&print::annotations(&check)))?,
+        ReviewFormat::Github => {
+            let commands = annotation::github(&print::annotations(&check));
+            style::print(&format!("{commands}{}\n", print::summary(&check)))?
+        }
+    }
+    Ok(Verdict::failing_if(!check.safe))
+}
+
+fn named(migration: &PathBuf, paths: &[PathBuf], options: &Options) -> Result<Deployment> {
+    if migration == Path::new("-") && paths.contains(migration) {
+        bail!("standard input cannot be both the migration and the project");
+    }
+    let project = options.sources(paths, None)?;
+    let deployment = Deployment::of(options.files(std::slice::from_ref(migration))?, &project);
+    // The first migration of a history has nothing before it.
+    let is_alone = deployment.project.files.is_empty() && deployment.notes.is_empty();
+    if is_alone && project.schema.is_empty() && !options.has_server() {
+        bail!("the project has no file besides the migration");
+    }
+    Ok(deployment)
+}
+
+fn since(revision: &str, paths: &[PathBuf], options: &Options) -> Result<Deployment> {
+    let new = options.sources(paths, None)?;
+    let old = options.sources(paths, Some(revision))?;
+    let mut deployment = Deployment::since(revision, &old, &new)?;
+    if !deployment.has_history() {
+        bail!(
+            "found no migration of a tool that is known. Give the folder of migrations as --schema"
+        );
+    }
+    if options.has_server() {
+        deployment.leave_out_history();
+    }
+    match &deployment.migration[..] {
+        [] => style::note(format_args!(
+            "no migration is new since {}",
+            Printable(revision)
+        )),
+        files => {
+            for file in files {
+                style::note(format_args!("checking {}", Printable(file.name())));
+            }
+        }
+    }
+    Ok(deployment)
+}
