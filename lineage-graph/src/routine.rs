@@ -138,6 +138,9 @@ impl Graph {
 
     fn links_into_routine(&self, routine: &Node) -> Vec<Link<'_>> {
         let name = &routine.relation.name;
+        let is_partial = self
+            .definitions_of(name)
+            .any(|(_, record)| record.gap.is_some());
         let mut links = Vec::new();
         for record in &self.facts.records {
             // Only with its trigger does a function know what NEW is.
@@ -150,12 +153,20 @@ impl Graph {
                     .calls
                     .first()
                     .is_some_and(|call| call.routine == *name);
-            if is_its_trigger || record.routine_name() == Some(name) {
+            let is_own = is_its_trigger || record.routine_name() == Some(name);
+            if is_own {
                 for read in &record.body_reads {
                     links.push(link(&read.node, routine, read.kind, &read.site, Vec::new()));
                 }
-                for flow in &record.flows {
-                    let steps = record.steps_at(&flow.via).collect();
+            }
+            // A call's arguments can complete the dynamic SQL that the definition alone leaves open.
+            for flow in record.flows.iter().filter(|_| is_own || is_partial) {
+                let steps: Vec<_> = record.steps_at(&flow.via).collect();
+                if is_own
+                    || steps
+                        .iter()
+                        .any(|step| step.site.is_some() && runs(step, name))
+                {
                     links.push(link(&flow.source, routine, flow.kind, &record.site, steps));
                 }
             }

@@ -225,3 +225,13 @@ fn an_answer_through_an_unknown_function_says_so() {
     assert_eq!(caveats(&origin(&project, "v.z")), ["2 secret"]);
     assert_eq!(caveats(&origin(&project, "v.y")), [""; 0]);
 }
+
+#[test]
+fn a_call_completes_what_dynamic_sql_reads() {
+    let project = project(
+        "CREATE PROCEDURE f(n text) LANGUAGE plpgsql AS $$ BEGIN EXECUTE 'INSERT INTO u SELECT b FROM ' || n; END $$;
+        CALL f('t')",
+    );
+    assert_eq!(values(&origin(&project, "f")), "t.b");
+    assert_eq!(values(&impact(&project, "f")), "u.a");
+}

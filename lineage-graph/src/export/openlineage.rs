@@ -106,6 +106,24 @@ impl Events<'_> {
                 inputs.extend(record.flows.iter().map(|flow| &flow.source.relation));
                 outputs.extend(record.outputs.iter().map(|rows| &rows.relation));
             }
+            // What a procedure's dynamic SQL reads and writes may be known only at a CALL.
+            for flow in record
+                .flows
+                .iter()
+                .filter(|flow| flow.target.column.is_some())
+            {
+                let last = record
+                    .steps_at(&flow.via)
+                    .next()
+                    .and_then(|step| step.site.as_ref());
+                if let Some(site) = last.filter(|_| record.kind == StatementKind::Call)
+                    && flow.target.relation.scope != Scope::Query
+                {
+                    let (inputs, outputs) = jobs.entry(&site.routine).or_default();
+                    inputs.insert(&flow.source.relation);
+                    outputs.insert(&flow.target.relation);
+                }
+            }
         }
         let mut events = Vec::new();
         for (name, (mut inputs, mut outputs)) in jobs {
