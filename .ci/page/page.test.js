@@ -235,3 +235,15 @@ pageTest("2,000 tables show a neighbourhood", makePage({ sql: largeProject() }),
   await page.locator(".more").last().click();
   assert.ok((await explorer.count(".card")) > count);
 });
+
+const partitioned = makePage({
+  sql: `CREATE TABLE p (m text) PARTITION BY LIST (m);
+    CREATE TABLE p1 PARTITION OF p FOR VALUES IN ('1'); CREATE TABLE p2 PARTITION OF p DEFAULT;
+    CREATE PROCEDURE fill() LANGUAGE sql AS $$ INSERT INTO p1 SELECT a FROM t $$;`,
+});
+
+pageTest("a step names its routine, and nothing passes between partitions", partitioned, async (explorer) => {
+  await explorer.goTo("t.a");
+  assert.deepEqual(await explorer.lit("downstream"), ["p.m", "p1.m"]);
+  assert.match((await explorer.texts("#panel .downstream code"))[0], /^public\.fill at .*:3$/);
+});

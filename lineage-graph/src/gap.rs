@@ -1,7 +1,8 @@
 //! What is kept of a statement that was not fully analysed, to tell whether it may matter to an answer.
 
 use crate::node::Node;
-use lineage_core::diagnostics::{Category, Clause};
+use lineage_core::diagnostics::{Category, Clause, Diagnostic};
+use lineage_core::name::RelationName;
 use lineage_core::result::{Statement, StatementKind, Status};
 use lineage_core::span::Span;
 use serde::{Deserialize, Serialize};
@@ -101,7 +102,27 @@ fn unread_text(statement: &Statement, text: &str) -> String {
             pieces.extend(diagnostic.reference.as_deref());
         }
     }
-    if !places.is_empty() {
+    // A gap in a trigger is reported at the table. The statement's own text was read, and its strings are only data.
+    let is_at_table = |place: &Span| {
+        let is_here = |gap: &&Diagnostic| gap.span == *place;
+        statement
+            .diagnostics
+            .iter()
+            .filter(is_here)
+            .all(|gap| gap.clause == Clause::Call)
+            && statement.relations.iter().any(|named| named.span == *place)
+    };
+    if !places.is_empty()
+        && !statement.defines_routine()
+        && statement.diagnostics_omitted == 0
+        && places.iter().all(is_at_table)
+    {
+        for named in statement.references.iter().chain(&statement.relations) {
+            let end = &named.endpoint;
+            pieces.extend(end.relation.as_ref().map(RelationName::table));
+            pieces.extend(end.column.as_deref().or(end.wildcard.then_some(".*")));
+        }
+    } else if !places.is_empty() {
         pieces = match unread_statements(statement, &places) {
             Some(parts) => [pieces, slices(text, statement.span, &parts)].concat(),
             None => vec![text],

@@ -235,3 +235,14 @@ fn a_call_completes_what_dynamic_sql_reads() {
     assert_eq!(values(&origin(&project, "f")), "t.b");
     assert_eq!(values(&impact(&project, "f")), "u.a");
 }
+
+#[test]
+fn the_strings_of_a_statement_that_fires_a_trigger_are_not_matched() {
+    let project = project(
+        "CREATE TRIGGER h AFTER INSERT ON u FOR EACH ROW EXECUTE FUNCTION missing();
+        INSERT INTO u VALUES ('t.b');
+        INSERT INTO u SELECT a FROM t",
+    );
+    assert_eq!(caveats(&impact(&project, "t.b")), [""; 0]);
+    assert!(caveats(&impact(&project, "t.a")).contains(&"4 -".into()));
+}
