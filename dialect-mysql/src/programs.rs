@@ -7,6 +7,9 @@ use dialect_common::body::{
 };
 use dialect_common::lex::TokenKind;
 
+/// The SQLSTATE of NOT FOUND.
+const NO_ROW: &str = "02000";
+
 /// A whole body, which is one statement.
 pub(crate) fn body(reader: &mut BodyReader) -> Read<Block> {
     let commands = reader.commands(&[], command)?;
@@ -104,7 +107,8 @@ fn declaration(reader: &mut BodyReader, block: &mut Block) -> Read<()> {
     }
     let mut names = reader.list(BodyReader::name)?;
     if reader.eat("condition for") {
-        reader.skip_statement();
+        let state = condition(reader);
+        reader.conditions.insert(names.swap_remove(0), state);
     } else if reader.eat("cursor for") {
         let query = reader.statement(&[])?;
         block.declarations.push(Declaration::Cursor {
@@ -134,18 +138,11 @@ fn handler(reader: &mut BodyReader) -> Read<Handler> {
     let continues = reader.peek() == "continue";
     reader.advance();
     reader.expect("handler for")?;
-    let mut is_about_rows = true;
-    let conditions = reader.list(|reader| {
-        if reader.eat("not found") {
-            return Ok(true);
-        }
-        reader.eat_any(&["sqlstate value", "sqlstate"]);
-        let condition = reader.peek().trim_matches(['\'', '"']);
-        let is_no_row = matches!(condition, "02000" | "1329");
-        is_about_rows &= is_no_row || matches!(condition, "sqlwarning" | "23000" | "1062");
-        reader.advance();
-        Ok(is_no_row)
-    })?;
+    let states = reader.list(|reader| Ok(condition(reader)))?;
+    let is_no_row = |state: &&str| matches!(*state, NO_ROW | "1329");
+    let is_about_rows = states
+        .iter()
+        .all(|state| is_no_row(state) || matches!(*state, "sqlwarning" | "23000" | "1062"));
     let mut commands = Vec::new();
     reader.nested(|reader| command(reader, &mut commands))?;
     Ok(Handler {
@@ -154,9 +151,20 @@ fn handler(reader: &mut BodyReader) -> Read<Handler> {
             missing_names: !is_about_rows,
             invalid_ddl: !is_about_rows,
         },
-        is_for_no_row: conditions.iter().all(|&is_no_row| is_no_row),
+        is_for_no_row: states.iter().all(is_no_row),
         commands,
     })
+}
+
+/// The SQLSTATE or error code that a condition stands for, or else its word, such as SQLEXCEPTION.
+fn condition<'s>(reader: &mut BodyReader<'s>) -> &'s str {
+    if reader.eat("not found") {
+        return NO_ROW;
+    }
+    reader.eat_any(&["sqlstate value", "sqlstate"]);
+    let word = reader.peek().trim_matches(['\'', '"', '`']);
+    reader.advance();
+    reader.conditions.get(word).copied().unwrap_or(word)
 }
 
 fn if_command(reader: &mut BodyReader) -> Read<Choice> {
@@ -236,11 +244,7 @@ fn fetch(reader: &mut BodyReader) -> Read<Command> {
 /// `SIGNAL SQLSTATE '45000' SET MESSAGE_TEXT = value`. The states that start with 01 are warnings.
 fn signal(reader: &mut BodyReader) -> Read<Command> {
     reader.advance();
-    reader.eat_any(&["sqlstate value", "sqlstate"]);
-    let is_error = !reader
-        .peek()
-        .trim_start_matches(['\'', '"'])
-        .starts_with("01");
+    let is_error = matches!(reader.peek(), "set" | ";") || !condition(reader).starts_with("01");
     reader.advance_to(reader.find(&["set"]));
     let value = |reader: &mut BodyReader| -> Read<Tree> {
         reader.advance();

@@ -2,7 +2,7 @@
 
 use dialect_common::body::{
     Block, BodyReader, Catches, Choice, Command, Declaration, DeclaredType, FOUND, Handler, Loop,
-    LoopHead, NameConflict, Read, Rows,
+    LoopHead, NameConflict, Read, Rows, cursor_key,
 };
 use dialect_common::lex::TokenKind;
 use lineage_core::span::Tokens;
@@ -101,6 +101,13 @@ fn block(reader: &mut BodyReader, label: Option<String>) -> Read<Block> {
                 reader.advance();
                 Declaration::Unreadable(error)
             }));
+            // A cursor is a variable too, which can be returned or passed on.
+            if let Some(Declaration::Cursor { name, .. }) = block.declarations.last() {
+                block.declarations.push(Declaration::Alias {
+                    name: name.clone(),
+                    of: vec![cursor_key(name)],
+                });
+            }
         }
     }
     reader.expect("begin")?;

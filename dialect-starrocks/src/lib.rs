@@ -10,7 +10,7 @@ mod statements;
 mod syntax;
 mod tables;
 
-use dialect_common::dialect::{Function, FunctionTraits};
+use dialect_common::dialect::{Function, FunctionTraits, StringUse};
 use dialect_common::parse::{CallSyntax, WordOperator};
 use dialect_common::source::Source;
 use dialect_common::syntax::{
@@ -87,6 +87,10 @@ impl Dialect for StarRocks {
 
     fn function(&self, name: &str) -> Option<Function> {
         functions::built_in(name)
+    }
+
+    fn string_use(&self, _qualifier: &str, name: &str, _arguments: usize) -> Option<StringUse> {
+        (name == "dict_mapping").then_some(StringUse::Unread)
     }
 
     fn function_traits(&self, name: &str, arguments: usize) -> Option<FunctionTraits> {

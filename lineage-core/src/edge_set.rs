@@ -48,6 +48,8 @@ pub(crate) struct TracedEdges<'a> {
     lists: Lists,
     /// The transformation of each node that has a step, once it is rendered.
     steps: Vec<Option<u32>>,
+    /// The same for each recalled step, which many nodes may have.
+    recalled: HashMap<u32, u32>,
     transformations: IndexSet<Arc<Transformation>, DefaultHashBuilder>,
 }
 
@@ -74,6 +76,7 @@ impl<'a> TracedEdges<'a> {
             groups: HashMap::with_capacity(order.len() * 3),
             lists: Lists::with_capacity(order.len()),
             steps: vec![None; trace.node_count()],
+            recalled: HashMap::new(),
             transformations: IndexSet::with_capacity_and_hasher(
                 order.len().min(64),
                 DefaultHashBuilder::default(),
@@ -246,7 +249,14 @@ impl<'a> TracedEdges<'a> {
                 rendered(sql)
             }
             StepText::Keywords => rendered(keywords(step.op)),
-            StepText::Recalled(index) => self.trace.recall(index).clone(),
+            StepText::Recalled(index) => {
+                let step = self.trace.recall(index);
+                let known = self
+                    .recalled
+                    .entry(index)
+                    .or_insert_with(|| self.transformations.insert_full(step.clone()).0 as u32);
+                return *known;
+            }
         };
         let index = self.transformations.insert_full(transformation).0 as u32;
         self.steps[node.index()] = Some(index);

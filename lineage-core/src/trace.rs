@@ -16,7 +16,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use hashbrown::{DefaultHashBuilder, HashMap};
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 
 use crate::name::RelationName;
 use crate::result::{EdgeKind, Op, Transformation};
@@ -198,7 +198,9 @@ pub struct Trace {
     leaves: HashMap<(StoredId, Part), NodeId>,
     /// The one [`NodeKind::NoSource`], once it is needed.
     no_source: Option<NodeId>,
-    recalled: IndexSet<Arc<Transformation>, DefaultHashBuilder>,
+    /// The steps of earlier statements, each by its address.
+    recalled: IndexMap<usize, Arc<Transformation>, DefaultHashBuilder>,
+    recalled_nodes: HashMap<(u32, NodeId), NodeId>,
 }
 
 impl Default for Trace {
@@ -214,7 +216,8 @@ impl Default for Trace {
             inputs: Vec::with_capacity(128),
             relations: IndexSet::default(),
             no_source: None,
-            recalled: IndexSet::default(),
+            recalled: IndexMap::default(),
+            recalled_nodes: HashMap::new(),
             leaves: HashMap::with_capacity(224),
         }
     }
@@ -278,14 +281,22 @@ impl Trace {
             .get_or_insert_with(|| push_leaf(&mut self.nodes, NodeKind::NoSource))
     }
 
-    /// A step that another trace has rendered.
-    pub(crate) fn recalled(&mut self, step: &Arc<Transformation>) -> Step {
-        let index = self.recalled.get_index_of(step);
-        let index = index.unwrap_or_else(|| self.recalled.insert_full(step.clone()).0);
-        Step {
-            op: step.op,
-            sql: StepText::Recalled(index as u32),
+    /// The node that takes `input` through a `step` of an earlier statement. Paths that start alike share their nodes.
+    pub(crate) fn recalled(&mut self, step: &Arc<Transformation>, input: NodeId) -> NodeId {
+        // The address tells a step apart with no look at its text, which may be a CASE of a thousand lines.
+        let entry = self.recalled.entry(Arc::as_ptr(step).addr());
+        let index = entry.index() as u32;
+        entry.or_insert_with(|| step.clone());
+        if let Some(&node) = self.recalled_nodes.get(&(index, input)) {
+            return node;
         }
+        let step = Step {
+            op: step.op,
+            sql: StepText::Recalled(index),
+        };
+        let node = self.value(Some(step), [Input::new(input, EdgeKind::Identity)]);
+        self.recalled_nodes.insert((index, input), node);
+        node
     }
 
     /// The step that [`StepText::Recalled`] stands for.

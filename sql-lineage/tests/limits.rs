@@ -166,3 +166,142 @@ fn each_limit_can_be_changed() {
     });
     assert!(reads_a(&analyze(raised, deep(10_000).remove(0))));
 }
+
+/// The result of `CALL p()`, where p has these `commands` and the variable v.
+fn call(analyzer: Analyzer, dialect: Dialect, commands: &str) -> Statement {
+    let sql = match dialect {
+        Dialect::Postgres => format!(
+            "CREATE PROCEDURE p() LANGUAGE plpgsql AS $$ DECLARE v text; BEGIN {commands} END $$; CALL p()"
+        ),
+        _ => format!(
+            "DELIMITER //\nCREATE PROCEDURE p() BEGIN DECLARE v text; {commands} END// CALL p()"
+        ),
+    };
+    let thread = std::thread::Builder::new().stack_size(256 << 10);
+    let thread = thread.spawn(move || analyzer.analyze(&sql).statements.pop().unwrap());
+    thread.unwrap().join().unwrap()
+}
+
+const COPY_A: &str = "INSERT INTO w (x) SELECT a FROM t;";
+
+fn has_gap(statement: &Statement, category: Category) -> bool {
+    statement.status != Status::Complete
+        && statement
+            .diagnostics
+            .iter()
+            .any(|gap| gap.category == category)
+}
+
+fn copies_a(statement: &Statement) -> bool {
+    statement
+        .edges
+        .iter()
+        .any(|edge| edge.source.column.as_deref() == Some("a"))
+}
+
+#[test]
+fn blocks_nest_a_hundred_deep_and_not_ten_thousand() {
+    for dialect in [Dialect::Postgres, Dialect::MySql] {
+        for (before, after) in [
+            ("BEGIN ", " END;"),
+            ("IF v = '' THEN ", " END IF;"),
+            ("LOOP ", " END LOOP;"),
+        ] {
+            let nested = |n| {
+                let commands = format!("{}{COPY_A}{}", before.repeat(n), after.repeat(n));
+                call(Analyzer::new(dialect), dialect, &commands)
+            };
+            assert!(reads_a(&nested(100)), "{dialect} {before}");
+            assert!(
+                has_gap(&nested(10_000), Category::LimitExceeded),
+                "{dialect} {before}"
+            );
+        }
+    }
+}
+
+#[test]
+fn bad_or_deep_sql_in_a_body_costs_only_its_statement() {
+    let too_deep = format!("SELECT {}1{};", "(".repeat(5000), ")".repeat(5000));
+    let bad = [
+        ("SELECT FROM WHERE;", Category::NotModelled),
+        ("UPDATE u SET;", Category::NotModelled),
+        ("IF 1 + THEN SELECT 1; END IF;", Category::NotModelled),
+        ("FETCH INTO;", Category::NotModelled),
+    ];
+    for dialect in [Dialect::Postgres, Dialect::MySql] {
+        for (sql, category) in bad {
+            let statement = call(Analyzer::new(dialect), dialect, &format!("{sql} {COPY_A}"));
+            assert!(
+                has_gap(&statement, category) && copies_a(&statement),
+                "{dialect} {sql}"
+            );
+        }
+    }
+    let dialect = Dialect::Postgres;
+    let statement = call(
+        Analyzer::new(dialect),
+        dialect,
+        &format!("{too_deep} {COPY_A}"),
+    );
+    assert!(has_gap(&statement, Category::LimitExceeded) && copies_a(&statement));
+}
+
+#[test]
+fn a_string_that_keeps_growing_counts_as_computed() {
+    for growth in [
+        "v || v",
+        "replace(v, 'a', v)",
+        "array_to_string(ARRAY[v, v], v)",
+        "quote_literal(v)",
+    ] {
+        let commands = format!(
+            "v := 'aa'; {} EXECUTE v; {COPY_A}",
+            format!("v := {growth};").repeat(40)
+        );
+        let statement = call(
+            Analyzer::new(Dialect::Postgres),
+            Dialect::Postgres,
+            &commands,
+        );
+        assert!(
+            has_gap(&statement, Category::NotModelled) && copies_a(&statement),
+            "{growth}"
+        );
+    }
+}
+
+#[test]
+fn a_body_pays_for_its_work_from_the_result_size() {
+    let limits = Limits {
+        result_size: 1000,
+        ..Limits::default()
+    };
+    let many = COPY_A.repeat(500);
+    for (dialect, commands) in [
+        (Dialect::Postgres, many.as_str()),
+        (Dialect::MySql, "PREPARE s FROM 'EXECUTE s'; EXECUTE s;"),
+    ] {
+        let statement = call(
+            Analyzer::new(dialect).with_limits(limits),
+            dialect,
+            commands,
+        );
+        assert!(has_gap(&statement, Category::LimitExceeded), "{dialect}");
+    }
+}
+
+#[test]
+fn calls_that_double_stay_cheap_though_each_has_a_scratch_table() {
+    let scratch =
+        "CREATE TEMP TABLE s AS SELECT a FROM t; INSERT INTO w (x) SELECT a FROM s; DROP TABLE s;";
+    let mut sql = format!("CREATE PROCEDURE p0() LANGUAGE plpgsql AS $$ BEGIN {scratch} END $$;");
+    for level in 0..30 {
+        sql += &format!(
+            "CREATE PROCEDURE p{}() LANGUAGE plpgsql AS $$ BEGIN CALL p{level}(); {scratch} CALL p{level}(); END $$;",
+            level + 1
+        );
+    }
+    let lineage = Analyzer::new(Dialect::Postgres).analyze(&(sql + "CALL p30()"));
+    assert!(reads_a(lineage.statements.last().unwrap()));
+}

@@ -16,6 +16,11 @@ pub use reader::{BodyReader, Read};
 /// The variable, if a body declares it, that each statement sets to whether it found a row. No SQL can spell it.
 pub const FOUND: &str = "row found";
 
+/// The name under which a cursor with a query of its own is declared. It hides no column and no variable.
+pub fn cursor_key(name: &str) -> String {
+    format!("cursor {name}")
+}
+
 /// `label: DECLARE ... BEGIN ... EXCEPTION ... END`.
 #[derive(Debug, Default)]
 pub struct Block {

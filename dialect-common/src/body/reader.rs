@@ -1,6 +1,7 @@
 //! The small steps from which a dialect reads the control flow of a body.
 
 use std::cell::Cell;
+use std::collections::HashMap;
 
 use lineage_core::diagnostics::{Category, Diagnostic};
 use lineage_core::limits::Limits;
@@ -24,6 +25,8 @@ pub struct BodyReader<'s> {
     place: TokenIndex,
     end: TokenIndex,
     depth: usize,
+    /// The SQLSTATE or error code of each condition that has been declared.
+    pub conditions: HashMap<String, &'s str>,
     /// The last token whose span was asked for, so that each line is counted once.
     last_span: Cell<(TokenIndex, Span)>,
 }
@@ -43,6 +46,7 @@ impl<'s> BodyReader<'s> {
             place: tokens.start,
             end: tokens.end,
             depth: 0,
+            conditions: HashMap::new(),
             last_span,
         }
     }

@@ -16,6 +16,9 @@ pub(super) const MAX_STEPS: usize = 32;
 /// The most paths kept for one leaf and kind. Each read of a variable builds them all again.
 const MAX_PATHS: usize = 8;
 
+/// Fewer are kept if they are long, as those through a chain of triggers are: this many steps in all.
+const MAX_STEPS_OF_ALL_PATHS: usize = 24;
+
 /// Where a path starts: a part of a stored relation, or of a parameter.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Leaf {
@@ -287,7 +290,9 @@ impl Flow {
             if paths.list.iter().any(|other| other.steps == path.steps) {
                 continue;
             }
-            if paths.list.len() == MAX_PATHS {
+            let steps: usize = paths.list.iter().map(|other| other.steps.len()).sum();
+            let is_long = steps > 0 && steps + path.steps.len() > MAX_STEPS_OF_ALL_PATHS;
+            if paths.list.len() == MAX_PATHS || is_long {
                 paths.has_more = true;
                 break;
             }

@@ -29,10 +29,7 @@ impl Analysis {
                 }
                 let mut node = start;
                 for step in path.steps.iter().rev() {
-                    let step = self.trace.recalled(step);
-                    node = self
-                        .trace
-                        .value(Some(step), [Input::new(node, EdgeKind::Identity)]);
+                    node = self.trace.recalled(step, node);
                 }
                 let input = Input {
                     certainty: paths.certainty,

@@ -28,6 +28,9 @@ pub struct Template {
     /// The side that it took at each join of branches. After `IF x THEN t := 'a' ELSE t := 'b'`, this is what keeps
     /// `t || t` from being `ab`.
     sides: Vec<(usize, bool)>,
+    /// A part of it is `''` where another branch has text. That may be only a first value, which no real run keeps:
+    /// `SET @t = ''; IF a THEN SET @t = 'x'; END IF; IF NOT a THEN SET @t = 'y'; END IF`.
+    pub has_blank: bool,
 }
 
 /// A piece of a [`Template`].
@@ -102,7 +105,7 @@ impl Texts {
         Self {
             alternatives: vec![Template {
                 pieces: vec![piece],
-                sides: Vec::new(),
+                ..Template::default()
             }],
             is_list: false,
         }
@@ -116,7 +119,12 @@ impl Texts {
     /// An array of these elements. One that can be several strings counts as computed.
     pub fn list(elements: impl Iterator<Item = Self>) -> Self {
         let mut alternatives = Vec::new();
+        let mut size = 0;
         for element in elements {
+            size += element.size();
+            if size > MAX_BYTES {
+                return Self::default();
+            }
             let is_plain = element.alternatives.len() == 1 && !element.is_list;
             alternatives.extend(if is_plain { element } else { Self::default() }.alternatives);
         }
@@ -124,6 +132,22 @@ impl Texts {
             alternatives,
             is_list: true,
         }
+    }
+
+    /// This as an array, if it is one or spells one, as `{a,b}` does.
+    pub fn as_list(&self) -> Option<Self> {
+        if self.is_list {
+            return Some(self.clone());
+        }
+        let elements = self.constant()?.strip_prefix('{')?.strip_suffix('}')?;
+        let is_plain = !elements.contains(['"', '{']);
+        is_plain.then(|| {
+            Self::list(
+                elements
+                    .split(',')
+                    .map(|element| Self::known(element.trim())),
+            )
+        })
     }
 
     /// The element of an array at `index`, which counts from 0.
@@ -149,6 +173,37 @@ impl Texts {
             .iter()
             .flat_map(|template| &template.pieces);
         pieces.any(|piece| matches!(piece, Piece::Known(_)))
+    }
+
+    /// The same with `to` in the place of each `from` in its known text.
+    pub fn replaced(&self, from: &str, to: &Template) -> Self {
+        let mut size = self.size();
+        for piece in self
+            .alternatives
+            .iter()
+            .flat_map(|template| &template.pieces)
+        {
+            if let Piece::Known(text) = piece {
+                size += text.matches(from).count() * to.size();
+            }
+        }
+        if size > MAX_BYTES {
+            return Self::default();
+        }
+        self.mapped(|template| {
+            let mut pieces = Vec::new();
+            for piece in &template.pieces {
+                let Piece::Known(text) = piece else {
+                    pieces.push(piece.clone());
+                    continue;
+                };
+                for (index, between) in text.split(from).enumerate() {
+                    pieces.extend_from_slice(if index > 0 { &to.pieces } else { &[] });
+                    pieces.push(Piece::Known(between.into()));
+                }
+            }
+            pieces
+        })
     }
 
     /// Each alternative as `map` rewrites its pieces.
@@ -199,6 +254,7 @@ impl Texts {
             return self;
         }
         let mut alternatives = Vec::new();
+        let mut size = 0;
         for first in &self.alternatives {
             let has_partner = next
                 .alternatives
@@ -209,6 +265,7 @@ impl Texts {
                     continue;
                 }
                 let mut both = first.clone();
+                both.has_blank |= second.has_blank;
                 for piece in &second.pieces {
                     both.push(piece.clone());
                 }
@@ -218,6 +275,10 @@ impl Texts {
                         .iter()
                         .filter(|side| !first.sides.contains(side)),
                 );
+                size += both.size();
+                if size > MAX_BYTES * ALL_ALTERNATIVES {
+                    return Self::default();
+                }
                 alternatives.push(both);
             }
         }
@@ -242,7 +303,10 @@ impl Texts {
                     .iter_mut()
                     .find(|earlier| earlier.pieces == template.pieces)
                 {
-                    Some(earlier) => earlier.sides.retain(|side| template.sides.contains(side)),
+                    Some(earlier) => {
+                        earlier.sides.retain(|side| template.sides.contains(side));
+                        earlier.has_blank &= template.has_blank;
+                    }
                     None => {
                         let mut template = template.clone();
                         template.sides.push((join, side));
@@ -251,7 +315,16 @@ impl Texts {
                 }
             }
         }
+        if alternatives.len() > 1 {
+            for template in &mut alternatives {
+                template.has_blank |= template.known() == Some("");
+            }
+        }
         Self::within_limits(alternatives)
+    }
+
+    fn size(&self) -> usize {
+        self.alternatives.iter().map(Template::size).sum()
     }
 
     /// Ten optional conditions make a thousand queries, and a few of them have every piece.

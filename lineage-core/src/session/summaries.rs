@@ -9,8 +9,8 @@ use hashbrown::{HashMap, HashSet};
 
 use super::SessionState;
 use crate::result::Change;
-use crate::routine::Effect;
-use crate::schema::{NameHash, ObjectId, Watch};
+use crate::routine::{Effect, Flow};
+use crate::schema::{Checkpoint, Existence, NameHash, Object, ObjectId, Watch};
 
 /// What a summary is of.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -149,16 +149,22 @@ impl SessionState {
         {
             return (summary, Vec::new());
         }
-        let version = self.schema.version();
         let mut changes = Vec::new();
         let has_constants = key.constants.is_some();
-        let ((summary, is_final), watch) = self.watching(|session| {
-            session.run_to_fixed_point(&key, |session| {
+        let ((summary, is_final, leaves_schema), watch) = self.watching(|session| {
+            let start = session.schema.checkpoint();
+            let (summary, is_final) = session.run_to_fixed_point(&key, |session| {
                 let mut effect = run(session, has_constants);
                 changes.append(&mut effect.changes);
                 effect
-            })
+            });
+            let leaves_schema = session.forget_scratch(start, &summary);
+            session.schema.release();
+            (summary, is_final, leaves_schema)
         });
+        if leaves_schema {
+            changes.clear();
+        }
         if !is_final {
             return (summary, changes);
         }
@@ -171,14 +177,50 @@ impl SessionState {
             .map(|(key, provisional)| (key, provisional.summary))
             .collect();
         finished.push((key, summary.clone()));
-        if self.schema.version() == version && self.summaries.work_left > 0 && !summary.uses_session
-        {
+        if leaves_schema && self.summaries.work_left > 0 && !summary.uses_session {
             for (mut key, summary) in finished {
                 key.constants = key.constants.filter(|_| summary.uses_texts);
                 self.summaries.done.insert(key, (summary, watch.clone()));
             }
         }
         (summary, changes)
+    }
+
+    /// Whether all DDL since `start` was on scratch objects, which a body made and dropped again. If so, the work under
+    /// way no longer depends on their names, which every other body with such a table changes too.
+    fn forget_scratch(&mut self, start: Checkpoint, summary: &Effect) -> bool {
+        let changed = self.schema.changed_since(start);
+        let is_scratch = |(id, before): &(ObjectId, Arc<Object>)| {
+            before.existence != Existence::Defined && !self.schema.exists(*id)
+        };
+        if !changed.iter().all(is_scratch) {
+            return false;
+        }
+        let mut scratch = HashSet::new();
+        for (id, _) in &changed {
+            let object = &self.schema[*id];
+            if object.relation().is_some() && !object.is_temporary {
+                return false;
+            }
+            if object.is_temporary {
+                scratch.insert(NameHash::of(object.name.table()));
+            }
+        }
+        if scratch.is_empty() {
+            return changed.is_empty();
+        }
+        // Before it makes its own, a body may use another table of that name.
+        let read = summary.flows().into_iter().flat_map(Flow::sources);
+        for stored in read
+            .map(|(leaf, _)| &leaf.stored)
+            .chain(summary.writes.keys())
+        {
+            scratch.remove(&NameHash::of(stored.name.table()));
+        }
+        if let Some(names) = self.summaries.watched.last_mut() {
+            names.retain(|name| !scratch.contains(name));
+        }
+        true
     }
 
     fn kept_summary(&mut self, key: &SummaryKey) -> Option<Arc<Effect>> {

@@ -1,8 +1,10 @@
-//! Properties of seeded, generated queries, some with PostgreSQL as the judge.
+//! Properties of seeded, generated queries and routines, some with a server as the judge.
 
 mod invariance;
+mod programs;
 mod queries;
 mod refresh;
+mod routines;
 mod soundness;
 
 use fastrand::Rng;

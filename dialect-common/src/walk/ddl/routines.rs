@@ -6,8 +6,8 @@ use lineage_core::data_type::DataType;
 use lineage_core::influence::RowInfluences;
 use lineage_core::result::EdgeKind;
 use lineage_core::schema::{
-    Definition, Dependency, Object, ObjectClass, ObjectId, Parameter, Routine, RoutineKind, Rule,
-    Trigger,
+    Definition, Dependency, Object, ObjectClass, ObjectId, Parameter, Routine, RoutineKind,
+    RowEvent, Rule, Trigger,
 };
 use lineage_core::scope::Binding;
 
@@ -209,8 +209,15 @@ impl Walker<'_> {
 
     fn rule_object(&mut self, name: Name, rule: &RuleDef) -> Object {
         let table = self.target(rule.table, None);
-        let ((), dependencies) = self
-            .with_dependencies(|walker| walker.condition_on_rows(&table, rule.condition.as_ref()));
+        let ((), dependencies) = self.with_dependencies(|walker| {
+            walker.within_level(|walker| {
+                // Where there is only NEW or only OLD, a column may be named alone.
+                if matches!(rule.event, Some(RowEvent::Insert | RowEvent::Delete)) {
+                    walker.scope.expose(table.relation.columns.iter().copied());
+                }
+                walker.condition_on_rows(&table, rule.condition.as_ref())
+            })
+        });
         let replaces_statement = rule.is_instead && rule.condition.is_none();
         let mut code = self.routine_code(Some(&rule.actions));
         code.firing.condition = rule

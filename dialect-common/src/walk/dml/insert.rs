@@ -205,7 +205,8 @@ impl Walker<'_> {
         self.show_target(target, &[]);
         if let Some(conflict) = &insert.conflict {
             let start = self.scope.mark();
-            updated = self.on_conflict(conflict, target, &filled);
+            let proposed = self.after_triggers(target, &filled, place);
+            updated = self.on_conflict(conflict, target, &proposed);
             // RETURNING does not see the proposed row.
             let end = self.scope.mark();
             self.scope.take_columns(start);

@@ -2,7 +2,7 @@
 
 mod assign;
 mod foreign;
-mod insert;
+pub(super) mod insert;
 mod load;
 mod merge;
 mod update;

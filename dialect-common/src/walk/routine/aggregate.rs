@@ -5,7 +5,7 @@ use lineage_core::schema::{Argument, ArgumentType, ObjectClass, ObjectId};
 use lineage_core::span::{TokenIndex, Tokens};
 use lineage_core::trace::{Input, NodeId};
 
-use super::call::Passed;
+use super::arguments::Passed;
 use super::code::RoutineCode;
 use super::summary::Invocation;
 use crate::syntax::{Call, Chain, Expr, InfixKind};

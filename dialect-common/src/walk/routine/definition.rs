@@ -8,7 +8,7 @@ use lineage_core::schema::{
 use lineage_core::session::Journal;
 use lineage_core::trace::{Input, NodeId, Storage, Stored};
 
-use super::call::Passed;
+use super::arguments::Passed;
 use super::code::{Body, BoundBody, RoutineCode};
 use super::run::Outcome;
 use super::summary::{Invocation, holder_of_body, routine_name, run_routine};

@@ -4,11 +4,13 @@
 //! routine's summary, which `call` builds anew in the trace of each caller.
 
 mod aggregate;
+mod arguments;
 mod call;
 mod code;
 mod definition;
 mod expressions;
 mod foreign_keys;
+mod parameters;
 mod rows;
 mod run;
 mod statements;

@@ -7,7 +7,7 @@ use lineage_core::result::{BodyKind, EdgeKind};
 use lineage_core::routine::{Texts, Value};
 use lineage_core::trace::{Input, NodeId};
 
-use super::call::Passed;
+use super::arguments::Passed;
 use super::code::RoutineCode;
 use crate::stack;
 use crate::syntax::{Call, Callee, Expr};

@@ -58,6 +58,15 @@ impl Walker<'_> {
                     self.analysis
                         .assign_variable(&parts.join("."), column.value, Texts::default());
                 }
+                Some(&Expr::Parameter(place)) if self.variables.is_some() => {
+                    match self.source.word(place) {
+                        "?" => self.not_modelled("what an OUT parameter gives to `?`", place),
+                        number => {
+                            self.analysis
+                                .assign_variable(number, column.value, Texts::default())
+                        }
+                    }
+                }
                 _ => columns.push(*column),
             }
         }

@@ -1,7 +1,7 @@
 //! What can be told of an expression as a string, with no look at any data.
 
 use lineage_core::result::EdgeKind;
-use lineage_core::routine::{Flow, Piece, Template, Texts};
+use lineage_core::routine::{Flow, Piece, Template, Texts, Value};
 use lineage_core::span::TokenIndex;
 
 use super::run::PIECE_MARK;
@@ -183,17 +183,7 @@ impl Walker<'_> {
             Expr::Assign(_, value) | Expr::Collate(value, _) => self.texts_of(value),
             Expr::Cast(value, to) => {
                 let texts = self.texts_of(value);
-                match texts
-                    .constant()
-                    .and_then(|text| text.strip_prefix('{')?.strip_suffix('}'))
-                {
-                    Some(elements) if to.is_array && !elements.contains(['"', '{']) => Texts::list(
-                        elements
-                            .split(',')
-                            .map(|element| Texts::known(element.trim())),
-                    ),
-                    _ => texts,
-                }
+                texts.as_list().filter(|_| to.is_array).unwrap_or(texts)
             }
             Expr::Chain(chain)
                 if chain
@@ -274,12 +264,10 @@ impl Walker<'_> {
             ("replace", [value, from, to]) => {
                 let from = constant(from).filter(|from| !from.is_empty())?;
                 let to = self.texts_of(to);
-                let to = &to
-                    .alternatives
-                    .first()
-                    .filter(|_| to.alternatives.len() == 1)?
-                    .pieces;
-                replaced(&self.texts_of(value), &from, to)
+                let [to] = &to.alternatives[..] else {
+                    return None;
+                };
+                self.texts_of(value).replaced(&from, to)
             }
             _ => return None,
         })
@@ -396,6 +384,15 @@ impl Walker<'_> {
 fn texts_of_variable(variable: &NamedVariable) -> Texts {
     let whole = variable.flow().unwrap_or_default();
     let texts = &variable.variables.get(variable.declared).texts;
+    if let ([name], Value::Row(fields), true) =
+        (&variable.fields[..], variable.value(), texts.is_list)
+        && let Some(position) = fields
+            .iter()
+            .position(|field| field.name.as_deref() == Some(name))
+        && let Some(text) = texts.element(position).constant()
+    {
+        return Texts::known(text);
+    }
     if variable.fields.is_empty() && (texts.has_known_text() || texts.alternatives.is_empty()) {
         let texts = texts
             .clone()
@@ -442,21 +439,4 @@ fn with_known_text(texts: &Texts, change: impl Fn(&str) -> String) -> Texts {
         computed => computed.clone(),
     };
     texts.mapped(|template| template.pieces.iter().map(changed).collect())
-}
-
-fn replaced(texts: &Texts, from: &str, to: &[Piece]) -> Texts {
-    texts.mapped(|template| {
-        let mut pieces = Vec::new();
-        for piece in &template.pieces {
-            let Piece::Known(text) = piece else {
-                pieces.push(piece.clone());
-                continue;
-            };
-            for (index, between) in text.split(from).enumerate() {
-                pieces.extend_from_slice(if index > 0 { to } else { &[] });
-                pieces.push(Piece::Known(between.into()));
-            }
-        }
-        pieces
-    })
 }

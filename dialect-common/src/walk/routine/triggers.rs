@@ -11,10 +11,12 @@ use lineage_core::span::TokenIndex;
 use lineage_core::symbol::Label;
 use lineage_core::trace::{Input, NodeId, Part};
 
-use super::call::{Passed, Returned};
+use super::arguments::Passed;
+use super::call::Returned;
 use super::code::{Body, RoutineCode};
 use super::summary::{Invocation, holder_of_body, routine_name};
 use crate::walk::Walker;
+use crate::walk::dml::insert::Filled;
 use crate::walk::stored::Target;
 
 /// What one statement, or one clause of it, does to the rows of a table.
@@ -76,6 +78,53 @@ impl Walker<'_> {
                 self.fire(target, each.id, &write);
             }
         }
+    }
+
+    /// What an INSERT of `filled` proposes for an upsert, which is the row as the triggers before it leave it.
+    pub(crate) fn after_triggers(
+        &mut self,
+        target: &Target,
+        filled: &Filled,
+        place: TokenIndex,
+    ) -> Filled {
+        let stored = self.analysis.trace.stored(target.id);
+        let Some(table) = self.session.schema.find_relation(stored) else {
+            return filled.clone();
+        };
+        let mut write = RowWrite {
+            event: RowEvent::Insert,
+            columns: filled
+                .iter()
+                .map(|(column, value)| (column.value, *value))
+                .collect(),
+            rows: NodeId::CONSTANT,
+            place,
+        };
+        let mut fired = self.fired_triggers(table, &write);
+        fired.retain(|each| each.trigger.timing == Timing::Before && each.trigger.is_per_row);
+        if fired.is_empty() {
+            return filled.clone();
+        }
+        for each in &fired {
+            self.fire_before(target, each, &mut write, false);
+        }
+        // A row alias names the listed columns by position, so those stay first.
+        let mut columns: Vec<QueryColumn> = filled.iter().map(|&(column, _)| column).collect();
+        for column in target.relation.listed() {
+            if columns.iter().all(|listed| listed.value != column.value) {
+                columns.push(column);
+            }
+        }
+        let mut proposed = Vec::new();
+        for column in columns {
+            let values = write
+                .columns
+                .iter()
+                .filter(|&&(leaf, _)| leaf == column.value);
+            let inputs = values.map(|&(_, value)| Input::new(value, EdgeKind::Identity));
+            proposed.push((column, self.analysis.trace.value(None, inputs)));
+        }
+        proposed
     }
 
     /// Lists the trigger `id` and its function among the statement's calls. Returns whether its body can be read.
@@ -239,7 +288,11 @@ impl Walker<'_> {
                 .is_some_and(|column| column.generated || column.has_default);
             let keeps =
                 write.event == RowEvent::Update || (write.event == RowEvent::Insert && is_filled);
-            if !inputs.is_empty() || !keeps {
+            // A generated column takes no value, though a short list or DEFAULT seems to give it one.
+            let is_generated = described
+                .get(position)
+                .is_some_and(|column| column.generated);
+            if !keeps || !(inputs.is_empty() || is_generated) {
                 let value = self.analysis.trace.value(None, inputs);
                 *column = if column.is_unknown() {
                     self.analysis.unknown_columns(value, None)

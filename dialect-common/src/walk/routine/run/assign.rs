@@ -11,7 +11,50 @@ use lineage_core::span::Span;
 use super::{Given, Run, Shape};
 use crate::body::Assignee;
 
+/// A summary has what a user variable held on the way under a name that starts so. No SQL can spell it.
+pub(super) const INTERIM: &str = "@ interim ";
+
 impl Run<'_, '_> {
+    /// Carries out what the statement at `span` assigns, itself or in the routines that it calls.
+    pub(super) fn assign_all(
+        &mut self,
+        variables: impl IntoIterator<Item = (String, Variable)>,
+        span: Span,
+    ) {
+        let (interim, last): (Vec<_>, Vec<_>) = variables
+            .into_iter()
+            .partition(|(name, _)| name.starts_with(INTERIM));
+        for (name, variable) in last {
+            // A user variable may have dots in its name: `@a.b`.
+            let parts = if name.starts_with('@') {
+                vec![name]
+            } else {
+                name.split('.').map(String::from).collect()
+            };
+            self.assign_to(&parts, variable, span);
+        }
+        // A routine that fails half way leaves its user variables as they were then, for a handler to go on with.
+        let has_handlers = self
+            .enclosing
+            .iter()
+            .any(|enclosing| !enclosing.handlers.is_empty());
+        for (name, variable) in interim {
+            let name = &name[INTERIM.len()..];
+            let flow = variable.value.whole().leaving(span);
+            self.interim.entry(name.into()).or_default().absorb(&flow);
+            if has_handlers {
+                let unassigned = self.variables.unassigned(name);
+                let held = self
+                    .variables
+                    .state
+                    .session
+                    .entry(name.into())
+                    .or_insert(unassigned.into());
+                Rc::make_mut(held).value.absorb(&Value::Scalar(flow));
+            }
+        }
+    }
+
     pub(super) fn assign(&mut self, assignee: &Assignee, mut value: Value, mut texts: Texts) {
         if !assignee.subscripts.is_empty() {
             let mut flow = value.whole();
@@ -41,6 +84,9 @@ impl Run<'_, '_> {
             let flow = conditioned(variable.value)
                 .whole()
                 .filtered(|_, kind| !kind.decides_rows());
+            if !flow.is_empty() {
+                self.interim.entry(name.clone()).or_default().absorb(&flow);
+            }
             let variable = Variable {
                 value: Value::Scalar(flow),
                 ..variable
@@ -109,7 +155,15 @@ impl Run<'_, '_> {
                 shape => shape.conform_columns(columns),
             };
             self.check_count(assignees, given);
-            return self.assign(only, value, texts_at(0));
+            // The texts of a record are a list, with one for each field.
+            let texts = match &value {
+                Value::Row(fields) if fields.len() == given.texts.len() => {
+                    Texts::list(given.texts.iter().cloned())
+                }
+                Value::Row(_) => Texts::default(),
+                Value::Scalar(_) => texts_at(0),
+            };
+            return self.assign(only, value, texts);
         }
         self.check_count(assignees, given);
         let flows = match &columns {
@@ -147,7 +201,9 @@ impl Run<'_, '_> {
         };
         let is_exact = !self.environment.dialect.rules().resolution.short_lists;
         if fields.iter().any(|field| field.name.is_none()) {
-            if assignees.len() > 1 {
+            // The caller of a routine that is given a cursor knows its columns.
+            let is_given = matches!(&fields[..], [run] if run.flow.sources().all(|(leaf, _)| leaf.is_parameter()));
+            if assignees.len() > 1 && !is_given {
                 let message =
                     "columns cannot be paired by position, since those of a `*` are unknown";
                 self.gap(Category::Unresolved, message.into(), assignees[0].span);

@@ -7,7 +7,7 @@ use lineage_core::routine::{Flow, Texts, Value, Variable};
 
 use super::state::State;
 use super::{Declared, Enclosing, Run, Shape};
-use crate::body::{Block, Declaration, DeclaredType, Handler, Rows};
+use crate::body::{Block, Command, Declaration, DeclaredType, Handler, Rows, cursor_key};
 use crate::syntax::{Destination, Statement};
 
 impl<'b> Run<'_, 'b> {
@@ -35,8 +35,8 @@ impl<'b> Run<'_, 'b> {
             .then(|| self.variables.state.clone())
     }
 
-    /// Lets the handlers in force follow a statement, whose `rows` say whether it can find none.
-    pub(super) fn after_statement(&mut self, before: Option<State>, rows: Option<&Rows>) {
+    /// Lets the handlers that end a block start from what holds here.
+    pub(super) fn may_fail_here(&mut self) {
         for depth in 0..self.enclosing.len() {
             let mut seen = self.enclosing[depth].seen.take();
             if seen.is_some() {
@@ -44,6 +44,13 @@ impl<'b> Run<'_, 'b> {
             }
             self.enclosing[depth].seen = seen;
         }
+    }
+
+    /// Lets the handlers in force follow a statement, whose `rows` say whether it can find none.
+    pub(super) fn after_statement(&mut self, before: Option<State>, rows: Option<&Rows>) {
+        self.may_fail_here();
+        let is_fetch = matches!(rows, Some(Rows::Fetch { .. }));
+        let is_tested = is_fetch && self.is_test_next;
         let Some(before) = before else {
             return;
         };
@@ -54,13 +61,12 @@ impl<'b> Run<'_, 'b> {
             // A handler does not apply to its own statements.
             let handlers = std::mem::take(&mut self.enclosing[depth].handlers);
             for handler in handlers.iter().filter(|handler| handler.continues) {
-                // A FETCH that finds no row ends its loop before the old values are read, in any code that works.
                 let start = match handler.is_for_no_row {
-                    true => succeeded
+                    _ if is_tested => succeeded.clone(),
+                    true if !is_fetch => succeeded
                         .clone()
                         .filter(|_| rows.is_some_and(can_find_no_row)),
-                    false if matches!(rows, Some(Rows::Fetch { .. })) => succeeded.clone(),
-                    false => Some(before.clone()),
+                    _ => Some(before.clone()),
                 };
                 if start.is_some() {
                     self.resume(start);
@@ -69,6 +75,29 @@ impl<'b> Run<'_, 'b> {
                 }
             }
             self.enclosing[depth].handlers = handlers;
+        }
+        self.resume(after);
+        self.before_fetch = is_tested.then_some(before);
+    }
+
+    /// Runs the `test` that follows a FETCH. That keeps the old values, from `before` a FETCH that finds no row, out of
+    /// the loop in any code that works, and they come out where it ends.
+    pub(super) fn test_of_fetch(&mut self, test: &'b Command, before: State) {
+        self.command(test);
+        let mut after = None;
+        self.join_into(&mut after);
+        self.resume(Some(before));
+        let innermost = self
+            .enclosing
+            .iter()
+            .rposition(|enclosing| enclosing.is_loop);
+        match innermost.filter(|_| matches!(test, Command::Choice(_))) {
+            Some(depth) => {
+                let mut left = self.enclosing[depth].left.take();
+                self.join_into(&mut left);
+                self.enclosing[depth].left = left;
+            }
+            None => self.join_into(&mut after),
         }
         self.resume(after);
     }
@@ -218,11 +247,6 @@ impl<'b> Run<'_, 'b> {
             Declaration::Unreadable(error) => self.unreadable(error),
         }
     }
-}
-
-/// The name under which a cursor with a query of its own is declared. It hides no column and no variable.
-pub(super) fn cursor_key(name: &str) -> String {
-    format!("cursor {name}")
 }
 
 fn can_find_no_row(rows: &Rows) -> bool {

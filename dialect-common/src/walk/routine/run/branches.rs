@@ -3,6 +3,7 @@
 use lineage_core::result::StatementKind;
 
 use super::Run;
+use super::state::State;
 use crate::Tree;
 use crate::body::{Choice, Command};
 
@@ -76,6 +77,56 @@ impl<'b> Run<'_, 'b> {
         self.enclosing[depth] = target;
         self.jump_out_of(depth);
         self.is_unreachable = condition.is_none();
+    }
+
+    /// Joins what holds here into `other`, if any way leads here.
+    pub(super) fn join_into(&mut self, other: &mut Option<State>) {
+        match other {
+            _ if self.is_unreachable => {}
+            None => *other = Some(self.variables.state.clone()),
+            Some(other) => {
+                self.joins += 1;
+                other.absorb(&self.variables.state, self.joins, |name| {
+                    self.variables.unassigned(name)
+                });
+            }
+        }
+    }
+
+    /// Goes on from `state`, which is `None` if no way leads there.
+    pub(super) fn resume(&mut self, state: Option<State>) {
+        self.is_unreachable = state.is_none();
+        if let Some(state) = state {
+            self.variables.state = state;
+        }
+    }
+
+    /// Leaves the enclosing blocks and loops from the one at `depth` on.
+    pub(super) fn jump_out_of(&mut self, depth: usize) {
+        self.outermost_jump = Some(
+            self.outermost_jump
+                .map_or(depth, |earlier| earlier.min(depth)),
+        );
+        self.is_unreachable = true;
+    }
+
+    /// Runs a branch or a loop. Its conditions end with it, unless it can jump past what follows:
+    ///
+    /// ```sql
+    /// IF a THEN RETURN; END IF;
+    /// INSERT INTO t ...             -- a decides whether this runs
+    /// ```
+    pub(super) fn with_own_conditions(&mut self, run: impl FnOnce(&mut Self)) {
+        let control = self.variables.state.control.clone();
+        let earlier = self.outermost_jump.take();
+        run(self);
+        let escape = self
+            .outermost_jump
+            .filter(|&depth| depth < self.enclosing.len().max(1));
+        if escape.is_none() {
+            self.variables.state.control = control;
+        }
+        self.outermost_jump = earlier.into_iter().chain(escape).min();
     }
 
     /// Walks the condition of a branch or a loop.

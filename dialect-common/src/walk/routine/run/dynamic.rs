@@ -27,6 +27,26 @@ pub(crate) fn pieces_in(token: &str) -> impl Iterator<Item = usize> {
     numbers.filter_map(|number| number.parse::<usize>().ok()?.checked_sub(1))
 }
 
+/// One of the strings that dynamic SQL can be, parsed.
+struct Built {
+    commands: Vec<Command>,
+    /// The sources of its computed pieces.
+    pieces: Vec<Flow>,
+    has_blank: bool,
+}
+
+impl Built {
+    /// Whether all of it can be parsed, or would be with a computed clause in it.
+    fn is_sql(&self) -> bool {
+        self.commands.iter().all(|command| match command {
+            Command::Run(Rows::Sql(tree), _) => {
+                tree.statement().is_some() || has_computed_name(tree.source())
+            }
+            _ => false,
+        })
+    }
+}
+
 impl Run<'_, '_> {
     /// Runs `texts` as all of a body, for the statement at `span`.
     pub fn finish_with_dynamic(
@@ -45,7 +65,16 @@ impl Run<'_, '_> {
     pub(super) fn dynamic(&mut self, texts: &Texts, using: Vec<Variable>, span: Span) -> Given {
         self.effect.uses_texts = true;
         let conflict = std::mem::replace(&mut self.variables.conflict, NameConflict::UseColumn);
-        let is_guarded = usize::from(texts.alternatives.len() > 1);
+        let mut strings: Vec<Built> = texts
+            .alternatives
+            .iter()
+            .map(|template| self.build(template, span))
+            .collect();
+        // A blank where a name must stand would fail on the server too, and costs no other way its result.
+        if strings.iter().any(Built::is_sql) {
+            strings.retain(|string| string.is_sql() || !string.has_blank);
+        }
+        let is_guarded = usize::from(strings.len() > 1);
         self.guards += is_guarded;
         let mut results = Effect::default();
         let earlier_refusals = self.effect.refusals.len();
@@ -56,9 +85,9 @@ impl Run<'_, '_> {
             }
             let before = run.variables.state.clone();
             let mut after = None;
-            for template in &texts.alternatives {
+            for string in strings {
                 run.resume(Some(before.clone()));
-                let given = run.template(template, span);
+                let given = run.run_string(string);
                 results.absorb(&Effect {
                     result: given.value,
                     rows: given.rows,
@@ -85,7 +114,7 @@ impl Run<'_, '_> {
         }
     }
 
-    fn template(&mut self, template: &Template, span: Span) -> Given {
+    fn build(&mut self, template: &Template, span: Span) -> Built {
         let mut text = String::new();
         let mut pieces: Vec<(Flow, bool)> = Vec::new();
         for piece in &template.pieces {
@@ -97,11 +126,19 @@ impl Run<'_, '_> {
                 }
             }
         }
+        self.environment.session.afford(text.len() / 16);
         let source = self.with_values_quoted(&text, &pieces, span);
-        let flows = pieces.into_iter().map(|(flow, _)| flow).collect();
-        let outer = std::mem::replace(&mut self.variables.pieces, flows);
+        Built {
+            commands: self.statements_of(&source),
+            pieces: pieces.into_iter().map(|(flow, _)| flow).collect(),
+            has_blank: template.has_blank,
+        }
+    }
+
+    fn run_string(&mut self, string: Built) -> Given {
+        let outer = std::mem::replace(&mut self.variables.pieces, string.pieces);
         let mut given = Given::default();
-        for command in self.statements_of(&source) {
+        for command in string.commands {
             match command {
                 Command::Run(Rows::Sql(tree), _) if has_computed_name(tree.source()) => {
                     given = self.with_computed_names(tree)
@@ -285,7 +322,11 @@ fn is_place_of_value(source: &Source, place: TokenIndex) -> bool {
     }
     match source.word(place - 1) {
         "=" | "<" | ">" | "<=" | ">=" | "<>" | "!=" | "+" | "-" | "/" | "||" => true,
-        "limit" | "offset" | "like" | "ilike" | "between" | "interval" => true,
+        // `CREATE TABLE t LIKE u` names a table.
+        "like" => {
+            source.word(0) != "create" || (1..place).any(|earlier| source.word(earlier) == "select")
+        }
+        "limit" | "offset" | "ilike" | "between" | "interval" => true,
         "and" => place > 2 && source.word(place - 3) == "between",
         "(" | "," => {
             let mut depth = 0;

@@ -81,6 +81,12 @@ impl<'b> Run<'_, 'b> {
                         *span,
                     );
                 }
+                if matches!(&value, Some(Value::Scalar(flow)) if flow.is_empty()) {
+                    let message = format!(
+                        "the query of `{cursor}`, which is opened elsewhere, is not analysed"
+                    );
+                    self.gap(Category::NotModelled, message, *span);
+                }
                 Given {
                     value,
                     rows: rows.unwrap_or_default(),
@@ -115,15 +121,22 @@ impl<'b> Run<'_, 'b> {
     }
 
     pub(super) fn statement(&mut self, tree: &Tree, kind: Option<StatementKind>) -> Given {
-        let is_guarded = self.guards > 0
-            && !matches!(
-                tree.statement(),
-                Some(Statement::Query(_) | Statement::Dml { .. })
-            );
         let wanted = self
             .result_columns
             .clone()
             .filter(|_| kind == Some(StatementKind::Return));
+        let may_be_ddl = !matches!(
+            tree.statement(),
+            Some(Statement::Query(_) | Statement::Dml { .. })
+        );
+        // `CREATE TABLE IF NOT EXISTS t` does nothing only for as long as t stands.
+        if matches!(tree.statement(), Some(Statement::Ddl(_))) {
+            let source = tree.source();
+            for place in (0..source.end()).filter(|&place| source.kind(place).is_name()) {
+                self.environment.session.watch(&source.identifier(place));
+            }
+        }
+        let is_guarded = self.guards > 0 && may_be_ddl;
         let attempt = is_guarded.then(|| self.environment.session.attempt());
         let mut walked = self.walk(tree, |walker, statement| {
             walker.wants_types |= wanted.is_some();
@@ -304,15 +317,7 @@ impl<'b> Run<'_, 'b> {
         self.list(walked.kind, walked.status, span, tree.end(), &effect);
         self.excuse_guarded(tree, &mut effect);
         self.pass_through_temporary_tables(&mut effect);
-        for (name, variable) in std::mem::take(&mut effect.variables) {
-            // A user variable may have dots in its name: `@a.b`.
-            let parts = if name.starts_with('@') {
-                vec![name]
-            } else {
-                name.split('.').map(String::from).collect()
-            };
-            self.assign_to(&parts, variable, span);
-        }
+        self.assign_all(std::mem::take(&mut effect.variables), span);
         self.effect.absorb_side_effects(&effect);
         Given {
             value: effect.result,

@@ -94,7 +94,7 @@ impl<'b> Run<'_, 'b> {
                     .control
                     .absorb(&elements.at_least(EdgeKind::Expand));
                 given.value = Some(Value::Scalar(elements));
-                given.texts.retain(|texts| texts.is_list);
+                given.texts = given.texts.iter().filter_map(Texts::as_list).collect();
                 Some((variables, given))
             }
         }
@@ -190,6 +190,7 @@ impl<'b> Run<'_, 'b> {
 
     /// Runs the body once, up to where the next round would start.
     fn round(&mut self, repeated: &'b Loop) {
+        self.may_fail_here();
         self.guarded(&repeated.commands);
         let mut next = self
             .enclosing

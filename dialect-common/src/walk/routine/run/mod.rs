@@ -13,6 +13,7 @@ mod dynamic;
 mod execute;
 mod guards;
 mod loops;
+mod results;
 mod state;
 mod temporary;
 mod variables;
@@ -20,18 +21,21 @@ mod variables;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use hashbrown::HashMap;
+use hashbrown::{DefaultHashBuilder, HashMap};
+use indexmap::IndexMap;
 use lineage_core::diagnostics::{Category, Diagnostic};
-use lineage_core::result::{EdgeKind, Statement, StatementKind, Status};
-use lineage_core::routine::{Effect, Field, Flow, Leaf, Texts, Value};
+use lineage_core::result::{Statement, StatementKind, Status};
+use lineage_core::routine::{Effect, Flow, Leaf, Texts, Value};
 use lineage_core::schema::RefusalKind;
 use lineage_core::span::Span;
 
-use crate::body::{Block, Command, FOUND, Handler, Sink};
+use crate::body::{Block, Command, Handler, Sink};
 use crate::walk::validate::ResultColumns;
 use crate::{Environment, Tree, stack};
+use assign::INTERIM;
 pub(crate) use dynamic::{PIECE_MARK, pieces_in};
 pub(crate) use execute::BodyExpression;
+pub(crate) use results::{ReturnStyle, Returns};
 use state::State;
 pub(crate) use variables::{Declared, Shape, Variables};
 
@@ -50,6 +54,12 @@ pub(crate) struct Run<'a, 'b> {
     has_probed_catalog: bool,
     /// No way leads to the point at hand, as after RETURN.
     is_unreachable: bool,
+    /// A branch or a loop follows the command at hand.
+    is_test_next: bool,
+    /// What held before the last command, if that was a FETCH which the next one tests.
+    before_fetch: Option<State>,
+    /// Every value that each user variable has been given.
+    interim: IndexMap<String, Flow, DefaultHashBuilder>,
     /// What holds at each RETURN so far, joined.
     at_exit: Option<State>,
     /// The blocks and loops that enclose the point at hand, innermost last.
@@ -66,37 +76,6 @@ pub(crate) struct Run<'a, 'b> {
     joins: usize,
     /// What held at the start of each deeply nested loop, the last time that it came to its fixed point.
     loop_entries: HashMap<*const crate::body::Loop, State>,
-}
-
-/// What a routine gives its caller.
-#[derive(Debug)]
-pub(crate) struct Returns {
-    pub shape: Shape,
-    /// The variables that are its result, such as OUT parameters, each with its name and slot.
-    pub outputs: Vec<(String, usize)>,
-    pub style: ReturnStyle,
-}
-
-impl Default for Returns {
-    fn default() -> Self {
-        Self {
-            shape: Shape::Record,
-            outputs: Vec::new(),
-            style: ReturnStyle::Rows,
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum ReturnStyle {
-    /// One value, which a condition picks.
-    Value,
-    /// Any number of rows, which a condition filters.
-    Rows,
-    /// The row that a trigger lets through.
-    TriggerRow,
-    /// One column for each of the outputs, even if there is only one.
-    Outputs,
 }
 
 /// A block or a loop that is under way.
@@ -169,6 +148,9 @@ impl<'a, 'b> Run<'a, 'b> {
             has_probed_catalog: false,
             result_columns: None,
             is_unreachable: false,
+            is_test_next: false,
+            before_fetch: None,
+            interim: IndexMap::default(),
             at_exit: None,
             enclosing: Vec::new(),
             outermost_jump: None,
@@ -184,6 +166,28 @@ impl<'a, 'b> Run<'a, 'b> {
     pub fn under_condition(&mut self, condition: &Tree) {
         let condition = self.condition(condition).flow;
         self.variables.state.control.absorb(&condition);
+    }
+
+    /// The same for a rule, whose WHERE may name the columns of `row`, NEW or OLD, without it.
+    pub fn under_condition_on(&mut self, row: &str, condition: &Tree) {
+        let row = self
+            .variables
+            .find(&[row])
+            .map(|(declared, _)| self.variables.get(declared).value.clone());
+        self.seeing_only(self.variables.declared.len(), |run| {
+            for field in row.unwrap_or_default().into_fields() {
+                if let Some(name) = field.name {
+                    run.variables.declare(
+                        &name,
+                        None,
+                        Shape::Any,
+                        None,
+                        Value::Scalar(field.flow).into(),
+                    );
+                }
+            }
+            run.under_condition(condition);
+        });
     }
 
     /// Runs a whole body.
@@ -207,6 +211,11 @@ impl<'a, 'b> Run<'a, 'b> {
         }
         for (name, variable) in state.session {
             self.effect.variables.insert(name, (*variable).clone());
+        }
+        for (name, flow) in self.interim {
+            self.effect
+                .variables
+                .insert(format!("{INTERIM}{name}"), Value::Scalar(flow).into());
         }
         self.effect.uses_session |= self.effect.uses_texts && self.variables.has_read_outer_text();
         let mut statements = Vec::new();
@@ -239,11 +248,18 @@ impl<'a, 'b> Run<'a, 'b> {
     }
 
     fn commands(&mut self, commands: &'b [Command]) {
-        for command in commands {
+        for (index, command) in commands.iter().enumerate() {
             if self.is_unreachable {
                 return;
             }
-            stack::deeper(|| self.command(command));
+            self.is_test_next = matches!(
+                commands.get(index + 1),
+                Some(Command::Choice(_) | Command::Loop(_))
+            );
+            stack::deeper(|| match self.before_fetch.take() {
+                Some(before) => self.test_of_fetch(command, before),
+                None => self.command(command),
+            });
         }
     }
 
@@ -307,120 +323,6 @@ impl<'a, 'b> Run<'a, 'b> {
         }
     }
 
-    fn deliver(&mut self, given: &Given, sink: &Sink) {
-        match (sink, &given.value) {
-            (Sink::Variables(assignees), _) => self.assign_columns(assignees, given),
-            (Sink::Client, Some(_)) => {
-                let sent = given
-                    .with_influences()
-                    .mapped(|flow| leaving(flow, given.span));
-                self.effect.absorb_side_effects(&Effect {
-                    sent: Some(sent),
-                    ..Effect::default()
-                });
-            }
-            (Sink::Result, Some(columns)) => {
-                let value = self.returns.shape.conform_columns(columns.clone());
-                self.add_result(&value.mapped(|flow| leaving(flow, given.span)), given);
-            }
-            _ => {}
-        }
-        // FOUND says whether there was a row, as EXISTS does.
-        self.set_hidden(FOUND, Value::Scalar(given.rows.clone()));
-    }
-
-    /// The value of RETURN or RETURN NEXT.
-    fn give(&mut self, value: Option<&Tree>) {
-        let Some(tree) = value else {
-            return;
-        };
-        let given = self.value(tree, StatementKind::Return);
-        let is_null = given.texts.first() == Some(&Texts::NULL);
-        if self.returns.style == ReturnStyle::TriggerRow && is_null {
-            return;
-        }
-        let value = self
-            .returns
-            .shape
-            .conform(given.value.clone().unwrap_or_default());
-        // A field of NEW goes through the statement that assigned it, and not through `RETURN NEW`.
-        let value = match (self.returns.style, given.span) {
-            (ReturnStyle::TriggerRow, Some(span)) => {
-                value.mapped(|flow| flow.clone().leaving_unless_assigned(span))
-            }
-            _ => value.mapped(|flow| leaving(flow, given.span)),
-        };
-        self.add_result(&value, &given);
-    }
-
-    /// Adds to the result, under the conditions in force.
-    fn add_result(&mut self, value: &Value, given: &Given) {
-        let control = &self.variables.state.control;
-        let mut rows = given.rows.clone();
-        if self.returns.style == ReturnStyle::Value {
-            let control = leaving(control, given.span);
-            self.effect.add_result(&value.mapped(|flow| {
-                let mut flow = flow.clone();
-                flow.absorb(&control);
-                flow
-            }));
-        } else {
-            rows.absorb(&control.at_least(EdgeKind::Filter));
-            self.effect.add_result(value);
-        }
-        self.effect.rows.absorb(&leaving(&rows, given.span));
-    }
-
-    /// Adds the OUT parameters, as they stand, to the result.
-    fn give_outputs(&mut self) {
-        let locals = &self.variables.state.locals;
-        let value = match &self.returns.outputs[..] {
-            [] => return,
-            [(_, slot)] if self.returns.style != ReturnStyle::Outputs => {
-                locals[*slot].value.clone()
-            }
-            outputs => {
-                let field = |(name, slot): &(String, usize)| Field {
-                    name: Some(name.as_str().into()),
-                    flow: locals[*slot].value.whole(),
-                };
-                Value::Row(outputs.iter().map(field).collect())
-            }
-        };
-        if self.returns.style == ReturnStyle::Rows {
-            self.add_result(&value, &Given::default());
-        } else {
-            self.effect.add_result(&value);
-        }
-    }
-
-    fn exit(&mut self) {
-        if self.returns.style != ReturnStyle::Rows {
-            self.give_outputs();
-        }
-        let mut at_exit = self.at_exit.take();
-        self.join_into(&mut at_exit);
-        self.at_exit = at_exit;
-        self.jump_out_of(0);
-    }
-
-    fn raise(&mut self, is_error: bool, values: &'b [Tree]) {
-        let mut message = self.variables.state.control.clone();
-        for value in values {
-            let given = self.value(value, StatementKind::Raise);
-            message.absorb(&leaving(
-                &given.whole().at_least(EdgeKind::Transformation),
-                given.span,
-            ));
-        }
-        if is_error {
-            self.effect.raised.absorb(&message);
-            let before = self.before_possible_failure();
-            self.jump_out_of(0);
-            self.after_statement(before, None);
-        }
-    }
-
     fn unreadable(&mut self, error: &Diagnostic) {
         self.refuse_syntax(error);
         let effect = Effect {
@@ -471,56 +373,6 @@ impl<'a, 'b> Run<'a, 'b> {
             });
             listed.effect.absorb(effect);
         }
-    }
-
-    /// Joins what holds here into `other`, if any way leads here.
-    fn join_into(&mut self, other: &mut Option<State>) {
-        match other {
-            _ if self.is_unreachable => {}
-            None => *other = Some(self.variables.state.clone()),
-            Some(other) => {
-                self.joins += 1;
-                other.absorb(&self.variables.state, self.joins, |name| {
-                    self.variables.unassigned(name)
-                });
-            }
-        }
-    }
-
-    /// Goes on from `state`, which is `None` if no way leads there.
-    fn resume(&mut self, state: Option<State>) {
-        self.is_unreachable = state.is_none();
-        if let Some(state) = state {
-            self.variables.state = state;
-        }
-    }
-
-    /// Leaves the enclosing blocks and loops from the one at `depth` on.
-    fn jump_out_of(&mut self, depth: usize) {
-        self.outermost_jump = Some(
-            self.outermost_jump
-                .map_or(depth, |earlier| earlier.min(depth)),
-        );
-        self.is_unreachable = true;
-    }
-
-    /// Runs a branch or a loop. Its conditions end with it, unless it can jump past what follows:
-    ///
-    /// ```sql
-    /// IF a THEN RETURN; END IF;
-    /// INSERT INTO t ...             -- a decides whether this runs
-    /// ```
-    fn with_own_conditions(&mut self, run: impl FnOnce(&mut Self)) {
-        let control = self.variables.state.control.clone();
-        let earlier = self.outermost_jump.take();
-        run(self);
-        let escape = self
-            .outermost_jump
-            .filter(|&depth| depth < self.enclosing.len().max(1));
-        if escape.is_none() {
-            self.variables.state.control = control;
-        }
-        self.outermost_jump = earlier.into_iter().chain(escape).min();
     }
 }
 

@@ -11,9 +11,8 @@ use lineage_core::routine::{Field, Flow, Leaf, LeafPart, Texts, Value, Variable}
 
 use lineage_core::trace::Stored;
 
-use super::blocks::cursor_key;
 use super::state::State;
-use crate::body::NameConflict;
+use crate::body::{NameConflict, cursor_key};
 use crate::walk::types::Fields;
 
 /// The outermost scope of each statement of a body.
