@@ -179,11 +179,15 @@ fn title(difference: &Difference) -> String {
         (Subject::Relation, _) => "relation".into(),
         (Subject::Column, _) => "column".into(),
         (Subject::Unread, _) => "SQL that is not analysed".into(),
+        (Subject::Type, _) => "type".into(),
+        (Subject::Kind, _) => "kind".into(),
+        (Subject::Routine, _) => "routine".into(),
         _ => "expression".into(),
     };
     match difference.change {
         Verb::Added => format!("added {what}"),
         Verb::Removed => format!("removed {what}"),
+        Verb::Renamed => format!("renamed {what}"),
         Verb::Changed => format!("changed {what}"),
     }
 }

@@ -40,6 +40,8 @@ pub(crate) struct TracedPath {
 pub(crate) struct TracedEdges<'a> {
     trace: &'a Trace,
     text: &'a dyn Text,
+    /// Steps that differ only in what is masked are kept apart.
+    compares_masked: bool,
     budget: &'a mut Budget,
     /// The paths into each node, by its index.
     paths: Vec<Vec<TracedPath>>,
@@ -64,6 +66,7 @@ impl<'a> TracedEdges<'a> {
     pub fn new(
         trace: &'a Trace,
         text: &'a dyn Text,
+        compares_masked: bool,
         budget: &'a mut Budget,
         roots: &[NodeId],
     ) -> Self {
@@ -71,6 +74,7 @@ impl<'a> TracedEdges<'a> {
         let mut set = Self {
             trace,
             text,
+            compares_masked,
             budget,
             paths: vec![Vec::new(); trace.node_count()],
             groups: HashMap::with_capacity(order.len() * 3),
@@ -234,11 +238,12 @@ impl<'a> TracedEdges<'a> {
         if let Some(known) = self.steps[node.index()] {
             return known;
         }
-        let rendered = |sql| {
+        let rendered = |sql, masked| {
             Arc::new(Transformation {
                 op: step.op,
                 sql,
                 site: None,
+                masked,
             })
         };
         let transformation = match step.sql {
@@ -246,9 +251,10 @@ impl<'a> TracedEdges<'a> {
                 let mut sql = String::new();
                 self.text.write(tokens, &mut sql);
                 self.budget.spend(sql.len() / 16);
-                rendered(sql)
+                let masked = self.compares_masked.then(|| self.text.masked(tokens, &sql));
+                rendered(sql, masked.flatten())
             }
-            StepText::Keywords => rendered(keywords(step.op)),
+            StepText::Keywords => rendered(keywords(step.op), None),
             StepText::Recalled(index) => {
                 let step = self.trace.recall(index);
                 let known = self

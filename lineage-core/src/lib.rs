@@ -12,6 +12,7 @@ pub mod catalog;
 pub mod columns;
 pub mod data_type;
 pub mod diagnostics;
+pub mod digest;
 mod edge_set;
 pub mod influence;
 pub mod join;

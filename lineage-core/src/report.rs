@@ -57,7 +57,13 @@ impl Analysis {
         for &name in &self.result_names {
             statement.columns.push(endpoints.shared(name));
         }
-        let mut traced = TracedEdges::new(&self.trace, text, &mut self.budget, &roots);
+        let mut traced = TracedEdges::new(
+            &self.trace,
+            text,
+            self.wants_constants,
+            &mut self.budget,
+            &roots,
+        );
         for &(target, value) in &targets {
             let target = endpoints.target(target, &statement.columns);
             let mut steps = 0;

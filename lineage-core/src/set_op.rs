@@ -8,7 +8,7 @@ use crate::influence::RowInfluences;
 use crate::position::{ColumnSlot, Fit};
 use crate::refresh::{OperatorId, RelationalOperator, TermId, TermKind};
 use crate::result::{EdgeKind, Op};
-use crate::span::TokenIndex;
+use crate::span::{TokenIndex, Tokens};
 use crate::trace::{Input, NodeId, Step};
 
 impl Analysis {
@@ -37,6 +37,18 @@ impl Analysis {
             rows: rows.node(&mut self.trace),
             population,
             operator,
+        }
+    }
+
+    /// Records the text of EXCEPT's right arm, if steps with no source are asked for. `a EXCEPT b` has the very edges
+    /// of `b EXCEPT a`.
+    pub fn record_subtracted(&mut self, relation: &mut QueryRelation, op: Op, arm: Tokens) {
+        if self.wants_constants && matches!(op, Op::Except | Op::ExceptAll) {
+            let source = Input::new(self.constant_source(), EdgeKind::Identity);
+            let text = self.trace.value(Some(Step::new(op, arm)), [source]);
+            let mut rows = RowInfluences::of(relation);
+            rows.decide(EdgeKind::Distinct, text);
+            relation.rows = rows.node(&mut self.trace);
         }
     }
 

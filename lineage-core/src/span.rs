@@ -64,6 +64,11 @@ pub trait Text {
 
     /// Appends the tokens in a form that does not depend on white space, comments or keyword case.
     fn write(&self, tokens: Tokens, out: &mut String);
+
+    /// If `written`, which is what [`Text::write`] made of the tokens, masks something, a hash of their literals.
+    fn masked(&self, _tokens: Tokens, _written: &str) -> Option<u64> {
+        None
+    }
 }
 
 /// The spans of some places, which are found in one pass over the text.

@@ -4,6 +4,7 @@
 
 use std::sync::Arc;
 
+use lineage_core::data_type::DataType;
 use lineage_core::name::RelationName;
 use lineage_core::result::{
     Call, EdgeKind, FORMAT_VERSION, ObjectKind, Refresh, Signature, StatementKind, Transformation,
@@ -54,6 +55,19 @@ pub(crate) struct RelationFacts {
     pub columns: Option<Vec<Arc<str>>>,
     pub site: Option<Site>,
     pub is_dropped: bool,
+    /// The type of each of the `columns`.
+    #[serde(default)]
+    pub types: Vec<Option<DataType>>,
+    #[serde(default)]
+    pub past: Past,
+}
+
+/// The names that DDL has taken from a relation and its columns, in order.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Past {
+    pub names: Vec<RelationName>,
+    /// Each with its next name, unless it was dropped.
+    pub columns: Vec<(Arc<str>, Option<Arc<str>>)>,
 }
 
 /// One statement. While a graph is built, its nodes are placeholders that renames cannot outdate.
@@ -75,6 +89,9 @@ pub(crate) struct Record<N = Node> {
     pub refresh: Option<Refresh>,
     /// The routine that it defines, by its name and signature.
     pub routine: Option<(RelationName, Signature)>,
+    /// A hash of the text of that definition.
+    #[serde(default)]
+    pub digest: Option<u64>,
     /// A constraint of its table was dropped later, which may have been its foreign key.
     pub may_lack_key: bool,
     /// The routines that it runs.
@@ -103,6 +120,7 @@ impl<N> Record<N> {
             gap: None,
             refresh: None,
             routine: None,
+            digest: None,
             may_lack_key: false,
             calls: Vec::new(),
             body_reads: Vec::new(),

@@ -2,6 +2,7 @@
 
 use crate::node::Node;
 use lineage_core::diagnostics::{Category, Clause, Diagnostic};
+use lineage_core::digest::Digest;
 use lineage_core::name::RelationName;
 use lineage_core::result::{Statement, StatementKind, Status};
 use lineage_core::span::Span;
@@ -15,7 +16,8 @@ pub(crate) struct Gap {
     pub message: String,
     /// Hashes of the words that were not understood, or `None` if they could be any. Words may be credentials.
     pub words: Option<BTreeSet<u32>>,
-    /// A hash of all that was not understood, less its white space and case, which tells whether it has changed.
+    /// A hash of all that was not understood, which tells whether it has changed. Outside strings, white space and
+    /// case play no part.
     pub digest: u32,
     /// What was not understood may use a trigger's row without naming a column.
     #[serde(default)]
@@ -47,7 +49,7 @@ impl Gap {
             status: statement.status,
             message,
             words,
-            digest: hash(&compared.split_whitespace().collect::<String>()),
+            digest: digest(compared),
             takes_whole_row: takes_whole_row(&not_understood),
         })
     }
@@ -234,6 +236,17 @@ fn has_star(text: &str) -> bool {
                 .into_iter()
                 .any(ends_with)
         })
+}
+
+fn digest(text: &str) -> u32 {
+    let mut digest = Digest::default();
+    for (index, part) in text.split('\'').enumerate() {
+        match index % 2 {
+            0 => digest.add(&part.split_whitespace().collect::<String>().to_lowercase()),
+            _ => digest.add(part),
+        }
+    }
+    digest.value() as u32
 }
 
 fn hashes(text: &str) -> impl Iterator<Item = u32> {

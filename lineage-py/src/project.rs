@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use pyo3::prelude::*;
 use sql_lineage::graph::export::{Detail, OpenLineage};
-use sql_lineage::{Dialect, Encoding, Error, ProjectLoader, SqlFile};
+use sql_lineage::{Deployment, Dialect, Encoding, Error, ProjectLoader, SqlFile};
 
 use crate::analyzer::{Analyzer, Reentrant};
 use crate::{exception, to_json};
@@ -16,10 +16,15 @@ pub struct Project {
     dialect: Dialect,
     call: Reentrant,
     encoding: Encoding,
+    /// The migrations that are new since a revision, if the project was made with one.
+    deployment: Option<Deployment>,
 }
 
 /// Files and folders, and then texts with their names.
 type Sources = (Vec<PathBuf>, Vec<(String, String)>);
+
+/// The revision to read the files at, and the one to find new migrations since.
+type Revisions = (Option<String>, Option<String>);
 
 #[pymethods]
 impl Project {
@@ -27,7 +32,8 @@ impl Project {
     fn new(
         py: Python<'_>,
         analyzer: &Analyzer,
-        stages: Vec<Sources>,
+        stages: (Sources, Sources),
+        revisions: Revisions,
         encoding: &str,
         temporary: bool,
         lookup: Option<Py<PyAny>>,
@@ -35,18 +41,31 @@ impl Project {
         let encoding = encoding.parse().map_err(exception)?;
         let call = Reentrant::new(lookup);
         let analyzer = call.analyzer(analyzer);
-        let inner = call.run(py, || {
+        let (at, since) = revisions;
+        let version = |revision: Option<&str>| {
+            Ok::<_, Error>(sql_lineage::Sources {
+                schema: files(&stages.0, revision, encoding)?,
+                files: files(&stages.1, revision, encoding)?,
+            })
+        };
+        let (inner, deployment) = call.run(py, || {
+            let own = version(at.as_deref())?;
+            let deployment = match &since {
+                Some(since) => Some(Deployment::since(since, &version(Some(since))?, &own)?),
+                None => None,
+            };
+            let sources = deployment.as_ref().map_or(&own, |before| &before.project);
             let mut loader = ProjectLoader::new(&analyzer);
-            for sources in stages {
-                loader.add(&files(sources, encoding)?, |_, _| {})?;
-            }
-            Ok(loader.finish().with_temporary(temporary))
+            loader.add_history(&sources.schema, |_, _| {})?;
+            loader.add(&sources.files, |_, _| {})?;
+            Ok((loader.finish().with_temporary(temporary), deployment))
         })?;
         Ok(Self {
             inner,
             dialect: analyzer.dialect(),
             call,
             encoding,
+            deployment,
         })
     }
 
@@ -68,9 +87,12 @@ impl Project {
 
     fn check(&self, py: Python<'_>, migration: Sources) -> PyResult<String> {
         self.call.run(py, || {
-            Ok(to_json(
-                &self.inner.check(&files(migration, self.encoding)?)?,
-            ))
+            let mut migration = files(&migration, None, self.encoding)?;
+            let deployment = self.deployment.clone().unwrap_or_default();
+            migration.extend(deployment.migration);
+            let mut check = self.inner.check(&migration)?;
+            check.notes.extend(deployment.notes);
+            Ok(to_json(&check))
         })
     }
 
@@ -122,17 +144,21 @@ impl Project {
     }
 }
 
-fn files((paths, texts): Sources, encoding: Encoding) -> Result<Vec<SqlFile>, Error> {
+fn files(
+    (paths, texts): &Sources,
+    revision: Option<&str>,
+    encoding: Encoding,
+) -> Result<Vec<SqlFile>, Error> {
     let mut files: Vec<SqlFile> = texts
         .iter()
         .map(|(name, text)| SqlFile::new(name, text))
         .collect();
     for path in paths {
-        files.extend(
-            SqlFile::find(path)?
-                .into_iter()
-                .map(|file| file.with_encoding(encoding)),
-        );
+        let found = match revision {
+            Some(revision) => SqlFile::find_at(path, revision)?,
+            None => SqlFile::find(path)?,
+        };
+        files.extend(found.into_iter().map(|file| file.with_encoding(encoding)));
     }
     Ok(files)
 }

@@ -23,6 +23,9 @@ pub enum Error {
     /// A migration's file is one of the project's, whose definitions it has therefore changed already.
     #[error("the migration {0} is among the project's files; leave it out of them")]
     AlreadyApplied(String),
+    /// Neither version of a project has a migration, so none can be told to be new.
+    #[error("found no migration of a known tool; give the folder of migrations as the schema")]
+    NoHistory,
     /// git could not give the files of a revision.
     #[error("{0}")]
     Git(String),

@@ -1,6 +1,7 @@
 //! Queries: set operations, and the SELECT, VALUES and TABLE that they combine.
 
 use lineage_core::result::Op;
+use lineage_core::span::Tokens;
 
 use super::{Parsed, Parser};
 use crate::syntax::{Arm, Body, OrderAndLimit, Query, Select, ValuesRow, With};
@@ -121,10 +122,15 @@ impl Parser<'_, '_> {
             let Some(op) = self.set_operator(level) else {
                 break;
             };
+            let start = self.place();
             arms.push(Arm {
                 op,
                 body: self.set_operand(level)?,
                 place,
+                tokens: Tokens {
+                    start,
+                    end: self.place(),
+                },
             });
         }
         if arms.is_empty() {

@@ -137,6 +137,7 @@ impl LateBinding {
         }
         bound.changes = std::mem::take(&mut statement.changes);
         bound.refresh = bound.refresh.or(statement.refresh.take());
+        bound.digest = statement.digest;
         bound.file = statement.file.take();
         *statement = bound;
     }

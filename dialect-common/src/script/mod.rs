@@ -1,12 +1,13 @@
 //! Runs a script: one result for each statement, whatever the others do.
 
 mod client;
+mod digest;
 mod late;
 mod markers;
 mod repeats;
 
 use lineage_core::limits::Limits;
-use lineage_core::result::{Refresh, Statement, Status};
+use lineage_core::result::{Action, Change, Refresh, Statement, Status};
 use lineage_core::schema::ObjectId;
 use lineage_core::session::SessionState;
 use lineage_core::span::Span;
@@ -172,6 +173,12 @@ impl Script {
         let sql = pending.sql;
         let may_be_secret = self.is_in_secret && !pending.is_independent();
         let (mut statement, late) = self.parse_and_walk(pending, session);
+        let defines_routine =
+            |change: &Change| matches!(change.action, Action::CreateRoutine { .. });
+        if self.settings.wants_constants && statement.changes.iter().any(defines_routine) {
+            let is_sql = !statement.body.is_empty();
+            statement.digest = Some(digest::of_routine(sql, is_sql, &self.client.lexical));
+        }
         let has_failed = statement.status == Status::Failed;
         let is_hidden = has_failed && may_be_secret;
         self.is_in_secret = is_hidden || (has_failed && secrets::may_hold_secret(sql));

@@ -1,5 +1,6 @@
 //! The text and the places that results show.
 
+use lineage_core::digest::Digest;
 use lineage_core::span::{Span, Text, TokenIndex, Tokens};
 
 use super::Source;
@@ -18,6 +19,19 @@ impl Text for Source {
             spans.push(span);
         }
         spans
+    }
+
+    fn masked(&self, tokens: Tokens, written: &str) -> Option<u64> {
+        if !written.contains(secrets::MASK) {
+            return None;
+        }
+        let mut digest = Digest::default();
+        for place in tokens.start..tokens.end {
+            if matches!(self.kind(place), TokenKind::String | TokenKind::Number) {
+                digest.add(self.typed(place));
+            }
+        }
+        Some(digest.value())
     }
 
     /// Writes the tokens in one spelling, whatever their case, spacing and comments: `SUM( t.A )+-1` as `sum(t.a) + -1`.

@@ -82,6 +82,8 @@ pub struct Arm {
     pub op: Op,
     pub body: Body,
     pub place: TokenIndex,
+    /// Those of the `body`.
+    pub tokens: Tokens,
 }
 
 #[derive(Debug)]

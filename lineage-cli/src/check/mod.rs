@@ -76,11 +76,6 @@ fn since(revision: &str, paths: &[PathBuf], options: &Options) -> Result<Deploym
     let new = options.sources(paths, None)?;
     let old = options.sources(paths, Some(revision))?;
     let mut deployment = Deployment::since(revision, &old, &new)?;
-    if !deployment.has_history() {
-        bail!(
-            "found no migration of a tool that is known. Give the folder of migrations as --schema"
-        );
-    }
     if options.has_server() {
         deployment.leave_out_history();
     }

@@ -2,8 +2,11 @@
 
 mod analyze;
 mod batch;
+mod ci;
+mod differences;
 mod dumps;
 mod exports;
+mod histories;
 mod questions;
 mod schema;
 mod servers;

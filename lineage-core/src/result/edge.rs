@@ -146,6 +146,10 @@ pub struct Transformation {
     /// For [`Op::Call`], the statement of the body that the path goes through.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub site: Option<Box<CallSite>>,
+    /// In a project, a hash of what is masked in `sql`. It is never written out, since a weak password could be found from it.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub masked: Option<u64>,
 }
 
 impl Transformation {

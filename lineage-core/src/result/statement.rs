@@ -65,6 +65,10 @@ pub struct Statement {
     pub diagnostics: Vec<Diagnostic>,
     /// How many more there were.
     pub diagnostics_omitted: usize,
+    /// In a project, a hash of the text of the routine that it defines.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub digest: Option<u64>,
 }
 
 impl Statement {
@@ -91,6 +95,7 @@ impl Statement {
             refresh: None,
             diagnostics: Vec::new(),
             diagnostics_omitted: 0,
+            digest: None,
         }
     }
 

@@ -118,7 +118,13 @@ impl Analysis {
 
         let mut effect = Effect::default();
         let mut fields = Vec::new();
-        let traced = TracedEdges::new(&self.trace, text, &mut self.budget, &roots);
+        let traced = TracedEdges::new(
+            &self.trace,
+            text,
+            self.wants_constants,
+            &mut self.budget,
+            &roots,
+        );
         for &(target, value) in &targets {
             let flow = flow_into(value, &traced, &self.trace);
             for (leaf, kind) in flow.sources() {

@@ -227,6 +227,7 @@ impl Flow {
                     op: Op::Call,
                     sql: routine.to_string(),
                     site: Some(Box::new(site)),
+                    masked: None,
                 };
                 path.steps = joined(&[Arc::new(step)], &path.steps);
             }

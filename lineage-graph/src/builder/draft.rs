@@ -84,6 +84,7 @@ impl GraphBuilder {
             gap: Gap::of(statement, text),
             refresh: statement.refresh.clone(),
             routine,
+            digest: statement.digest,
             may_lack_key: false,
             calls: statement.calls.clone(),
             body_reads,

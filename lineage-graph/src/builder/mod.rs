@@ -10,7 +10,7 @@ mod resolve;
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use lineage_core::catalog::Table;
+use lineage_core::catalog::{Column, Table};
 use lineage_core::name::RelationName;
 use lineage_core::result::{Action, Change, Signature, Statement, Status};
 use lineage_core::schema::{
@@ -19,7 +19,7 @@ use lineage_core::schema::{
 };
 use lineage_core::trace::{Storage, Stored};
 
-use crate::facts::Record;
+use crate::facts::{Past, Record};
 use crate::node::{Node, Relation, Site};
 use crate::rules::NameRules;
 
@@ -37,6 +37,8 @@ pub struct GraphBuilder {
     drafts: Vec<Draft>,
     /// Each definition or drop of a routine that still stands: the index in `history`, and the defining draft.
     routine_changes: Vec<(usize, RoutineName, Option<usize>)>,
+    /// The columns that tables have in the end, where they are given.
+    last_columns: HashMap<RelationName, Arc<[Column]>>,
     /// The file of the last statement. Temporary tables end with theirs.
     file: Arc<str>,
 }
@@ -56,6 +58,7 @@ struct RelationNotes {
     is_filled: bool,
     /// A rename gave it its name, so it is not just a name that a query used.
     was_renamed: bool,
+    past: Past,
     /// Where it last became a partition or a child.
     attached_at: Option<Site>,
     /// The tables that it was detached from after they were filled, and so has rows of.
@@ -104,6 +107,7 @@ impl GraphBuilder {
             outsiders: HashMap::new(),
             drafts: Vec::new(),
             routine_changes: Vec::new(),
+            last_columns: HashMap::new(),
             file: Arc::default(),
         }
     }
@@ -117,6 +121,11 @@ impl GraphBuilder {
         let object = Object::new(table.name.clone(), Definition::Relation(relation));
         self.schema
             .apply(SchemaChange::Create(object, IfExists::Replace));
+    }
+
+    /// Gives the types that a table's columns have after the last statement. A `retype_column` does not hold its type.
+    pub fn set_types(&mut self, table: Table) {
+        self.last_columns.insert(table.name, table.columns);
     }
 
     /// Adds a statement. `text` is its SQL, which is needed only if it has diagnostics, and of which only hashes
@@ -166,6 +175,7 @@ impl GraphBuilder {
             self.note_routine(change);
             self.history.push(self.schema.checkpoint());
             if let Some(ddl) = self.schema.ddl_of(change) {
+                self.note_past(change, site);
                 defined.extend(self.apply(ddl, site));
             }
         }
@@ -203,6 +213,24 @@ impl GraphBuilder {
         let version = self.schema[id].defined_at;
         self.note(id, site).sites.insert(version, site.clone());
         Some((id, version))
+    }
+
+    /// Notes the name that `change` is about to take from a relation or a column.
+    fn note_past(&mut self, change: &Change, site: &Site) {
+        let column = match &change.action {
+            Action::Rename { .. } => None,
+            Action::RenameColumn { column, to } => Some((column, Some(to))),
+            Action::DropColumn { column } => Some((column, None)),
+            _ => return,
+        };
+        let id = self.relation_named(&change.relation, change.temporary, site);
+        let past = &mut self.note(id, site).past;
+        match column {
+            Some((from, to)) => past
+                .columns
+                .push((from.as_str().into(), to.map(|to| to.as_str().into()))),
+            None => past.names.push(change.relation.clone()),
+        }
     }
 
     fn note_routine(&mut self, change: &Change) {

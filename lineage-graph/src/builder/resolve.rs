@@ -7,7 +7,7 @@ use lineage_core::schema::{Existence, ObjectClass, ObjectId};
 use lineage_core::trace::Stored;
 
 use super::{Draft, GraphBuilder, RelationNotes, Slot};
-use crate::facts::{BodyRead, Facts, Flow, Mention, Record, RelationFacts};
+use crate::facts::{BodyRead, Facts, Flow, Mention, Past, Record, RelationFacts};
 use crate::graph::Graph;
 use crate::node::{Node, Relation, Scope, Site};
 
@@ -144,6 +144,11 @@ impl Ending<'_> {
                 continue;
             }
             let columns = relation.columns.as_ref();
+            let typed = (self.builder.last_columns.get(&object.name)).filter(|last| {
+                !object.is_temporary && Some(last.len()) == columns.map(|all| all.len())
+            });
+            let typed = typed.or(columns).into_iter().flat_map(|all| all.iter());
+            let types = typed.map(|column| column.data_type.clone()).collect();
             definitions.push(RelationFacts {
                 relation: self.relation(id),
                 object: relation.kind,
@@ -155,6 +160,8 @@ impl Ending<'_> {
                 }),
                 site: self.definition_site(id).cloned(),
                 is_dropped: !schema.exists(id) && !object.is_temporary,
+                types,
+                past: self.notes(id).past.clone(),
             });
         }
         for (relation, columns) in &self.builder.outsiders {
@@ -165,6 +172,8 @@ impl Ending<'_> {
                 columns,
                 site: None,
                 is_dropped: false,
+                types: Vec::new(),
+                past: Past::default(),
             });
         }
         definitions
@@ -251,6 +260,7 @@ impl Ending<'_> {
             steps: record.steps,
             mentions,
             gap: record.gap,
+            digest: record.digest,
             refresh: record.refresh,
             routine: record.routine,
             may_lack_key: record.may_lack_key,

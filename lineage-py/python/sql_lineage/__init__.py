@@ -8,6 +8,7 @@
 
 from ._analyzer import Analyzer, analyze, analyze_many
 from ._answers import (
+    Accepted,
     Caller,
     Caveat,
     Check,
@@ -19,6 +20,7 @@ from ._answers import (
     Link,
     Model,
     Node,
+    Note,
     Reach,
     Reached,
     Site,
@@ -42,6 +44,7 @@ from ._records import (
 from ._results import Lineage, Statement
 
 __all__ = [
+    "Accepted",
     "Analyzer",
     "Call",
     "CallSite",
@@ -63,6 +66,7 @@ __all__ = [
     "Model",
     "Node",
     "Nondeterminism",
+    "Note",
     "Project",
     "Reach",
     "Reached",

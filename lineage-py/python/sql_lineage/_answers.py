@@ -107,6 +107,24 @@ class Finding(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Accepted(Record):
+    """A finding, or a statement that could not be read, which a comment in the migration accepts."""
+
+    reason: str
+    finding: Finding | None = None
+    unread: Caveat | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Note(Record):
+    """A file that is not judged, or a comment that accepts nothing."""
+
+    file: str
+    span: Span
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Check(Record):
     """What a migration does. It is `safe` if nothing breaks and all that might could be read."""
 
@@ -114,14 +132,16 @@ class Check(Record):
     findings: tuple[Finding, ...]
     unread: tuple[Caveat, ...]
     caveats: tuple[Caveat, ...]
+    accepted: tuple[Accepted, ...] = ()
+    notes: tuple[Note, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
 class Difference(Node):
     """One difference, at a column or a relation."""
 
-    change: Literal["added", "removed", "changed"]
-    what: Literal["relation", "column", "edge", "filter", "expression", "unread"]
+    change: Literal["added", "removed", "changed", "renamed"]
+    what: Literal["relation", "column", "edge", "filter", "expression", "unread", "type", "kind", "routine"]
     source: Node | None = None
     kind: str | None = None
     old: tuple[str, ...]

@@ -110,7 +110,13 @@ class Analyzer:
 @final
 class Project:
     def __new__(
-        cls, analyzer: Analyzer, stages: list[_Sources], encoding: str, temporary: bool, lookup: _Lookup | None
+        cls,
+        analyzer: Analyzer,
+        stages: tuple[_Sources, _Sources],
+        revisions: tuple[str | None, str | None],
+        encoding: str,
+        temporary: bool,
+        lookup: _Lookup | None,
     ) -> Self: ...
     def impact(self, name: str, depth: int | None) -> str: ...
     def origin(self, name: str, depth: int | None) -> str: ...

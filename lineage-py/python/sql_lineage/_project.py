@@ -17,7 +17,10 @@ Sources = Path | Iterable[Path] | Mapping[str, str]
 
 
 class Project:
-    """The lineage graph of `sources`. `schema` is DDL to read first, and the options are those of `Analyzer`.
+    """The lineage graph of `sources`. `schema` has already run, and the options are those of `Analyzer`.
+
+    With `at`, files are read as they are at that revision of git. With `since`, the migrations that this revision lacks
+    are held back for `check()`.
 
     A name that is unknown or ambiguous raises LookupError, and a file that cannot be read raises OSError.
     """
@@ -29,14 +32,19 @@ class Project:
         catalog: Catalog | None = None,
         *,
         schema: Sources = (),
+        at: str | None = None,
+        since: str | None = None,
         encoding: str = "utf-8",
         temporary: bool = False,
         **options: Any,
     ) -> None:
         analyzer = Analyzer(dialect, catalog=catalog, **{**options, "refresh": True})
         self._database: str | None = options.get("database")
-        stages = [_split(schema), _split(sources)]
-        self._native = _native.Project(analyzer._native, stages, encoding, temporary, analyzer._lookup)
+        self._since = since
+        stages = (_split(schema), _split(sources))
+        if (at is not None or since is not None) and any(texts for _, texts in stages):
+            raise ValueError("git has no version of SQL that is given as text")
+        self._native = _native.Project(analyzer._native, stages, (at, since), encoding, temporary, analyzer._lookup)
 
     @property
     def caveats(self) -> tuple[Caveat, ...]:
@@ -52,11 +60,11 @@ class Project:
         return Reach.from_dict(json.loads(self._native.origin(_written(name), depth)))
 
     def check(self, migration: Sources = (), *, sql: str | None = None) -> Check:
-        """What a migration would break. It is given as files, or as `sql`."""
+        """What a migration would break. It is given as files, as `sql`, or by the project's `since`."""
         paths, texts = _split(migration)
         if sql is not None:
             texts.append(("<migration>", sql))
-        if not paths and not texts:
+        if not paths and not texts and self._since is None:
             raise ValueError("there is no migration to check")
         return Check.from_dict(json.loads(self._native.check((paths, texts))))
 

@@ -90,17 +90,15 @@ impl Deployment {
             deployment.split(revision, arrange(&old.schema).files, &new.schema, |_| true)?;
         deployment.project.files =
             deployment.split(revision, old_files, new_files, SqlFile::is_history)?;
+        let Sources { schema, files } = &deployment.project;
+        if schema.is_empty() && files.is_empty() && deployment.migration.is_empty() {
+            return Err(Error::NoHistory);
+        }
         let is_in_schema = SqlFile::is_among(&new.schema);
         let saved = arrange(new_files).files.into_iter();
         (deployment.project.files)
             .extend(saved.filter(|file| !file.is_history() && !is_in_schema(&file)));
         Ok(deployment)
-    }
-
-    /// Whether there is any migration, be it new or old.
-    pub fn has_history(&self) -> bool {
-        !(self.migration.is_empty() && self.project.schema.is_empty())
-            || self.project.files.iter().any(SqlFile::is_history)
     }
 
     /// Takes what has run out of the project, for when a server gives the schema.

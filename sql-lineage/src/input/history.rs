@@ -186,7 +186,10 @@ fn guess(file: &SqlFile, plans: &mut Plans) -> Guess {
             _ => {}
         }
     }
-    let number = number_of(stem).map(|number| Version::of_numbers([number]));
+    // Some projects that pair their files also put a V before the number: `V0007.keys.up.sql`.
+    let is_paired = stem.ends_with(".up") || stem.ends_with(".down");
+    let bare = stem.strip_prefix(['V', 'v']).filter(|_| is_paired);
+    let number = number_of(bare.unwrap_or(stem)).map(|number| Version::of_numbers([number]));
     let is_numbered = number.is_some();
     let version = number.unwrap_or_default();
     let tool = file.tool();

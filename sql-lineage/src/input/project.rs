@@ -173,7 +173,10 @@ impl ProjectLoader {
     }
 
     /// The project.
-    pub fn finish(self) -> Project {
+    pub fn finish(mut self) -> Project {
+        for table in self.session.tables() {
+            self.builder.set_types(table);
+        }
         Project {
             session: self.session,
             inputs: self.inputs,

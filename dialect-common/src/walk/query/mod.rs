@@ -138,6 +138,10 @@ impl Walker<'_> {
             }
             let clause = std::mem::replace(&mut self.analysis.clause, Clause::SetOperation);
             relation = self.analysis.set_operation(run[0].op, &relation, &others);
+            for arm in run {
+                self.analysis
+                    .record_subtracted(&mut relation, arm.op, arm.tokens);
+            }
             self.in_clause(clause);
         }
         relation

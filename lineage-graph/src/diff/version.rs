@@ -1,0 +1,242 @@
+//! One version of a relation, in the form in which it is compared.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+use lineage_core::data_type::DataType;
+use lineage_core::result::{EdgeKind, Op, Transformation};
+
+use super::{Difference, Subject, Verb};
+use crate::facts::RelationFacts;
+use crate::graph::Graph;
+use crate::node::{Node, Relation, Scope, Site};
+use crate::rules::NameRules;
+
+/// What edges lead into, within one relation.
+#[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) enum TargetKey {
+    Rows,
+    /// A column, in the spelling that it is compared by.
+    Column(Arc<str>),
+}
+
+impl TargetKey {
+    fn of(node: &Node, rules: NameRules) -> Self {
+        match &node.column {
+            Some(name) => Self::Column(rules.column_key(name)),
+            None => Self::Rows,
+        }
+    }
+}
+
+/// A step less its place, since moving a routine changes nothing.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Step<'g> {
+    op: Op,
+    sql: &'g str,
+    masked: Option<u64>,
+}
+
+impl<'g> Step<'g> {
+    fn of(step: &'g Transformation, compares_masked: bool) -> Self {
+        Self {
+            op: step.op,
+            sql: &step.sql,
+            masked: step.masked.filter(|_| compares_masked),
+        }
+    }
+}
+
+type Steps<'g> = BTreeSet<Step<'g>>;
+pub(super) type StepsBySource<'g> = BTreeMap<(Node, EdgeKind), Steps<'g>>;
+
+type Constants<'g> = BTreeMap<TargetKey, Steps<'g>>;
+
+/// One version of a relation.
+pub(super) struct RelationVersion<'g> {
+    pub graph: &'g Graph,
+    pub facts: &'g RelationFacts,
+    /// The name that it is paired by, which is its new one if it is renamed.
+    pub name: Relation,
+    /// The types that are known.
+    pub types: BTreeMap<TargetKey, &'g DataType>,
+    /// The edges into its rows and into each column.
+    pub targets: BTreeMap<TargetKey, StepsBySource<'g>>,
+    /// The SQL that reaches a target and holds no column, such as `1 + 2` or `LIMIT 5`.
+    pub constants: Constants<'g>,
+    /// Where it is defined, or else first filled.
+    pub site: Option<&'g Site>,
+    /// Where each target is first filled.
+    sites: HashMap<TargetKey, &'g Site>,
+}
+
+impl Graph {
+    /// Whether it knows what its steps mask. One that was stored does not.
+    pub(super) fn knows_masked(&self) -> bool {
+        let mut steps = self.facts.records.iter().flat_map(|record| &record.steps);
+        steps.any(|step| step.masked.is_some())
+    }
+
+    pub(super) fn versions(&self, compares_masked: bool) -> Vec<RelationVersion<'_>> {
+        let rules = self.facts.rules;
+        let mut constants: HashMap<&Relation, Constants> = HashMap::new();
+        for record in &self.facts.records {
+            for (target, via) in &record.constants {
+                let steps = constants
+                    .entry(&target.relation)
+                    .or_default()
+                    .entry(TargetKey::of(target, rules))
+                    .or_default();
+                let via = via.iter().filter_map(|&step| record.steps.get(step));
+                steps.extend(via.map(|step| Step::of(step, compares_masked)));
+            }
+        }
+        self.relations()
+            .filter_map(|relation| {
+                self.version(
+                    relation,
+                    constants.remove(relation).unwrap_or_default(),
+                    compares_masked,
+                )
+            })
+            .collect()
+    }
+
+    /// `None` for a table that is only read, or was dropped and fed by nothing, since it is not the project's.
+    fn version<'g>(
+        &'g self,
+        relation: &'g Relation,
+        constants: Constants<'g>,
+        compares_masked: bool,
+    ) -> Option<RelationVersion<'g>> {
+        let rules = self.facts.rules;
+        let definition = self.definition(relation)?;
+        let mut links = self.links_into(relation);
+        // A new partition is one difference, and not one for each of its columns.
+        links.retain(|link| link.sharing.is_none());
+        let is_defined = definition.site.is_some() && !definition.is_dropped;
+        if links.is_empty() && !is_defined && relation.scope != Scope::Query {
+            return None;
+        }
+        let mut targets = BTreeMap::from([(TargetKey::Rows, StepsBySource::new())]);
+        for name in definition.columns.iter().flatten() {
+            targets.insert(
+                TargetKey::Column(rules.column_key(name)),
+                StepsBySource::new(),
+            );
+        }
+        let site = definition
+            .site
+            .as_ref()
+            .or(links.first().map(|link| link.site));
+        let mut sites = HashMap::new();
+        for link in links {
+            let target = TargetKey::of(&link.target, rules);
+            sites.entry(target.clone()).or_insert(link.site);
+            let sources = targets.entry(target).or_default();
+            let steps = sources
+                .entry((rules.key(&link.source), link.kind))
+                .or_default();
+            steps.extend(
+                link.via
+                    .into_iter()
+                    .map(|step| Step::of(step, compares_masked)),
+            );
+        }
+        let mut types = BTreeMap::new();
+        for (name, data_type) in definition.columns.iter().flatten().zip(&definition.types) {
+            let target = TargetKey::Column(rules.column_key(name));
+            types.extend(data_type.as_ref().map(|data_type| (target, data_type)));
+        }
+        Some(RelationVersion {
+            graph: self,
+            facts: definition,
+            name: relation.clone(),
+            types,
+            targets,
+            constants,
+            site,
+            sites,
+        })
+    }
+}
+
+impl<'g> RelationVersion<'g> {
+    /// The spelling that a column is compared by.
+    pub fn key(&self, column: &Arc<str>) -> Arc<str> {
+        self.graph.facts.rules.column_key(column)
+    }
+
+    pub fn difference(&self, change: Verb, what: Subject, target: &TargetKey) -> Difference {
+        let node = match target {
+            TargetKey::Rows => self.name.rows(),
+            TargetKey::Column(name) => self.name.column(name.clone()),
+        };
+        let node = self.graph.spelled(&node).cloned().unwrap_or(node);
+        let site = self.sites.get(target).copied().or(self.site);
+        Difference::of(change, what, node, site.cloned())
+    }
+
+    /// Lists as `change` each edge into `target` that `other` lacks. Both versions have the target.
+    ///
+    /// Returns the steps that only this version has, on the edges that both have or in SQL with no column.
+    pub fn edges_beyond(
+        &self,
+        other: &Self,
+        target: &TargetKey,
+        change: Verb,
+        differences: &mut Vec<Difference>,
+    ) -> Steps<'g> {
+        let theirs = &other.targets[target];
+        let mut own_steps = Steps::new();
+        for &step in self.constants.get(target).into_iter().flatten() {
+            // A step that has gained or lost a column is already in an edge's difference.
+            let mut their_steps = theirs.values().chain(other.constants.get(target));
+            if !their_steps.any(|steps| steps.contains(&step)) {
+                own_steps.insert(step);
+            }
+        }
+        let what = match target {
+            TargetKey::Rows => Subject::Filter,
+            TargetKey::Column(_) => Subject::Edge,
+        };
+        for (key @ (source, kind), steps) in &self.targets[target] {
+            if let Some(their_steps) = theirs.get(key) {
+                own_steps.extend(steps.difference(their_steps));
+                continue;
+            }
+            let difference = Difference {
+                source: Some(self.graph.spelled(source).unwrap_or(source).clone()),
+                kind: Some(*kind),
+                ..self.difference(change, what, target)
+            };
+            differences.push(difference.with_sql(texts(steps.iter().copied())));
+        }
+        own_steps
+    }
+
+    /// The difference for a column that only this version has.
+    pub fn whole_column(&self, change: Verb, target: &TargetKey) -> Difference {
+        let steps = self.targets[target].values().flatten().copied();
+        self.difference(change, Subject::Column, target)
+            .with_sql(texts(steps))
+    }
+}
+
+/// The SQL of each distinct step. That of a clause starts with its keywords: `WHERE a > 0`.
+pub(super) fn texts<'g>(steps: impl Iterator<Item = Step<'g>>) -> Vec<String> {
+    let text = |step: Step| {
+        let clause = step.op.as_str().replace('_', " ").to_uppercase();
+        if step.op == Op::Expression || step.sql == clause {
+            step.sql.to_owned()
+        } else {
+            format!("{clause} {}", step.sql)
+        }
+    };
+    steps
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .map(text)
+        .collect()
+}
