@@ -8,7 +8,7 @@ use tempfile::TempDir;
 
 use crate::{Run, folder, run_in};
 
-const TABLE: &str = "CREATE TABLE t (a int, b int); UPDATE t SET a = b;";
+const TABLE: &str = "CREATE TABLE t (a int, b int, id int); UPDATE t SET a = b;";
 const DROP: &str = "ALTER TABLE t DROP b;";
 
 fn git(folder: impl AsRef<Path>, args: &str) {
@@ -33,7 +33,7 @@ fn write(project: &TempDir, name: &str, text: &str) {
 }
 
 fn since(project: &TempDir) -> Run {
-    run_in(project, "check -d postgres --since main .", "")
+    run_in(&project, "check -d postgres --since main .", "")
 }
 
 #[track_caller]
@@ -144,7 +144,7 @@ fn check_of(migration: &str, format: &str) -> Run {
         ("p.sql", &format!("{TABLE}\n{views}")),
     ]);
     run_in(
-        project,
+        &project,
         &format!("check -d mysql -f {format} m,1.sql --schema p.sql"),
         "",
     )
@@ -172,7 +172,7 @@ fn a_comment_accepts_one_finding_with_a_reason() {
     ] {
         assert_says(&check_of(&migration, "text"), 1, fault);
     }
-    let unread = "-- lineage: accept unread: it only adds an index\nCALL elsewhere();";
+    let unread = "-- lineage: accept unread: it only adds an index\nSOURCE elsewhere.sql";
     assert_says(&check_of(unread, "text"), 0, "accepts 1 finding");
 }
 
@@ -228,7 +228,7 @@ fn a_configuration_is_found_upward_and_flags_win() {
     );
     assert_says(&within("check --since main old/q.sql"), 1, "old/q.sql:1");
     assert_says(&within("analyze"), 0, "public.t.a");
-    assert_says(&within("analyze -d mysql"), 1, "parse_error");
+    assert_says(&within("analyze -d mysql"), 0, "<- t.a");
     assert_says(&within("analyze --no-config ."), 2, "--dialect");
     for (text, fault) in [
         ("dialetc = 'mysql'", "unknown field `dialetc`"),

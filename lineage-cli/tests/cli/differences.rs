@@ -8,7 +8,7 @@ const TABLES: &str = "CREATE TABLE t (a int, b text); CREATE TABLE u (a int);";
 fn differences(old: &str, new: &str) -> Vec<String> {
     let [old, new] = [old, new].map(|sql| format!("{TABLES}\n{sql}"));
     let project = folder(&[("old.sql", &old), ("new.sql", &new)]);
-    let run = run_in(project, "diff -d postgres -f json old.sql new.sql", "");
+    let run = run_in(&project, "diff -d postgres -f json old.sql new.sql", "");
     assert!(!run.out.contains("hunter"), "{}", run.out);
     let json = run.json();
     let all = json["differences"].as_array().unwrap().iter();

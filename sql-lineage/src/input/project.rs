@@ -1,5 +1,9 @@
 //! A set of files as one graph.
 
+use std::path::{Path, PathBuf};
+
+use hashbrown::HashSet;
+
 use super::history::arrange;
 use crate::base_schema::table_creations;
 use crate::check::{self, Extents, Inputs, Role};
@@ -34,6 +38,8 @@ pub struct ProjectLoader {
     session: Session,
     inputs: Inputs,
     builder: GraphBuilder,
+    /// The paths of the migrations so far.
+    migrations: HashSet<PathBuf>,
 }
 
 impl Project {
@@ -162,7 +168,11 @@ impl ProjectLoader {
         files: &[SqlFile],
         mut observe: impl FnMut(&Statement, &str),
     ) -> Result<(), Error> {
-        let files = arrange(files).files;
+        let mut files = arrange(files).files;
+        // A folder of migrations may be both the schema and a part of the project's folder.
+        files.retain(|file| {
+            !file.is_history() || self.migrations.insert(Path::new(".").join(file.path()))
+        });
         self.inputs.add_files(&files, role);
         self.session.stream_files(&files, |statement, text| {
             observe(&statement, text);
@@ -204,6 +214,7 @@ impl From<Session> for ProjectLoader {
             session,
             inputs: Inputs::default(),
             builder,
+            migrations: HashSet::new(),
         }
     }
 }
