@@ -180,3 +180,14 @@ fn a_history_has_run_and_may_hold_the_migration() {
         assert!(run.out.contains("comes after the migration"), "{}", run.out);
     }
 }
+
+#[test]
+fn a_numbered_file_has_run_only_beside_those_of_tern() {
+    let table = "CREATE TABLE t (a int, b int);";
+    let of_tern = format!("{table}\n---- create above / drop below ----\nDROP TABLE t");
+    for (first, code) in [(("1_t.sql", &*of_tern), 0), (("1_t.up.sql", table), 1)] {
+        let project = folder(&[first, ("2_b.sql", "UPDATE t SET a = b")]);
+        let run = run_in(&project, "check -d postgres - .", "ALTER TABLE t DROP b");
+        assert_eq!(run.code, code, "{}", run.out);
+    }
+}

@@ -100,7 +100,9 @@ enum Guess {
     Flyway(FlywayName),
     /// It undoes a migration of the history in this folder.
     Down(PathBuf),
-    /// It has a number, which makes it a migration if others are beside it, as tern's need no marker.
+    /// A migration with tern's separator.
+    Tern(Place),
+    /// It has a number, which makes it a migration if it lies beside tern's, as those need no separator.
     Numbered(Place),
     Other,
 }
@@ -117,19 +119,21 @@ pub(crate) fn arrange(files: &[SqlFile]) -> Arrangement {
     let mut plans = Plans::default();
     let guesses: Vec<Guess> = files.iter().map(|file| guess(file, &mut plans)).collect();
     let flyway = FlywayHistory::of(&files, &guesses);
-    let mut folders = HashSet::new();
+    let (mut folders, mut tern_folders) = (HashSet::new(), HashSet::new());
     for guess in &guesses {
-        if let Guess::Migration(place) = guess {
-            folders.insert(place.folder.clone());
+        match guess {
+            Guess::Migration(place) => _ = folders.insert(place.folder.clone()),
+            Guess::Tern(place) => _ = tern_folders.insert(place.folder.clone()),
+            _ => {}
         }
     }
     let (mut read, mut left_out) = (Vec::new(), Vec::new());
     for (mut file, guess) in files.into_iter().zip(guesses) {
         let fate = match guess {
-            Guess::Migration(place) => Fate::Runs(place),
+            Guess::Migration(place) | Guess::Tern(place) => Fate::Runs(place),
             Guess::Flyway(name) => flyway.fate(&file, name),
             Guess::Down(folder) if folders.contains(&folder) => Fate::LeftOut,
-            Guess::Numbered(place) if folders.contains(&place.folder) => Fate::Runs(place),
+            Guess::Numbered(place) if tern_folders.contains(&place.folder) => Fate::Runs(place),
             _ => Fate::Ordinary,
         };
         match fate {
@@ -201,6 +205,7 @@ fn guess(file: &SqlFile, plans: &mut Plans) -> Guess {
         Some(Tool::Liquibase) => {
             Guess::Migration(place(Path::new(""), Version::default(), Kind::Changelog))
         }
+        Some(Tool::Tern) => Guess::Tern(place(folder, version, Kind::Once)),
         Some(Tool::Dbmate) => once(folder, Version::of_text(stem)),
         // sql-migrate runs the files that have no number last.
         Some(_) if !is_numbered => once(folder, Version(vec![(usize::MAX, stem.into())])),
