@@ -277,24 +277,22 @@ fn a_body_pays_for_its_work_from_the_result_size() {
         result_size: 1000,
         ..Limits::default()
     };
-    let many = COPY_A.repeat(500);
-    for (dialect, commands) in [
-        (Dialect::Postgres, many.as_str()),
-        (Dialect::MySql, "PREPARE s FROM 'EXECUTE s'; EXECUTE s;"),
-    ] {
-        let statement = call(
-            Analyzer::new(dialect).with_limits(limits),
-            dialect,
-            commands,
-        );
-        assert!(has_gap(&statement, Category::LimitExceeded), "{dialect}");
-    }
+    let analyzer = Analyzer::new(Dialect::Postgres).with_limits(limits);
+    let statement = call(analyzer, Dialect::Postgres, &COPY_A.repeat(500));
+    assert!(has_gap(&statement, Category::LimitExceeded));
+}
+
+#[test]
+fn a_string_that_runs_itself_comes_to_an_end() {
+    let commands = format!("PREPARE s FROM 'EXECUTE s'; EXECUTE s; {COPY_A}");
+    let statement = call(Analyzer::new(Dialect::MySql), Dialect::MySql, &commands);
+    assert!(has_gap(&statement, Category::LimitExceeded) && copies_a(&statement));
 }
 
 #[test]
 fn calls_that_double_stay_cheap_though_each_has_a_scratch_table() {
-    let scratch =
-        "CREATE TEMP TABLE s AS SELECT a FROM t; INSERT INTO w (x) SELECT a FROM s; DROP TABLE s;";
+    let scratch = "CREATE TEMP TABLE s AS SELECT a FROM t; CREATE INDEX ON s (a); \
+                   INSERT INTO w (x) SELECT a FROM s; DROP TABLE s;";
     let mut sql = format!("CREATE PROCEDURE p0() LANGUAGE plpgsql AS $$ BEGIN {scratch} END $$;");
     for level in 0..30 {
         sql += &format!(

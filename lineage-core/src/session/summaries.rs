@@ -190,8 +190,14 @@ impl SessionState {
     /// way no longer depends on their names, which every other body with such a table changes too.
     fn forget_scratch(&mut self, start: Checkpoint, summary: &Effect) -> bool {
         let changed = self.schema.changed_since(start);
+        let is_new =
+            |(_, before): &&(ObjectId, Arc<Object>)| before.existence != Existence::Defined;
+        let made: HashSet<ObjectId> = changed.iter().filter(is_new).map(|&(id, _)| id).collect();
+        // A column becomes an object when an index names it, which is no change.
         let is_scratch = |(id, before): &(ObjectId, Arc<Object>)| {
-            before.existence != Existence::Defined && !self.schema.exists(*id)
+            let is_made =
+                made.contains(id) || before.owner.is_some_and(|owner| made.contains(&owner));
+            is_made && !self.schema.exists(*id)
         };
         if !changed.iter().all(is_scratch) {
             return false;

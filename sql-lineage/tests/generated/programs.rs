@@ -255,21 +255,19 @@ impl Writer {
 
     fn with_handler(&mut self, commands: &str) -> String {
         let (target, _) = self.two_plain_variables();
-        // MySQL's handlers see no label from outside them.
-        let loops = std::mem::take(&mut self.loops);
-        let routine = self.routine;
         let mut handler = match (self.rng.bool(), self.is_mysql) {
             (true, true) => format!("GET STACKED DIAGNOSTICS CONDITION 1 {target} = MESSAGE_TEXT;"),
             (true, false) => format!("{target} := SQLERRM;"),
             (false, _) => String::new(),
         };
-        handler += &self.commands(0);
-        self.loops = loops;
+        let ((variable, _), value) = (self.two_variables(), self.value());
+        handler += &self.assign(variable, &value);
+        if self.routine != Routine::Function {
+            let (kept, _) = self.two_variables();
+            handler += &self.keep(kept);
+        }
         if !self.is_mysql {
             return format!("BEGIN {commands} EXCEPTION WHEN OTHERS THEN {handler} END;");
-        }
-        if routine != Routine::Function {
-            handler = handler.replace("LEAVE whole;", "BEGIN END;");
         }
         let action = self.pick(&["EXIT", "CONTINUE"]);
         format!(

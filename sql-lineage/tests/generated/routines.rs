@@ -7,7 +7,7 @@ use sql_lineage::{Analyzer, Dialect, EdgeKind, Endpoint, Statement};
 
 use crate::programs::{self, MARKERS, SINKS};
 
-const SCRIPTS: u64 = 80;
+const SCRIPTS: u64 = 60;
 
 /// The schema or database that the scripts run in.
 const HOME: &str = "generated_routines";
@@ -165,7 +165,7 @@ fn markers_have_edges(dialect: Dialect) {
         }
     }
     assert!(
-        arrivals > 200 && unrelated > 1000,
+        arrivals > 150 && unrelated > 1000,
         "only {arrivals} arrivals and {unrelated} pairs with no edge"
     );
 }

@@ -1,6 +1,7 @@
 //! CALL, DO, PREPARE and EXECUTE.
 
 use lineage_core::columns::QueryRelation;
+use lineage_core::diagnostics::Category;
 use lineage_core::routine::{Effect, OwnBody, Piece, Texts, Value, Variable};
 use lineage_core::schema::{ObjectClass, ObjectId};
 use lineage_core::span::{Text, TokenIndex, Tokens};
@@ -14,6 +15,9 @@ use crate::walk::Walker;
 
 /// A prepared statement is kept as the text of a user variable, whose name starts so. No SQL can spell it.
 pub(super) const PREPARED: &str = "@ prepared ";
+
+/// `PREPARE s FROM 'EXECUTE s'` has no end.
+const MAX_STRING_DEPTH: usize = 8;
 
 impl Walker<'_> {
     pub(crate) fn call_procedure(&mut self, call: &Call) {
@@ -168,7 +172,14 @@ impl Walker<'_> {
         place: TokenIndex,
     ) -> QueryRelation {
         let span = self.source.spans(&[place])[0];
-        let variables = Variables::new(self.all_session_texts());
+        let mut variables = Variables::new(self.all_session_texts());
+        variables.string_depth = self.variables.map_or(0, |outer| outer.string_depth + 1);
+        if variables.string_depth > MAX_STRING_DEPTH {
+            let message = format!("SQL in strings nests more than {MAX_STRING_DEPTH} levels deep");
+            self.analysis
+                .diagnose(Category::LimitExceeded, None, message, place);
+            return QueryRelation::constant(Vec::new());
+        }
         let mut outcome = self.run_code(|environment| {
             let mut outcome =
                 Run::new(environment, variables, false).finish_with_dynamic(texts, using, span);

@@ -149,6 +149,7 @@ impl Walker<'_> {
                 Input::new(value, EdgeKind::Identity),
                 Input::influences_of(relation.rows),
             ];
+            inputs.extend(self.filled_before(query, &variables[..index]));
             let mut texts = texts
                 .get(index)
                 .filter(|texts| !texts.is_list)
@@ -173,6 +174,41 @@ impl Walker<'_> {
             let value = self.analysis.trace.value(None, inputs);
             self.assign_variable(place, value, texts);
         }
+    }
+
+    /// The new values of those `earlier` variables that the next item of `query` reads. Unless the server has stored
+    /// the row on the way, `SELECT b, a INTO a, b` gives both the value of b.
+    fn filled_before(&self, query: Option<&Query>, earlier: &[TokenIndex]) -> Vec<Input> {
+        let Some(Body::Select(select)) = query.map(|query| &query.body) else {
+            return Vec::new();
+        };
+        let Some(item) = select.items.get(earlier.len()) else {
+            return Vec::new();
+        };
+        let mut inputs = Vec::new();
+        let mut pending = vec![(&item.value.expr, EdgeKind::Identity)];
+        while let Some((expr, kind)) = pending.pop() {
+            let place = match *expr {
+                Expr::Variable(place) => place,
+                Expr::Name(name) if name.parts == 1 => name.first,
+                _ => {
+                    pending.extend(
+                        expr.children()
+                            .map(|child| (child, EdgeKind::Transformation)),
+                    );
+                    continue;
+                }
+            };
+            let key = self.source.variable_key(place);
+            if let Some((value, _)) = self.analysis.assigned(&key)
+                && earlier
+                    .iter()
+                    .any(|&other| self.source.variable_key(other) == key)
+            {
+                inputs.push(Input::new(value, kind));
+            }
+        }
+        inputs
     }
 
     /// Whether `query` has no table, or folds all its rows into one.

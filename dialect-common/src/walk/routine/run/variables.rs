@@ -26,6 +26,8 @@ pub(crate) struct Variables {
     pub conflict: NameConflict,
     /// The sources of the computed pieces of the dynamic SQL that is being walked.
     pub pieces: Vec<Flow>,
+    /// How many strings run this one, one within another.
+    pub string_depth: usize,
     /// In the definition of a trigger or a rule, the table whose columns the fields of NEW and OLD are.
     pub row_table: Option<Stored>,
     /// What the caller knows of the texts of user variables.
@@ -138,6 +140,7 @@ impl Variables {
             state: State::default(),
             conflict: NameConflict::UseColumn,
             pieces: Vec::new(),
+            string_depth: 0,
             row_table: None,
             outer_texts,
             has_read_outer_text: Cell::new(false),
