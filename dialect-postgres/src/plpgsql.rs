@@ -172,6 +172,9 @@ fn declaration(reader: &mut BodyReader) -> Read<Declaration> {
     reader.eat("constant");
     // In `v int=-1`, the lexer has taken `=-` for one operator only where the server's does too.
     let type_end = reader.find(&["collate", "not null", "default", ":=", "="]);
+    if type_end == reader.place() {
+        return reader.expected("a type");
+    }
     let data_type = if type_end == reader.place() + 1 && reader.eat_any(&["record", "refcursor"]) {
         DeclaredType::Record
     } else {

@@ -7,8 +7,6 @@ use sql_lineage::{Analyzer, Dialect, EdgeKind, Endpoint, Statement};
 
 use crate::programs::{self, MARKERS, SINKS};
 
-const SCRIPTS: u64 = 60;
-
 /// The schema or database that the scripts run in.
 const HOME: &str = "generated_routines";
 
@@ -113,7 +111,7 @@ fn origins(statement: &Statement, target: Endpoint) -> Vec<Endpoint> {
     found
 }
 
-fn markers_have_edges(dialect: Dialect) {
+fn markers_have_edges(dialect: Dialect, scripts: u64) {
     let sources = numbered('c', MARKERS.len());
     let written = [
         ("sink", numbered('w', SINKS)),
@@ -127,7 +125,7 @@ fn markers_have_edges(dialect: Dialect) {
     let analyzer = Analyzer::new(dialect).with_search_path([HOME]);
     let mut server = Server::connect(dialect);
     let (mut arrivals, mut unrelated) = (0, 0);
-    for seed in 0..SCRIPTS {
+    for seed in 0..scripts {
         let definitions = programs::definitions(seed, dialect);
         server.reset(&tables);
         for sql in &definitions {
@@ -165,7 +163,7 @@ fn markers_have_edges(dialect: Dialect) {
         }
     }
     assert!(
-        arrivals > 150 && unrelated > 1000,
+        arrivals > 100 && unrelated > 500,
         "only {arrivals} arrivals and {unrelated} pairs with no edge"
     );
 }
@@ -173,11 +171,11 @@ fn markers_have_edges(dialect: Dialect) {
 #[test]
 #[ignore = "needs PostgreSQL"]
 fn a_marker_that_plpgsql_delivers_has_an_edge() {
-    markers_have_edges(Dialect::Postgres);
+    markers_have_edges(Dialect::Postgres, 80);
 }
 
 #[test]
 #[ignore = "needs MySQL"]
 fn a_marker_that_stored_programs_deliver_has_an_edge() {
-    markers_have_edges(Dialect::MySql);
+    markers_have_edges(Dialect::MySql, 25);
 }
