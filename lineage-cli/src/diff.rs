@@ -200,7 +200,9 @@ fn downstream(difference: &Difference, show: impl Fn(String) -> String) -> Strin
         .map(|node| show(node.to_string()))
         .collect();
     let more = difference.downstream.len() - names.len();
-    if more > 0 {
+    if difference.more_downstream {
+        names.push("and maybe many more".into());
+    } else if more > 0 {
         names.push(format!("and {more} more"));
     }
     names.join(", ")

@@ -33,6 +33,18 @@ impl Graph {
         max_kind: EdgeKind,
         max_depth: usize,
     ) -> GraphSearch {
+        self.search_at_most(starts, direction, max_kind, max_depth, usize::MAX)
+    }
+
+    /// As [`Graph::search`], but it goes no further once it has more than `max_visits`.
+    pub(crate) fn search_at_most(
+        &self,
+        starts: &[Node],
+        direction: Direction,
+        max_kind: EdgeKind,
+        max_depth: usize,
+        max_visits: usize,
+    ) -> GraphSearch {
         let mut search = GraphSearch::default();
         for start in starts {
             search.listed.insert(start.clone());
@@ -51,7 +63,7 @@ impl Graph {
         while let Some((from, extent, depth)) = search
             .queue
             .pop_front()
-            .filter(|(.., depth)| *depth < max_depth)
+            .filter(|(.., depth)| *depth < max_depth && search.visits.len() <= max_visits)
         {
             for hop in self.hops(&from, direction) {
                 let extent = self.extent_after(extent, &hop, direction);

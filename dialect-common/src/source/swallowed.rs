@@ -24,6 +24,15 @@ impl Source {
             match self.word(place) {
                 "(" => depth += 1,
                 ")" => depth -= 1,
+                _ if self.is_between_stray_quotes(place) => {
+                    return Err(ParseError {
+                        category: Category::ParseError,
+                        message:
+                            "a quote ends the string before this word; write `''` for an apostrophe"
+                                .into(),
+                        place,
+                    });
+                }
                 _ if depth == 0 && self.starts_statement(place) && self.starts_line(place) => {
                     let message = "expected `;` before this statement".into();
                     return Err(ParseError {
@@ -36,6 +45,21 @@ impl Source {
             }
         }
         Ok(())
+    }
+
+    /// Whether `place` is the `s` of `'it's old';`, whose last quote opens a string that takes the semicolon.
+    fn is_between_stray_quotes(&self, place: TokenIndex) -> bool {
+        let is_string = |place| self.kind(place) == TokenKind::String;
+        if self.kind(place) != TokenKind::Word || !is_string(place - 1) {
+            return false;
+        }
+        let both = self.typed_run(Tokens {
+            start: place - 1,
+            end: place + 1,
+        });
+        let is_glued = both.len() == self.typed(place - 1).len() + self.typed(place).len();
+        let next_string = || (place + 1..self.end()).find(|&next| is_string(next));
+        is_glued && next_string().is_some_and(|next| self.typed(next).contains(';'))
     }
 
     /// Tells `SELECT a FROM t` from the privilege in `GRANT SELECT ON t`, and likewise for the other statements.

@@ -238,3 +238,28 @@ fn a_configuration_is_found_upward_and_flags_win() {
         assert_says(&within("analyze"), 2, &format!("lineage.toml:2: {fault}"));
     }
 }
+
+#[test]
+fn the_schema_may_lie_within_the_project() {
+    let project = repository(&[("db/1.up.sql", TABLE), ("q.sql", "SELECT b FROM t")]);
+    write(
+        &project,
+        "db/2.up.sql",
+        &format!("-- lineage: accept q.sql:1: unused\n{DROP}"),
+    );
+    let run = run_in(&project, "check -d postgres --since main --schema db .", "");
+    assert_says(&run, 0, "accepts 1 finding");
+    assert_eq!(run.err.matches("checking").count(), 1);
+}
+
+#[test]
+fn two_stray_apostrophes_hide_no_statement() {
+    let migration =
+        format!("COMMENT ON TABLE t IS 'it's old';\n{DROP}\nCOMMENT ON TABLE t IS 'it's new';");
+    let project = folder(&[("p.sql", TABLE)]);
+    assert_says(
+        &run_in(&project, "check -d postgres - p.sql", migration),
+        1,
+        "apostrophe",
+    );
+}

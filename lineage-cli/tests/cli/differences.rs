@@ -90,3 +90,24 @@ fn a_rename_is_one_difference() {
         ["removed relation", "added relation"]
     );
 }
+
+#[test]
+fn a_large_diff_lists_only_what_is_near() {
+    let chain = |bound: u32| -> String {
+        let view = |n: u32| {
+            format!(
+                "CREATE VIEW v{} AS SELECT a FROM v{n} WHERE a > {bound};",
+                n + 1
+            )
+        };
+        (0..300).map(view).collect()
+    };
+    let project = folder(&[("old.sql", &chain(0)), ("new.sql", &chain(1))]);
+    let json = run_in(&project, "diff -d postgres -f json old.sql new.sql", "").json();
+    let of = |view: &str| {
+        let mut all = json["differences"].as_array().unwrap().iter();
+        all.find(|each| each["relation"][1] == view).unwrap()
+    };
+    assert_eq!(of("v1")["more_downstream"], true);
+    assert!(of("v299")["more_downstream"].is_null());
+}

@@ -191,3 +191,22 @@ fn a_numbered_file_has_run_only_beside_those_of_tern() {
         assert_eq!(run.code, code, "{}", run.out);
     }
 }
+
+#[test]
+fn a_repeatable_has_run_only_before_the_last_version() {
+    let project = folder(&[
+        ("V1__t.sql", CREATE),
+        ("V2__wider.sql", "ALTER TABLE t ALTER a TYPE bigint"),
+        ("V3__text.sql", "ALTER TABLE t ALTER a TYPE text"),
+        ("R__v.sql", "CREATE OR REPLACE VIEW v AS SELECT a FROM t"),
+    ]);
+    let code = |file| {
+        run_in(
+            &project,
+            &format!("check -d postgres {file} --schema ."),
+            "",
+        )
+        .code
+    };
+    assert_eq!((code("V2__wider.sql"), code("V3__text.sql")), (0, 1));
+}

@@ -16,6 +16,13 @@ use crate::graph::{Direction, Graph};
 use crate::node::{Node, Relation, Scope, Site};
 use version::{RelationVersion, TargetKey, texts};
 
+/// The differences share this many nodes of search downstream. If every view of a chain changes, the whole lists
+/// would grow with the square of its length.
+const ALL_VISITS: usize = 50_000;
+
+/// Each difference gets at least this many.
+const MIN_VISITS: usize = 100;
+
 /// The differences between two graphs.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
@@ -52,6 +59,9 @@ pub struct Difference {
     pub site: Option<Site>,
     /// The columns that the target's values flow to, and the relations whose rows it decides.
     pub downstream: Vec<Node>,
+    /// Only the nearest are in `downstream`, since the diff is very large.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub more_downstream: bool,
 }
 
 /// What happened in a [`Difference`].
@@ -131,16 +141,18 @@ impl Graph {
                 )),
             }
         }
+        let max_visits = MIN_VISITS.max(ALL_VISITS / differences.len().max(1));
         let mut searched = HashMap::new();
         for difference in &mut differences {
             // Only the old graph knows what lay downstream of something that is gone.
             let is_gone = difference.change == Verb::Removed
                 && matches!(difference.what, Subject::Relation | Subject::Column);
             let graph = if is_gone { self } else { new };
-            let downstream = searched
+            let (downstream, is_cut) = searched
                 .entry((is_gone, difference.target.clone()))
-                .or_insert_with(|| graph.downstream(&difference.target));
+                .or_insert_with(|| graph.downstream(&difference.target, max_visits));
             difference.downstream.clone_from(downstream);
+            difference.more_downstream = *is_cut;
         }
         differences.extend(texts::differences(self, new));
         Diff {
@@ -149,21 +161,29 @@ impl Graph {
         }
     }
 
-    fn downstream(&self, start: &Node) -> Vec<Node> {
-        let reached = |max_kind| {
-            self.search(
-                std::slice::from_ref(start),
+    /// What lies downstream of `start`, nearest first, and whether the search was cut short.
+    fn downstream(&self, start: &Node, max_visits: usize) -> (Vec<Node>, bool) {
+        let starts = std::slice::from_ref(start);
+        let [values, rows] = [EdgeKind::Conditional, EdgeKind::Rows].map(|max_kind| {
+            self.search_at_most(
+                starts,
                 Direction::Downstream,
                 max_kind,
                 usize::MAX,
+                max_visits,
             )
             .visits
-            .into_iter()
-            .map(|(node, ..)| node)
-        };
-        reached(EdgeKind::Conditional)
-            .chain(reached(EdgeKind::Rows).filter(|node| node.column.is_none()))
-            .collect()
+        });
+        let is_cut = values.len().max(rows.len()) > max_visits;
+        let rows = rows.into_iter().filter(|(node, ..)| node.column.is_none());
+        (
+            values
+                .into_iter()
+                .chain(rows)
+                .map(|(node, ..)| node)
+                .collect(),
+            is_cut,
+        )
     }
 }
 
@@ -179,6 +199,7 @@ impl Difference {
             new: Vec::new(),
             site,
             downstream: Vec::new(),
+            more_downstream: false,
         }
     }
 

@@ -149,6 +149,7 @@ class Difference(Node):
     file: str | None = None
     span: Span | None = None
     downstream: tuple[Node, ...]
+    more_downstream: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -98,10 +98,15 @@ impl Acceptance {
         })
     }
 
+    /// A file is the same with or without `./`.
+    fn is(&self, name: &str) -> bool {
+        name.trim_start_matches("./") == self.name.trim_start_matches("./")
+    }
+
     fn names(&self, finding: &Finding) -> bool {
         let parts = finding.object.parts();
         finding.object.to_string() == self.name
-            || (0..parts.len()).any(|first| parts[first..].join(".") == self.name)
+            || (0..parts.len()).any(|first| self.is(&parts[first..].join(".")))
     }
 }
 
@@ -154,7 +159,7 @@ impl Check {
         };
         let is_named = |caveat: &Caveat| match comment.name.as_str() {
             "unread" => caveat.site == statement,
-            name => name == format!("{}:{}", caveat.site.file, caveat.site.span.line),
+            _ => comment.is(&format!("{}:{}", caveat.site.file, caveat.site.span.line)),
         };
         if let Some(index) = self.unread.iter().position(is_named) {
             self.accepted

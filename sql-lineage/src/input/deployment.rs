@@ -19,6 +19,16 @@ pub struct Sources {
     pub files: Vec<SqlFile>,
 }
 
+impl Sources {
+    /// The `files` that are not also in the `schema`, whose folder may lie within theirs.
+    fn others(&self) -> Vec<SqlFile> {
+        let schema: HashSet<PathBuf> = self.schema.iter().map(SqlFile::plain_path).collect();
+        let mut others = self.files.clone();
+        others.retain(|file| !schema.contains(&file.plain_path()));
+        others
+    }
+}
+
 /// Migrations that have not run, and the project that they will meet.
 ///
 /// ```
@@ -53,14 +63,24 @@ impl Deployment {
         let mut deployment = Self::default();
         let is_migration = SqlFile::is_among(&migration);
         let mut before = |files: &[SqlFile]| {
-            let mut started = HashSet::new();
+            let (mut started, mut outrun) = (HashSet::new(), HashSet::new());
             let mut kept = Vec::new();
             for file in arrange_deployed(files, |file| is_migration(&file)) {
-                let history = file.place.as_ref().filter(|place| place.kind == Kind::Once);
-                let folder = history.map(|place| place.folder.clone());
+                let folder = file.place.as_ref().map(|place| place.folder.clone());
                 if is_migration(&&file) {
-                    started.extend(folder);
-                } else if folder.is_some_and(|folder| started.contains(&folder)) {
+                    if kind_of(&file) == Some(Kind::Once) {
+                        started.insert(folder);
+                    }
+                    continue;
+                }
+                let is_later = match kind_of(&file) {
+                    Some(Kind::Once) => started.contains(&folder),
+                    // A repeatable is written for the last version. It has run, unless versions follow the migration.
+                    Some(Kind::OnChange) => outrun.contains(&folder),
+                    _ => false,
+                };
+                if is_later {
+                    outrun.insert(folder);
                     let message = "comes after the migration, so it is taken not to have run";
                     deployment.notes.push(Note::on_file(&file, message));
                 } else {
@@ -85,7 +105,7 @@ impl Deployment {
     /// Any file of a `schema` is a migration. `revision` is what messages call the old version.
     pub fn since(revision: &str, old: &Sources, new: &Sources) -> Result<Self, Error> {
         let mut deployment = Self::default();
-        let (old_files, new_files) = (arrange(&old.files).files, &new.files);
+        let (old_files, new_files) = (arrange(&old.others()).files, &new.others());
         deployment.project.schema =
             deployment.split(revision, arrange(&old.schema).files, &new.schema, |_| true)?;
         deployment.project.files =
@@ -94,10 +114,8 @@ impl Deployment {
         if schema.is_empty() && files.is_empty() && deployment.migration.is_empty() {
             return Err(Error::NoHistory);
         }
-        let is_in_schema = SqlFile::is_among(&new.schema);
         let saved = arrange(new_files).files.into_iter();
-        (deployment.project.files)
-            .extend(saved.filter(|file| !file.is_history() && !is_in_schema(&file)));
+        (deployment.project.files).extend(saved.filter(|file| !file.is_history()));
         Ok(deployment)
     }
 

@@ -219,6 +219,11 @@ impl SqlFile {
         &self.path
     }
 
+    /// Its path, in a form that is the same for `db/1.sql` and `./db/1.sql`.
+    pub(crate) fn plain_path(&self) -> PathBuf {
+        Path::new(".").join(&self.path)
+    }
+
     pub(crate) fn with_name(self, name: &str) -> Self {
         Self {
             name: name.into(),

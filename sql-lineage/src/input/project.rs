@@ -1,6 +1,6 @@
 //! A set of files as one graph.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use hashbrown::HashSet;
 
@@ -170,9 +170,7 @@ impl ProjectLoader {
     ) -> Result<(), Error> {
         let mut files = arrange(files).files;
         // A folder of migrations may be both the schema and a part of the project's folder.
-        files.retain(|file| {
-            !file.is_history() || self.migrations.insert(Path::new(".").join(file.path()))
-        });
+        files.retain(|file| !file.is_history() || self.migrations.insert(file.plain_path()));
         self.inputs.add_files(&files, role);
         self.session.stream_files(&files, |statement, text| {
             observe(&statement, text);
