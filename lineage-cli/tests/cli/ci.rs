@@ -33,7 +33,7 @@ fn write(project: &TempDir, name: &str, text: &str) {
 }
 
 fn since(project: &TempDir) -> Run {
-    run_in(&project, "check -d postgres --since main .", "")
+    run_in(project, "check -d postgres --since main .", "")
 }
 
 #[track_caller]

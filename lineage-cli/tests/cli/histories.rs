@@ -11,7 +11,7 @@ fn add(column: &str) -> String {
 /// The columns that `t` has after `files`, in the dialect.
 fn columns_in(dialect: &str, files: &[(&str, &str)]) -> String {
     let args = format!("analyze -d {dialect} -f json --strict --schema . -");
-    let run = run_in(&folder(files), &args, "SELECT * FROM t");
+    let run = run_in(folder(files), &args, "SELECT * FROM t");
     assert_eq!(run.code, 0, "{}", run.err);
     let json = run.json();
     let columns = json["statements"][0]["columns"].as_array().unwrap();
@@ -62,7 +62,7 @@ fn down_files_are_not_run() {
     ] {
         let files = [(up1, CREATE), (down1, "DROP TABLE t"), (up2, &b)];
         assert_eq!(columns(&files), "ab", "{up1}");
-        let run = run_in(&folder(&files), "analyze -d postgres .", "");
+        let run = run_in(folder(&files), "analyze -d postgres .", "");
         assert!(run.err.contains("left out 1 file"), "{}", run.err);
     }
 }
@@ -80,7 +80,7 @@ fn a_query_is_read_whatever_its_name() {
     ];
     let mut files = names.map(|name| (name, "SELECT 1")).to_vec();
     files.push(("late.sql", "SELECT 1;\n-- +goose Down\nSELECT 2"));
-    let run = run_in(&folder(&files), "analyze -d postgres -f jsonl .", "");
+    let run = run_in(folder(&files), "analyze -d postgres -f jsonl .", "");
     assert_eq!(run.out.lines().count(), names.len() + 2);
 }
 

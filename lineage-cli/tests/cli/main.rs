@@ -37,7 +37,7 @@ impl Run {
 fn run_in(folder: impl AsRef<Path>, args: &str, input: impl Into<Vec<u8>>) -> Run {
     let mut command = Command::new(env!("CARGO_BIN_EXE_lineage"));
     let output = command
-        .current_dir(folder)
+        .current_dir(folder.as_ref())
         .args(args.split_whitespace())
         .write_stdin(input)
         .output()
