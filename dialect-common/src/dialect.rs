@@ -8,6 +8,7 @@ use lineage_core::schema::SchemaRules;
 use lineage_core::scope::AliasRule;
 use lineage_core::span::TokenIndex;
 
+use crate::Restrictions;
 use crate::body::{Block, BodyReader, Read};
 use crate::lex::Lexical;
 use crate::parse::{CallSyntax, Parsed, Parser, Phrases, WordOperator};
@@ -20,6 +21,9 @@ use crate::syntax::{
 /// A dialect of SQL. The hooks that read syntax consume nothing unless they recognise it.
 pub trait Dialect: Send + Sync + 'static {
     fn rules(&self) -> &'static Rules;
+
+    /// What its server alone refuses.
+    fn restrictions(&self) -> &'static dyn Restrictions;
 
     /// The kind of a statement that cannot carry lineage, from its first words alone.
     fn skips(&self, head: &[&str]) -> Option<StatementKind>;

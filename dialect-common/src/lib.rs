@@ -8,6 +8,7 @@ pub mod body;
 pub mod dialect;
 pub mod lex;
 pub mod parse;
+mod restrictions;
 pub mod script;
 pub mod secrets;
 pub mod source;
@@ -18,5 +19,6 @@ mod walk;
 
 pub use dialect::{Dialect, Rules};
 pub use parse::{Parsed, Parser};
+pub use restrictions::Restrictions;
 pub use tree::{Environment, Tree};
 pub use walk::{Trial, changes_session};

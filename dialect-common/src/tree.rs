@@ -159,7 +159,9 @@ impl Tree {
         walk: impl FnOnce(&mut Walker, &Statement),
     ) -> (result::Statement, Option<ObjectId>) {
         let span = self.source.start();
-        if let Ok(Statement::Inert(kind)) = self.parsed {
+        if let Ok(Statement::Inert(kind)) = self.parsed
+            && !environment.session.has_journal()
+        {
             return (
                 result::Statement::empty(kind, Status::Skipped, span, self.end),
                 None,

@@ -6,6 +6,7 @@ mod keywords;
 mod load;
 mod naming;
 mod programs;
+mod restrictions;
 mod routines;
 mod rules;
 mod statements;
@@ -29,6 +30,10 @@ pub struct MySql;
 impl Dialect for MySql {
     fn rules(&self) -> &'static Rules {
         &rules::RULES
+    }
+
+    fn restrictions(&self) -> &'static dyn dialect_common::Restrictions {
+        &restrictions::MySqlRestrictions
     }
 
     fn skips(&self, head: &[&str]) -> Option<StatementKind> {

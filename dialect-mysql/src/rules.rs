@@ -88,7 +88,6 @@ pub(crate) static RULES: Rules = Rules {
             ("secondary_engine_attribute =", Name),
             ("secondary_engine_attribute", Name),
             ("not secondary", Nothing),
-            ("persistent", Nothing),
             ("compressed", Group),
         ],
         column_aggregates: &[],

@@ -100,6 +100,7 @@ fn create_or_alter(parser: &mut Parser) -> Parsed<Statement> {
     let is_alter = parser.source().word(parser.advance()) == "alter";
     let or_replace = parser.eat_all("or replace") || is_alter;
     let is_temporary = parser.eat("temporary");
+    let is_buffered = parser.is_at("algorithm = temptable");
     skip_object_options(parser);
     let is_unique = parser.eat("unique");
     match parser.peek() {
@@ -110,6 +111,7 @@ fn create_or_alter(parser: &mut Parser) -> Parsed<Statement> {
         "view" if parser.eat("view") => {
             let mut create = parser.create_head(ObjectKind::View, false, or_replace)?;
             create.must_exist = is_alter;
+            create.is_buffered = is_buffered;
             create.elements = parser.elements()?;
             parser.create_tail(&mut create)?;
             Ok(Ddl::CreateRelation(create).into())

@@ -66,7 +66,8 @@ pub(crate) fn is_skipped(head: &[&str]) -> bool {
         (_, "operator", "class" | "family") => true,
         ("drop", "collation", _) => !head.contains(&"cascade"),
         ("drop", "database", _) => false,
-        ("alter" | "drop", "subscription", _) | ("alter", "extension" | "operator", _) => true,
+        ("alter" | "drop", "subscription", _) | ("alter", "operator", _) => true,
+        ("alter", "extension", _) => head[3..5] != ["set", "schema"],
         // `ALTER TABLE ALL IN TABLESPACE a SET TABLESPACE b`.
         ("alter", _, "all") => head.contains(&"tablespace"),
         // A second CREATE means that a semicolon is missing, which the parser will say.
@@ -146,6 +147,7 @@ pub(crate) fn alter(parser: &mut Parser) -> Parsed<Statement> {
             ObjectClass::Type => types::alter(parser, object.name),
             ObjectClass::Publication => publications::alter(parser, object.name.first),
             ObjectClass::Policy => routines::alter_policy(parser, object),
+            ObjectClass::Function | ObjectClass::Procedure => routines::alter(parser, object),
             ObjectClass::Sequence => alter_sequence(parser, object.name),
             ObjectClass::Index if parser.eat_all("attach partition") => {
                 let parent = object.name;
@@ -187,7 +189,7 @@ pub(crate) fn drop(parser: &mut Parser) -> Parsed<Statement> {
 }
 
 /// Reads the word after ALTER or DROP.
-fn object_class(parser: &mut Parser) -> Parsed<ObjectClass> {
+pub(crate) fn object_class(parser: &mut Parser) -> Parsed<ObjectClass> {
     let class = match parser.peek() {
         "schema" => ObjectClass::Namespace,
         "index" => ObjectClass::Index,
@@ -208,7 +210,11 @@ fn object_class(parser: &mut Parser) -> Parsed<ObjectClass> {
 }
 
 /// A name, with what tells the object from others that have it: its parameters or its table.
-fn object_name(parser: &mut Parser, class: ObjectClass, keyword: &str) -> Parsed<ObjectName> {
+pub(crate) fn object_name(
+    parser: &mut Parser,
+    class: ObjectClass,
+    keyword: &str,
+) -> Parsed<ObjectName> {
     let name = if class == ObjectClass::Operator {
         routines::operator_name(parser)?
     } else {
@@ -244,6 +250,7 @@ fn create_table(parser: &mut Parser, is_temporary: bool) -> Parsed<Statement> {
             .map(Element::PartitionOf),
     );
     create.elements.extend(parser.elements()?);
+    create.bound = parser.partition_bound();
     if parser.eat("inherits") {
         create
             .elements

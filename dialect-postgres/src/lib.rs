@@ -8,6 +8,7 @@ mod naming;
 mod plpgsql;
 mod plpgsql_statements;
 mod publications;
+mod restrictions;
 mod routines;
 mod rules;
 mod session;
@@ -32,6 +33,10 @@ pub struct Postgres;
 impl Dialect for Postgres {
     fn rules(&self) -> &'static Rules {
         &rules::RULES
+    }
+
+    fn restrictions(&self) -> &'static dyn dialect_common::Restrictions {
+        &restrictions::PostgresRestrictions
     }
 
     fn skips(&self, head: &[&str]) -> Option<StatementKind> {
@@ -103,8 +108,8 @@ impl Dialect for Postgres {
         })
     }
 
-    fn insert_options(&self, parser: &mut Parser, _insert: &mut Insert) -> Parsed<()> {
-        parser.overriding();
+    fn insert_options(&self, parser: &mut Parser, insert: &mut Insert) -> Parsed<()> {
+        insert.overrides_identity |= parser.overriding();
         Ok(())
     }
 

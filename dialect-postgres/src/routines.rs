@@ -182,6 +182,25 @@ fn language_at(parser: &mut Parser) -> Language {
     }
 }
 
+/// The actions of ALTER FUNCTION, of which only a change of the search path bears on what the body does.
+pub(crate) fn alter(parser: &mut Parser, routine: ObjectName) -> Parsed<Statement> {
+    let mut path = None;
+    loop {
+        parser.skip_until(&["set", "reset"])?;
+        if parser.eat_all("set search_path") {
+            path = Some(own_search_path(parser));
+        } else if parser.eat_any_phrase(&["reset search_path", "reset all"]) {
+            path = Some(None);
+        } else if !parser.eat_any(&["set", "reset"]) {
+            break;
+        }
+    }
+    Ok(match path {
+        Some(schemas) => dialect_common::syntax::Ddl::SetRoutinePath(routine, schemas).into(),
+        None => Statement::Inert(lineage_core::result::StatementKind::Alter),
+    })
+}
+
 /// What follows `SET search_path`. FROM CURRENT and DEFAULT give none, since the path in force is tried anyway.
 fn own_search_path(parser: &mut Parser) -> Option<Vec<String>> {
     if !parser.eat_any(&["to", "="]) || parser.eat("default") {

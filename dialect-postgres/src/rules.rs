@@ -71,7 +71,6 @@ pub(crate) static RULES: Rules = Rules {
             ("nulls distinct", Nothing),
             ("no inherit", Nothing),
             ("not deferrable", Nothing),
-            ("deferrable", Nothing),
             ("initially", Name),
             ("not valid", Nothing),
         ],

@@ -65,7 +65,19 @@ fn change(parser: &mut Parser) -> Parsed<Option<(TypeChange, bool)>> {
         Some(TypeChange::AddLabel {
             label: label(parser)?,
             if_not_exists,
+            neighbour: match parser.eat_any(&["before", "after"]) {
+                true => Some(label(parser)?),
+                false => None,
+            },
         })
+    } else if parser.eat_all("set not null") {
+        Some(TypeChange::SetNotNull(true))
+    } else if parser.eat_all("drop not null") {
+        Some(TypeChange::SetNotNull(false))
+    } else if parser.eat_all("set default") {
+        Some(TypeChange::SetDefault(Some(parser.spanned()?)))
+    } else if parser.eat_all("drop default") {
+        Some(TypeChange::SetDefault(None))
     } else if parser.eat_all("rename value") {
         let old = label(parser)?;
         parser.expect("to")?;

@@ -5,6 +5,7 @@ mod functions;
 mod jobs;
 mod keywords;
 mod pivot;
+mod restrictions;
 mod rules;
 mod statements;
 mod syntax;
@@ -27,6 +28,10 @@ pub struct StarRocks;
 impl Dialect for StarRocks {
     fn rules(&self) -> &'static Rules {
         &rules::RULES
+    }
+
+    fn restrictions(&self) -> &'static dyn dialect_common::Restrictions {
+        &restrictions::StarRocksRestrictions
     }
 
     fn skips(&self, head: &[&str]) -> Option<StatementKind> {

@@ -50,7 +50,7 @@ pub(crate) static RULES: Rules = Rules {
         indexes_are_relations: false,
         triggers_named_within_table: false,
         has_overloads: false,
-        expressions_hold_names: true,
+        expressions_hold_names: false,
         indexes_shrink: true,
         foreign_keys_need_index: false,
         renames_need_new_name: true,

@@ -18,6 +18,7 @@ impl Parser<'_, '_> {
             table,
             columns: None,
             by_name: false,
+            overrides_identity: false,
             drops_duplicates,
             static_columns: Vec::new(),
             rows: InsertRows::Defaults,
@@ -60,7 +61,7 @@ impl Parser<'_, '_> {
     }
 
     /// `OVERRIDING SYSTEM VALUE`, which lets an INSERT give an identity column its value.
-    pub fn overriding(&mut self) {
-        self.eat_any_phrase(&["overriding system value", "overriding user value"]);
+    pub fn overriding(&mut self) -> bool {
+        self.eat_any_phrase(&["overriding system value", "overriding user value"])
     }
 }

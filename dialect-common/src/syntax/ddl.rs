@@ -63,6 +63,8 @@ pub enum Ddl {
         if_exists: bool,
         to: NewName,
     },
+    /// `ALTER FUNCTION f SET search_path = a, b`, or with no schemas `RESET search_path`.
+    SetRoutinePath(ObjectName, Option<Vec<String>>),
     Drop(DropObjects),
     /// PostgreSQL's DROP DATABASE.
     DropDatabase(Ident),
@@ -88,6 +90,7 @@ impl Ddl {
             | Self::AttachIndex { .. }
             | Self::AlterType(..)
             | Self::AlterPublication(..)
+            | Self::SetRoutinePath(..)
             | Self::Rename { .. } => StatementKind::Alter,
             Self::Drop(DropObjects {
                 relation_kind: Some(ObjectKind::Table),
@@ -120,6 +123,14 @@ pub struct ObjectName {
 }
 
 impl ObjectName {
+    /// A column, constraint or other part of `table`.
+    pub fn part(class: ObjectClass, table: Name, name: Ident) -> Self {
+        Self {
+            table: Some(table),
+            ..Self::new(class, Name::single(name))
+        }
+    }
+
     /// An object that its name alone identifies.
     pub fn new(class: ObjectClass, name: Name) -> Self {
         Self {
@@ -180,7 +191,13 @@ pub enum TypeChange {
     AddLabel {
         label: TokenIndex,
         if_not_exists: bool,
+        /// The label after BEFORE or AFTER.
+        neighbour: Option<TokenIndex>,
     },
+    /// A domain's SET NOT NULL, or with `false` DROP NOT NULL.
+    SetNotNull(bool),
+    /// A domain's SET DEFAULT, or with no value DROP DEFAULT.
+    SetDefault(Option<Spanned>),
     RenameLabel(TokenIndex, TokenIndex),
     AddConstraint(ConstraintDef),
     RenameConstraint(Ident, Ident),

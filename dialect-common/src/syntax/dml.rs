@@ -12,6 +12,8 @@ pub struct Insert {
     pub columns: Option<Vec<Assignee>>,
     /// `INSERT INTO t BY NAME SELECT ...`: each value goes to the column of its name.
     pub by_name: bool,
+    /// It says OVERRIDING, and so may list any identity column.
+    pub overrides_identity: bool,
     /// REPLACE and IGNORE: of the rows with one key, only one stays.
     pub drops_duplicates: bool,
     /// The k of `INSERT INTO t PARTITION (k = 1)`, which gets no value from the rows.

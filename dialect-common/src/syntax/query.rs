@@ -128,6 +128,20 @@ pub struct Select {
 }
 
 impl Select {
+    /// The items of FROM, and those that each join among them has.
+    pub fn joined_tables(&self) -> Vec<&TableRef> {
+        let mut tables: Vec<&TableRef> = self.from.iter().collect();
+        let mut next = 0;
+        while let Some(&table) = tables.get(next) {
+            if let TableKind::Joined(first, joins) = &table.kind {
+                tables.push(first);
+                tables.extend(joins.iter().map(|join| &join.table));
+            }
+            next += 1;
+        }
+        tables
+    }
+
     /// `SELECT * FROM name`.
     pub fn all_of(name: Name) -> Self {
         let star = Spanned {

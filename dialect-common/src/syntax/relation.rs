@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use lineage_core::result::{ObjectKind, StatementKind};
-use lineage_core::schema::{IfExists, Key, KeyAction, ObjectClass};
+use lineage_core::schema::{IfExists, Key, KeyAction, ObjectClass, PartitionBound, TableModel};
 use lineage_core::span::{TokenIndex, Tokens};
 
 use super::{DataType, Ident, Name, Query, Spanned};
@@ -26,6 +26,15 @@ pub struct CreateRelation {
     pub merges_rows: bool,
     /// The columns of StarRocks' `DUPLICATE KEY (k)` and its kin, or of a materialized view's ORDER BY.
     pub leading_key: Vec<Ident>,
+    pub model: Option<TableModel>,
+    /// The columns of a table's ORDER BY.
+    pub sort_key: Vec<Ident>,
+    /// The columns of `DISTRIBUTED BY HASH (k)`.
+    pub distribution_key: Vec<Ident>,
+    /// The rows that it takes as a partition, if plain constants say.
+    pub bound: Option<PartitionBound>,
+    /// MySQL's `ALGORITHM = TEMPTABLE`, which keeps a view from being written.
+    pub is_buffered: bool,
     /// ON COMMIT DROP.
     pub drops_on_commit: bool,
     /// `SERVER s OPTIONS (table_name 't')`.
@@ -46,6 +55,11 @@ impl CreateRelation {
             partitioning: None,
             merges_rows: false,
             leading_key: Vec::new(),
+            model: None,
+            sort_key: Vec::new(),
+            distribution_key: Vec::new(),
+            bound: None,
+            is_buffered: false,
             drops_on_commit: false,
             foreign: None,
         }
@@ -151,10 +165,18 @@ pub struct ColumnDef {
     pub generated: Option<Spanned>,
     /// `GENERATED ... AS IDENTITY` or AUTO_INCREMENT.
     pub is_identity: bool,
+    /// It says GENERATED ALWAYS.
+    pub is_always: bool,
+    /// It says STORED.
+    pub is_stored: bool,
+    /// It says NULL, which is not the same as saying nothing.
+    pub says_null: bool,
     pub not_null: bool,
     pub invisible: bool,
     /// `v INT SUM`: its table merges rows, whether or not it names a key.
     pub is_aggregated: bool,
+    /// `v INT REPLACE`: it keeps the value of the last row.
+    pub replaces: bool,
     /// Each as the table's constraint that it is short for.
     pub constraints: Vec<ConstraintDef>,
     pub position: Option<Position>,
@@ -170,13 +192,22 @@ impl ColumnDef {
             default: None,
             generated: None,
             is_identity: false,
+            is_always: false,
+            is_stored: false,
+            says_null: false,
             not_null: false,
             invisible: false,
             is_aggregated: false,
+            replaces: false,
             constraints: Vec::new(),
             position: None,
             options: Vec::new(),
         }
+    }
+
+    /// Whether it is generated and not stored.
+    pub fn is_virtual(&self) -> bool {
+        self.generated.is_some() && !self.is_stored
     }
 
     /// Whether it says PRIMARY KEY, or in StarRocks KEY.
@@ -226,6 +257,14 @@ pub struct IndexDef {
     pub only: bool,
     /// The WHERE of a partial index.
     pub filter: Option<Spanned>,
+    pub is_concurrent: bool,
+    pub is_deferrable: bool,
+    pub is_invisible: bool,
+    pub is_full_text: bool,
+    /// Those of its columns that have a length: `a(10)`.
+    pub prefixed: Vec<Ident>,
+    /// The names after its keys, such as `gin_trgm_ops`.
+    pub operator_classes: Vec<Ident>,
 }
 
 impl IndexDef {
@@ -296,7 +335,10 @@ pub enum AlterAction {
     },
     SetDefault(Ident, Option<Spanned>),
     SetNotNull(Ident, bool),
-    AddIdentity(Ident),
+    /// With `true`, it is GENERATED ALWAYS.
+    AddIdentity(Ident, bool),
+    /// SET GENERATED ALWAYS, or with `false` BY DEFAULT.
+    SetGeneratedAlways(Ident, bool),
     DropIdentity {
         column: Ident,
         if_exists: bool,
@@ -317,16 +359,23 @@ pub enum AlterAction {
         name: Ident,
         to: Ident,
     },
-    /// An action that needs a constraint and leaves it as it is: VALIDATE CONSTRAINT.
-    NameConstraint(Ident),
+    /// An action that needs a part and leaves it as it is: VALIDATE CONSTRAINT, DISABLE TRIGGER, SET STATISTICS.
+    NamePart(ObjectClass, Ident),
+    /// `ALTER INDEX i INVISIBLE`, or with `false` VISIBLE.
+    SetIndexInvisible(Ident, bool),
+    /// `ORDER BY (a)`.
+    SetSortKey(Vec<Ident>),
+    /// `DISTRIBUTED BY HASH (a)`, or with no columns RANDOM.
+    SetDistributionKey(Vec<Ident>),
     SetReplicaIdentity(ReplicaIdentityDef),
     Rename(Name),
     SetSchema(Ident),
     Swap(Name),
     /// INHERIT, or with `false` NO INHERIT.
     Inherit(Name, bool),
-    /// ATTACH PARTITION, or with `false` DETACH PARTITION.
-    Attach(Name, bool),
+    /// ATTACH PARTITION, with its bound if plain constants give that.
+    Attach(Name, Option<PartitionBound>),
+    Detach(Name),
     /// PARTITION BY, or with `None` REMOVE PARTITIONING.
     SetPartitioning(Option<Partitioning>),
     /// MySQL's ADD, DROP and REORGANIZE PARTITION.

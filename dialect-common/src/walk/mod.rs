@@ -95,6 +95,8 @@ pub struct Walker<'a> {
     is_in_key_action: bool,
     /// The INSERT at hand lists its rows and does not IGNORE errors, so a required column that it omits stops it.
     surely_inserts: bool,
+    /// The keys on which a GROUP BY relies.
+    grouping_keys: HashSet<ObjectId>,
     /// The views that the write at hand has gone through.
     written_views: Vec<ObjectId>,
 }
@@ -154,6 +156,7 @@ impl<'a> Walker<'a> {
             followed_keys: HashSet::new(),
             is_in_key_action: false,
             surely_inserts: false,
+            grouping_keys: HashSet::new(),
             written_views: Vec::new(),
         }
     }

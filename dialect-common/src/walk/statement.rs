@@ -13,6 +13,9 @@ use crate::syntax::{
 
 impl Walker<'_> {
     pub(crate) fn walk_statement(&mut self, statement: &Statement) {
+        if self.session.has_journal() {
+            self.validate_statement(statement);
+        }
         match statement {
             Statement::Query(query) | Statement::Dml { query, .. } => self.walk_whole_query(query),
             Statement::Ddl(ddl) => stack::deeper(|| self.walk_ddl(ddl)),

@@ -105,9 +105,23 @@ pub struct Column {
     /// It is an identity column, or has AUTO_INCREMENT.
     #[serde(default, skip_serializing_if = "is_false")]
     pub identity: bool,
+    /// As an identity column, it takes no value from a statement.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub generated_always: bool,
+    /// As a generated column, it is computed each time that it is read.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub generated_on_read: bool,
 }
 
 impl Column {
+    /// Whether it is generated and not stored.
+    #[doc(hidden)]
+    pub fn is_virtual(&self) -> bool {
+        self.generated && self.generated_on_read
+    }
+
     /// Whether both types are known, and differ.
     #[doc(hidden)]
     pub fn has_other_type_than(&self, other: &Self) -> bool {
@@ -133,6 +147,8 @@ impl<S: Into<String>> From<S> for Column {
             not_null: false,
             has_default: false,
             identity: false,
+            generated_always: false,
+            generated_on_read: false,
         }
     }
 }

@@ -27,6 +27,13 @@ impl SystemTables {
         }
     }
 
+    /// Whether `schema` is one of the server's.
+    pub fn has_schema(&self, schema: &str) -> bool {
+        self.schemas
+            .iter()
+            .any(|(own, _)| own.eq_ignore_ascii_case(schema))
+    }
+
     /// The table `name`, if it is one of the server's.
     pub fn table(&self, name: &RelationName) -> Option<Table> {
         let schema = name.namespace().last()?;

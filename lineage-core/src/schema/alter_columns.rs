@@ -50,6 +50,11 @@ pub enum ColumnChange {
         column: String,
         identity: bool,
     },
+    /// Whether an identity is GENERATED ALWAYS or BY DEFAULT.
+    SetGeneratedAlways {
+        column: String,
+        always: bool,
+    },
     /// The table has it in its own right, and keeps it when a parent drops it.
     MakeLocal {
         column: String,
@@ -69,6 +74,7 @@ impl ColumnChange {
             | Self::SetNotNull { column, .. }
             | Self::SetHasDefault { column, .. }
             | Self::SetIdentity { column, .. }
+            | Self::SetGeneratedAlways { column, .. }
             | Self::MakeLocal { column } => column,
         }
     }
@@ -363,6 +369,9 @@ impl Schema {
             ColumnChange::SetIdentity { identity, .. } => {
                 entry.has_default = *identity || entry.has_default && !entry.identity;
                 return entry.identity = *identity;
+            }
+            ColumnChange::SetGeneratedAlways { always, .. } => {
+                return entry.generated_always = *always;
             }
             ColumnChange::MakeLocal { .. } => {
                 return self.update(id, |object| {

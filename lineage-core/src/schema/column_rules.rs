@@ -5,6 +5,7 @@ use super::{
     Applied, ColumnChange, Definition, DependencyKind, Key, ObjectClass, ObjectId, Schema,
     TypeDefinition,
 };
+use crate::catalog::Column;
 use crate::data_type::{DataType, TypeFamily};
 
 /// A domain may be defined anew as one over itself, so a chain of them is not followed for ever.
@@ -33,6 +34,33 @@ impl Schema {
         let name = data_type.name_parts().into_iter().collect();
         self.find(ObjectClass::Type, None, &name)
             .or_else(|| self.find(ObjectClass::Relation, None, &name))
+    }
+
+    /// Whether `column` refuses NULL and has no default, by its own definition or by that of its domain.
+    pub fn needs_value(&self, column: &Column) -> bool {
+        let data_type = column
+            .data_type
+            .as_ref()
+            .filter(|own| own.element().is_none());
+        let domain = data_type
+            .and_then(|own| self.object_of_type(own))
+            .filter(|&id| {
+                matches!(
+                    self[id].definition,
+                    Definition::Type(TypeDefinition::Domain(_))
+                )
+            });
+        let parts = |class| domain.map_or(Vec::new(), |id| self.parts(id, class));
+        let is_not_null = |&id: &ObjectId| {
+            matches!(
+                self[id].definition,
+                Definition::Constraint(super::Constraint::NotNull)
+            )
+        };
+        (column.not_null || parts(ObjectClass::Constraint).iter().any(is_not_null))
+            && !column.has_default
+            && !column.generated
+            && parts(ObjectClass::Default).is_empty()
     }
 
     /// Whether `table` was created OF a composite type.
@@ -159,7 +187,10 @@ impl Schema {
         // With several changes to one column, each may make way for the next.
         if all
             .iter()
-            .filter(|other| other.column() == change.column())
+            .filter(|other| {
+                other.column() == change.column()
+                    && !matches!(other, ColumnChange::SetGeneratedAlways { .. })
+            })
             .count()
             > 1
         {

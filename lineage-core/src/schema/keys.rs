@@ -36,8 +36,10 @@ pub enum KeyAction {
     Refuse,
     /// They change or go with it.
     Cascade,
-    /// SET NULL or SET DEFAULT.
-    Reset,
+    /// They refer to nothing.
+    SetNull,
+    /// Their columns get their defaults.
+    SetDefault,
 }
 
 /// An index of the table that owns it.
@@ -57,6 +59,14 @@ pub struct Index {
     pub words: Vec<String>,
     /// MySQL made it for a foreign key, and drops it when another index can serve.
     pub is_implicit: bool,
+    /// It is DEFERRABLE, so rows may break it until their transaction ends.
+    pub is_deferrable: bool,
+    /// No query can use it, and so no hint can name it.
+    pub is_invisible: bool,
+    /// It is FULLTEXT.
+    pub is_full_text: bool,
+    /// The columns of which it has only the start: `a(10)`.
+    pub prefixed: Vec<ObjectId>,
 }
 
 impl Index {

@@ -5,6 +5,7 @@
 
 mod alter_columns;
 mod apply;
+mod bounds;
 mod column_rules;
 mod create;
 mod default_names;
@@ -28,6 +29,7 @@ use smallvec::SmallVec;
 
 pub use alter_columns::ColumnChange;
 pub use apply::{Applied, IfExists, Refusal, RefusalKind, SchemaChange};
+pub use bounds::PartitionBound;
 pub use inherit::PARTITION_KEY;
 pub use keys::{Constraint, ForeignKey, Index, Key, KeyAction};
 pub use lookup::Resolved;
@@ -393,5 +395,12 @@ impl std::fmt::Debug for Schema {
         f.debug_list()
             .entries(self.objects().map(|(id, _)| self.describe(id)))
             .finish()
+    }
+}
+
+impl Checkpoint {
+    /// The state of the schema when it was taken.
+    pub(crate) fn version(self) -> Version {
+        self.version
     }
 }

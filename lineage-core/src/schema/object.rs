@@ -4,7 +4,7 @@ use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Constraint, ForeignKey, Index, Key, Routine};
+use super::{Constraint, ForeignKey, Index, Key, PartitionBound, Routine};
 use crate::catalog::Column;
 use crate::data_type::DataType;
 use crate::name::RelationName;
@@ -349,18 +349,35 @@ pub struct StoredRelation {
     pub parents: Vec<ObjectId>,
     /// It is a partition of its one parent.
     pub is_partition: bool,
+    /// The rows that it takes as a partition, if that is known.
+    pub bound: Option<PartitionBound>,
     /// The names of MySQL's partitions, which are no tables.
     pub partition_names: Vec<String>,
     /// It keeps one row for each key, which later rows replace or are folded into: StarRocks' `AGGREGATE KEY (k)`.
     pub merges_rows: bool,
     /// The columns that StarRocks keeps first, in order.
     pub leading_key: Vec<ObjectId>,
+    /// What StarRocks does with rows that have the same leading key, if that restricts changes.
+    pub model: Option<TableModel>,
+    /// The columns of StarRocks' `ORDER BY (a)`.
+    pub sort_key: Vec<ObjectId>,
+    /// The columns of StarRocks' `DISTRIBUTED BY HASH (a)`.
+    pub distribution_key: Vec<ObjectId>,
     /// What logical replication tells its rows by.
     pub replica_identity: ReplicaIdentity,
     /// What a view of MySQL or StarRocks came to name when it was defined. It holds none of them.
     pub named_objects: Arc<[NamedObject]>,
     /// Every index and constraint that it has is in the schema. A catalog lists none.
     pub has_known_keys: bool,
+}
+
+/// The types of StarRocks' tables in which a later row takes the place of an earlier one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TableModel {
+    /// PRIMARY KEY.
+    Primary,
+    /// UNIQUE KEY, or AGGREGATE KEY with a column that says REPLACE.
+    Replacing,
 }
 
 /// An object that a view knows only by its name.
@@ -374,6 +391,8 @@ pub struct NamedObject {
     pub part: Option<String>,
     /// How many parameters it has, if it is a function.
     pub parameter_count: usize,
+    /// If it is a key that GROUP BY relies on, its columns. Any other key among those does as well.
+    pub key_columns: Vec<String>,
     /// Where the view names it.
     pub span: Span,
 }

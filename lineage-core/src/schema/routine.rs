@@ -15,6 +15,8 @@ pub struct Routine {
     pub returns: Option<DataType>,
     /// It returns any number of rows.
     pub returns_set: bool,
+    /// The schemas of its `SET search_path`, which holds while it runs.
+    pub search_path: Option<Vec<String>>,
 }
 
 /// The sort of a [`Routine`].

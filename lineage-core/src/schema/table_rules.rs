@@ -1,8 +1,8 @@
 //! What servers ask of a table's keys and other parts.
 
 use super::{
-    Applied, Constraint, Definition, Index, Key, Object, ObjectClass, ObjectId, Refusal, Schema,
-    Timing,
+    Applied, Constraint, Definition, Index, Key, KeyAction, Object, ObjectClass, ObjectId, Refusal,
+    Schema, Timing,
 };
 use crate::catalog::Column;
 use crate::result::ObjectKind;
@@ -143,6 +143,18 @@ impl Schema {
             };
             if self.is_partitioned(table) || self.is_partitioned(key.referenced_table) {
                 let message = format!("{} involves a partitioned table", self.describe(id));
+                self.refuse(table, message, out);
+            }
+            let is_required =
+                |&column: &ObjectId| self.column_of(column).is_some_and(|own| own.not_null);
+            if self[id].owner == Some(table)
+                && [key.on_update, key.on_delete].contains(&KeyAction::SetNull)
+                && key.columns.iter().any(is_required)
+            {
+                let message = format!(
+                    "{} would SET NULL in a column that is NOT NULL",
+                    self.describe(id)
+                );
                 self.refuse(table, message, out);
             }
             if key.referenced_table == table && self.has_lost_key(table, &key.referenced_columns) {

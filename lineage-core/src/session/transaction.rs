@@ -1,5 +1,7 @@
 //! Transactions and savepoints, which are checkpoints in the schema's undo log.
 
+use hashbrown::HashSet;
+
 use super::SessionState;
 use crate::naming::SearchPath;
 use crate::result::{Action, Change};
@@ -12,6 +14,8 @@ pub(super) struct Transaction {
     savepoints: Vec<(String, Moment)>,
     /// What results have listed since it began. A rollback must tell their readers what no longer stands.
     pub changes: Vec<Change>,
+    /// The labels that it has added to enums which are older than itself.
+    new_labels: HashSet<(ObjectId, String)>,
 }
 
 /// What a rollback goes back to.
@@ -55,8 +59,29 @@ impl SessionState {
                 start,
                 savepoints: Vec::new(),
                 changes: Vec::new(),
+                new_labels: HashSet::new(),
             });
         }
+    }
+
+    /// Whether the input itself has opened a transaction, and not yet ended it.
+    pub fn is_in_transaction(&self) -> bool {
+        self.transaction.is_some()
+    }
+
+    /// Records that the enum `id` gets `label`.
+    pub fn note_new_label(&mut self, id: ObjectId, label: &str) {
+        if let Some(transaction) = &mut self.transaction
+            && self.schema[id].defined_at < transaction.start.checkpoint.version()
+        {
+            transaction.new_labels.insert((id, label.into()));
+        }
+    }
+
+    /// Whether the open transaction has added `label` to the enum `id`.
+    pub fn is_uncommitted_label(&self, id: ObjectId, label: &str) -> bool {
+        let transaction = self.transaction.as_ref();
+        transaction.is_some_and(|open| open.new_labels.contains(&(id, label.into())))
     }
 
     /// Sets a savepoint. A migration tool may have opened the transaction that it needs.

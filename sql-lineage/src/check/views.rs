@@ -1,7 +1,8 @@
 //! The views of which the schema cannot tell what they hold: those of MySQL and StarRocks, which keep only names, and
 //! those with a `*` over unknown columns.
 
-use lineage_core::schema::{NamedObject, ObjectClass, ObjectId, Schema};
+use lineage_core::result::ObjectKind;
+use lineage_core::schema::{Index, NamedObject, ObjectClass, ObjectId, Schema};
 
 use super::compare::has_lost_column;
 use super::events::Verb;
@@ -27,7 +28,20 @@ impl Checker<'_> {
         let dependant = Dependant::of_object(view, schema);
         let is_old = self.before.schema.contains(view)
             && self.before.schema[view].defined_at == schema[view].defined_at;
+        let is_materialized = relation.kind == Some(ObjectKind::MaterializedView);
         for named in relation.named_objects.clone().iter() {
+            // StarRocks no longer refreshes or uses a materialized view once a column under it has another type.
+            let event = named
+                .part
+                .as_ref()
+                .and_then(|column| self.events.of_column(&named.name, column));
+            if let Some(event) =
+                event.filter(|event| is_old && is_materialized && event.verb == Verb::Retyped)
+            {
+                let message = format!("becomes inactive once {event}");
+                self.findings
+                    .blame(Severity::Breaks, event, &dependant, named.span, message);
+            }
             if !self.is_newly_missing(named, is_old) {
                 continue;
             }
@@ -126,9 +140,29 @@ fn is_missing(named: &NamedObject, schema: &mut Schema) -> bool {
                 .any(|other| schema.naming().same_column(&other.name, column)),
             None => has_lost_column(&named.name, column, schema),
         },
+        (_, Some(_)) if !named.key_columns.is_empty() => {
+            let is_grouped = |&id: &ObjectId| {
+                named
+                    .key_columns
+                    .iter()
+                    .any(|name| schema.naming().same_column(name, schema[id].name.table()))
+            };
+            let is_such_key = |index: &Index| {
+                index.is_unique && index.is_plain() && index.columns.iter().all(is_grouped)
+            };
+            let table = schema.find_relation(&stored);
+            table.is_some_and(|table| {
+                !schema
+                    .indexes(table)
+                    .iter()
+                    .any(|(_, index)| is_such_key(index))
+            })
+        }
         (class, Some(part)) => {
             let table = schema.find_relation(&stored);
-            table.is_some() && schema.find(class, table, &[part].into()).is_none()
+            let id = schema.find(class, table, &[part].into());
+            table.is_some()
+                && id.is_none_or(|id| schema[id].index().is_some_and(|index| index.is_invisible))
         }
         (class, None) => {
             let routine = schema

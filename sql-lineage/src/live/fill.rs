@@ -101,7 +101,14 @@ impl Filler<'_> {
     fn create_type(&mut self, listed: &ListedType) -> ObjectId {
         let definition = Definition::Type(listed.definition.clone());
         let id = self.create(Object::new(listed.name.clone(), definition));
-        if let Some(name) = &listed.named_not_null {
+        if listed.has_default {
+            self.create(Object::part_of(
+                id,
+                ["expression"].into(),
+                Definition::Default,
+            ));
+        }
+        if let Some(name) = &listed.not_null {
             let definition = Definition::Constraint(Constraint::NotNull);
             self.create(Object::part_of(id, [name].into(), definition));
         }
@@ -112,6 +119,7 @@ impl Filler<'_> {
         let definition = Definition::Relation(StoredRelation {
             kind: Some(listed.kind),
             columns: Some(listed.table.columns.clone()),
+            bound: listed.bound.clone(),
             partition_names: listed.partition_names.clone(),
             has_known_keys: true,
             ..StoredRelation::default()
@@ -147,11 +155,16 @@ impl Filler<'_> {
                 dependencies.push(Dependency::goes_with(column));
             }
         }
+        for name in &listed.extensions {
+            let extension = self
+                .schema
+                .find(ObjectClass::Extension, None, &[name].into());
+            dependencies.extend(extension.map(Dependency::holds));
+        }
         let definition = Definition::Index(Index {
-            key: listed.key,
-            is_unique: listed.is_unique,
             columns,
-            ..Index::default()
+            prefixed: self.column_ids(table, &listed.prefixed),
+            ..listed.index.clone()
         });
         let name = self.schema.index_name(table, &listed.name);
         self.create(Object {

@@ -1,6 +1,6 @@
 //! What a server's catalogs state as plain facts, in one form for all servers. Objects refer to each other by name.
 
-use lineage_core::schema::{Key, Routine, TypeDefinition};
+use lineage_core::schema::{Index, PartitionBound, Routine, TypeDefinition};
 
 use crate::{DataType, ObjectKind, RelationName, Table};
 
@@ -26,8 +26,10 @@ pub(super) struct ListedType {
     pub functions: Vec<RoutineOid>,
     /// The sequences that a domain's DEFAULT draws from.
     pub sequences: Vec<RelationName>,
-    /// The name of a domain's NOT NULL constraint, if the user has chosen one.
-    pub named_not_null: Option<String>,
+    /// The name of a domain's NOT NULL constraint, if it has one.
+    pub not_null: Option<String>,
+    /// It is a domain with a DEFAULT.
+    pub has_default: bool,
 }
 
 pub(super) struct ListedRelation {
@@ -37,6 +39,7 @@ pub(super) struct ListedRelation {
     pub of_type: Option<DataType>,
     pub parents: Vec<RelationName>,
     pub is_partition: bool,
+    pub bound: Option<PartitionBound>,
     /// The columns that a child has in its own right.
     pub local_columns: Vec<String>,
     /// The columns of its PARTITION BY, if it has one.
@@ -59,6 +62,7 @@ impl ListedRelation {
             of_type: None,
             parents: Vec::new(),
             is_partition: false,
+            bound: None,
             local_columns: Vec::new(),
             partition_key: None,
             partition_names: Vec::new(),
@@ -88,9 +92,13 @@ pub(super) struct ListedSequence {
 pub(super) struct ListedIndex {
     pub table: RelationName,
     pub name: String,
-    pub key: Option<Key>,
-    pub is_unique: bool,
+    /// All of it but its columns.
+    pub index: Index,
     pub columns: Vec<String>,
+    /// The columns of which it has only the start.
+    pub prefixed: Vec<String>,
+    /// The extensions whose operator classes it uses.
+    pub extensions: Vec<String>,
     /// The columns of INCLUDE.
     pub included: Vec<String>,
 }

@@ -56,6 +56,9 @@ impl Parser<'_, '_> {
         if self.eat_all("remove partitioning") {
             return Ok(Some(AlterAction::SetPartitioning(None)));
         }
+        if self.ahead(2) == "(" && self.eat_all("order by") {
+            return Ok(Some(AlterAction::SetSortKey(self.key_columns()?)));
+        }
         let mut dropped = Vec::new();
         if self.eat_all("drop partition") || self.eat_all("reorganize partition") {
             self.eat_all("if exists");
@@ -94,10 +97,21 @@ impl Parser<'_, '_> {
             Some(AlterAction::Swap(self.name()?))
         } else if self.eat("inherit") || self.eat_all("no inherit") {
             Some(AlterAction::Inherit(self.name()?, verb == "inherit"))
-        } else if self.eat_all("attach partition") || self.eat_all("detach partition") {
-            Some(AlterAction::Attach(self.name()?, verb == "attach"))
+        } else if self.eat_all("attach partition") {
+            Some(AlterAction::Attach(self.name()?, self.partition_bound()))
+        } else if self.eat_all("detach partition") {
+            Some(AlterAction::Detach(self.name()?))
+        } else if self.eat_all("cluster on") {
+            Some(AlterAction::NamePart(ObjectClass::Index, self.label()?))
+        } else if self.eat_all("distributed by") {
+            Some(AlterAction::SetDistributionKey(self.distribution_key()?))
+        } else if self.eat_any(&["enable", "disable"]) {
+            self.switched_part()?
         } else if self.eat_all("validate constraint") {
-            Some(AlterAction::NameConstraint(self.label()?))
+            Some(AlterAction::NamePart(
+                ObjectClass::Constraint,
+                self.label()?,
+            ))
         } else if self.eat_all("replica identity") {
             Some(AlterAction::SetReplicaIdentity(self.replica_identity()?))
         } else if self.eat_all("exchange partition") {
@@ -110,6 +124,18 @@ impl Parser<'_, '_> {
         };
         actions.extend(action);
         self.end_of_action()
+    }
+
+    /// What follows ENABLE or DISABLE, if that is one trigger or rule.
+    fn switched_part(&mut self) -> Parsed<Option<AlterAction>> {
+        self.eat_any(&["always", "replica"]);
+        let class = match self.peek() {
+            "trigger" if !matches!(self.ahead(1), "all" | "user") => ObjectClass::Trigger,
+            "rule" => ObjectClass::Rule,
+            _ => return Ok(None),
+        };
+        self.advance();
+        Ok(Some(AlterAction::NamePart(class, self.label()?)))
     }
 
     /// Passes over an action's options. A verb among them starts another action, so a comma is missing.
@@ -190,7 +216,10 @@ impl Parser<'_, '_> {
                     to: self.label()?,
                 })
             }
-            _ => (class == ObjectClass::Constraint).then_some(AlterAction::NameConstraint(name)),
+            _ if class == ObjectClass::Index => {
+                Some(AlterAction::SetIndexInvisible(name, self.eat("invisible")))
+            }
+            _ => Some(AlterAction::NamePart(class, name)),
         })
     }
 
@@ -255,7 +284,9 @@ impl Parser<'_, '_> {
         } else if self.eat_all("set not null") || self.eat_all("drop not null") {
             AlterAction::SetNotNull(column, is_set)
         } else if self.eat_all("add generated") {
-            AlterAction::AddIdentity(column)
+            AlterAction::AddIdentity(column, self.eat("always"))
+        } else if self.eat_all("set generated") {
+            AlterAction::SetGeneratedAlways(column, self.eat("always"))
         } else if self.eat_all("drop identity") {
             AlterAction::DropIdentity {
                 column,
@@ -266,7 +297,7 @@ impl Parser<'_, '_> {
         } else if self.eat_all("set visible") {
             AlterAction::SetInvisible(column, false)
         } else {
-            return Ok(None);
+            AlterAction::NamePart(ObjectClass::Column, column)
         }))
     }
 

@@ -2,6 +2,7 @@
 
 use lineage_core::schema::Key;
 
+use super::constraint::DEFERRALS;
 use crate::lex::TokenKind;
 use crate::parse::Follows::{Name, Nothing};
 use crate::parse::{Parsed, Parser, Phrases};
@@ -11,10 +12,7 @@ use crate::syntax::{
 
 /// The options that say nothing which the schema holds.
 const INERT_OPTIONS: Phrases = &[
-    ("null", Nothing),
     ("collate", Name),
-    ("generated always", Nothing),
-    ("stored", Nothing),
     ("virtual", Nothing),
     ("not enforced", Nothing),
     ("enforced", Nothing),
@@ -86,6 +84,18 @@ impl Parser<'_, '_> {
                 column.is_identity = true;
             }
             "as" => column.generated = self.after("as", Self::generation)?,
+            "null" => column.says_null = self.eat("null"),
+            "generated" if self.eat_all("generated always") => column.is_always = true,
+            "stored" | "persistent" if column.generated.is_some() => {
+                column.is_stored = self.eat_any(&["stored", "persistent"])
+            }
+            "deferrable" | "initially" if self.eat_any_phrase(DEFERRALS) => {
+                if let Some(ConstraintKind::Index(index)) =
+                    column.constraints.last_mut().map(|last| &mut last.kind)
+                {
+                    index.is_deferrable = true;
+                }
+            }
             "auto_increment" => column.is_identity = self.eat("auto_increment"),
             "serial" if self.eat_all("serial default value") => column.is_identity = true,
             "options" if self.ahead(1) == "(" => column.options = self.foreign_options()?,
@@ -103,7 +113,10 @@ impl Parser<'_, '_> {
             "from" | "to" | "in" if column.position.take().is_some() => {}
             _ if self.phrase(INERT_OPTIONS, &mut Vec::new())? => {}
             _ if self.phrase(self.grammar().column_attributes, &mut Vec::new())? => {}
-            _ if self.eat_column_aggregate() => column.is_aggregated = true,
+            word if self.eat_column_aggregate() => {
+                column.is_aggregated = true;
+                column.replaces = word.starts_with("replace");
+            }
             _ => return Ok(false),
         }
         Ok(true)

@@ -6,6 +6,9 @@ use crate::lex::TokenKind;
 use crate::parse::{Parsed, Parser};
 use crate::syntax::{ConstraintDef, ConstraintKind, ForeignKeyDef, Ident, IndexDef, IndexKey};
 
+/// What makes a key deferrable.
+pub(super) const DEFERRALS: &[&str] = &["deferrable", "initially deferred"];
+
 impl Parser<'_, '_> {
     pub(super) fn is_at_constraint(&self) -> bool {
         self.grammar()
@@ -97,15 +100,30 @@ impl Parser<'_, '_> {
     /// `USING btree (a, lower(b)) INCLUDE (c) WHERE d`, up to one of `ends`.
     pub(super) fn index_body(&mut self, index: &mut IndexDef, ends: &[&str]) -> Parsed<()> {
         self.skip_until(&["(", ","])?;
-        index.keys = self.group(Self::index_key)?;
-        let stops = [ends, &["include", "where"]].concat();
+        index.keys = self.group(|parser| parser.index_key(index))?;
+        let stops = [
+            ends,
+            &[
+                "include",
+                "where",
+                "invisible",
+                "not",
+                "deferrable",
+                "initially",
+            ],
+        ]
+        .concat();
         loop {
             self.skip_until(&stops)?;
             if self.eat("include") {
                 index.included = self.key_columns()?;
             } else if self.eat("where") {
                 index.filter = Some(self.spanned()?);
-            } else {
+            } else if self.eat("invisible") {
+                index.is_invisible = true;
+            } else if self.eat_any_phrase(DEFERRALS) {
+                index.is_deferrable = true;
+            } else if !self.eat_any_phrase(&["not deferrable", "not", "initially"]) {
                 return Ok(());
             }
         }
@@ -113,6 +131,7 @@ impl Parser<'_, '_> {
 
     /// PRIMARY KEY, UNIQUE, EXCLUDE or one of MySQL's indexes, whose own name takes the place of the constraint's.
     fn index_constraint(&mut self, name: &mut Option<Ident>) -> Parsed<ConstraintKind> {
+        let is_full_text = self.peek() == "fulltext";
         let key = match self.source().word(self.advance()) {
             "primary" => Some(Key::Primary),
             "unique" => Some(Key::Unique),
@@ -130,6 +149,7 @@ impl Parser<'_, '_> {
         }
         *name = self.index_name()?.or(*name);
         let mut index = key.map(IndexDef::of_key).unwrap_or_default();
+        index.is_full_text = is_full_text;
         self.index_body(&mut index, &[",", "partition"])?;
         Ok(ConstraintKind::Index(index))
     }
@@ -143,24 +163,33 @@ impl Parser<'_, '_> {
     }
 
     /// `a`, MySQL's prefix `a(10)`, `lower(a)` or `(a + b)`, with whatever order and operator class follow.
-    fn index_key(&mut self) -> Parsed<IndexKey> {
+    fn index_key(&mut self, index: &mut IndexDef) -> Parsed<IndexKey> {
         let is_prefix =
             self.ahead(1) == "(" && self.kind_ahead(2) == TokenKind::Number && self.ahead(3) == ")";
         let is_expression = self.peek() == "(" || matches!(self.ahead(1), "(" | ".") && !is_prefix;
+        index.prefixed.extend(is_prefix.then(|| self.place()));
         let key = match is_expression {
             true => IndexKey::Expression(self.spanned()?),
             false => IndexKey::Column(self.label()?),
         };
+        let start = self.place();
         self.skip_until(&[","])?;
+        let is_class = |&place: &Ident| self.source().word(place).ends_with("_ops");
+        index
+            .operator_classes
+            .extend((start..self.place()).filter(is_class));
         Ok(key)
     }
 
     fn key_action(&mut self) -> Parsed<KeyAction> {
         if self.eat("cascade") {
             Ok(KeyAction::Cascade)
-        } else if self.eat_all("set null") || self.eat_all("set default") {
+        } else if self.eat_all("set null") {
             self.skip_group();
-            Ok(KeyAction::Reset)
+            Ok(KeyAction::SetNull)
+        } else if self.eat_all("set default") {
+            self.skip_group();
+            Ok(KeyAction::SetDefault)
         } else if self.eat_all("no action") || self.eat("restrict") {
             Ok(KeyAction::Refuse)
         } else {

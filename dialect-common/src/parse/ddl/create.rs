@@ -1,7 +1,7 @@
 //! CREATE TABLE, CREATE VIEW, CREATE INDEX and CREATE SCHEMA.
 
 use lineage_core::result::ObjectKind;
-use lineage_core::schema::IfExists;
+use lineage_core::schema::{IfExists, PartitionBound, TableModel};
 
 use crate::lex::TokenKind;
 use crate::parse::{Parsed, Parser};
@@ -20,6 +20,7 @@ const SIGNIFICANT: &[&str] = &[
     "like",
     "key",
     "order",
+    "distributed",
     "partition",
     "on",
     "server",
@@ -102,6 +103,9 @@ impl Parser<'_, '_> {
                     create.drops_duplicates = true;
                 }
                 "key" | "order" => self.leading_key(create)?,
+                "distributed" if self.eat_all("distributed by") => {
+                    create.distribution_key = self.distribution_key()?
+                }
                 "partition" if self.ahead(1) == "by" => {
                     create.partitioning = Some(self.partitioning()?)
                 }
@@ -129,7 +133,8 @@ impl Parser<'_, '_> {
 
     /// CREATE INDEX, from the word after INDEX on.
     pub fn create_index(&mut self, is_unique: bool, or_replace: bool) -> Parsed<Statement> {
-        self.eat("concurrently");
+        let is_full_text = self.source().word(self.place() - 2) == "fulltext";
+        let is_concurrent = self.eat("concurrently");
         let if_exists = self.if_not_exists(or_replace);
         let name = if self.peek() == "on" {
             None
@@ -143,6 +148,8 @@ impl Parser<'_, '_> {
         let mut index = IndexDef {
             only,
             is_unique,
+            is_concurrent,
+            is_full_text,
             ..IndexDef::default()
         };
         self.index_body(&mut index, &["create", "grant"])?;
@@ -197,6 +204,27 @@ impl Parser<'_, '_> {
             key,
             names: self.partition_names(),
         })
+    }
+
+    /// `FOR VALUES ...` or DEFAULT, if that comes next and has plain constants.
+    pub fn partition_bound(&mut self) -> Option<PartitionBound> {
+        let start = self.place();
+        if self.eat_all("for values") {
+            while self.ahead(1) == "(" && self.eat_any(&["from", "to", "in", "with"]) {
+                self.skip();
+                if self.peek() != "to" {
+                    break;
+                }
+            }
+        } else if !self.eat("default") {
+            return None;
+        }
+        PartitionBound::parse(self.source().typed_run(self.since(start)))
+    }
+
+    /// The columns after DISTRIBUTED BY. RANDOM has none.
+    pub(super) fn distribution_key(&mut self) -> Parsed<Vec<Ident>> {
+        Ok(self.after("hash", Self::key_columns)?.unwrap_or_default())
     }
 
     /// The names in `(PARTITION a VALUES ..., PARTITION b VALUES ...)`, if that comes next.
@@ -275,13 +303,24 @@ impl Parser<'_, '_> {
     fn leading_key(&mut self, create: &mut CreateRelation) -> Parsed<()> {
         let model = self.source().word(self.advance() - 1);
         create.merges_rows |= matches!(model, "primary" | "unique" | "aggregate");
-        let is_key = if self.eat("by") {
+        let is_order = self.eat("by");
+        let is_key = if is_order {
             create.object == ObjectKind::MaterializedView
         } else {
             create.merges_rows || model == "duplicate"
         };
         if is_key {
             create.leading_key = self.key_columns()?;
+        } else if is_order {
+            create.sort_key = self.key_columns()?;
+        }
+        match model {
+            "primary" => create.model = Some(TableModel::Primary),
+            "unique" => create.model = Some(TableModel::Replacing),
+            "aggregate" if create.columns().any(|column| column.replaces) => {
+                create.model = Some(TableModel::Replacing)
+            }
+            _ => {}
         }
         Ok(())
     }

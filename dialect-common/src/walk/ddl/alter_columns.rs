@@ -126,7 +126,7 @@ impl Walker<'_> {
                 self.set_default(after, *column, default.as_ref());
                 self.pass_column_parts_down(alter, owner, *column);
             }
-            &AlterAction::AddIdentity(column) => self.add_column_sequence(owner, column, false),
+            &AlterAction::AddIdentity(column, _) => self.add_column_sequence(owner, column, false),
             &AlterAction::DropIdentity { column, .. } => {
                 let id = self.column_object(after, column);
                 // The sequence of a `serial` column is held by its DEFAULT, and stays.
@@ -260,12 +260,22 @@ impl Walker<'_> {
                 column: self.old_name(before, *column, changes),
                 has_default: default.as_ref().is_some_and(is_a_value),
             },
-            &(AlterAction::AddIdentity(column) | AlterAction::DropIdentity { column, .. }) => {
-                ColumnChange::SetIdentity {
-                    column: self.old_name(before, column, changes),
-                    identity: matches!(action, AlterAction::AddIdentity(_)),
-                }
+            &AlterAction::AddIdentity(column, always) => {
+                let column = self.old_name(before, column, changes);
+                changes.push(ColumnChange::SetIdentity {
+                    column: column.clone(),
+                    identity: true,
+                });
+                ColumnChange::SetGeneratedAlways { column, always }
             }
+            &AlterAction::DropIdentity { column, .. } => ColumnChange::SetIdentity {
+                column: self.old_name(before, column, changes),
+                identity: false,
+            },
+            &AlterAction::SetGeneratedAlways(column, always) => ColumnChange::SetGeneratedAlways {
+                column: self.old_name(before, column, changes),
+                always,
+            },
             _ => return,
         };
         changes.push(change);

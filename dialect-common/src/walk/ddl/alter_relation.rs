@@ -28,6 +28,7 @@ impl Walker<'_> {
         self.analysis.write(before.id, [], NodeId::CONSTANT);
 
         self.drop_named_parts(id, alter);
+        self.validate_actions(id, alter);
         self.alter_column_list(alter, &before);
         let after = self.target_of(id);
         let mut constraints = Vec::new();
@@ -46,6 +47,7 @@ impl Walker<'_> {
         for action in &alter.actions {
             self.alter_whole_relation(id, action, alter.name.first);
         }
+        self.validate_changed_indexes(id, alter);
         self.check_table(id, alter.name.first);
     }
 
@@ -242,9 +244,14 @@ impl Walker<'_> {
                 let parent = self.required_relation(parent);
                 self.link(id, parent, links, false, place);
             }
-            &AlterAction::Attach(child, links) => {
+            AlterAction::Attach(child, bound) => {
+                let child = self.required_relation(*child);
+                self.link(child, id, true, true, place);
+                self.set_bound(child, bound.as_ref(), place);
+            }
+            &AlterAction::Detach(child) => {
                 let child = self.required_relation(child);
-                self.link(child, id, links, true, place);
+                self.link(child, id, false, true, place);
             }
             &AlterAction::RenamePart { class, name, to } => {
                 self.check_is_not_inherited(id, name);
@@ -257,8 +264,17 @@ impl Walker<'_> {
                     self.give_name(part, NewName::Name(to));
                 }
             }
-            &AlterAction::NameConstraint(name) => {
-                _ = self.find_part(id, ObjectClass::Constraint, name, false)
+            &AlterAction::NamePart(class, name) => self.require_part(id, class, name),
+            &AlterAction::SetIndexInvisible(name, is_invisible) => {
+                self.set_index_invisible(id, name, is_invisible)
+            }
+            AlterAction::SetSortKey(names) => {
+                let columns = self.column_objects(id, names);
+                self.edit_relation(id, place, |relation| relation.sort_key = columns);
+            }
+            AlterAction::SetDistributionKey(names) => {
+                let columns = self.column_objects(id, names);
+                self.edit_relation(id, place, |relation| relation.distribution_key = columns);
             }
             &AlterAction::SetReplicaIdentity(written) => {
                 let identity = match written {

@@ -2,8 +2,8 @@
 
 use lineage_core::catalog::Column;
 use lineage_core::schema::{
-    Definition, Dependency, IfExists, Object, ObjectClass, ObjectId, PARTITION_KEY, SchemaChange,
-    StoredRelation,
+    Definition, Dependency, IfExists, Object, ObjectClass, ObjectId, PARTITION_KEY, PartitionBound,
+    SchemaChange, StoredRelation,
 };
 use lineage_core::span::TokenIndex;
 use lineage_core::trace::NodeId;
@@ -25,12 +25,15 @@ impl Walker<'_> {
             .and_then(|written| self.resolve_type(written).data_type);
         column.not_null = definition.not_null || counts || definition.is_primary_key();
         column.identity = definition.is_identity;
+        column.generated_always = definition.is_identity && definition.is_always;
+        column.generated_on_read = definition.is_virtual();
         column.has_default = counts || definition.default.as_ref().is_some_and(is_a_value);
         column
     }
 
     /// Makes the parts of a column that is already in its table's list.
     pub(super) fn add_column_parts(&mut self, table: &Target, definition: &ColumnDef) {
+        self.validate_column(definition);
         let owner = self.object_of(table);
         if let Some(written) = definition.data_type {
             self.depend_on_type(owner, definition.name, written);
@@ -183,6 +186,7 @@ impl Walker<'_> {
         let Some(Partitioning { key, .. }) = partitioning else {
             return;
         };
+        self.validate_partition_key(table, *key);
         let mut object = Object::part_of(table, [PARTITION_KEY].into(), Definition::PartitionKey);
         for token in key.start..key.end {
             let is_name = matches!(
@@ -200,6 +204,28 @@ impl Walker<'_> {
             }
         }
         self.create(object, IfExists::Replace, place);
+    }
+
+    /// Says which rows the partition `table` takes.
+    pub(super) fn set_bound(
+        &mut self,
+        table: ObjectId,
+        bound: Option<&PartitionBound>,
+        place: TokenIndex,
+    ) {
+        if let Some(bound) = bound {
+            self.validate_bound(table, bound, place);
+        }
+        self.edit_relation(table, place, |relation| relation.bound = bound.cloned());
+    }
+
+    /// The columns `names` of `table`.
+    pub(super) fn column_objects(&mut self, table: ObjectId, names: &[Ident]) -> Vec<ObjectId> {
+        let schema = &mut self.session.schema;
+        names
+            .iter()
+            .map(|&name| schema.column_id(table, &self.source.identifier(name)))
+            .collect()
     }
 
     /// Adds to the key that StarRocks keeps before a table's other columns.
@@ -246,7 +272,7 @@ impl Walker<'_> {
             .write(table.id, [(leaf, value)], NodeId::CONSTANT);
     }
 
-    fn set_column_part(
+    pub(super) fn set_column_part(
         &mut self,
         column: ObjectId,
         definition: Definition,

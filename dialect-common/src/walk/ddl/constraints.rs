@@ -256,7 +256,7 @@ impl Walker<'_> {
         let indexes = schema.indexes(key.referenced_table);
         let unique = indexes
             .iter()
-            .find(|(_, index)| index.makes_unique(&key.referenced_columns));
+            .find(|(_, index)| !index.is_deferrable && index.makes_unique(&key.referenced_columns));
         let type_of = |column: &ObjectId| schema.column_of(*column)?.data_type.as_ref();
         let differs = |(own, theirs): (&ObjectId, &ObjectId)| {
             type_of(own)

@@ -97,6 +97,7 @@ impl Walker<'_> {
             columns: (!layout.has_unknown).then(|| layout.columns.into_values().collect()),
             merges_rows: create.merges_rows || layout.merges_rows,
             named_objects: named_objects.into(),
+            model: create.model,
             has_known_keys: true,
             ..StoredRelation::default()
         };
@@ -410,6 +411,17 @@ impl Walker<'_> {
         self.add_constraints(&table, constraints, false);
         if let Some(partitioning) = &create.partitioning {
             self.set_partitioning(id, Some(partitioning), place);
+        }
+        if create.bound.is_some() {
+            self.set_bound(id, create.bound.as_ref(), place);
+        }
+        if !create.sort_key.is_empty() || !create.distribution_key.is_empty() {
+            let sort_key = self.column_objects(id, &create.sort_key);
+            let distribution_key = self.column_objects(id, &create.distribution_key);
+            self.edit_relation(id, place, |relation| {
+                relation.sort_key = sort_key;
+                relation.distribution_key = distribution_key;
+            });
         }
         let flagged = create
             .columns()

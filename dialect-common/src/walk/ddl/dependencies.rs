@@ -68,6 +68,12 @@ impl Walker<'_> {
                 parameter_count: object
                     .routine()
                     .map_or(0, |routine| routine.parameters.len()),
+                key_columns: match object.index() {
+                    Some(key) if self.grouping_keys.contains(&dependency.on) => {
+                        self.names_of(&key.columns)
+                    }
+                    _ => Vec::new(),
+                },
                 span: dependency.span.unwrap_or(self.source.start()),
             });
         }

@@ -57,6 +57,10 @@ impl Walker<'_> {
             key: definition.key,
             is_unique: definition.is_unique,
             is_partial: definition.filter.is_some(),
+            is_deferrable: definition.is_deferrable,
+            is_invisible: definition.is_invisible,
+            is_full_text: definition.is_full_text,
+            prefixed: self.column_objects(owner, &definition.prefixed),
             ..Index::default()
         };
         let mut dependencies = Vec::new();
@@ -75,6 +79,12 @@ impl Walker<'_> {
                     index.words.push(self.word_for_expression(&expression.expr));
                 }
             }
+        }
+        for &class in &definition.operator_classes {
+            dependencies.extend(
+                self.with_dependencies(|walker| walker.note_extension_of(class))
+                    .1,
+            );
         }
         if let Some(filter) = &definition.filter {
             dependencies.extend(self.row_expression(table, filter).1);
@@ -116,8 +126,23 @@ impl Walker<'_> {
             if_exists,
             place,
         );
+        if let Some(id) = created {
+            self.validate_index(id, place);
+        }
         if let Some(id) = created.filter(|_| !only) {
             self.apply(SchemaChange::IndexPartitions(id), place);
+        }
+    }
+
+    pub(super) fn set_index_invisible(&mut self, table: ObjectId, name: Ident, is_invisible: bool) {
+        if let Some(id) = self.find_part(table, ObjectClass::Index, name, false)
+            && let Some(index) = self.session.schema[id].index().cloned()
+        {
+            let definition = Definition::Index(Index {
+                is_invisible,
+                ..index
+            });
+            self.apply(SchemaChange::Redefine(id, definition), name);
         }
     }
 

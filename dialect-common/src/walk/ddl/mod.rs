@@ -67,6 +67,7 @@ impl Walker<'_> {
                 if_exists,
                 to,
             } => self.rename_object(object, *if_exists, *to),
+            Ddl::SetRoutinePath(name, schemas) => self.set_routine_path(name, schemas.as_deref()),
             Ddl::Drop(drop) => self.drop_objects(drop),
             &Ddl::DropDatabase(name) => self.drop_database(name),
         }
@@ -148,7 +149,7 @@ impl Walker<'_> {
         }
     }
 
-    fn require_namespace_named(&mut self, name: &RelationName, place: TokenIndex) {
+    pub(crate) fn require_namespace_named(&mut self, name: &RelationName, place: TokenIndex) {
         if self.session.has_journal()
             && !name.parts().is_empty()
             && !self.session.may_have_namespace(name)
@@ -181,6 +182,20 @@ impl Walker<'_> {
             );
         }
         if object.class() != ObjectClass::Namespace && object.name.namespace() != to.namespace() {
+            let has_triggers = !self
+                .session
+                .schema
+                .parts(id, ObjectClass::Trigger)
+                .is_empty();
+            if has_triggers && !self.rules.schema.triggers_named_within_table {
+                self.refuse(
+                    format!(
+                        "{} has triggers, which cannot leave their database",
+                        object.name
+                    ),
+                    place,
+                );
+            }
             self.require_namespace_named(&to.namespace().iter().cloned().collect(), place);
         }
         self.apply(SchemaChange::Rename(id, to), place);

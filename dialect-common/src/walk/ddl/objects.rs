@@ -3,7 +3,8 @@
 use lineage_core::name::RelationName;
 use lineage_core::result::{Action, Change, ObjectKind, RoutineClass, Signature};
 use lineage_core::schema::{
-    Definition, IfExists, Index, Object, ObjectClass, ObjectId, Routine, RoutineKind, SchemaChange,
+    Definition, Dependency, IfExists, Index, Object, ObjectClass, ObjectId, Routine, RoutineKind,
+    SchemaChange,
 };
 use lineage_core::trace::{NodeId, Storage};
 
@@ -96,8 +97,16 @@ impl Walker<'_> {
     }
 
     pub(super) fn rename_object(&mut self, name: &ObjectName, if_exists: bool, to: NewName) {
-        if let Some(id) = self.find_object(name, if_exists) {
-            self.give_name(id, to);
+        match (self.find_object(name, if_exists), to) {
+            // An extension's name is in no schema, though all that it defines is.
+            (Some(id), NewName::Schema(schema)) if name.class == ObjectClass::Extension => {
+                let namespace = self.namespace_name(Name::single(schema));
+                self.require_namespace_named(&namespace, schema);
+                let home = Dependency::holds(self.session.schema.namespace_id(&namespace));
+                self.apply(SchemaChange::SetDependencies(id, vec![home]), schema);
+            }
+            (Some(id), _) => self.give_name(id, to),
+            (None, _) => {}
         }
     }
 
@@ -278,7 +287,7 @@ impl Walker<'_> {
     }
 
     /// The object `name`. If nothing defines one and it is not `optional`, the server may refuse.
-    fn find_object(&mut self, name: &ObjectName, optional: bool) -> Option<ObjectId> {
+    pub(crate) fn find_object(&mut self, name: &ObjectName, optional: bool) -> Option<ObjectId> {
         let last: RelationName = [self.text_of(name.name.last())].into();
         let id = match (name.class, name.table) {
             (ObjectClass::Namespace, _) => {

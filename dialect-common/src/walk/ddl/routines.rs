@@ -7,13 +7,13 @@ use lineage_core::influence::RowInfluences;
 use lineage_core::result::EdgeKind;
 use lineage_core::schema::{
     Definition, Dependency, Object, ObjectClass, ObjectId, Parameter, Routine, RoutineKind,
-    RowEvent, Rule, Trigger,
+    RowEvent, Rule, SchemaChange, Trigger,
 };
 use lineage_core::scope::Binding;
 
 use crate::syntax::{
-    AggregateDef, CreateRoutine, FunctionDef, Name, OperatorDef, ParameterDef, PolicyDef,
-    RoutineDef, RuleDef, Spanned, TriggerDef,
+    AggregateDef, CreateRoutine, FunctionDef, Name, ObjectName, OperatorDef, ParameterDef,
+    PolicyDef, RoutineDef, RuleDef, Spanned, TriggerDef,
 };
 use crate::walk::Walker;
 use crate::walk::routine::{Firing, RoutineBody, RoutineCode};
@@ -42,6 +42,19 @@ impl Walker<'_> {
         }
     }
 
+    /// `ALTER FUNCTION name SET search_path`, which changes what the names in its body mean.
+    pub(super) fn set_routine_path(&mut self, name: &ObjectName, schemas: Option<&[String]>) {
+        if let Some(id) = self.find_object(name, false)
+            && let Some(mut routine) = self.session.schema[id].routine().cloned()
+        {
+            routine.search_path = schemas.map(<[String]>::to_vec);
+            self.apply(
+                SchemaChange::Redefine(id, Definition::Routine(routine.into())),
+                name.name.first,
+            );
+        }
+    }
+
     /// A routine with these parameters and no result yet.
     pub(super) fn routine_of(&mut self, kind: RoutineKind, parameters: &[ParameterDef]) -> Routine {
         let parameter = |written: &ParameterDef| Parameter {
@@ -55,6 +68,7 @@ impl Walker<'_> {
             parameters: parameters.iter().map(parameter).collect(),
             returns: None,
             returns_set: false,
+            search_path: None,
         }
     }
 
@@ -69,10 +83,10 @@ impl Walker<'_> {
                 .returns
                 .and_then(|written| walker.resolve_type(written).data_type),
             returns_set: function.returns_set,
+            search_path: function.search_path.clone(),
             ..walker.routine_of(kind, &function.parameters)
         });
         let mut code = self.routine_code(function.body.as_ref());
-        code.own_schemas.clone_from(&function.search_path);
         for parameter in &function.parameters {
             code.defaults.push(
                 parameter
@@ -157,6 +171,8 @@ impl Walker<'_> {
                     .and_then(|(function, _)| walker.use_function(*function, &[])),
             )
         });
+        let owner = self.object_of(&table);
+        self.validate_trigger(owner, trigger, function);
         let definition = Definition::Trigger(Trigger {
             timing: trigger.timing,
             events: trigger.events.clone(),

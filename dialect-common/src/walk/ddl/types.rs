@@ -31,9 +31,6 @@ impl Walker<'_> {
                     .map(|written| self.resolve_type(written))
                     .unwrap_or_default();
                 dependencies.extend(base.id.map(Dependency::holds));
-                if let Some(default) = &domain.default {
-                    dependencies.extend(self.domain_expression(default));
-                }
                 base.data_type
                     .map_or(TypeDefinition::Scalar, TypeDefinition::Domain)
             }
@@ -62,6 +59,8 @@ impl Walker<'_> {
                 for constraint in &domain.constraints {
                     self.add_domain_constraint(id, constraint);
                 }
+                self.set_domain_default(id, domain.default.as_ref(), name.first);
+                self.set_domain_not_null(id, domain.not_null, name.first);
             }
             _ => {}
         }
@@ -127,7 +126,19 @@ impl Walker<'_> {
                 &TypeChange::AddLabel {
                     label,
                     if_not_exists,
-                } => self.set_label(id, None, label, if_not_exists),
+                    neighbour,
+                } => {
+                    if let Some(neighbour) = neighbour {
+                        self.require_label(id, neighbour);
+                    }
+                    self.set_label(id, None, label, if_not_exists)
+                }
+                &TypeChange::SetNotNull(not_null) => {
+                    self.set_domain_not_null(id, not_null, name.first)
+                }
+                TypeChange::SetDefault(default) => {
+                    self.set_domain_default(id, default.as_ref(), name.first)
+                }
                 &TypeChange::RenameLabel(old, new) => self.set_label(id, Some(old), new, false),
                 TypeChange::AddConstraint(constraint) => self.add_domain_constraint(id, constraint),
                 &TypeChange::RenameConstraint(old, new) => {
@@ -201,7 +212,10 @@ impl Walker<'_> {
             .map(|old| self.text_of_string(old))
             .map(|old| labels.iter().position(|own| *own == old))
         {
-            None => labels.push(label),
+            None => {
+                self.session.note_new_label(id, &label);
+                labels.push(label)
+            }
             Some(Some(position)) => labels[position] = label,
             Some(None) => {
                 return self.refuse(
@@ -214,6 +228,55 @@ impl Walker<'_> {
             SchemaChange::Redefine(id, Definition::Type(TypeDefinition::Enum(labels))),
             new,
         );
+    }
+
+    fn require_label(&mut self, id: ObjectId, label: Ident) {
+        let schema = &self.session.schema;
+        if let Definition::Type(TypeDefinition::Enum(labels)) = &schema[id].definition
+            && !labels.contains(&self.text_of_string(label))
+        {
+            self.refuse(format!("{} has no such value", schema.describe(id)), label);
+        }
+    }
+
+    fn set_domain_not_null(&mut self, domain: ObjectId, not_null: bool, place: Ident) {
+        let schema = &self.session.schema;
+        let mut existing = schema.parts(domain, ObjectClass::Constraint);
+        existing.retain(|&id| {
+            matches!(
+                schema[id].definition,
+                Definition::Constraint(Constraint::NotNull)
+            )
+        });
+        if !not_null {
+            self.drop_parts(existing, place);
+        } else if existing.is_empty() {
+            let name = schema.name_with_suffix(domain, &[], "not_null");
+            let definition = Definition::Constraint(Constraint::NotNull);
+            self.create(
+                Object::part_of(domain, [name].into(), definition),
+                IfExists::Refuse,
+                place,
+            );
+        }
+    }
+
+    /// The domain itself holds what its DEFAULT names, so CASCADE takes all of it.
+    fn set_domain_default(&mut self, domain: ObjectId, default: Option<&Spanned>, place: Ident) {
+        let schema = &self.session.schema;
+        let mut dependencies = schema[domain].dependencies.clone();
+        dependencies.retain(|needed| {
+            matches!(
+                schema[needed.on].class(),
+                ObjectClass::Type | ObjectClass::Relation
+            )
+        });
+        self.drop_parts(schema.parts(domain, ObjectClass::Default), place);
+        if let Some(default) = default.filter(|default| super::columns::is_a_value(default)) {
+            dependencies.extend(self.domain_expression(default));
+            self.set_column_part(domain, Definition::Default, Vec::new(), place);
+        }
+        self.apply(SchemaChange::SetDependencies(domain, dependencies), place);
     }
 
     fn depend_on_field_type(&mut self, id: ObjectId, field: &ColumnDef) {

@@ -39,6 +39,7 @@ impl Walker<'_> {
         targets: &[Target],
     ) -> Vec<Assigned> {
         self.in_clause(Clause::Set);
+        self.validate_assignees(assignments);
         let mut assigned: Vec<Assigned> = Vec::new();
         let mark = self.term_mark();
         for assignment in assignments {
@@ -51,6 +52,9 @@ impl Walker<'_> {
                 for (target, column) in columns {
                     if !assignment.is_row && !assignee.is_part {
                         self.validate_assigned(column.value, &assignment.value);
+                        if !matches!(assignment.value.expr, Expr::Default) {
+                            self.refuse_if_always_identity(column.value, assignee.name.first);
+                        }
                     }
                     let old = if assignee.is_part {
                         column.value

@@ -196,6 +196,7 @@ impl Walker<'_> {
                 place,
             ),
         };
+        self.validate_insert_list(insert, &filled);
         self.validate_inserted(insert, &filled);
         let mut updated = Vec::new();
         let columns: Vec<(NodeId, NodeId)> = filled

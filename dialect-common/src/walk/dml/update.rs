@@ -13,6 +13,7 @@ use crate::walk::stored::Target;
 impl Walker<'_> {
     /// In MySQL's `UPDATE t JOIN u ON ... SET t.a = u.c`, only the tables with an assigned column are written.
     pub(crate) fn update(&mut self, update: &Update) -> QueryRelation {
+        self.validate_subqueries(&update.search, &update.assignments);
         let targets = self.pick_rows(&update.search);
         let assigned = self.assignments(&update.assignments, &targets);
         let rows = self.rows_node();
@@ -39,6 +40,7 @@ impl Walker<'_> {
     }
 
     pub(crate) fn delete(&mut self, delete: &Delete) -> QueryRelation {
+        self.validate_subqueries(&delete.search, &[]);
         let targets = self.pick_rows(&delete.search);
         self.in_clause(Clause::Target);
         let mut written = if delete.targets.is_empty() {

@@ -137,6 +137,13 @@ impl Walker<'_> {
         {
             self.note_named_in_string(argument, ObjectClass::Sequence);
         }
+        match (self.built_in_name(name), &call.args[..]) {
+            (Some("pg_get_serial_sequence"), [table, column]) => {
+                self.validate_column_in_strings(table, column)
+            }
+            (Some("match"), [columns @ .., _]) => self.validate_full_text(columns, name.first),
+            _ => {}
+        }
     }
 
     /// Notes the object that `'s.t'` or `'s.t'::regclass` names. The server looks it up once, and keeps its id.

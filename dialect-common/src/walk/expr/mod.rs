@@ -207,6 +207,10 @@ impl Walker<'_> {
             Expr::Cast(operand, data_type) => {
                 if self.uses.is_some() {
                     self.resolve_type(*data_type);
+                    if self.source.word(data_type.name.last()) == "regclass" && !data_type.is_array
+                    {
+                        self.validate_regclass(operand);
+                    }
                 }
                 self.gather(operand, computed);
             }

@@ -30,9 +30,9 @@ impl Walker<'_> {
         let mut grouped = Vec::new();
         if let Some(group_by) = &select.group_by {
             grouped = self.group_by(group_by, &outputs);
-            self.validate_grouping(select, tail, &outputs.columns, &grouped);
             terms.grouping = Some(self.take_grouping(group_by));
         }
+        self.validate_grouping(select, tail, &outputs.columns, &grouped);
         if let Some(having) = &select.having {
             self.having(having, grouped, &outputs.as_aliases());
             terms.having = self.take_term(having);

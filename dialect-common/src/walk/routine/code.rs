@@ -25,8 +25,6 @@ pub(crate) struct RoutineCode {
     pub lexical: Lexical,
     /// The search path under which it was defined.
     pub path: SearchPath,
-    /// `SET search_path`, which holds while it runs.
-    pub own_schemas: Option<Vec<String>>,
     /// The text of each parameter's default.
     pub defaults: Vec<Texts>,
     pub firing: Firing,
@@ -159,7 +157,6 @@ impl Walker<'_> {
             file: self.client.file.clone(),
             lexical: self.client.lexical,
             path: self.session.search_path.clone(),
-            own_schemas: None,
             defaults: Vec::new(),
             firing: Firing::default(),
             is_sql: false,

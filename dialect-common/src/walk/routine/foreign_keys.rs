@@ -71,7 +71,7 @@ impl Walker<'_> {
         }
     }
 
-    fn keys_that_refer_to(&self, table: ObjectId) -> Vec<(ObjectId, ForeignKey)> {
+    pub(crate) fn keys_that_refer_to(&self, table: ObjectId) -> Vec<(ObjectId, ForeignKey)> {
         let schema = &self.session.schema;
         let mut keys = Vec::new();
         for (id, _) in schema.dependants(table) {
@@ -133,7 +133,9 @@ impl Walker<'_> {
                         .trace
                         .value(Some(Step::keywords(Op::ForeignKey)), new_values),
                 )),
-                KeyAction::Reset | KeyAction::Refuse => columns.push((leaf, NodeId::CONSTANT)),
+                KeyAction::SetNull | KeyAction::SetDefault | KeyAction::Refuse => {
+                    columns.push((leaf, NodeId::CONSTANT))
+                }
             }
         }
         let event = if action == KeyAction::Cascade {

@@ -41,6 +41,7 @@ impl Walker<'_> {
 
     /// An OUT parameter fills the variable that is given for it, or else is a column of the result.
     fn take_outputs(&mut self, procedure: ObjectId, call: &Call, returned: Returned) {
+        self.validate_outputs(procedure, call);
         let taken_by = self.parameters_for(procedure, call);
         let parameters = self.session.schema[procedure]
             .routine()

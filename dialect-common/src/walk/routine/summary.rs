@@ -128,7 +128,7 @@ pub(super) fn run_routine(
         return Outcome::default();
     };
     environment.session.watch(name.table());
-    let path = search_path(&environment, &name, &code);
+    let path = search_path(&environment, holder, &code);
     let outer_path = std::mem::replace(&mut environment.session.search_path, path);
     let outer_file = std::mem::replace(&mut environment.client.file, code.file.clone());
     let outer_lexical = std::mem::replace(&mut environment.client.lexical, code.lexical);
@@ -191,11 +191,15 @@ pub(super) fn holder_of_body(session: &mut SessionState, id: ObjectId) -> Option
 }
 
 /// Where a body looks for bare names.
-fn search_path(environment: &Environment, name: &RelationName, code: &RoutineCode) -> SearchPath {
+fn search_path(environment: &Environment, holder: ObjectId, code: &RoutineCode) -> SearchPath {
     let session = &environment.session;
-    let own_schema = name.namespace().last().cloned();
+    let object = &session.schema[holder];
+    let own_path = object
+        .routine()
+        .and_then(|routine| routine.search_path.as_ref());
+    let own_schema = object.name.namespace().last().cloned();
     let mut path = code.path.clone();
-    if let Some(schemas) = &code.own_schemas {
+    if let Some(schemas) = own_path.filter(|_| !code.binds_at_once) {
         path.schemas.clone_from(schemas);
     } else if environment.dialect.rules().routines.run_in_own_schema {
         path.schemas = Vec::from_iter(own_schema);

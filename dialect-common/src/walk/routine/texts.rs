@@ -218,6 +218,11 @@ impl Walker<'_> {
                 }
             }
             Expr::Call(call) => self.texts_of_call(call)?,
+            // MySQL has no IF outside routines: `SET @s = (SELECT IF(count(*) = 0, 'ALTER ...', 'DO 0') FROM ...)`.
+            Expr::Subquery(crate::syntax::Subquery::Scalar, query) => {
+                let texts = self.texts_of_body(&query.body)?.into_iter().next();
+                texts.filter(|texts| !texts.is_list && texts.has_known_text())?
+            }
             _ => return None,
         })
     }

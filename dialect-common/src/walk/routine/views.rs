@@ -8,8 +8,11 @@ use lineage_core::schema::{Code, ObjectId, RowEvent};
 use lineage_core::trace::{NodeId, Part};
 
 use super::triggers::RowWrite;
+use crate::dialect::FunctionClass;
 use crate::stack;
-use crate::syntax::{Body, Content, CreateRelation, Distinct, Query, TableKind, TableRef};
+use crate::syntax::{
+    Body, Content, CreateRelation, Distinct, Item, Query, Select, TableKind, TableRef,
+};
 use crate::walk::Walker;
 use crate::walk::stored::Target;
 
@@ -31,8 +34,20 @@ impl Walker<'_> {
         let (ObjectKind::View, Content::Query(query)) = (create.object, &create.content) else {
             return None;
         };
-        let from = writable_from(query)?;
-        let table = match from {
+        let select = plain_select(query).filter(|_| !create.is_buffered)?;
+        let is_row_by_row = |item: &Item| {
+            !self.calls_any(&item.value.expr, |call, class| {
+                call.over.is_some()
+                    || matches!(
+                        class,
+                        Some(FunctionClass::Aggregate | FunctionClass::SetReturning)
+                    )
+            })
+        };
+        if !select.items.iter().all(is_row_by_row) {
+            return None;
+        }
+        let table = match &select.from[..] {
             [
                 TableRef {
                     kind: TableKind::Named(name, _),
@@ -150,19 +165,18 @@ impl Walker<'_> {
     }
 }
 
-/// The FROM of a query whose rows are each one row of its tables.
-fn writable_from(query: &Query) -> Option<&[TableRef]> {
+/// The one SELECT of a query, if no clause merges or limits its rows.
+fn plain_select(query: &Query) -> Option<&Select> {
     if query.with.is_some() || !query.tail.limit.is_empty() {
         return None;
     }
     match &query.body {
-        Body::Nested(inner) => writable_from(inner),
+        Body::Nested(inner) => plain_select(inner),
         Body::Select(select) => {
             let is_plain = matches!(select.distinct, Distinct::No)
                 && select.group_by.is_none()
                 && select.having.is_none();
-            let has_window = |item: &crate::syntax::Item| matches!(&item.value.expr, crate::syntax::Expr::Call(call) if call.over.is_some());
-            (is_plain && !select.items.iter().any(has_window)).then_some(&select.from)
+            is_plain.then_some(select)
         }
         _ => None,
     }

@@ -1,13 +1,10 @@
 //! The keys, indexes and partitions that a statement needs its tables to have.
 
 use hashbrown::HashSet;
-use lineage_core::columns::QueryColumn;
 use lineage_core::schema::{Definition, Index, ObjectClass, ObjectId, ReplicaIdentity, RowEvent};
 use lineage_core::span::TokenIndex;
-use lineage_core::trace::NodeId;
 
-use crate::dialect::FunctionClass;
-use crate::syntax::{Callee, Conflict, Expr, GroupBy, Name, OrderAndLimit, Select, TableOptions};
+use crate::syntax::{Conflict, Expr, Name, TableOptions};
 use crate::walk::Walker;
 use crate::walk::stored::Target;
 
@@ -32,6 +29,12 @@ impl Walker<'_> {
         if let Some(name) = conflict.constraint {
             if let Some(id) = self.find_part(table, ObjectClass::Constraint, name, false) {
                 self.note_use(id, name);
+                if self.session.schema[id]
+                    .index()
+                    .is_some_and(|index| index.is_deferrable)
+                {
+                    self.refuse_deferrable(id, name);
+                }
             }
             return;
         }
@@ -56,7 +59,11 @@ impl Walker<'_> {
                 && index.columns.iter().copied().collect::<HashSet<_>>() == columns
         };
         let schema = &self.session.schema;
-        if !schema.indexes(table).iter().any(|(_, index)| fits(index)) {
+        let mut arbiters = schema.indexes(table);
+        arbiters.retain(|(_, index)| fits(index));
+        if let Some(&(id, _)) = arbiters.iter().find(|(_, index)| index.is_deferrable) {
+            self.refuse_deferrable(id, first.tokens.start);
+        } else if arbiters.is_empty() {
             let message = format!(
                 "{} has no unique key that fits ON CONFLICT",
                 schema[table].name
@@ -65,58 +72,51 @@ impl Walker<'_> {
         }
     }
 
-    /// `SELECT id, name FROM t GROUP BY id` is valid only while id is the key of t. A view of PostgreSQL holds that key.
-    pub(crate) fn validate_grouping(
-        &mut self,
-        select: &Select,
-        tail: &OrderAndLimit,
-        outputs: &[QueryColumn],
-        keys: &[QueryColumn],
-    ) {
-        let (Some(_), Some(GroupBy::Keys(written, None))) = (&self.uses, &select.group_by) else {
+    /// `MATCH (a, b) AGAINST (...)` needs a FULLTEXT index on just those columns.
+    pub(crate) fn validate_full_text(&mut self, names: &[Expr], place: TokenIndex) {
+        let mut columns = HashSet::new();
+        for name in names {
+            let &Expr::Name(name) = name else {
+                return;
+            };
+            let Some(column) = self
+                .peek_column(name)
+                .and_then(|leaf| self.object_of_leaf(leaf))
+            else {
+                return;
+            };
+            columns.insert(column);
+        }
+        let schema = &self.session.schema;
+        let table = columns
+            .iter()
+            .next()
+            .and_then(|&column| schema[column].owner);
+        let Some(table) = table.filter(|&id| schema[id].has_known_keys() && !schema[id].is_view())
+        else {
             return;
         };
-        let mut grouped: HashSet<NodeId> = keys.iter().map(|key| key.value).collect();
-        for key in written {
-            if let Expr::Literal(place) = key.expr
-                && let Ok(ordinal) = self.source.word(place).parse::<usize>()
-            {
-                grouped.extend(
-                    outputs
-                        .get(ordinal.wrapping_sub(1))
-                        .map(|output| output.value),
-                );
-            }
+        let fits = |index: &Index| {
+            index.is_full_text && index.columns.iter().copied().collect::<HashSet<_>>() == columns
+        };
+        // MyISAM can search with no index.
+        if !schema.indexes(table).iter().any(|(_, index)| fits(index)) {
+            self.suspect(
+                format!(
+                    "{} has no FULLTEXT index that fits MATCH",
+                    schema[table].name
+                ),
+                place,
+            );
         }
-        let mut loose: Vec<NodeId> = outputs.iter().map(|output| output.value).collect();
-        // In `SELECT lower(a) ... GROUP BY lower(a)`, the a is not loose. So expressions count only beside plain keys.
-        if grouped.len() == written.len()
-            && grouped
-                .iter()
-                .all(|&key| self.analysis.trace.as_leaf(key).is_some())
-        {
-            let values = select.items.iter().map(|item| &item.value);
-            for value in values.chain(&select.having).chain(&tail.order_by) {
-                self.add_loose_columns(&value.expr, &mut loose);
-            }
-        }
-        // A column of an outer query is a constant here.
-        let own: HashSet<NodeId> = self
-            .scope
-            .columns()
-            .iter()
-            .map(|column| column.value)
-            .collect();
-        loose.retain(|value| own.contains(value) && !grouped.contains(value));
-        let grouped: HashSet<ObjectId> = grouped
-            .iter()
-            .filter_map(|&key| self.object_of_leaf(key))
-            .collect();
-        for value in loose {
-            if let Some(column) = self.object_of_leaf(value) {
-                self.require_grouped_key(column, &grouped, written[0].tokens.start);
-            }
-        }
+    }
+
+    fn refuse_deferrable(&mut self, key: ObjectId, place: TokenIndex) {
+        let name = self.session.schema.describe(key);
+        self.refuse(
+            format!("ON CONFLICT cannot use {name}, which is deferrable"),
+            place,
+        );
     }
 
     /// REFRESH MATERIALIZED VIEW CONCURRENTLY matches old and new rows by a unique index.
@@ -162,6 +162,10 @@ impl Walker<'_> {
             };
             if let Some(index) = index {
                 self.note_use(index, hint);
+                let schema = &self.session.schema;
+                if schema[index].index().is_some_and(|own| own.is_invisible) {
+                    self.refuse(format!("{} is invisible", schema.describe(index)), hint);
+                }
             }
         }
         for &partition in &options.partitions {
@@ -216,62 +220,6 @@ impl Walker<'_> {
                 schema.describe(publication)
             );
             self.refuse(message, place);
-        }
-    }
-
-    /// Adds the columns of `expr` that no aggregate folds.
-    fn add_loose_columns(&mut self, expr: &Expr, loose: &mut Vec<NodeId>) {
-        let mut pending = vec![expr];
-        while let Some(expr) = pending.pop() {
-            match expr {
-                &Expr::Name(name) => loose.extend(self.peek_column(name)),
-                Expr::Call(call) => {
-                    // A function that is not known to be a scalar one may be an aggregate.
-                    let is_scalar = match call.callee {
-                        Callee::Written(name) => self
-                            .built_in(name)
-                            .is_some_and(|function| function.class == FunctionClass::Scalar),
-                        Callee::Implied(_) => true,
-                    };
-                    if is_scalar && !call.has_aggregate_syntax {
-                        pending.extend(&call.args);
-                    }
-                }
-                _ => pending.extend(expr.children()),
-            }
-        }
-    }
-
-    fn require_grouped_key(
-        &mut self,
-        column: ObjectId,
-        grouped: &HashSet<ObjectId>,
-        place: TokenIndex,
-    ) {
-        let schema = &self.session.schema;
-        let Some(table) = schema[column]
-            .owner
-            .filter(|&table| schema[table].has_known_keys())
-        else {
-            return;
-        };
-        let mut keys = schema.indexes(table);
-        match self.rules.resolution.groups_loosely {
-            true => keys.retain(|(_, index)| index.is_unique && index.is_plain()),
-            false => keys = Vec::from_iter(schema.primary_key(table)),
-        }
-        let is_grouped =
-            |index: &Index| index.columns.iter().all(|column| grouped.contains(column));
-        match keys.iter().find(|(_, index)| is_grouped(index)) {
-            Some(_) if self.rules.resolution.groups_loosely => {}
-            Some(&(key, _)) => self.note_use(key, place),
-            None => {
-                let message = format!(
-                    "{} is not in GROUP BY, and nor is a key of its table",
-                    schema.describe(column)
-                );
-                self.suspect(message, place);
-            }
         }
     }
 

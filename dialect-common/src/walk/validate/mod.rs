@@ -4,8 +4,12 @@
 //! caller, while `uses` is gathered.
 
 mod bodies;
+mod definitions;
+mod grouping;
 mod keys;
+mod mentions;
 mod names;
+mod statements;
 mod values;
 
 pub(crate) use bodies::ResultColumns;

@@ -69,6 +69,7 @@ impl Walker<'_> {
         }
         if let Some(id) = id {
             self.note_use(id, name);
+            self.require_extension_in_reach(id, name);
         }
         id.is_some()
     }

@@ -266,6 +266,9 @@ impl Walker<'_> {
                     place,
                 );
             }
+            if let Some(id) = id {
+                self.require_committed_label(id, &text, place);
+            }
             return;
         }
         let is_wrong = match data_type.family() {
@@ -297,9 +300,7 @@ impl Walker<'_> {
     /// MySQL gives an enum that has no DEFAULT its first value.
     fn is_required(&self, column: &Column) -> bool {
         let is_listed_enum = |data_type: &DataType| data_type.as_str().starts_with("enum(");
-        column.not_null
-            && !column.has_default
-            && !column.generated
+        self.session.schema.needs_value(column)
             && !column.data_type.as_ref().is_some_and(is_listed_enum)
     }
 

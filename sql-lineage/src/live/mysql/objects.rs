@@ -66,6 +66,7 @@ pub(super) fn column(row: &Row) -> Column {
     let data_type = spelling(&row.text("column_type"));
     let mut column = Column::from(row.text("column_name")).with_type(&data_type);
     column.generated = !row.text("generation_expression").is_empty();
+    column.generated_on_read = extra.contains("VIRTUAL");
     column.invisible = extra.contains("INVISIBLE");
     column.not_null = row.text("is_nullable") == "NO";
     column.identity = extra.contains("auto_increment");
@@ -115,11 +116,21 @@ fn index(keys: &[Row]) -> ListedIndex {
         "PRIMARY" => Some(Key::Primary),
         _ => is_unique.then_some(Key::Unique),
     };
+    let prefixed = keys.iter().filter(|key| key.optional("sub_part").is_some());
     ListedIndex {
         table: keys[0].table(),
         name,
-        key,
-        is_unique,
+        index: lineage_core::schema::Index {
+            key,
+            is_unique,
+            is_invisible: keys[0]
+                .optional("is_visible")
+                .is_some_and(|visible| visible == "NO"),
+            is_full_text: keys[0].text("index_type") == "FULLTEXT",
+            ..Default::default()
+        },
+        prefixed: prefixed.map(|key| key.text("column_name")).collect(),
+        extensions: Vec::new(),
         columns: keys.iter().map(|key| key.text("column_name")).collect(),
         included: Vec::new(),
     }

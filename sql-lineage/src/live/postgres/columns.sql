@@ -2,7 +2,9 @@
 SELECT nspname::text, relname::text, relkind = 'c' AS is_type, attname::text,
     format_type(atttypid, atttypmod) AS type, attnotnull,
     attgenerated <> '' AS is_generated,
+    attgenerated = 'v' AS is_virtual,
     attidentity <> '' AS is_identity,
+    attidentity = 'a' AS is_always,
     atthasdef AND attgenerated = '' OR attidentity <> '' AS has_default
 FROM pg_class c
 JOIN pg_namespace n ON n.oid = relnamespace

@@ -1,5 +1,9 @@
 -- The indexes on plain columns. The first `indnkeyatts` columns are keys, and the others are those of INCLUDE.
-SELECT nspname::text, r.relname::text, i.relname::text AS index, contype::text, indisunique, indnkeyatts,
+SELECT nspname::text, r.relname::text, i.relname::text AS index, contype::text, indisunique, indnkeyatts, indimmediate,
+    ARRAY(
+        SELECT extname::text FROM pg_depend JOIN pg_extension e ON e.oid = refobjid
+        WHERE classid = 'pg_opclass'::regclass AND objid = ANY (indclass::oid[]) AND deptype = 'e'
+    ) AS extensions,
     ARRAY(
         SELECT attname::text FROM unnest(indkey) WITH ORDINALITY AS k (number, position)
         JOIN pg_attribute ON attrelid = indrelid AND attnum = number ORDER BY position

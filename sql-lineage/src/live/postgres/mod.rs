@@ -104,5 +104,7 @@ fn column(row: &Row, types: &TypeNames) -> Option<Column> {
     column.not_null = row.get("attnotnull");
     column.has_default = row.get("has_default");
     column.identity = row.get("is_identity");
+    column.generated_always = row.get("is_always");
+    column.generated_on_read = row.get("is_virtual");
     Some(column)
 }

@@ -66,7 +66,8 @@ fn user_type(row: &Row, types: &TypeNames, columns: &Columns) -> ListedType {
         definition,
         functions: row.get("functions"),
         sequences: names(row, "sequences"),
-        named_not_null: row.get("named_not_null"),
+        not_null: row.get("not_null"),
+        has_default: row.get("has_default"),
     }
 }
 
@@ -86,6 +87,9 @@ fn relation(row: &Row, types: &TypeNames, columns: &Columns) -> ListedRelation {
     if !relation.parents.is_empty() {
         relation.local_columns = row.get("local_columns");
     }
+    relation.bound = row
+        .get::<_, Option<&str>>("bound")
+        .and_then(lineage_core::schema::PartitionBound::parse);
     relation.partition_key = row.get("partition_key");
     let constraints: Vec<String> = row.get("not_null_names");
     let constrained: Vec<String> = row.get("not_null_columns");
@@ -124,10 +128,16 @@ fn index(row: &Row) -> ListedIndex {
     ListedIndex {
         table: name_of(row),
         name: row.get("index"),
-        key,
-        is_unique: row.get("indisunique"),
+        index: lineage_core::schema::Index {
+            key,
+            is_unique: row.get("indisunique"),
+            is_deferrable: !row.get::<_, bool>("indimmediate"),
+            ..Default::default()
+        },
         columns,
         included,
+        prefixed: Vec::new(),
+        extensions: row.get("extensions"),
     }
 }
 
@@ -146,6 +156,7 @@ fn routine(row: &Row, types: &TypeNames) -> ListedRoutine {
             parameters: parameters(row, types),
             returns: (kind != RoutineKind::Procedure).then(|| types.spell(row.get("returns"))),
             returns_set: row.get("proretset"),
+            search_path: None,
         },
         state: state.map(|text| types.spell(text)),
         functions: row.get("functions"),
@@ -196,6 +207,7 @@ fn operator(row: &Row, types: &TypeNames) -> ListedRoutine {
             parameters,
             returns: Some(types.spell(row.get("returns"))),
             returns_set: false,
+            search_path: None,
         },
         state: None,
         functions: vec![row.get("oprcode")],

@@ -1,4 +1,5 @@
 SELECT nspname::text, relname::text, relkind::text, relispartition, relreplident::text,
+    pg_get_expr((SELECT relpartbound FROM pg_class WHERE oid = r.oid), r.oid) AS bound,
     format_type(nullif(reloftype, 0), NULL) AS of_type,
     ARRAY(SELECT inhparent::regclass::text FROM pg_inherits WHERE inhrelid = r.oid ORDER BY inhseqno) AS parents,
     ARRAY(

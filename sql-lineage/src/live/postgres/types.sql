@@ -10,8 +10,10 @@ SELECT nspname::text, typname::text, typtype::text, format_type(typbasetype, typ
         WHERE classid = 'pg_type'::regclass AND objid = t.oid AND refclassid = 'pg_class'::regclass
             AND typdefaultbin IS NOT NULL
     ) AS sequences,
-    (SELECT conname::text FROM pg_constraint
-     WHERE contypid = t.oid AND contype = 'n' AND conname::text <> format('%s_not_null', typname)
-     LIMIT 1) AS named_not_null
+    typdefaultbin IS NOT NULL AS has_default,
+    CASE WHEN typnotnull THEN coalesce(
+        (SELECT conname::text FROM pg_constraint WHERE contypid = t.oid AND contype = 'n' LIMIT 1),
+        format('%s_not_null', typname)
+    ) END AS not_null
 FROM own_types t
 ORDER BY t.oid
