@@ -3,7 +3,7 @@
 use dialect_common::lex::TokenKind;
 use dialect_common::source::Source;
 use dialect_common::syntax::{
-    AlterAction, BodyText, ColumnDef, Expr, ObjectName, Spanned, TriggerDef,
+    AlterAction, BodyText, ColumnDef, Expr, Ident, ObjectName, Spanned, TriggerDef,
 };
 use dialect_common::{Parsed, Parser, Restrictions};
 use lineage_core::data_type::{DataType, TypeFamily};
@@ -56,7 +56,12 @@ impl Restrictions for MySqlRestrictions {
             "must be a number to have AUTO_INCREMENT"
         } else if column.says_null && !column.not_null && column.is_primary_key() {
             "is in the primary key, and so cannot be NULL"
-        } else if !fits_default(source, column, &data_type, column.default.as_ref()?) {
+        } else if !fits_default(
+            source,
+            column.not_null && !column.is_identity,
+            &data_type,
+            column.default.as_ref()?,
+        ) {
             "cannot have that default"
         } else {
             return None;
@@ -96,38 +101,26 @@ impl Restrictions for MySqlRestrictions {
         table: ObjectId,
         action: &AlterAction,
     ) -> Option<String> {
-        let AlterAction::Redefine(name, new) = action else {
-            return None;
-        };
         let schema = &session.schema;
-        let old = schema.column(table, &source.identifier(*name))?;
-        let id = schema.find(ObjectClass::Column, Some(table), &[&old.name].into());
-        let is_in_primary_key = schema
-            .primary_key(table)
-            .is_some_and(|(_, key)| id.is_some_and(|id| key.columns.contains(&id)));
-        let is_in_foreign_key = || {
-            let dependants = id.map(|id| schema.dependants(id)).unwrap_or_default();
-            dependants
-                .iter()
-                .any(|&(other, _)| schema[other].foreign_key().is_some())
-        };
-        let problem = if schema[table].has_known_keys() && old.is_virtual() != new.is_virtual() {
-            "cannot become virtual or cease to be"
-        } else if new.says_null && !new.not_null && is_in_primary_key {
-            "is in the primary key, and so cannot be NULL"
-        } else if new.is_identity
-            && !old.identity
-            && session.checks_foreign_keys
-            && is_in_foreign_key()
-        {
-            "is used by a foreign key, and so cannot gain AUTO_INCREMENT"
-        } else {
-            return None;
-        };
-        Some(format!(
-            "column {}.{} {problem}",
-            schema[table].name, old.name
-        ))
+        match action {
+            AlterAction::Redefine(name, new) => {
+                redefinition_fault(source, session, table, *name, new)
+            }
+            AlterAction::SetDefault(name, Some(default)) => {
+                let column = schema.column(table, &source.identifier(*name))?;
+                (!fits_default(source, false, column.data_type.as_ref()?, default))
+                    .then(|| format!("column {} cannot have that default", column.name))
+            }
+            &AlterAction::SetIndexInvisible(name, true) => source
+                .identifier(name)
+                .eq_ignore_ascii_case("primary")
+                .then(|| "the primary key cannot be invisible".into()),
+            AlterAction::ChangePartitions { dropped, added } => {
+                let relation = schema[table].relation().filter(|own| own.has_known_keys)?;
+                partition_fault(source, &relation.partition_names, dropped, added)
+            }
+            _ => None,
+        }
     }
 
     /// The server binds NEW and OLD when the trigger is defined, though no other name in its body.
@@ -222,13 +215,13 @@ fn is_long(data_type: &DataType) -> bool {
 /// Whether a column of this type can have `default`. One in parentheses is judged only when a row needs it.
 fn fits_default(
     source: &Source,
-    column: &ColumnDef,
+    refuses_null: bool,
     data_type: &DataType,
     default: &Spanned,
 ) -> bool {
     let place = default.tokens.start;
     if matches!(default.expr, Expr::Null) && source.word(place) == "null" {
-        return !column.not_null || column.is_identity;
+        return !refuses_null;
     }
     if default.tokens.end != place + 1
         || source.kind(place) != TokenKind::String
@@ -260,4 +253,62 @@ fn fits_default(
         }
         _ => true,
     }
+}
+
+/// Judges MODIFY or CHANGE of the column `name`.
+fn redefinition_fault(
+    source: &Source,
+    session: &SessionState,
+    table: ObjectId,
+    name: Ident,
+    new: &ColumnDef,
+) -> Option<String> {
+    let schema = &session.schema;
+    let old = schema.column(table, &source.identifier(name))?;
+    let id = schema.find(ObjectClass::Column, Some(table), &[&old.name].into());
+    let is_in_primary_key = schema
+        .primary_key(table)
+        .is_some_and(|(_, key)| id.is_some_and(|id| key.columns.contains(&id)));
+    let is_in_foreign_key = || {
+        let dependants = id.map(|id| schema.dependants(id)).unwrap_or_default();
+        dependants
+            .iter()
+            .any(|&(other, _)| schema[other].foreign_key().is_some())
+    };
+    let problem = if schema[table].has_known_keys() && old.is_virtual() != new.is_virtual() {
+        "cannot become virtual or cease to be"
+    } else if new.says_null && !new.not_null && is_in_primary_key {
+        "is in the primary key, and so cannot be NULL"
+    } else if new.is_identity != old.identity && session.checks_foreign_keys && is_in_foreign_key()
+    {
+        "is used by a foreign key, and so cannot gain or lose AUTO_INCREMENT"
+    } else {
+        return None;
+    };
+    Some(format!(
+        "column {}.{} {problem}",
+        schema[table].name, old.name
+    ))
+}
+
+/// Judges partitions that are dropped and added, where the table has those of `names`.
+fn partition_fault(
+    source: &Source,
+    names: &[String],
+    dropped: &[Ident],
+    added: &[Ident],
+) -> Option<String> {
+    let name_of = |&name: &Ident| source.identifier(name).to_lowercase();
+    let dropped: Vec<String> = dropped.iter().map(name_of).collect();
+    // The server names the partitions that no statement lists, and scripts add others as time goes by.
+    let is_made_up = |name: &str| name.trim_start_matches('p').parse::<u64>().is_ok();
+    if let Some(name) = dropped
+        .iter()
+        .find(|name| !names.is_empty() && !names.contains(name) && !is_made_up(name))
+    {
+        return Some(format!("there is no partition {name}"));
+    }
+    let mut added = added.iter().map(name_of);
+    let taken = added.find(|name| names.contains(name) && !dropped.contains(name))?;
+    Some(format!("partition {taken} already exists"))
 }

@@ -1,6 +1,6 @@
 //! CREATE and ALTER PUBLICATION.
 
-use dialect_common::syntax::{Ddl, Ident, PublicationChange, PublishedTable, Statement};
+use dialect_common::syntax::{Ddl, Ident, Name, PublicationChange, PublishedTable, Statement};
 use dialect_common::{Parsed, Parser};
 use lineage_core::result::StatementKind;
 use lineage_core::schema::RowEvent;
@@ -41,22 +41,22 @@ pub(crate) fn alter(parser: &mut Parser, name: Ident) -> Parsed<Statement> {
 /// `TABLE a (x) WHERE (x > 0), b, TABLES IN SCHEMA s`. A name with no keyword is of the same sort as the one before.
 fn tables(parser: &mut Parser) -> Parsed<Vec<PublishedTable>> {
     let mut lists_schemas = false;
-    let items = parser.list(|parser| {
+    parser.list(|parser| {
         if parser.eat_all("tables in schema") {
             lists_schemas = true;
         } else if parser.eat("table") {
             lists_schemas = false;
         }
-        if lists_schemas {
-            return parser.label().map(|_| None);
-        }
-        Ok(Some(PublishedTable {
-            table: parser.relation_name()?,
+        Ok(PublishedTable {
+            table: match lists_schemas {
+                true => Name::single(parser.label()?),
+                false => parser.relation_name()?,
+            },
+            is_schema: lists_schemas,
             columns: parser.optional_idents()?,
             filter: parser.after("where", Parser::parenthesised_value)?,
-        }))
-    })?;
-    Ok(items.into_iter().flatten().collect())
+        })
+    })
 }
 
 /// What `(publish = 'insert, update')` lists, if the options have it.

@@ -1,9 +1,9 @@
 //! What PostgreSQL alone refuses, and the names in its statements that define nothing.
 
 use dialect_common::source::Source;
-use dialect_common::syntax::{AlterAction, ColumnDef, Name, ObjectName};
+use dialect_common::syntax::{AlterAction, ColumnDef, Ident, Name, ObjectName, TriggerDef};
 use dialect_common::{Parsed, Parser, Restrictions};
-use lineage_core::schema::{Index, ObjectClass, ObjectId, Schema};
+use lineage_core::schema::{Index, ObjectClass, ObjectId, RowEvent, Schema};
 use lineage_core::session::SessionState;
 
 use crate::ddl::{object_class, object_name};
@@ -111,13 +111,35 @@ impl Restrictions for PostgresRestrictions {
             )
         })
     }
+
+    fn trigger_fault(
+        &self,
+        source: &Source,
+        _: &Schema,
+        _: ObjectId,
+        trigger: &TriggerDef,
+    ) -> Option<String> {
+        let condition = trigger.condition.as_ref()?.tokens;
+        for (row, event) in [("old", RowEvent::Insert), ("new", RowEvent::Delete)] {
+            let names_it = |place| source.word(place) == row && source.word(place + 1) == ".";
+            if (!trigger.is_per_row || trigger.events.contains(&event))
+                && (condition.start..condition.end).any(names_it)
+            {
+                return Some(format!(
+                    "the WHEN of this trigger has no {}",
+                    row.to_uppercase()
+                ));
+            }
+        }
+        None
+    }
 }
 
 fn relation(name: Name) -> ObjectName {
     ObjectName::new(ObjectClass::Relation, name)
 }
 
-fn with_columns(table: Name, columns: &[u32]) -> Vec<ObjectName> {
+fn with_columns(table: Name, columns: &[Ident]) -> Vec<ObjectName> {
     let columns = columns
         .iter()
         .map(|&column| ObjectName::part(ObjectClass::Column, table, column));

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use dialect_common::lex::TokenKind;
 use dialect_common::syntax::{
-    AggregateDef, BodyDef, BodyText, CreateRoutine, DataType, FunctionDef, Language, Name,
+    AggregateDef, BodyDef, BodyText, CreateRoutine, DataType, Ddl, FunctionDef, Language, Name,
     ObjectName, OperatorDef, ParameterDef, PolicyDef, RoutineDef, RuleDef, Statement, TriggerDef,
 };
 use dialect_common::{Parsed, Parser};
+use lineage_core::result::StatementKind;
 use lineage_core::schema::{IfExists, Mode, RowEvent};
 use lineage_core::span::Tokens;
 
@@ -196,8 +197,8 @@ pub(crate) fn alter(parser: &mut Parser, routine: ObjectName) -> Parsed<Statemen
         }
     }
     Ok(match path {
-        Some(schemas) => dialect_common::syntax::Ddl::SetRoutinePath(routine, schemas).into(),
-        None => Statement::Inert(lineage_core::result::StatementKind::Alter),
+        Some(schemas) => Ddl::SetRoutinePath(routine, schemas).into(),
+        None => Statement::Inert(StatementKind::Alter),
     })
 }
 
@@ -351,12 +352,15 @@ fn rule(parser: &mut Parser) -> Parsed<RuleDef> {
 }
 
 fn policy(parser: &mut Parser, table: Name, is_alteration: bool) -> Parsed<PolicyDef> {
+    parser.skip_until(&["for", "using", "with"])?;
+    let command = parser.eat("for").then(|| parser.advance());
     parser.skip_until(&["using", "with"])?;
     let using = parser.after("using", Parser::parenthesised_value)?;
     let with_check = parser.after("with check", Parser::parenthesised_value)?;
     Ok(PolicyDef {
         table,
         is_alteration,
+        command,
         using,
         with_check,
     })

@@ -162,6 +162,7 @@ pub struct DropObjects {
     pub cascades: bool,
     /// DROP TEMPORARY TABLE leaves a permanent one alone.
     pub only_temporary: bool,
+    pub is_concurrent: bool,
 }
 
 /// What follows the name in CREATE TYPE or CREATE DOMAIN.
@@ -211,6 +212,8 @@ pub enum TypeChange {
 #[derive(Debug)]
 pub struct PublishedTable {
     pub table: Name,
+    /// `TABLES IN SCHEMA s`: the name is that of a schema.
+    pub is_schema: bool,
     pub columns: Vec<Ident>,
     pub filter: Option<Spanned>,
 }

@@ -143,6 +143,8 @@ pub struct PolicyDef {
     pub table: Name,
     /// ALTER POLICY, which keeps the conditions that it does not give.
     pub is_alteration: bool,
+    /// The word after FOR.
+    pub command: Option<Ident>,
     pub using: Option<Spanned>,
     pub with_check: Option<Spanned>,
 }

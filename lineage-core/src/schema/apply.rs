@@ -227,7 +227,7 @@ impl Schema {
             },
             Definition::Trigger(_) => RoutineClass::Trigger,
             Definition::Rule(_) => RoutineClass::Rule,
-            Definition::Policy => RoutineClass::Policy,
+            Definition::Policy { .. } => RoutineClass::Policy,
             Definition::Event => RoutineClass::Event,
             _ => return None,
         });

@@ -1,6 +1,6 @@
 //! The rows that a partition of PostgreSQL takes, as far as plain constants say.
 
-use super::{ObjectId, Schema};
+use super::{Dependency, ObjectId, Schema};
 use crate::data_type::TypeFamily;
 
 /// What follows PARTITION OF or ATTACH PARTITION, for a key of one column.
@@ -65,16 +65,7 @@ impl Schema {
         bound: &PartitionBound,
     ) -> Option<ObjectId> {
         let &parent = self.parents(table).first()?;
-        // Strings of digits are not in the order of their numbers.
-        let mut key = self[self.partition_key(parent)?].dependencies.iter();
-        let is_on_text = key.any(|needed| {
-            let data_type = self
-                .column_of(needed.on)
-                .and_then(|column| column.data_type.as_ref());
-            data_type
-                .is_none_or(|known| matches!(known.family(), TypeFamily::Text | TypeFamily::Other))
-        });
-        if is_on_text && matches!(bound, PartitionBound::Range(..)) {
+        if matches!(bound, PartitionBound::Range(..)) && !self.is_in_order_of_numbers(parent) {
             return None;
         }
         self.children(parent).into_iter().find(|&other| {
@@ -83,6 +74,32 @@ impl Schema {
                 .and_then(|relation| relation.bound.as_ref());
             other != table && theirs.is_some_and(|theirs| theirs.overlaps(bound))
         })
+    }
+
+    /// Whether `bound`, which is that of the partition `table`, ends before it has begun.
+    pub fn is_empty_bound(&self, table: ObjectId, bound: &PartitionBound) -> bool {
+        matches!(bound, PartitionBound::Range(low, high) if low >= high)
+            && self
+                .parents(table)
+                .iter()
+                .any(|&parent| self.is_in_order_of_numbers(parent))
+    }
+
+    /// Whether `table` is partitioned by numbers or dates. Strings of digits are in another order.
+    fn is_in_order_of_numbers(&self, table: ObjectId) -> bool {
+        let is_such = |needed: &Dependency| {
+            let data_type = self
+                .column_of(needed.on)
+                .and_then(|column| column.data_type.as_ref());
+            data_type.is_some_and(|known| {
+                matches!(
+                    known.family(),
+                    TypeFamily::Integer | TypeFamily::Fraction | TypeFamily::Date
+                )
+            })
+        };
+        self.partition_key(table)
+            .is_some_and(|key| self[key].dependencies.iter().all(is_such))
     }
 }
 

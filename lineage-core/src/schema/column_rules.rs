@@ -235,6 +235,11 @@ impl Schema {
             SetIdentity {
                 identity: false, ..
             } if is_whole && !column.identity => "is no identity",
+            ColumnChange::SetGeneratedAlways { .. }
+                if is_whole && !column.identity && all.len() == 1 =>
+            {
+                "is no identity"
+            }
             Mark {
                 generated: Some(_),
                 invisible: None,

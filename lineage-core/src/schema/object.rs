@@ -85,10 +85,10 @@ impl Object {
             Definition::Routine(routine) => routine.class(),
             Definition::Trigger(_) => ObjectClass::Trigger,
             Definition::Rule(_) => ObjectClass::Rule,
-            Definition::Policy => ObjectClass::Policy,
+            Definition::Policy { .. } => ObjectClass::Policy,
             Definition::Event => ObjectClass::Event,
             Definition::Publication(_) => ObjectClass::Publication,
-            Definition::PublishedTable => ObjectClass::PublishedTable,
+            Definition::PublishedTable { .. } => ObjectClass::PublishedTable,
             Definition::Extension => ObjectClass::Extension,
         }
     }
@@ -272,13 +272,21 @@ pub enum Definition {
     /// A rule of PostgreSQL.
     Rule(Rule),
     /// A row-security policy.
-    Policy,
+    Policy {
+        /// How many of its first dependencies are those of USING. The others are those of WITH CHECK.
+        using_count: usize,
+    },
     /// A scheduled event.
     Event,
     /// A publication.
     Publication(Publication),
-    /// One table's place in the publication that owns it.
-    PublishedTable,
+    /// The place of one table, or of all in a schema, in the publication that owns it.
+    PublishedTable {
+        /// The columns that are published, if not all are.
+        listed: Vec<ObjectId>,
+        /// The columns of its WHERE.
+        filtered: Vec<ObjectId>,
+    },
     /// An extension.
     Extension,
 }

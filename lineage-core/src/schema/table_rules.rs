@@ -15,6 +15,12 @@ impl Schema {
         let mut out = Applied::default();
         if self[table].has_known_keys() && !self[table].is_view() && self.exists(table) {
             self.check_keys_cover_partition_key(table, &mut out);
+            let has_keys = self.indexes(table).iter().any(|(_, index)| index.is_unique);
+            if has_keys && self.is_partitioned(table) {
+                for partition in self.descendants(table) {
+                    self.check_keys_cover_partition_key(partition, &mut out);
+                }
+            }
             if self.rules.foreign_keys_need_index {
                 self.check_foreign_keys_have_indexes(table, &mut out);
                 self.check_column_list(table, &mut out);
@@ -73,7 +79,7 @@ impl Schema {
             {
                 "cannot have a key that lists a column twice"
             }
-            Definition::Constraint(_) | Definition::Policy if self[table].is_view() => {
+            Definition::Constraint(_) | Definition::Policy { .. } if self[table].is_view() => {
                 "is no table"
             }
             Definition::Trigger(_) | Definition::Rule(_)

@@ -13,6 +13,9 @@ use crate::template::Templates;
 
 const POSTGRES: &str = include_str!("../../../fixtures/check/postgres.sql");
 const MYSQL: &str = include_str!("../../../fixtures/check/mysql.sql");
+const POSTGRES_DDL: &str = include_str!("../../../fixtures/check/postgres_ddl.sql");
+const MYSQL_DDL: &str = include_str!("../../../fixtures/check/mysql_ddl.sql");
+const STARROCKS: &str = include_str!("../../../fixtures/check/starrocks.sql");
 
 /// A project and a migration. A statement ends where a line ends in `;`, unless the next line is indented.
 ///
@@ -161,12 +164,29 @@ fn mysql_cases() {
 }
 
 #[test]
+fn postgres_ddl_cases() {
+    snapshot("postgres_ddl", POSTGRES_DDL, Dialect::Postgres);
+}
+
+#[test]
+fn mysql_ddl_cases() {
+    snapshot("mysql_ddl", MYSQL_DDL, Dialect::MySql);
+}
+
+#[test]
+fn starrocks_cases() {
+    snapshot("starrocks", STARROCKS, Dialect::StarRocks);
+}
+
+#[test]
 #[ignore = "needs a server"]
 fn servers_confirm_the_cases() {
     let mut wrong = Vec::new();
     for (mut server, text) in [
         (Server::postgres("check_cases"), POSTGRES),
         (Server::mysql("check_cases"), MYSQL),
+        (Server::postgres("check_ddl_cases"), POSTGRES_DDL),
+        (Server::mysql("check_ddl_cases"), MYSQL_DDL),
     ] {
         for case in cases(text) {
             let outcome = case.run(&mut server);
@@ -223,6 +243,16 @@ fn random_case(server: &mut Server, templates: &Templates, seed: u64) -> Case {
     }
     if !objects.iter().any(|item| item.kind == "table") {
         return case;
+    }
+    for template in ["<routine>", "<trigger>"] {
+        let script = next(template, &objects);
+        let steps: Vec<&str> = script.split(" ;; ").collect();
+        let (probe, definitions) = steps.split_last().unwrap();
+        if definitions.iter().all(|sql| server.run(sql).is_ok())
+            && server.try_each(&[probe.replace("-- probe: ", "")])[0].is_ok()
+        {
+            case.project += &format!("{};\n", steps.join(";\n"));
+        }
     }
     for _ in 0..12 {
         let sql = next("<saved>", &objects);

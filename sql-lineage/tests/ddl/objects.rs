@@ -117,13 +117,13 @@ fn describe(schema: &Schema, id: ObjectId) -> Option<(&'static str, String)> {
         Definition::Type(TypeDefinition::Domain(base)) => ("domain", base.to_string()),
         Definition::Type(_) => ("composite", String::new()),
         Definition::Routine(routine) => (object.noun(), routine.signature_text().join(", ")),
-        Definition::PublishedTable => {
+        Definition::PublishedTable { .. } => {
             let table = object.dependencies.first()?.on;
             ("published", schema[table].name.to_string())
         }
         Definition::Trigger(_)
         | Definition::Rule(_)
-        | Definition::Policy
+        | Definition::Policy { .. }
         | Definition::Event
         | Definition::Publication(_) => (object.noun(), String::new()),
         _ => return None,

@@ -69,8 +69,8 @@ impl Server {
         let statements = match self {
             Self::Postgres { .. } => vec![
                 "ROLLBACK".into(),
-                "DISCARD TEMP; DROP PUBLICATION IF EXISTS pub0, pub1".into(),
-                "DROP SCHEMA IF EXISTS public, s0, s1 CASCADE; CREATE SCHEMA public".into(),
+                "DISCARD TEMP; DROP PUBLICATION IF EXISTS pub0, pub1, feed".into(),
+                "DROP SCHEMA IF EXISTS public, s0, s1, tools CASCADE; CREATE SCHEMA public".into(),
             ],
             Self::MySql { database, .. } => ["DROP DATABASE IF EXISTS", "CREATE DATABASE", "USE"]
                 .map(|verb| format!("{verb} {database}"))

@@ -5,6 +5,7 @@
 //! - `{table view}` is an object of one of these kinds that the server has, and now and then one that it lacks.
 //!   A part, such as `{column}`, is one of the table or type that was chosen last. `{same}` is that table again.
 //! - A `<saved>` is a query or a write, for a migration to break.
+//! - A `<routine>` or a `<trigger>` is definitions and then a statement that runs their body, with ` ;; ` between them.
 //! - A line that starts with `unknown:` has words of a server's error that the analysis does not foresee.
 
 use std::collections::HashMap;

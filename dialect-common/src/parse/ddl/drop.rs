@@ -47,9 +47,7 @@ impl Parser<'_, '_> {
         &mut self,
         object: impl FnMut(&mut Self) -> Parsed<ObjectName>,
     ) -> Parsed<DropObjects> {
-        if !matches!(self.ahead(1), "" | ",") {
-            self.eat("concurrently");
-        }
+        let is_concurrent = !matches!(self.ahead(1), "" | ",") && self.eat("concurrently");
         let if_exists = self.eat_all("if exists");
         let objects = self.list(object)?;
         let cascades = self.eat("cascade");
@@ -60,6 +58,7 @@ impl Parser<'_, '_> {
             if_exists,
             cascades,
             only_temporary: false,
+            is_concurrent,
         })
     }
 

@@ -116,7 +116,13 @@ impl Walker<'_> {
             Some(default) => self.row_expression(table, default),
             None => (NodeId::CONSTANT, Vec::new()),
         };
+        if let Some(default) = default {
+            self.validate_row_expression(default, false);
+        }
         if !self.columns_among(&dependencies).is_empty() {
+            if !self.rules.schema.expressions_hold_names {
+                self.refuse("a DEFAULT cannot name a column".into(), column);
+            }
             self.write_column(table, column, value);
         }
         let id = self.column_object(table, column);
@@ -130,6 +136,7 @@ impl Walker<'_> {
 
     /// Gives a generated column its expression, from whose columns it comes.
     pub(super) fn set_generation(&mut self, table: &Target, column: Ident, expression: &Spanned) {
+        self.validate_row_expression(expression, true);
         let (value, dependencies) = self.row_expression(table, expression);
         self.write_column(table, column, value);
         let id = self.column_object(table, column);

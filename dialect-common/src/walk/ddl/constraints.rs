@@ -112,6 +112,7 @@ impl Walker<'_> {
 
     fn add_check(&mut self, table: &Target, name: Option<Ident>, condition: &Spanned) {
         let owner = self.object_of(table);
+        self.validate_row_expression(condition, false);
         let (_, mut dependencies) = self.row_expression(table, condition);
         let mut columns = self.columns_among(&dependencies);
         // MySQL drops a CHECK with its column only if it has no other.

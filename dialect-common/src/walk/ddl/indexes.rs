@@ -75,6 +75,7 @@ impl Walker<'_> {
                 }
                 IndexKey::Expression(expression) => {
                     index.has_expressions = true;
+                    self.validate_row_expression(expression, true);
                     dependencies.extend(self.row_expression(table, expression).1);
                     index.words.push(self.word_for_expression(&expression.expr));
                 }
@@ -87,6 +88,7 @@ impl Walker<'_> {
             );
         }
         if let Some(filter) = &definition.filter {
+            self.validate_row_expression(filter, true);
             dependencies.extend(self.row_expression(table, filter).1);
         }
         if !self.rules.schema.indexes_shrink {

@@ -357,7 +357,7 @@ impl Walker<'_> {
             .column_id(table, &self.source.identifier(name.last()))
     }
 
-    fn namespace_name(&self, name: Name) -> RelationName {
+    pub(super) fn namespace_name(&self, name: Name) -> RelationName {
         self.source
             .with_parts(name, |parts| self.session.names().namespace(parts))
     }

@@ -52,7 +52,10 @@ impl Walker<'_> {
             }
             PublicationChange::Drop(tables) => {
                 for listed in tables {
-                    let table = self.resolve(listed.table).id;
+                    let table = match listed.is_schema {
+                        true => Some(self.published_schema(listed.table)),
+                        false => self.resolve(listed.table).id,
+                    };
                     match table.and_then(|table| self.session.schema.published(id, table)) {
                         Some(entry) => self.drop_parts(vec![entry], name),
                         None => self.refuse_missing(ObjectClass::PublishedTable, listed.table),
@@ -74,10 +77,23 @@ impl Walker<'_> {
         }
     }
 
+    fn published_schema(&mut self, name: Name) -> ObjectId {
+        let name = match self.session.search_path.schemas.first() {
+            Some(first) if self.source.word(name.first) == "current_schema" => {
+                self.session.names().namespace(&[first])
+            }
+            _ => self.namespace_name(name),
+        };
+        self.session.schema.namespace_id(&name)
+    }
+
     fn publish(&mut self, publication: ObjectId, tables: &[PublishedTable]) {
         for listed in tables {
-            let table = self.target(listed.table, None);
-            let id = self.object_of(&table);
+            let table = (!listed.is_schema).then(|| self.target(listed.table, None));
+            let id = match &table {
+                Some(table) => self.object_of(table),
+                None => self.published_schema(listed.table),
+            };
             if let Some(entry) = self.session.schema.published(publication, id) {
                 let message = format!(
                     "{} already has {}",
@@ -88,17 +104,27 @@ impl Walker<'_> {
                 self.drop_parts(vec![entry], listed.table.first);
             }
             let mut dependencies = vec![Dependency::goes_with(id)];
-            dependencies.extend(
-                self.key_column_objects(&table, &listed.columns)
-                    .into_iter()
-                    .map(Dependency::holds),
-            );
-            if let Some(filter) = &listed.filter {
-                dependencies.extend(self.row_expression(&table, filter).1);
+            let mut columns = Vec::new();
+            let mut filtered = Vec::new();
+            if let Some(table) = &table {
+                columns = self.key_column_objects(table, &listed.columns);
+                dependencies.extend(columns.iter().copied().map(Dependency::holds));
+                if let Some(filter) = &listed.filter {
+                    let (_, needed) = self.row_expression(table, filter);
+                    filtered = self.columns_among(&needed);
+                    dependencies.extend(needed);
+                }
             }
             // The table may be renamed, so the entry is named after its id.
             let name = [format!("{id:?}")].into();
-            let entry = Object::part_of(publication, name, Definition::PublishedTable);
+            let entry = Object::part_of(
+                publication,
+                name,
+                Definition::PublishedTable {
+                    listed: columns,
+                    filtered,
+                },
+            );
             self.create(
                 Object {
                     dependencies,

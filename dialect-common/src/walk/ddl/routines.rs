@@ -256,16 +256,64 @@ impl Walker<'_> {
 
     fn policy_object(&mut self, name: Name, policy: &PolicyDef) -> Object {
         let table = self.target(policy.table, None);
-        let mut dependencies = Vec::new();
+        let mut needs = self.kept_policy_needs(&table, name, policy);
         let mut rows = RowInfluences::default();
-        for condition in policy.using.iter().chain(&policy.with_check) {
-            let (value, needed) = self.row_expression(&table, condition);
-            dependencies.extend(needed);
-            rows.decide(EdgeKind::Filter, value);
+        for (condition, needed) in [&policy.using, &policy.with_check]
+            .into_iter()
+            .zip(&mut needs)
+        {
+            if let Some(condition) = condition {
+                let (value, dependencies) = self.row_expression(&table, condition);
+                *needed = dependencies;
+                rows.decide(EdgeKind::Filter, value);
+            }
+        }
+        let problem = match policy.command.map(|command| self.source.word(command)) {
+            Some("insert") if policy.using.is_some() => Some("a policy for INSERT has no USING"),
+            Some("select" | "delete") if policy.with_check.is_some() => {
+                Some("only a policy for writes has WITH CHECK")
+            }
+            _ => None,
+        };
+        if let Some(problem) = problem {
+            self.refuse(problem.into(), name.first);
         }
         let rows = rows.node(&mut self.analysis.trace);
         self.analysis.write(table.id, [], rows);
-        self.part_object(&table, name, Definition::Policy, dependencies)
+        let using_count = needs[0].len();
+        self.part_object(
+            &table,
+            name,
+            Definition::Policy { using_count },
+            needs.concat(),
+        )
+    }
+
+    /// What the USING and the WITH CHECK of a policy depend on before ALTER POLICY, which may leave either alone.
+    fn kept_policy_needs(
+        &mut self,
+        table: &Target,
+        name: Name,
+        policy: &PolicyDef,
+    ) -> [Vec<Dependency>; 2] {
+        if !policy.is_alteration {
+            return Default::default();
+        }
+        let owner = self.object_of(table);
+        self.require_part(owner, ObjectClass::Policy, name.last());
+        let schema = &self.session.schema;
+        let old = schema.find(
+            ObjectClass::Policy,
+            Some(owner),
+            &[self.text_of(name.last())].into(),
+        );
+        match old.map(|id| (&schema[id].definition, &schema[id].dependencies)) {
+            Some((&Definition::Policy { using_count }, needs)) => {
+                let (using, with_check) = needs.split_at(using_count.min(needs.len()));
+                [using.to_vec(), with_check.to_vec()]
+            }
+            _ => Default::default(),
+        }
     }
 
     fn part_object(

@@ -351,7 +351,11 @@ impl Walker<'_> {
     }
 
     /// What is known of the function `name`, if it is built in and the script has not overloaded it.
-    fn function_traits(&mut self, name: Name, arguments: usize) -> Option<FunctionTraits> {
+    pub(crate) fn function_traits(
+        &mut self,
+        name: Name,
+        arguments: usize,
+    ) -> Option<FunctionTraits> {
         let overloads = self.overloads(ObjectClass::Function, name);
         let unknown = vec![Argument::default(); arguments];
         let is_overloaded = !self.session.best_overloads(&overloads, &unknown).is_empty();

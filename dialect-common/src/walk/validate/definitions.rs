@@ -3,7 +3,8 @@
 use lineage_core::schema::{ObjectClass, ObjectId, PartitionBound};
 use lineage_core::span::{TokenIndex, Tokens};
 
-use crate::syntax::{AlterAction, AlterRelation, ColumnDef, TriggerDef};
+use crate::dialect::FunctionTraits;
+use crate::syntax::{AlterAction, AlterRelation, Callee, ColumnDef, Expr, Spanned, TriggerDef};
 use crate::walk::Walker;
 
 impl Walker<'_> {
@@ -14,6 +15,39 @@ impl Walker<'_> {
                 .restrictions()
                 .column_fault(self.source, column);
             self.refuse_for(fault, column.name);
+        }
+    }
+
+    /// A CHECK, a default or a generated value has no subquery. One that `is_kept` must come out the same each time.
+    pub(crate) fn validate_row_expression(&mut self, expression: &Spanned, is_kept: bool) {
+        if !self.session.has_journal() {
+            return;
+        }
+        let place = expression.tokens.start;
+        let mut pending = vec![&expression.expr];
+        while let Some(expr) = pending.pop() {
+            match expr {
+                Expr::Subquery(..) | Expr::In { .. } => {
+                    return self.refuse(
+                        "an expression of a table can have no subquery".into(),
+                        place,
+                    );
+                }
+                Expr::Call(call) if is_kept => {
+                    if let Callee::Written(name) = call.callee
+                        && let Some(FunctionTraits::CLOCK | FunctionTraits::CHANCE) =
+                            self.function_traits(name, call.args.len())
+                    {
+                        let message = format!(
+                            "{} does not always give the same result",
+                            self.source.shown(name)
+                        );
+                        return self.refuse(message, place);
+                    }
+                }
+                _ => {}
+            }
+            pending.extend(expr.children());
         }
     }
 
@@ -89,7 +123,9 @@ impl Walker<'_> {
         place: TokenIndex,
     ) {
         let schema = &self.session.schema;
-        if self.session.has_journal()
+        if self.session.has_journal() && schema.is_empty_bound(table, bound) {
+            self.refuse(format!("{} would take no rows", schema[table].name), place);
+        } else if self.session.has_journal()
             && let Some(other) = schema.overlapped_partition(table, bound)
         {
             self.refuse(

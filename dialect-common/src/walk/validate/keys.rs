@@ -1,7 +1,9 @@
 //! The keys, indexes and partitions that a statement needs its tables to have.
 
 use hashbrown::HashSet;
-use lineage_core::schema::{Definition, Index, ObjectClass, ObjectId, ReplicaIdentity, RowEvent};
+use lineage_core::schema::{
+    Definition, Index, ObjectClass, ObjectId, ReplicaIdentity, RowEvent, Schema,
+};
 use lineage_core::span::TokenIndex;
 
 use crate::syntax::{Conflict, Expr, Name, TableOptions};
@@ -192,34 +194,50 @@ impl Walker<'_> {
         place: TokenIndex,
     ) {
         let schema = &self.session.schema;
-        let has_identity = match schema[table]
-            .relation()
-            .map(|relation| relation.replica_identity)
-        {
-            Some(ReplicaIdentity::PrimaryKey) => schema.primary_key(table).is_some(),
-            Some(ReplicaIdentity::Index(index)) => schema.exists(index),
-            Some(ReplicaIdentity::Nothing) => false,
-            Some(ReplicaIdentity::Full) | None => true,
-        };
-        if has_identity || schema[table].is_temporary || schema.is_partitioned(table) {
+        let publications = schema.publications();
+        if publications.is_empty() || schema[table].is_temporary || schema.is_partitioned(table) {
             return;
         }
-        let publishes = |&id: &ObjectId| match &schema[id].definition {
-            Definition::Publication(publication) => {
-                let mut tables = schema.ancestors(table).into_iter().chain([table]);
-                publication.events.contains(&event)
-                    && (publication.has_all_tables
-                        || tables.any(|table| schema.published(id, table).is_some()))
+        let identity = identity_columns(schema, table);
+        let namespace = schema[table].name.namespace().iter().cloned().collect();
+        let mut holders = schema.ancestors(table);
+        holders.push(table);
+        holders.extend(schema.find(ObjectClass::Namespace, None, &namespace));
+        for id in publications {
+            let Definition::Publication(publication) = &schema[id].definition else {
+                continue;
+            };
+            let entry = holders
+                .iter()
+                .rev()
+                .find_map(|&holder| schema.published(id, holder));
+            if !publication.events.contains(&event)
+                || entry.is_none() && !publication.has_all_tables
+            {
+                continue;
             }
-            _ => false,
-        };
-        if let Some(publication) = schema.publications().into_iter().find(publishes) {
+            let is_among = |columns: &[ObjectId], name: &str| {
+                columns.iter().any(|&id| schema[id].name.table() == name)
+            };
+            let problem = match (&identity, entry.map(|entry| &schema[entry].definition)) {
+                (None, _) => "has no replica identity, which",
+                (Some(identity), Some(Definition::PublishedTable { listed, filtered }))
+                    if !listed.is_empty()
+                        && !identity.iter().all(|name| is_among(listed, name))
+                        || !filtered
+                            .iter()
+                            .all(|&id| identity.contains(&schema[id].name.table())) =>
+                {
+                    "lacks a replica identity that fits its column list and filter, which"
+                }
+                _ => continue,
+            };
             let message = format!(
-                "{} has no replica identity, which {} needs for each {event}",
+                "{} {problem} {} needs for each {event}",
                 schema[table].name,
-                schema.describe(publication)
+                schema.describe(id)
             );
-            self.refuse(message, place);
+            return self.refuse(message, place);
         }
     }
 
@@ -235,4 +253,25 @@ impl Walker<'_> {
         let id = schema.find_relation(self.analysis.trace.stored(target.id))?;
         schema[id].has_known_keys().then_some(id)
     }
+}
+
+/// The columns by which subscribers tell the rows of `table`, if any do.
+fn identity_columns(schema: &Schema, table: ObjectId) -> Option<Vec<&str>> {
+    let relation = schema[table].relation()?;
+    let index = match relation.replica_identity {
+        ReplicaIdentity::PrimaryKey => schema.primary_key(table)?.1,
+        ReplicaIdentity::Index(id) => schema[id].index().filter(|_| schema.exists(id))?,
+        ReplicaIdentity::Nothing => return None,
+        ReplicaIdentity::Full => {
+            let columns = relation.columns.iter().flat_map(|columns| columns.iter());
+            return Some(columns.map(|column| &*column.name).collect());
+        }
+    };
+    Some(
+        index
+            .columns
+            .iter()
+            .map(|&id| schema[id].name.table())
+            .collect(),
+    )
 }

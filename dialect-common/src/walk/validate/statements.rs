@@ -3,7 +3,7 @@
 use hashbrown::HashSet;
 use lineage_core::columns::QueryColumn;
 use lineage_core::result::ObjectKind;
-use lineage_core::schema::{Mode, ObjectId};
+use lineage_core::schema::{Mode, ObjectClass, ObjectId};
 use lineage_core::span::TokenIndex;
 use lineage_core::trace::NodeId;
 
@@ -39,19 +39,7 @@ impl Walker<'_> {
             &Statement::Session(SessionCommand::Use(name)) if name.parts == 1 => {
                 self.validate_use(name)
             }
-            Statement::Ddl(ddl) => {
-                if let Ddl::CreateIndex { table, index, .. } = &**ddl
-                    && index.is_concurrent
-                    && let Some(id) = self.resolve_optional(*table).id
-                    && self.session.schema.is_partitioned(id)
-                {
-                    let message = format!(
-                        "{} is partitioned, and cannot be indexed CONCURRENTLY",
-                        self.session.schema[id].name
-                    );
-                    self.refuse(message, table.first);
-                }
-            }
+            Statement::Ddl(ddl) => self.validate_ddl(ddl),
             _ => {}
         }
     }
@@ -192,6 +180,37 @@ impl Walker<'_> {
             let name = self.session.schema.describe(id);
             self.refuse(
                 format!("a new value of {name} cannot be used before COMMIT"),
+                place,
+            );
+        }
+    }
+
+    fn validate_ddl(&mut self, ddl: &Ddl) {
+        let (table, place) = match ddl {
+            Ddl::AlterRelation(alter) if alter.object != ObjectKind::Table => {
+                self.require_kind(alter.name, alter.object);
+                return;
+            }
+            Ddl::CreateIndex { table, index, .. } if index.is_concurrent => {
+                (self.resolve_optional(*table).id, table.first)
+            }
+            Ddl::Drop(drop) if drop.is_concurrent => {
+                let name = drop.objects[0].name;
+                let index = self.resolve_object(ObjectClass::Index, name);
+                (
+                    index.and_then(|id| self.session.schema[id].owner),
+                    name.first,
+                )
+            }
+            _ => return,
+        };
+        let schema = &self.session.schema;
+        if let Some(table) = table.filter(|&id| schema.is_partitioned(id)) {
+            self.refuse(
+                format!(
+                    "{} is partitioned, so its indexes cannot change CONCURRENTLY",
+                    schema[table].name
+                ),
                 place,
             );
         }
