@@ -19,7 +19,7 @@ use dialect_common::source::Source;
 use dialect_common::syntax::{
     Conflict, Destination, Expr, Insert, Item, Statement, TableKind, TableOptions,
 };
-use dialect_common::{Dialect, Parsed, Parser, Rules};
+use dialect_common::{Dialect, Parsed, Parser, Restrictions, Rules};
 use lineage_core::result::StatementKind;
 use lineage_core::span::TokenIndex;
 
@@ -32,7 +32,7 @@ impl Dialect for MySql {
         &rules::RULES
     }
 
-    fn restrictions(&self) -> &'static dyn dialect_common::Restrictions {
+    fn restrictions(&self) -> &'static dyn Restrictions {
         &restrictions::MySqlRestrictions
     }
 

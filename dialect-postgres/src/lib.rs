@@ -22,7 +22,7 @@ use dialect_common::dialect::{Function, FunctionTraits, StringUse};
 use dialect_common::parse::{CallSyntax, WordOperator};
 use dialect_common::source::Source;
 use dialect_common::syntax::{Conflict, DataType, Destination, Expr, Insert, Item, Statement};
-use dialect_common::{Dialect, Parsed, Parser, Rules};
+use dialect_common::{Dialect, Parsed, Parser, Restrictions, Rules};
 use lineage_core::result::StatementKind;
 use lineage_core::span::TokenIndex;
 
@@ -35,7 +35,7 @@ impl Dialect for Postgres {
         &rules::RULES
     }
 
-    fn restrictions(&self) -> &'static dyn dialect_common::Restrictions {
+    fn restrictions(&self) -> &'static dyn Restrictions {
         &restrictions::PostgresRestrictions
     }
 

@@ -17,7 +17,7 @@ use dialect_common::source::Source;
 use dialect_common::syntax::{
     Destination, Expr, Insert, Item, Statement, TableKind, TableOptions, TableRef,
 };
-use dialect_common::{Dialect, Parsed, Parser, Rules};
+use dialect_common::{Dialect, Parsed, Parser, Restrictions, Rules};
 use lineage_core::result::StatementKind;
 use lineage_core::span::TokenIndex;
 
@@ -30,7 +30,7 @@ impl Dialect for StarRocks {
         &rules::RULES
     }
 
-    fn restrictions(&self) -> &'static dyn dialect_common::Restrictions {
+    fn restrictions(&self) -> &'static dyn Restrictions {
         &restrictions::StarRocksRestrictions
     }
 

@@ -2,8 +2,8 @@
 
 use super::alter_columns::ColumnList;
 use super::{
-    Applied, ColumnChange, Definition, DependencyKind, Key, ObjectClass, ObjectId, Schema,
-    TypeDefinition,
+    Applied, ColumnChange, Constraint, Definition, DependencyKind, Key, ObjectClass, ObjectId,
+    Schema, TypeDefinition,
 };
 use crate::catalog::Column;
 use crate::data_type::{DataType, TypeFamily};
@@ -54,7 +54,7 @@ impl Schema {
         let is_not_null = |&id: &ObjectId| {
             matches!(
                 self[id].definition,
-                Definition::Constraint(super::Constraint::NotNull)
+                Definition::Constraint(Constraint::NotNull)
             )
         };
         (column.not_null || parts(ObjectClass::Constraint).iter().any(is_not_null))

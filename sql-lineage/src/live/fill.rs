@@ -296,15 +296,22 @@ impl Filler<'_> {
         ids.copied().collect()
     }
 
-    /// The user's type or table that `data_type` is, or is an array of. Only those have a schema in their name.
+    /// The user's type or table that `data_type` is, or is an array of, or else the extension that has it.
     fn type_id(&mut self, data_type: &DataType) -> Option<ObjectId> {
-        let parts = data_type.name_parts();
-        if parts.len() == 1 {
-            return None;
+        let name: RelationName = data_type.name_parts().into_iter().collect();
+        let extension = self.schema.rules().extension_of(name.table());
+        let extension = extension.and_then(|own| {
+            self.schema
+                .find(ObjectClass::Extension, None, &[own].into())
+        });
+        if name.parts().len() == 1 {
+            return extension;
         }
-        let name: RelationName = parts.into_iter().collect();
-        let own_type = self.schema.find(ObjectClass::Type, None, &name);
-        Some(own_type.unwrap_or_else(|| relation_id(self.schema, &name)))
+        let holder = self
+            .schema
+            .find(ObjectClass::Type, None, &name)
+            .or(extension);
+        Some(holder.unwrap_or_else(|| relation_id(self.schema, &name)))
     }
 }
 

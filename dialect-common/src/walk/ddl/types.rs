@@ -7,6 +7,7 @@ use lineage_core::schema::{
 };
 use lineage_core::trace::NodeId;
 
+use super::columns::is_a_value;
 use crate::syntax::{
     ColumnDef, ConstraintDef, ConstraintKind, Ident, Name, NewName, Spanned, TypeChange, TypeDef,
 };
@@ -272,7 +273,7 @@ impl Walker<'_> {
             )
         });
         self.drop_parts(schema.parts(domain, ObjectClass::Default), place);
-        if let Some(default) = default.filter(|default| super::columns::is_a_value(default)) {
+        if let Some(default) = default.filter(|default| is_a_value(default)) {
             dependencies.extend(self.domain_expression(default));
             self.set_column_part(domain, Definition::Default, Vec::new(), place);
         }

@@ -8,7 +8,7 @@ use super::run::PIECE_MARK;
 use super::variables::NamedVariable;
 use crate::lex::TokenKind;
 use crate::stack;
-use crate::syntax::{Body, Call, Callee, Expr, InfixKind, Item, Statement, TableKind};
+use crate::syntax::{Body, Call, Callee, Expr, InfixKind, Item, Statement, Subquery, TableKind};
 use crate::walk::Walker;
 
 /// The items of a SELECT that has nothing else.
@@ -219,7 +219,7 @@ impl Walker<'_> {
             }
             Expr::Call(call) => self.texts_of_call(call)?,
             // MySQL has no IF outside routines: `SET @s = (SELECT IF(count(*) = 0, 'ALTER ...', 'DO 0') FROM ...)`.
-            Expr::Subquery(crate::syntax::Subquery::Scalar, query) => {
+            Expr::Subquery(Subquery::Scalar, query) => {
                 let texts = self.texts_of_body(&query.body)?.into_iter().next();
                 texts.filter(|texts| !texts.is_list && texts.has_known_text())?
             }

@@ -73,12 +73,10 @@ impl Walker<'_> {
 
     /// Judges the indexes on each column that `alter` has stated anew.
     pub(crate) fn validate_changed_indexes(&mut self, table: ObjectId, alter: &AlterRelation) {
-        for action in alter
-            .actions
-            .iter()
-            .filter(|_| self.session.has_journal())
-            .collect::<Vec<_>>()
-        {
+        if !self.session.has_journal() {
+            return;
+        }
+        for action in &alter.actions {
             let AlterAction::Redefine(_, column) = action else {
                 continue;
             };

@@ -3,6 +3,7 @@
 use hashbrown::HashSet;
 use lineage_core::columns::QueryColumn;
 use lineage_core::schema::{Index, ObjectId};
+use lineage_core::scope::AliasRule;
 use lineage_core::span::TokenIndex;
 use lineage_core::trace::NodeId;
 
@@ -82,7 +83,7 @@ impl Walker<'_> {
         let is_certain = has_plain_keys
             && is_outermost
             && !self.rules.resolution.groups_loosely
-            && self.rules.resolution.aliases_in_having == lineage_core::scope::AliasRule::Hidden
+            && self.rules.resolution.aliases_in_having == AliasRule::Hidden
             && select.joined_tables().into_iter().all(has_own_columns);
         let place = written
             .first()

@@ -2,7 +2,7 @@
 
 use lineage_core::name::RelationName;
 use lineage_core::result::StatementKind;
-use lineage_core::schema::{ObjectClass, ObjectId, RefusalKind};
+use lineage_core::schema::{Object, ObjectClass, ObjectId, RefusalKind};
 use lineage_core::span::TokenIndex;
 
 use crate::lex::TokenKind;
@@ -123,7 +123,7 @@ impl Walker<'_> {
 
     fn may_be_defined_elsewhere(&self, parts: &[String]) -> bool {
         let rules = &self.rules.schema;
-        let is_unknown_extension = |(_, object): (ObjectId, &lineage_core::schema::Object)| {
+        let is_unknown_extension = |(_, object): (ObjectId, &Object)| {
             object.class() == ObjectClass::Extension && !rules.knows_extension(object.name.table())
         };
         let Some((last, qualifiers)) = parts.split_last() else {

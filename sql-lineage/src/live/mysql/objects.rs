@@ -2,7 +2,7 @@
 
 use hashbrown::{HashMap, HashSet};
 use lineage_connect::mysql::{self, Conn};
-use lineage_core::schema::Key;
+use lineage_core::schema::{Index, Key};
 
 use super::expressions::{default_names_columns, is_functional};
 use super::rows::{Row, grouped, own_rows, quoted};
@@ -120,7 +120,7 @@ fn index(keys: &[Row]) -> ListedIndex {
     ListedIndex {
         table: keys[0].table(),
         name,
-        index: lineage_core::schema::Index {
+        index: Index {
             key,
             is_unique,
             is_invisible: keys[0]

@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 use lineage_connect::postgres::{Row, Transaction};
-use lineage_core::schema::{Key, Mode, Parameter, Routine, RoutineKind, TypeDefinition};
+use lineage_core::schema::{
+    Index, Key, Mode, Parameter, PartitionBound, Routine, RoutineKind, TypeDefinition,
+};
 
 use super::spelling::{TypeNames, parse_name};
 use super::{Outcome, name_of, rows};
@@ -89,7 +91,7 @@ fn relation(row: &Row, types: &TypeNames, columns: &Columns) -> ListedRelation {
     }
     relation.bound = row
         .get::<_, Option<&str>>("bound")
-        .and_then(lineage_core::schema::PartitionBound::parse);
+        .and_then(PartitionBound::parse);
     relation.partition_key = row.get("partition_key");
     let constraints: Vec<String> = row.get("not_null_names");
     let constrained: Vec<String> = row.get("not_null_columns");
@@ -128,7 +130,7 @@ fn index(row: &Row) -> ListedIndex {
     ListedIndex {
         table: name_of(row),
         name: row.get("index"),
-        index: lineage_core::schema::Index {
+        index: Index {
             key,
             is_unique: row.get("indisunique"),
             is_deferrable: !row.get::<_, bool>("indimmediate"),
