@@ -162,7 +162,6 @@ impl Restrictions for MySqlRestrictions {
             if !is_field {
                 continue;
             }
-            let field = source.identifier(place + 2);
             let absent = if row == "new" {
                 RowEvent::Delete
             } else {
@@ -174,9 +173,6 @@ impl Restrictions for MySqlRestrictions {
             }
             if before == "set" && (row == "old" || trigger.timing == Timing::After) {
                 return Some(format!("this trigger cannot change {shown}"));
-            }
-            if schema[table].columns().is_some() && schema.column(table, &field).is_none() {
-                return Some(format!("{shown} has no column `{field}`"));
             }
         }
         None

@@ -184,8 +184,10 @@ impl Schema {
             }
             let dependency = if object.owner == Some(id) {
                 Some(Dependency::goes_with(id))
-            } else if self[id].class() == ObjectClass::Namespace {
-                (object.name.namespace() == self[id].name.parts()).then(|| Dependency::holds(id))
+            } else if self[id].class() == ObjectClass::Namespace
+                && object.name.namespace() == self[id].name.parts()
+            {
+                Some(Dependency::holds(id))
             } else {
                 object
                     .dependencies

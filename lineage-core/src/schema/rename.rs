@@ -77,7 +77,9 @@ impl Schema {
 
     fn rename_namespace(&mut self, id: ObjectId, to: RelationName, out: &mut Applied) {
         self.adopt_members(id);
-        let members = self.dependants(id);
+        let mut members = self.dependants(id);
+        // An extension or a publication may depend on the schema, and yet is not named within it.
+        members.retain(|&(member, _)| self[member].name.namespace() == self[id].name.parts());
         out.changes.push(Change {
             relation: self[id].name.clone(),
             temporary: false,
