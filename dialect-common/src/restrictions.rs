@@ -1,4 +1,4 @@
-//! What one server refuses and another runs. Only a check asks.
+//! What one server refuses and another runs.
 
 use lineage_core::schema::{Index, ObjectId, Schema};
 use lineage_core::session::SessionState;
@@ -31,6 +31,11 @@ pub trait Restrictions: Sync {
 
     /// Whether the argument for an OUT parameter must be a variable.
     fn outputs_need_variables(&self) -> bool {
+        false
+    }
+
+    /// Whether DROP DEFAULT makes a column need a value, though it may be NULL.
+    fn drops_null_default(&self) -> bool {
         false
     }
 

@@ -40,6 +40,10 @@ impl Restrictions for MySqlRestrictions {
         false
     }
 
+    fn drops_null_default(&self) -> bool {
+        true
+    }
+
     fn outputs_need_variables(&self) -> bool {
         true
     }

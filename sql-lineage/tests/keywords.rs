@@ -13,8 +13,8 @@ use walkdir::WalkDir;
 /// The modules of `dialect-common` that read SQL.
 const COMMON_PARSERS: [&str; 4] = ["body", "lex", "parse", "statements"];
 
-/// The modules that list a server's reserved words and built-in functions, which are data and no grammar.
-const WORD_LISTS: [&str; 3] = ["keywords", "functions", "extensions"];
+/// The modules that list a server's reserved words, built-in functions and refusals, which are data and no grammar.
+const WORD_LISTS: [&str; 4] = ["restrictions", "keywords", "functions", "extensions"];
 
 /// Words that tell a message from a run of keywords.
 const PROSE: [&str; 6] = ["a", "an", "the", "this", "what", "something"];
@@ -32,6 +32,7 @@ const PIECES: &[&str] = &[
     "select null::",
     "row found",
     "column_",
+    "_ops",
     "cp",
     "euc",
     "gb",

@@ -106,13 +106,14 @@ pub struct Column {
     #[serde(default, skip_serializing_if = "is_false")]
     pub identity: bool,
     /// As an identity column, it takes no value from a statement.
-    #[doc(hidden)]
-    #[serde(skip)]
+    #[serde(default, skip_serializing_if = "is_false")]
     pub generated_always: bool,
     /// As a generated column, it is computed each time that it is read.
-    #[doc(hidden)]
-    #[serde(skip)]
+    #[serde(default, skip_serializing_if = "is_false")]
     pub generated_on_read: bool,
+    /// MySQL's DROP DEFAULT has left it without even NULL as its default.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub default_dropped: bool,
 }
 
 impl Column {
@@ -149,6 +150,7 @@ impl<S: Into<String>> From<S> for Column {
             identity: false,
             generated_always: false,
             generated_on_read: false,
+            default_dropped: false,
         }
     }
 }

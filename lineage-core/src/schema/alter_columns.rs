@@ -50,6 +50,10 @@ pub enum ColumnChange {
         column: String,
         identity: bool,
     },
+    /// It no longer gets NULL when an INSERT gives it no value, until it gets a default again.
+    DropNullDefault {
+        column: String,
+    },
     /// Whether an identity is GENERATED ALWAYS or BY DEFAULT.
     SetGeneratedAlways {
         column: String,
@@ -75,6 +79,7 @@ impl ColumnChange {
             | Self::SetHasDefault { column, .. }
             | Self::SetIdentity { column, .. }
             | Self::SetGeneratedAlways { column, .. }
+            | Self::DropNullDefault { column }
             | Self::MakeLocal { column } => column,
         }
     }
@@ -364,6 +369,7 @@ impl Schema {
             ColumnChange::Add { .. } | ColumnChange::Drop { .. } => return,
             ColumnChange::SetNotNull { not_null, .. } => return entry.not_null = *not_null,
             ColumnChange::SetHasDefault { has_default, .. } => {
+                entry.default_dropped = false;
                 return entry.has_default = *has_default || entry.identity;
             }
             ColumnChange::SetIdentity { identity, .. } => {
@@ -373,6 +379,7 @@ impl Schema {
             ColumnChange::SetGeneratedAlways { always, .. } => {
                 return entry.generated_always = *always;
             }
+            ColumnChange::DropNullDefault { .. } => return entry.default_dropped = !entry.identity,
             ColumnChange::MakeLocal { .. } => {
                 return self.update(id, |object| {
                     object.definition = Definition::Column { is_local: true }

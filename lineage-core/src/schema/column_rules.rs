@@ -57,7 +57,9 @@ impl Schema {
                 Definition::Constraint(Constraint::NotNull)
             )
         };
-        (column.not_null || parts(ObjectClass::Constraint).iter().any(is_not_null))
+        (column.not_null
+            || column.default_dropped
+            || parts(ObjectClass::Constraint).iter().any(is_not_null))
             && !column.has_default
             && !column.generated
             && parts(ObjectClass::Default).is_empty()
@@ -189,7 +191,11 @@ impl Schema {
             .iter()
             .filter(|other| {
                 other.column() == change.column()
-                    && !matches!(other, ColumnChange::SetGeneratedAlways { .. })
+                    && !matches!(
+                        other,
+                        ColumnChange::SetGeneratedAlways { .. }
+                            | ColumnChange::DropNullDefault { .. }
+                    )
             })
             .count()
             > 1

@@ -256,6 +256,16 @@ impl Walker<'_> {
                 column: self.old_name(before, column, changes),
                 not_null,
             },
+            &AlterAction::SetDefault(column, None)
+                if self.dialect.restrictions().drops_null_default() =>
+            {
+                let column = self.old_name(before, column, changes);
+                changes.push(ColumnChange::SetHasDefault {
+                    column: column.clone(),
+                    has_default: false,
+                });
+                ColumnChange::DropNullDefault { column }
+            }
             AlterAction::SetDefault(column, default) => ColumnChange::SetHasDefault {
                 column: self.old_name(before, *column, changes),
                 has_default: default.as_ref().is_some_and(is_a_value),

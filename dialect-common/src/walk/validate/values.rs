@@ -61,8 +61,13 @@ impl Walker<'_> {
             if !given.contains(&self.analysis.trace.column(target.id, name)) {
                 let table = &self.session.schema[table].name;
                 let message = format!(
-                    "{table}.{} is NOT NULL and has no default, but gets no value",
-                    column.name
+                    "{table}.{} {}has no default, but gets no value",
+                    column.name,
+                    if column.default_dropped {
+                        ""
+                    } else {
+                        "is NOT NULL and "
+                    }
                 );
                 self.analysis.refuse(kind, message, place);
             }
