@@ -170,6 +170,8 @@ pub enum StringUse {
     Unread,
     /// It has the SQL of the argument at this index run later: `cron.schedule`.
     Schedules(usize),
+    /// It ends the job that its argument names.
+    Unschedules,
     /// It turns the rows of a query into columns: `crosstab`.
     Pivots,
 }
@@ -258,8 +260,6 @@ pub struct Resolution {
     pub keys_lead: bool,
     /// RETURNING sees the target under these names too.
     pub returning_names: &'static [&'static str],
-    /// A string and a number can be compared or added with no cast.
-    pub converts_freely: bool,
     /// `SELECT a, b FROM t GROUP BY a` may be valid though a does not decide b.
     pub groups_loosely: bool,
     /// The words that, in a string that is read as a date, are relative to the present.

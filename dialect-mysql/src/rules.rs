@@ -56,6 +56,7 @@ pub(crate) static RULES: Rules = Rules {
         foreign_keys_need_index: true,
         renames_need_new_name: false,
         extensions: "",
+        signatures: None,
         system_tables: Some(&SYSTEM_TABLES),
     },
     grammar: Grammar {
@@ -189,7 +190,6 @@ pub(crate) static RULES: Rules = Rules {
         create_matches_by_name: true,
         keys_lead: false,
         returning_names: &[],
-        converts_freely: true,
         groups_loosely: true,
         time_words: &[],
     },

@@ -9,6 +9,10 @@ use lineage_core::join::MergeOrder;
 use lineage_core::naming::{Catalogs, Naming};
 use lineage_core::schema::SchemaRules;
 use lineage_core::scope::AliasRule;
+use lineage_core::typing::Signatures;
+
+/// `signatures.sql` lists them from a server.
+static SIGNATURES: Signatures = Signatures::new(include_str!("signatures.txt"));
 
 /// `system_tables.sql` lists them from a server.
 static SYSTEM_TABLES: SystemTables = SystemTables::new(
@@ -51,6 +55,7 @@ pub(crate) static RULES: Rules = Rules {
         foreign_keys_need_index: false,
         renames_need_new_name: true,
         extensions: include_str!("extensions.txt"),
+        signatures: Some(&SIGNATURES),
         system_tables: Some(&SYSTEM_TABLES),
     },
     grammar: Grammar {
@@ -134,7 +139,6 @@ pub(crate) static RULES: Rules = Rules {
         create_matches_by_name: false,
         keys_lead: false,
         returning_names: &["old", "new"],
-        converts_freely: false,
         groups_loosely: false,
         time_words: &["now", "today", "tomorrow", "yesterday"],
     },

@@ -55,6 +55,7 @@ pub(crate) static RULES: Rules = Rules {
         foreign_keys_need_index: false,
         renames_need_new_name: true,
         extensions: "",
+        signatures: None,
         system_tables: None,
     },
     grammar: Grammar {
@@ -165,7 +166,6 @@ pub(crate) static RULES: Rules = Rules {
         create_matches_by_name: false,
         keys_lead: true,
         returning_names: &[],
-        converts_freely: true,
         groups_loosely: false,
         time_words: &[],
     },

@@ -31,6 +31,7 @@ pub mod set_op;
 pub mod span;
 pub mod symbol;
 pub mod trace;
+pub mod typing;
 
 #[cfg(test)]
 mod tests;

@@ -167,6 +167,20 @@ fn a_check_is_not_safe_when_it_cannot_tell() {
 }
 
 #[test]
+fn a_scheduled_job_outlives_its_statement() {
+    let job = "SELECT cron.schedule('tidy', '@daily', $$DELETE FROM t WHERE b = 0$$)";
+    let drop = "ALTER TABLE t DROP b";
+    expect(
+        Dialect::Postgres,
+        &[
+            [job, drop, "Breaks tidy"],
+            [job, &format!("SELECT cron.unschedule('tidy'); {drop}"), ""],
+            [job, &format!("{drop}; {}", job.replace("b =", "a =")), ""],
+        ],
+    );
+}
+
+#[test]
 fn the_views_of_starrocks_hold_names() {
     let view = "CREATE VIEW v AS SELECT a FROM t";
     expect(

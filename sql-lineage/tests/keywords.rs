@@ -22,6 +22,7 @@ const PROSE: [&str; 6] = ["a", "an", "the", "this", "what", "something"];
 /// Literals that are only a piece of a name or of a message.
 const PIECES: &[&str] = &[
     "extensions.txt",
+    "signatures.txt",
     "duplicate",
     "syntax",
     "undefined",

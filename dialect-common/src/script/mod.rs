@@ -74,7 +74,7 @@ impl Pending<'_> {
             TokenKind::Variable | TokenKind::Command => true,
             TokenKind::Symbol => self.is(index, &[":"]),
             TokenKind::Word => {
-                self.is(index, &["set_config"])
+                self.is(index, &["set_config", "cron"])
                     || self.is(index, &["into"])
                         && !self.is(0, INSERTS)
                         && !self.is(index.wrapping_sub(1), &["insert", "merge"])

@@ -64,3 +64,20 @@ fn code_point(rest: &mut std::str::Chars) -> Option<char> {
     *rest = text[length..].chars();
     Some(char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER))
 }
+
+impl super::Source {
+    /// The parts of the name of the operator at `tokens`: `+`, or the s and `+` of `OPERATOR(s.+)`.
+    pub(crate) fn operator_name(
+        &self,
+        tokens: lineage_core::span::Tokens,
+    ) -> Vec<std::borrow::Cow<'_, str>> {
+        match tokens.end - tokens.start {
+            6 => vec![
+                self.identifier(tokens.start + 2),
+                self.word(tokens.start + 4).into(),
+            ],
+            4 => vec![self.word(tokens.start + 2).into()],
+            _ => vec![self.word(tokens.start).into()],
+        }
+    }
+}

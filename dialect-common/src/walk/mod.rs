@@ -8,6 +8,7 @@
 //! - `expr` walks an expression to a node of the trace, and resolves the names in it.
 //! - `dml` walks INSERT, UPDATE, DELETE, MERGE and loads, which record writes.
 //! - `routine` runs the bodies of the routines that a statement defines, calls or fires.
+//! - `typing` works out the types of values.
 //! - `validate` asks whether the server would run a query, for a check.
 //! - `log` appends what the others walk to the log from which refresh classes are worked out.
 
@@ -19,7 +20,7 @@ mod query;
 mod routine;
 mod statement;
 mod stored;
-mod types;
+mod typing;
 mod validate;
 
 use std::rc::Rc;
@@ -28,7 +29,6 @@ use std::sync::Arc;
 use hashbrown::{HashMap, HashSet};
 use lineage_core::analysis::Analysis;
 use lineage_core::columns::{QueryColumn, QueryColumns, QueryRelation};
-use lineage_core::data_type::DataType;
 use lineage_core::diagnostics::{Category, Clause};
 use lineage_core::influence::RowInfluences;
 use lineage_core::schema::{ObjectId, Refusal, RowEvent};
@@ -50,6 +50,7 @@ pub(crate) use routine::Variables;
 pub(crate) use routine::try_body;
 pub use routine::{Trial, changes_session};
 use stored::Target;
+use typing::Types;
 
 /// The walk of one statement.
 pub struct Walker<'a> {
@@ -81,10 +82,7 @@ pub struct Walker<'a> {
     refusals_of_body: Vec<(Refusal, Span)>,
     /// The routines, types and sequences that are used, while something wants to know.
     uses: Option<Vec<(ObjectId, TokenIndex)>>,
-    /// The select items will be columns of a relation, which keeps their types.
-    wants_types: bool,
-    /// The types of those select items, as far as they can be told.
-    value_types: HashMap<NodeId, DataType>,
+    types: Types,
     /// The node of each variable, by its slot and field, so that one that is named twice is built once.
     variable_values: HashMap<(usize, Vec<String>), NodeId>,
     /// For each user variable that an expression of the statement assigns, what the row before left in it.
@@ -130,6 +128,8 @@ impl<'a> Walker<'a> {
         let mut analysis = Analysis::new(ignores_case, settings.limits.result_size);
         analysis.wants_refresh = settings.wants_refresh;
         analysis.wants_constants = settings.wants_constants;
+        let mut types = Types::default();
+        types.are_wanted = session.has_journal();
         Self {
             source,
             analysis,
@@ -146,8 +146,7 @@ impl<'a> Walker<'a> {
             subquery_column: None,
             stored: HashMap::new(),
             refusals_of_body: Vec::new(),
-            wants_types: false,
-            value_types: HashMap::new(),
+            types,
             variables: None,
             rebinding: None,
             settings,

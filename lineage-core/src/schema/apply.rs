@@ -128,6 +128,8 @@ pub enum RefusalKind {
     Gone,
     /// A name in it means no column or several, or two counts differ.
     Unresolved,
+    /// No operator, function or cast takes the types of some values.
+    Mistyped,
     /// A name in it may mean several columns, since those of some table are unknown.
     Doubtful,
     /// The server finds it in a body as soon as that is defined, though it looks no further: a syntax error.

@@ -72,7 +72,7 @@ impl Schema {
     }
 
     /// The type under any domains, with no length or precision.
-    fn base_type(&self, data_type: &DataType) -> DataType {
+    pub fn base_type(&self, data_type: &DataType) -> DataType {
         let mut base = data_type;
         for _ in 0..LONGEST_DOMAIN_CHAIN {
             let id = self

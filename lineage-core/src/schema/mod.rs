@@ -34,7 +34,7 @@ pub use inherit::PARTITION_KEY;
 pub use keys::{Constraint, ForeignKey, Index, Key, KeyAction};
 pub use lookup::Resolved;
 pub use object::*;
-pub use routine::{Argument, ArgumentType, Mode, Parameter, Routine, RoutineKind, TypeFit};
+pub use routine::{Argument, Mode, Parameter, Routine, RoutineKind};
 pub use rules::SchemaRules;
 pub use watch::{NameHash, Watch};
 
@@ -76,6 +76,7 @@ struct Arena {
     change_times: watch::ChangeTimes,
     /// The publications that there have been, so that a write need not look at the other objects.
     publications: Vec<ObjectId>,
+    has_extensions: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -162,6 +163,11 @@ impl Schema {
     pub fn publications(&self) -> Vec<ObjectId> {
         let all = self.arena.publications.iter().copied();
         all.filter(|&id| self.exists(id)).collect()
+    }
+
+    /// Whether an extension has been installed, which may have brought overloads of its own.
+    pub fn has_extensions(&self) -> bool {
+        self.arena.has_extensions
     }
 
     /// Whether `id` is there, by its definition or by assumption.
@@ -325,6 +331,8 @@ impl Schema {
                     let namesakes = arena.constraints.entry(key.name.clone());
                     namesakes.or_default().push(id);
                 }
+                arena.has_extensions |=
+                    key.class == ObjectClass::Extension && key.name.table() != "plpgsql";
                 if key.class == ObjectClass::Publication {
                     arena.publications.push(id);
                 }

@@ -1,8 +1,9 @@
-//! Routines by signature, and the choice among overloads.
+//! Routines by signature.
 
 use super::ObjectClass;
 use crate::catalog::Column;
-use crate::data_type::{DataType, TypeFamily};
+use crate::data_type::DataType;
+use crate::typing::ValueType;
 
 /// What a caller needs to know of a function, procedure, aggregate or operator.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -89,7 +90,7 @@ pub struct Argument {
     /// The parameter that it names, as in `f(a => 1)`.
     pub name: Option<String>,
     /// Its type.
-    pub data_type: ArgumentType,
+    pub data_type: ValueType,
 }
 
 /// An argument by position, of this type if that is known.
@@ -97,21 +98,9 @@ impl From<Option<DataType>> for Argument {
     fn from(data_type: Option<DataType>) -> Self {
         Self {
             name: None,
-            data_type: data_type.map_or(ArgumentType::Unknown, ArgumentType::Known),
+            data_type: data_type.into(),
         }
     }
-}
-
-/// The type of an [`Argument`].
-#[derive(Clone, Debug, Default)]
-pub enum ArgumentType {
-    /// The server knows it, and the analysis does not.
-    #[default]
-    Unknown,
-    /// A string or NULL, which takes the type of its parameter, and is text if there is a choice.
-    Untyped,
-    /// This one.
-    Known(DataType),
 }
 
 impl Routine {
@@ -193,67 +182,15 @@ impl Routine {
         slots.iter().all(is_given).then_some(matched)
     }
 
-    /// How well the types of `arguments` fit, or `None` if the call cannot mean this routine.
-    pub fn fit(&self, arguments: &[Argument]) -> Option<TypeFit> {
-        let mut fit = TypeFit::default();
-        for (argument, slot) in arguments.iter().zip(self.match_arguments(arguments)?) {
-            let parameter = &self.parameters[slot];
-            let Some(declared) = parameter.data_type.as_ref().map(DataType::without_modifier)
-            else {
-                continue;
-            };
-            let element = declared
-                .element()
-                .filter(|_| parameter.mode == Mode::Variadic);
-            match &argument.data_type {
-                ArgumentType::Unknown => {}
-                ArgumentType::Untyped => {
-                    let wanted = element.unwrap_or(declared);
-                    fit.preferred += usize::from(wanted.family() == TypeFamily::Text);
-                    fit.preferred += usize::from(wanted.as_str() == "text");
-                }
-                ArgumentType::Known(given) => {
-                    let given = given.without_modifier();
-                    let wanted = element
-                        .filter(|_| given.element().is_none())
-                        .unwrap_or(declared);
-                    fit.add(&given, &wanted);
-                }
-            }
-        }
-        Some(fit)
-    }
-}
-
-/// How well a call's types fit a routine. The greatest fit wins, field by field.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct TypeFit {
-    /// No argument is of a type that the server would refuse to convert.
-    pub converts: bool,
-    exact: usize,
-    preferred: usize,
-}
-
-impl Default for TypeFit {
-    fn default() -> Self {
-        Self {
-            converts: true,
-            exact: 0,
-            preferred: 0,
-        }
-    }
-}
-
-impl TypeFit {
-    fn add(&mut self, given: &DataType, wanted: &DataType) {
-        use TypeFamily::{Any, Fraction, Integer, Other};
-        match (given.family(), wanted.family()) {
-            _ if given == wanted => self.exact += 1,
-            // A domain, or a type with an implicit cast, may stand for anything.
-            (_, Any | Other) | (Other | Any, _) => {}
-            (Integer, Fraction) => {}
-            (given, wanted) if given == wanted => self.preferred += 1,
-            _ => self.converts = false,
+    /// The type of its value, as its heading gives it.
+    pub fn value_type(&self) -> Option<DataType> {
+        let mut outputs = self
+            .parameters
+            .iter()
+            .filter(|parameter| parameter.mode.is_output());
+        match (outputs.next(), outputs.next()) {
+            (Some(only), None) => only.data_type.clone(),
+            _ => self.returns.clone(),
         }
     }
 }

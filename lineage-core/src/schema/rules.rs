@@ -2,6 +2,7 @@
 
 use super::ObjectClass;
 use crate::catalog::SystemTables;
+use crate::typing::Signatures;
 
 /// A dialect's rules for definitions.
 #[derive(Clone, Copy, Debug, Default)]
@@ -26,6 +27,8 @@ pub struct SchemaRules {
     pub renames_need_new_name: bool,
     /// Lines of `extension|names`, with the types, functions and operator classes of well-known extensions.
     pub extensions: &'static str,
+    /// The server's own types, casts, operators and functions. One that converts any value as it needs to has none listed.
+    pub signatures: Option<&'static Signatures>,
     /// The server's own tables.
     pub system_tables: Option<&'static SystemTables>,
 }

@@ -2,7 +2,7 @@
 
 use super::SessionState;
 use crate::name::RelationName;
-use crate::schema::{Argument, Existence, ObjectClass, ObjectId, Resolved, Routine, TypeFit};
+use crate::schema::{Existence, ObjectClass, ObjectId, Resolved, Routine};
 use crate::trace::{Storage, Stored};
 
 impl SessionState {
@@ -108,16 +108,6 @@ impl SessionState {
         let name = visible.first().map(|&id| self.schema[id].name.clone());
         self.note_lookup(written, name.as_ref());
         visible
-    }
-
-    /// Those of `overloads` that fit a call best. There are several if the types that would tell are unknown.
-    pub fn best_overloads(&self, overloads: &[ObjectId], arguments: &[Argument]) -> Vec<ObjectId> {
-        let fit = |id: ObjectId| -> Option<TypeFit> { self.schema[id].routine()?.fit(arguments) };
-        let best = overloads.iter().filter_map(|&id| fit(id)).max();
-        let fitting = overloads.iter().copied();
-        fitting
-            .filter(|&id| best.is_some() && fit(id) == best)
-            .collect()
     }
 
     /// The names of the result columns of the function `written`, as the catalog gives them.

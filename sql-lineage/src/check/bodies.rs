@@ -105,9 +105,12 @@ impl Checker<'_> {
         {
             faults.retain(|(refusal, _)| refusal.subject.is_none() && earlier.is_some());
         }
-        // A new trigger stops writes that worked. A new function stops nothing until something calls it.
-        let is_trigger = matches!(self.after.schema[id].definition, Definition::Trigger(_));
-        let severity = if earlier.is_some() || is_trigger {
+        // A new trigger stops writes that worked, and an event will run. A new function stops nothing until something calls it.
+        let runs_by_itself = matches!(
+            self.after.schema[id].definition,
+            Definition::Trigger(_) | Definition::Event
+        );
+        let severity = if earlier.is_some() || runs_by_itself {
             Severity::Breaks
         } else {
             Severity::Affects

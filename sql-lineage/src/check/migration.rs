@@ -1,6 +1,7 @@
 //! Applies a migration to the copy of the schema, and reports what the server would refuse.
 
 use dialect_common::script::Analysed;
+use lineage_core::catalog::Column;
 use lineage_core::schema::{Existence, ObjectClass, ObjectId, Refusal, RefusalKind, Schema};
 use lineage_graph::{Caveat, Relation, Site};
 
@@ -133,8 +134,32 @@ impl Checker<'_> {
                 ObjectClass::Relation => true,
                 // An administrator often installs these, outside of any migration.
                 ObjectClass::Extension | ObjectClass::Publication => self.analyzer.base.is_some(),
+                ObjectClass::Function | ObjectClass::Type if self.has_foreign_code() => false,
                 _ => !self.inputs.has_failures(),
             }
+    }
+
+    /// Whether the database has an extension whose functions and types are not known. A column's type may show one that
+    /// was installed by hand.
+    fn has_foreign_code(&self) -> bool {
+        let rules = self.after.schema.rules();
+        let is_foreign = |column: &Column| {
+            column.data_type.as_ref().is_some_and(|data_type| {
+                let name = data_type.name_parts().pop().unwrap_or_default();
+                !self.before.schema.understands(data_type) && rules.extension_of(&name).is_none()
+            })
+        };
+        let mut extensions = self
+            .after
+            .schema
+            .objects()
+            .filter(|(_, object)| object.class() == ObjectClass::Extension);
+        extensions.any(|(_, extension)| !rules.knows_extension(extension.name.table()))
+            || self.before.schema.objects().any(|(_, object)| {
+                object
+                    .columns()
+                    .is_some_and(|columns| columns.iter().any(is_foreign))
+            })
     }
 
     /// `ALTER TABLE t` where the project has only `s.t` may be meant for a session with another search path.

@@ -7,6 +7,7 @@ mod check;
 mod objects;
 mod server;
 mod template;
+mod types;
 
 use std::ops::Range;
 

@@ -125,6 +125,15 @@ impl Server {
         outcomes
     }
 
+    /// The type of the first column of a relation of PostgreSQL.
+    pub fn first_column_type(&mut self, relation: &str) -> String {
+        let Self::Postgres { client, .. } = self else {
+            panic!("only PostgreSQL's types are followed");
+        };
+        let sql = "SELECT format_type(atttypid, atttypmod) FROM pg_attribute WHERE attrelid = $1::text::regclass AND attnum = 1";
+        client.query_one(sql, &[&relation]).unwrap().get(0)
+    }
+
     pub fn objects(&mut self) -> Objects {
         let item = |(kind, owner, name, detail)| Item {
             kind,

@@ -115,7 +115,11 @@ impl Walker<'_> {
                     {
                         self.refuse("a generated column takes no USING".into(), *column);
                     }
+                    // Its types have been judged against the table as it was.
+                    let journal = self.session.replace_journal(None);
                     let (value, _) = self.row_expression(before, using);
+                    self.session.replace_journal(journal);
+                    self.forget_column_uses();
                     self.write_column(before, *column, value);
                 }
             }

@@ -29,6 +29,7 @@ impl Walker<'_> {
 
         self.drop_named_parts(id, alter);
         self.validate_actions(id, alter);
+        self.validate_retypes(&before, &alter.actions);
         self.alter_column_list(alter, &before);
         let after = self.target_of(id);
         let mut constraints = Vec::new();
@@ -42,6 +43,10 @@ impl Walker<'_> {
                 AlterAction::AddConstraint(constraint) => constraints.push(constraint),
                 _ => {}
             }
+        }
+        let retypes = |action: &AlterAction| matches!(action, AlterAction::Retype { .. });
+        if self.session.has_journal() && alter.actions.iter().any(retypes) {
+            self.validate_column_uses(id, alter.name.first);
         }
         self.add_constraints(&after, constraints, alter.only);
         for action in &alter.actions {

@@ -2,8 +2,8 @@
 
 use lineage_core::catalog::Column;
 use lineage_core::schema::{
-    Definition, Dependency, IfExists, Object, ObjectClass, ObjectId, PARTITION_KEY, PartitionBound,
-    SchemaChange, StoredRelation,
+    Code, Definition, Dependency, IfExists, Object, ObjectClass, ObjectId, PARTITION_KEY,
+    PartitionBound, SchemaChange, StoredRelation,
 };
 use lineage_core::span::TokenIndex;
 use lineage_core::trace::NodeId;
@@ -126,8 +126,9 @@ impl Walker<'_> {
             self.write_column(table, column, value);
         }
         let id = self.column_object(table, column);
-        if default.is_some_and(is_a_value) {
-            self.set_column_part(id, Definition::Default, dependencies, column);
+        if let Some(default) = default.filter(|default| is_a_value(default)) {
+            let code = self.type_column_value(id, default);
+            self.set_column_part(id, Definition::Default, dependencies, code, column);
         } else {
             let objects = self.session.schema.parts(id, ObjectClass::Default);
             self.drop_parts(objects, column);
@@ -140,7 +141,8 @@ impl Walker<'_> {
         let (value, dependencies) = self.row_expression(table, expression);
         self.write_column(table, column, value);
         let id = self.column_object(table, column);
-        self.set_column_part(id, Definition::Generation, dependencies, column);
+        self.type_column_value(id, expression);
+        self.set_column_part(id, Definition::Generation, dependencies, None, column);
     }
 
     /// The sequence behind an identity column, or behind a `serial` one, whose DEFAULT then holds it.
@@ -151,7 +153,7 @@ impl Walker<'_> {
         {
             let id = self.session.schema.column_id(table, &name);
             let dependencies = vec![Dependency::holds(sequence)];
-            self.set_column_part(id, Definition::Default, dependencies, column);
+            self.set_column_part(id, Definition::Default, dependencies, None, column);
         }
     }
 
@@ -265,7 +267,7 @@ impl Walker<'_> {
         }
     }
 
-    pub(super) fn column_object(&mut self, table: &Target, column: Ident) -> ObjectId {
+    pub(crate) fn column_object(&mut self, table: &Target, column: Ident) -> ObjectId {
         let owner = self.object_of(table);
         self.session
             .schema
@@ -284,10 +286,12 @@ impl Walker<'_> {
         column: ObjectId,
         definition: Definition,
         dependencies: Vec<Dependency>,
+        code: Option<Code>,
         place: TokenIndex,
     ) {
         let mut part = Object {
             dependencies,
+            code,
             ..Object::part_of(column, ["expression"].into(), definition)
         };
         part.dependencies

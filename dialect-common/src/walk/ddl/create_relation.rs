@@ -33,7 +33,7 @@ struct Layout {
 
 impl Walker<'_> {
     pub(super) fn create_relation(&mut self, create: &CreateRelation) {
-        let wanted_types = std::mem::replace(&mut self.wants_types, true);
+        let wanted_types = std::mem::replace(&mut self.types.are_wanted, true);
         let (source, dependencies) = match &create.content {
             Content::Empty => (None, Vec::new()),
             Content::Query(query) if create.object != ObjectKind::Table => {
@@ -45,7 +45,7 @@ impl Walker<'_> {
                 (Some(self.unknown_relation()), Vec::new())
             }
         };
-        self.wants_types = wanted_types;
+        self.types.are_wanted = wanted_types;
         self.define_relation(create, source, dependencies);
     }
 
@@ -271,7 +271,7 @@ impl Walker<'_> {
         for column in &mut columns {
             let entry = described.remove(&column.name.key).unwrap_or_else(|| {
                 let mut entry = Column::from(self.analysis.trace.symbols.get(column.name.shown));
-                entry.data_type = self.type_of_value(column.value);
+                entry.data_type = self.column_type(column.value);
                 if matches_by_name && let Some(original) = self.column_of_value(column.value) {
                     entry.not_null = original.not_null;
                     entry.has_default = original.has_default;

@@ -118,7 +118,9 @@ impl Walker<'_> {
         self.with_dependencies(|walker| {
             walker.within_level(|walker| {
                 walker.show_target(table, &[]);
-                walker.value(expression)
+                let value = walker.value(expression);
+                walker.type_kept_expression(&expression.expr);
+                value
             })
         })
     }

@@ -92,7 +92,7 @@ impl Walker<'_> {
     }
 
     /// Creates `object`, which this statement declares.
-    fn create(
+    pub(crate) fn create(
         &mut self,
         mut object: Object,
         if_exists: IfExists,
@@ -103,6 +103,8 @@ impl Walker<'_> {
             span: self.source.start(),
         });
         self.require_namespace(&object, place);
+        let column_uses = self.take_column_uses(object.class());
+        object.code = object.code.or(column_uses);
         let schema = &self.session.schema;
         object.is_temporary |= object.owner.is_some_and(|owner| schema[owner].is_temporary)
             || schema.naming().is_temporary(&object.name);
@@ -202,7 +204,7 @@ impl Walker<'_> {
     }
 
     /// Drops `objects`, with no CASCADE.
-    fn drop_parts(&mut self, objects: Vec<ObjectId>, place: TokenIndex) {
+    pub(crate) fn drop_parts(&mut self, objects: Vec<ObjectId>, place: TokenIndex) {
         let cascades = false;
         self.apply(SchemaChange::Drop { objects, cascades }, place);
     }

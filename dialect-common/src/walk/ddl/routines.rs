@@ -152,6 +152,7 @@ impl Walker<'_> {
         let arguments: Vec<_> = types.iter().cloned().map(Into::into).collect();
         let id = *self
             .session
+            .schema
             .best_overloads(&overloads, &arguments)
             .first()?;
         self.note_use(id, name.first);

@@ -102,7 +102,9 @@ impl Walker<'_> {
             _ => {
                 let mark = self.term_mark();
                 stack::deeper(|| self.gather_compound(expr, kind));
-                self.validate_operands(expr);
+                if self.session.has_journal() {
+                    self.type_of(expr);
+                }
                 self.log_compound(expr, mark);
             }
         }
@@ -112,6 +114,9 @@ impl Walker<'_> {
     pub(crate) fn predicate(&mut self, condition: &Spanned, op: Op, kind: EdgeKind) {
         let Expr::And(conjuncts) = &condition.expr else {
             let node = self.step(op, condition);
+            if self.session.has_journal() {
+                self.require_boolean(&condition.expr);
+            }
             return self.rows().decide(kind, node);
         };
         let mark = self.term_mark();
@@ -247,6 +252,7 @@ impl Walker<'_> {
             }
             Expr::Subquery(form, query) => {
                 let relation = self.subquery(*form, query);
+                self.note_subquery(expr, *form, &relation);
                 match form {
                     Subquery::Exists => self.inputs.push(Input::influences_of(relation.rows)),
                     Subquery::Scalar => self.gather_relation(&relation, kind),
@@ -268,6 +274,7 @@ impl Walker<'_> {
                     Subquery::Any
                 };
                 let relation = self.subquery(form, query);
+                self.validate_membership(operand, &relation);
                 self.gather_relation(&relation, computed);
             }
             Expr::Lambda(parameters, body) => {

@@ -358,7 +358,11 @@ impl Walker<'_> {
     ) -> Option<FunctionTraits> {
         let overloads = self.overloads(ObjectClass::Function, name);
         let unknown = vec![Argument::default(); arguments];
-        let is_overloaded = !self.session.best_overloads(&overloads, &unknown).is_empty();
+        let is_overloaded = !self
+            .session
+            .schema
+            .best_overloads(&overloads, &unknown)
+            .is_empty();
         let word = self.built_in_name(name).filter(|_| !is_overloaded)?;
         FunctionTraits::standard(word).or_else(|| self.dialect.function_traits(word, arguments))
     }

@@ -111,7 +111,17 @@ impl Walker<'_> {
         let merged = self
             .analysis
             .merge_columns(sides, using, join.kept, order, join.table.place);
-        self.validate_matched(merged.keys.as_chunks().0.iter().copied(), join.table.place);
+        for &[left, right] in merged
+            .keys
+            .as_chunks()
+            .0
+            .iter()
+            .filter(|_| self.session.has_journal())
+            .collect::<Vec<_>>()
+        {
+            let [left, right] = [left, right].map(|value| self.column_type(value).into());
+            self.compare_types(left, right, join.table.place);
+        }
         let keys = self.computed(Some(Step::new(operation(join), tokens)), |walker| {
             for &key in &merged.keys {
                 walker.add_input(key, EdgeKind::Identity);

@@ -11,7 +11,7 @@ mod table_function;
 
 use lineage_core::columns::{QueryColumn, QueryRelation};
 use lineage_core::diagnostics::Clause;
-use lineage_core::result::ObjectKind;
+use lineage_core::result::{ObjectKind, Op};
 use lineage_core::span::TokenIndex;
 use lineage_core::trace::NodeId;
 
@@ -25,7 +25,7 @@ pub(super) use table_function::ReturnedColumns;
 impl Walker<'_> {
     /// A whole statement that is a query or changes rows.
     pub(crate) fn walk_whole_query(&mut self, query: &Query) {
-        self.wants_types = matches!(query.destination, Some(Destination::Table { .. }));
+        self.types.are_wanted |= matches!(query.destination, Some(Destination::Table { .. }));
         let relation = self.query(query);
         match &query.destination {
             Some(Destination::Variables(variables)) => {
@@ -68,8 +68,9 @@ impl Walker<'_> {
         let unnamed = self.analysis.unnamed_column(NodeId::CONSTANT);
         for value in values {
             if !self.expand_if_star(value, &mut columns) {
-                let value = self.value(value);
+                let node = self.value(value);
                 let term = self.last_term();
+                let value = self.note_type(node, &value.expr);
                 columns.push(QueryColumn {
                     value,
                     term,
@@ -133,11 +134,17 @@ impl Walker<'_> {
                 .iter()
                 .map(|arm| (self.body(&arm.body, None), arm.place))
                 .collect();
-            for (other, place) in &others {
-                self.validate_arms(&relation, other, *place);
-            }
             let clause = std::mem::replace(&mut self.analysis.clause, Clause::SetOperation);
-            relation = self.analysis.set_operation(run[0].op, &relation, &others);
+            let combined = self.analysis.set_operation(run[0].op, &relation, &others);
+            if self.types.are_wanted {
+                let mut arms = vec![&relation.columns[..]];
+                arms.extend(others.iter().map(|(arm, _)| &arm.columns[..]));
+                self.note_stacked(&combined.columns, &arms, run[0].place);
+                if run[0].op != Op::UnionAll {
+                    self.validate_compared(&combined.columns, run[0].place);
+                }
+            }
+            relation = combined;
             for arm in run {
                 self.analysis
                     .record_subtracted(&mut relation, arm.op, arm.tokens);
@@ -156,6 +163,10 @@ impl Walker<'_> {
             .skip(1)
             .map(|(columns, row)| (&columns[..], row.place));
         let mut columns = self.analysis.stack_columns(None, &walked[0], others);
+        // The rows of an INSERT need not have common types, since each value is converted to its column's.
+        if let [only] = &walked[..] {
+            self.note_stacked(&columns, &[only], rows[0].place);
+        }
         let (prefix, first) = self.rules.resolution.values_columns;
         for (index, column) in columns.iter_mut().enumerate() {
             if column.is_unknown() {

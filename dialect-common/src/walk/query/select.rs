@@ -53,6 +53,13 @@ impl Walker<'_> {
         match &select.distinct {
             Distinct::No => {}
             Distinct::Rows => {
+                self.validate_compared(
+                    &outputs.columns,
+                    select
+                        .items
+                        .first()
+                        .map_or(0, |item| item.value.tokens.start),
+                );
                 let node = self.value_of_all(Step::keywords(Op::Distinct), &outputs.columns);
                 self.rows().decide(EdgeKind::Distinct, node);
             }

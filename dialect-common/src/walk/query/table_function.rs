@@ -13,7 +13,7 @@ use crate::syntax::{
 };
 use crate::walk::Walker;
 use crate::walk::routine::Returned;
-use crate::walk::types::{Fields, fields_of};
+use crate::walk::typing::{Fields, fields_of};
 
 /// The columns of what a function returns.
 #[derive(PartialEq)]
@@ -170,6 +170,9 @@ impl Walker<'_> {
         let first = columns.len();
         if let Expr::Call(called) = call {
             let routines = self.user_routines(called);
+            if self.session.has_journal() {
+                self.type_of(call);
+            }
             self.note_called(called, &routines);
             let returned = self
                 .call_routine(called, &routines)
@@ -266,11 +269,41 @@ impl Walker<'_> {
         }
     }
 
+    /// Gives the `columns` of `function` the types that its heading declares.
+    fn note_result_types(&mut self, function: ObjectId, columns: &mut [QueryColumn]) {
+        let Some(routine) = self.session.schema[function]
+            .routine()
+            .filter(|_| self.types.are_wanted)
+        else {
+            return;
+        };
+        let mut declared = routine.output_columns();
+        let row_type = self
+            .result_type(function)
+            .map(|data_type| fields_of(self.session, self.dialect, &data_type));
+        if let Some(Fields::Known(fields)) = row_type {
+            declared = fields.to_vec();
+        }
+        for (column, declared) in columns.iter_mut().zip(declared) {
+            // Several columns may have one value, if the body's could not be told apart.
+            let own = self
+                .analysis
+                .trace
+                .value(None, [Input::new(column.value, EdgeKind::Identity)]);
+            // The server forgets the length of a parameter's type.
+            let data_type = declared
+                .data_type
+                .filter(|data_type| *data_type == data_type.without_modifier());
+            column.value = self.with_type(own, data_type.into());
+        }
+    }
+
     /// With `f() RETURNS SETOF t`, `SELECT a FROM f()` refers to t.a: a view on it stops the drop of that column.
     fn tie_to_row_type(&mut self, routines: &[ObjectId], columns: &mut [QueryColumn]) {
         let &[function] = routines else {
             return;
         };
+        self.note_result_types(function, columns);
         let schema = &self.session.schema;
         let row_type = self
             .result_type(function)

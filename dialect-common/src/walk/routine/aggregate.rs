@@ -1,9 +1,10 @@
 //! Aggregates and operators that a user has defined, which run functions.
 
 use lineage_core::result::{BodyKind, EdgeKind};
-use lineage_core::schema::{Argument, ArgumentType, ObjectClass, ObjectId};
+use lineage_core::schema::{Argument, ObjectClass, ObjectId};
 use lineage_core::span::{TokenIndex, Tokens};
 use lineage_core::trace::{Input, NodeId};
+use lineage_core::typing::ValueType;
 
 use super::arguments::Passed;
 use super::code::RoutineCode;
@@ -93,16 +94,7 @@ impl Walker<'_> {
         is_standard: bool,
         operands: &[Option<&Expr>],
     ) -> Option<ObjectId> {
-        let source = self.source;
-        // `OPERATOR(s.+)`.
-        let parts = match tokens.end - tokens.start {
-            6 => vec![
-                source.identifier(tokens.start + 2),
-                source.word(tokens.start + 4).into(),
-            ],
-            4 => vec![source.word(tokens.start + 2).into()],
-            _ => vec![source.word(tokens.start).into()],
-        };
+        let parts = self.source.operator_name(tokens);
         let parts: Vec<&str> = parts.iter().map(|part| &**part).collect();
         if !self.session.schema.has_had(parts.last()?) {
             return None;
@@ -110,7 +102,7 @@ impl Walker<'_> {
         let overloads = self.session.overloads(ObjectClass::Operator, &parts);
         let mut arguments = Vec::new();
         for operand in operands {
-            let data_type = operand.map_or(ArgumentType::Unknown, |operand| self.type_of(operand));
+            let data_type = operand.map_or(ValueType::Unknown, |operand| self.type_of(operand));
             arguments.push(Argument {
                 name: None,
                 data_type,
@@ -118,6 +110,7 @@ impl Walker<'_> {
         }
         let operator = *self
             .session
+            .schema
             .best_overloads(&overloads, &arguments)
             .first()?;
         let declared = self.session.schema[operator].routine()?.signature();
@@ -125,7 +118,7 @@ impl Walker<'_> {
             .iter()
             .zip(&declared)
             .filter_map(|(argument, declared)| match &argument.data_type {
-                ArgumentType::Known(given) => Some(Some(given.without_modifier()) == *declared),
+                ValueType::Known(given) => Some(Some(given.without_modifier()) == *declared),
                 _ => None,
             })
             .peekable();

@@ -5,14 +5,14 @@ use std::rc::Rc;
 use lineage_core::columns::{QueryColumn, QueryColumns};
 use lineage_core::result::EdgeKind;
 use lineage_core::routine::{Bindings, Effect, Leaf, LeafPart, Texts};
-use lineage_core::schema::{Argument, Mode, ObjectId};
+use lineage_core::schema::{Mode, ObjectId};
 use lineage_core::scope::NameMatch;
 use lineage_core::trace::{Input, NodeId};
 
 use super::code::RoutineCode;
 use crate::syntax::{Call, Expr};
 use crate::walk::Walker;
-use crate::walk::types::{Fields, fields_of};
+use crate::walk::typing::{Fields, fields_of};
 
 /// The value of an argument.
 #[derive(Clone)]
@@ -55,10 +55,7 @@ impl Walker<'_> {
 
     /// For each argument of `call`, the index of the parameter of `id` that takes it.
     pub(super) fn parameters_for(&self, id: ObjectId, call: &Call) -> Vec<usize> {
-        let mut arguments = vec![Argument::default(); call.args.len()];
-        for &(index, name) in &call.arg_names {
-            arguments[index].name = Some(self.text_of(name));
-        }
+        let arguments = self.untyped_arguments(call);
         let routine = self.session.schema[id].routine();
         routine
             .and_then(|routine| routine.match_arguments(&arguments))

@@ -186,7 +186,10 @@ impl Walker<'_> {
         code.binds_at_once = code.is_sql && matches!(body.text, BodyText::Inline(_));
         code.changes_session = (tokens.start..tokens.end).any(|place| {
             source.kind(place) == TokenKind::Variable
-                || matches!(source.word(place), "create" | "alter" | "drop" | "execute")
+                || matches!(
+                    source.word(place),
+                    "create" | "alter" | "drop" | "execute" | "cron"
+                )
         });
         code
     }

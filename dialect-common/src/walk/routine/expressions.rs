@@ -10,7 +10,7 @@ use super::run::{BodyExpression, Shape};
 use super::texts::bare_items;
 use crate::syntax::{self, Expr, Statement, TypeOrigin};
 use crate::walk::Walker;
-use crate::walk::types::fields_of;
+use crate::walk::typing::fields_of;
 
 impl Walker<'_> {
     /// The type of the variable or field that `expr` is.

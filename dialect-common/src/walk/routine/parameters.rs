@@ -12,7 +12,7 @@ use super::code::RoutineCode;
 use super::run::{ReturnStyle, Returns, Shape, Variables};
 use super::summary::Invocation;
 use crate::Environment;
-use crate::walk::types::fields_of;
+use crate::walk::typing::fields_of;
 
 /// Declares those of `id`, and says what it returns.
 pub(super) fn declare_all(

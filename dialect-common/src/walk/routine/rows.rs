@@ -13,7 +13,7 @@ use crate::stack;
 use crate::syntax::{Call, Callee, Expr};
 use crate::walk::Walker;
 use crate::walk::query::ReturnedColumns;
-use crate::walk::types::fields_of;
+use crate::walk::typing::fields_of;
 
 impl Walker<'_> {
     /// Walks `expr` to its fields, if it is such a row. Otherwise nothing is walked.

@@ -10,7 +10,7 @@ use lineage_core::trace::NodeId;
 use super::call::Returned;
 use super::code::Body;
 use super::run::{Outcome, Run, Variables};
-use crate::syntax::{BodyDef, Call, Expr, Ident, Spanned};
+use crate::syntax::{BodyDef, Call, Callee, Expr, Ident, Spanned};
 use crate::walk::Walker;
 
 /// A prepared statement is kept as the text of a user variable, whose name starts so. No SQL can spell it.
@@ -32,6 +32,12 @@ impl Walker<'_> {
             }
             returned
         });
+        if let Callee::Written(name) = call.callee
+            && self.session.has_journal()
+            && self.rules.schema.signatures.is_some()
+        {
+            self.within_level(|walker| walker.type_of_routine(ObjectClass::Procedure, name, call));
+        }
         match (returned, procedures.first()) {
             (Some(returned), Some(&procedure)) => self.take_outputs(procedure, call, returned),
             (_, Some(_)) => {}

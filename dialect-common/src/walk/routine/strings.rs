@@ -1,12 +1,16 @@
 //! Functions that take a query or the name of a table as a string.
 
+use std::sync::Arc;
+
 use lineage_core::columns::{QueryColumn, QueryRelation};
+use lineage_core::name::RelationName;
 use lineage_core::result::EdgeKind;
+use lineage_core::schema::{Definition, IfExists, Object, ObjectClass};
 use lineage_core::trace::{Input, NodeId};
 
 use super::call::Returned;
 use crate::dialect::StringUse;
-use crate::syntax::{Call, Callee, Expr, Name};
+use crate::syntax::{BodyDef, BodyText, Call, Callee, Expr, Language, Name};
 use crate::walk::Walker;
 
 impl Walker<'_> {
@@ -44,9 +48,60 @@ impl Walker<'_> {
                 );
                 self.rows_of_string(command, name);
                 self.analysis.kind = kind;
+                self.create_job(call, command);
+                None
+            }
+            StringUse::Unschedules => {
+                self.drop_job(call);
                 None
             }
             StringUse::Pivots => Some(self.crosstab(call, name, width)),
+        }
+    }
+
+    /// Keeps the job that `call` schedules as an event, so that a check can try its `command` again.
+    fn create_job(&mut self, call: &Call, command: &Expr) {
+        let &Expr::Literal(place) = command else {
+            return;
+        };
+        // A job that has a name replaces any other of that name.
+        let name = self.job_name(call).filter(|_| call.args.len() > 2);
+        let name = name.unwrap_or_else(|| {
+            [
+                "cron".into(),
+                format!("job {}", self.session.schema.all_objects().count()),
+            ]
+            .into()
+        });
+        let code = self.routine_code(Some(&BodyDef {
+            language: Language::Sql,
+            text: BodyText::InString(place),
+        }));
+        let job = Object {
+            code: Some(Arc::new(code)),
+            ..Object::new(name, Definition::Event)
+        };
+        let refusals = self.analysis.refusals.len();
+        self.create(job, IfExists::Replace, place);
+        // The extension has made the schema.
+        self.analysis.refusals.truncate(refusals);
+    }
+
+    fn drop_job(&mut self, call: &Call) {
+        let job = self
+            .job_name(call)
+            .and_then(|name| self.session.schema.find(ObjectClass::Event, None, &name));
+        self.drop_parts(Vec::from_iter(job), call.tokens.start);
+    }
+
+    fn job_name(&self, call: &Call) -> Option<RelationName> {
+        let named = call
+            .arg_names
+            .iter()
+            .find(|&&(_, name)| self.source.word(name) == "job_name");
+        match call.args.get(named.map_or(0, |&(index, _)| index))? {
+            &Expr::Literal(place) => Some(["cron".into(), self.text_of(place)].into()),
+            _ => None,
         }
     }
 

@@ -187,7 +187,11 @@ pub(super) fn holder_of_body(session: &mut SessionState, id: ObjectId) -> Option
     }
     let parts: Vec<&str> = written.iter().map(String::as_str).collect();
     let overloads = session.overloads(ObjectClass::Function, &parts);
-    session.best_overloads(&overloads, &[]).first().copied()
+    session
+        .schema
+        .best_overloads(&overloads, &[])
+        .first()
+        .copied()
 }
 
 /// Where a body looks for bare names.

@@ -17,9 +17,10 @@ use crate::body::NameConflict;
 use crate::syntax::{Expr, Ident, Name};
 use crate::walk::Walker;
 use crate::walk::expr::ResolvedName;
+use crate::walk::typing::fields_of;
 
 /// A variable that a name starts with.
-pub(super) struct NamedVariable<'a> {
+pub(crate) struct NamedVariable<'a> {
     pub variables: &'a Variables,
     pub declared: &'a Declared,
     /// The rest of the name, which is a field.
@@ -62,7 +63,7 @@ impl<'a> Walker<'a> {
     }
 
     /// The variable that `name` means, unless a column wins over it.
-    pub(super) fn meant_variable(&mut self, name: Name) -> Option<NamedVariable<'a>> {
+    pub(crate) fn meant_variable(&mut self, name: Name) -> Option<NamedVariable<'a>> {
         let variable = self.named_variable(name)?;
         let yields = match name.parts {
             1 => {
@@ -218,11 +219,21 @@ impl<'a> Walker<'a> {
             return None;
         }
         let fields = variable.value().clone().into_fields();
-        Some(Rc::new(
-            self.analysis
-                .retrace_fields(&fields, &Bindings::new())
-                .into(),
-        ))
+        let mut columns = self.analysis.retrace_fields(&fields, &Bindings::new());
+        if let Some(row_type) = variable
+            .declared
+            .data_type
+            .as_ref()
+            .filter(|_| self.types.are_wanted)
+        {
+            let declared = fields_of(self.session, self.dialect, row_type);
+            for column in columns.iter_mut().filter(|column| !column.is_unknown()) {
+                let data_type =
+                    declared.type_of(self.analysis.trace.symbols.get(column.name.shown));
+                column.value = self.with_type(column.value, data_type.into());
+            }
+        }
+        Some(Rc::new(columns.into()))
     }
 
     fn is_known_column(&mut self, ident: Ident) -> bool {

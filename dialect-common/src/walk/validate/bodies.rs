@@ -4,10 +4,11 @@ use std::rc::Rc;
 
 use lineage_core::data_type::{DataType, TypeFamily};
 use lineage_core::schema::{ObjectId, Refusal, RefusalKind, RoutineKind};
+use lineage_core::typing::Conversion;
 
 use crate::Environment;
 use crate::walk::Walker;
-use crate::walk::types::{Fields, fields_of};
+use crate::walk::typing::{Fields, fields_of};
 
 /// The columns that a function declares for its result.
 #[derive(Debug)]
@@ -68,16 +69,17 @@ impl Walker<'_> {
             return self.analysis.refuse(RefusalKind::Unresolved, message, 0);
         }
         for ((name, value), wanted_type) in given.into_iter().zip(&wanted.types) {
-            let (Some(given), Some(wanted_type)) = (self.type_of_value(value), wanted_type) else {
+            let (Some(given), Some(wanted_type)) =
+                (self.type_of_value(value).known().cloned(), wanted_type)
+            else {
                 continue;
             };
+            let schema = &self.session.schema;
             let fits = match wanted.is_sql {
-                true => {
-                    wanted_type.family() == TypeFamily::Text
-                        || self.are_comparable(wanted_type, &given)
-                }
+                true => schema.converts(&given, wanted_type, Conversion::Assignment),
                 false => {
-                    wanted_type.family() == TypeFamily::Any
+                    !schema.understands(wanted_type)
+                        || !schema.understands(&given)
                         || wanted_type.without_modifier() == given.without_modifier()
                 }
             };
@@ -87,7 +89,7 @@ impl Walker<'_> {
                     given.without_modifier(),
                     wanted_type.without_modifier()
                 );
-                self.suspect(message, 0);
+                self.refuse_types(message, 0);
             }
         }
     }
@@ -116,7 +118,10 @@ impl Walker<'_> {
             // The analysis runs nothing, so it meets no row, no DDL and no other body.
             let is_of_names = matches!(
                 refusal.kind,
-                RefusalKind::Missing(_) | RefusalKind::Gone | RefusalKind::Unresolved
+                RefusalKind::Missing(_)
+                    | RefusalKind::Gone
+                    | RefusalKind::Unresolved
+                    | RefusalKind::Mistyped
             );
             refusal.within.is_none()
                 && ((looks && refusal.kind == RefusalKind::Malformed)

@@ -98,11 +98,9 @@ impl Run<'_, '_> {
             return;
         }
         let Some((declared, length)) = self.variables.find(parts) else {
-            return self.reject(
-                Category::Unresolved,
-                format!("`{}` is no variable", parts.join(".")),
-                span,
-            );
+            let message = format!("`{}` is no variable", parts.join("."));
+            self.refuse(RefusalKind::Malformed, message.clone(), span);
+            return self.gap(Category::Unresolved, message, span);
         };
         let slot = declared.slot;
         let Some(field) = parts.get(length) else {

@@ -139,7 +139,6 @@ impl<'b> Run<'_, 'b> {
         let is_guarded = self.guards > 0 && may_be_ddl;
         let attempt = is_guarded.then(|| self.environment.session.attempt());
         let mut walked = self.walk(tree, |walker, statement| {
-            walker.wants_types |= wanted.is_some();
             walker.walk_statement(statement);
             if let Some(wanted) = &wanted {
                 walker.validate_result(wanted);

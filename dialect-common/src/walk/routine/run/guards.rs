@@ -48,7 +48,11 @@ impl Run<'_, '_> {
         self.has_probed_catalog |=
             (0..source.end()).any(|place| source.word(place).starts_with("to_reg"));
         for (mut refusal, span) in std::mem::take(&mut effect.refusals) {
-            let lacks_name = lacks_object(&refusal) || refusal.kind == RefusalKind::Unresolved;
+            let lacks_name = lacks_object(&refusal)
+                || matches!(
+                    refusal.kind,
+                    RefusalKind::Unresolved | RefusalKind::Mistyped
+                );
             if lacks_name && is_guarded {
                 continue;
             }
@@ -78,7 +82,7 @@ impl Run<'_, '_> {
             RefusalKind::Missing(_) | RefusalKind::Gone | RefusalKind::Unresolved => {
                 handlers.any(|handler| handler.catches.missing_names)
             }
-            RefusalKind::Invalid | RefusalKind::InUse => {
+            RefusalKind::Invalid | RefusalKind::InUse | RefusalKind::Mistyped => {
                 handlers.any(|handler| handler.catches.invalid_ddl)
             }
             _ => false,

@@ -13,7 +13,7 @@ use lineage_core::trace::Stored;
 
 use super::state::State;
 use crate::body::{NameConflict, cursor_key};
-use crate::walk::types::Fields;
+use crate::walk::typing::Fields;
 
 /// The outermost scope of each statement of a body.
 #[derive(Debug)]
