@@ -134,6 +134,12 @@ fn a_name_is_misspelt_only_if_the_project_is_whole() {
             ["", "ALTER TABLE tt ADD z int", "Breaks tt"],
             ["", "DROP INDEX i", "Breaks m.sql:1"],
             ["", "DROP TYPE IF EXISTS mood CASCADE", ""],
+            ["", "DELETE FROM schema_migrations", ""],
+            [
+                "CREATE PROCEDURE p() LANGUAGE plpgsql AS 'BEGIN DELETE FROM work; END'",
+                "ALTER TABLE tt ADD z int",
+                "Breaks tt",
+            ],
             ["TABLE far", "ALTER TABLE tt ADD z int", ""],
             ["TABLE far", "DROP TYPE mood CASCADE", "unread"],
             ["TABLE far", "DROP TABLE t; TABLE t", "Breaks m.sql:1"],
@@ -148,6 +154,7 @@ fn a_name_is_misspelt_only_if_the_project_is_whole() {
 
 #[test]
 fn a_check_is_not_safe_when_it_cannot_tell() {
+    let any_table = "CREATE PROCEDURE p(name text) LANGUAGE plpgsql AS $$ BEGIN EXECUTE format('UPDATE %I SET b = 0', name); END $$";
     let python = "CREATE FUNCTION f() RETURNS int LANGUAGE plpython3u AS $$ plpy.execute('SELECT b FROM t') $$";
     expect(
         Dialect::Postgres,
@@ -157,6 +164,22 @@ fn a_check_is_not_safe_when_it_cannot_tell() {
             [python, "ALTER TABLE t DROP b", "unread"],
             [python, "DROP FUNCTION f; ALTER TABLE t DROP b", ""],
             ["", "DROP OWNED BY app", "unread"],
+            [
+                "",
+                "DO $$ BEGIN EXECUTE 'DROP TABLE ' || random(); END $$",
+                "unread",
+            ],
+            [
+                "",
+                "DO $$ BEGIN EXECUTE 'DROP TABLE t' || random(); END $$",
+                "unread",
+            ],
+            [
+                "",
+                "DO $$ BEGIN EXECUTE 'DROP TABLE day_' || random(); END $$",
+                "",
+            ],
+            [any_table, "ALTER TABLE t DROP a", ""],
             [
                 "CREATE EXTENSION postgis",
                 "DROP EXTENSION postgis",

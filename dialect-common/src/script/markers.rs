@@ -40,7 +40,12 @@ impl Tool {
             }
         }
         let mut found = memmem::find_iter(text.as_bytes(), TERN_SEPARATOR);
-        let starts_line = |at: usize| at == 0 || text[..at].ends_with('\n');
+        let starts_line = |at: usize| {
+            text[..at]
+                .rsplit('\n')
+                .next()
+                .is_some_and(|before| before.trim().is_empty())
+        };
         found.any(starts_line).then_some(Self::Tern)
     }
 }
@@ -161,7 +166,7 @@ impl Markers {
             }
             (Tool::Dbmate, ["migrate:up", ..]) => self.is_off = false,
             (Tool::Dbmate, ["migrate:down", ..]) => self.is_off = true,
-            (Tool::Tern, _) if line == TERN_SEPARATOR => self.is_off = true,
+            (Tool::Tern, _) if line.trim() == TERN_SEPARATOR => self.is_off = true,
             (Tool::Liquibase, ["changeset", _, ..])
                 if matches!(self.ignored, Ignored::Lines(0)) =>
             {

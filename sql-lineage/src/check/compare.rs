@@ -81,21 +81,26 @@ impl Walked {
 impl Checker<'_> {
     /// Reports what the migration does to `dependant`, whose text is the same in both walks.
     pub(super) fn compare(&mut self, dependant: &Dependant, before: &Walked, after: &Walked) {
-        // A routine that the migration replaces has other ids and places, so only the words are compared.
-        let key =
-            |(refusal, span): &(Refusal, Span)| (refusal.kind, refusal.message.clone(), *span);
-        let old_faults: HashSet<_> = before.faults(&self.before.schema).iter().map(key).collect();
+        let old = before.faults(&self.before.schema);
+        let old_faults: HashSet<_> = old
+            .iter()
+            .map(|(refusal, span)| (&refusal.message, *span))
+            .collect();
         let mut faults = after.faults(&self.after.schema);
-        faults.retain(|fault| {
-            fault.0.kind != RefusalKind::Cascaded && !old_faults.contains(&key(fault))
+        faults.retain(|(refusal, span)| {
+            // A table that nothing defines was taken to be there, until the migration dropped or renamed it.
+            let is_newly_gone =
+                refusal.kind == RefusalKind::Gone && self.events.removes_one_of(&refusal.message);
+            refusal.kind != RefusalKind::Cascaded
+                && (is_newly_gone || !old_faults.contains(&(&refusal.message, *span)))
         });
         let involved = before.involved(&self.before.schema);
         if faults
             .iter()
             .all(|(refusal, _)| refusal.kind == RefusalKind::Doubtful)
-            && !old_faults
+            && old
                 .iter()
-                .any(|&(kind, ..)| kind == RefusalKind::Unresolved)
+                .all(|(refusal, _)| refusal.kind != RefusalKind::Unresolved)
         {
             self.compare_meanings(dependant, &before.statement, &after.statement, &involved);
             self.doubt_guesses(dependant, before);
@@ -114,9 +119,28 @@ impl Checker<'_> {
         if faults.is_empty() {
             return;
         }
-        let involved = walked.involved(&self.after.schema);
+        let mut involved = walked.involved(&self.after.schema);
+        // Text that the migration has written is its own cause, unless its fault names what has changed.
+        if self
+            .events
+            .of_relation(&dependant.name)
+            .is_some_and(|event| event.site == dependant.site)
+        {
+            involved.retain(|name| {
+                self.events
+                    .of_relation(name)
+                    .is_some_and(Event::is_destructive)
+            });
+            involved.push(dependant.name.clone());
+        }
         for (refusal, span) in faults {
-            let event = self.events.culprit(&refusal.message, &involved);
+            let is_of_types =
+                matches!(refusal.kind, RefusalKind::Mistyped | RefusalKind::Suspected);
+            let retyped = self
+                .events
+                .retyped_near(&walked.statement.references, span)
+                .filter(|_| is_of_types);
+            let event = retyped.unwrap_or_else(|| self.events.culprit(&refusal.message, &involved));
             if refusal.kind == RefusalKind::Doubtful {
                 self.findings
                     .unread

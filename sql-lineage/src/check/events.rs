@@ -8,7 +8,7 @@ use lineage_core::schema::{Existence, Object, ObjectClass, ObjectId, Schema, Ver
 use lineage_graph::{Node, Relation, Site};
 
 use super::findings::declaration_of;
-use crate::RelationName;
+use crate::{Reference, RelationName, Span};
 
 /// One thing that happens to an object.
 #[derive(Clone, Debug)]
@@ -199,6 +199,38 @@ impl Events {
             .max();
         let index = of_parts.or(of_wholes).or(of_owners).copied();
         &self.all[index.unwrap_or(self.all.len() - 1)]
+    }
+
+    /// Whether the migration drops or renames the relation or routine whose name `message` ends with.
+    pub fn removes_one_of(&self, message: &str) -> bool {
+        let name = message.rsplit([' ', '.']).next().unwrap_or_default();
+        let index = self
+            .by_name
+            .get(&(None, name.trim_matches('"').to_lowercase()));
+        index.is_some_and(|&index| self.all[index].is_destructive())
+    }
+
+    /// The change of type of that one among `references` which stands nearest to `span`.
+    pub fn retyped_near(&self, references: &[Reference], span: Span) -> Option<&Event> {
+        let mut retyped = Vec::new();
+        for reference in references {
+            if let (Some(relation), Some(column)) =
+                (&reference.endpoint.relation, &reference.endpoint.column)
+                && let Some(event) = self
+                    .of_column(relation, column)
+                    .filter(|event| event.verb == Verb::Retyped)
+            {
+                let distance = (
+                    reference.span.line.abs_diff(span.line),
+                    reference.span.column.abs_diff(span.column),
+                );
+                retyped.push((distance, event));
+            }
+        }
+        retyped
+            .into_iter()
+            .min_by_key(|&(distance, _)| distance)
+            .map(|(_, event)| event)
     }
 
     /// The last event of the column `column` of `relation`.

@@ -99,10 +99,13 @@ impl Findings {
         findings.sort();
         // A trigger and its function are both walked, and may fail at the same place.
         findings.dedup_by(|a, b| (&a.site, &a.object, &a.cause) == (&b.site, &b.object, &b.cause));
+        let mut unread = self.unread;
+        let mut seen = HashSet::new();
+        unread.retain(|caveat| seen.insert((caveat.site.clone(), caveat.message.clone())));
         Check {
-            safe: broken.is_empty() && self.unread.is_empty(),
+            safe: broken.is_empty() && unread.is_empty(),
             findings,
-            unread: self.unread,
+            unread,
             caveats: self.caveats,
             accepted: Vec::new(),
             notes: Vec::new(),

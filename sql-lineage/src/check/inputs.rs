@@ -7,7 +7,7 @@ use hashbrown::{HashMap, HashSet};
 use lineage_graph::Site;
 
 use crate::input::files::Stamp;
-use crate::{Category, Error, SqlFile, Statement, StatementKind, Status};
+use crate::{Category, Error, RelationName, SqlFile, Statement, StatementKind, Status};
 
 /// What the statements of a file are to a migration.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +25,8 @@ pub(crate) struct Inputs {
     history: HashSet<Arc<str>>,
     /// The statements with text that could not be read and that may still matter.
     unread: HashMap<Site, Status>,
+    /// The stored relations that statements need. A body may name one that only some caller makes, so it is left out.
+    named: HashSet<RelationName>,
 }
 
 impl Inputs {
@@ -49,6 +51,22 @@ impl Inputs {
                 statement.kind,
                 Select | Insert | Replace | Update | Delete | Merge | Copy | Load
             );
+        if statement.body.is_empty()
+            && !matches!(
+                statement.kind,
+                StatementKind::Drop | StatementKind::CreateTrigger
+            )
+        {
+            for endpoint in statement.relations.iter().map(|named| &named.endpoint) {
+                if let Some(name) = endpoint
+                    .relation
+                    .as_ref()
+                    .filter(|_| !endpoint.temporary && !endpoint.external)
+                {
+                    self.named.get_or_insert_with(name, RelationName::clone);
+                }
+            }
+        }
         let mut categories = statement.diagnostics.iter().map(|gap| gap.category);
         if !is_over && categories.any(is_unread) {
             self.unread.insert(site_of(statement), statement.status);
@@ -76,6 +94,10 @@ impl Inputs {
             saved.push(file);
         }
         Ok(saved)
+    }
+
+    pub(super) fn named_relations(&self) -> impl Iterator<Item = &RelationName> {
+        self.named.iter()
     }
 
     pub(super) fn is_history(&self, site: &Site) -> bool {

@@ -1,19 +1,21 @@
 //! Applies a migration to the copy of the schema, and reports what the server would refuse.
 
 use dialect_common::script::Analysed;
-use lineage_core::catalog::Column;
 use lineage_core::schema::{Existence, ObjectClass, ObjectId, Refusal, RefusalKind, Schema};
 use lineage_graph::{Caveat, Relation, Site};
 
 use super::compare::Walked;
+use super::events::Event;
 use super::findings::{Dependant, name_of, name_of_query};
 use super::inputs::{is_unread, site_of};
-use super::{Checker, Finding, Severity, permanent};
+use super::knowledge::has_foreign_code;
+use super::{Checker, Finding, Severity};
 use crate::input::history::arrange;
 use crate::input::stream::for_each_chunk;
 use crate::session::includes_among;
 use crate::{
-    Action, Category, Error, RelationName, Span, SqlFile, Statement, StatementKind, Status,
+    Action, Category, Diagnostic, Error, RelationName, Span, SqlFile, Statement, StatementKind,
+    Status,
 };
 
 impl Checker<'_> {
@@ -46,6 +48,11 @@ impl Checker<'_> {
                         self.events.add(id, &old, &self.after.schema, &site);
                     }
                     self.after.schema.release();
+                    let is_extension =
+                        |event: &Event| event.class == ObjectClass::Extension && event.site == site;
+                    if self.events.all().last().is_some_and(is_extension) {
+                        self.has_foreign_code |= has_foreign_code(&self.after.schema);
+                    }
                     self.events.undo_to(self.after.schema.version());
                     let journal = self.after.close_journal();
                     self.judge(&Walked { statement, journal }, &mut cascaded);
@@ -89,16 +96,25 @@ impl Checker<'_> {
             }
         }
         let gaps = statement.diagnostics.iter();
-        match gaps.rev().find(|gap| is_unread(gap.category)) {
+        let mut gaps: Vec<&Diagnostic> = gaps.filter(|gap| is_unread(gap.category)).collect();
+        // DDL that has made a table's columns unknown has touched that table, whatever else it names.
+        let forgets = statement
+            .changes
+            .iter()
+            .any(|change| change.action == Action::Forget);
+        gaps.sort_by_key(|gap| forgets || !self.touches_nothing_known(gap));
+        match gaps.last() {
             Some(gap)
                 if gap.category == Category::ParseError && statement.status == Status::Failed =>
             {
                 let message = format!("it is not valid SQL: {}", gap.message);
                 faults.push((Refusal::new(RefusalKind::Invalid, message), gap.span));
             }
+            // A call of a procedure that is not there is reported as that.
+            Some(_) if !faults.is_empty() => {}
             Some(gap) => {
                 let caveat = Caveat::at(site.clone(), statement.status, gap.message.clone());
-                match may_hide_ddl(statement) {
+                match may_hide_ddl(statement) && (forgets || !self.touches_nothing_known(gap)) {
                     true => self.findings.unread.push(caveat),
                     false => self.findings.caveats.push(caveat),
                 }
@@ -116,81 +132,6 @@ impl Checker<'_> {
             }
         }
         self.doubt_unknown_tables(statement, &site);
-    }
-
-    /// Whether `refusal` surely holds for text that is new, of which no earlier walk can tell.
-    pub(super) fn is_certain(&self, refusal: &Refusal) -> bool {
-        match refusal.kind {
-            RefusalKind::Suspected | RefusalKind::Doubtful | RefusalKind::Cascaded => false,
-            RefusalKind::Missing(class) => self.knows_every(class),
-            _ => true,
-        }
-    }
-
-    /// Whether an object of this class that nothing defines is surely not there.
-    fn knows_every(&self, class: ObjectClass) -> bool {
-        self.before.has_whole_schema
-            && match class {
-                ObjectClass::Relation => true,
-                // An administrator often installs these, outside of any migration.
-                ObjectClass::Extension | ObjectClass::Publication => self.analyzer.base.is_some(),
-                ObjectClass::Function | ObjectClass::Type if self.has_foreign_code() => false,
-                _ => !self.inputs.has_failures(),
-            }
-    }
-
-    /// Whether the database has an extension whose functions and types are not known. A column's type may show one that
-    /// was installed by hand.
-    fn has_foreign_code(&self) -> bool {
-        let rules = self.after.schema.rules();
-        let is_foreign = |column: &Column| {
-            column.data_type.as_ref().is_some_and(|data_type| {
-                let name = data_type.name_parts().pop().unwrap_or_default();
-                !self.before.schema.understands(data_type) && rules.extension_of(&name).is_none()
-            })
-        };
-        let mut extensions = self
-            .after
-            .schema
-            .objects()
-            .filter(|(_, object)| object.class() == ObjectClass::Extension);
-        extensions.any(|(_, extension)| !rules.knows_extension(extension.name.table()))
-            || self.before.schema.objects().any(|(_, object)| {
-                object
-                    .columns()
-                    .is_some_and(|columns| columns.iter().any(is_foreign))
-            })
-    }
-
-    /// `ALTER TABLE t` where the project has only `s.t` may be meant for a session with another search path.
-    fn doubt_unknown_tables(&mut self, statement: &Statement, site: &Site) {
-        if self.before.has_whole_schema {
-            return;
-        }
-        for change in &statement.changes {
-            let name = &change.relation;
-            let is_new = matches!(change.action, Action::Create { .. });
-            let is_known = self.after.schema.relation(&permanent(name)).is_defined
-                || self.before.schema.relation(&permanent(name)).is_defined;
-            if is_new || is_known || change.temporary {
-                continue;
-            }
-            let namesakes = self
-                .graph
-                .relations()
-                .filter(|other| other.name.table() == name.table());
-            let namesakes: Vec<&Relation> = namesakes.collect();
-            if let [other, ..] = namesakes[..]
-                && namesakes.iter().all(|other| other.name != *name)
-            {
-                let message = format!("{name} is not in the project, though {other} is");
-                return self.findings.unread.push(Caveat::at(
-                    site.clone(),
-                    Status::Partial,
-                    message,
-                ));
-            }
-        }
     }
 
     /// Whether the object `id`, which CASCADE has dropped, was the project's and has nothing in its place.

@@ -13,14 +13,14 @@ mod compare;
 mod events;
 mod findings;
 mod inputs;
+mod knowledge;
 mod migration;
 mod saved;
 mod views;
 
-use lineage_core::schema::ObjectClass;
 use lineage_core::session::SessionState;
 use lineage_core::trace::{Storage, Stored};
-use lineage_graph::{Caveat, Graph, Node, Scope, Site};
+use lineage_graph::{Caveat, Graph, Node, Site};
 use serde::Serialize;
 
 use crate::{Analyzer, Error, RelationName, Session, SqlFile, Statement};
@@ -85,6 +85,8 @@ struct Checker<'a> {
     inputs: &'a Inputs,
     before: SessionState,
     after: SessionState,
+    /// Functions and types that nothing defines may be there all the same.
+    has_foreign_code: bool,
     faults_before: BodyFaults,
     faults_after: BodyFaults,
     events: Events,
@@ -100,12 +102,13 @@ pub(crate) fn check(
     observe: &mut dyn FnMut(&Statement, &str),
 ) -> Result<Check, Error> {
     let mut before = session.state.clone();
-    before.has_whole_schema |= defines_all_that_it_names(&mut before, graph);
+    before.has_whole_schema |= knowledge::defines_all_that_it_names(&mut before.schema, inputs);
     let (trials, faults_before) = bodies::try_all(&session.analyzer, &mut before);
     let mut checker = Checker {
         analyzer: &session.analyzer,
         graph,
         inputs,
+        has_foreign_code: knowledge::has_foreign_code(&before.schema),
         after: before.clone(),
         before,
         faults_before,
@@ -122,22 +125,6 @@ pub(crate) fn check(
     }
     checker.add_unread();
     Ok(checker.findings.finish())
-}
-
-/// Whether the project's DDL is taken for the whole database, in which a table that it lacks is then misspelt.
-fn defines_all_that_it_names(state: &mut SessionState, graph: &Graph) -> bool {
-    let schema = &mut state.schema;
-    let has_tables = schema
-        .objects()
-        .any(|(_, object)| object.has_known_keys() && !object.is_view());
-    let mut named = graph
-        .relations()
-        .filter(|named| named.scope == Scope::Stored);
-    has_tables
-        && named.all(|named| {
-            schema.is_gone(ObjectClass::Relation, None, &named.name)
-                || schema.relation(&permanent(&named.name)).is_defined
-        })
 }
 
 fn permanent(name: &RelationName) -> Stored {

@@ -275,7 +275,7 @@ impl Walker<'_> {
         self.drop_parts(schema.parts(domain, ObjectClass::Default), place);
         if let Some(default) = default.filter(|default| is_a_value(default)) {
             dependencies.extend(self.domain_expression(default));
-            self.set_column_part(domain, Definition::Default, Vec::new(), place);
+            self.set_column_part(domain, Definition::Default, Vec::new(), None, place);
         }
         self.apply(SchemaChange::SetDependencies(domain, dependencies), place);
     }

@@ -65,7 +65,17 @@ impl Walker<'_> {
                 signatures.has_function(word) || self.dialect.is_scalar_type(word)
             })
         };
+        let qualifier = if name.parts > 1 {
+            self.source.word(name.part(name.parts - 2))
+        } else {
+            ""
+        };
         self.is_built_in(name, call.args.len())
+            || self.extension_function(name, call.args.len()).is_some()
+            || self
+                .dialect
+                .string_use(qualifier, self.source.word(name.last()), call.args.len())
+                .is_some()
             || self.built_in_name(name).is_some_and(is_listed)
             || self.resolve_object(ObjectClass::Type, name).is_some()
     }

@@ -3,7 +3,7 @@
 //! Each computed piece is spelled as a mark and its number. Where a value stands, that becomes a string, which the
 //! walk gives the piece's sources. Anywhere else it is a name, and all that has such a name is left out.
 
-use lineage_core::diagnostics::Category;
+use lineage_core::diagnostics::{Category, Diagnostic};
 use lineage_core::name::RelationName;
 use lineage_core::result::{Action, StatementKind, Status};
 use lineage_core::routine::{Effect, Flow, Leaf, LeafPart, Piece, Template, Texts, Variable};
@@ -203,6 +203,7 @@ impl Run<'_, '_> {
     /// Reports what a statement does besides what has a computed name. Its DDL cannot be followed.
     fn with_computed_names(&mut self, mut tree: Tree) -> Given {
         let span = tree.source().start();
+        let patterns = computed_names(tree.source());
         // A piece that is a whole clause, as in `'SELECT a FROM t ' || rest`, is best left out.
         if tree.statement().is_none() {
             let source = tree.source();
@@ -291,13 +292,29 @@ impl Run<'_, '_> {
             status: Status::Partial,
         };
         let given = self.take_effect(&tree, walked);
-        self.gap(
-            Category::NotModelled,
-            "SQL that is built from a computed name or clause is not analysed in full".into(),
-            span,
-        );
+        let message = "SQL that is built from a computed name or clause is not analysed in full";
+        let mut gap = Diagnostic::new(Category::NotModelled, message.into(), span);
+        gap.reference = Some(patterns);
+        self.add_gap(gap);
         given
     }
+}
+
+/// The words of `source` that have a computed piece, each with a `*` in its place: `events_* *`.
+fn computed_names(source: &Source) -> String {
+    let mut patterns = Vec::new();
+    for place in (0..source.end()).filter(|&place| source.kind(place) != TokenKind::String) {
+        let word = source.identifier(place);
+        let pattern = word
+            .split(PIECE_MARK)
+            .step_by(2)
+            .collect::<Vec<_>>()
+            .join("*");
+        if word.contains(PIECE_MARK) && !patterns.contains(&pattern) {
+            patterns.push(pattern);
+        }
+    }
+    patterns.join(" ")
 }
 
 fn has_computed_name(source: &Source) -> bool {

@@ -341,8 +341,13 @@ impl<'a, 'b> Run<'a, 'b> {
 
     /// Records a gap in the statement at `span`.
     fn gap(&mut self, category: Category, message: String, span: Span) {
+        self.add_gap(Diagnostic::new(category, message, span));
+    }
+
+    fn add_gap(&mut self, gap: Diagnostic) {
+        let span = gap.span;
         let effect = Effect {
-            diagnostics: vec![Diagnostic::new(category, message, span)],
+            diagnostics: vec![gap],
             ..Effect::default()
         };
         self.list(StatementKind::Other, Status::Partial, span, span, &effect);
