@@ -64,7 +64,10 @@ pub(super) fn of_index(keys: &[Row]) -> Option<SqlFile> {
     let mut parts = Vec::new();
     for key in keys {
         parts.push(match key.optional("column_name") {
-            Some(column) => quoted(&column),
+            Some(column) => match key.optional("sub_part") {
+                Some(length) => format!("{}({length})", quoted(&column)),
+                None => quoted(&column),
+            },
             None => format!("({})", key.expression("expression")),
         });
     }
