@@ -38,12 +38,105 @@ const MARKERS: &[&str] = &[
     "api_key",
     "keytab",
     "jaas",
-    "_token",
-    ".token",
     "identified by",
     "identified with",
     "user.info",
+    "token",
+    "pwd",
+    "crypt",
+    "hmac",
+    "md5",
+    "sha1",
+    "sha2",
+    "sha512",
+    "digest(",
+    "to program",
+    "from program",
 ];
+
+/// The name of a column or variable that holds a secret ends in one of these.
+const SECRET_NAME_ENDS: &[&str] = &[
+    "password",
+    "passwd",
+    "pwd",
+    "passphrase",
+    "secret",
+    "token",
+    "credential",
+    "credentials",
+    "password_hash",
+    "passwordhash",
+    "password_digest",
+    "token_hash",
+    "api_key",
+    "apikey",
+    "secret_key",
+    "secretkey",
+    "access_key",
+    "accesskey",
+    "private_key",
+    "privatekey",
+    "encryption_key",
+];
+
+/// Whether the column or variable `name`, in lower case and with any quotes, holds a secret. `token_type` does not.
+pub(crate) fn is_secret_name(name: &str) -> bool {
+    let name = name.trim_end_matches(['"', '`', '\'']);
+    SECRET_NAME_ENDS.iter().any(|end| name.ends_with(end))
+}
+
+/// Which arguments of `function` hold a key, or for a hash a salt or a password.
+pub(crate) fn key_arguments(function: &str) -> &'static [usize] {
+    match function {
+        "md5" | "sha" | "sha1" | "sha2" | "sha224" | "sha256" | "sha384" | "sha512" | "sm3"
+        | "digest" | "password" => &[0],
+        "crypt" => &[0, 1],
+        "hmac" => &[1],
+        // The third is an initial vector, or the password of a private key.
+        _ if function.contains("encrypt") || function.contains("decrypt") => &[1, 2],
+        _ => &[],
+    }
+}
+
+/// A quick test that SQL in lower case passes if it has a secret name or a function with a key.
+pub(crate) fn may_name_secret(sql: &str) -> bool {
+    const PARTS: &[&str] = &[
+        "pass",
+        "pwd",
+        "secret",
+        "token",
+        "credential",
+        "key",
+        "crypt",
+        "hmac",
+        "md5",
+        "sha",
+        "sm3",
+        "digest",
+    ];
+    PARTS.iter().any(|part| sql.contains(part))
+}
+
+/// The name of the program that `command` runs, with a mask for all else. Any argument may be a password.
+pub fn program_name(command: &str) -> String {
+    let command = command.trim();
+    // A variable may come first, as in `PGPASSWORD=x psql`. If its value is quoted, any word may be a part of it.
+    let is_variable =
+        |word: &&str| word.contains('=') && !word.contains(['\'', '"', '\\', '$', '`']);
+    let is_name = |word: &&str| {
+        word.chars()
+            .all(|c| c.is_alphanumeric() || "/._-+".contains(c))
+    };
+    match command
+        .split_whitespace()
+        .find(|word| !is_variable(word))
+        .filter(is_name)
+    {
+        Some(name) if name == command => name.into(),
+        Some(name) => format!("{name} {MASK}"),
+        None => MASK.into(),
+    }
+}
 
 /// Whether the property `key` has a secret value, as in `"aws.s3.secret_key" = "..."`.
 pub fn is_secret_key(key: &str) -> bool {
@@ -89,6 +182,14 @@ pub fn mask_line(earlier: &str, line: &str) -> String {
         let key_end = line[marker..].find(|c: char| !c.is_alphanumeric() && !"._".contains(c));
         hidden.push(key_end.map_or(line.len(), |length| marker + length)..line.len());
     }
+    // In `'...' = password`, the value comes first.
+    if let Some(marker) = first_marker(line)
+        && let Some(quote) = line[..marker].find('\'')
+        && let Some(last) = line[..marker].rfind('\'').filter(|&last| last > quote)
+        && line[quote..marker].matches('\'').count().is_multiple_of(2)
+    {
+        hidden.push(quote + 1..last);
+    }
     hidden.extend(property_values(line));
     let mut shown = vec![true; line.len()];
     for range in hidden {
@@ -101,7 +202,7 @@ pub fn mask_line(earlier: &str, line: &str) -> String {
 
 /// Whether `text`, which follows a marker, holds a quote. Without one, the marker is part of a name: `password_hash`.
 fn introduces_value(text: &str) -> bool {
-    text.contains(['\'', '"'])
+    text.contains(['\'', '"']) || text.matches('$').nth(1).is_some()
 }
 
 /// Where the first of the [`MARKERS`] in `text` ends.
@@ -179,21 +280,27 @@ fn in_settings(text: &str) -> Vec<Range<usize>> {
             .next()
             .unwrap_or_default();
         if at >= scanned && first_marker(key).is_some() {
-            let value = text[at + 1..]
-                .trim_start()
-                .trim_start_matches(['\'', '"', '\\']);
+            let quoted = text[at + 1..].trim_start();
+            let value = quoted.trim_start_matches(['\'', '"', '\\']);
             let start = text.len() - value.len();
-            scanned = start
-                + value
-                    .find(|c: char| ends_word(c) || c == ';')
-                    .unwrap_or(value.len());
+            let quote = &quoted[..quoted.len() - value.len()];
+            // Within quotes it may hold a space, as in `'password=''two words'''`.
+            let closing = match quote {
+                "" => None,
+                _ => value
+                    .match_indices(quote)
+                    .map(|(at, _)| at)
+                    .find(|&at| !value[..at].ends_with('\\')),
+            };
+            let word_end = || value.find(|c: char| ends_word(c) || c == ';');
+            scanned = start + closing.or_else(word_end).unwrap_or(value.len());
             secrets.push(start..scanned);
         }
     }
     secrets
 }
 
-/// The passwords and tokens of a command line, as in `COPY ... PROGRAM 'curl -u me:password ...'`.
+/// The passwords and tokens of a command line, as in `'curl -u me:password ...'`.
 fn in_command_line(text: &str) -> Vec<Range<usize>> {
     let mut secrets = Vec::new();
     if !text.contains(' ') {

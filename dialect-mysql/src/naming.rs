@@ -12,11 +12,16 @@ const LONGEST_COLUMN_NAME: usize = 64;
 /// A string is named by its value, and anything else by its text as typed.
 pub(crate) fn column_name(value: &Spanned, source: &Source) -> String {
     let name = match value.expr {
+        Expr::Literal(place) if source.mask_of(place).is_some() => source
+            .mask_of(place)
+            .unwrap_or_default()
+            .trim_matches(['\'', '"'])
+            .into(),
         Expr::Literal(place)
             if source.kind(place) == TokenKind::String
                 && !source.word(place).starts_with(['x', 'b']) =>
         {
-            dialect_common::secrets::redact(source.string(place).trim_start()).into_owned()
+            source.string(place).trim_start().into()
         }
         Expr::Literal(place) => source.typed(place).to_owned(),
         Expr::Null => "NULL".to_owned(),

@@ -35,6 +35,7 @@ pub(crate) static RULES: Rules = Rules {
         custom_operators: false,
         digits_start_names: true,
         wide_spaces: false,
+        masks_literals: false,
         client: Client::Mysql,
     },
     naming: Naming {

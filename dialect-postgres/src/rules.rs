@@ -34,6 +34,7 @@ pub(crate) static RULES: Rules = Rules {
         custom_operators: true,
         digits_start_names: false,
         wide_spaces: false,
+        masks_literals: false,
         client: Client::Psql,
     },
     naming: Naming {

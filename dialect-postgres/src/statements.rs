@@ -2,6 +2,7 @@
 
 use dialect_common::lex::TokenKind;
 use dialect_common::parse::skipped_kind;
+use dialect_common::secrets::program_name;
 use dialect_common::syntax::{
     Destination, ExportSource, Load, LoadSource, SessionCommand, Statement,
 };
@@ -161,8 +162,14 @@ fn copy(parser: &mut Parser) -> Parsed<Statement> {
 
 /// The file or program of a COPY, or `None` for the client. Reads the options after it.
 fn copy_location(parser: &mut Parser) -> Parsed<Option<String>> {
-    parser.eat("program");
+    let is_output = parser.source().word(parser.place().wrapping_sub(1)) == "to";
+    let is_program = parser.eat("program");
     let location = match parser.kind() {
+        // The pipe keeps what one `gzip` is given apart from what another gives.
+        TokenKind::String if is_program && is_output => {
+            Some(format!("| {}", program_name(&parser.string()?)))
+        }
+        TokenKind::String if is_program => Some(program_name(&parser.string()?)),
         TokenKind::String => Some(parser.string()?),
         TokenKind::End => return parser.expected("a file, STDIN or STDOUT"),
         _ if parser.eat_any(&["stdin", "stdout", "pstdin", "pstdout"]) => None,

@@ -24,6 +24,7 @@ pub(crate) static RULES: Rules = Rules {
         custom_operators: false,
         digits_start_names: true,
         wide_spaces: true,
+        masks_literals: false,
         client: Client::Mysql,
     },
     naming: Naming {

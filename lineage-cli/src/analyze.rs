@@ -143,7 +143,7 @@ fn export(
         AnalyzeFormat::Dot => graph.diagram(args.drawing.detail()).to_dot(),
         AnalyzeFormat::Mermaid => graph.diagram(args.drawing.detail()).to_mermaid(),
         AnalyzeFormat::Html => graph.to_html(),
-        _ => graph
+        _ => project
             .to_openlineage(&openlineage(args, input))
             .iter()
             .map(|event| format!("{event}\n"))

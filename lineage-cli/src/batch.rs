@@ -25,6 +25,7 @@ pub struct BatchArgs {
 }
 
 #[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 struct Request<'a> {
     #[serde(borrow)]
     id: Option<&'a RawValue>,
@@ -38,6 +39,7 @@ struct Request<'a> {
     lower_case_table_names: bool,
     #[serde(default)]
     refresh: bool,
+    literals: Option<String>,
 }
 
 /// What can still be read of a bad request.
@@ -118,6 +120,9 @@ fn answer(line: &str, limits: Limits) -> Result<Reply<'_>> {
         .with_lower_case_table_names(request.lower_case_table_names)
         .with_refresh(request.refresh)
         .with_limits(limits);
+    if let Some(literals) = request.literals {
+        analyzer = analyzer.with_literals(literals.parse()?);
+    }
     if let Some(catalog) = request.catalog {
         analyzer = analyzer.with_catalog(catalog);
     }

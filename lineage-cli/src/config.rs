@@ -8,7 +8,7 @@ use std::{env, fs, io};
 use anyhow::{Context, Result, anyhow};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::{Deserialize, Deserializer};
-use sql_lineage::{Dialect, Encoding};
+use sql_lineage::{Dialect, Encoding, Literals};
 
 const FILE_NAME: &str = "lineage.toml";
 
@@ -26,6 +26,8 @@ pub struct Config {
     pub database: Option<String>,
     #[serde(deserialize_with = "parsed")]
     pub encoding: Option<Encoding>,
+    #[serde(deserialize_with = "parsed")]
+    pub literals: Option<Literals>,
     pub ansi_quotes: bool,
     pub lower_case_table_names: bool,
     pub jobs: Option<usize>,

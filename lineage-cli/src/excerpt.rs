@@ -1,5 +1,7 @@
 //! A diagnostic in the style of rustc, with its line and a caret.
 
+use std::borrow::Cow;
+
 use crate::style::{ERROR, FAINT, HEADING, WARNING};
 use sql_lineage::{Diagnostic, Printable, Span, Statement, Status, mask_line};
 use unicode_width::UnicodeWidthStr;
@@ -16,6 +18,7 @@ pub fn render(statement: &Statement, diagnostic: &Diagnostic, text: &str) -> Str
         statement.status == Status::Failed && statement.diagnostics.last() == Some(diagnostic);
     let level = if is_fatal { "error" } else { "warning" };
     let colour = if is_fatal { ERROR } else { WARNING };
+    let text = &*without_literals(text, statement);
     let (excerpt, caret) = excerpt(text, offset(text, statement.span, diagnostic.span));
     let word = excerpt[caret..]
         .split(|c: char| !c.is_alphanumeric() && !"_.".contains(c))
@@ -35,6 +38,25 @@ pub fn render(statement: &Statement, diagnostic: &Diagnostic, text: &str) -> Str
         " ".repeat(excerpt[..caret].width()),
         colour.paint("^".repeat(word.width().max(1))),
     )
+}
+
+/// `text`, with a `?` for each character of a literal that is masked.
+fn without_literals<'t>(text: &'t str, statement: &Statement) -> Cow<'t, str> {
+    if statement.masked_bytes.is_empty() {
+        return text.into();
+    }
+    let mut literals = statement.masked_bytes.iter().peekable();
+    let mut shown = String::with_capacity(text.len());
+    for (at, c) in text.char_indices() {
+        literals.next_if(|literal| literal.end <= at);
+        let is_masked = literals.peek().is_some_and(|literal| literal.contains(&at));
+        shown.push(if is_masked && !matches!(c, '\n' | '\r') {
+            '?'
+        } else {
+            c
+        });
+    }
+    shown.into()
 }
 
 /// Where `span` is in `text`, which starts at `start`.

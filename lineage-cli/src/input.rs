@@ -8,8 +8,8 @@ use anyhow::{Context, Result, bail};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use serde::de::DeserializeOwned;
 use sql_lineage::{
-    Analyzer, Database, Dialect, Encoding, MemoryCatalog, Printable, Project, ProjectLoader,
-    Session, Sources, SqlFile,
+    Analyzer, Database, Dialect, Encoding, Literals, MemoryCatalog, Printable, Project,
+    ProjectLoader, Session, Sources, SqlFile,
 };
 
 use crate::config::{Config, Exclusions, Pattern};
@@ -49,6 +49,9 @@ pub struct Options {
     /// Ignore the case of databases and tables in MySQL or StarRocks
     #[arg(long)]
     lower_case_table_names: bool,
+    /// Whether results show literals: keep, mask, or auto, which masks those of logs and the strings in OpenLineage
+    #[arg(long, value_name = "HOW", default_value = "auto")]
+    literals: Literals,
     /// Leave out the files and folders that match this glob. May be repeated
     #[arg(long, value_name = "GLOB")]
     exclude: Vec<Pattern>,
@@ -118,6 +121,9 @@ impl Options {
         if !given("search_path") {
             self.search_path = config.search_path;
         }
+        if !given("literals") {
+            self.literals = config.literals.unwrap_or_default();
+        }
         if !given("encoding") {
             self.encoding = config.encoding.unwrap_or_default();
         }
@@ -153,6 +159,7 @@ impl Options {
         };
         analyzer = analyzer
             .with_ansi_quotes(self.ansi_quotes)
+            .with_literals(self.literals)
             .with_limits(self.resources.limits())
             .with_jobs(self.resources.jobs);
         if self.lower_case_table_names {

@@ -23,6 +23,7 @@ struct AnalyzerOptions {
     search_path: Option<Vec<String>>,
     database: Option<String>,
     refresh: bool,
+    literals: Option<String>,
     ansi_quotes: bool,
     lower_case_table_names: bool,
     limits: HashMap<String, usize>,
@@ -37,6 +38,9 @@ impl Analyzer {
             .with_ansi_quotes(settings.ansi_quotes)
             .with_lower_case_table_names(settings.lower_case_table_names)
             .with_limits(limits(settings.limits)?);
+        if let Some(literals) = settings.literals {
+            inner = inner.with_literals(literals.parse().map_err(exception)?);
+        }
         if let Some(database) = settings.database {
             inner = inner.with_database(database);
         }

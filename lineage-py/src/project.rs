@@ -121,7 +121,7 @@ impl Project {
             database: database.filter(|_| dialect == Dialect::Postgres),
             time: SystemTime::now(),
         };
-        py.detach(|| to_json(&self.inner.graph().to_openlineage(&settings)))
+        py.detach(|| to_json(&self.inner.to_openlineage(&settings)))
     }
 
     fn html(&self, py: Python<'_>) -> String {

@@ -11,7 +11,9 @@ use lineage_core::session::SessionState;
 
 use crate::base_schema::BaseSchema;
 use crate::graph::{GraphBuilder, NameRules};
-use crate::{Catalog, Dialect, Limits, Lineage, RelationName, Session, parallel};
+use crate::{
+    Catalog, Dialect, Limits, Lineage, Literals, RelationName, Session, SqlFile, parallel,
+};
 
 /// How many scripts a thread gets at a time.
 const SCRIPTS_PER_TASK: usize = 8;
@@ -36,6 +38,7 @@ pub struct Analyzer {
     home_database: Option<String>,
     naming: Naming,
     settings: ScriptSettings,
+    pub(crate) literals: Literals,
     jobs: usize,
 }
 
@@ -68,6 +71,7 @@ impl Analyzer {
                 wants_refresh: false,
                 wants_constants: false,
             },
+            literals: Literals::Auto,
             jobs: 1,
         }
     }
@@ -150,6 +154,27 @@ impl Analyzer {
     /// Gives each statement its [`Constant`](crate::Constant)s, which a diff compares too. A project always has them.
     pub fn with_constants(mut self, is_on: bool) -> Self {
         self.settings.wants_constants = is_on;
+        self
+    }
+
+    /// Keeps or masks all literals.
+    ///
+    /// ```
+    /// use sql_lineage::{Analyzer, Dialect, Literals};
+    ///
+    /// let lineage = Analyzer::new(Dialect::MySql).with_literals(Literals::Mask).analyze("SELECT a + 1 AS b FROM t");
+    /// assert_eq!(lineage[0].transformations[0].sql, "a + ?");
+    /// ```
+    pub fn with_literals(mut self, literals: Literals) -> Self {
+        self.literals = literals;
+        self.settings.lexical.masks_literals = literals == Literals::Mask;
+        self.unload_base();
+        self
+    }
+
+    /// Takes its scripts for entries of a query log, whose literals are masked unless [`Literals::Keep`] is set.
+    pub fn for_log(mut self) -> Self {
+        self.settings.lexical.masks_literals = self.literals != Literals::Keep;
         self
     }
 
@@ -287,11 +312,14 @@ impl Analyzer {
         }
     }
 
-    pub(crate) fn script(&self, file: Option<Arc<str>>, is_input: Option<IsInput>) -> Script {
+    pub(crate) fn script(&self, file: Option<&SqlFile>, is_input: Option<IsInput>) -> Script {
+        let mut lexical = self.settings.lexical;
+        lexical.masks_literals |=
+            self.literals == Literals::Auto && file.is_some_and(|file| file.has_private_literals);
         let client = ClientState {
-            file,
+            file: file.map(|file| file.name().clone()),
             is_input,
-            ..ClientState::new(self.settings.lexical)
+            ..ClientState::new(lexical)
         };
         Script::new(self.dialect.implementation(), self.settings, client)
     }

@@ -35,6 +35,9 @@ pub enum Error {
     /// No dialect has this name.
     #[error("unknown dialect `{0}`; use postgres, mysql or starrocks")]
     UnknownDialect(String),
+    /// No value of [`Literals`](crate::Literals) has this name.
+    #[error("unknown value `{0}` for literals; use auto, keep or mask")]
+    UnknownLiterals(String),
     /// No encoding has this name.
     #[error(
         "unknown encoding `{0}`; use a name such as utf-8, utf-16le, windows-1252 or shift_jis"

@@ -31,6 +31,7 @@ mod error;
 mod held;
 mod input;
 mod lineage;
+mod literals;
 #[cfg(any(feature = "postgres", feature = "mysql"))]
 mod live;
 mod parallel;
@@ -59,6 +60,7 @@ pub use lineage_core::result::{
     StatementKind, Status, Transformation,
 };
 pub use lineage_core::span::Span;
+pub use literals::Literals;
 #[cfg(any(feature = "postgres", feature = "mysql"))]
 pub use live::Database;
 pub use session::Session;

@@ -198,8 +198,7 @@ impl Session {
             self.state.set_schemas(Some(schemas.clone()), false);
         }
         let (script, jobs) = (
-            self.analyzer
-                .script(Some(file.name().clone()), Some(is_input.clone())),
+            self.analyzer.script(Some(file), Some(is_input.clone())),
             self.analyzer.jobs(),
         );
         Stream {

@@ -125,6 +125,8 @@ pub struct Lexical {
     pub digits_start_names: bool,
     /// The ideographic space, U+3000, is white space where no word runs into it.
     pub wide_spaces: bool,
+    /// Results show each string and number as `?`. It holds for the SQL within a string too.
+    pub masks_literals: bool,
     pub client: Client,
 }
 

@@ -8,7 +8,7 @@ use crate::dialect::Grammar;
 use crate::lex::TokenKind;
 use crate::source::{ParseError, Source};
 use crate::syntax::{Expr, Ident, Name};
-use crate::{Dialect, secrets, stack};
+use crate::{Dialect, stack};
 
 pub type Parsed<T> = Result<T, Box<ParseError>>;
 
@@ -344,7 +344,7 @@ impl<'r> Parser<'r, '_> {
             TokenKind::End => "the end of the statement".into(),
             TokenKind::String => "a string".into(),
             TokenKind::Symbol => format!("`{}`", self.peek()),
-            _ if secrets::may_hold_secret(self.source().text()) => "something else".into(),
+            _ if self.source().may_be_masked(self.place()) => "something else".into(),
             _ => format!("`{:.40}`", self.source().typed(self.place())),
         };
         self.fail(

@@ -6,13 +6,15 @@ mod late;
 mod markers;
 mod repeats;
 
+use std::ops::Range;
+
 use lineage_core::limits::Limits;
 use lineage_core::result::{Action, Change, Refresh, Statement, Status};
 use lineage_core::schema::ObjectId;
 use lineage_core::session::SessionState;
 use lineage_core::span::Span;
 
-use crate::lex::{INSERTS, Lexeme, Lexical, Splitter, TokenKind};
+use crate::lex::{INSERTS, Lexeme, Lexer, Lexical, Splitter, TokenKind};
 use crate::source::Source;
 use crate::tree::HEAD_WORDS;
 use crate::{Dialect, Environment, Tree, Trial, secrets, walk};
@@ -195,6 +197,9 @@ impl Script {
         } else {
             sql
         };
+        if self.client.lexical.masks_literals {
+            statement.masked_bytes = literal_bytes(shown, has_failed, &self.client.lexical);
+        }
         Analysed {
             statement,
             text: shown,
@@ -269,4 +274,20 @@ impl Script {
             client: &mut self.client,
         }
     }
+}
+
+/// Where the literals of `sql` are. If it `has_failed`, a quote may be missing, so all from the first string on counts.
+fn literal_bytes(sql: &str, has_failed: bool, rules: &Lexical) -> Vec<Range<usize>> {
+    let mut literals = Vec::new();
+    for (kind, range) in Lexer::new(sql, rules) {
+        match kind {
+            TokenKind::String | TokenKind::Invalid(_) if has_failed => {
+                literals.push(range.start..sql.len());
+                break;
+            }
+            TokenKind::String | TokenKind::Number => literals.push(range),
+            _ => {}
+        }
+    }
+    literals
 }

@@ -3,12 +3,14 @@
 mod brackets;
 mod excerpt;
 mod render;
+mod secret_strings;
 mod substitute;
 mod swallowed;
 mod type_spelling;
 mod unquote;
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use lineage_core::diagnostics::Category;
 use lineage_core::span::{Span, TokenIndex, Tokens};
@@ -54,6 +56,8 @@ pub struct Source {
     is_built: bool,
     /// It was within single quotes, where each of its own took two columns.
     doubled_quote: bool,
+    /// The runs of tokens whose strings are secret, once a string has been shown.
+    secret_parts: OnceLock<Vec<Tokens>>,
 }
 
 impl Source {
@@ -77,6 +81,7 @@ impl Source {
             stack_room: Room::default(),
             is_built: false,
             doubled_quote: false,
+            secret_parts: OnceLock::new(),
         }
     }
 
@@ -137,11 +142,6 @@ impl Source {
         self.text
             .get(first.start as usize..last.end as usize)
             .unwrap_or_default()
-    }
-
-    /// The text of a select item as typed, for a dialect that names columns so. It holds no credential.
-    pub fn item_text(&self, tokens: Tokens) -> String {
-        crate::secrets::redact(self.typed_run(tokens)).replace("\r\n", "\n")
     }
 
     /// The value of the identifier at `place`: unquoted, and folded and cut short if the dialect does so.

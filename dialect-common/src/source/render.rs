@@ -1,5 +1,7 @@
 //! The text and the places that results show.
 
+use std::borrow::Cow;
+
 use lineage_core::digest::Digest;
 use lineage_core::span::{Span, Text, TokenIndex, Tokens};
 
@@ -22,20 +24,22 @@ impl Text for Source {
     }
 
     fn masked(&self, tokens: Tokens, written: &str) -> Option<u64> {
-        if !written.contains(secrets::MASK) {
+        if !self.lexical.masks_literals && !written.contains(secrets::MASK) {
             return None;
         }
         let mut digest = Digest::default();
-        for place in tokens.start..tokens.end {
-            if matches!(self.kind(place), TokenKind::String | TokenKind::Number) {
-                digest.add(self.typed(place));
-            }
-        }
+        digest.add(&self.unmasked(tokens));
         Some(digest.value())
     }
 
-    /// Writes the tokens in one spelling, whatever their case, spacing and comments: `SUM( t.A )+-1` as `sum(t.a) + -1`.
     fn write(&self, tokens: Tokens, out: &mut String) {
+        self.write_tokens(tokens, true, out)
+    }
+}
+
+impl Source {
+    /// Writes the tokens in one spelling, whatever their case, spacing and comments: `SUM( t.A )+-1` as `sum(t.a) + -1`.
+    fn write_tokens(&self, tokens: Tokens, masks: bool, out: &mut String) {
         let tokens = self.without_parentheses(tokens);
         out.reserve(self.typed_run(tokens).len().min(1 << 12) + 8);
         // No space follows the last token, as none follows `(`, `.` or a sign.
@@ -58,7 +62,13 @@ impl Text for Source {
             }
             let start = out.len();
             match kind {
-                TokenKind::String => self.write_string(place, out),
+                TokenKind::String | TokenKind::Number => {
+                    match masks.then(|| self.mask_of(place)).flatten() {
+                        Some(mask) => out.push_str(&mask),
+                        None if kind == TokenKind::String => write_string(self.typed(place), out),
+                        None => out.push_str(word),
+                    }
+                }
                 TokenKind::QuotedName => self.write_name(place, out),
                 _ => out.push_str(word),
             }
@@ -82,9 +92,58 @@ impl Text for Source {
             };
         }
     }
-}
 
-impl Source {
+    /// The tokens as they are compared. No result may hold this.
+    pub(crate) fn unmasked(&self, tokens: Tokens) -> String {
+        let mut text = String::new();
+        self.write_tokens(tokens, false, &mut text);
+        text
+    }
+
+    /// The text of a select item as typed, less what is masked, for a dialect that names columns so.
+    pub fn item_text(&self, tokens: Tokens) -> String {
+        let mut text = String::new();
+        for place in tokens.start..tokens.end {
+            if place > tokens.start {
+                let pair = self.typed_run(Tokens {
+                    start: place - 1,
+                    end: place + 1,
+                });
+                let between =
+                    self.typed(place - 1).len()..pair.len().saturating_sub(self.typed(place).len());
+                text += &secrets::redact(pair.get(between).unwrap_or(" "));
+            }
+            text += self.mask_of(place).as_deref().unwrap_or(self.typed(place));
+        }
+        text.replace("\r\n", "\n")
+    }
+
+    /// What a result shows for the token at `place`, if some or all of it is masked.
+    pub fn mask_of(&self, place: TokenIndex) -> Option<String> {
+        match self.kind(place) {
+            TokenKind::String | TokenKind::Number if self.lexical.masks_literals => {
+                Some("?".into())
+            }
+            TokenKind::String if self.is_secret_string(place) => {
+                Some(format!("'{}'", secrets::MASK))
+            }
+            TokenKind::String => match secrets::redact(self.typed(place)) {
+                Cow::Owned(redacted) => Some(redacted.replace("\r\n", "\n")),
+                Cow::Borrowed(_) => None,
+            },
+            _ => None,
+        }
+    }
+
+    /// Whether a message must not quote the token at `place`. After a missing quote, a word may be a string's.
+    pub(crate) fn may_be_masked(&self, place: TokenIndex) -> bool {
+        let follows_literal = || {
+            (0..=place).any(|earlier| self.kind(earlier) == TokenKind::String)
+                || self.kind(place) == TokenKind::Number
+        };
+        (self.lexical.masks_literals && follows_literal()) || secrets::may_hold_secret(self.text())
+    }
+
     /// The tokens as a result shows them.
     pub fn rendered(&self, tokens: Tokens) -> String {
         let mut text = String::new();
@@ -125,21 +184,13 @@ impl Source {
             self.typed(place)
         });
     }
+}
 
-    /// Writes a string, less any credential in it. That is all of it in `"secret_key" = "..."`.
-    fn write_string(&self, place: TokenIndex, out: &mut String) {
-        let is_property =
-            place >= 2 && self.word(place - 1) == "=" && self.kind(place - 2) == TokenKind::String;
-        if is_property && secrets::is_secret_key(self.word(place - 2)) {
-            out.extend(["'", secrets::MASK, "'"]);
-            return;
-        }
-        let redacted = secrets::redact(self.typed(place));
-        if redacted.contains('\r') {
-            out.push_str(&redacted.replace("\r\n", "\n"))
-        } else {
-            out.push_str(&redacted)
-        }
+fn write_string(string: &str, out: &mut String) {
+    if string.contains('\r') {
+        out.push_str(&string.replace("\r\n", "\n"))
+    } else {
+        out.push_str(string)
     }
 }
 

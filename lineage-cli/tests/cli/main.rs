@@ -7,6 +7,7 @@ mod differences;
 mod dumps;
 mod exports;
 mod histories;
+mod literals;
 mod questions;
 mod schema;
 mod servers;

@@ -1,5 +1,6 @@
 //! The analysis of one statement.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use hashbrown::HashSet;
@@ -69,6 +70,10 @@ pub struct Statement {
     #[doc(hidden)]
     #[serde(skip)]
     pub digest: Option<u64>,
+    /// The bytes of its text that an excerpt must not show, if its literals are masked.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub masked_bytes: Vec<Range<usize>>,
 }
 
 impl Statement {
@@ -96,6 +101,7 @@ impl Statement {
             diagnostics: Vec::new(),
             diagnostics_omitted: 0,
             digest: None,
+            masked_bytes: Vec::new(),
         }
     }
 

@@ -5,6 +5,7 @@ mod dot;
 mod html;
 mod mermaid;
 mod openlineage;
+mod strings;
 
 pub use diagram::{Detail, Diagram};
 pub use openlineage::OpenLineage;

@@ -8,6 +8,7 @@ use lineage_core::result::{EdgeKind, StatementKind};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
+use super::strings::without_strings;
 use crate::graph::{Graph, Link};
 use crate::node::{Node, Relation, Scope};
 
@@ -28,7 +29,18 @@ pub struct OpenLineage {
 impl Graph {
     /// One completed run for each relation that is written and each query, whose job is named after it.
     /// Then one for each routine that reads or writes, whose job is its name with `()`.
+    ///
+    /// Each string in the SQL of a transformation is `?`.
     pub fn to_openlineage(&self, settings: &OpenLineage) -> Vec<Value> {
+        self.openlineage_events(settings, false)
+    }
+
+    /// As [`Graph::to_openlineage`], with the strings that the graph has.
+    pub fn to_openlineage_with_strings(&self, settings: &OpenLineage) -> Vec<Value> {
+        self.openlineage_events(settings, true)
+    }
+
+    fn openlineage_events(&self, settings: &OpenLineage, keeps_strings: bool) -> Vec<Value> {
         let loads = self
             .facts
             .records
@@ -62,6 +74,7 @@ impl Graph {
                 ..settings.clone()
             },
             topics,
+            keeps_strings,
         };
         self.relations()
             .filter_map(|relation| events.event(relation))
@@ -81,6 +94,7 @@ struct Events<'g> {
     graph: &'g Graph,
     settings: &'g OpenLineage,
     topics: BTreeSet<&'g Relation>,
+    keeps_strings: bool,
 }
 
 impl Events<'_> {
@@ -185,8 +199,10 @@ impl Events<'_> {
                 .or_default()
                 .entry(&link.source)
                 .or_default();
-            transformations
-                .extend(Some(transformation(link)).filter(|new| !transformations.contains(new)));
+            transformations.extend(
+                Some(transformation(link, self.description(link)))
+                    .filter(|new| !transformations.contains(new)),
+            );
         }
         let input = |(source, transformations): (&Node, Vec<Value>)| {
             let (namespace, name) = self.name(&source.relation);
@@ -201,6 +217,19 @@ impl Events<'_> {
             }
         }
         facet("ColumnLineageDatasetFacet", lineage)
+    }
+
+    fn description(&self, link: &Link) -> String {
+        // Quotes make a name only where they keep its case. Elsewhere `"a"` may be a string.
+        let double_quotes_string = self.graph.facts.rules.ignore_column_case;
+        let mut steps = Vec::new();
+        for step in &link.via {
+            steps.push(match step.site.is_some() || self.keeps_strings {
+                true => step.description(),
+                false => without_strings(&step.sql, double_quotes_string),
+            });
+        }
+        steps.join(" <- ")
     }
 
     /// A dataset's namespace and name, by OpenLineage's conventions.
@@ -245,7 +274,7 @@ fn facet(name: &str, mut fields: Value) -> Value {
     fields
 }
 
-fn transformation(link: &Link) -> Value {
+fn transformation(link: &Link, description: String) -> Value {
     // OpenLineage has no subtypes for these two, so they take the nearest.
     let subtype = match link.kind {
         EdgeKind::Distinct => EdgeKind::GroupBy,
@@ -255,6 +284,6 @@ fn transformation(link: &Link) -> Value {
     json!({
         "type": if link.kind.is_direct() { "DIRECT" } else { "INDIRECT" },
         "subtype": subtype.as_str().to_uppercase(),
-        "description": link.via.iter().map(|step| step.description()).collect::<Vec<_>>().join(" <- "),
+        "description": description,
     })
 }

@@ -4,7 +4,7 @@ import csv
 import functools
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from . import _native
 from ._catalog import Catalog, as_json, as_lookup
@@ -18,7 +18,7 @@ class Analyzer:
     """Analyses SQL of one dialect: `postgres`, `mysql` or `starrocks`. Threads can share one, and it can be pickled.
 
     `search_path` is for PostgreSQL and `database` for the others. `refresh` asks for refresh classes. `limits` can
-    change `statement_bytes`, `tokens`, `nesting`, `chain` and `result_size`.
+    change `statement_bytes`, `tokens`, `nesting`, `chain` and `result_size`. `literals` keeps or masks all literals.
     """
 
     def __init__(
@@ -31,6 +31,7 @@ class Analyzer:
         refresh: bool = False,
         ansi_quotes: bool = False,
         lower_case_table_names: bool = False,
+        literals: Literal["auto", "keep", "mask"] | None = None,
         limits: Mapping[str, int] | None = None,
     ) -> None:
         if not (catalog is None or isinstance(catalog, Mapping) or callable(catalog)):
@@ -46,6 +47,7 @@ class Analyzer:
             "refresh": bool(refresh),
             "ansi_quotes": bool(ansi_quotes),
             "lower_case_table_names": bool(lower_case_table_names),
+            "literals": literals,
             "limits": dict(limits or {}),
         }
         self._native = _native.Analyzer(self._settings, None)

@@ -29,9 +29,7 @@ impl Checker<'_> {
         let is_input = includes_among(&files);
         let mut cascaded = Vec::new();
         for file in &files {
-            let mut script = self
-                .analyzer
-                .script(Some(file.name().clone()), Some(is_input.clone()));
+            let mut script = self.analyzer.script(Some(file), Some(is_input.clone()));
             for_each_chunk(file, self.analyzer.dialect(), |text, is_last| {
                 while let Some(pending) = script.cut(text, is_last) {
                     let checkpoint = self.after.schema.checkpoint();

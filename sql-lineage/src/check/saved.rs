@@ -54,7 +54,7 @@ impl Checker<'_> {
     }
 
     fn compare_script(&mut self, file: &SqlFile) -> Result<(), Error> {
-        let mut script = self.analyzer.script(Some(file.name().clone()), None);
+        let mut script = self.analyzer.script(Some(file), None);
         let mut tables = WorkTables::default();
         for_each_chunk(file, self.analyzer.dialect(), |text, is_last| {
             while let Some(pending) = script.cut(text, is_last) {

@@ -7,8 +7,9 @@ use hashbrown::HashSet;
 use super::history::arrange;
 use crate::base_schema::table_creations;
 use crate::check::{self, Extents, Inputs, Role};
+use crate::graph::export::OpenLineage;
 use crate::graph::{Check, FindError, Graph, GraphBuilder, Node};
-use crate::{Analyzer, Error, Session, SqlFile, Statement};
+use crate::{Analyzer, Error, Literals, Session, SqlFile, Statement};
 
 /// The lineage graph of a set of files, with the definitions that a migration would meet.
 ///
@@ -61,6 +62,14 @@ impl Project {
     /// The graph, which answers for impact, origin, differences and exports.
     pub fn graph(&self) -> &Graph {
         &self.graph
+    }
+
+    /// The graph's OpenLineage events. Their strings are masked unless the analyzer has [`Literals::Keep`].
+    pub fn to_openlineage(&self, settings: &OpenLineage) -> Vec<serde_json::Value> {
+        match self.session.analyzer.literals {
+            Literals::Keep => self.graph.to_openlineage_with_strings(settings),
+            Literals::Auto | Literals::Mask => self.graph.to_openlineage(settings),
+        }
     }
 
     /// The column or relation `name`, written as in the dialect. A unique suffix is enough.

@@ -96,7 +96,7 @@ impl Walker<'_> {
         let mark = self.term_mark();
         if mark.is_some() {
             self.log_reference(column.term);
-            self.log_operation(mark, &self.source.rendered(path));
+            self.log_operation(mark, &self.source.unmasked(path));
         }
     }
 
@@ -244,7 +244,7 @@ impl Walker<'_> {
     }
 
     fn intern_tokens(&mut self, tokens: Tokens) -> Symbol {
-        self.intern(&self.source.rendered(tokens))
+        self.intern(&self.source.unmasked(tokens))
     }
 
     fn constant_kind(&mut self, expr: &Expr) -> TermKind {
@@ -304,7 +304,7 @@ impl Walker<'_> {
     /// A text that tells the operator of `expr` from any other, if the tree keeps enough for that.
     fn operator_spelling(&self, expr: &Expr) -> Option<String> {
         Some(match expr {
-            Expr::Prefix(prefix, _) => self.source.rendered(prefix.tokens),
+            Expr::Prefix(prefix, _) => self.source.unmasked(prefix.tokens),
             Expr::Is {
                 test: test @ (IsTest::Null | IsTest::True | IsTest::False | IsTest::Unknown),
                 negated,
@@ -316,7 +316,7 @@ impl Walker<'_> {
             Expr::Between(between) => format!("{}between", negation(between.negated)),
             Expr::InList(list) => format!("{}in", negation(list.negated)),
             Expr::Interval(_, unit) => format!("interval {}", self.source.word(*unit)),
-            Expr::Collate(_, collation) => format!("collate {}", self.source.rendered(*collation)),
+            Expr::Collate(_, collation) => format!("collate {}", self.source.unmasked(*collation)),
             Expr::Field(_, Some(field)) => format!(".{}", self.source.identifier(*field)),
             Expr::Lambda(parameters, _) => {
                 let names = parameters.iter().map(|&name| self.source.word(name));

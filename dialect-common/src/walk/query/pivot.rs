@@ -8,6 +8,7 @@ use lineage_core::span::Tokens;
 use lineage_core::trace::Step;
 
 use crate::lex::TokenKind;
+use crate::secrets;
 use crate::syntax::{Ident, Item, Pivot};
 use crate::walk::Walker;
 
@@ -76,7 +77,8 @@ impl Walker<'_> {
     fn pivot_label(&self, item: &Item) -> String {
         match item.alias {
             Some(alias) => self.source.identifier(alias).into(),
-            None => self.source.rendered(item.value.tokens),
+            // The value is the name of a column, which other SQL may use.
+            None => secrets::redact(&self.source.unmasked(item.value.tokens)).into_owned(),
         }
     }
 }
