@@ -1,14 +1,13 @@
-//! Opens connections to PostgreSQL and MySQL from URLs: TLS as the URL asks, a timeout, and the password from the
-//! URL or the usual environment variable. No error holds the password.
+//! Opens connections to PostgreSQL and MySQL, with a timeout and with TLS as the address asks. No error holds the
+//! password.
 
 #![warn(missing_docs)]
+#![cfg(any(feature = "postgres", feature = "mysql"))]
 
 #[cfg(feature = "mysql")]
 mod my;
 #[cfg(feature = "postgres")]
 mod pg;
-#[cfg(feature = "postgres")]
-mod tls;
 
 use std::fmt;
 use std::time::Duration;
@@ -17,19 +16,23 @@ use std::time::Duration;
 pub use mysql;
 #[cfg(feature = "postgres")]
 pub use postgres;
-use url::Url;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// With a bare `/` in it, a password would be taken for a part that is shown.
+const BARE_PASSWORD: &str = "percent-encode the password";
 
 /// Why a server cannot be used.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Error(String);
 
-/// The protocol that a URL names.
+type AnyError = Box<dyn std::error::Error + Send + Sync>;
+
+/// The protocol that an address names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Protocol {
-    /// `postgres://` or `postgresql://`.
+    /// `postgres://`, `postgresql://`, or libpq's `host=... dbname=...`.
     Postgres,
     /// `mysql://`, which MariaDB and StarRocks speak too.
     MySql,
@@ -37,120 +40,109 @@ pub enum Protocol {
 
 /// Where a server is. It is shown as its protocol, host and port.
 #[derive(Clone)]
-pub struct Address {
-    url: Url,
-    protocol: Protocol,
+pub struct Address(Server);
+
+#[derive(Clone)]
+enum Server {
+    #[cfg(feature = "postgres")]
+    Postgres(pg::Settings),
+    #[cfg(feature = "mysql")]
+    MySql(url::Url),
 }
 
 impl Address {
-    /// Reads a URL.
-    pub fn parse(url: &str) -> Result<Self, Error> {
-        let url = Url::parse(url)
-            .map_err(|reason| Error(format!("the database URL is not valid: {reason}")))?;
-        // With a bare `/`, `?` or `#` in it, a password would be taken for a part that is shown.
-        if url.path().contains('@')
-            || url.fragment().is_some()
-            || url.query_pairs().any(|(key, _)| key.contains('@'))
-        {
-            return Err(Error(
-                "the database URL is not valid: percent-encode the password".into(),
-            ));
-        }
-        match url.scheme() {
-            "postgres" | "postgresql" => Ok(Self {
-                url,
-                protocol: Protocol::Postgres,
-            }),
-            "mysql" | "mariadb" | "starrocks" => Ok(Self {
-                url,
-                protocol: Protocol::MySql,
-            }),
-            _ => Err(Error(
-                "the database URL must start with postgres:// or mysql://".into(),
-            )),
-        }
+    /// Reads a URL, also as SQLAlchemy and JDBC write it, or libpq's `host=... dbname=...`.
+    ///
+    /// What an address of PostgreSQL leaves out comes from the service file and the environment, as in psql.
+    pub fn parse(text: &str) -> Result<Self, Error> {
+        let text = text.trim_start();
+        let url = text.strip_prefix("jdbc:").unwrap_or(text);
+        let server: Result<Server, AnyError> = match url.split([':', '+']).next() {
+            #[cfg(feature = "mysql")]
+            Some("mysql" | "mariadb" | "starrocks") => my::parse(url).map(Server::MySql),
+            #[cfg(feature = "postgres")]
+            scheme
+                if matches!(scheme, Some("postgres" | "postgresql")) || pg::has_keywords(text) =>
+            {
+                pg::Settings::read(text, &pg::Environment::of_process()).map(Server::Postgres)
+            }
+            #[allow(unreachable_patterns)]
+            Some(scheme @ ("mysql" | "mariadb" | "starrocks" | "postgres" | "postgresql")) => {
+                return Err(Error(format!(
+                    "this build lacks the feature for {scheme}://"
+                )));
+            }
+            _ => Err(
+                "it must start with postgres:// or mysql://, or be as `host=... dbname=...`".into(),
+            ),
+        };
+        server
+            .map(Self)
+            .map_err(|reason| Error(format!("the database address is not valid: {reason}")))
     }
 
     /// The protocol.
     pub fn protocol(&self) -> Protocol {
-        self.protocol
+        match self.0 {
+            #[cfg(feature = "postgres")]
+            Server::Postgres(_) => Protocol::Postgres,
+            #[cfg(feature = "mysql")]
+            Server::MySql(_) => Protocol::MySql,
+        }
     }
 
-    /// The database that the URL names.
+    /// The database to connect to.
     pub fn database(&self) -> Option<String> {
-        Some(decoded(self.url.path().trim_matches('/'))).filter(|name| !name.is_empty())
+        match &self.0 {
+            #[cfg(feature = "postgres")]
+            Server::Postgres(settings) => Some(settings.database().into()),
+            #[cfg(feature = "mysql")]
+            Server::MySql(url) => my::database(url),
+        }
     }
 
     /// The error for something that went wrong with this server, with its causes.
     pub fn error(&self, reason: &(dyn std::error::Error + 'static)) -> Error {
-        let mut causes: Vec<String> = std::iter::successors(Some(reason), |reason| reason.source())
-            .map(ToString::to_string)
-            .collect();
-        causes.dedup_by(|cause, effect| effect.contains(&*cause));
-        Error(format!("cannot use {self}: {}", causes.join(": ")))
+        Error(format!("cannot use {self}: {}", with_causes(reason)))
     }
 
-    fn port(&self) -> u16 {
-        self.url
-            .port()
-            .unwrap_or(if self.protocol == Protocol::Postgres {
-                5432
-            } else {
-                3306
-            })
-    }
-}
-
-#[cfg(any(feature = "postgres", feature = "mysql"))]
-impl Address {
-    fn parameter(&self, name: &str) -> Option<String> {
-        self.url
-            .query_pairs()
-            .find(|(key, _)| {
-                key.replace('_', "-")
-                    .eq_ignore_ascii_case(&name.replace('_', "-"))
-            })
-            .map(|(_, value)| value.into())
+    /// Whether `text` is meant as an address, valid or not, and so is no file's name.
+    #[cfg(feature = "postgres")]
+    pub fn is_meant_by(text: &str) -> bool {
+        text.contains("://") || text.starts_with("jdbc:") || pg::has_keywords(text)
     }
 
-    /// Runs `connect` under the URL's `connect_timeout`. The drivers' own timeouts end once the socket is open,
-    /// and so would wait for ever on a server that accepts and then says nothing.
-    fn in_time<T: Send + 'static>(
-        &self,
-        connect: fn(&Self) -> Result<T, AnyError>,
-    ) -> Result<T, Error> {
-        let seconds = self
-            .parameter("connect_timeout")
-            .and_then(|seconds| seconds.parse().ok())
-            .filter(|&seconds| seconds > 0);
-        let timeout = seconds.map_or(CONNECT_TIMEOUT, Duration::from_secs);
-        let address = self.clone();
-        let (sender, outcome) = std::sync::mpsc::channel();
-        std::thread::spawn(move || sender.send(connect(&address)).is_ok());
-        let timed_out = |_| Err(format!("no answer in {} s", timeout.as_secs()).into());
-        outcome
-            .recv_timeout(timeout)
-            .unwrap_or_else(timed_out)
-            .map_err(|reason| self.error(&*reason))
+    /// Connects to PostgreSQL.
+    #[cfg(feature = "postgres")]
+    pub fn postgres(&self) -> Result<postgres::Client, Error> {
+        let client = match &self.0 {
+            Server::Postgres(settings) => pg::connect(settings),
+            #[cfg(feature = "mysql")]
+            Server::MySql(_) => Err("it is no address of PostgreSQL".into()),
+        };
+        client.map_err(|reason| self.error(&*reason))
+    }
+
+    /// Connects to MySQL, MariaDB or StarRocks. A password that the URL leaves out comes from MYSQL_PWD.
+    #[cfg(feature = "mysql")]
+    pub fn mysql(&self) -> Result<mysql::Conn, Error> {
+        let connection = match &self.0 {
+            Server::MySql(url) => my::connect(url),
+            #[cfg(feature = "postgres")]
+            Server::Postgres(_) => Err("it is no address of MySQL".into()),
+        };
+        connection.map_err(|reason| self.error(&*reason))
     }
 }
-
-#[cfg(any(feature = "postgres", feature = "mysql"))]
-type AnyError = Box<dyn std::error::Error + Send + Sync>;
 
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let scheme = if self.protocol == Protocol::Postgres {
-            "postgres"
-        } else {
-            "mysql"
-        };
-        write!(
-            f,
-            "{scheme}://{}:{}",
-            self.url.host_str().unwrap_or("localhost"),
-            self.port()
-        )
+        match &self.0 {
+            #[cfg(feature = "postgres")]
+            Server::Postgres(settings) => settings.fmt(f),
+            #[cfg(feature = "mysql")]
+            Server::MySql(url) => write!(f, "mysql://{}:{}", my::host(url), my::port(url)),
+        }
     }
 }
 
@@ -158,6 +150,31 @@ impl fmt::Debug for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
     }
+}
+
+fn with_causes(reason: &(dyn std::error::Error + 'static)) -> String {
+    let mut causes: Vec<String> = std::iter::successors(Some(reason), |reason| reason.source())
+        .map(ToString::to_string)
+        .collect();
+    causes.dedup_by(|cause, effect| effect.contains(&*cause));
+    causes.join(": ")
+}
+
+/// Runs `connect` for at most the `seconds` of a `connect_timeout`. The drivers' own timeouts end once the socket is
+/// open, and so would wait for ever on a server that accepts and then says nothing.
+fn in_time<T: Send + 'static>(
+    seconds: Option<&str>,
+    connect: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, AnyError> {
+    let seconds = seconds.and_then(|seconds| seconds.parse().ok());
+    let timeout = seconds
+        .filter(|&seconds| seconds > 0)
+        .map_or(CONNECT_TIMEOUT, Duration::from_secs);
+    let (sender, outcome) = std::sync::mpsc::channel();
+    std::thread::spawn(move || sender.send(connect()).is_ok());
+    outcome
+        .recv_timeout(timeout)
+        .map_err(|_| format!("no answer in {} s", timeout.as_secs()).into())
 }
 
 fn decoded(text: &str) -> String {

@@ -269,17 +269,7 @@ impl Store {
     }
 
     fn connect(location: &str, if_missing: IfMissing) -> Result<Self, Error> {
-        // As a file's name, `host=db password=...` would be left in a folder for all to see.
-        let is_setting = |word: &str| {
-            ["host=", "dbname=", "user=", "password="]
-                .iter()
-                .any(|key| word.starts_with(key))
-        };
-        require(
-            !location.split_whitespace().any(is_setting),
-            "a shared store is named by a postgres:// URL, not by key=value settings",
-        )?;
-        let backend: Box<dyn Backend> = if location.contains("://") {
+        let backend: Box<dyn Backend> = if lineage_connect::Address::is_meant_by(location) {
             Box::new(PostgresBackend::open(location, if_missing)?)
         } else {
             Box::new(SqliteBackend::open(location, if_missing)?)

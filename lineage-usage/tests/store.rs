@@ -385,3 +385,20 @@ fn the_analyzer_reads_the_stores_own_statements() {
         );
     }
 }
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn a_store_needs_no_right_on_the_database_if_its_schema_exists() {
+    let url = server("usage_granted");
+    let mut admin = Address::parse(&url).unwrap().postgres().unwrap();
+    let setup = "DROP ROLE IF EXISTS recorder; CREATE ROLE recorder LOGIN;
+        CREATE SCHEMA lineage_usage AUTHORIZATION recorder";
+    admin.batch_execute(setup).unwrap();
+    let port = url.rsplit([':', '/']).nth(1).unwrap();
+    let address = format!("host=127.0.0.1 port={port} dbname=usage_granted user=recorder");
+    assert!(edges(&mut Store::open(&address).unwrap()).is_empty());
+    let versions = admin
+        .query("TABLE lineage_usage.store_version", &[])
+        .unwrap();
+    assert_eq!(versions.len(), 1);
+}

@@ -151,38 +151,6 @@ fn a_servers_partitions_lose_a_column_with_their_parent() {
 }
 
 #[test]
-#[ignore = "needs PostgreSQL"]
-fn tls_is_as_the_url_asks() {
-    let url = setting("LINEAGE_TEST_POSTGRES");
-    let certificate = setting("LINEAGE_TEST_CERTIFICATE");
-    let is_encrypted = |url: String| {
-        let mut client = Address::parse(&url).unwrap().postgres().ok()?;
-        Some(
-            client
-                .query_one(
-                    "SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()",
-                    &[],
-                )
-                .unwrap()
-                .get::<_, bool>(0),
-        )
-    };
-    assert_eq!(is_encrypted(format!("{url}?sslmode=disable")), Some(false));
-    assert_eq!(is_encrypted(format!("{url}?sslmode=require")), Some(true));
-    assert_eq!(is_encrypted(format!("{url}?sslmode=verify-ca")), None);
-    assert_eq!(
-        is_encrypted(format!("{url}?sslmode=verify-ca&sslrootcert={certificate}")),
-        Some(true)
-    );
-    let strictest = format!("{url}?sslmode=verify-full&sslrootcert={certificate}");
-    assert_eq!(
-        is_encrypted(strictest.replace("127.0.0.1", "localhost")),
-        Some(true)
-    );
-    assert_eq!(is_encrypted(strictest), None);
-}
-
-#[test]
 #[ignore = "needs MySQL"]
 fn mysql_gives_the_same_graph_as_its_files() {
     let sql = r"

@@ -1,4 +1,9 @@
-CREATE SCHEMA IF NOT EXISTS lineage_usage;
+-- CREATE SCHEMA IF NOT EXISTS would need CREATE on the database even if the schema is there.
+DO $$ BEGIN
+    IF to_regnamespace('lineage_usage') IS NULL THEN
+        CREATE SCHEMA lineage_usage;
+    END IF;
+END $$;
 
 CREATE TABLE lineage_usage.store_version (version int NOT NULL);
 
