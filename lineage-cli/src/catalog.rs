@@ -9,7 +9,7 @@ use crate::{Verdict, style};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A postgres:// or mysql:// server. The password may be in PGPASSWORD or MYSQL_PWD
+    /// A postgres:// or mysql:// server. psql's settings and MYSQL_PWD apply
     #[arg(long, value_name = "URL")]
     db: String,
     /// Where to save it [default: standard output]

@@ -31,7 +31,7 @@ pub struct Options {
     /// A JSON file that lists relations, their columns and optionally their types
     #[arg(long, value_name = "FILE")]
     catalog: Option<PathBuf>,
-    /// A postgres:// or mysql:// server to read the schema from. The password may be in PGPASSWORD or MYSQL_PWD
+    /// A postgres:// or mysql:// server to read the schema from. psql's settings and MYSQL_PWD apply
     #[arg(long, value_name = "URL", conflicts_with = "catalog")]
     db: Option<String>,
     /// PostgreSQL's search path [default: public]

@@ -396,7 +396,7 @@ fn a_store_needs_no_right_on_the_database_if_its_schema_exists() {
     admin.batch_execute(setup).unwrap();
     let port = url.rsplit([':', '/']).nth(1).unwrap();
     let address = format!("host=127.0.0.1 port={port} dbname=usage_granted user=recorder");
-    assert!(edges(&mut Store::open(&address).unwrap()).is_empty());
+    assert!(edges(&mut Store::create(&address).unwrap()).is_empty());
     let versions = admin
         .query("TABLE lineage_usage.store_version", &[])
         .unwrap();

@@ -232,7 +232,7 @@ fn a_connection_string_is_not_taken_for_a_file() {
     assert_eq!(
         run_in(
             &folder,
-            "usage record -d mysql --store password=hunter2 -",
+            "usage record -d mysql --store sslpassword=hunter2 -",
             "SELECT a, b FROM t"
         )
         .code,

@@ -78,7 +78,8 @@ impl Snapshot {
 }
 
 impl Database {
-    /// Reads the server at a `postgres://` or `mysql://` URL. The password may be in PGPASSWORD or MYSQL_PWD.
+    /// Reads the server at a `postgres://` or `mysql://` URL, or at libpq's `host=... dbname=...`. What that leaves
+    /// out comes from libpq's environment and files, and MySQL's password from MYSQL_PWD.
     pub fn read(url: &str) -> Result<Self, Error> {
         let address = Address::parse(url)?;
         let snapshot = match address.protocol() {
