@@ -8,11 +8,12 @@ use anyhow::{Context, Result, bail};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use serde::de::DeserializeOwned;
 use sql_lineage::{
-    Analyzer, Database, Dialect, Encoding, Literals, MemoryCatalog, Printable, Project,
+    Analyzer, Database, Dialect, Encoding, Literals, LogOptions, MemoryCatalog, Printable, Project,
     ProjectLoader, Session, Sources, SqlFile,
 };
 
 use crate::config::{Config, Exclusions, Pattern};
+use crate::logs::LogArgs;
 use crate::report::Report;
 use crate::resources::Resources;
 use crate::style;
@@ -64,8 +65,13 @@ pub struct Options {
     /// What stands for the project when no PATH is given.
     #[arg(skip)]
     default_paths: Vec<PathBuf>,
+    /// Which files of a folder are logs though no format is given. In a project, a `.csv` is more likely data.
+    #[arg(skip)]
+    pub log_extensions: &'static [&'static str],
     #[arg(skip)]
     exclusions: Exclusions,
+    #[command(flatten)]
+    logs: LogArgs,
     #[command(flatten)]
     pub resources: Resources,
 }
@@ -73,7 +79,7 @@ pub struct Options {
 /// The project that a question is about.
 #[derive(clap::Args)]
 pub struct Paths {
-    /// SQL files, folders of them, or - for standard input. With --db or a lineage.toml, there need be none
+    /// SQL files, folders of them, query logs, or - for standard input. With --db or a lineage.toml, there need be none
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -230,10 +236,20 @@ impl Options {
     fn files_at(&self, paths: &[PathBuf], revision: Option<&str>) -> Result<Vec<SqlFile>> {
         let mut files = Vec::new();
         for path in paths {
+            // --log-format is about PATH, and leaves a script that is given to --schema one.
+            let logs = match self.schema.contains(path) {
+                true => LogOptions::default(),
+                false => self.logs.options(),
+            };
+            let extensions = match logs.format {
+                Some(format) => format.extensions(),
+                None if self.schema.contains(path) => &[],
+                None => self.log_extensions,
+            };
             let mut found = match (path == Path::new("-"), revision) {
                 (true, None) => vec![SqlFile::stdin()],
                 (true, Some(_)) => bail!("git has no version of standard input"),
-                (false, None) => SqlFile::find(path)?,
+                (false, None) => SqlFile::find_with(path, extensions)?,
                 (false, Some(revision)) => SqlFile::find_at(path, revision)?,
             };
             // A file that is named is read, whatever is excluded.
@@ -244,7 +260,7 @@ impl Options {
             files.extend(
                 found
                     .into_iter()
-                    .map(|file| file.with_encoding(self.encoding)),
+                    .map(|file| file.with_encoding(self.encoding).with_log_options(&logs)),
             );
         }
         Ok(files)

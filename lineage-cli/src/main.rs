@@ -11,6 +11,7 @@ mod drawing;
 mod excerpt;
 mod incremental;
 mod input;
+mod logs;
 mod markdown;
 mod reach;
 mod report;

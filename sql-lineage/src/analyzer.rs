@@ -4,6 +4,7 @@ use std::convert::Infallible;
 use std::fmt;
 use std::sync::Arc;
 
+use dialect_common::lex::Lexical;
 use dialect_common::script::{ClientState, IsInput, Script, ScriptSettings};
 use lineage_core::naming::{Catalogs, NameContext, Naming, SearchPath};
 use lineage_core::schema::Schema;
@@ -281,6 +282,10 @@ impl Analyzer {
             late.bind(&mut statements[index], state);
         }
         statements.into()
+    }
+
+    pub(crate) fn lexical(&self) -> Lexical {
+        self.settings.lexical
     }
 
     pub(crate) fn jobs(&self) -> usize {

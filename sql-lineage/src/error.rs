@@ -38,6 +38,11 @@ pub enum Error {
     /// No value of [`Literals`](crate::Literals) has this name.
     #[error("unknown value `{0}` for literals; use auto, keep or mask")]
     UnknownLiterals(String),
+    /// No format of logs has this name.
+    #[error(
+        "unknown log format `{0}`; use jsonlog, csvlog, stderr, general, slow, jsonl, csv or sql"
+    )]
+    UnknownLogFormat(String),
     /// No encoding has this name.
     #[error(
         "unknown encoding `{0}`; use a name such as utf-8, utf-16le, windows-1252 or shift_jis"

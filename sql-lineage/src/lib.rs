@@ -46,6 +46,7 @@ pub use dialect_common::secrets::{mask_line, redact};
 pub use error::Error;
 pub use input::deployment::{Deployment, Sources};
 pub use input::files::{Encoding, SqlFile};
+pub use input::log::format::{LogFormat, LogOptions};
 pub use input::project::{Project, ProjectLoader};
 pub use lineage::Lineage;
 pub use lineage_core::catalog::{Catalog, CatalogError, Column, MemoryCatalog, Table};
@@ -55,9 +56,9 @@ pub use lineage_core::limits::Limits;
 pub use lineage_core::name::{Printable, Quoted, RelationName};
 pub use lineage_core::result::{
     Action, BodyKind, Call, CallSite, Change, ColumnPosition, Constant, Edge, EdgeKind, Endpoint,
-    FORMAT_VERSION, Hazard, MergedColumn, Nondeterminism, ObjectKind, Op, Reason, Reference,
-    Refresh, RefreshClass, RefreshInput, RoutineClass, SetOperation, Signature, Statement,
-    StatementKind, Status, Transformation,
+    FORMAT_VERSION, Hazard, Logged, MergedColumn, Nondeterminism, ObjectKind, Op, Reason,
+    Reference, Refresh, RefreshClass, RefreshInput, RoutineClass, SetOperation, Signature,
+    Statement, StatementKind, Status, Transformation,
 };
 pub use lineage_core::span::Span;
 pub use literals::Literals;

@@ -9,6 +9,7 @@ use lineage_core::session::SessionState;
 
 use crate::held::HeldResults;
 use crate::input::history::arrange;
+use crate::input::log::replay::replay;
 use crate::input::order;
 use crate::input::stream::Stream;
 use crate::{Analyzer, Error, Lineage, SqlFile, Statement, Table};
@@ -84,6 +85,7 @@ impl Session {
 
     /// Analyses a project. Migrations go first, as their tool runs them, and without what undoes them. Other files go
     /// in natural name order (V2 before V10), except that one that reads a relation defined only later waits for it.
+    /// Query logs go last.
     ///
     /// ```
     /// use sql_lineage::{Analyzer, Dialect, SqlFile};
@@ -127,7 +129,22 @@ impl Session {
         prepare: impl Fn(Statement, &str) -> T + Sync,
         mut visit: impl FnMut(T) -> Result<(), E>,
     ) -> Result<(), E> {
-        let mut files = arrange(files).files;
+        let (logs, scripts): (Vec<_>, _) =
+            arrange(files).files.into_iter().partition(SqlFile::is_log);
+        self.stream_scripts(scripts, &prepare, &mut visit)?;
+        if logs.is_empty() {
+            return Ok(());
+        }
+        let mut results = HeldResults::new(&prepare, &mut visit);
+        replay(&logs, &self.analyzer, &mut self.state, &mut results)
+    }
+
+    fn stream_scripts<T: Send, E: From<Error>>(
+        &mut self,
+        mut files: Vec<SqlFile>,
+        prepare: impl Fn(Statement, &str) -> T + Sync,
+        mut visit: impl FnMut(T) -> Result<(), E>,
+    ) -> Result<(), E> {
         let is_input = includes_among(&files);
         if files.len() > 1 {
             files = files

@@ -100,7 +100,7 @@ impl Flaw {
 }
 
 /// A dialect's lexical rules. A script can change some, with `SET sql_mode` for one.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Lexical {
     /// `"a"` is a name, not a string.
     pub double_quotes_name: bool,

@@ -8,6 +8,8 @@ mod repeats;
 
 use std::ops::Range;
 
+use std::sync::Arc;
+
 use lineage_core::limits::Limits;
 use lineage_core::result::{Action, Change, Refresh, Statement, Status};
 use lineage_core::schema::ObjectId;
@@ -91,6 +93,16 @@ impl Pending<'_> {
         ) && !self.lexemes.iter().enumerate().any(changes_state)
     }
 
+    /// Where it starts.
+    pub fn start(&self) -> Span {
+        self.span
+    }
+
+    /// Whether its first word is one of `words`.
+    pub fn starts_with(&self, words: &[&str]) -> bool {
+        self.is(0, words)
+    }
+
     /// Whether it is an INSERT that differs from the one before it only in its constants.
     pub fn is_repeat(&self) -> bool {
         self.run.is_some()
@@ -126,6 +138,18 @@ impl Script {
             client,
             is_in_secret: false,
         }
+    }
+
+    /// Says that the text lies at `start` in `file`, and that earlier statements have left these `lexical` rules.
+    pub fn resume_at(&mut self, file: Arc<str>, start: Span, lexical: Lexical) {
+        self.client.file = Some(file);
+        self.position = start;
+        self.client.lexical = lexical;
+    }
+
+    /// The lexical rules now in force.
+    pub fn lexical(&self) -> Lexical {
+        self.client.lexical
     }
 
     /// Cuts off the first statement of `text`. The one before it must have been analysed, unless it is independent.

@@ -1,6 +1,5 @@
 //! `lineage usage`.
 
-mod logs;
 mod record;
 
 use std::io::{self, Write};
@@ -34,7 +33,10 @@ impl UsageArgs {
     /// The options of the one command that reads SQL.
     pub fn options(&mut self) -> Option<&mut input::Options> {
         match &mut self.command {
-            UsageCommand::Record(args) => Some(&mut args.options),
+            UsageCommand::Record(args) => {
+                args.options.log_extensions = &["jsonl", "ndjson", "csv", "tsv"];
+                Some(&mut args.options)
+            }
             _ => None,
         }
     }

@@ -33,6 +33,7 @@ pub(crate) use named_enum;
 mod call;
 mod change;
 mod edge;
+mod logged;
 mod refresh;
 mod statement;
 mod text;
@@ -40,6 +41,7 @@ mod text;
 pub use call::{BodyKind, Call, CallSite};
 pub use change::{Action, Change, ColumnPosition, ObjectKind, RoutineClass, Signature};
 pub use edge::{Constant, Edge, EdgeKind, Endpoint, Op, SetOperation, Transformation};
+pub use logged::Logged;
 pub use refresh::{
     Hazard, MergeFunction, MergedColumn, Nondeterminism, Reason, Refresh, RefreshClass,
     RefreshInput,

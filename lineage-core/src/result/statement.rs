@@ -6,7 +6,9 @@ use std::sync::Arc;
 use hashbrown::HashSet;
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Call, Change, Constant, Edge, Endpoint, Refresh, Transformation, is_false};
+use super::{
+    Action, Call, Change, Constant, Edge, Endpoint, Logged, Refresh, Transformation, is_false,
+};
 use crate::diagnostics::{Diagnostic, MAX_DIAGNOSTICS};
 use crate::name::RelationName;
 use crate::span::Span;
@@ -25,6 +27,9 @@ pub struct Statement {
     /// The file that holds it, if it came from one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub file: Option<Arc<str>>,
+    /// If it came from a query log, what that says of it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub log: Option<Logged>,
     /// Where it starts.
     pub span: Span,
     /// Just past its last token.
@@ -83,6 +88,7 @@ impl Statement {
             kind,
             status,
             file: None,
+            log: None,
             span,
             end,
             columns: Vec::new(),

@@ -19,6 +19,7 @@ mod replay;
 mod routine;
 mod rules;
 mod table_rules;
+mod temporary;
 mod watch;
 
 use std::ops::Index as IndexInto;

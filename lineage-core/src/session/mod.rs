@@ -1,5 +1,6 @@
 //! What the statements of a script share: the schema, the search path, variables and the open transaction.
 
+mod connection;
 mod journal;
 mod lookups;
 mod resolve;
@@ -8,6 +9,7 @@ mod transaction;
 
 use hashbrown::HashMap;
 
+pub use connection::{Connection, Tentative};
 pub use journal::Journal;
 pub use lookups::Lookups;
 use summaries::Summaries;

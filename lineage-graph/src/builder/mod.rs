@@ -4,6 +4,7 @@
 //! edge along. Names are filled in at the end, in `resolve`.
 
 mod draft;
+mod logs;
 mod relatives;
 mod resolve;
 
@@ -41,6 +42,7 @@ pub struct GraphBuilder {
     last_columns: HashMap<RelationName, Arc<[Column]>>,
     /// The file of the last statement. Temporary tables end with theirs.
     file: Arc<str>,
+    logs: logs::LogNotes,
 }
 
 type RoutineName = (RelationName, Signature);
@@ -109,6 +111,7 @@ impl GraphBuilder {
             routine_changes: Vec::new(),
             last_columns: HashMap::new(),
             file: Arc::default(),
+            logs: logs::LogNotes::default(),
         }
     }
 
@@ -131,11 +134,21 @@ impl GraphBuilder {
     /// Adds a statement. `text` is its SQL, which is needed only if it has diagnostics, and of which only hashes
     /// of words are kept. With no text, a statement that was not analysed is taken to mention every name.
     pub fn add(&mut self, statement: &Statement, text: &str) {
+        if self.logs.is_repeat(statement, text) {
+            return;
+        }
         let site = Site::of(statement);
-        if site.file != self.file {
+        self.logs.enter_session(statement, &mut self.schema);
+        let session = statement.log.as_ref().map(|log| &log.session);
+        if site.file != self.file && !matches!(session, Some(Some(_))) {
             self.schema.apply(SchemaChange::DropTemporary);
             self.file = site.file.clone();
         }
+        // The rows of an export come in no order, so their DDL says nothing of what stands.
+        let changes = match session {
+            Some(None) => &[],
+            _ => &statement.changes[..],
+        };
         // The edges of a CREATE lead into what it creates. Those of any other DDL have the names from before it.
         let is_creation = |change: &Change| {
             matches!(
@@ -143,12 +156,11 @@ impl GraphBuilder {
                 Action::Create { .. } | Action::CreateRoutine { .. }
             )
         };
-        let creations = statement
-            .changes
+        let creations = changes
             .iter()
             .rposition(is_creation)
             .map_or(0, |last| last + 1);
-        let defines = self.follow(&statement.changes[..creations], &site);
+        let defines = self.follow(&changes[..creations], &site);
         if statement.status != Status::Skipped {
             let draft = self.draft(statement, text, site.clone(), defines);
             for relation in draft
@@ -161,7 +173,7 @@ impl GraphBuilder {
             }
             self.drafts.push(draft);
         }
-        self.follow(&statement.changes[creations..], &site);
+        self.follow(&changes[creations..], &site);
     }
 
     /// Lets the schema follow `changes`. Returns the relation that they define, if they define just one.

@@ -3,10 +3,13 @@
 //! Each file is read anew and runs on both schemas in step, so one statement is held at a time. Its DDL has made the
 //! schema and does not run again, except on the script's own work tables.
 
+use std::sync::Arc;
+
 use dialect_common::Tree;
 use dialect_common::script::Script;
 use dialect_common::syntax::{Content, Ddl, Destination, Name, Statement as Syntax};
 use hashbrown::HashSet;
+use lineage_core::schema::ObjectId;
 use lineage_core::session::SessionState;
 use lineage_core::trace::{Storage, Stored};
 use lineage_graph::Site;
@@ -14,6 +17,8 @@ use lineage_graph::Site;
 use super::Checker;
 use super::compare::Walked;
 use super::findings::{Dependant, name_of_query};
+use crate::input::log::connections::Connections;
+use crate::input::log::{self, Event};
 use crate::input::stream::for_each_chunk;
 use crate::{Error, ObjectKind, SqlFile};
 
@@ -37,19 +42,71 @@ enum Part {
 
 impl Checker<'_> {
     pub(super) fn compare_saved_statements(&mut self) -> Result<(), Error> {
-        for file in self.inputs.saved_files()? {
-            let checkpoints =
-                [&mut self.before, &mut self.after].map(|state| state.schema.checkpoint());
-            self.compare_script(file)?;
-            for (state, checkpoint) in [&mut self.before, &mut self.after]
-                .into_iter()
-                .zip(checkpoints)
-            {
-                state.disconnect();
-                state.schema.undo_to(checkpoint);
-                state.schema.release();
-            }
+        let files = self.inputs.saved_files()?.into_iter().cloned();
+        let (logs, scripts): (Vec<_>, Vec<_>) = files.partition(SqlFile::is_log);
+        for file in &scripts {
+            self.without_effect(|checker| checker.compare_script(file))?;
         }
+        self.without_effect(|checker| checker.compare_logs(&logs))
+    }
+
+    fn without_effect(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let checkpoints =
+            [&mut self.before, &mut self.after].map(|state| state.schema.checkpoint());
+        work(self)?;
+        for (state, checkpoint) in [&mut self.before, &mut self.after]
+            .into_iter()
+            .zip(checkpoints)
+        {
+            state.disconnect();
+            state.schema.undo_to(checkpoint);
+            state.schema.release();
+        }
+        Ok(())
+    }
+
+    /// What a log shows to have run is taken to run again. Each different statement is compared once.
+    fn compare_logs(&mut self, logs: &[SqlFile]) -> Result<(), Error> {
+        let [mut before, mut after] = [(); 2].map(|()| Connections::new(self.analyzer));
+        let mut tables = WorkTables::default();
+        let mut seen = HashSet::new();
+        log::read(logs, self.analyzer, &mut |event| {
+            let mut entries = Vec::new();
+            match event {
+                Event::Ran(entry) => entries.push(entry),
+                Event::Rows(rows) => entries = rows,
+                Event::TransactionEnded(session) => {
+                    before.end_transaction(&session, &mut self.before);
+                    after.end_transaction(&session, &mut self.after);
+                }
+                Event::Disconnected(session) => {
+                    before.disconnect(&session, &mut self.before);
+                    after.disconnect(&session, &mut self.after);
+                }
+                Event::Fault(_) => {}
+            }
+            for entry in &entries {
+                let mut script = before.enter(entry, &mut self.before);
+                after.enter(entry, &mut self.after);
+                let mut sql = entry.sql.as_str();
+                while let Some(pending) = script.cut(&mut sql, true) {
+                    let tree = script.parse(pending);
+                    let part = tables.part_of(&tree, &mut self.before);
+                    if let Some([old, new]) = self.walk_both(&tree, part, &mut script)
+                        && seen.insert([&old, &new].map(fingerprint))
+                    {
+                        self.compare_statement(&old, &new, &entry.file);
+                    }
+                }
+                before.learn_from(&script);
+            }
+            Ok::<(), Error>(())
+        })?;
+        before.leave(&mut self.before);
+        after.leave(&mut self.after);
         Ok(())
     }
 
@@ -62,16 +119,19 @@ impl Checker<'_> {
                 if !pending.is_repeat() {
                     let tree = script.parse(pending);
                     let part = tables.part_of(&tree, &mut self.before);
-                    self.compare_statement(&tree, part, &mut script, file);
+                    if let Some([before, after]) = self.walk_both(&tree, part, &mut script) {
+                        self.compare_statement(&before, &after, file.name());
+                    }
                 }
             }
             Ok(())
         })
     }
 
-    fn compare_statement(&mut self, tree: &Tree, part: Part, script: &mut Script, file: &SqlFile) {
+    /// What a statement does before and after the migration, unless it does not run again.
+    fn walk_both(&mut self, tree: &Tree, part: Part, script: &mut Script) -> Option<[Walked; 2]> {
         if part == Part::Definition {
-            return;
+            return None;
         }
         let checkpoint = self.before.schema.checkpoint();
         let before = walk(tree, script, &mut self.before);
@@ -86,11 +146,14 @@ impl Checker<'_> {
         }
         self.before.schema.release();
         if runs_ddl {
-            return;
+            return None;
         }
-        let after = walk(tree, script, &mut self.after);
+        Some([before, walk(tree, script, &mut self.after)])
+    }
+
+    fn compare_statement(&mut self, before: &Walked, after: &Walked, file: &Arc<str>) {
         let site = Site {
-            file: file.name().clone(),
+            file: file.clone(),
             span: before.statement.span,
         };
         let written = before.statement.writes.first().cloned();
@@ -98,8 +161,18 @@ impl Checker<'_> {
             name: written.unwrap_or_else(|| name_of_query(&site)),
             site,
         };
-        self.compare(&dependant, &before, &after);
+        self.compare(&dependant, before, after);
     }
+}
+
+/// What two runs of a statement share if they fare alike.
+fn fingerprint(walked: &Walked) -> (u64, usize, Vec<ObjectId>) {
+    let used = walked.journal.uses.iter().map(|&(id, _)| id);
+    (
+        walked.statement.fingerprint(),
+        walked.journal.refusals.len(),
+        used.collect(),
+    )
 }
 
 fn walk(tree: &Tree, script: &mut Script, state: &mut SessionState) -> Walked {

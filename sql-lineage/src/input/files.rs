@@ -15,7 +15,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::git;
 use super::history::Place;
-use crate::Error;
+use crate::{Error, LogOptions};
 
 /// How much of a file is searched for the markers that make it a migration.
 const HEAD_BYTES: u64 = 1 << 20;
@@ -73,6 +73,7 @@ pub struct SqlFile {
     pub(crate) done: Option<Arc<Changesets>>,
     /// Its literals are people's data, as those of a query log are.
     pub(crate) has_private_literals: bool,
+    pub(crate) log_options: Option<Arc<LogOptions>>,
 }
 
 #[derive(Clone, Debug)]
@@ -107,8 +108,16 @@ impl SqlFile {
 
     /// The file at `path` or, if it is a folder, the SQL files under it. Hidden files and folders are left out.
     pub fn find(path: impl AsRef<Path>) -> Result<Vec<Self>, Error> {
+        Self::find_with(path, &[])
+    }
+
+    /// As [`SqlFile::find`], and in a folder also the files with one of the `other_extensions`, such as those of logs.
+    pub fn find_with(
+        path: impl AsRef<Path>,
+        other_extensions: &[&str],
+    ) -> Result<Vec<Self>, Error> {
         let file = |path: PathBuf| Self::of(&path, FileSource::Disk);
-        Ok(Self::paths_under(path.as_ref(), &[])?
+        Ok(Self::paths_under(path.as_ref(), other_extensions)?
             .into_iter()
             .map(file)
             .collect())
@@ -294,11 +303,16 @@ impl SqlFile {
             place: None,
             done: None,
             has_private_literals: false,
+            log_options: None,
             source,
             encoding: Encoding::default(),
             search_path: None,
         }
     }
+}
+
+pub(super) fn is_named_as_script(path: &Path) -> bool {
+    has_extension(path, &[])
 }
 
 fn is_hidden(name: &OsStr) -> bool {

@@ -159,6 +159,9 @@ enum Fate {
 }
 
 fn guess(file: &SqlFile, plans: &mut Plans) -> Guess {
+    if file.is_log() {
+        return Guess::Other;
+    }
     let path = file.path();
     let folder = folder_of(path);
     let stem = &*path.file_stem().unwrap_or_default().to_string_lossy();

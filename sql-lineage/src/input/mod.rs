@@ -5,6 +5,7 @@ pub(crate) mod files;
 mod flyway;
 mod git;
 pub(crate) mod history;
+pub(crate) mod log;
 pub(crate) mod order;
 pub(crate) mod project;
 mod sqitch;

@@ -163,6 +163,10 @@ pub(crate) fn for_each_chunk<E: From<Error>>(
     dialect: Dialect,
     mut consume: impl FnMut(&mut &str, bool) -> Result<(), E>,
 ) -> Result<(), E> {
+    if file.is_log() {
+        let reason = io::Error::other("it is a query log, and a script is needed here");
+        return Err(file.error(reason).into());
+    }
     let mut reader = BufReader::new(file.open()?);
     let server: &[&str] = match dialect {
         Dialect::Postgres => &["postgresql"],
