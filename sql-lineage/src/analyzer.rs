@@ -318,13 +318,10 @@ impl Analyzer {
     }
 
     pub(crate) fn script(&self, file: Option<&SqlFile>, is_input: Option<IsInput>) -> Script {
-        let mut lexical = self.settings.lexical;
-        lexical.masks_literals |=
-            self.literals == Literals::Auto && file.is_some_and(|file| file.has_private_literals);
         let client = ClientState {
             file: file.map(|file| file.name().clone()),
             is_input,
-            ..ClientState::new(lexical)
+            ..ClientState::new(self.settings.lexical)
         };
         Script::new(self.dialect.implementation(), self.settings, client)
     }

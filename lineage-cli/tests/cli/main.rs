@@ -8,6 +8,7 @@ mod dumps;
 mod exports;
 mod histories;
 mod literals;
+mod logs;
 mod questions;
 mod schema;
 mod servers;

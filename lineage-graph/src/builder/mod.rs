@@ -13,7 +13,7 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use lineage_core::catalog::{Column, Table};
 use lineage_core::name::RelationName;
-use lineage_core::result::{Action, Change, Signature, Statement, Status};
+use lineage_core::result::{Action, Change, ObjectKind, Signature, Statement, Status};
 use lineage_core::schema::{
     Checkpoint, Definition, IfExists, Object, ObjectId, Schema, SchemaChange, StoredRelation,
     Version,
@@ -186,12 +186,38 @@ impl GraphBuilder {
             }
             self.note_routine(change);
             self.history.push(self.schema.checkpoint());
+            self.end_namesake(change);
             if let Some(ddl) = self.schema.ddl_of(change) {
                 self.note_past(change, site);
                 defined.extend(self.apply(ddl, site));
             }
         }
         defined.pop().filter(|_| defined.is_empty())
+    }
+
+    /// No result says that ON COMMIT DROP or the end of a logged session has dropped a temporary table. That shows when
+    /// another of its name is made, which must not take its place in what has passed through it.
+    fn end_namesake(&mut self, change: &Change) {
+        let is_table = matches!(
+            change.action,
+            Action::Create {
+                object: ObjectKind::Table,
+                ..
+            }
+        );
+        if !(is_table && change.temporary) {
+            return;
+        }
+        let stored = Stored {
+            name: change.relation.clone(),
+            storage: Storage::Temporary,
+        };
+        if let Some(id) = self.schema.find_relation(&stored) {
+            self.schema.apply(SchemaChange::Drop {
+                objects: vec![id],
+                cascades: true,
+            });
+        }
     }
 
     fn apply(&mut self, ddl: SchemaChange, site: &Site) -> Option<(ObjectId, Version)> {

@@ -71,8 +71,6 @@ pub struct SqlFile {
     pub(crate) place: Option<Place>,
     /// The changesets of it that have already run.
     pub(crate) done: Option<Arc<Changesets>>,
-    /// Its literals are people's data, as those of a query log are.
-    pub(crate) has_private_literals: bool,
     pub(crate) log_options: Option<Arc<LogOptions>>,
 }
 
@@ -179,14 +177,6 @@ impl SqlFile {
     /// Reads the file in `encoding`, unless it has a BOM.
     pub fn with_encoding(self, encoding: Encoding) -> Self {
         Self { encoding, ..self }
-    }
-
-    /// Shows each of its literals as `?`, unless the analyzer has [`Literals::Keep`](crate::Literals::Keep).
-    pub fn with_private_literals(self) -> Self {
-        Self {
-            has_private_literals: true,
-            ..self
-        }
     }
 
     /// The name that results give it.
@@ -302,7 +292,6 @@ impl SqlFile {
             path: path.into(),
             place: None,
             done: None,
-            has_private_literals: false,
             log_options: None,
             source,
             encoding: Encoding::default(),

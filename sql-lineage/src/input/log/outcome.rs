@@ -4,7 +4,7 @@
 //! session's open transaction, or else its last statement, waits in a queue, at the place of its latest line. A
 //! transaction thus leaves in one piece and in the order of commits, which is the order in which others saw its DDL.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, btree_map};
 use std::sync::Arc;
 
 use dialect_common::syntax::{Statement, TransactionCommand};
@@ -96,42 +96,52 @@ impl<'a> Outcomes<'a> {
     }
 
     pub fn add<E>(&mut self, message: Message, visit: Visit<E>) -> Result<(), E> {
-        let mut work = match &message {
-            Message::Started(entry) => self.take(&entry.session.clone().unwrap_or_default()),
-            Message::Finished(session)
-            | Message::Failed { session, .. }
-            | Message::Disconnected(session) => self.take(session),
-            Message::Other(_) => Work::default(),
-        };
-        work.bytes += ENTRY_BYTES;
-        match message {
+        let work = match message {
             Message::Started(entry) => {
-                work.succeed(self.analyzer);
+                let session = entry.session.clone().unwrap_or_default();
+                let mut work = self.settle(&session, Work::succeed);
                 work.bytes += entry.sql.len();
                 work.running = Some(entry);
+                work
             }
-            Message::Finished(_) => work.succeed(self.analyzer),
+            Message::Finished(session) => self.settle(&session, Work::succeed),
             Message::Failed {
-                sql, ends_session, ..
+                session,
+                sql,
+                ends_session,
             } => {
-                work.fail(sql.as_deref(), self.analyzer);
+                let mut work = self.settle(&session, |work, analyzer| {
+                    work.fail(sql.as_deref(), analyzer)
+                });
                 if ends_session {
                     work.disconnect();
                 }
+                work
             }
-            Message::Disconnected(_) => {
-                work.succeed(self.analyzer);
+            Message::Disconnected(session) => {
+                let mut work = self.settle(&session, Work::succeed);
                 work.disconnect();
+                work
             }
-            Message::Other(event) => work.events.push(event),
+            Message::Other(event) => Work {
+                events: vec![event],
+                ..Work::default()
+            },
+        };
+        if work.is_open() || !work.events.is_empty() {
+            self.enqueue(work);
         }
+        self.hand_on(MAX_WAITING_BYTES, visit)
+    }
+
+    fn enqueue(&mut self, mut work: Work) {
+        work.bytes += ENTRY_BYTES;
         self.message_count += 1;
         if work.is_open() {
             self.open.insert(work.session.clone(), self.message_count);
         }
         self.waiting_bytes += work.bytes;
         self.queue.insert(self.message_count, work);
-        self.hand_on(MAX_WAITING_BYTES, visit)
     }
 
     /// Hands on all that waits. The log may have ended before a transaction's COMMIT, so one that is open stands.
@@ -139,16 +149,22 @@ impl<'a> Outcomes<'a> {
         self.hand_on(0, visit)
     }
 
-    /// Takes the unsettled work of `session` out of the queue.
-    fn take(&mut self, session: &Arc<str>) -> Work {
-        let place = self.open.remove(session);
-        let work = place.and_then(|place| self.queue.remove(&place));
-        let work = work.unwrap_or_else(|| Work {
+    /// Lets `end` say what came of the SQL that `session` sent last, and gives the work that the session goes on with.
+    /// That is its open transaction, which leaves the queue. What is settled keeps its place there.
+    fn settle(&mut self, session: &Arc<str>, end: impl FnOnce(&mut Work, &Analyzer)) -> Work {
+        if let Some(place) = self.open.remove(session)
+            && let btree_map::Entry::Occupied(mut waiting) = self.queue.entry(place)
+        {
+            end(waiting.get_mut(), self.analyzer);
+            if waiting.get().is_open() {
+                self.waiting_bytes -= waiting.get().bytes;
+                return waiting.remove();
+            }
+        }
+        Work {
             session: session.clone(),
             ..Work::default()
-        });
-        self.waiting_bytes -= work.bytes;
-        work
+        }
     }
 
     /// Hands on what is settled at the front of the queue, and whatever else it takes to leave at most `max_bytes`.
