@@ -19,6 +19,10 @@ pub(super) struct LogNotes {
 }
 
 impl LogNotes {
+    pub fn is_in_session(&self) -> bool {
+        self.session.is_some()
+    }
+
     /// Whether `statement` is from a log and adds nothing to an earlier one. The graph then grows with the different
     /// queries of a log, and not with its length.
     pub fn is_repeat(&mut self, statement: &Statement, text: &str) -> bool {

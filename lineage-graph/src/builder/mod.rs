@@ -56,6 +56,8 @@ struct RelationNotes {
     sites: HashMap<Version, Site>,
     /// The file that last dropped it.
     dropped_in: Option<Arc<str>>,
+    /// A session of a log has named it.
+    is_logged: bool,
     /// An edge leads into it.
     is_filled: bool,
     /// A rename gave it its name, so it is not just a name that a query used.
@@ -295,6 +297,7 @@ impl GraphBuilder {
     /// The notes on a relation that is named at `site`.
     fn note(&mut self, id: ObjectId, site: &Site) -> &mut RelationNotes {
         let notes = self.notes.entry(id).or_default();
+        notes.is_logged |= self.logs.is_in_session();
         notes.first_site.get_or_insert_with(|| site.clone());
         notes
     }

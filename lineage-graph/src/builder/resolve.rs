@@ -278,7 +278,7 @@ impl Ending<'_> {
     }
 
     /// The relation that a statement which once named `id` would name if it ran now. Each script has its own
-    /// temporary tables.
+    /// temporary tables, and so has each session of a log.
     fn named_now(&self, id: ObjectId, draft: &Draft) -> ObjectId {
         let schema = &self.builder.schema;
         let first_file = |id| self.notes(id).first_site.as_ref().map(|site| &site.file);
@@ -290,7 +290,8 @@ impl Ending<'_> {
             .chain([&own_name])
             .filter_map(|name| self.holders.get(name));
         let holder = holders.next().copied().unwrap_or(id);
-        if schema[id].is_temporary && first_file(holder) != first_file(id) {
+        let is_of_another = first_file(holder) != first_file(id) || self.notes(id).is_logged;
+        if schema[id].is_temporary && is_of_another {
             id
         } else {
             holder
