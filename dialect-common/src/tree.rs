@@ -80,6 +80,7 @@ impl Tree {
         dialect: &'static dyn Dialect,
         limits: &Limits,
     ) -> Self {
+        source.read_placeholders();
         let head: [&str; HEAD_WORDS] = std::array::from_fn(|place| source.word(place as u32));
         let early = match dialect.skips(&head).filter(|_| !source.has_open_quote()) {
             Some(kind) => Some(

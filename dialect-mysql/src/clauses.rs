@@ -38,15 +38,7 @@ pub(crate) fn modifiers(keyword: &str, parser: &mut Parser) {
 
 /// DUAL, and ODBC's `{ OJ a LEFT JOIN b ON ... }`.
 pub(crate) fn table(parser: &mut Parser) -> Parsed<Option<TableKind>> {
-    if parser.eat("dual") {
-        return Ok(Some(TableKind::Nothing));
-    }
-    if !parser.eat_all("{ oj") {
-        return Ok(None);
-    }
-    let table = parser.nested(Parser::table_ref)?;
-    parser.expect("}")?;
-    Ok(Some(TableKind::Joined(Box::new(table), Vec::new())))
+    Ok(parser.eat("dual").then_some(TableKind::Nothing))
 }
 
 /// `PARTITION (p)` and `USE INDEX FOR JOIN (i)`.

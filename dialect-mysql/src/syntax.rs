@@ -5,7 +5,7 @@ use dialect_common::parse::CallSyntax;
 use dialect_common::parse::Follows::{Name, Type, Value};
 use dialect_common::parse::{Precedence, WordOperator};
 use dialect_common::source::Source;
-use dialect_common::syntax::{self, Call, Callee, Expr, InfixKind, Prefix, PrefixKind};
+use dialect_common::syntax::{self, Call, Callee, Expr, InfixKind};
 use dialect_common::{Parsed, Parser};
 use lineage_core::span::TokenIndex;
 
@@ -29,7 +29,6 @@ pub(crate) fn operand(parser: &mut Parser) -> Parsed<Option<Expr>> {
             Expr::Parameter(place)
         }
         ("match", _) => full_text_match(parser)?,
-        ("{", _) => odbc_escape(parser)?,
         _ if is_at_introducer(parser) => {
             parser.advance();
             parser.string_literal()
@@ -79,19 +78,6 @@ fn proposed_value(parser: &mut Parser) -> Parsed<Expr> {
     let column = parser.name()?;
     parser.close()?;
     Ok(Expr::Proposed(column))
-}
-
-/// `{d '2020-01-01'}` or `{fn f(a)}`.
-fn odbc_escape(parser: &mut Parser) -> Parsed<Expr> {
-    let start = parser.place();
-    parser.advance_by(2);
-    let escape = Prefix {
-        kind: PrefixKind::Other,
-        tokens: parser.since(start),
-    };
-    let value = parser.expr()?;
-    parser.expect("}")?;
-    Ok(Expr::Prefix(escape, Box::new(value)))
 }
 
 /// Whether the dots at `dots` are those with which a statement's digest shortens a list: `IN (...)`, `LIMIT ?, ...`.

@@ -106,8 +106,7 @@ fn set(parser: &mut Parser) -> Parsed<Statement> {
     parser.eat("session");
     let setting = source.word(parser.advance()).trim_matches('"');
     if !is_followed(setting) {
-        parser.skip_rest()?;
-        return Ok(Statement::Inert(StatementKind::Set));
+        return parser.inert(StatementKind::Set);
     }
     let values = if is_reset {
         None

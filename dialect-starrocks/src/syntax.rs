@@ -35,6 +35,7 @@ pub(crate) fn operand(parser: &mut Parser) -> Parsed<Option<Expr>> {
             parser.expect("}")?;
             call
         }
+        ("{", "d" | "t" | "ts") if parser.kind_ahead(2) == TokenKind::String => return Ok(None),
         ("{", _) | ("map", "{") => map(parser)?,
         ("array" | "map", "<") => return typed_collection(parser),
         ("interval", _) if has_unit(parser) => parser.interval_of_expression()?,

@@ -1,5 +1,6 @@
 //! `lineage batch`: one JSON request a line in, one reply a line out.
 
+use std::collections::BTreeMap;
 use std::io::{self, BufRead, BufReader, Write};
 use std::sync::mpsc::{self, Receiver, SyncSender};
 
@@ -40,6 +41,8 @@ struct Request<'a> {
     #[serde(default)]
     refresh: bool,
     literals: Option<String>,
+    #[serde(default)]
+    vars: BTreeMap<String, String>,
 }
 
 /// What can still be read of a bad request.
@@ -129,6 +132,10 @@ fn answer(line: &str, limits: Limits) -> Result<Reply<'_>> {
     if let Some(path) = request.search_path {
         analyzer = analyzer.with_search_path(path);
     }
+    for (name, value) in request.vars {
+        analyzer = analyzer.with_var(name, value);
+    }
+    analyzer.validate_catalog()?;
     Ok(Reply::Answer {
         id: request.id,
         statements: analyzer.analyze(&request.sql).statements,

@@ -1,5 +1,6 @@
 //! `lineage.toml`: a project's dialect, paths and options.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::{Component, Path, PathBuf};
 use std::str::FromStr;
@@ -28,6 +29,7 @@ pub struct Config {
     pub encoding: Option<Encoding>,
     #[serde(deserialize_with = "parsed")]
     pub literals: Option<Literals>,
+    pub vars: BTreeMap<String, String>,
     pub ansi_quotes: bool,
     pub lower_case_table_names: bool,
     pub jobs: Option<usize>,

@@ -50,6 +50,9 @@ pub struct Options {
     /// Ignore the case of databases and tables in MySQL or StarRocks
     #[arg(long)]
     lower_case_table_names: bool,
+    /// The value of the templates ${NAME} and {{ NAME }}, and of psql's :NAME. May be repeated
+    #[arg(long = "var", value_name = "NAME=VALUE", value_parser = name_and_value)]
+    vars: Vec<(String, String)>,
     /// Whether results show literals: keep, mask, or auto, which masks those of logs and the strings in OpenLineage
     #[arg(long, value_name = "HOW", default_value = "auto")]
     literals: Literals,
@@ -127,6 +130,8 @@ impl Options {
         if !given("search_path") {
             self.search_path = config.search_path;
         }
+        // A flag comes later, and so wins.
+        self.vars.splice(..0, config.vars);
         if !given("literals") {
             self.literals = config.literals.unwrap_or_default();
         }
@@ -168,6 +173,9 @@ impl Options {
             .with_literals(self.literals)
             .with_limits(self.resources.limits())
             .with_jobs(self.resources.jobs);
+        for (name, value) in &self.vars {
+            analyzer = analyzer.with_var(name, value);
+        }
         if self.lower_case_table_names {
             analyzer = analyzer.with_lower_case_table_names(true);
         }
@@ -187,6 +195,9 @@ impl Options {
                 .iter()
                 .map(|schema| schema.trim().trim_matches('"'));
             analyzer = analyzer.with_search_path(schemas.filter(|schema| !schema.is_empty()));
+        }
+        if self.catalog.is_some() {
+            analyzer.validate_catalog()?;
         }
         Ok(OpenInput {
             options: self,
@@ -335,6 +346,13 @@ impl OpenInput<'_> {
             report.statement(statement, text)
         })?;
         Ok(loader.finish())
+    }
+}
+
+fn name_and_value(text: &str) -> Result<(String, String)> {
+    match text.split_once('=') {
+        Some((name, value)) if !name.is_empty() => Ok((name.into(), value.into())),
+        _ => bail!("write it as NAME=VALUE"),
     }
 }
 

@@ -24,6 +24,7 @@ struct AnalyzerOptions {
     database: Option<String>,
     refresh: bool,
     literals: Option<String>,
+    vars: HashMap<String, String>,
     ansi_quotes: bool,
     lower_case_table_names: bool,
     limits: HashMap<String, usize>,
@@ -41,6 +42,9 @@ impl Analyzer {
         if let Some(literals) = settings.literals {
             inner = inner.with_literals(literals.parse().map_err(exception)?);
         }
+        for (name, value) in settings.vars {
+            inner = inner.with_var(name, value);
+        }
         if let Some(database) = settings.database {
             inner = inner.with_database(database);
         }
@@ -49,6 +53,7 @@ impl Analyzer {
         }
         if let Some(json) = catalog {
             inner = inner.with_catalog(from_json::<MemoryCatalog>(json)?);
+            inner.validate_catalog().map_err(exception)?;
         }
         Ok(Self(inner))
     }

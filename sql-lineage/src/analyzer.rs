@@ -1,5 +1,6 @@
 //! The settings of an analysis.
 
+use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::fmt;
 use std::sync::Arc;
@@ -13,7 +14,7 @@ use lineage_core::session::SessionState;
 use crate::base_schema::BaseSchema;
 use crate::graph::{GraphBuilder, NameRules};
 use crate::{
-    Catalog, Dialect, Limits, Lineage, Literals, RelationName, Session, SqlFile, parallel,
+    Catalog, Dialect, Error, Limits, Lineage, Literals, RelationName, Session, SqlFile, parallel,
 };
 
 /// How many scripts a thread gets at a time.
@@ -40,6 +41,8 @@ pub struct Analyzer {
     naming: Naming,
     settings: ScriptSettings,
     pub(crate) literals: Literals,
+    /// The values of templates and of psql's variables.
+    variables: Arc<BTreeMap<String, String>>,
     jobs: usize,
 }
 
@@ -73,6 +76,7 @@ impl Analyzer {
                 wants_constants: false,
             },
             literals: Literals::Auto,
+            variables: Arc::default(),
             jobs: 1,
         }
     }
@@ -158,6 +162,19 @@ impl Analyzer {
         self
     }
 
+    /// Gives a value to the templates `${name}` and `{{ name }}`, and to psql's variable `:name`. It is put in as it is.
+    ///
+    /// ```
+    /// use sql_lineage::{Analyzer, Dialect};
+    ///
+    /// let lineage = Analyzer::new(Dialect::MySql).with_var("month", "may").analyze("SELECT a FROM late_${month}");
+    /// assert_eq!(lineage[0].reads[0].parts(), ["late_may"]);
+    /// ```
+    pub fn with_var(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        Arc::make_mut(&mut self.variables).insert(name.into(), value.into());
+        self
+    }
+
     /// Keeps or masks all literals.
     ///
     /// ```
@@ -191,6 +208,30 @@ impl Analyzer {
             },
             ..self
         }
+    }
+
+    /// Fails if the catalog lists a relation that no name in the SQL can mean, as `["orders"]` is in PostgreSQL.
+    pub fn validate_catalog(&self) -> Result<(), Error> {
+        for table in self.catalog.iter().flat_map(|catalog| catalog.list()) {
+            let listed = table.name.parts();
+            // `["public.orders"]` is a slip for `["public", "orders"]`.
+            let parts: Vec<&str> = match listed {
+                [only] => only.split('.').collect(),
+                _ => listed.iter().map(String::as_str).collect(),
+            };
+            let full = self.full_name(&parts);
+            // Until the home database is given, any of PostgreSQL's may turn out to be another.
+            let may_be_other = listed.len() == 3
+                && self.naming.catalogs == Catalogs::Databases
+                && self.home_database.is_none();
+            if full.parts().len() != listed.len() && !may_be_other {
+                return Err(Error::CatalogEntry {
+                    listed: listed.into(),
+                    full: full.parts().into(),
+                });
+            }
+        }
+        Ok(())
     }
 
     /// The dialect that it reads.
@@ -321,6 +362,11 @@ impl Analyzer {
         let client = ClientState {
             file: file.map(|file| file.name().clone()),
             is_input,
+            variables: self
+                .variables
+                .iter()
+                .map(|(name, value)| (name.clone(), value.clone()))
+                .collect(),
             ..ClientState::new(self.settings.lexical)
         };
         Script::new(self.dialect.implementation(), self.settings, client)

@@ -32,6 +32,14 @@ pub enum Error {
     /// A server could not be read. The message holds no password.
     #[error("{0}")]
     Database(String),
+    /// A catalog lists a relation under a name that is not a full one, so it would never be found.
+    #[error("the catalog's entry {listed:?} can match no name; write it as {full:?}")]
+    CatalogEntry {
+        /// The parts of the name in the catalog.
+        listed: Vec<String>,
+        /// The parts that results give that name.
+        full: Vec<String>,
+    },
     /// No dialect has this name.
     #[error("unknown dialect `{0}`; use postgres, mysql or starrocks")]
     UnknownDialect(String),

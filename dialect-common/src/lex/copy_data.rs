@@ -30,6 +30,15 @@ impl CopyData {
         matches!(self, Self::MayFollow | Self::Inside)
     }
 
+    /// At the end of the script, whether that is within data. It says so once.
+    pub fn take_cut_off(&mut self) -> bool {
+        let is_cut_off = *self == Self::Inside;
+        if is_cut_off {
+            *self = Self::NeverEnds;
+        }
+        is_cut_off
+    }
+
     /// How many bytes of data start `text`. Unless `is_last`, more text will follow.
     pub fn skip(&mut self, text: &str, is_last: bool) -> usize {
         if !self.may_continue() {
@@ -39,7 +48,10 @@ impl CopyData {
             *self = Self::None;
             return end;
         }
-        if *self == Self::Inside || (!is_last && text.len() > SURELY_DATA) {
+        if *self == Self::Inside
+            || (!is_last && text.len() > SURELY_DATA)
+            || (is_last && starts_with_row(text))
+        {
             *self = Self::Inside;
             return text.len();
         }
@@ -56,4 +68,13 @@ fn end_of_data(bytes: &[u8]) -> Option<usize> {
     let start = memmem::find_iter(bytes, b"\\.")
         .find(|&at| is_break(bytes[..at].last()) && is_break(bytes.get(at + 2)))?;
     Some(start + 2)
+}
+
+/// Whether the line after the COPY's own has a tab between two values, as a dump's rows do and SQL seldom does.
+fn starts_with_row(text: &str) -> bool {
+    let line = text.lines().nth(1).unwrap_or_default();
+    line.trim().contains('\t')
+        && !line.starts_with(['\t', ' '])
+        && !line.starts_with("--")
+        && !line.trim_end().ends_with(';')
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use memchr::{memchr, memchr2, memmem};
 
-use super::{Flaw, Lexical, TokenKind};
+use super::{Flaw, Lexical, Template, TokenKind};
 
 /// Comments for servers from this version on are inert: `/*!999999 ... */` is how dumps hide text.
 const FIRST_FUTURE_VERSION: u32 = 99_999;
@@ -44,7 +44,7 @@ impl Iterator for Lexer<'_> {
             self.skip_while(|byte| matches!(byte, b' ' | b'\t'..=b'\r'));
             let start = self.at;
             let kind = match *self.bytes.get(start)? {
-                b'(' | b')' | b',' | b';' | b'[' | b']' | b'{' | b'}' | b'\\' => {
+                b'(' | b')' | b',' | b';' | b'[' | b']' | b'}' | b'\\' => {
                     self.take(1, TokenKind::Symbol)
                 }
                 b'\'' => self.quoted(TokenKind::String, self.rules.backslash_escapes),
@@ -94,6 +94,10 @@ impl<'a> Lexer<'a> {
     fn dialect_token(&mut self, byte: u8) -> Option<TokenKind> {
         let rules = self.rules;
         Some(match (byte, self.peek(1)) {
+            (b'{', _) | (b'$' | b'#', b'{') if self.template_at(self.at).is_some() => {
+                return self.template();
+            }
+            (b'{', _) => self.take(1, TokenKind::Symbol),
             (b'-', b'-') if !rules.dash_comment_needs_space || self.peek(2) <= b' ' => {
                 return self.skip_line();
             }
@@ -159,12 +163,56 @@ impl<'a> Lexer<'a> {
                     _ => self.quoted(TokenKind::String, false),
                 }
             }
+            (_, b'{') if self.skip_templates_in_name() => TokenKind::Word,
             _ if word.is_ascii() => TokenKind::Word,
             _ => self.text[start..self.at]
                 .chars()
                 .find_map(flaw_in_word)
                 .map_or(TokenKind::Word, TokenKind::Invalid),
         }
+    }
+
+    fn template_at(&self, at: usize) -> Option<Template<'a>> {
+        Template::starting(self.text.get(at..)?)
+    }
+
+    /// Reads the template at hand, which may start a name: `${stage}_orders`. A comment gives no token.
+    fn template(&mut self) -> Option<TokenKind> {
+        let template = self.template_at(self.at)?;
+        self.at += template.0.len();
+        if template.is_comment() {
+            return None;
+        }
+        if template.may_change_shape() {
+            return Some(TokenKind::Invalid(Flaw::Template));
+        }
+        let end = self.at;
+        if !template.0.starts_with('#') {
+            self.skip_while(is_word_byte);
+            self.skip_templates_in_name();
+        }
+        Some(if self.at > end {
+            TokenKind::Word
+        } else {
+            TokenKind::Parameter
+        })
+    }
+
+    /// Moves past the rest of a name such as `late_${month}_old`, if its word goes on with a template.
+    fn skip_templates_in_name(&mut self) -> bool {
+        let word_end = self.at;
+        while self.peek(0) == b'{' {
+            // A `$` was read as a part of the word.
+            let start = self.at - usize::from(self.bytes[self.at - 1] == b'$');
+            match self.template_at(start) {
+                Some(template) if !template.may_change_shape() && !template.is_comment() => {
+                    self.at = start + template.0.len()
+                }
+                _ => break,
+            }
+            self.skip_while(is_word_byte);
+        }
+        self.at > word_end
     }
 
     /// A number or, where digits may start a name, a name such as `1st` or the `5` of `t.5`.
@@ -314,18 +362,18 @@ impl<'a> Lexer<'a> {
         )
     }
 
-    /// The longest run of operator characters, less what starts a comment or a signed number: `a<-1`, `a+/*c*/b`.
+    /// The longest run of operator characters, less what starts a comment, a template or a signed number: `a<-1`, `a+/*c*/b`.
     fn custom_operator(&mut self) -> TokenKind {
         /// PostgreSQL's limit, which also keeps a long run of signs from being scanned once for each.
         const LONGEST: usize = 63;
-        let starts_comment = |length: usize| {
+        let ends_operator = |length: usize| {
             matches!(
                 [self.peek(length), self.peek(length + 1)],
-                [b'-', b'-'] | [b'/', b'*']
+                [b'-', b'-'] | [b'/', b'*'] | [b'#', b'{']
             )
         };
         let length = (1..LONGEST)
-            .find(|&length| !is_operator_byte(self.peek(length)) || starts_comment(length));
+            .find(|&length| !is_operator_byte(self.peek(length)) || ends_operator(length));
         let mut operator = &self.bytes[self.at..self.at + length.unwrap_or(LONGEST)];
         // `a=?` is a comparison with a driver's placeholder.
         if let [comparison @ .., b'?'] = operator

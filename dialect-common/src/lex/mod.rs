@@ -6,12 +6,14 @@ mod routine_body;
 mod rows;
 mod scan;
 mod splitter;
+mod template;
 
 use std::ops::Range;
 
 pub use lexer::Lexer;
 pub(crate) use rows::{INSERTS, plain_row, plain_rows};
 pub use splitter::{Piece, Split, Splitter};
+pub(crate) use template::Template;
 
 /// A token: its kind and its bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,7 +48,7 @@ pub enum TokenKind {
     /// Any quoted literal, with its prefix.
     String,
     Number,
-    /// `$1` or `?`.
+    /// `$1`, `?`, another placeholder, or a template that stands for a value or a name.
     Parameter,
     /// `@name` or `@@name`.
     Variable,
@@ -78,6 +80,10 @@ pub enum Flaw {
     OddSpace,
     CurlyQuote,
     StrayCharacter,
+    /// A template that may stand for anything, such as `{% if a %}`.
+    Template,
+    /// The end of a dump, within the data of a COPY.
+    OpenData,
 }
 
 impl Flaw {
@@ -94,6 +100,8 @@ impl Flaw {
                 "found a non-breaking or zero-width space, which SQL does not take for white space"
             }
             Self::CurlyQuote => "found a typographic quote; SQL needs straight quotes",
+            Self::Template => "this template may change the statement's shape",
+            Self::OpenData => "the file ends within the data of a COPY, so it is cut off",
             Self::StrayCharacter => "this character cannot stand outside a string or a comment",
         }
     }

@@ -50,6 +50,16 @@ impl Splitter {
         let mut consumed = 0;
         loop {
             consumed += self.copy_data.skip(&text[consumed..], is_last);
+            if is_last && self.copy_data.take_cut_off() {
+                let lexemes = vec![Lexeme::new(TokenKind::Invalid(Flaw::OpenData), 0..0)];
+                return Split {
+                    piece: Some(Piece {
+                        range: consumed..consumed,
+                        lexemes,
+                    }),
+                    consumed,
+                };
+            }
             if self.copy_data.may_continue() {
                 break;
             }
@@ -119,6 +129,25 @@ impl Splitter {
                     let end = self.guess_end(text, range.start);
                     scan.push(kind, range.start..end);
                     break end;
+                }
+                (TokenKind::String | TokenKind::QuotedName, b'\'' | b'"' | b'`')
+                    if runs_into_later_statement(text, kind, &range) =>
+                {
+                    let flaw = if kind == TokenKind::String {
+                        Flaw::OpenString
+                    } else {
+                        Flaw::OpenName
+                    };
+                    let end = self.guess_end(text, range.start);
+                    scan.push(TokenKind::Invalid(flaw), range.start..end);
+                    break end;
+                }
+                // tern's `{{ template "a.sql" }}` has a line to itself, and no semicolon.
+                (TokenKind::Parameter | TokenKind::Invalid(Flaw::Template), b'{')
+                    if scan.is_empty() && ends_line(&text.as_bytes()[range.end..]) =>
+                {
+                    scan.push(kind, range.clone());
+                    break range.end;
                 }
                 (TokenKind::Word, _) if scan.is_empty() && scan.rules.client == Client::Mysql => {
                     match self.mysql_command(scan, range.clone()) {
@@ -192,17 +221,42 @@ impl Splitter {
     fn guess_end(&mut self, text: &str, quote: usize) -> usize {
         self.recoveries += 1;
         let rest = &text.as_bytes()[quote..];
-        let ends_line = |&at: &usize| {
-            matches!(
-                rest[at + 1..].iter().find(|byte| !b" \t".contains(byte)),
-                None | Some(b'\n' | b'\r')
-            )
-        };
         let semicolon = memchr_iter(b';', rest)
-            .find(ends_line)
+            .find(|&at| ends_line(&rest[at + 1..]))
             .or_else(|| memchr_iter(b';', rest).next());
         semicolon
             .filter(|_| self.recoveries <= MAX_RECOVERIES)
             .map_or(text.len(), |at| quote + at + 1)
     }
+}
+
+/// Whether only blanks stand between the start of `rest` and the end of its line.
+fn ends_line(rest: &[u8]) -> bool {
+    matches!(
+        rest.iter().find(|byte| !b" \t".contains(byte)),
+        None | Some(b'\n' | b'\r')
+    )
+}
+
+/// Whether the quoted token at `range` lacks its closing quote, and has taken the opening one of a later statement.
+///
+/// It then holds a semicolon that ends a line, and the later string's text touches it, as `x` does in `'a;` ... `b = 'x'`.
+#[inline]
+fn runs_into_later_statement(text: &str, kind: TokenKind, range: &Range<usize>) -> bool {
+    let (quoted, rest) = (&text.as_bytes()[range.clone()], &text[range.end..]);
+    let is_touched = rest.starts_with(|c: char| c.is_alphanumeric() || "%_{$".contains(c));
+    if !is_touched || !memchr_iter(b';', quoted).any(|at| ends_line(&quoted[at + 1..])) {
+        return false;
+    }
+    // A routine's body may be written so: `AS 'BEGIN ...; END'LANGUAGE plpgsql`.
+    let word = rest
+        .split(|c: char| !c.is_alphanumeric() && c != '_')
+        .next()
+        .unwrap_or_default();
+    let is_keyword = [
+        "language", "as", "from", "where", "and", "or", "then", "else", "end",
+    ]
+    .iter()
+    .any(|keyword| word.eq_ignore_ascii_case(keyword));
+    kind == TokenKind::QuotedName || !is_keyword || rest[word.len()..].starts_with(['\'', '"'])
 }

@@ -2,7 +2,7 @@
 
 use super::{Parsed, Parser, Precedence};
 use crate::lex::TokenKind;
-use crate::syntax::{Call, Callee, Expr, Name, Spanned, Subquery};
+use crate::syntax::{Call, Callee, Expr, Name, Prefix, PrefixKind, Spanned, Subquery};
 
 impl Parser<'_, '_> {
     /// An expression with its tokens.
@@ -150,15 +150,27 @@ impl Parser<'_, '_> {
             // psql's `:"name"`, with a variable that is not set. Reading it as a name gives the error that says so.
             ":" if self.kind_ahead(1) == TokenKind::QuotedName => self.name().map(Expr::Name),
             // `:name`.
-            ":" if self.source().is_adjacent(self.place() + 1)
-                && self.kind_ahead(1) != TokenKind::Symbol =>
-            {
+            ":" if self.placeholder_length().is_some() => {
                 self.advance();
                 Ok(Expr::Parameter(self.advance()))
             }
+            "{" if self.kind_ahead(1) == TokenKind::Word => self.driver_escape(),
             "-" | "+" | "~" | "!" => self.prefixed(1, Precedence::Product),
             _ => self.expected("an expression"),
         }
+    }
+
+    /// ODBC's and JDBC's `{d '2020-01-01'}` or `{fn f(a)}`.
+    fn driver_escape(&mut self) -> Parsed<Expr> {
+        let start = self.place();
+        self.advance_by(2);
+        let escape = Prefix {
+            kind: PrefixKind::Other,
+            tokens: self.since(start),
+        };
+        let value = self.expr()?;
+        self.expect("}")?;
+        Ok(Expr::Prefix(escape, Box::new(value)))
     }
 
     /// Moves past the keyword at hand, which stands for `value`.

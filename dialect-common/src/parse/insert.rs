@@ -1,6 +1,7 @@
 //! INSERT and REPLACE.
 
 use super::{Parsed, Parser};
+use crate::lex::TokenKind;
 use crate::syntax::{Assignee, Insert, InsertRows, Query, TableRef};
 
 impl Parser<'_, '_> {
@@ -28,7 +29,7 @@ impl Parser<'_, '_> {
         self.dialect().insert_options(self, &mut insert)?;
         insert.columns = self.insert_columns()?;
         self.dialect().insert_options(self, &mut insert)?;
-        insert.rows = self.insert_rows()?;
+        insert.rows = self.insert_rows(insert.columns.is_some())?;
         insert.conflict = self.dialect().conflict(self)?;
         insert.returning = self.returning()?;
         Ok(insert)
@@ -42,7 +43,14 @@ impl Parser<'_, '_> {
         Ok(Some(self.group(Self::assignee)?).filter(|columns| !columns.is_empty()))
     }
 
-    fn insert_rows(&mut self) -> Parsed<InsertRows> {
+    fn insert_rows(&mut self, has_columns: bool) -> Parsed<InsertRows> {
+        // The rows of `INSERT INTO t VALUES %s` have no sources, and are as wide as the table.
+        let is_placeholder =
+            self.kind_ahead(1) == TokenKind::Parameter || matches!(self.ahead(1), "?" | ":");
+        if !has_columns && is_placeholder && self.eat("values") {
+            self.operand()?;
+            return Ok(InsertRows::Defaults);
+        }
         if self.eat_all("default values") {
             return Ok(InsertRows::Defaults);
         }

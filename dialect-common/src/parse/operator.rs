@@ -253,9 +253,16 @@ impl Parser<'_, '_> {
                 negated,
             });
         }
-        self.expect("(")?;
-        let values = self.list(Self::expr)?;
-        self.close()?;
+        let values = match self.placeholder_length() {
+            // It stands for the whole list.
+            Some(_) => vec![self.operand()?],
+            None => {
+                self.expect("(")?;
+                let values = self.list(Self::expr)?;
+                self.close()?;
+                values
+            }
+        };
         Ok(Expr::InList(Box::new(InList {
             operand,
             values,

@@ -198,6 +198,9 @@ impl<'r> Parser<'r, '_> {
                 || self.is_at("insert into")
                 || self.is_at("alter table")
                 || self.is_at("drop table")
+                || self.source().starts_another_statement(self.place())
+                // After `CREATE TABLE t (a int)`, a template may be its query.
+                || (self.source().template(self.place()).is_some() && self.source().word(self.place() - 1) == ")")
             {
                 return self.expected("`;`");
             }
@@ -213,8 +216,25 @@ impl<'r> Parser<'r, '_> {
             || (self.kind() == TokenKind::Word && !self.dialect().is_reserved(self.peek()))
     }
 
+    /// Whether a template is at hand that stands for one name. That of `INSERT INTO t (${columns})` may be a list.
+    fn is_at_template_for_name(&self) -> bool {
+        self.source().template(self.place()).is_some() && !matches!(self.ahead(1), "," | ")")
+    }
+
+    /// How many tokens the placeholder at hand has, if there is one: `:name` has two.
+    pub(super) fn placeholder_length(&self) -> Option<u32> {
+        match self.peek() {
+            ":" if self.source().is_adjacent(self.place() + 1)
+                && self.kind_ahead(1) != TokenKind::Symbol =>
+            {
+                Some(2)
+            }
+            word => (word == "?" || self.kind() == TokenKind::Parameter).then_some(1),
+        }
+    }
+
     pub fn ident(&mut self) -> Parsed<Ident> {
-        if self.is_at_ident() {
+        if self.is_at_ident() || self.is_at_template_for_name() {
             Ok(self.name_token())
         } else {
             self.expected("a name")
@@ -223,7 +243,7 @@ impl<'r> Parser<'r, '_> {
 
     /// A name where even a reserved word is one: after a dot or AS.
     pub fn label(&mut self) -> Parsed<Ident> {
-        if self.kind().is_name() {
+        if self.kind().is_name() || self.is_at_template_for_name() {
             Ok(self.name_token())
         } else {
             self.expected("a name")
@@ -241,7 +261,7 @@ impl<'r> Parser<'r, '_> {
                 "this name is a variable that the script has not set",
             );
         }
-        if self.is_at_ident() {
+        if self.is_at_ident() || self.source().template(self.place()).is_some() {
             Ok(self.dotted())
         } else {
             self.expected("a name")
@@ -340,6 +360,9 @@ impl<'r> Parser<'r, '_> {
 
     /// The error "expected `what`, found ...", at the token at hand. It never shows what may be a credential.
     pub fn expected<T>(&self, what: &str) -> Parsed<T> {
+        if let Some(error) = self.source().template_error(self.place()) {
+            return Err(error.into());
+        }
         let found = match self.kind() {
             TokenKind::End => "the end of the statement".into(),
             TokenKind::String => "a string".into(),

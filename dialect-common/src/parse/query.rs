@@ -4,7 +4,7 @@ use lineage_core::result::Op;
 use lineage_core::span::Tokens;
 
 use super::{Parsed, Parser};
-use crate::syntax::{Arm, Body, OrderAndLimit, Query, Select, ValuesRow, With};
+use crate::syntax::{Arm, Body, Expr, OrderAndLimit, Query, Select, Spanned, ValuesRow, With};
 
 /// The two precedences of set operators.
 #[derive(Clone, Copy)]
@@ -77,7 +77,48 @@ impl Parser<'_, '_> {
 
     /// The rows after VALUES.
     pub(super) fn values_rows(&mut self) -> Parsed<Body> {
+        if let Some(length) = self.placeholder_length() {
+            return Ok(Body::Values(vec![self.placeholder_row(length)]));
+        }
         self.list(Self::values_row).map(Body::Values)
+    }
+
+    /// The placeholder of `VALUES %s`, which has `length` tokens, as a row with a value for each column that is named.
+    fn placeholder_row(&mut self, length: u32) -> ValuesRow {
+        let (source, place) = (self.source(), self.place());
+        self.advance_by(length);
+        let before = |count: u32| source.word(place.wrapping_sub(count));
+        let width_ending_at = |close: u32| {
+            let inside = (0..close)
+                .rev()
+                .take_while(|&place| source.word(place) != "(");
+            1 + inside.filter(|&place| source.word(place) == ",").count()
+        };
+        let alias_list = self.place() + 2 + u32::from(self.ahead(1) == "as");
+        let width = if before(2) == ")" {
+            // `INSERT INTO t (a, b) VALUES %s`.
+            width_ending_at(place - 2)
+        } else if self.peek() == ")"
+            && source.word(alias_list) == "("
+            && source.kind(alias_list - 1).is_name()
+            && !source.holds_query(alias_list)
+        {
+            // `(VALUES %s) AS v (a, b)`.
+            width_ending_at(source.closing(alias_list))
+        } else if before(3) == "as" && before(4) == ")" {
+            // `WITH v (a, b) AS (VALUES %s)`.
+            width_ending_at(place - 4)
+        } else {
+            1
+        };
+        let value = |_| Spanned {
+            expr: Expr::Parameter(self.place() - 1),
+            tokens: self.since(place),
+        };
+        ValuesRow {
+            place,
+            values: (0..width).map(value).collect(),
+        }
     }
 
     /// `(1, 2)` or `ROW(1, 2)`.

@@ -64,6 +64,8 @@ pub struct Pending<'t> {
     lexemes: Vec<Lexeme>,
     /// The run of INSERTs that it continues. It then has no lexemes yet.
     run: Option<Run>,
+    /// It stands under sqlc's header, `-- name: GetUser :one`.
+    is_sqlc: bool,
     span: Span,
     end: Span,
 }
@@ -180,6 +182,7 @@ impl Script {
             sql,
             lexemes: piece.lexemes,
             run,
+            is_sqlc: has_sqlc_header(&done[..piece.range.start]),
             span,
             end,
         };
@@ -254,6 +257,7 @@ impl Script {
             sql,
             mut lexemes,
             run,
+            is_sqlc,
             span,
             end,
         } = pending;
@@ -274,6 +278,9 @@ impl Script {
             self.client.lexical,
             self.dialect.rules(),
         );
+        if is_sqlc {
+            source.read_sqlc();
+        }
         if !self.client.variables.is_empty() {
             source.substitute(&self.client.variables, limits.statement_bytes);
         }
@@ -314,4 +321,16 @@ fn literal_bytes(sql: &str, has_failed: bool, rules: &Lexical) -> Vec<Range<usiz
         }
     }
     literals
+}
+
+/// Whether the `comments` before a statement hold `-- name: GetUser :one`, in any kind of comment.
+fn has_sqlc_header(comments: &str) -> bool {
+    comments.contains("name:")
+        && comments.lines().any(|line| {
+            let header = line
+                .trim_start_matches(['-', '#', '/', '*', ' ', '\t'])
+                .strip_prefix("name:");
+            let command = header.and_then(|header| header.split_whitespace().nth(1));
+            command.is_some_and(|command| command.starts_with(':'))
+        })
 }

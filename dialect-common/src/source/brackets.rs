@@ -80,7 +80,11 @@ impl Source {
         for place in 0..self.end() {
             chain.own += 1;
             match (self.kind(place), self.word(place)) {
-                (TokenKind::Invalid(flaw), _) => return Err(invalid(flaw.message(), place)),
+                (TokenKind::Invalid(flaw), _) => {
+                    return Err(self
+                        .template_error(place)
+                        .unwrap_or_else(|| invalid(flaw.message(), place)));
+                }
                 (_, "(" | "[" | "{") => {
                     open.push(OpenBracket { place, chain });
                     chain = ChainLength::default();

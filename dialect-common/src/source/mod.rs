@@ -2,6 +2,7 @@
 
 mod brackets;
 mod excerpt;
+mod placeholders;
 mod render;
 mod secret_strings;
 mod substitute;
@@ -150,7 +151,9 @@ impl Source {
         let folds_to = self.rules.grammar.folds_names_to;
         let name = match self.kind(place) {
             TokenKind::Word if folds_to.is_some() => Cow::Borrowed(self.word(place)),
-            TokenKind::Word | TokenKind::Number => Cow::Borrowed(self.typed(place)),
+            TokenKind::Word | TokenKind::Number | TokenKind::Parameter => {
+                Cow::Borrowed(self.typed(place))
+            }
             _ => self.string(place),
         };
         match folds_to.filter(|&limit| name.len() > limit) {

@@ -111,7 +111,9 @@ impl Source {
                 });
                 let between =
                     self.typed(place - 1).len()..pair.len().saturating_sub(self.typed(place).len());
-                text += &secrets::redact(pair.get(between).unwrap_or(" "));
+                // A token of a variable's value lies elsewhere in the text.
+                let is_typed = self.lexemes[place as usize].end as usize <= self.length;
+                text += &secrets::redact(pair.get(between).filter(|_| is_typed).unwrap_or(" "));
             }
             text += self.mask_of(place).as_deref().unwrap_or(self.typed(place));
         }

@@ -1,12 +1,13 @@
-//! psql's variables, which are replaced before a statement is parsed.
+//! psql's variables and the templates that have values, which are replaced before a statement is parsed.
 
 use hashbrown::HashMap;
 
 use super::Source;
-use crate::lex::{Lexeme, Lexer};
+use crate::lex::{Lexeme, Lexer, Template};
 
 impl Source {
-    /// Puts the values of psql's variables in the place of `:name`, `:'name'` and `:"name"`.
+    /// Puts the values of variables in the place of `:name`, `:'name'` and `:"name"`, and of each `${name}`
+    /// and `{{ name }}`, even within a name or a string.
     ///
     /// A variable stays as it is if it is not set, or if its value would make the text longer than `max_bytes`.
     pub(crate) fn substitute(&mut self, variables: &HashMap<String, String>, max_bytes: usize) {
@@ -19,6 +20,12 @@ impl Source {
                 && self.text.len() + value.len() <= max_bytes
             {
                 written.next();
+                self.push_value(&value, lexeme.start);
+            } else if let Some(value) = filled_in(
+                lexeme.text(&self.text),
+                variables,
+                max_bytes.saturating_sub(self.text.len()),
+            ) {
                 self.push_value(&value, lexeme.start);
             } else {
                 self.lexemes.push(lexeme);
@@ -49,4 +56,20 @@ fn value_of(name: &str, variables: &HashMap<String, String>) -> Option<String> {
     };
     let escaped = value.replace(quote, &quote.repeat(2));
     Some(format!("{quote}{escaped}{quote}"))
+}
+
+/// `token` with the values of its templates, if one has a value and all fits in `room` bytes.
+fn filled_in(token: &str, variables: &HashMap<String, String>, room: usize) -> Option<String> {
+    let mut filled = String::new();
+    let mut copied = 0;
+    for (bytes, template) in Template::all_in(token) {
+        if let Some(value) = variables.get(template.name()) {
+            filled.extend([&token[copied..bytes.start], value]);
+            copied = bytes.end;
+        }
+        if filled.len() > room {
+            return None;
+        }
+    }
+    (copied > 0).then(|| filled + &token[copied..])
 }

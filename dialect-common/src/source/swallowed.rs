@@ -6,6 +6,23 @@ use lineage_core::span::{TokenIndex, Tokens};
 use super::{ParseError, Source};
 use crate::lex::{Flaw, TokenKind};
 
+/// What follows CREATE, ALTER, DROP or RENAME in a statement, and never in an action of ALTER TABLE.
+const OBJECTS: &[&str] = &[
+    "table",
+    "view",
+    "materialized",
+    "or",
+    "temp",
+    "temporary",
+    "unlogged",
+    "function",
+    "procedure",
+    "trigger",
+    "sequence",
+    "domain",
+    "extension",
+];
+
 impl Source {
     /// Whether the statement ends in a quote or comment that is never closed, and so may hide other statements.
     pub(crate) fn has_open_quote(&self) -> bool {
@@ -33,7 +50,7 @@ impl Source {
                         place,
                     });
                 }
-                _ if depth == 0 && self.starts_statement(place) && self.starts_line(place) => {
+                _ if depth == 0 && self.starts_another_statement(place) => {
                     let message = "expected `;` before this statement".into();
                     return Err(ParseError {
                         category: Category::ParseError,
@@ -62,29 +79,47 @@ impl Source {
         is_glued && next_string().is_some_and(|next| self.typed(next).contains(';'))
     }
 
-    /// Tells `SELECT a FROM t` from the privilege in `GRANT SELECT ON t`, and likewise for the other statements.
-    fn starts_statement(&self, place: TokenIndex) -> bool {
+    /// Whether a statement starts at `place`, within one whose words are passed over.
+    ///
+    /// It tells `SELECT a FROM t` from the privilege in `GRANT SELECT ON t`, and likewise for the other statements.
+    pub(crate) fn starts_another_statement(&self, place: TokenIndex) -> bool {
         let word = |ahead| self.word(place + ahead);
-        let has_first_words = match word(0) {
-            "select" => !matches!(word(1), "on" | "," | "(" | "to" | "using"),
+        let is_privilege = |next| matches!(word(next), "on" | "," | "(" | "to" | "");
+        let is_write = match word(0) {
             "insert" | "merge" | "replace" => word(1) == "into",
             "delete" => word(1) == "from",
-            "update" => {
-                (2..6).any(|ahead| word(ahead) == "set") && !matches!(word(1), "on" | "," | "(")
-            }
-            "create" | "alter" | "drop" => {
-                matches!(
-                    word(1),
-                    "table" | "view" | "materialized" | "or" | "temp" | "temporary"
-                ) && !matches!(word(2), "on" | ",")
-            }
+            "update" => !is_privilege(1) && (2..8).any(|ahead| word(ahead) == "set"),
             _ => false,
         };
-        has_first_words
-            && !matches!(
-                self.word(place - 1),
-                "," | "grant" | "revoke" | "show" | "for" | "as" | "using" | "analyze"
-            )
+        let is_other = match word(0) {
+            "select" => !is_privilege(1) && word(1) != "using",
+            "truncate" | "call" | "copy" | "refresh" => {
+                !is_privilege(1)
+                    && !matches!(word(1), "partition" | "=")
+                    && self.word(0) != "create"
+            }
+            "with" => word(1) == "recursive" || (word(2) == "as" && word(3) == "("),
+            "create" | "alter" | "drop" | "rename" => {
+                // After ALTER TABLE, `DROP INDEX i` and `ALTER type` are actions.
+                let may_be_action = word(0) != "create" && self.word(0) == "alter";
+                let names_object = OBJECTS.contains(&word(1))
+                    || (!may_be_action
+                        && matches!(word(1), "index" | "unique" | "type" | "schema" | "database"));
+                names_object && !is_privilege(2)
+            }
+            "set" => word(1) == "search_path" && !matches!(self.word(0), "alter" | "create"),
+            _ => false,
+        };
+        if place == 0 || !(is_write || (is_other && self.starts_line(place))) {
+            return false;
+        }
+        match self.word(place - 1) {
+            "," | "(" | "grant" | "revoke" | "show" | "for" | "as" | "using" | "on" | "do"
+            | "explain" => false,
+            // MariaDB's `ANALYZE SELECT ...` is one statement.
+            "analyze" => place > 1 || matches!(word(0), "create" | "alter" | "drop"),
+            _ => true,
+        }
     }
 
     fn starts_line(&self, place: TokenIndex) -> bool {

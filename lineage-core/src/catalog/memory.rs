@@ -1,6 +1,6 @@
 //! A catalog held in memory, which is also the catalog's JSON form.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
@@ -97,7 +97,7 @@ struct EntryJson {
 }
 
 impl TryFrom<CatalogJson> for MemoryCatalog {
-    type Error = &'static str;
+    type Error = String;
 
     fn try_from(json: CatalogJson) -> Result<Self, Self::Error> {
         if json
@@ -106,10 +106,16 @@ impl TryFrom<CatalogJson> for MemoryCatalog {
             .chain(&json.functions)
             .any(|entry| entry.name.parts().is_empty())
         {
-            return Err("a `name` in the catalog is an empty list");
+            return Err("a `name` in the catalog is an empty list".into());
         }
         let mut catalog = Self::new();
         for relation in json.relations {
+            if let Some(column) = relation.unlisted_column() {
+                return Err(format!(
+                    "the entry {:?} describes the column {column:?}, which is not among its `columns`",
+                    relation.name.parts()
+                ));
+            }
             catalog.insert(relation.into_table());
         }
         for function in json.functions {
@@ -160,6 +166,14 @@ impl EntryJson {
             }
         }
         entry
+    }
+
+    /// A name in `generated` or `types` that is no column's.
+    fn unlisted_column(&self) -> Option<&String> {
+        let mut described = self.generated.iter().chain(self.types.keys()).peekable();
+        described.peek()?;
+        let listed: HashSet<&String> = self.columns.iter().chain(&self.invisible).collect();
+        described.find(|name| !listed.contains(name))
     }
 
     fn into_table(mut self) -> Table {

@@ -18,7 +18,8 @@ class Analyzer:
     """Analyses SQL of one dialect: `postgres`, `mysql` or `starrocks`. Threads can share one, and it can be pickled.
 
     `search_path` is for PostgreSQL and `database` for the others. `refresh` asks for refresh classes. `limits` can
-    change `statement_bytes`, `tokens`, `nesting`, `chain` and `result_size`. `literals` keeps or masks all literals.
+    change `statement_bytes`, `tokens`, `nesting`, `chain` and `result_size`. `literals` keeps or masks all literals, and
+    `vars` gives values to templates such as `${name}`.
     """
 
     def __init__(
@@ -32,6 +33,7 @@ class Analyzer:
         ansi_quotes: bool = False,
         lower_case_table_names: bool = False,
         literals: Literal["auto", "keep", "mask"] | None = None,
+        vars: Mapping[str, str] | None = None,
         limits: Mapping[str, int] | None = None,
     ) -> None:
         if not (catalog is None or isinstance(catalog, Mapping) or callable(catalog)):
@@ -48,6 +50,7 @@ class Analyzer:
             "ansi_quotes": bool(ansi_quotes),
             "lower_case_table_names": bool(lower_case_table_names),
             "literals": literals,
+            "vars": dict(vars or {}),
             "limits": dict(limits or {}),
         }
         self._native = _native.Analyzer(self._settings, None)

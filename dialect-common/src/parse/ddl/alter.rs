@@ -158,7 +158,9 @@ impl Parser<'_, '_> {
             {
                 return Ok(());
             }
-            if matches!(self.ahead(1), "column" | "constraint") {
+            // StarRocks' `MODIFY a ADD FIELD b` is one action, and the verb may be a name at the action's end.
+            let is_verb = !matches!(self.peek(), "partition" | "remove");
+            if is_verb && !matches!(self.ahead(1), "field" | "," | "" | "partition") {
                 return self.expected("`,`");
             }
             self.advance();

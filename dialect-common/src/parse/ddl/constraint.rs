@@ -1,13 +1,60 @@
 //! A table's constraints and indexes.
 
+use lineage_core::diagnostics::Category;
 use lineage_core::schema::{Key, KeyAction};
+use lineage_core::span::TokenIndex;
 
 use crate::lex::TokenKind;
 use crate::parse::{Parsed, Parser};
+use crate::source::ParseError;
 use crate::syntax::{ConstraintDef, ConstraintKind, ForeignKeyDef, Ident, IndexDef, IndexKey};
 
 /// What makes a key deferrable.
 pub(super) const DEFERRALS: &[&str] = &["deferrable", "initially deferred"];
+
+/// The words that may follow the columns of a constraint or index.
+const OPTION_WORDS: &[&str] = &[
+    "references",
+    "match",
+    "full",
+    "partial",
+    "simple",
+    "on",
+    "update",
+    "delete",
+    "cascade",
+    "restrict",
+    "set",
+    "null",
+    "default",
+    "no",
+    "action",
+    "not",
+    "valid",
+    "inherit",
+    "enforced",
+    "deferrable",
+    "initially",
+    "deferred",
+    "immediate",
+    "using",
+    "tablespace",
+    "include",
+    "with",
+    "parser",
+    "where",
+    "nulls",
+    "distinct",
+    "visible",
+    "invisible",
+    "ignored",
+    "comment",
+    "type",
+    "btree",
+    "hash",
+    "global",
+    "local",
+];
 
 impl Parser<'_, '_> {
     pub(super) fn is_at_constraint(&self) -> bool {
@@ -19,6 +66,7 @@ impl Parser<'_, '_> {
 
     /// A constraint or index, up to the next comma. One that the schema does not hold is `None`.
     pub fn table_constraint(&mut self) -> Parsed<Option<ConstraintDef>> {
+        let start = self.place();
         let mut name = self.constraint_name()?;
         let kind = match self.peek() {
             "check" => {
@@ -40,7 +88,41 @@ impl Parser<'_, '_> {
             _ => None,
         };
         self.skip_until(&[",", "partition"])?;
+        if kind.is_some() {
+            self.require_one_constraint(start)?;
+        }
         Ok(kind.map(|kind| ConstraintDef { name, kind }))
+    }
+
+    /// Fails if the options of the constraint from `start` up to here hold a column, another constraint or an action of
+    /// ALTER TABLE, which a missing comma has put there.
+    fn require_one_constraint(&self, start: TokenIndex) -> Parsed<()> {
+        let source = self.source();
+        let own = source
+            .outside_brackets(start)
+            .take_while(|&place| place < self.place());
+        for place in own.skip_while(|&place| source.word(place) != "(") {
+            let is_value = matches!(
+                source.word(place - 1),
+                "references" | "." | "=" | "using" | "tablespace" | "parser" | "comment" | "where"
+            );
+            let is_option =
+                OPTION_WORDS.contains(&source.word(place)) || source.word(place - 1) == "type";
+            if source.kind(place).is_name()
+                && source.kind(place + 1).is_name()
+                && !is_value
+                && !is_option
+            {
+                let message = "expected `,` before this".into();
+                return Err(ParseError {
+                    category: Category::ParseError,
+                    message,
+                    place,
+                }
+                .into());
+            }
+        }
+        Ok(())
     }
 
     /// `CONSTRAINT name`, of which MySQL may leave out the name.

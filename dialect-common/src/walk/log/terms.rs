@@ -254,7 +254,9 @@ impl Walker<'_> {
                 return self.string_kind(place);
             }
             // Each `?` is another parameter.
-            Expr::Parameter(place) if source.word(place) == "?" => return TermKind::Opaque,
+            Expr::Parameter(place) if matches!(source.word(place), "?" | "%s") => {
+                return TermKind::Opaque;
+            }
             Expr::Parameter(place) | Expr::Literal(place) => source.typed(place),
             Expr::Boolean(true) => "true",
             Expr::Boolean(false) => "false",
