@@ -54,6 +54,11 @@ pub trait Dialect: Send + Sync + 'static {
     /// Whether `word` needs quotes to be a name.
     fn is_reserved(&self, word: &str) -> bool;
 
+    /// Whether a column's type can start with `word`. Any can, where users define types.
+    fn can_start_type(&self, _word: &str) -> bool {
+        true
+    }
+
     /// Whether the word at hand, though it may be a name elsewhere, starts a clause here and so is no alias.
     fn starts_clause(&self, _parser: &Parser) -> bool {
         false

@@ -36,7 +36,7 @@ pub(crate) fn modifiers(keyword: &str, parser: &mut Parser) {
     while parser.ahead(1) != "." && parser.eat_any(words) {}
 }
 
-/// DUAL, and ODBC's `{ OJ a LEFT JOIN b ON ... }`.
+/// DUAL.
 pub(crate) fn table(parser: &mut Parser) -> Parsed<Option<TableKind>> {
     Ok(parser.eat("dual").then_some(TableKind::Nothing))
 }

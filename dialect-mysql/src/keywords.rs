@@ -46,3 +46,11 @@ pub(crate) fn is_niladic(word: &str) -> bool {
         | "localtimestamp" | "utc_date" | "utc_time" | "utc_timestamp"
     )
 }
+
+/// The first words of the types of MySQL and MariaDB, with their synonyms. Users can define no others.
+pub(crate) const TYPES: &str = "\
+    int integer bigint smallint tinyint mediumint middleint int1 int2 int3 int4 int8 serial bit bool boolean decimal \
+    dec numeric fixed number float float4 float8 double real varchar char character varcharacter varchar2 national \
+    nchar nvarchar binary varbinary raw text tinytext mediumtext longtext clob long blob tinyblob mediumblob longblob \
+    enum set json date datetime time timestamp year sql_tsi_year geometry point linestring polygon multipoint \
+    multilinestring multipolygon geometrycollection geomcollection vector uuid inet4 inet6 xmltype mariadb_schema";

@@ -48,6 +48,10 @@ impl Dialect for MySql {
         programs::body(reader)
     }
 
+    fn can_start_type(&self, word: &str) -> bool {
+        keywords::TYPES.split_whitespace().any(|name| name == word)
+    }
+
     fn is_reserved(&self, word: &str) -> bool {
         keywords::is_reserved(word)
     }

@@ -6,7 +6,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use dialect_common::lex::Lexical;
-use dialect_common::script::{ClientState, IsInput, Script, ScriptSettings};
+use dialect_common::script::{ClientState, IsInput, Markers, Script, ScriptSettings};
 use lineage_core::naming::{Catalogs, NameContext, Naming, SearchPath};
 use lineage_core::schema::Schema;
 use lineage_core::session::SessionState;
@@ -241,7 +241,7 @@ impl Analyzer {
 
     /// Analyses a script. Its statements see each other's DDL, and the next call does not.
     pub fn analyze(&self, sql: &str) -> Lineage {
-        self.run(sql, &mut self.initial_state())
+        self.run_marked(sql, &mut self.initial_state())
     }
 
     /// Analyses scripts that do not see each other's DDL, on the threads that [`Analyzer::with_jobs`] allows.
@@ -309,6 +309,14 @@ impl Analyzer {
     /// ```
     pub fn parse_name(&self, name: &str) -> Option<Vec<String>> {
         dialect_common::source::dotted_name(name, self.dialect.implementation().rules())
+    }
+
+    /// Runs what a migration tool would of `sql`, which is all of it unless it has the tool's markers.
+    pub(crate) fn run_marked(&self, sql: &str, state: &mut SessionState) -> Lineage {
+        self.run(
+            &Markers::new(self.dialect.liquibase_names(), None).apply(sql),
+            state,
+        )
     }
 
     pub(crate) fn run(&self, mut sql: &str, state: &mut SessionState) -> Lineage {

@@ -37,6 +37,15 @@ impl Dialect {
         }
     }
 
+    /// The names that Liquibase's `dbms:` has for the server.
+    pub(crate) fn liquibase_names(self) -> &'static [&'static str] {
+        match self {
+            Self::Postgres => &["postgresql"],
+            Self::MySql => &["mysql"],
+            Self::StarRocks => &["starrocks", "mysql"],
+        }
+    }
+
     /// OpenLineage's name for a server on this machine.
     pub fn local_server(self) -> &'static str {
         match self {

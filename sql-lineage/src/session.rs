@@ -57,7 +57,7 @@ impl Session {
 
     /// Analyses one script.
     pub fn analyze(&mut self, sql: &str) -> Lineage {
-        let lineage = self.analyzer.run(sql, &mut self.state);
+        let lineage = self.analyzer.run_marked(sql, &mut self.state);
         self.state.disconnect();
         lineage
     }

@@ -317,6 +317,13 @@ impl Hooks {
         let word = place + u32::from(negated);
         match (source.word(word), source.word(word + 1)) {
             ("in", "(") | ("between", _) => Some(Precedence::Comparison),
+            // In `position(a IN ?)`, the word belongs to the call.
+            ("in", _)
+                if source.placeholder_length(word + 1).is_some()
+                    && !source.is_within_position(place) =>
+            {
+                Some(Precedence::Comparison)
+            }
             ("like", _) | ("similar", "to") => Some(Precedence::Like),
             (pattern @ ("ilike" | "regexp" | "rlike"), _) if self.dialect.is_reserved(pattern) => {
                 Some(Precedence::Like)

@@ -221,16 +221,9 @@ impl<'r> Parser<'r, '_> {
         self.source().template(self.place()).is_some() && !matches!(self.ahead(1), "," | ")")
     }
 
-    /// How many tokens the placeholder at hand has, if there is one: `:name` has two.
+    /// How many tokens the placeholder at hand has, if there is one.
     pub(super) fn placeholder_length(&self) -> Option<u32> {
-        match self.peek() {
-            ":" if self.source().is_adjacent(self.place() + 1)
-                && self.kind_ahead(1) != TokenKind::Symbol =>
-            {
-                Some(2)
-            }
-            word => (word == "?" || self.kind() == TokenKind::Parameter).then_some(1),
-        }
+        self.source().placeholder_length(self.place())
     }
 
     pub fn ident(&mut self) -> Parsed<Ident> {

@@ -24,6 +24,10 @@ pub enum Tool {
 impl Tool {
     /// The tool of the file that starts with `text`. All but tern want their first marker before any SQL.
     pub fn of(text: &str) -> Option<Self> {
+        // Most queries have no comment at all.
+        if !text.contains("--") {
+            return None;
+        }
         let mut is_in_block_comment = false;
         for line in text.trim_start_matches('\u{feff}').lines().map(str::trim) {
             if is_in_block_comment || line.starts_with("/*") {

@@ -11,6 +11,8 @@ use crate::stack::Room;
 /// What is known of the brackets that a token opens.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Group {
+    /// The opening bracket. A closing one has this too.
+    open: TokenIndex,
     close: TokenIndex,
     holds_query: bool,
 }
@@ -67,6 +69,16 @@ impl Source {
             .is_some_and(|group| group.holds_query)
     }
 
+    /// Whether the brackets right around `place` are those of a call of `position`.
+    pub(crate) fn is_within_position(&self, place: TokenIndex) -> bool {
+        /// `IN :name::type` and the like.
+        const LONGEST_TAIL: usize = 8;
+        let mut after = self.outside_brackets(place).take(LONGEST_TAIL);
+        let close = after.find(|&next| self.word(next) == ")");
+        let open = close.map(|close| self.groups[close as usize].open);
+        open.is_some_and(|open| self.word(open.wrapping_sub(1)) == "position")
+    }
+
     /// Pairs the brackets and measures the statement.
     pub(crate) fn measure(&mut self, limits: &Limits) -> Result<(), ParseError> {
         if self.lexemes.len() > limits.tokens {
@@ -106,8 +118,10 @@ impl Source {
                     };
                     self.groups[bracket.place as usize] = Group {
                         close: place,
+                        open: bracket.place,
                         holds_query: self.opens_query(bracket.place),
                     };
+                    self.groups[place as usize].open = bracket.place;
                     chain = ChainLength {
                         own: bracket.chain.own,
                         inner: bracket.chain.inner.max(chain.total()),
@@ -147,7 +161,9 @@ impl Source {
                 "table" => self.word(first + 1) != "(",
                 // In MySQL, `(VALUES (a))` is a call and `(VALUES ROW(a))` is a query.
                 "values" if self.word(first + 1) == "(" => !self.rules.grammar.values_function,
-                "values" => self.word(first + 1) == "row",
+                "values" => {
+                    self.word(first + 1) == "row" || self.placeholder_length(first + 1).is_some()
+                }
                 // `((SELECT 1) UNION ...)` is a query, and `((SELECT 1) + 1)` is not.
                 "(" if self.holds_query(first) => matches!(
                     self.word(self.closing(first) + 1),

@@ -229,7 +229,7 @@ impl Source {
     fn offset(&self, place: TokenIndex) -> usize {
         match self.lexeme(place) {
             None => self.length,
-            Some(lexeme) if (lexeme.start as usize) < self.length => lexeme.start as usize,
+            Some(lexeme) if lexeme.end as usize <= self.length => lexeme.start as usize,
             Some(lexeme) => {
                 let index = self
                     .substitutions

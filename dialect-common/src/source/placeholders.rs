@@ -7,6 +7,7 @@ use lineage_core::span::TokenIndex;
 
 use super::{ParseError, Source};
 use crate::lex::{Flaw, Lexeme, Template, TokenKind};
+use crate::secrets;
 
 /// The words after which an operand must come.
 const BEFORE_OPERAND: &[&str] = &[
@@ -107,6 +108,16 @@ impl Source {
         }
     }
 
+    /// How many tokens the placeholder at `place` has, if there is one: `:name` has two.
+    pub(crate) fn placeholder_length(&self, place: TokenIndex) -> Option<u32> {
+        match self.word(place) {
+            ":" if self.is_adjacent(place + 1) && self.kind(place + 1) != TokenKind::Symbol => {
+                Some(2)
+            }
+            word => (word == "?" || self.kind(place) == TokenKind::Parameter).then_some(1),
+        }
+    }
+
     /// The template that is the token at `place`. MyBatis' `#{a}` does not count, since it is always one value.
     pub(crate) fn template(&self, place: TokenIndex) -> Option<Template<'_>> {
         match self.kind(place) {
@@ -122,10 +133,10 @@ impl Source {
     pub(crate) fn template_error(&self, place: TokenIndex) -> Option<ParseError> {
         let template = self.template(place)?;
         let is_short = template.0.len() <= 100 && !template.0.contains(['\n', '\r']);
-        let shown = match is_short
-            && !self.lexical.masks_literals
-            && !crate::secrets::may_hold_secret(template.0)
-        {
+        // The name of the file in `{{ template "reset_password.sql" }}` is no secret.
+        let may_be_secret =
+            secrets::may_hold_secret(template.0) && !template.name().ends_with(".sql\"");
+        let shown = match is_short && !self.lexical.masks_literals && !may_be_secret {
             true => template.0.into(),
             false => template.abridged(),
         };

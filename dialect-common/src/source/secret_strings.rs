@@ -52,7 +52,7 @@ impl Source {
     pub(super) fn is_secret_string(&self, place: TokenIndex) -> bool {
         let is_property =
             place >= 2 && self.word(place - 1) == "=" && self.kind(place - 2) == TokenKind::String;
-        if is_property && secrets::is_secret_key(self.word(place - 2)) {
+        if (is_property && secrets::is_secret_key(self.word(place - 2))) || self.is_program(place) {
             return true;
         }
         let parts = self.secret_parts.get_or_init(|| self.find_secret_parts());
@@ -61,6 +61,13 @@ impl Source {
         part.is_some_and(|part| part.start <= place)
             && self.string(place).contains(char::is_alphanumeric)
             && !self.is_json_key(place)
+    }
+
+    /// Whether the token at `place` is the command of `COPY ... PROGRAM '...'`.
+    pub(crate) fn is_program(&self, place: TokenIndex) -> bool {
+        self.kind(place) == TokenKind::String
+            && self.word(place.wrapping_sub(1)) == "program"
+            && matches!(self.word(place.wrapping_sub(2)), "from" | "to")
     }
 
     fn is_json_key(&self, place: TokenIndex) -> bool {

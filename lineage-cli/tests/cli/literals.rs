@@ -92,3 +92,14 @@ fn masking_changes_no_refresh_class() {
     };
     assert_eq!(classes("mask"), classes("keep"));
 }
+
+#[test]
+fn diff_compares_the_command_of_a_program() {
+    for direction in ["FROM", "TO"] {
+        let copy = |file| format!("COPY t (a) {direction} PROGRAM 'gzip {file}'");
+        let files = folder(&[("old.sql", &copy("ann")), ("new.sql", &copy("bob"))]);
+        let changed = run_in(&files, "diff -d postgres old.sql new.sql", "");
+        assert_eq!(changed.code, 1);
+        assert!(!changed.out.contains("bob"), "{}", changed.out);
+    }
+}

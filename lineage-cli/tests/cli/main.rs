@@ -12,6 +12,7 @@ mod logs;
 mod questions;
 mod schema;
 mod servers;
+mod settings;
 mod usage;
 
 use std::path::Path;

@@ -168,12 +168,7 @@ pub(crate) fn for_each_chunk<E: From<Error>>(
         return Err(file.error(reason).into());
     }
     let mut reader = BufReader::new(file.open()?);
-    let server: &[&str] = match dialect {
-        Dialect::Postgres => &["postgresql"],
-        Dialect::MySql => &["mysql"],
-        Dialect::StarRocks => &["starrocks", "mysql"],
-    };
-    let mut markers = Markers::new(server, file.done.clone());
+    let mut markers = Markers::new(dialect.liquibase_names(), file.done.clone());
     let (mut buffer, mut bytes) = (String::new(), Vec::new());
     loop {
         // What is left over is scanned again, so reading as much again keeps the work linear.

@@ -1,11 +1,13 @@
 //! A column's definition: its name, its type and its options.
 
+use lineage_core::diagnostics::Category;
 use lineage_core::schema::Key;
 
 use super::constraint::DEFERRALS;
 use crate::lex::TokenKind;
 use crate::parse::Follows::{Name, Nothing};
 use crate::parse::{Parsed, Parser, Phrases};
+use crate::source::ParseError;
 use crate::syntax::{
     ColumnDef, ConstraintDef, ConstraintKind, Ident, IndexDef, IndexKey, Position, Spanned,
 };
@@ -21,7 +23,23 @@ const INERT_OPTIONS: Phrases = &[
 impl Parser<'_, '_> {
     pub fn column_def(&mut self) -> Parsed<ColumnDef> {
         let name = self.ident()?;
-        self.column_options(name)
+        let column = self.column_options(name)?;
+        // Otherwise an element that is not known, such as `SYSTEM VERSIONING`, would pass for a column.
+        if let Some(place) = column
+            .data_type
+            .as_ref()
+            .map(|data_type| data_type.tokens.start)
+            && !self.dialect().can_start_type(self.source().word(place))
+        {
+            let message = "expected a column's type".into();
+            return Err(ParseError {
+                category: Category::ParseError,
+                message,
+                place,
+            }
+            .into());
+        }
+        Ok(column)
     }
 
     /// What follows the name of a column or domain.

@@ -3,13 +3,13 @@
 use lineage_core::columns::{Presence, QueryColumn, QueryRelation};
 use lineage_core::diagnostics::Clause;
 use lineage_core::refresh::WriteMode;
-use lineage_core::result::EdgeKind;
+use lineage_core::result::{EdgeKind, Op};
 use lineage_core::routine::Texts;
 use lineage_core::schema::RowEvent;
 use lineage_core::scope::{AliasRule, NameMatch};
-use lineage_core::span::TokenIndex;
+use lineage_core::span::{TokenIndex, Tokens};
 use lineage_core::symbol::Label;
-use lineage_core::trace::{Certainty, Input, NodeId};
+use lineage_core::trace::{Certainty, Input, NodeId, Step, StoredId};
 
 use crate::lex::TokenKind;
 use crate::syntax::{Ident, Load, LoadSource, Name};
@@ -26,6 +26,28 @@ impl Walker<'_> {
     pub fn export(&mut self, relation: &QueryRelation, location: &str) {
         let id = self.external(location);
         self.write_as_named(id, relation);
+        self.record_program(id);
+    }
+
+    /// Records the command that fills `written` or takes its rows, which a diff compares though no name shows it.
+    fn record_program(&mut self, written: StoredId) {
+        if self.analysis.wants_constants
+            && let Some(start) = (0..self.source.end()).find(|&place| self.source.is_program(place))
+        {
+            let step = Step::new(
+                Op::TableFunction,
+                Tokens {
+                    start,
+                    end: start + 1,
+                },
+            );
+            let command = self.within_level(|walker| {
+                let command = walker.computed(Some(step), |_| {});
+                walker.rows().decide(EdgeKind::Filter, command);
+                walker.relation_of(Vec::new())
+            });
+            self.analysis.write(written, [], command.rows);
+        }
     }
 
     /// The listed columns of a table or, with no list, all that are stored.
@@ -51,6 +73,7 @@ impl Walker<'_> {
     fn load_table(&mut self, load: &Load) {
         self.in_clause(Clause::Target);
         let target = self.target(load.table, None);
+        self.record_program(target.id);
         let inputs: Vec<QueryRelation> = match &load.from {
             LoadSource::Locations(locations) => {
                 // The statement names the fields, whatever the files call them.
