@@ -72,8 +72,10 @@ fn end_of_data(bytes: &[u8]) -> Option<usize> {
 
 /// Whether the line after the COPY's own has a tab between two values, as a dump's rows do and SQL seldom does.
 fn starts_with_row(text: &str) -> bool {
-    let after_copy = text.trim_start_matches([' ', '\t']).trim_start_matches(['\r', '\n']);
- let line = after_copy.split(['\r', '\n']).next().unwrap_or_default();
+    let after_copy = text
+        .trim_start_matches([' ', '\t'])
+        .trim_start_matches(['\r', '\n']);
+    let line = after_copy.split(['\r', '\n']).next().unwrap_or_default();
     line.trim().contains('\t')
         && !line.starts_with(['\t', ' '])
         && !line.starts_with("--")
