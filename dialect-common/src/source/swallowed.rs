@@ -93,10 +93,16 @@ impl Source {
         };
         let is_other = match word(0) {
             "select" => !is_privilege(1) && word(1) != "using",
-            "truncate" | "call" | "copy" | "refresh" => {
-                !is_privilege(1)
-                    && !matches!(word(1), "partition" | "=")
-                    && self.word(0) != "create"
+            "truncate" | "call" | "copy" => {
+                !is_privilege(1) && !matches!(word(1), "partition" | "=" | "or")
+            }
+            "refresh" => word(1) == "materialized",
+            // `ALTER EXTENSION e DROP FUNCTION f` is one statement.
+            "drop"
+                if self.word(0) == "alter"
+                    && matches!(self.word(1), "extension" | "operator" | "publication") =>
+            {
+                false
             }
             "with" => word(1) == "recursive" || (word(2) == "as" && word(3) == "("),
             "create" | "alter" | "drop" | "rename" => {
@@ -105,7 +111,7 @@ impl Source {
                 let names_object = OBJECTS.contains(&word(1))
                     || (!may_be_action
                         && matches!(word(1), "index" | "unique" | "type" | "schema" | "database"));
-                names_object && !is_privilege(2)
+                names_object && (word(1) == "index" || !is_privilege(2))
             }
             "set" => word(1) == "search_path" && !matches!(self.word(0), "alter" | "create"),
             _ => false,

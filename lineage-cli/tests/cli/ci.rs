@@ -255,8 +255,20 @@ fn the_schema_may_lie_within_the_project() {
 #[test]
 fn two_stray_apostrophes_hide_no_statement() {
     let project = folder(&[("p.sql", TABLE)]);
-    for (between, message) in [("\n", "once column public.t.b is dropped"), (" ", "apostrophe")] {
-        let migration = ["COMMENT ON TABLE t IS 'it's old';", DROP, "COMMENT ON TABLE t IS 'it's new';"].join(between);
-        assert_says(&run_in(&project, "check -d postgres - p.sql", migration), 1, message);
+    for (between, message) in [
+        ("\n", "once column public.t.b is dropped"),
+        (" ", "apostrophe"),
+    ] {
+        let migration = [
+            "COMMENT ON TABLE t IS 'it's old';",
+            DROP,
+            "COMMENT ON TABLE t IS 'it's new';",
+        ]
+        .join(between);
+        assert_says(
+            &run_in(&project, "check -d postgres - p.sql", migration),
+            1,
+            message,
+        );
     }
 }

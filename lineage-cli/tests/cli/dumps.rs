@@ -199,6 +199,10 @@ fn a_dump_that_ends_within_its_data_fails_and_shows_no_row() {
         let dump = format!("COPY t (a, b) FROM stdin;\n{}2", "1\tann\n".repeat(rows));
         let run = crate::run("analyze -d postgres -", dump);
         assert_eq!(run.code, 1);
-        assert!(run.err.contains("cut off") && !run.err.contains("ann"), "{}", run.err);
+        assert!(
+            run.err.contains("cut off") && !run.err.contains("ann"),
+            "{}",
+            run.err
+        );
     }
 }
