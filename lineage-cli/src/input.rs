@@ -3,12 +3,13 @@
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result, bail};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use serde::de::DeserializeOwned;
 use sql_lineage::{
-    Analyzer, Database, Dialect, Encoding, Literals, LogOptions, MemoryCatalog, Printable, Project,
+    Analyzer, DbtProject, Database, Dialect, Encoding, Literals, LogOptions, MemoryCatalog, Printable, Project,
     ProjectLoader, Session, Sources, SqlFile,
 };
 
@@ -23,7 +24,7 @@ const NO_PATH: &str = "no PATH is given. Name the project's SQL, or set `paths` 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Input")]
 pub struct Options {
-    /// The dialect of the SQL
+    /// The dialect of the SQL [default: that of a dbt project or of --db]
     #[arg(short, long, ignore_case = true, value_parser = dialects())]
     dialect: Option<Dialect>,
     /// DDL or migrations that have run, whose statements are not printed: a file or a folder. May be repeated
@@ -73,6 +74,9 @@ pub struct Options {
     pub log_extensions: &'static [&'static str],
     #[arg(skip)]
     exclusions: Exclusions,
+    /// The first dbt project among the files that were found.
+    #[arg(skip)]
+    dbt: OnceLock<DbtProject>,
     #[command(flatten)]
     logs: LogArgs,
     #[command(flatten)]
@@ -82,7 +86,7 @@ pub struct Options {
 /// The project that a question is about.
 #[derive(clap::Args)]
 pub struct Paths {
-    /// SQL files, folders of them, query logs, or - for standard input. With --db or a lineage.toml, there need be none
+    /// SQL files, folders of them, a dbt project, query logs, or - for standard input. With --db or a lineage.toml, there need be none
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -138,10 +142,8 @@ impl Options {
         if !given("encoding") {
             self.encoding = config.encoding.unwrap_or_default();
         }
-        if self.dialect.is_none() && self.db.is_none() {
-            bail!(
-                "no dialect is given. Use --dialect postgres, mysql or starrocks, or set `dialect` in lineage.toml"
-            );
+        if self.default_paths.is_empty() && Path::new("dbt_project.yml").is_file() {
+            self.default_paths.push(".".into());
         }
         Ok(())
     }
@@ -157,7 +159,11 @@ impl Options {
     /// As `open`, with these files for `--schema`.
     pub fn open_with(&self, schema: Vec<SqlFile>) -> Result<OpenInput<'_>> {
         let server = self.db.as_deref().map(Database::read).transpose()?;
-        let mut analyzer = match (&server, self.dialect) {
+        let dialect = match (self.dialect, self.dbt.get()) {
+            (None, Some(project)) => Some(project.dialect()?),
+            (given, _) => given,
+        };
+        let mut analyzer = match (&server, dialect) {
             (Some(server), None) => server.analyzer(),
             (Some(server), Some(dialect))
                 if (dialect == Dialect::Postgres)
@@ -166,6 +172,9 @@ impl Options {
                 server.analyzer_for(dialect)
             }
             (None, Some(dialect)) => Analyzer::new(dialect),
+            (None, None) => bail!(
+                "no dialect is given. Use --dialect postgres, mysql or starrocks, or set `dialect` in lineage.toml"
+            ),
             _ => bail!("--dialect is not that of the server in --db"),
         };
         analyzer = analyzer
@@ -263,6 +272,9 @@ impl Options {
                 (false, None) => SqlFile::find_with(path, extensions)?,
                 (false, Some(revision)) => SqlFile::find_at(path, revision)?,
             };
+            if let Some(project) = DbtProject::of(&found) {
+                self.dbt.get_or_init(|| project.clone());
+            }
             // A file that is named is read, whatever is excluded.
             found.retain(|file| !path.is_dir() || !self.exclusions.has(file.path()));
             if found.is_empty() && revision.is_none() {

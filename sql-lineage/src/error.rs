@@ -29,6 +29,9 @@ pub enum Error {
     /// git could not give the files of a revision.
     #[error("{0}")]
     Git(String),
+    /// A dbt project cannot be read as it is. The message says what to do.
+    #[error("{0}")]
+    Dbt(String),
     /// A server could not be read. The message holds no password.
     #[error("{0}")]
     Database(String),

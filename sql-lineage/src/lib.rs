@@ -44,6 +44,7 @@ pub use dialect::Dialect;
 #[doc(hidden)]
 pub use dialect_common::secrets::{mask_line, redact};
 pub use error::Error;
+pub use input::dbt::DbtProject;
 pub use input::deployment::{Deployment, Sources};
 pub use input::files::{Encoding, SqlFile};
 pub use input::log::format::{LogFormat, LogOptions};

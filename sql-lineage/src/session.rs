@@ -12,7 +12,7 @@ use crate::input::history::arrange;
 use crate::input::log::replay::replay;
 use crate::input::order;
 use crate::input::stream::Stream;
-use crate::{Analyzer, Error, Lineage, SqlFile, Statement, Table};
+use crate::{Analyzer, DbtProject, Error, Lineage, SqlFile, Statement, Table};
 
 /// While the order of files is unsettled, results are held up to this many edges and statements. Past it, the
 /// files are analysed a second time instead.
@@ -129,6 +129,7 @@ impl Session {
         prepare: impl Fn(Statement, &str) -> T + Sync,
         mut visit: impl FnMut(T) -> Result<(), E>,
     ) -> Result<(), E> {
+        self.declare_dbt_tables(files)?;
         let (logs, scripts): (Vec<_>, _) =
             arrange(files).files.into_iter().partition(SqlFile::is_log);
         self.stream_scripts(scripts, &prepare, &mut visit)?;
@@ -170,6 +171,21 @@ impl Session {
             self.stream(file, index + 1 == files.len(), &is_input, &mut results)?;
         }
         Ok(())
+    }
+
+    /// Takes in the catalogs of the dbt projects among `files`, and returns the tables that are new.
+    pub(crate) fn declare_dbt_tables(&mut self, files: &[SqlFile]) -> Result<Vec<Table>, Error> {
+        let mut tables = Vec::new();
+        let dialect = self.analyzer.dialect();
+        for project in DbtProject::all_of(files) {
+            if let Some(own) = project.dialect().ok().filter(|&own| own != dialect) {
+                return Err(Error::Dbt(format!(
+                    "the dbt project is compiled for {own}, but the dialect is {dialect}"
+                )));
+            }
+            tables.extend(project.declare(&self.analyzer, &mut self.state));
+        }
+        Ok(tables)
     }
 
     /// Analyses `files` in the order given, to learn what each needs. The session keeps that only if it stands.

@@ -30,6 +30,9 @@ pub struct Statement {
     /// If it came from a query log, what that says of it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub log: Option<Logged>,
+    /// The unique id of the dbt node that runs it, such as `model.shop.orders`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dbt_node: Option<Arc<str>>,
     /// Where it starts.
     pub span: Span,
     /// Just past its last token.
@@ -89,6 +92,7 @@ impl Statement {
             status,
             file: None,
             log: None,
+            dbt_node: None,
             span,
             end,
             columns: Vec::new(),

@@ -201,10 +201,14 @@ impl GraphBuilder {
         mentions
     }
 
-    /// A statement's result is a consumer, named by its file and line.
+    /// A statement's result is a consumer, named by its dbt node or else by its file and line.
     fn query(&mut self, statement: &Statement, site: &Site) -> Relation {
+        let name = match &statement.dbt_node {
+            Some(node) => node.to_string(),
+            None => format!("{}:{}", site.file, site.span.line),
+        };
         let query = Relation {
-            name: [format!("{}:{}", site.file, site.span.line)].into(),
+            name: [name].into(),
             scope: Scope::Query,
         };
         // Two statements can share a line.

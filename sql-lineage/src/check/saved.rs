@@ -27,6 +27,8 @@ use crate::{Error, ObjectKind, SqlFile};
 struct WorkTables {
     dropped: HashSet<Stored>,
     made: HashSet<Stored>,
+    /// The script is a dbt node, which makes its table or view anew on every run.
+    is_rebuilt: bool,
 }
 
 /// What a statement is to a script that runs again.
@@ -44,7 +46,17 @@ impl Checker<'_> {
     pub(super) fn compare_saved_statements(&mut self) -> Result<(), Error> {
         let files = self.inputs.saved_files()?.into_iter().cloned();
         let (logs, scripts): (Vec<_>, Vec<_>) = files.partition(SqlFile::is_log);
-        for file in &scripts {
+        let (nodes, scripts): (Vec<_>, Vec<_>) = scripts.iter().partition(|file| file.dbt.is_some());
+        // dbt's nodes are one run: a column that a model's `*` loses is lost to the models after it.
+        self.without_effect(|checker| {
+            for file in nodes {
+                checker.compare_script(file)?;
+                checker.before.disconnect();
+                checker.after.disconnect();
+            }
+            Ok(())
+        })?;
+        for file in scripts {
             self.without_effect(|checker| checker.compare_script(file))?;
         }
         self.without_effect(|checker| checker.compare_logs(&logs))
@@ -112,14 +124,24 @@ impl Checker<'_> {
 
     fn compare_script(&mut self, file: &SqlFile) -> Result<(), Error> {
         let mut script = self.analyzer.script(Some(file), None);
-        let mut tables = WorkTables::default();
+        let mut tables = WorkTables {
+            is_rebuilt: file.dbt.is_some(),
+            ..WorkTables::default()
+        };
         for_each_chunk(file, self.analyzer.dialect(), |text, is_last| {
             while let Some(pending) = script.cut(text, is_last) {
                 // A dump's INSERTs that differ only in their constants all fare as the first does.
                 if !pending.is_repeat() {
                     let tree = script.parse(pending);
                     let part = tables.part_of(&tree, &mut self.before);
-                    if let Some([before, after]) = self.walk_both(&tree, part, &mut script) {
+                    if let Some([mut before, mut after]) = self.walk_both(&tree, part, &mut script) {
+                        if let Some(node) = &file.dbt {
+                            // Where the migration changes a model's columns, the catalog no longer has them right.
+                            if before.statement.changes == after.statement.changes {
+                                node.finish(&mut after.statement, &mut self.after);
+                            }
+                            node.finish(&mut before.statement, &mut self.before);
+                        }
                         self.compare_statement(&before, &after, file.name());
                     }
                 }
@@ -157,8 +179,9 @@ impl Checker<'_> {
             span: before.statement.span,
         };
         let written = before.statement.writes.first().cloned();
+        let node = before.statement.dbt_node.as_deref().map(|id| [id].into());
         let dependant = Dependant {
-            name: written.unwrap_or_else(|| name_of_query(&site)),
+            name: written.or(node).unwrap_or_else(|| name_of_query(&site)),
             site,
         };
         self.compare(&dependant, before, after);
@@ -245,6 +268,7 @@ impl WorkTables {
             .source()
             .with_parts(name, |parts| state.new_relation(parts, is_temporary));
         let is_work = stored.storage == Storage::Temporary
+            || self.is_rebuilt
             || is_filled
                 && (self.dropped.contains(&stored) || !state.schema.relation(&stored).is_defined);
         if !is_work {

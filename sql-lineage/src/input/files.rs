@@ -13,6 +13,7 @@ use dialect_common::script::{Changesets, Tool};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use walkdir::{DirEntry, WalkDir};
 
+use super::dbt::{DbtProject, NodeScript};
 use super::git;
 use super::history::Place;
 use crate::{Error, LogOptions};
@@ -72,6 +73,8 @@ pub struct SqlFile {
     /// The changesets of it that have already run.
     pub(crate) done: Option<Arc<Changesets>>,
     pub(crate) log_options: Option<Arc<LogOptions>>,
+    /// The node of a dbt project that it stands for.
+    pub(crate) dbt: Option<Arc<NodeScript>>,
 }
 
 #[derive(Clone, Debug)]
@@ -105,6 +108,8 @@ impl SqlFile {
     }
 
     /// The file at `path` or, if it is a folder, the SQL files under it. Hidden files and folders are left out.
+    ///
+    /// The folder or manifest of a dbt project gives the files of its [`DbtProject`].
     pub fn find(path: impl AsRef<Path>) -> Result<Vec<Self>, Error> {
         Self::find_with(path, &[])
     }
@@ -114,6 +119,9 @@ impl SqlFile {
         path: impl AsRef<Path>,
         other_extensions: &[&str],
     ) -> Result<Vec<Self>, Error> {
+        if let Some(project) = DbtProject::find(&path)? {
+            return Ok(project.files());
+        }
         let file = |path: PathBuf| Self::of(&path, FileSource::Disk);
         Ok(Self::paths_under(path.as_ref(), other_extensions)?
             .into_iter()
@@ -123,6 +131,11 @@ impl SqlFile {
 
     /// What [`SqlFile::find`] would have found at a `revision` of git, such as `main`. That may be nothing.
     pub fn find_at(path: impl AsRef<Path>, revision: &str) -> Result<Vec<Self>, Error> {
+        if DbtProject::is_at(&path) {
+            return Err(Error::Dbt(format!(
+                "a dbt project is not read from git. Compile it at {revision}, and give that manifest as the old version"
+            )));
+        }
         let is_wanted = |path: &Path| !path.iter().any(is_hidden) && has_extension(path, &[]);
         let (commit, files) = git::files_at(path.as_ref(), revision, is_wanted)?;
         let file = |(path, bytes): (PathBuf, Vec<u8>)| {
@@ -293,6 +306,7 @@ impl SqlFile {
             place: None,
             done: None,
             log_options: None,
+            dbt: None,
             source,
             encoding: Encoding::default(),
             search_path: None,

@@ -88,7 +88,7 @@ impl SqlFile {
 
 /// A set of files, as their tools see it.
 pub(crate) struct Arrangement {
-    /// Those that are read, each once: migrations in their tools' order, and then the others by name.
+    /// Those that are read, each once: migrations in their tools' order, dbt's nodes in its own, and the others by name.
     pub files: Vec<SqlFile>,
     /// Those that undo or verify a migration, or that a baseline has replaced.
     pub left_out: Vec<SqlFile>,
@@ -108,7 +108,9 @@ enum Guess {
 }
 
 pub(crate) fn arrange(files: &[SqlFile]) -> Arrangement {
-    let mut files = files.to_vec();
+    let (mut nodes, mut files): (Vec<_>, Vec<_>) =
+        files.iter().cloned().partition(|file| file.dbt.is_some());
+    nodes.sort_by_key(|file| file.dbt.as_ref().map(|script| script.turn));
     files.sort_by(|a, b| {
         let [a, b] = [a, b].map(|file| file.path().to_string_lossy());
         natord::compare_ignore_case(&a, &b).then_with(|| a.cmp(&b))
@@ -127,7 +129,7 @@ pub(crate) fn arrange(files: &[SqlFile]) -> Arrangement {
             _ => {}
         }
     }
-    let (mut read, mut left_out) = (Vec::new(), Vec::new());
+    let (mut read, mut left_out) = (nodes, Vec::new());
     for (mut file, guess) in files.into_iter().zip(guesses) {
         let fate = match guess {
             Guess::Migration(place) | Guess::Tern(place) => Fate::Runs(place),

@@ -1,5 +1,6 @@
 //! What is analysed: files, their order, and the project that they make.
 
+pub(crate) mod dbt;
 pub(crate) mod deployment;
 pub(crate) mod files;
 mod flyway;

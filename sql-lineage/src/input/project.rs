@@ -9,7 +9,7 @@ use crate::base_schema::table_creations;
 use crate::check::{self, Extents, Inputs, Role};
 use crate::graph::export::OpenLineage;
 use crate::graph::{Check, FindError, Graph, GraphBuilder, Node};
-use crate::{Analyzer, Error, Literals, Session, SqlFile, Statement};
+use crate::{Analyzer, DbtProject, Error, Literals, Session, SqlFile, Statement};
 
 /// The lineage graph of a set of files, with the definitions that a migration would meet.
 ///
@@ -31,6 +31,8 @@ pub struct Project {
     session: Session,
     inputs: Inputs,
     graph: Graph,
+    /// The dbt projects among its files.
+    dbt: Vec<DbtProject>,
 }
 
 /// Loads a [`Project`] in stages, each of which sees the DDL of those before it.
@@ -41,6 +43,7 @@ pub struct ProjectLoader {
     builder: GraphBuilder,
     /// The paths of the migrations so far.
     migrations: HashSet<PathBuf>,
+    dbt: Vec<DbtProject>,
 }
 
 impl Project {
@@ -74,8 +77,47 @@ impl Project {
 
     /// The column or relation `name`, written as in the dialect. A unique suffix is enough.
     ///
-    /// It is a routine if nothing else has that name, or if it ends in `()`.
+    /// It is a routine if nothing else has that name, or if it ends in `()`. A dbt model or source also goes by the name
+    /// that dbt has for it, and a model's name wins over that of another relation.
     pub fn find(&self, name: &str) -> Result<Node, Error> {
+        let model = self.find_in_dbt(name, false);
+        if let Some(Ok(node)) = model {
+            return Ok(node);
+        }
+        match self.find_in_graph(name) {
+            Err(error @ Error::Find(FindError::Unknown { .. })) => {
+                let source = || self.find_in_dbt(name, true);
+                model.or_else(source).unwrap_or(Err(error))
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// `None` unless `name` starts with that of one model or, `with_sources`, of one source.
+    fn find_in_dbt(&self, name: &str, with_sources: bool) -> Option<Result<Node, Error>> {
+        let Session {
+            analyzer, state, ..
+        } = &self.session;
+        let parts = analyzer.parse_name(name)?;
+        for project in &self.dbt {
+            match project
+                .full_names(&parts, with_sources, analyzer, state)
+                .as_deref()
+            {
+                Ok([]) => {}
+                Ok([full]) => return Some(self.graph.find(full).map_err(Error::from)),
+                Ok(several) => {
+                    let candidates = several.iter().map(|full| full.join(".")).collect();
+                    let name = name.into();
+                    return Some(Err(FindError::Ambiguous { name, candidates }.into()));
+                }
+                Err(error) => return Some(Err(Error::Dbt(error.to_string()))),
+            }
+        }
+        None
+    }
+
+    fn find_in_graph(&self, name: &str) -> Result<Node, Error> {
         if let Some(routine) = name.strip_suffix("()")
             && let Some(parts) = self.session.analyzer.parse_name(routine)
         {
@@ -180,6 +222,11 @@ impl ProjectLoader {
         let mut files = arrange(files).files;
         // A folder of migrations may be both the schema and a part of the project's folder.
         files.retain(|file| !file.is_history() || self.migrations.insert(file.plain_path()));
+        self.dbt
+            .extend(DbtProject::all_of(&files).into_iter().cloned());
+        for table in self.session.declare_dbt_tables(&files)? {
+            self.builder.declare(&table);
+        }
         self.inputs.add_files(&files, role);
         self.session.stream_files(&files, |statement, text| {
             observe(&statement, text);
@@ -198,6 +245,7 @@ impl ProjectLoader {
             session: self.session,
             inputs: self.inputs,
             graph: self.builder.build(),
+            dbt: self.dbt,
         }
     }
 }
@@ -222,6 +270,7 @@ impl From<Session> for ProjectLoader {
             inputs: Inputs::default(),
             builder,
             migrations: HashSet::new(),
+            dbt: Vec::new(),
         }
     }
 }

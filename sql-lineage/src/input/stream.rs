@@ -3,9 +3,10 @@
 use std::io::{self, BufRead, BufReader, Read};
 
 use dialect_common::changes_session;
-use dialect_common::script::{Markers, Pending, Script};
+use dialect_common::script::{Analysed, Markers, Pending, Script};
 use lineage_core::session::SessionState;
 
+use super::dbt;
 use crate::held::HeldResults;
 use crate::{Dialect, Error, SqlFile, Statement, parallel};
 
@@ -34,6 +35,9 @@ pub(crate) struct Stream<'a, 'h, T, E> {
 
 impl<T: Send, E: From<Error>> Stream<'_, '_, T, E> {
     pub fn run(mut self) -> Result<(), E> {
+        for gap in self.file.dbt.iter().flat_map(|node| node.gaps(self.file)) {
+            self.results.push((self.results.prepare)(gap, ""))?;
+        }
         let mut run = 0;
         let mut outcome = for_each_chunk(self.file, self.dialect, |text, is_last| {
             self.analyse(text, is_last, &mut run)
@@ -60,8 +64,7 @@ impl<T: Send, E: From<Error>> Stream<'_, '_, T, E> {
             {
                 self.in_parallel(pending, text, is_last)?
             } else {
-                let mut analysed = self.script.analyse(pending, self.state);
-                analysed.statement.file = Some(self.file.name().clone());
+                let analysed = analyse(self.file, &mut self.script, self.state, pending);
                 match analysed.late {
                     Some(late) => {
                         self.results
@@ -144,9 +147,27 @@ fn result<T>(
     prepare: Prepare<T>,
     pending: Pending,
 ) -> T {
-    let mut analysed = script.analyse(pending, state);
-    analysed.statement.file = Some(file.name().clone());
+    let analysed = analyse(file, script, state, pending);
     prepare(analysed.statement, analysed.text)
+}
+
+/// Analyses a statement of `file`.
+fn analyse<'t>(
+    file: &SqlFile,
+    script: &mut Script,
+    state: &mut SessionState,
+    pending: Pending<'t>,
+) -> Analysed<'t> {
+    let sql = pending.sql;
+    let mut analysed = script.analyse(pending, state);
+    if let Some(node) = &file.dbt {
+        node.finish(&mut analysed.statement, state);
+    } else if dbt::is_raw_model(sql, &script.lexical()) {
+        analysed.statement = dbt::raw_model(&analysed.statement);
+        analysed.text = if script.is_in_secret { "" } else { sql };
+    }
+    analysed.statement.file = Some(file.name().clone());
+    analysed
 }
 
 /// Appends at least `length` bytes, up to the end of a line. Returns whether the input has ended.

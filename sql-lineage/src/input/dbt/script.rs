@@ -1,0 +1,172 @@
+//! The SQL that stands for a node: its hooks, and its query as a statement that makes its relation.
+
+use lineage_core::session::SessionState;
+
+use super::layout::lay_out;
+use super::manifest::{Node, Resource};
+use super::{DbtProject, jinja};
+use crate::{Category, Diagnostic, Span, SqlFile, Statement, StatementKind, Status};
+
+/// What ties a file to its node.
+#[derive(Debug)]
+pub(crate) struct NodeScript {
+    pub project: DbtProject,
+    pub id: std::sync::Arc<str>,
+    /// Its turn in a run.
+    pub turn: usize,
+    /// What the node runs and the file's text lacks.
+    gaps: Vec<(Status, String)>,
+}
+
+impl NodeScript {
+    pub(super) fn node(&self) -> &Node {
+        &self.project.manifest.nodes[&*self.id]
+    }
+
+    /// Completes the result of one of its statements.
+    pub fn finish(&self, statement: &mut Statement, state: &mut SessionState) {
+        statement.dbt_node = Some(self.id.clone());
+        self.follow_catalog(statement, state);
+    }
+
+    /// A result for each thing that the node runs and that is not at hand as SQL.
+    pub fn gaps(&self, file: &SqlFile) -> impl Iterator<Item = Statement> {
+        self.gaps.iter().map(|(status, message)| {
+            let mut statement = unread(*status, message, Span::START, Span::START);
+            statement.file = Some(file.name().clone());
+            statement.dbt_node = Some(self.id.clone());
+            statement
+        })
+    }
+}
+
+/// The result that takes the place of `analysed`, which is a model with its templates still in it.
+pub(crate) fn raw_model(analysed: &Statement) -> Statement {
+    let message = "this is a dbt model as it was written. Run `dbt compile`, \
+                   and give the project's folder or its target/manifest.json";
+    let mut statement = unread(Status::Failed, message, analysed.span, analysed.end);
+    statement.refresh = analysed.refresh.as_ref().map(|_| Default::default());
+    statement.changes.clone_from(&analysed.changes);
+    statement
+}
+
+fn unread(status: Status, message: &str, span: Span, end: Span) -> Statement {
+    let mut statement = Statement::empty(StatementKind::Other, status, span, end);
+    let diagnostic = Diagnostic::new(Category::NotModelled, message.into(), span);
+    statement.diagnostics.push(diagnostic);
+    statement
+}
+
+impl DbtProject {
+    /// The script of `node`, unless it runs nothing.
+    pub(super) fn script(&self, node: &Node, turn: usize) -> Option<SqlFile> {
+        let [before, after] = node.hooks();
+        let mut gaps = Vec::new();
+        let mut parts = self.hooks(&before, node, &mut gaps);
+        match node.resource_type {
+            _ if node.is_ephemeral() => {}
+            Resource::Operation => {
+                let hook = node.compiled_code.as_ref().unwrap_or(&node.raw_code);
+                parts = self.hooks(&[hook], node, &mut gaps);
+            }
+            Resource::Exposure => {
+                let inputs = self.manifest.inputs(node).into_iter();
+                let relations = inputs.filter_map(Node::relation);
+                parts.extend(relations.map(|name| format!("SELECT * FROM {name}")));
+            }
+            Resource::Model | Resource::Snapshot | Resource::Test | Resource::Analysis => {
+                match self.statement(node) {
+                    Ok(statement) => parts.push(statement),
+                    Err(message) => gaps.push((Status::Failed, message)),
+                }
+            }
+            _ => {}
+        }
+        parts.extend(self.hooks(&after, node, &mut gaps));
+        parts.retain(|part| !part.trim().is_empty());
+        if parts.is_empty() && gaps.is_empty() {
+            return None;
+        }
+        let mut file = SqlFile::new(&self.source_file(node), &parts.join("; "));
+        let script = NodeScript {
+            project: self.clone(),
+            id: node.id.as_str().into(),
+            turn,
+            gaps,
+        };
+        file.dbt = Some(script.into());
+        Some(file)
+    }
+
+    fn hooks(&self, hooks: &[&str], node: &Node, gaps: &mut Vec<(Status, String)>) -> Vec<String> {
+        let mut statements = Vec::new();
+        for hook in hooks {
+            match jinja::render(hook, node, &self.manifest) {
+                Some(sql) => statements.push(lay_out(&sql, "", &self.lexical())),
+                None => gaps.push((
+                    Status::Partial,
+                    format!("a hook of {} is a template, which is not read", node.name),
+                )),
+            }
+        }
+        statements
+    }
+
+    /// The query of `node`, as what fills its relation if it has one. Otherwise it says why there is no query.
+    fn statement(&self, node: &Node) -> Result<String, String> {
+        if let Some(language) = node.language.as_ref().filter(|it| *it != "sql") {
+            return Err(format!("{} is in {language}, which is not read", node.name));
+        }
+        let Some(compiled) = &node.compiled_code else {
+            return Err(format!(
+                "the manifest has no compiled SQL for {}. Run `dbt compile` without --select",
+                node.name
+            ));
+        };
+        let query = lay_out(compiled, &node.raw_code, &self.lexical());
+        let Some(name) = node.relation() else {
+            return Ok(query);
+        };
+        Ok(match node.materialization() {
+            _ if node.resource_type == Resource::Snapshot => {
+                let columns = lay_out(&snapshot_columns(node), "", &self.lexical());
+                format!(
+                    "CREATE TABLE {name} AS SELECT snapshot.*, {columns} FROM ({query}) snapshot"
+                )
+            }
+            "view" => format!("CREATE VIEW {name} AS {query}"),
+            "materialized_view" => format!("CREATE MATERIALIZED VIEW {name} AS {query}"),
+            _ => format!("CREATE TABLE {name} AS {query}"),
+        })
+    }
+}
+
+/// The columns that dbt adds to a snapshot. A row ends when one with the same key differs in a watched column.
+fn snapshot_columns(node: &Node) -> String {
+    let name = |column: &'static str| {
+        let renamed = node.config["snapshot_meta_column_names"][column].as_str();
+        renamed.unwrap_or(column)
+    };
+    let key = node.setting("unique_key");
+    let time = node.config["updated_at"].as_str().unwrap_or("now()");
+    let watched = match node.setting("check_cols")[..] {
+        [] => vec![time],
+        ["all"] => vec!["snapshot.*"],
+        ref columns => columns.to_vec(),
+    };
+    let id = [&key[..], &[time]].concat().join(", ");
+    let compared = [key, watched].concat().join(", ");
+    let mut columns = vec![
+        format!("md5(concat({id})) AS {}", name("dbt_scd_id")),
+        format!("{time} AS {}", name("dbt_updated_at")),
+        format!("{time} AS {}", name("dbt_valid_from")),
+        format!(
+            "CASE WHEN concat({compared}) IS NOT NULL THEN {time} END AS {}",
+            name("dbt_valid_to")
+        ),
+    ];
+    if node.config["hard_deletes"] == "new_record" {
+        columns.push(format!("'False' AS {}", name("dbt_is_deleted")));
+    }
+    columns.join(", ")
+}
