@@ -4,13 +4,13 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
-use sql_lineage::Printable;
 use sql_lineage::graph::{Diff, Difference, Subject, Verb};
+use sql_lineage::{DbtChanges, DbtNode, Printable};
 
 use crate::annotation::{self, Annotation, CAVEAT, Level, Rule};
 use crate::input::Options;
 use crate::markdown::code;
-use crate::style::{self, ERROR, FAINT, HEADING, ReviewFormat, SOURCE, WARNING, counted};
+use crate::style::{self, ERROR, FAINT, HEADING, SOURCE, WARNING, counted};
 use crate::{Verdict, text};
 
 /// How many of the things downstream of a difference are named.
@@ -22,12 +22,35 @@ const DIFFERENCE: Rule = Rule {
     description: "The lineage has changed",
 };
 
+const BROKEN_NODE: Rule = Rule {
+    id: "broken-node",
+    level: Level::Error,
+    description: "The change breaks a node of the dbt project",
+};
+
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
+enum DiffFormat {
+    /// For people
+    #[default]
+    Text,
+    /// One JSON document
+    Json,
+    /// For a comment on a pull request
+    Markdown,
+    /// Annotations, in GitHub Actions
+    Github,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
+    /// The nodes that a change reaches, for `dbt build --select`
+    DbtSelect,
+}
+
 #[derive(clap::Args)]
 #[command(
     override_usage = "lineage diff [OPTIONS] <OLD> <NEW>\n       lineage diff [OPTIONS] --since <REF> [PATH]..."
 )]
 pub struct DiffArgs {
-    /// The old version and the new, or with --since the project. Each is a SQL file or a folder
+    /// The old version and the new, or with --since the project. Each is a SQL file, a folder or a dbt manifest
     #[arg(value_name = "PATH", required_unless_present = "since")]
     paths: Vec<PathBuf>,
     /// Take the old version from this revision of git
@@ -35,7 +58,7 @@ pub struct DiffArgs {
     since: Option<String>,
     /// What to print
     #[arg(short, long, value_enum, default_value_t)]
-    format: ReviewFormat,
+    format: DiffFormat,
     #[command(flatten)]
     pub options: Options,
 }
@@ -56,19 +79,95 @@ pub fn run(args: &DiffArgs) -> Result<Verdict> {
     let mut input = options.open_with(old.schema)?;
     let old = input.project(&old.files)?;
     input.schema = new.schema;
-    let diff = old.graph().diff(input.project(&new.files)?.graph());
+    let answer = old.diff(&input.project(&new.files)?)?;
+    let diff = &answer.lineage;
+    let reached = answer.dbt.as_ref().map_or(&[][..], |dbt| &dbt.reached);
     match args.format {
-        ReviewFormat::Text => style::show(|out| write_text(out, &diff))?,
-        ReviewFormat::Json => style::print_json(&diff)?,
-        ReviewFormat::Markdown => style::print(&markdown(&diff))?,
-        ReviewFormat::Github => style::print(&annotation::github(&annotations(&diff)))?,
-        ReviewFormat::Sarif => style::print(&annotation::sarif(&annotations(&diff)))?,
+        DiffFormat::Text => style::show(|out| {
+            write_text(out, diff)?;
+            write_reached(out, reached)
+        })?,
+        DiffFormat::Json => style::print_json(&answer)?,
+        DiffFormat::Markdown => style::print(&(markdown(diff) + &reached_markdown(reached)))?,
+        DiffFormat::Github => style::print(&annotation::github(&annotations(diff, reached)))?,
+        DiffFormat::Sarif => style::print(&annotation::sarif(&annotations(diff, reached)))?,
+        DiffFormat::DbtSelect => return print_selection(answer.dbt.as_ref()),
     }
-    Ok(Verdict::failing_if(!diff.differences.is_empty()))
+    Ok(Verdict::failing_if(
+        !diff.differences.is_empty() || !reached.is_empty(),
+    ))
 }
 
-fn annotations(diff: &Diff) -> Vec<Annotation<'_>> {
+/// It passes whatever has changed, so that a script can go on to build that.
+fn print_selection(changes: Option<&DbtChanges>) -> Result<Verdict> {
+    let Some(changes) = changes else {
+        bail!("--format dbt-select needs two dbt projects or manifests");
+    };
+    match changes.selection() {
+        selection if selection.is_empty() => style::note("the change reaches nothing to build"),
+        selection => style::print(&format!("{selection}\n"))?,
+    }
+    Ok(Verdict::Pass)
+}
+
+fn write_reached(out: &mut dyn Write, reached: &[DbtNode]) -> io::Result<()> {
+    if !reached.is_empty() {
+        writeln!(
+            out,
+            "\nThe change reaches {}:",
+            counted(reached.len(), "dbt node")
+        )?;
+    }
+    for node in reached {
+        writeln!(
+            out,
+            "  {}  {}  {}",
+            HEADING.paint(Printable(&node.id)),
+            Printable(&extent(node)),
+            FAINT.paint(Printable(&node.reason))
+        )?;
+        for fault in &node.breaks {
+            let label = ERROR.paint("breaks");
+            writeln!(
+                out,
+                "    {label} {}  {}",
+                Printable(fault),
+                FAINT.paint(&node.site)
+            )?;
+        }
+    }
+    Ok(())
+}
+
+fn reached_markdown(reached: &[DbtNode]) -> String {
+    let mut page = String::new();
+    if !reached.is_empty() {
+        page += "\n| dbt node | What may differ | Why | Breaks |\n| --- | --- | --- | --- |\n";
+    }
+    for node in reached {
+        let breaks: Vec<String> = node.breaks.iter().map(code).collect();
+        let [id, extent, reason] = [&node.id, &extent(node), &node.reason].map(code);
+        page += &format!("| {id} | {extent} | {reason} | {} |\n", breaks.join("<br>"));
+    }
+    page
+}
+
+fn extent(node: &DbtNode) -> String {
+    match &node.columns[..] {
+        _ if node.rows => "(rows)".into(),
+        [] => "(no data)".into(),
+        columns => columns.join(", "),
+    }
+}
+
+fn annotations<'a>(diff: &'a Diff, reached: &'a [DbtNode]) -> Vec<Annotation<'a>> {
     let mut all = Vec::new();
+    for node in reached {
+        for fault in &node.breaks {
+            let message = format!("{} breaks: {fault}", node.id);
+            all.push(Annotation::new(BROKEN_NODE, message, Some(&node.site)));
+        }
+    }
     for difference in &diff.differences {
         let mut message = format!("{}: {}", difference.target, title(difference));
         message.extend((difference.source.iter()).map(|source| format!(" from {source}")));

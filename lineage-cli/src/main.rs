@@ -56,7 +56,7 @@ enum Command {
     )]
     Check(check::Args),
     /// Show how the lineage of two versions of a project differs
-    #[command(after_help = "Exits 1 if there is a difference.")]
+    #[command(after_help = "Exits 1 if there is a difference, except with --format dbt-select.")]
     Diff(diff::DiffArgs),
     /// Show which models can be updated from new rows alone, and which are not deterministic
     Incremental(incremental::IncrementalArgs),

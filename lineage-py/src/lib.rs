@@ -17,6 +17,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
         "register",
         (wrap_pyfunction!(catalog::finish_lookups, module)?,),
     )?;
+    module.add_function(wrap_pyfunction!(project::dbt_dialect, module)?)?;
     module.add_class::<analyzer::Analyzer>()?;
     module.add_class::<project::Project>()?;
     module.add_class::<results::Statement>()?;

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use pyo3::prelude::*;
 use sql_lineage::graph::export::{Detail, OpenLineage};
-use sql_lineage::{Deployment, Dialect, Encoding, Error, ProjectLoader, SqlFile};
+use sql_lineage::{DbtProject, Deployment, Dialect, Encoding, Error, ProjectLoader, SqlFile};
 
 use crate::analyzer::{Analyzer, Reentrant};
 use crate::{exception, to_json};
@@ -96,8 +96,9 @@ impl Project {
         })
     }
 
-    fn diff(&self, py: Python<'_>, new: &Self) -> String {
-        py.detach(|| to_json(&self.inner.graph().diff(new.inner.graph())))
+    fn diff(&self, py: Python<'_>, new: &Self) -> PyResult<String> {
+        let diff = || Ok(to_json(&self.inner.diff(&new.inner)?));
+        self.call.run(py, diff)
     }
 
     fn incremental(&self, py: Python<'_>) -> String {
@@ -161,4 +162,18 @@ fn files(
         files.extend(found.into_iter().map(|file| file.with_encoding(encoding)));
     }
     Ok(files)
+}
+
+/// The dialect of the first dbt project among `paths`.
+#[pyfunction]
+pub fn dbt_dialect(py: Python<'_>, paths: Vec<PathBuf>) -> PyResult<Option<&'static str>> {
+    let find = || {
+        for path in paths {
+            if let Some(project) = DbtProject::find(path)? {
+                return Ok(Some(project.dialect()?.as_str()));
+            }
+        }
+        Ok(None)
+    };
+    py.detach(find).map_err(exception)
 }

@@ -44,11 +44,12 @@ pub use dialect::Dialect;
 #[doc(hidden)]
 pub use dialect_common::secrets::{mask_line, redact};
 pub use error::Error;
-pub use input::dbt::DbtProject;
+pub use input::dbt::{DbtChanges, DbtNode, DbtProject};
 pub use input::deployment::{Deployment, Sources};
 pub use input::files::{Encoding, SqlFile};
 pub use input::log::format::{LogFormat, LogOptions};
 pub use input::project::{Project, ProjectLoader};
+pub use input::project_diff::ProjectDiff;
 pub use lineage::Lineage;
 pub use lineage_core::catalog::{Catalog, CatalogError, Column, MemoryCatalog, Table};
 pub use lineage_core::data_type::DataType;

@@ -153,11 +153,33 @@ class Difference(Node):
 
 
 @dataclass(frozen=True, kw_only=True)
+class DbtNode(Record):
+    """A model, seed, snapshot, test or other node that a change reaches."""
+
+    id: str
+    selector: str | None = None
+    file: str
+    span: Span
+    rows: bool
+    columns: tuple[str, ...]
+    reason: str
+    breaks: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class DbtChanges(Record):
+    """What a change to a dbt project reaches. The selectors of its nodes are for `dbt build --select`."""
+
+    reached: tuple[DbtNode, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Diff(Record):
     """How two versions of a project differ."""
 
     differences: tuple[Difference, ...]
     caveats: tuple[Caveat, ...]
+    dbt: DbtChanges | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -108,6 +108,8 @@ class Analyzer:
     def analyze_many(self, scripts: Sequence[str], jobs: int, lookup: _Lookup | None) -> list[list[Statement]]: ...
 
 @final
+def dbt_dialect(paths: list[str]) -> str | None: ...
+
 class Project:
     def __new__(
         cls,

@@ -19,6 +19,8 @@ Sources = Path | Iterable[Path] | Mapping[str, str]
 class Project:
     """The lineage graph of `sources`. `schema` has already run, and the options are those of `Analyzer`.
 
+    A dbt project is given by its folder or its manifest, and needs no `dialect`.
+
     With `at`, files are read as they are at that revision of git. With `since`, the migrations that this revision lacks
     are held back for `check()`.
 
@@ -28,7 +30,7 @@ class Project:
     def __init__(
         self,
         sources: Sources,
-        dialect: str,
+        dialect: str | None = None,
         catalog: Catalog | None = None,
         *,
         schema: Sources = (),
@@ -38,10 +40,13 @@ class Project:
         temporary: bool = False,
         **options: Any,
     ) -> None:
+        stages = (_split(schema), _split(sources))
+        dialect = dialect or _native.dbt_dialect(stages[1][0] + stages[0][0])
+        if dialect is None:
+            raise ValueError("no dialect is given, and only a dbt project tells its own")
         analyzer = Analyzer(dialect, catalog=catalog, **{**options, "refresh": True})
         self._database: str | None = options.get("database")
         self._since = since
-        stages = (_split(schema), _split(sources))
         if (at is not None or since is not None) and any(texts for _, texts in stages):
             raise ValueError("git has no version of SQL that is given as text")
         self._native = _native.Project(analyzer._native, stages, (at, since), encoding, temporary, analyzer._lookup)

@@ -40,6 +40,12 @@ class Statement:
         return self._native.writes
 
     @property
+    def dbt_node(self) -> str | None:
+        """The unique id of the dbt node that runs it."""
+        node: str | None = self._json.get("dbt_node")
+        return node
+
+    @property
     def only(self) -> tuple[Name, ...]:
         """The relations that it reaches only with ONLY, which leaves out their partitions and children."""
         return tuple(map(tuple, self._json.get("only", ())))

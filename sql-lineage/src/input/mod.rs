@@ -9,5 +9,6 @@ pub(crate) mod history;
 pub(crate) mod log;
 pub(crate) mod order;
 pub(crate) mod project;
+pub(crate) mod project_diff;
 mod sqitch;
 pub(crate) mod stream;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use hashbrown::HashSet;
 
 use super::history::arrange;
+use super::project_diff::DbtStage;
 use crate::base_schema::table_creations;
 use crate::check::{self, Extents, Inputs, Role};
 use crate::graph::export::OpenLineage;
@@ -32,7 +33,7 @@ pub struct Project {
     inputs: Inputs,
     graph: Graph,
     /// The dbt projects among its files.
-    dbt: Vec<DbtProject>,
+    pub(super) dbt: Vec<DbtStage>,
 }
 
 /// Loads a [`Project`] in stages, each of which sees the DDL of those before it.
@@ -43,7 +44,7 @@ pub struct ProjectLoader {
     builder: GraphBuilder,
     /// The paths of the migrations so far.
     migrations: HashSet<PathBuf>,
-    dbt: Vec<DbtProject>,
+    dbt: Vec<DbtStage>,
 }
 
 impl Project {
@@ -99,7 +100,7 @@ impl Project {
             analyzer, state, ..
         } = &self.session;
         let parts = analyzer.parse_name(name)?;
-        for project in &self.dbt {
+        for DbtStage { project, .. } in &self.dbt {
             match project
                 .full_names(&parts, with_sources, analyzer, state)
                 .as_deref()
@@ -222,8 +223,14 @@ impl ProjectLoader {
         let mut files = arrange(files).files;
         // A folder of migrations may be both the schema and a part of the project's folder.
         files.retain(|file| !file.is_history() || self.migrations.insert(file.plain_path()));
-        self.dbt
-            .extend(DbtProject::all_of(&files).into_iter().cloned());
+        for project in DbtProject::all_of(&files) {
+            let others = files.iter().filter(|file| file.dbt.is_none());
+            self.dbt.push(DbtStage {
+                project: project.clone(),
+                session: self.session.clone(),
+                others: others.cloned().collect(),
+            });
+        }
         for table in self.session.declare_dbt_tables(&files)? {
             self.builder.declare(&table);
         }

@@ -1,6 +1,7 @@
 //! A dbt project, read from its manifest as one script for each node.
 
 mod catalog;
+mod changes;
 mod jinja;
 mod layout;
 mod locate;
@@ -19,6 +20,8 @@ use serde::de::DeserializeOwned;
 
 use crate::{Dialect, Encoding, Error, SqlFile};
 use catalog::{Catalog, CatalogFile};
+pub(crate) use changes::align;
+pub use changes::{DbtChanges, DbtNode};
 pub(crate) use jinja::is_raw_model;
 use manifest::{Manifest, Node, Resource};
 pub(crate) use script::{NodeScript, raw_model};
