@@ -3,6 +3,7 @@
 mod analyze;
 mod batch;
 mod ci;
+mod dbt;
 mod differences;
 mod dumps;
 mod exports;
