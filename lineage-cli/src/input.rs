@@ -9,8 +9,8 @@ use anyhow::{Context, Result, bail};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use serde::de::DeserializeOwned;
 use sql_lineage::{
-    Analyzer, DbtProject, Database, Dialect, Encoding, Literals, LogOptions, MemoryCatalog, Printable, Project,
-    ProjectLoader, Session, Sources, SqlFile,
+    Analyzer, Database, DbtProject, Dialect, Encoding, Literals, LogOptions, MemoryCatalog,
+    Printable, Project, ProjectLoader, Session, Sources, SqlFile,
 };
 
 use crate::config::{Config, Exclusions, Pattern};

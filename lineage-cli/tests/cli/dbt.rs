@@ -210,7 +210,7 @@ fn what_cannot_be_read_says_what_to_do() {
         "dbt compile",
     );
     refused(
-        run_in(folder(&[("a.json", "{}")]), "analyze a.json", ""),
+        run_in(folder(&[("manifest.json", "{}")]), "analyze manifest.json", ""),
         "not a dbt manifest",
     );
 

@@ -46,7 +46,8 @@ impl Checker<'_> {
     pub(super) fn compare_saved_statements(&mut self) -> Result<(), Error> {
         let files = self.inputs.saved_files()?.into_iter().cloned();
         let (logs, scripts): (Vec<_>, Vec<_>) = files.partition(SqlFile::is_log);
-        let (nodes, scripts): (Vec<_>, Vec<_>) = scripts.iter().partition(|file| file.dbt.is_some());
+        let (nodes, scripts): (Vec<_>, Vec<_>) =
+            scripts.iter().partition(|file| file.dbt.is_some());
         // dbt's nodes are one run: a column that a model's `*` loses is lost to the models after it.
         self.without_effect(|checker| {
             for file in nodes {
@@ -134,7 +135,8 @@ impl Checker<'_> {
                 if !pending.is_repeat() {
                     let tree = script.parse(pending);
                     let part = tables.part_of(&tree, &mut self.before);
-                    if let Some([mut before, mut after]) = self.walk_both(&tree, part, &mut script) {
+                    if let Some([mut before, mut after]) = self.walk_both(&tree, part, &mut script)
+                    {
                         if let Some(node) = &file.dbt {
                             // Where the migration changes a model's columns, the catalog no longer has them right.
                             if before.statement.changes == after.statement.changes {

@@ -9,11 +9,18 @@ use crate::{Encoding, Error};
 const PROJECT_FILE: &str = "dbt_project.yml";
 const MANIFEST: &str = "manifest.json";
 
-/// The manifest of `path`, if that is a JSON file, a project's folder, its `target`, or the compiled SQL in there.
+/// The manifest of `path`, if that is one, a project's folder, its `target`, or the compiled SQL in there.
 pub(super) fn manifest(path: &Path) -> Result<Option<PathBuf>, Error> {
     if !path.is_dir() {
-        let is_json = (path.extension()).is_some_and(|found| found.eq_ignore_ascii_case("json"));
-        return Ok(is_json.then(|| path.into()));
+        // A query log may be a JSON file too, and a large one. dbt writes its mark first.
+        let name = path
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .to_lowercase();
+        let is_manifest = name.ends_with(".json")
+            && (name.contains("manifest") || path.is_file() && has_mark_within(path, 1 << 12));
+        return Ok(is_manifest.then(|| path.into()));
     }
     if path.join(PROJECT_FILE).is_file() {
         let manifest = path.join(target_folder(path)).join(MANIFEST);
@@ -31,7 +38,8 @@ pub(super) fn manifest(path: &Path) -> Result<Option<PathBuf>, Error> {
         .into_iter()
         .chain(targets)
         .map(|it| it.join(MANIFEST));
-    Ok(candidates.find(|candidate| is_dbt_artifact(candidate)))
+    // Web applications have a `manifest.json` too.
+    Ok(candidates.find(|candidate| has_mark_within(candidate, u64::MAX)))
 }
 
 /// The folder of the project that `manifest` is in, or else an empty path.
@@ -53,9 +61,9 @@ fn target_folder(project: &Path) -> PathBuf {
     value.trim_matches(['"', '\'']).into()
 }
 
-/// Web applications have a `manifest.json` too.
-fn is_dbt_artifact(path: &Path) -> bool {
+/// Whether the first `bytes` of a file show that dbt wrote it.
+fn has_mark_within(path: &Path, bytes: u64) -> bool {
     let text = File::open(path)
-        .and_then(|file| io::read_to_string(Encoding::default().decode(file.take(1 << 26))));
+        .and_then(|file| io::read_to_string(Encoding::default().decode(file.take(bytes))));
     text.is_ok_and(|text| text.contains("\"dbt_schema_version\""))
 }

@@ -157,7 +157,7 @@ impl SqlFile {
     }
 
     pub(super) fn log_format(&self) -> LogFormat {
-        if is_named_as_script(self.path()) {
+        if is_named_as_script(self.path()) || self.dbt.is_some() {
             return LogFormat::Sql;
         }
         if let Some(format) = self.log_options.as_ref().and_then(|given| given.format) {

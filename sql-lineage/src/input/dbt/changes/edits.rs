@@ -18,7 +18,9 @@ impl Search<'_> {
         let old_template = Template::of(was, &old.project.manifest, self.macros);
         let hides_sql = template.has_branches || template.reads_rows || template.reads_columns;
         let is_edited = *edit != Edit::None;
-        let is_unread = !self.is_read(node);
+        // A function that is not built in may return a set or fold rows.
+        let mut statements = old.statements(was).iter().chain(new.statements(node));
+        let is_unread = !self.is_read(node) || statements.any(|it| !it.calls.is_empty());
         let mut hooks = node.hooks().concat().into_iter();
         let has_other_hooks =
             was.hooks() != node.hooks() || hooks.any(|hook| self.macros.is_changed_in(hook));

@@ -148,7 +148,7 @@ impl DbtNode {
 
 /// Compares the SQL of each node that both versions have, and puts the probe where select items differ.
 fn insert_probes([old, new]: &mut [DbtProject; 2]) -> HashMap<String, Edit> {
-    let rules = new.lexical();
+    let dialect = new.lexing_dialect().implementation();
     let old_nodes = &mut Arc::make_mut(&mut old.manifest).nodes;
     let mut edits = HashMap::new();
     for (id, node) in &mut Arc::make_mut(&mut new.manifest).nodes {
@@ -156,7 +156,7 @@ fn insert_probes([old, new]: &mut [DbtProject; 2]) -> HashMap<String, Edit> {
             continue;
         };
         let edit = match (&was.compiled_code, &node.compiled_code) {
-            (Some(was), Some(is)) => probe::edit(was, is, &rules),
+            (Some(was), Some(is)) => probe::edit(was, is, dialect),
             (None, None) => Edit::None,
             // `dbt run` leaves tests uncompiled, so their Jinja is all that can be compared.
             _ if node.relation().is_none() && was.raw_code == node.raw_code => Edit::None,

@@ -6,7 +6,9 @@
 
 use std::ops::Range;
 
-use dialect_common::lex::{Lexer, Lexical, TokenKind};
+use dialect_common::Dialect;
+use dialect_common::dialect::FunctionClass;
+use dialect_common::lex::{Lexer, TokenKind};
 
 /// The table whose column `edited` is the probe.
 pub(super) const PROBE: &str = "sql_lineage_probe";
@@ -41,6 +43,7 @@ pub(super) enum Edit {
 /// A query's tokens, with the items of its select lists set apart. A subquery in an item is a part of that item.
 struct Outline<'s> {
     sql: &'s str,
+    dialect: &'s dyn Dialect,
     tokens: Vec<(TokenKind, Range<usize>)>,
     /// The tokens that are in no item.
     frame: Vec<&'s str>,
@@ -48,11 +51,11 @@ struct Outline<'s> {
     lists: Vec<Vec<Range<usize>>>,
 }
 
-pub(super) fn edit(old: &str, new: &str, rules: &Lexical) -> Edit {
+pub(super) fn edit(old: &str, new: &str, dialect: &dyn Dialect) -> Edit {
     if old == new {
         return Edit::None;
     }
-    let [old, new] = [old, new].map(|sql| Outline::of(sql, rules));
+    let [old, new] = [old, new].map(|sql| Outline::of(sql, dialect));
     if old.frame != new.frame {
         return Edit::Other;
     }
@@ -72,17 +75,18 @@ pub(super) fn edit(old: &str, new: &str, rules: &Lexical) -> Edit {
                 is[..is.len() - tail].iter().collect(),
             )
         };
-        // `SELECT 1 AS k, a AS x FROM t` has fewer rows once it says `max(a)`, though no edge leads there.
-        let has_call = gone
-            .iter()
-            .any(|item| old.texts(item).any(|text| text == "("))
-            || come
-                .iter()
-                .any(|item| new.texts(item).any(|text| text == "("));
-        if has_call
-            && !was
-                .iter()
-                .any(|item| old.tells_grouping(item) && !gone.contains(&item))
+        // An item can change the rows though no edge leads there: `generate_series(1, 2)` does, and so does
+        // `max(a)` in `SELECT 1 AS k, max(a) AS x FROM t`.
+        let calls = |class| {
+            gone.iter().any(|item| old.calls(item, class))
+                || come.iter().any(|item| new.calls(item, class))
+        };
+        let mut kept = was.iter().filter(|item| {
+            gone.binary_search_by_key(&item.start, |it| it.start)
+                .is_err()
+        });
+        if calls(FunctionClass::SetReturning)
+            || calls(FunctionClass::Aggregate) && !kept.any(|item| old.tells_grouping(item))
         {
             return Edit::Other;
         }
@@ -99,10 +103,11 @@ pub(super) fn edit(old: &str, new: &str, rules: &Lexical) -> Edit {
 }
 
 impl<'s> Outline<'s> {
-    fn of(sql: &'s str, rules: &Lexical) -> Self {
+    fn of(sql: &'s str, dialect: &'s dyn Dialect) -> Self {
         let mut outline = Self {
             sql,
-            tokens: Lexer::new(sql, rules).collect(),
+            dialect,
+            tokens: Lexer::new(sql, &dialect.rules().lexical).collect(),
             frame: Vec::new(),
             lists: Vec::new(),
         };
@@ -210,10 +215,21 @@ impl<'s> Outline<'s> {
 
     /// Whether `item` settles if its query folds its rows, whatever the other items are.
     fn tells_grouping(&self, item: &Range<usize>) -> bool {
-        let is_fold = ["count", "sum", "min", "max", "avg"].map(|name| self.is(item.start, name));
-        is_fold.contains(&true) && !item.clone().any(|at| self.is(at, "over"))
+        let has = |word| item.clone().any(|at| self.is(at, word));
+        self.calls(item, FunctionClass::Aggregate) && !has("over") && !has("select")
             || self.is_column(&self.value(item))
             || self.texts(item).last() == Some("*")
+    }
+
+    /// Whether `item` calls a built-in function of this `class`.
+    fn calls(&self, item: &Range<usize>, class: FunctionClass) -> bool {
+        let mut names = item.clone().filter(|&at| self.is(at + 1, "("));
+        names.any(|at| {
+            let name = self.text(at).trim_matches(['"', '`']).to_lowercase();
+            self.dialect
+                .function(&name)
+                .is_some_and(|function| function.class == class)
+        })
     }
 
     fn text(&self, at: usize) -> &'s str {

@@ -91,6 +91,9 @@ impl Version {
         let mut facts = HashSet::new();
         for statement in self.statements(node) {
             for edge in &statement.edges {
+                if edge.source.relation.as_ref().is_some_and(super::is_probe) {
+                    continue;
+                }
                 let source = Some((&edge.source, edge.kind));
                 facts.insert((&edge.target, source, statement.via(edge).collect()));
             }
