@@ -210,7 +210,11 @@ fn what_cannot_be_read_says_what_to_do() {
         "dbt compile",
     );
     refused(
-        run_in(folder(&[("manifest.json", "{}")]), "analyze manifest.json", ""),
+        run_in(
+            folder(&[("manifest.json", "{}")]),
+            "analyze manifest.json",
+            "",
+        ),
         "not a dbt manifest",
     );
 
