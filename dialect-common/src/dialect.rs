@@ -1,5 +1,6 @@
 //! What a dialect says about itself. Shared code asks for a rule, and never which dialect it serves.
 
+use lineage_core::catalog::Column;
 use lineage_core::join::MergeOrder;
 use lineage_core::naming::Naming;
 pub use lineage_core::refresh::FunctionTraits;
@@ -140,6 +141,16 @@ pub trait Dialect: Send + Sync + 'static {
     /// The name of a select item that has no alias and is no column. `subquery` names a scalar subquery's column.
     fn item_name(&self, item: &Item, source: &Source, subquery: Option<&str>) -> String;
 
+    /// The type of the built-in function `name` whose first argument has the type `first`, where no signatures say.
+    fn result_type(&self, _name: &str, _first: Option<&str>) -> Option<String> {
+        None
+    }
+
+    /// The positions of the columns that a materialized view with no ORDER BY is sorted by.
+    fn default_sort_key(&self, _columns: &[&Column]) -> Vec<usize> {
+        Vec::new()
+    }
+
     /// Changes the names that a view or derived table cannot have.
     fn mend_view_columns(&self, _names: &mut [String]) {}
 }
@@ -179,6 +190,8 @@ pub enum StringUse {
     Unschedules,
     /// It turns the rows of a query into columns: `crosstab`.
     Pivots,
+    /// It looks a value up by its key in the table that its first argument names: `dict_mapping`.
+    LooksUp,
 }
 
 /// Which of the optional forms of standard SQL a dialect has, where accepting them all would misread a statement.
@@ -235,6 +248,8 @@ pub struct Resolution {
     pub aliases_in_having: AliasRule,
     /// Within an expression. A bare name in ORDER BY always prefers the select list.
     pub aliases_in_order_by: AliasRule,
+    /// The ORDER BY of a UNION may qualify an output: `SELECT t.a FROM t UNION ... ORDER BY t.a`.
+    pub qualifies_outputs: bool,
     /// In `SELECT a, b + 1 AS a ... ORDER BY a`, the name means the computed item. Otherwise it is ambiguous.
     pub computed_item_wins: bool,
     pub merge_order: MergeOrder,

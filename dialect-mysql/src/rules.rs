@@ -176,6 +176,7 @@ pub(crate) static RULES: Rules = Rules {
         aliases_in_group_by: AliasRule::AfterColumns,
         aliases_in_having: AliasRule::OnlyOutputs,
         aliases_in_order_by: AliasRule::AfterColumns,
+        qualifies_outputs: false,
         computed_item_wins: true,
         merge_order: MergeOrder::AsStored,
         whole_rows: false,

@@ -118,6 +118,7 @@ pub(crate) static RULES: Rules = Rules {
         aliases_in_group_by: AliasRule::Hidden,
         aliases_in_having: AliasRule::Hidden,
         aliases_in_order_by: AliasRule::Hidden,
+        qualifies_outputs: false,
         computed_item_wins: false,
         merge_order: MergeOrder::AsListed,
         whole_rows: true,

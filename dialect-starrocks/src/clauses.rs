@@ -9,6 +9,8 @@ pub(crate) fn starts_clause(parser: &Parser) -> bool {
     let next = parser.ahead(1);
     match parser.peek() {
         "minus" | "except" => matches!(next, "select" | "(" | "all" | "distinct" | "with"),
+        // In `FROM t qualify QUALIFY rank() ...`, the first is an alias.
+        "qualify" if next == "qualify" && parser.kind_ahead(2).is_name() => false,
         "qualify" => {
             parser.kind_ahead(1) != TokenKind::Symbol
                 && !parser.ahead(2).is_empty()

@@ -20,6 +20,9 @@ pub(crate) fn built_in(name: &str) -> Option<Function> {
         "generate_series" | "unnest_bitmap" | "subdivide_bitmap" => {
             Some(Function::rows(FunctionColumns::One))
         }
+        _ if reads_server_state(name) => Some(Function::SCALAR),
+        // `sum_state(a)` and `sum_state_merge(state)` work row by row.
+        _ if is_on_state(name) => Some(Function::SCALAR),
         _ => {
             // `sum_if(a, b)` and `avg_merge(state)` fold too.
             let base = ["_if", "_union", "_merge", "_combine"]
@@ -46,14 +49,15 @@ pub(crate) fn function_traits(name: &str, arguments: usize) -> Option<FunctionTr
         "curdate" | "curtime" | "utc_time" | "utc_timestamp" => FunctionTraits::CLOCK,
         "unix_timestamp" if arguments == 0 => FunctionTraits::CLOCK,
         "rand" | "random" | "uuid" | "uuid_numeric" | "uuid_v7" | "connection_id"
-        | "last_query_id" => FunctionTraits::CHANCE,
+        | "last_query_id" | "query_id" | "uuid_v7_numeric" => FunctionTraits::CHANCE,
+        _ if reads_server_state(name) => return None,
         _ if PURE.contains(name) || built_in(name).is_some() => FunctionTraits::Pure,
         _ => return None,
     })
 }
 
 #[rustfmt::skip]
-fn is_aggregate(name: &str) -> bool {
+pub(crate) fn is_aggregate(name: &str) -> bool {
     matches!(
         name,
         "any_value" | "approx_count_distinct" | "approx_count_distinct_hll_sketch" | "approx_top_k" | "array_agg" | "array_agg_distinct"
@@ -64,6 +68,43 @@ fn is_aggregate(name: &str) -> bool {
         | "min_by" | "min_n" | "multi_distinct_count" | "multi_distinct_sum" | "ndv" | "percentile_approx" | "percentile_approx_weighted"
         | "percentile_cont" | "percentile_disc" | "percentile_disc_lc" | "percentile_union" | "retention" | "std" | "stddev" | "stddev_pop"
         | "stddev_samp" | "string_agg" | "sum" | "sum_map" | "var_pop" | "var_samp" | "variance" | "variance_pop" | "variance_samp"
-        | "window_funnel"
+        | "window_funnel" | "ds_theta_accumulate" | "ds_theta_combine" | "ds_theta_intersect_cond_agg" | "hll_raw" | "histogram_hll_ndv"
+    )
+}
+
+/// The type of the aggregate `name` over the type `first`.
+pub(crate) fn result_type<'t>(name: &str, first: Option<&'t str>) -> Option<&'t str> {
+    let is_whole = matches!(
+        first,
+        Some("tinyint" | "smallint" | "int" | "integer" | "bigint")
+    );
+    let is_floating = matches!(first, Some("float" | "double"));
+    Some(match name {
+        "count" | "ndv" | "approx_count_distinct" | "bitmap_union_count" => "bigint",
+        "sum" if is_whole => "bigint",
+        "sum" | "avg" | "stddev" | "variance" if is_whole || is_floating => "double",
+        "min" | "max" | "any_value" => first?,
+        "bitmap_union" | "bitmap_agg" | "to_bitmap" => "bitmap",
+        "hll_union" | "hll_hash" => "hll",
+        "percentile_union" => "percentile",
+        _ => return None,
+    })
+}
+
+fn is_on_state(name: &str) -> bool {
+    let suffixes = ["_state", "_state_union", "_state_merge"];
+    suffixes
+        .iter()
+        .any(|suffix| name.strip_suffix(suffix).is_some_and(is_aggregate))
+}
+
+/// The built-in functions whose result depends on more than their arguments, the clock and chance.
+#[rustfmt::skip]
+fn reads_server_state(name: &str) -> bool {
+    matches!(
+        name,
+        "assert_true" | "catalog" | "current_group" | "current_role" | "current_user" | "current_version"
+        | "current_warehouse" | "database" | "dict_mapping" | "host_name" | "http_request" | "is_role_in_session"
+        | "schema" | "session_id" | "session_user" | "sleep" | "user" | "version"
     )
 }

@@ -4,6 +4,8 @@ mod clauses;
 mod functions;
 mod jobs;
 mod keywords;
+mod materialized_views;
+mod naming;
 mod pivot;
 mod restrictions;
 mod rules;
@@ -18,6 +20,7 @@ use dialect_common::syntax::{
     Destination, Expr, Insert, Item, Statement, TableKind, TableOptions, TableRef,
 };
 use dialect_common::{Dialect, Parsed, Parser, Restrictions, Rules};
+use lineage_core::catalog::Column;
 use lineage_core::result::StatementKind;
 use lineage_core::span::TokenIndex;
 
@@ -95,15 +98,22 @@ impl Dialect for StarRocks {
     }
 
     fn string_use(&self, _qualifier: &str, name: &str, _arguments: usize) -> Option<StringUse> {
-        (name == "dict_mapping").then_some(StringUse::Unread)
+        (name == "dict_mapping").then_some(StringUse::LooksUp)
     }
 
     fn function_traits(&self, name: &str, arguments: usize) -> Option<FunctionTraits> {
         functions::function_traits(name, arguments)
     }
 
-    /// The server reprints the expression, and so does this. The two spellings may differ.
+    fn result_type(&self, name: &str, first: Option<&str>) -> Option<String> {
+        functions::result_type(name, first).map(String::from)
+    }
+
+    fn default_sort_key(&self, columns: &[&Column]) -> Vec<usize> {
+        materialized_views::default_sort_key(columns)
+    }
+
     fn item_name(&self, item: &Item, source: &Source, _subquery: Option<&str>) -> String {
-        source.rendered(item.value.tokens)
+        naming::column_name(&item.value, source)
     }
 }

@@ -44,6 +44,11 @@ pub(crate) static RULES: Rules = Rules {
             "_rss_id_",
             "_dynamic_rssid_",
             "_source_id_",
+            // Iceberg's.
+            "_row_id",
+            "_last_updated_sequence_number",
+            "_file",
+            "_pos",
         ],
     },
     schema: SchemaRules {
@@ -152,6 +157,7 @@ pub(crate) static RULES: Rules = Rules {
         aliases_in_group_by: AliasRule::AfterColumns,
         aliases_in_having: AliasRule::AfterColumns,
         aliases_in_order_by: AliasRule::BeforeColumns,
+        qualifies_outputs: true,
         computed_item_wins: false,
         merge_order: MergeOrder::AsListed,
         whole_rows: false,

@@ -8,9 +8,10 @@ use dialect_common::syntax::{
 use dialect_common::{Parsed, Parser};
 use lineage_core::result::{ObjectKind, StatementKind};
 use lineage_core::schema::ObjectClass;
+use lineage_core::span::TokenIndex;
 
 use crate::clauses::properties;
-use crate::{jobs, tables};
+use crate::{jobs, materialized_views, tables};
 
 /// The first words of the objects that the schema does not hold.
 const INERT_OBJECTS: &[&str] = &[
@@ -110,7 +111,7 @@ pub(crate) fn statement(parser: &mut Parser) -> Parsed<Statement> {
         "use" if parser.kind_ahead(1) == TokenKind::String => Ok(set_catalog(parser)),
         "use" | "\\u" => parser.use_database(),
         "source" | "\\." => parser.include(),
-        "set" => parser.set_variables(|_, _| Setting::Other),
+        "set" => parser.set_variables(setting),
         "cache" if parser.eat("cache") => parser.query_or_dml(),
         "prepare" | "execute" | "call" | "recover" | "restore" => {
             parser.not_modelled(StatementKind::Other, "this kind of statement")
@@ -156,9 +157,7 @@ fn create(parser: &mut Parser) -> Parsed<Statement> {
             parser.create_relation(ObjectKind::Table, is_temporary, or_replace)
         }
         "view" if parser.eat("view") => parser.create_relation(ObjectKind::View, false, or_replace),
-        _ if parser.eat_all("materialized view") => {
-            parser.create_relation(ObjectKind::MaterializedView, false, or_replace)
-        }
+        _ if parser.eat_all("materialized view") => materialized_views::create(parser, or_replace),
         "index" if parser.eat("index") => parser.create_index(false, or_replace),
         _ if parser.eat_any(&["database", "schema"]) => parser.create_database(or_replace),
         _ if parser.eat_all("routine load") => jobs::routine_load(parser),
@@ -240,4 +239,17 @@ fn set_catalog(parser: &mut Parser) -> Statement {
         words.split_whitespace().last().unwrap_or_default()
     };
     Statement::Session(SessionCommand::SetCatalog(catalog.into()))
+}
+
+/// What the setting at `name` does. `SET GLOBAL` changes the session's own value too.
+fn setting(parser: &Parser, name: TokenIndex) -> Setting {
+    let source = parser.source();
+    let value = source.word(name + 2).trim_matches(['\'', '"']);
+    match source.word(name).rsplit(['@', '.']).next() {
+        Some("enable_groupby_use_output_alias") => {
+            Setting::GroupByAliases(matches!(value, "true" | "on" | "1"))
+        }
+        Some("sql_dialect") => Setting::OtherDialect(!matches!(value, "starrocks" | "default")),
+        _ => Setting::Other,
+    }
 }

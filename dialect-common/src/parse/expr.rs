@@ -64,7 +64,7 @@ impl Parser<'_, '_> {
     }
 
     /// Runs `primary`, and reads any `[i]`, `.f` and `.*` that follow.
-    fn with_subscripts_and_fields(
+    pub(super) fn with_subscripts_and_fields(
         &mut self,
         primary: impl FnOnce(&mut Self) -> Parsed<Expr>,
     ) -> Parsed<Expr> {

@@ -145,7 +145,12 @@ impl Parser<'_, '_> {
             OwnOperator::Words(operator) => self.word_operator(left, operator),
             OwnOperator::Cast => {
                 self.advance();
-                Ok(Expr::Cast(Box::new(left), self.data_type()?))
+                let cast = Expr::Cast(Box::new(left), self.data_type()?);
+                // Where brackets are no part of a type, they take an element: `a::ARRAY<INT>[1]`.
+                if self.grammar().generic_types {
+                    return self.with_subscripts_and_fields(|_| Ok(cast));
+                }
+                Ok(cast)
             }
             OwnOperator::Collate => {
                 self.advance();

@@ -24,6 +24,12 @@ pub struct CreateRelation {
     pub partitioning: Option<Partitioning>,
     /// StarRocks' `AGGREGATE KEY (k)`: the table keeps one row for each key.
     pub merges_rows: bool,
+    /// That key is an AGGREGATE KEY.
+    pub has_aggregate_key: bool,
+    /// It is a materialized view whose sort key the server picks, if ORDER BY gives none.
+    pub needs_sort_key: bool,
+    /// The names that the server gives to some columns of the query, by position: `mv_sum_a` for `sum(a)`.
+    pub given_names: Vec<(usize, String)>,
     /// The columns of StarRocks' `DUPLICATE KEY (k)` and its kin, or of a materialized view's ORDER BY.
     pub leading_key: Vec<Ident>,
     pub model: Option<TableModel>,
@@ -54,6 +60,9 @@ impl CreateRelation {
             drops_duplicates: false,
             partitioning: None,
             merges_rows: false,
+            has_aggregate_key: false,
+            needs_sort_key: false,
+            given_names: Vec::new(),
             leading_key: Vec::new(),
             model: None,
             sort_key: Vec::new(),

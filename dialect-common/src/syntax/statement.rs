@@ -217,6 +217,10 @@ pub enum Setting {
     ForeignKeyChecks(bool),
     /// `check_function_bodies = off`.
     BodyChecks(bool),
+    /// `enable_groupby_use_output_alias = true`.
+    GroupByAliases(bool),
+    /// `sql_dialect = 'trino'`.
+    OtherDialect(bool),
     /// A setting that does not change how statements read.
     Other,
 }

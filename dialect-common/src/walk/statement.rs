@@ -16,6 +16,9 @@ impl Walker<'_> {
         if self.session.has_journal() {
             self.validate_statement(statement);
         }
+        if self.session.has_other_dialect && !matches!(statement, Statement::Session(_)) {
+            self.not_modelled("the other dialect that the session has set", 0);
+        }
         match statement {
             Statement::Query(query) | Statement::Dml { query, .. } => self.walk_whole_query(query),
             Statement::Ddl(ddl) => stack::deeper(|| self.walk_ddl(ddl)),
@@ -174,6 +177,8 @@ impl Walker<'_> {
                 &Setting::Quoting(quoting) => self.set_quoting(quoting),
                 &Setting::ForeignKeyChecks(is_on) => self.session.checks_foreign_keys = is_on,
                 &Setting::BodyChecks(is_on) => self.session.checks_bodies = is_on,
+                &Setting::GroupByAliases(is_on) => self.session.groups_by_aliases = is_on,
+                &Setting::OtherDialect(is_on) => self.session.has_other_dialect = is_on,
                 Setting::Other => {}
             }
         }

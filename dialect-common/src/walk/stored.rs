@@ -140,7 +140,11 @@ impl Walker<'_> {
         }
     }
 
-    fn described_relation(&mut self, id: StoredId, columns: Option<&[Column]>) -> QueryRelation {
+    pub(super) fn described_relation(
+        &mut self,
+        id: StoredId,
+        columns: Option<&[Column]>,
+    ) -> QueryRelation {
         let system_columns = self.rules.naming.system_columns;
         let describe = || self.analysis.stored_relation(id, columns, system_columns);
         self.stored.entry(id).or_insert_with(describe).clone()

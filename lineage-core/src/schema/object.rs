@@ -363,6 +363,8 @@ pub struct StoredRelation {
     pub partition_names: Vec<String>,
     /// It keeps one row for each key, which later rows replace or are folded into: StarRocks' `AGGREGATE KEY (k)`.
     pub merges_rows: bool,
+    /// It says AGGREGATE KEY, or has a column that names an aggregate.
+    pub aggregates_rows: bool,
     /// The columns that StarRocks keeps first, in order.
     pub leading_key: Vec<ObjectId>,
     /// What StarRocks does with rows that have the same leading key, if that restricts changes.

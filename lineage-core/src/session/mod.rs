@@ -36,6 +36,10 @@ pub struct SessionState {
     pub checks_foreign_keys: bool,
     /// Unless PostgreSQL is told otherwise, it looks into a function's body when that is defined.
     pub checks_bodies: bool,
+    /// StarRocks has been told that a select alias in GROUP BY wins over a column.
+    pub groups_by_aliases: bool,
+    /// The server has been told to read another's SQL, as with StarRocks' `sql_dialect = 'trino'`.
+    pub has_other_dialect: bool,
     initial_path: SearchPath,
     home_database: HomeDatabase,
     transaction: Option<Transaction>,
@@ -67,6 +71,8 @@ impl SessionState {
             has_whole_schema: false,
             checks_foreign_keys: true,
             checks_bodies: true,
+            groups_by_aliases: false,
+            has_other_dialect: false,
             initial_path: search_path.clone(),
             search_path,
             home_database: home_database.map_or(HomeDatabase::Undecided, HomeDatabase::Named),
@@ -132,6 +138,8 @@ impl SessionState {
         self.commit();
         self.checks_foreign_keys = true;
         self.checks_bodies = true;
+        self.groups_by_aliases = false;
+        self.has_other_dialect = false;
         self.search_path.clone_from(&self.initial_path);
         self.schema.apply(SchemaChange::DropTemporary);
         self.schema.forget_answers();

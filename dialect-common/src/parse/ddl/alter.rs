@@ -57,7 +57,9 @@ impl Parser<'_, '_> {
             return Ok(Some(AlterAction::SetPartitioning(None)));
         }
         if self.ahead(2) == "(" && self.eat_all("order by") {
-            return Ok(Some(AlterAction::SetSortKey(self.key_columns()?)));
+            let columns = self.key_columns()?;
+            // `ORDER BY (a) FROM rollup` leaves the table alone.
+            return Ok((self.peek() != "from").then_some(AlterAction::SetSortKey(columns)));
         }
         let mut dropped = Vec::new();
         if self.eat_all("drop partition") || self.eat_all("reorganize partition") {

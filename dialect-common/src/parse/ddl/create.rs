@@ -303,6 +303,7 @@ impl Parser<'_, '_> {
     fn leading_key(&mut self, create: &mut CreateRelation) -> Parsed<()> {
         let model = self.source().word(self.advance() - 1);
         create.merges_rows |= matches!(model, "primary" | "unique" | "aggregate");
+        create.has_aggregate_key |= model == "aggregate";
         let is_order = self.eat("by");
         let is_key = if is_order {
             create.object == ObjectKind::MaterializedView

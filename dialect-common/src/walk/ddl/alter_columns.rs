@@ -3,6 +3,7 @@
 use lineage_core::catalog::Column;
 use lineage_core::result::{ColumnPosition, ObjectKind};
 use lineage_core::schema::{ColumnChange, IfExists, ObjectClass, ObjectId, SchemaChange};
+use lineage_core::trace::Stored;
 
 use super::columns::is_a_value;
 use crate::syntax::{AlterAction, AlterRelation, ColumnDef, Ident, Position};
@@ -88,13 +89,13 @@ impl Walker<'_> {
             AlterAction::AddColumn { column, .. }
                 if alter.object != ObjectKind::Table && column.generated.is_some() =>
             {
-                self.not_modelled("a column that is added to a view's query", column.name)
+                self.add_view_column(after, column)
             }
             AlterAction::AddColumn { .. } if !self.is_added(action, before) => {}
             AlterAction::AddColumn { column, .. } => {
                 self.add_column_parts(after, column);
                 self.pass_column_parts_down(alter, owner, column.name);
-                if column.is_primary_key() {
+                if self.is_new_key(owner, column) {
                     self.extend_leading_key(owner, vec![column.name]);
                 }
             }
@@ -140,6 +141,34 @@ impl Walker<'_> {
             }
             _ => {}
         }
+    }
+
+    /// `ALTER MATERIALIZED VIEW v ADD COLUMN s AS sum(a)`, whose expression reads the one table of the view's query.
+    fn add_view_column(&mut self, view: &Target, column: &ColumnDef) {
+        let owner = self.object_of(view);
+        let named = self.session.schema[owner]
+            .relation()
+            .map(|view| view.named_objects.clone());
+        let named = named.unwrap_or_default();
+        let mut tables = named
+            .iter()
+            .filter(|object| matches!(object.class, ObjectClass::Relation | ObjectClass::Column));
+        let first = tables
+            .next()
+            .filter(|first| tables.all(|other| other.name == first.name));
+        let (Some(first), Some(expression)) = (first, &column.generated) else {
+            return self.not_modelled("a column that is added to a view's query", column.name);
+        };
+        let stored = Stored {
+            name: first.name.clone(),
+            ..self.session.schema.stored(owner)
+        };
+        let table = self.session.schema.relation_id(&stored);
+        let table = self.target_of(table);
+        let (value, dependencies) = self.row_expression(&table, expression);
+        self.write_column(view, column.name, value);
+        let all = [named.to_vec(), self.named_objects(None, dependencies)].concat();
+        self.edit_relation(owner, column.name, |view| view.named_objects = all.into());
     }
 
     /// Gives the children of `owner` the DEFAULT or expression that its `column` has now.
@@ -369,52 +398,6 @@ impl Walker<'_> {
         Some(ColumnChange::Move {
             column: self.text_of(definition.name),
             position,
-        })
-    }
-
-    /// Where keys lead, a new key follows the last key, and a new plain column the last that is not generated.
-    fn implied_move(
-        &mut self,
-        new: &ColumnDef,
-        owner: ObjectId,
-        earlier: &[AlterAction],
-    ) -> Option<ColumnChange> {
-        if !self.rules.resolution.keys_lead || new.generated.is_some() {
-            return None;
-        }
-        let schema = &self.session.schema;
-        let last_added = |is_key: bool| {
-            earlier.iter().rev().find_map(|action| match action {
-                AlterAction::AddColumn { column, .. }
-                    if column.generated.is_none() && column.is_primary_key() == is_key =>
-                {
-                    Some(self.text_of(column.name))
-                }
-                _ => None,
-            })
-        };
-        let previous = if new.is_primary_key() {
-            let last_key = schema[owner]
-                .relation()?
-                .leading_key
-                .iter()
-                .rfind(|&&key| schema.exists(key));
-            let Some(&last_key) = last_key else {
-                self.apply(SchemaChange::Forget(owner), new.name);
-                return None;
-            };
-            last_added(true).unwrap_or_else(|| schema[last_key].name.table().into())
-        } else {
-            let columns = schema[owner].columns()?;
-            let last_plain = columns
-                .iter()
-                .position(|column| column.generated)?
-                .checked_sub(1)?;
-            last_added(false).unwrap_or_else(|| columns[last_plain].name.clone())
-        };
-        Some(ColumnChange::Move {
-            column: self.text_of(new.name),
-            position: ColumnPosition::After(previous),
         })
     }
 }

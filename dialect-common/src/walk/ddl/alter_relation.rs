@@ -273,10 +273,7 @@ impl Walker<'_> {
             &AlterAction::SetIndexInvisible(name, is_invisible) => {
                 self.set_index_invisible(id, name, is_invisible)
             }
-            AlterAction::SetSortKey(names) => {
-                let columns = self.column_objects(id, names);
-                self.edit_relation(id, place, |relation| relation.sort_key = columns);
-            }
+            AlterAction::SetSortKey(names) => self.set_sort_key(id, names, place),
             AlterAction::SetDistributionKey(names) => {
                 let columns = self.column_objects(id, names);
                 self.edit_relation(id, place, |relation| relation.distribution_key = columns);

@@ -59,7 +59,7 @@ impl Walker<'_> {
         self.in_clause(Clause::Target);
         let named_objects = match self.rules.schema.views_hold_objects {
             true => Vec::new(),
-            false => self.named_objects(create, std::mem::take(&mut dependencies)),
+            false => self.named_objects(Some(create), std::mem::take(&mut dependencies)),
         };
         let stored = self.place_of(create, &dependencies);
         if create.if_exists == IfExists::Skip && self.was_declared(&stored) {
@@ -78,7 +78,7 @@ impl Walker<'_> {
             None => self.declare_columns(create, &mut layout, &mut dependencies),
         }
         if create.object == ObjectKind::MaterializedView {
-            self.put_keys_first(&create.leading_key, &mut layout);
+            self.put_keys_first(create, &mut layout);
         }
         if let Some(name) = &layout.repeated {
             self.refuse(
@@ -96,6 +96,8 @@ impl Walker<'_> {
             kind: Some(create.object),
             columns: (!layout.has_unknown).then(|| layout.columns.into_values().collect()),
             merges_rows: create.merges_rows || layout.merges_rows,
+            aggregates_rows: create.has_aggregate_key
+                || create.columns().any(|column| column.is_aggregated),
             named_objects: named_objects.into(),
             model: create.model,
             has_known_keys: true,
@@ -258,6 +260,11 @@ impl Walker<'_> {
         if create.object == ObjectKind::View && renames.is_empty() {
             self.mend_names(&mut columns);
         }
+        for (position, name) in &create.given_names {
+            if let Some(column) = columns.get_mut(*position) {
+                column.name = self.analysis.column_label(name);
+            }
+        }
         let mut described = HashMap::new();
         for definition in declared {
             let key = self.label(definition.name).key;
@@ -318,12 +325,19 @@ impl Walker<'_> {
         }
     }
 
-    fn put_keys_first(&mut self, keys: &[Ident], layout: &mut Layout) {
-        let ranks: HashMap<Symbol, usize> = keys
+    fn put_keys_first(&mut self, view: &CreateRelation, layout: &mut Layout) {
+        let mut keys: Vec<Symbol> = view
+            .leading_key
             .iter()
             .map(|&key| self.label(key).key)
-            .zip(0..)
             .collect();
+        if keys.is_empty() && view.needs_sort_key {
+            let columns: Vec<&Column> = layout.columns.values().collect();
+            for position in self.dialect.default_sort_key(&columns) {
+                keys.extend(layout.columns.get_index(position).map(|(key, _)| key));
+            }
+        }
+        let ranks: HashMap<Symbol, usize> = keys.into_iter().zip(0..).collect();
         layout
             .columns
             .sort_by_cached_key(|key, _| ranks.get(key).copied().unwrap_or(usize::MAX));

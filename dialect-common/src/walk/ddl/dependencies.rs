@@ -46,11 +46,11 @@ impl Walker<'_> {
     /// `dependencies` by their names, for a view that holds nothing.
     pub(super) fn named_objects(
         &self,
-        create: &CreateRelation,
+        create: Option<&CreateRelation>,
         dependencies: Vec<Dependency>,
     ) -> Vec<NamedObject> {
         let schema = &self.session.schema;
-        let used_words = self.words_outside_unread_ctes(create);
+        let used_words = create.and_then(|create| self.words_outside_unread_ctes(create));
         let mut named = Vec::with_capacity(dependencies.len());
         for dependency in dependencies {
             let object = &schema[dependency.on];

@@ -7,6 +7,7 @@ mod constraints;
 mod create_relation;
 mod dependencies;
 mod indexes;
+mod key_order;
 mod objects;
 mod publications;
 mod routines;

@@ -62,8 +62,8 @@ impl Walker<'_> {
         self.within_level(|walker| walker.insert_into(insert, &target, &source))
     }
 
-    /// Pairs `values` with the columns of a `list` or, with no list, with those of the table. StarRocks leaves out the
-    /// `static_columns`, which get their values elsewhere: `INSERT INTO t PARTITION (day = '2020-01-01') SELECT ...`.
+    /// Pairs `values` with the columns of a `list` or, with no list, with those of the table. In a table of an
+    /// external catalog, StarRocks leaves out the `static_columns`: `INSERT INTO t PARTITION (day = '2020-01-01')`.
     pub(crate) fn fill(
         &mut self,
         target: &Target,
@@ -95,8 +95,9 @@ impl Walker<'_> {
             return self.fill_unknown(target, values, place);
         }
         let rules = &self.rules.resolution;
+        let is_external = self.analysis.trace.stored(target.id).name.parts().len() > 2;
         let takes_value = |column: &QueryColumn| {
-            !(fixed.contains(&column.value)
+            !(is_external && fixed.contains(&column.value)
                 || rules.insert_skips_generated && column.presence == Presence::Generated)
         };
         let slots: Vec<QueryColumn> = target.relation.listed().filter(takes_value).collect();

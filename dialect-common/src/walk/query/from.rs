@@ -33,7 +33,8 @@ impl Walker<'_> {
                 return self.named_table(table, *name, options.sample.as_ref());
             }
             TableKind::Derived { query, is_lateral } => {
-                (self.derived_table(query, *is_lateral), None)
+                let relation = self.derived_table(query, *is_lateral);
+                (self.with_namesakes_apart(relation), None)
             }
             TableKind::Functions {
                 functions,
@@ -100,6 +101,35 @@ impl Walker<'_> {
         let relation = self.query(query);
         self.scope.set_floor(floor);
         relation
+    }
+
+    /// `(SELECT * FROM t a, t b)` has each name twice. To a server that is ambiguous, though both have one source.
+    fn with_namesakes_apart(&mut self, relation: QueryRelation) -> QueryRelation {
+        let mut columns = Vec::new();
+        for (position, column) in relation.columns.iter().enumerate() {
+            let is_copy =
+                |later: &QueryColumn| later.value == column.value && later.relayed.is_some();
+            if column.relayed.is_some()
+                && relation
+                    .columns
+                    .named(column.name.key, position + 1)
+                    .iter()
+                    .any(is_copy)
+            {
+                if columns.is_empty() {
+                    columns = relation.columns.to_vec();
+                }
+                let data_type = self.type_of_value(column.value);
+                let copy = self.analysis.trace.forward();
+                self.analysis.trace.bind(copy, column.value);
+                columns[position].value = self.with_type(copy, data_type);
+            }
+        }
+        if columns.is_empty() {
+            relation
+        } else {
+            relation.with_columns(columns)
+        }
     }
 
     /// An item of FROM that is not stored. With no alias, it goes by its `own_name`, as a CTE or a function does.

@@ -27,6 +27,8 @@ pub(crate) struct Outputs {
     /// The positions of those that win over others of the same name. In MySQL's `SELECT a, b + 1 AS a ... ORDER BY a`,
     /// that is the computed one.
     preferred: Vec<usize>,
+    /// The positions of those that repeat an earlier item, ascending. `SELECT a + 1 AS b, a + 1 AS b` has one b.
+    repeated: Vec<usize>,
 }
 
 impl Outputs {
@@ -49,7 +51,9 @@ impl Outputs {
         let mut aliases = Vec::with_capacity(self.columns.len());
         for (position, &column) in self.columns.iter().enumerate() {
             let winner = winners.get(&column.name.key);
-            if winner.is_none_or(|&winner| winner == position) {
+            if winner.is_none_or(|&winner| winner == position)
+                && self.repeated.binary_search(&position).is_err()
+            {
                 aliases.push(column);
             }
         }
@@ -81,6 +85,7 @@ impl Walker<'_> {
             columns: Vec::with_capacity(items.len()),
             ..Outputs::default()
         };
+        let mut first_of_alias = HashMap::new();
         for item in items {
             if !item.excluded.is_empty() {
                 outputs.columns.extend(self.star_without(item));
@@ -95,7 +100,14 @@ impl Walker<'_> {
                 {
                     outputs.preferred.push(outputs.columns.len());
                 }
-                if rule != AliasRule::Hidden && item.alias.is_some() {
+                let tokens = item.value.tokens;
+                let first = item.alias.map_or(tokens, |_| {
+                    *first_of_alias.entry(column.name.key).or_insert(tokens)
+                });
+                if first != tokens && self.source.typed_run(first) == self.source.typed_run(tokens)
+                {
+                    outputs.repeated.push(outputs.columns.len());
+                } else if rule != AliasRule::Hidden && item.alias.is_some() {
                     self.scope.add_aliases([column]);
                 }
                 outputs.columns.push(column);

@@ -79,7 +79,15 @@ impl Walker<'_> {
         } else {
             Vec::new()
         };
-        if let Some((side, hidden_start, hidden_end)) = shown {
+        if let Some((mut side, hidden_start, hidden_end)) = shown {
+            // The columns of USING come first even so.
+            if let JoinCondition::Using { columns: using, .. } = &join.condition {
+                let keys = self.labels(using);
+                side.sort_by_cached_key(|column| {
+                    let position = keys.iter().position(|name| name.key == column.name.key);
+                    position.unwrap_or(usize::MAX)
+                });
+            }
             self.analysis.afford(side.len() / 8);
             self.scope.unbind(hidden_start, hidden_end);
             columns = side;

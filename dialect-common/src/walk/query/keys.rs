@@ -43,11 +43,20 @@ impl Walker<'_> {
     /// Gathers one key of GROUP BY, and returns it if it is a plain column. A key that is just a name can be a select
     /// alias in every dialect, though a column of FROM wins.
     fn gather_group_key(&mut self, key: &Spanned, outputs: &[QueryColumn]) -> Option<QueryColumn> {
+        let told = self
+            .session
+            .groups_by_aliases
+            .then_some(AliasRule::BeforeColumns);
         let Expr::Name(name) = key.expr else {
-            self.gather_key(key, outputs, self.rules.resolution.aliases_in_group_by);
+            self.gather_key(
+                key,
+                outputs,
+                told.unwrap_or(self.rules.resolution.aliases_in_group_by),
+            );
             return None;
         };
-        self.scope.set_alias_rule(AliasRule::AfterColumns);
+        self.scope
+            .set_alias_rule(told.unwrap_or(AliasRule::AfterColumns));
         let resolved = self.resolve_name(name);
         self.add_input(resolved.value(), EdgeKind::Identity);
         match resolved {

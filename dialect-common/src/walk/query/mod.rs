@@ -9,14 +9,18 @@ mod pivot;
 mod select;
 mod table_function;
 
+use hashbrown::HashSet;
 use lineage_core::columns::{QueryColumn, QueryRelation};
 use lineage_core::diagnostics::Clause;
 use lineage_core::result::{ObjectKind, Op};
+use lineage_core::scope::Binding;
 use lineage_core::span::TokenIndex;
 use lineage_core::trace::NodeId;
 
 use crate::stack;
-use crate::syntax::{Arm, Body, CreateRelation, Destination, Query, Spanned, ValuesRow};
+use crate::syntax::{
+    Arm, Body, CreateRelation, Destination, Expr, Name, Query, Spanned, ValuesRow,
+};
 use crate::walk::Walker;
 use cte::CteId;
 pub(super) use cte::Ctes;
@@ -94,6 +98,9 @@ impl Walker<'_> {
         self.within_query(|walker| {
             walker.read(&relation, query.place);
             walker.scope.expose(relation.listed());
+            if walker.rules.resolution.qualifies_outputs {
+                walker.bind_qualifiers(&query.tail.order_by, &relation);
+            }
             walker.order_and_limit(&query.tail, &relation.columns);
             walker.log_limit(
                 &query.tail,
@@ -101,6 +108,26 @@ impl Walker<'_> {
             );
             relation.columns.to_vec()
         })
+    }
+
+    /// Makes the qualifier of each name in `keys` stand for `outputs`.
+    fn bind_qualifiers(&mut self, keys: &[Spanned], outputs: &QueryRelation) {
+        let mut pending: Vec<&Expr> = keys.iter().map(|key| &key.expr).collect();
+        let mut bound = HashSet::new();
+        while let Some(expr) = pending.pop() {
+            pending.extend(expr.children());
+            let &Expr::Name(column @ Name { parts: 2.., .. }) = expr else {
+                continue;
+            };
+            let name = self.table_key(column.part(column.parts - 2));
+            if bound.insert(name) {
+                self.scope.bind(Binding {
+                    name,
+                    stored: None,
+                    columns: outputs.columns.clone(),
+                });
+            }
+        }
     }
 
     fn body(&mut self, body: &Body, recursive: Option<CteId>) -> QueryRelation {

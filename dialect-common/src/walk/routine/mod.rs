@@ -10,6 +10,7 @@ mod code;
 mod definition;
 mod expressions;
 mod foreign_keys;
+mod look_up;
 mod parameters;
 mod rows;
 mod run;

@@ -30,10 +30,15 @@ impl Walker<'_> {
             .dialect
             .string_use(qualifier, self.source.word(name.last()), call.args.len())?
         {
-            StringUse::Unread => {
-                let what = format!("what `{}` names in a string", self.source.shown(name));
-                self.not_modelled(&what, name.first);
-                None
+            string_use @ (StringUse::Unread | StringUse::LooksUp) => {
+                let found = (string_use == StringUse::LooksUp)
+                    .then(|| self.look_up(call))
+                    .flatten();
+                if found.is_none() {
+                    let what = format!("what `{}` names in a string", self.source.shown(name));
+                    self.not_modelled(&what, name.first);
+                }
+                found
             }
             StringUse::Schedules(index) => {
                 let named = call

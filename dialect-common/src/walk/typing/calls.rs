@@ -36,6 +36,20 @@ pub(super) struct Meanings {
 }
 
 impl Walker<'_> {
+    /// The type of a built-in function in a dialect that lists no signatures.
+    fn type_of_unlisted(&mut self, call: &Call) -> ValueType {
+        let Callee::Written(name) = call.callee else {
+            return ValueType::Unknown;
+        };
+        let first = call.args.first().map(|first| self.type_of(first));
+        let first = first.and_then(|first| first.known().map(|known| known.as_str().to_owned()));
+        let word = self.built_in_name(name);
+        let spelling = word.and_then(|word| self.dialect.result_type(word, first.as_deref()));
+        spelling.map_or(ValueType::Unknown, |spelling| {
+            ValueType::Known(spelling.as_str().into())
+        })
+    }
+
     /// The user's functions that `call` can mean: several only if the types that would tell them apart are unknown.
     pub(crate) fn user_routines(&mut self, call: &Call) -> Vec<ObjectId> {
         let routines = self.routines_for(ObjectClass::Function, call);
@@ -86,7 +100,7 @@ impl Walker<'_> {
         if self.rules.schema.signatures.is_none() {
             return match self.user_routines(call)[..] {
                 [only] => self.result_type(only).into(),
-                _ => ValueType::Unknown,
+                _ => self.type_of_unlisted(call),
             };
         }
         let arguments: Vec<&Expr> = call.args.iter().collect();
