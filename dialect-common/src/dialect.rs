@@ -192,6 +192,8 @@ pub enum StringUse {
     Pivots,
     /// It looks a value up by its key in the table that its first argument names: `dict_mapping`.
     LooksUp,
+    /// A name as its first argument is a sequence's, and no column: MariaDB's `NEXTVAL(s)`.
+    NamesSequence,
 }
 
 /// Which of the optional forms of standard SQL a dialect has, where accepting them all would misread a statement.
@@ -225,6 +227,8 @@ pub struct Grammar {
     pub logical_symbols: bool,
     /// `VALUES(a)` is the value that an upsert proposes for a, so rows outside INSERT need ROW.
     pub values_function: bool,
+    /// `PERIOD FOR p (a, b)`, and the system versioning of a table.
+    pub periods: bool,
     /// `SELECT FROM t`.
     pub empty_select_list: bool,
     /// `a JOIN b` with no ON, and `a CROSS JOIN b ON ...`.

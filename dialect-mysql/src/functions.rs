@@ -37,6 +37,8 @@ pub(crate) fn function_traits(name: &str, arguments: usize) -> Option<FunctionTr
         "unix_timestamp" if arguments == 0 => FunctionTraits::CLOCK,
         "rand" | "random_bytes" | "uuid" | "uuid_short" | "connection_id" | "last_insert_id"
         | "found_rows" | "row_count" => FunctionTraits::CHANCE,
+        // The first two are the words of `NEXT VALUE FOR s` and its like.
+        "next" | "previous" | "sys_guid" | "uuid_v4" | "uuid_v7" => FunctionTraits::CHANCE,
         _ if reads_server_state(name) => return None,
         _ if PURE.contains(name) || built_in(name).is_some() => FunctionTraits::Pure,
         _ => return None,

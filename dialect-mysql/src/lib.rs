@@ -1,4 +1,4 @@
-//! MySQL 8 and 9 for sql-lineage: how it differs from the standard SQL of `dialect-common`.
+//! MySQL 8 and 9 and MariaDB for sql-lineage: how they differ from the standard SQL of `dialect-common`.
 
 mod clauses;
 mod functions;
@@ -13,7 +13,7 @@ mod statements;
 mod syntax;
 
 use dialect_common::body::{Block, BodyReader, Read};
-use dialect_common::dialect::{Function, FunctionTraits};
+use dialect_common::dialect::{Function, FunctionTraits, StringUse};
 use dialect_common::parse::{CallSyntax, WordOperator};
 use dialect_common::source::Source;
 use dialect_common::syntax::{
@@ -104,6 +104,11 @@ impl Dialect for MySql {
 
     fn function(&self, name: &str) -> Option<Function> {
         functions::built_in(name)
+    }
+
+    /// They are not built in, since in MySQL a user's functions often have these names.
+    fn string_use(&self, _qualifier: &str, name: &str, _arguments: usize) -> Option<StringUse> {
+        matches!(name, "nextval" | "lastval" | "setval").then_some(StringUse::NamesSequence)
     }
 
     fn function_traits(&self, name: &str, arguments: usize) -> Option<FunctionTraits> {

@@ -6,6 +6,7 @@ use dialect_common::body::{
     LoopHead, NameConflict, Read, Rows, Sink,
 };
 use dialect_common::lex::TokenKind;
+use lineage_core::span::Tokens;
 
 /// The SQLSTATE of NOT FOUND.
 const NO_ROW: &str = "02000";
@@ -32,6 +33,18 @@ fn command(reader: &mut BodyReader, commands: &mut Vec<Command>) -> Read<()> {
         "if" => Command::Choice(Box::new(if_command(reader)?)),
         "case" => Command::Choice(Box::new(case_command(reader)?)),
         "loop" | "while" | "repeat" => Command::Loop(Box::new(loop_command(reader, label)?)),
+        "for" => for_loop(reader, label)?,
+        "execute"
+            if reader.ahead(1) == "immediate" && !matches!(reader.ahead(2), "" | ";" | "using") =>
+        {
+            reader.eat("execute immediate");
+            let text = reader.expression(&["using"])?;
+            let using = match reader.eat("using") {
+                true => reader.list(|reader| reader.expression(&[","]))?,
+                false => Vec::new(),
+            };
+            Command::Run(Rows::Dynamic { text, using }, Sink::Client)
+        }
         keyword @ ("leave" | "iterate") => {
             reader.advance();
             Command::Jump {
@@ -50,7 +63,7 @@ fn command(reader: &mut BodyReader, commands: &mut Vec<Command>) -> Read<()> {
             Command::Open {
                 rows: Rows::CursorQuery {
                     cursor: cursor.clone(),
-                    arguments: Vec::new(),
+                    arguments: reader.cursor_arguments()?,
                 },
                 cursor,
             }
@@ -75,6 +88,7 @@ fn block(reader: &mut BodyReader, label: Option<String>) -> Read<Block> {
         ..Block::default()
     };
     reader.advance();
+    reader.eat("not atomic");
     while reader.eat("declare") {
         if let Err(error) = declaration(reader, &mut block).and_then(|()| reader.expect(";")) {
             block.declarations.push(Declaration::Unreadable(error));
@@ -109,15 +123,18 @@ fn declaration(reader: &mut BodyReader, block: &mut Block) -> Read<()> {
     if reader.eat("condition for") {
         let state = condition(reader);
         reader.conditions.insert(names.swap_remove(0), state);
-    } else if reader.eat("cursor for") {
+    } else if reader.eat("cursor") {
+        reader.cursors.insert(names[0].clone());
+        let parameters = typed_names(reader)?;
+        reader.expect("for")?;
         let query = reader.statement(&[])?;
         block.declarations.push(Declaration::Cursor {
             name: names.swap_remove(0),
-            parameters: Vec::new(),
+            parameters,
             query,
         });
     } else {
-        let data_type = DeclaredType::Scalar(reader.peek().into());
+        let data_type = declared_type(reader)?;
         reader.advance_to(reader.find(&["default"]));
         let value = if reader.eat("default") {
             Some(reader.expression(&[])?)
@@ -131,6 +148,45 @@ fn declaration(reader: &mut BodyReader, block: &mut Block) -> Read<()> {
         });
     }
     Ok(())
+}
+
+/// A plain type, or one of MariaDB's `ROW (a INT)`, `TYPE OF t.a` and `ROW TYPE OF t`, where t may be a cursor.
+fn declared_type(reader: &mut BodyReader) -> Read<DeclaredType> {
+    if reader.is_at("row (") {
+        reader.advance();
+        return Ok(DeclaredType::Row(typed_names(reader)?));
+    }
+    if reader.is_at("row type of")
+        && reader
+            .cursors
+            .contains(&reader.source().variable_key(reader.place() + 3))
+    {
+        return Ok(DeclaredType::Record);
+    }
+    if reader.is_at("row type of") || reader.is_at("type of") {
+        let end = reader.find(&["default"]);
+        return Ok(DeclaredType::Named(reader.tree(
+            "select null::",
+            end,
+            Tokens::default(),
+        )));
+    }
+    Ok(DeclaredType::Scalar(reader.peek().into()))
+}
+
+/// The names in `(a INT, b TEXT)`, if that comes next.
+fn typed_names(reader: &mut BodyReader) -> Read<Vec<String>> {
+    if !reader.eat("(") || reader.eat(")") {
+        return Ok(Vec::new());
+    }
+    let names = reader.list(|reader| {
+        reader.eat("in");
+        let name = reader.name()?;
+        reader.advance_to(reader.find(&[",", ")"]));
+        Ok(name)
+    })?;
+    reader.expect(")")?;
+    Ok(names)
 }
 
 /// `CONTINUE HANDLER FOR NOT FOUND, SQLSTATE '23000' statement`.
@@ -227,6 +283,45 @@ fn loop_command(reader: &mut BodyReader, label: Option<String>) -> Read<Loop> {
         head,
         commands,
     })
+}
+
+/// MariaDB's `FOR i IN 1..9 DO`, `FOR r IN cursor DO` and `FOR r IN (query) DO`, in a block that declares the variable.
+fn for_loop(reader: &mut BodyReader, label: Option<String>) -> Read<Command> {
+    reader.advance();
+    let variable = reader.assignee()?;
+    let name = variable.parts[0].clone();
+    reader.expect("in")?;
+    let head = if let Some(dots) = reader.range_dots("do") {
+        reader.range_head(name.clone(), dots, "do")?
+    } else {
+        let rows = match reader.peek() {
+            "(" => Rows::Sql(reader.statement(&["do"])?),
+            _ => Rows::CursorQuery {
+                cursor: reader.name()?,
+                arguments: reader.cursor_arguments()?,
+            },
+        };
+        LoopHead::Rows {
+            variables: vec![variable],
+            rows,
+        }
+    };
+    reader.expect("do")?;
+    let commands = reader.commands(&["end"], command)?;
+    end(reader, "end for")?;
+    Ok(Command::Block(Box::new(Block {
+        declarations: vec![Declaration::Variables {
+            names: vec![name],
+            data_type: DeclaredType::Record,
+            value: None,
+        }],
+        commands: vec![Command::Loop(Box::new(Loop {
+            label,
+            head,
+            commands,
+        }))],
+        ..Block::default()
+    })))
 }
 
 /// `FETCH [[NEXT] FROM] cursor INTO variables`.

@@ -36,6 +36,11 @@ impl Restrictions for MySqlRestrictions {
         }
     }
 
+    fn unfollowed_drop(&self, source: &Source) -> Option<&'static str> {
+        ((source.word(0), source.word(1)) == ("drop", "sequence"))
+            .then_some("what uses the sequence")
+    }
+
     fn subqueries_read_target(&self) -> bool {
         false
     }

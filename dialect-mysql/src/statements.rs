@@ -2,7 +2,7 @@
 
 use dialect_common::lex::TokenKind;
 use dialect_common::parse::skipped_kind;
-use dialect_common::syntax::{Content, Ddl, Quoting, Setting, Statement, Switch};
+use dialect_common::syntax::{Content, Ddl, Language, Quoting, Setting, Statement, Switch};
 use dialect_common::{Parsed, Parser};
 use lineage_core::result::{ObjectKind, StatementKind};
 use lineage_core::span::TokenIndex;
@@ -24,13 +24,21 @@ const INERT_OBJECTS: &[&str] = &[
 ];
 
 pub(crate) fn skips(head: &[&str]) -> Option<StatementKind> {
+    let object = head[1..]
+        .iter()
+        .find(|word| !matches!(**word, "or" | "replace" | "temporary"));
+    let is_inert = object.is_some_and(|object| INERT_OBJECTS.contains(object));
     let is_skipped = match head[0] {
         "select" | "with" | "insert" => false,
-        "grant" | "revoke" | "begin" | "start" | "stop" | "commit" | "rollback" | "savepoint"
-        | "release" | "xa" | "lock" | "unlock" | "show" | "analyze" | "check" | "checksum"
-        | "optimize" | "repair" | "flush" | "kill" | "reset" | "purge" | "change" | "binlog"
-        | "cache" | "install" | "uninstall" | "help" | "deallocate" | "shutdown" | "restart"
-        | "clone" | "get" | "signal" => true,
+        "begin" => head[1] != "not",
+        // MariaDB's `ANALYZE UPDATE ...` runs the statement.
+        "analyze" => head[1] != "format" && (head[1] == "table" || !starts_explainable(head[1])),
+        "grant" | "revoke" | "backup" | "start" | "stop" | "commit" | "rollback" | "savepoint"
+        | "release" | "xa" | "lock" | "unlock" | "show" | "check" | "checksum" | "optimize"
+        | "repair" | "flush" | "kill" | "reset" | "purge" | "change" | "binlog" | "cache"
+        | "install" | "uninstall" | "help" | "deallocate" | "shutdown" | "restart" | "clone"
+        | "get" | "signal" => true,
+        "set" if head[1] == "statement" => false,
         "set" => {
             matches!(
                 head[1],
@@ -40,12 +48,12 @@ pub(crate) fn skips(head: &[&str]) -> Option<StatementKind> {
         "load" => head[1] == "index",
         "rename" => head[1] == "user",
         "create" | "alter" => {
-            INERT_OBJECTS.contains(&head[1])
+            is_inert
                 || head[1..3] == ["spatial", "reference"]
                 || (head[0] == "alter"
                     && matches!(head[1], "database" | "schema" | "function" | "procedure"))
         }
-        "drop" => INERT_OBJECTS.contains(&head[1]) || matches!(head[1], "prepare" | "spatial"),
+        "drop" => is_inert || matches!(head[1], "prepare" | "spatial"),
         // `DESCRIBE t` only shows the columns.
         "explain" | "describe" | "desc" => {
             head[1] == "for" || !head[1..].iter().any(|word| starts_explainable(word))
@@ -73,7 +81,17 @@ pub(crate) fn statement(parser: &mut Parser) -> Parsed<Statement> {
         "load" => crate::load::load(parser),
         "use" | "\\u" => parser.use_database(),
         "source" | "\\." => parser.include(),
-        "explain" | "describe" | "desc" => explain(parser),
+        "explain" | "describe" | "desc" | "analyze" => explain(parser),
+        "set" if parser.ahead(1) == "statement" && parser.kind_ahead(2).is_name() => {
+            set_statement(parser)
+        }
+        // MariaDB runs what a stored program can hold.
+        "begin" | "if" | "case" | "loop" | "while" | "repeat" | "for" => {
+            parser.inline_body(Language::Procedural).map(Statement::Do)
+        }
+        "execute" if parser.ahead(1) == "immediate" && !matches!(parser.ahead(2), "" | "using") => {
+            parser.inline_body(Language::Procedural).map(Statement::Do)
+        }
         "set" => parser.set_variables(setting),
         "truncate" => parser.truncate(),
         "do" => {
@@ -85,6 +103,17 @@ pub(crate) fn statement(parser: &mut Parser) -> Parsed<Statement> {
         "execute" => parser.execute_using(),
         "handler" | "import" => parser.not_modelled(StatementKind::Other, "this kind of statement"),
         _ => parser.expected("a statement"),
+    }
+}
+
+/// MariaDB's `SET STATEMENT a = 1 FOR statement` is that statement.
+fn set_statement(parser: &mut Parser) -> Parsed<Statement> {
+    parser.skip_until(&["for"])?;
+    parser.expect("for")?;
+    let head: Vec<&str> = (0..8).map(|count| parser.ahead(count)).collect();
+    match skips(&head) {
+        Some(kind) => parser.inert(kind),
+        None => Ok(*parser.inner_statement()?),
     }
 }
 
@@ -152,8 +181,10 @@ fn skip_object_options(parser: &mut Parser) {
 fn rename(parser: &mut Parser) -> Parsed<Statement> {
     parser.advance();
     parser.eat_any(&["table", "tables"]);
+    parser.eat_all("if exists");
     let pairs = parser.list(|parser| {
         let from = parser.name()?;
+        parser.skip_wait();
         parser.expect("to")?;
         Ok((from, parser.name()?))
     })?;
@@ -161,8 +192,7 @@ fn rename(parser: &mut Parser) -> Parsed<Statement> {
 }
 
 fn explain(parser: &mut Parser) -> Parsed<Statement> {
-    parser.advance();
-    let runs = parser.peek() == "analyze";
+    let runs = parser.source().word(parser.advance()) == "analyze" || parser.peek() == "analyze";
     while !parser.is_at_end() && !starts_explainable(parser.peek()) {
         parser.advance();
     }
@@ -214,6 +244,10 @@ pub(crate) fn setting(parser: &Parser, name: TokenIndex) -> Setting {
             .iter()
             .any(|text| text.split(['\'', '"', ',']).any(|word| word.trim() == mode))
     };
+    // MariaDB then reads PL/SQL.
+    if names("oracle") && !removes {
+        return Setting::OtherDialect(true);
+    }
     let otherwise = |switch| if keeps { Switch::Keep } else { switch };
     Setting::Quoting(Quoting {
         double_quotes_name: match names("ansi_quotes") || names("ansi") {

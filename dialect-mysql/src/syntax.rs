@@ -28,6 +28,7 @@ pub(crate) fn operand(parser: &mut Parser) -> Parsed<Option<Expr>> {
             parser.advance_by(3);
             Expr::Parameter(place)
         }
+        ("next" | "previous", "value") if parser.ahead(2) == "for" => sequence_value(parser)?,
         ("match", _) => full_text_match(parser)?,
         _ if is_at_introducer(parser) => {
             parser.advance();
@@ -61,15 +62,25 @@ pub(crate) fn call_syntax(name: &str) -> Option<&'static CallSyntax> {
     const CONVERT: CallSyntax = CallSyntax::trailing(&[("using", Name), (",", Type)]);
     const GROUP_CONCAT: CallSyntax =
         CallSyntax::trailing(&[("separator", Value), ("limit", Value)]);
-    const WEIGHT_STRING: CallSyntax = CallSyntax::trailing(&[("as", Type)]);
+    const AS_TYPE: CallSyntax = CallSyntax::trailing(&[("as", Type)]);
     Some(match name {
         "char" => &USING,
         "convert" => &CONVERT,
         "group_concat" => &GROUP_CONCAT,
-        "weight_string" => &WEIGHT_STRING,
+        "weight_string" | "column_get" | "column_create" | "column_add" => &AS_TYPE,
         "timestampadd" | "timestampdiff" | "get_format" => &CallSyntax::UNIT_FIRST,
         _ => return None,
     })
+}
+
+/// MariaDB's `NEXT VALUE FOR s`, as a call with no arguments.
+fn sequence_value(parser: &mut Parser) -> Parsed<Expr> {
+    let start = parser.place();
+    parser.advance_by(3);
+    parser.name()?;
+    let mut call = Call::new(Callee::Written(syntax::Name::single(start)));
+    call.tokens = parser.since(start);
+    Ok(Expr::Call(Box::new(call)))
 }
 
 /// `VALUES(a)`.

@@ -4,10 +4,9 @@ use dialect_common::body::{
     Block, BodyReader, Catches, Choice, Command, Declaration, DeclaredType, FOUND, Handler, Loop,
     LoopHead, NameConflict, Read, Rows, cursor_key,
 };
-use dialect_common::lex::TokenKind;
 use lineage_core::span::Tokens;
 
-use crate::plpgsql_statements::{cursor_arguments, rows, simple_command};
+use crate::plpgsql_statements::{rows, simple_command};
 
 /// A whole body: its options, and one block.
 pub(crate) fn body(reader: &mut BodyReader) -> Read<Block> {
@@ -281,7 +280,7 @@ fn loop_command(reader: &mut BodyReader, label: Option<String>) -> Read<Loop> {
 fn for_head(reader: &mut BodyReader) -> Read<LoopHead> {
     let mut variables = reader.list(BodyReader::assignee)?;
     reader.expect("in")?;
-    let Some(dots) = range_dots(reader) else {
+    let Some(dots) = reader.range_dots("loop") else {
         let is_query = matches!(
             reader.peek(),
             "select" | "values" | "execute" | "table" | "with" | "explain" | "show"
@@ -291,36 +290,12 @@ fn for_head(reader: &mut BodyReader) -> Read<LoopHead> {
         let rows = if is_cursor {
             Rows::CursorQuery {
                 cursor: reader.name()?,
-                arguments: cursor_arguments(reader)?,
+                arguments: reader.cursor_arguments()?,
             }
         } else {
             rows(reader, &["loop"])?
         };
         return Ok(LoopHead::Rows { variables, rows });
     };
-    reader.eat("reverse");
-    let first = reader.expression_to(dots)?;
-    reader.advance();
-    // In `1..10` the lexer has taken the second dot for a part of the number.
-    reader.eat(".");
-    let mut limits = vec![reader.expression(&["by", "loop"])?];
-    if reader.eat("by") {
-        limits.push(reader.expression(&["loop"])?);
-    }
-    Ok(LoopHead::Range {
-        counter: variables.swap_remove(0).parts.swap_remove(0),
-        first,
-        limits,
-    })
-}
-
-/// The place of the `..` in the head of a loop, if it has one.
-fn range_dots(reader: &BodyReader) -> Option<u32> {
-    let source = reader.source();
-    let is_second_dot = |place| {
-        matches!(source.kind(place), TokenKind::Symbol | TokenKind::Number)
-            && source.word(place).starts_with('.')
-    };
-    (reader.place()..reader.find(&["loop"]))
-        .find(|&place| source.word(place) == "." && is_second_dot(place + 1))
+    reader.range_head(variables.swap_remove(0).parts.swap_remove(0), dots, "loop")
 }

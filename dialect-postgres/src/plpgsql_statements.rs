@@ -63,23 +63,6 @@ pub(crate) fn rows(reader: &mut BodyReader, ends: &[&str]) -> Read<Rows> {
     Ok(Rows::Dynamic { text, using })
 }
 
-/// `(1, b := 2)` after the name of a cursor, if it is there.
-pub(crate) fn cursor_arguments(reader: &mut BodyReader) -> Read<Vec<(Option<String>, Tree)>> {
-    if !reader.eat("(") {
-        return Ok(Vec::new());
-    }
-    let arguments = reader.list(|reader| {
-        let mut name = None;
-        if matches!(reader.ahead(1), ":=" | "=>") {
-            name = Some(reader.name()?);
-            reader.advance();
-        }
-        Ok((name, reader.expression(&[",", ")"])?))
-    })?;
-    reader.expect(")")?;
-    Ok(arguments)
-}
-
 /// A variable may have the name of a statement, as in `open := true`.
 fn is_at_assignment(reader: &BodyReader) -> bool {
     let is_name = reader.kind().is_name() || reader.kind() == TokenKind::Parameter;
@@ -167,7 +150,7 @@ fn open(reader: &mut BodyReader) -> Read<Command> {
     } else {
         Rows::CursorQuery {
             cursor: cursor.clone(),
-            arguments: cursor_arguments(reader)?,
+            arguments: reader.cursor_arguments()?,
         }
     };
     Ok(Command::Open { cursor, rows })

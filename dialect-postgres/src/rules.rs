@@ -100,6 +100,7 @@ pub(crate) static RULES: Rules = Rules {
         ],
         logical_symbols: false,
         values_function: false,
+        periods: false,
         empty_select_list: true,
         optional_join_condition: false,
         semi_joins: false,

@@ -44,11 +44,6 @@ pub(crate) static RULES: Rules = Rules {
             "_rss_id_",
             "_dynamic_rssid_",
             "_source_id_",
-            // Iceberg's.
-            "_row_id",
-            "_last_updated_sequence_number",
-            "_file",
-            "_pos",
         ],
     },
     schema: SchemaRules {
@@ -139,6 +134,7 @@ pub(crate) static RULES: Rules = Rules {
         ],
         logical_symbols: true,
         values_function: false,
+        periods: false,
         empty_select_list: false,
         optional_join_condition: true,
         semi_joins: true,

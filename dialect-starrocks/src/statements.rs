@@ -153,9 +153,7 @@ fn create(parser: &mut Parser) -> Parsed<Statement> {
     let is_temporary = parser.eat("temporary");
     parser.eat("external");
     match parser.peek() {
-        "table" if parser.eat("table") => {
-            parser.create_relation(ObjectKind::Table, is_temporary, or_replace)
-        }
+        "table" if parser.eat("table") => create_table(parser, is_temporary, or_replace),
         "view" if parser.eat("view") => parser.create_relation(ObjectKind::View, false, or_replace),
         _ if parser.eat_all("materialized view") => materialized_views::create(parser, or_replace),
         "index" if parser.eat("index") => parser.create_index(false, or_replace),
@@ -165,6 +163,21 @@ fn create(parser: &mut Parser) -> Parsed<Statement> {
         "dictionary" => parser.not_modelled(StatementKind::Create, "the dictionary's source"),
         _ => parser.expected("a kind of object"),
     }
+}
+
+/// From the name on. From Iceberg's `format-version` 3 on, a table has two columns more.
+fn create_table(parser: &mut Parser, is_temporary: bool, or_replace: bool) -> Parsed<Statement> {
+    let mut table = parser.create_head(ObjectKind::Table, is_temporary, or_replace)?;
+    table.elements = parser.elements()?;
+    let (source, start) = (parser.source(), parser.place());
+    parser.create_tail(&mut table)?;
+    let word = |place| source.word(place).trim_matches(['\'', '"']);
+    if (start..parser.place())
+        .any(|place| word(place) == "format-version" && word(place + 2) >= "3")
+    {
+        table.hidden_columns = &["_row_id", "_last_updated_sequence_number"];
+    }
+    Ok(Ddl::CreateRelation(table).into())
 }
 
 fn alter(parser: &mut Parser) -> Parsed<Statement> {

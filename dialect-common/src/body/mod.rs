@@ -3,6 +3,7 @@
 //! An expression is kept as the query `SELECT expression`, which is what the servers run for it. Each piece is parsed
 //! on its own, so a bad one costs only itself. Names of variables are in lower case where their case does not matter.
 
+mod loops;
 mod reader;
 mod sql;
 
@@ -66,6 +67,8 @@ pub enum DeclaredType {
     Scalar(DataType),
     /// One that takes the fields of whatever it is given: `record`, `refcursor`.
     Record,
+    /// `ROW (a INT, b INT)`, with the names of its fields.
+    Row(Vec<String>),
     /// One that must be looked up, as the query `SELECT NULL::type`.
     Named(Tree),
 }

@@ -1,7 +1,7 @@
 //! The small steps from which a dialect reads the control flow of a body.
 
 use std::cell::Cell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use lineage_core::diagnostics::{Category, Diagnostic};
 use lineage_core::limits::Limits;
@@ -27,6 +27,8 @@ pub struct BodyReader<'s> {
     depth: usize,
     /// The SQLSTATE or error code of each condition that has been declared.
     pub conditions: HashMap<String, &'s str>,
+    /// The cursors that have been declared.
+    pub cursors: HashSet<String>,
     /// The last token whose span was asked for, so that each line is counted once.
     last_span: Cell<(TokenIndex, Span)>,
 }
@@ -47,6 +49,7 @@ impl<'s> BodyReader<'s> {
             end: tokens.end,
             depth: 0,
             conditions: HashMap::new(),
+            cursors: HashSet::new(),
             last_span,
         }
     }

@@ -6,8 +6,8 @@ use memchr::{memchr, memchr2, memmem};
 
 use super::{Flaw, Lexical, Template, TokenKind};
 
-/// Comments for servers from this version on are inert: `/*!999999 ... */` is how dumps hide text.
-const FIRST_FUTURE_VERSION: u32 = 99_999;
+/// The versions of MySQL and of MariaDB. A comment for any other is inert: `/*!999999 ... */` is how dumps hide text.
+const LIVE_VERSIONS: [std::ops::Range<u32>; 2] = [0..99_999, 100_000..200_000];
 
 /// The operators of dialects that have a fixed set, longest first.
 const OPERATORS: [&str; 14] = [
@@ -431,12 +431,13 @@ impl<'a> Lexer<'a> {
         None
     }
 
-    /// The length of the `/*!` or `/*!50001` at hand, if a server would run what follows it.
+    /// The length of the `/*!`, `/*!50001` or MariaDB's `/*M!` at hand, if a server would run what follows it.
     fn live_version_prefix(&self) -> Option<usize> {
         if !self.rules.versioned_comments {
             return None;
         }
-        let rest = self.bytes[self.at..].strip_prefix(b"/*!")?;
+        let text = &self.bytes[self.at..];
+        let rest = text.strip_prefix(b"/*!").or(text.strip_prefix(b"/*M!"))?;
         // A version has five or six digits. Fewer are SQL: `/*!1 + 1*/`.
         let digits = match rest.iter().take_while(|byte| byte.is_ascii_digit()).count() {
             ..5 => 0,
@@ -445,7 +446,8 @@ impl<'a> Lexer<'a> {
         let version = rest[..digits]
             .iter()
             .fold(0, |version, digit| version * 10 + u32::from(digit - b'0'));
-        (version < FIRST_FUTURE_VERSION).then_some("/*!".len() + digits)
+        let is_live = LIVE_VERSIONS.iter().any(|live| live.contains(&version));
+        is_live.then_some(text.len() - rest.len() + digits)
     }
 
     /// Whether the comment at hand is a hint that holds SQL: `/*+ SET_USER_VARIABLE(@v = (SELECT ...)) */`.

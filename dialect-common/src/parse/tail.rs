@@ -1,6 +1,7 @@
 //! The clauses that may end any query: ORDER BY, LIMIT, OFFSET, FETCH, locking and INTO.
 
 use super::{Parsed, Parser};
+use crate::lex::TokenKind;
 use crate::syntax::{Expr, OrderAndLimit, Spanned};
 
 impl Parser<'_, '_> {
@@ -11,14 +12,19 @@ impl Parser<'_, '_> {
             match (self.peek(), self.ahead(1)) {
                 ("order", _) if tail.is_empty() => tail.order_by = self.order_by()?,
                 ("limit", "all") => self.advance_by(2),
+                ("limit", "rows") if self.eat_all("limit rows examined") => {
+                    tail.limit.push(self.spanned()?)
+                }
                 ("limit" | "offset", _) => {
                     self.advance();
                     tail.limit.extend(self.list(Self::spanned)?);
+                    tail.limit
+                        .extend(self.after("rows examined", Self::spanned)?);
                     self.eat_any(&["row", "rows"]);
                 }
                 ("fetch", "first" | "next") => tail.limit.push(self.fetch()?),
                 ("for", "update" | "share" | "no" | "key" | "read") => self.locking(&mut tail)?,
-                ("lock", "in") => self.expect("lock in share mode")?,
+                ("lock", "in") => self.locking(&mut tail)?,
                 ("into", _) => self.select_into()?,
                 _ => return Ok(tail),
             }
@@ -82,14 +88,29 @@ impl Parser<'_, '_> {
         Ok(count)
     }
 
+    /// Moves past NOWAIT or `WAIT 5`, which say how long to wait for a lock.
+    pub fn skip_wait(&mut self) {
+        if self.peek() == "wait" && self.kind_ahead(1) == TokenKind::Number {
+            self.advance_by(2);
+        }
+        self.eat("nowait");
+    }
+
     /// `FOR UPDATE OF t SKIP LOCKED`.
     fn locking(&mut self, tail: &mut OrderAndLimit) -> Parsed<()> {
         self.advance();
-        if !self.eat_any_phrase(&["update", "share", "no key update", "key share", "read only"]) {
+        if !self.eat_any_phrase(&[
+            "update",
+            "share",
+            "no key update",
+            "key share",
+            "read only",
+            "in share mode",
+        ]) {
             return self.expected("UPDATE or SHARE");
         }
         self.after("of", |parser| parser.list(Self::name))?;
-        self.eat("nowait");
+        self.skip_wait();
         let place = self.place();
         if self.eat_all("skip locked") {
             tail.skips_locked = Some(place);

@@ -8,7 +8,23 @@ use crate::syntax::{DataType, Expr, Name, TypeOrigin};
 
 impl Parser<'_, '_> {
     pub fn data_type(&mut self) -> Parsed<DataType> {
+        // MariaDB's `TYPE OF t.a` and `ROW TYPE OF t`.
+        let origin = if self.peek() == "row" {
+            TypeOrigin::RowTypeOf
+        } else {
+            TypeOrigin::TypeOf
+        };
         let start = self.place();
+        if matches!(self.peek(), "type" | "row") && self.eat_any_phrase(&["type of", "row type of"])
+        {
+            let name = self.name()?;
+            return Ok(DataType {
+                tokens: self.since(start),
+                name,
+                is_array: false,
+                origin,
+            });
+        }
         let Some(end) = self.type_end(start) else {
             return self.expected("a type");
         };

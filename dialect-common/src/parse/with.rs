@@ -32,7 +32,7 @@ impl Parser<'_, '_> {
         self.dialect().options_after("with", self)?;
         let mut traversals = Vec::new();
         while matches!(self.peek(), "search" | "cycle") {
-            traversals.push(self.traversal()?);
+            traversals.extend(self.traversal()?);
         }
         Ok(Cte {
             name,
@@ -43,7 +43,7 @@ impl Parser<'_, '_> {
     }
 
     /// `SEARCH DEPTH FIRST BY a SET s` or `CYCLE a SET c [TO x DEFAULT y] USING p`.
-    fn traversal(&mut self) -> Parsed<Traversal> {
+    fn traversal(&mut self) -> Parsed<Option<Traversal>> {
         let op = if self.peek() == "search" {
             Op::Search
         } else {
@@ -55,6 +55,10 @@ impl Parser<'_, '_> {
             self.expect("first by")?;
         }
         let by = self.list(Self::ident)?;
+        // MariaDB's `CYCLE a RESTRICT` adds no column.
+        if self.eat("restrict") {
+            return Ok(None);
+        }
         self.expect("set")?;
         let mut added = vec![self.ident()?];
         if op == Op::Cycle {
@@ -62,11 +66,11 @@ impl Parser<'_, '_> {
             self.expect("using")?;
             added.push(self.ident()?);
         }
-        Ok(Traversal {
+        Ok(Some(Traversal {
             op,
             by,
             added,
             tokens: self.since(start),
-        })
+        }))
     }
 }

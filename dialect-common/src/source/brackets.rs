@@ -160,7 +160,10 @@ impl Source {
                 "select" | "with" => true,
                 "table" => self.word(first + 1) != "(",
                 // In MySQL, `(VALUES (a))` is a call and `(VALUES ROW(a))` is a query.
-                "values" if self.word(first + 1) == "(" => !self.rules.grammar.values_function,
+                "values" if self.word(first + 1) == "(" => {
+                    let is_of_column = self.kind(first + 2).is_name() && !self.has_comma(first + 1);
+                    !(self.rules.grammar.values_function && is_of_column)
+                }
                 "values" => {
                     self.word(first + 1) == "row" || self.placeholder_length(first + 1).is_some()
                 }

@@ -253,6 +253,17 @@ pub struct TableOptions {
     pub indexes: Vec<Ident>,
     /// `TABLESAMPLE system (10)`.
     pub sample: Option<Spanned>,
+    pub period: Option<Box<PeriodRange>>,
+}
+
+/// `FOR SYSTEM_TIME AS OF x` or `FOR PORTION OF name FROM x TO y`.
+#[derive(Debug)]
+pub struct PeriodRange {
+    /// The period's name, or the word SYSTEM_TIME.
+    pub name: Ident,
+    /// `FOR SYSTEM_TIME ALL` has none.
+    pub bounds: Vec<Expr>,
+    pub tokens: Tokens,
 }
 
 impl TableOptions {
@@ -261,6 +272,7 @@ impl TableOptions {
         self.is_only |= later.is_only;
         self.partitions.extend(later.partitions);
         self.indexes.extend(later.indexes);
+        self.period = later.period.or(self.period.take());
         if later.sample.is_some() {
             self.sample = later.sample;
         }

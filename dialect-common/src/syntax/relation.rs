@@ -24,6 +24,10 @@ pub struct CreateRelation {
     pub partitioning: Option<Partitioning>,
     /// StarRocks' `AGGREGATE KEY (k)`: the table keeps one row for each key.
     pub merges_rows: bool,
+    /// WITH SYSTEM VERSIONING.
+    pub is_versioned: bool,
+    /// The columns that the server adds, which `*` leaves out.
+    pub hidden_columns: &'static [&'static str],
     /// That key is an AGGREGATE KEY.
     pub has_aggregate_key: bool,
     /// It is a materialized view whose sort key the server picks, if ORDER BY gives none.
@@ -60,6 +64,8 @@ impl CreateRelation {
             drops_duplicates: false,
             partitioning: None,
             merges_rows: false,
+            is_versioned: false,
+            hidden_columns: &[],
             has_aggregate_key: false,
             needs_sort_key: false,
             given_names: Vec::new(),
@@ -129,6 +135,14 @@ pub enum Element {
     PartitionOf(Name),
     /// `OF type`.
     OfType(Name),
+    Period(PeriodDef),
+}
+
+/// `PERIOD FOR name (start, end)`.
+#[derive(Debug)]
+pub struct PeriodDef {
+    pub name: Ident,
+    pub columns: Vec<Ident>,
 }
 
 /// What `LIKE t` copies besides the names, types and NOT NULL of the columns.
@@ -176,6 +190,8 @@ pub struct ColumnDef {
     pub is_identity: bool,
     /// It says GENERATED ALWAYS.
     pub is_always: bool,
+    /// It says WITH SYSTEM VERSIONING, which its table then has too.
+    pub is_versioned: bool,
     /// It says STORED.
     pub is_stored: bool,
     /// It says NULL, which is not the same as saying nothing.
@@ -202,6 +218,7 @@ impl ColumnDef {
             generated: None,
             is_identity: false,
             is_always: false,
+            is_versioned: false,
             is_stored: false,
             says_null: false,
             not_null: false,
@@ -354,6 +371,9 @@ pub enum AlterAction {
     },
     SetInvisible(Ident, bool),
     AddConstraint(ConstraintDef),
+    AddPeriod(PeriodDef),
+    /// ADD SYSTEM VERSIONING, or with `false` DROP.
+    SetVersioned(bool),
     /// DROP CONSTRAINT, or MySQL's DROP INDEX.
     DropPart {
         class: ObjectClass,

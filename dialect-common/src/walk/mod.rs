@@ -16,6 +16,7 @@ mod ddl;
 mod dml;
 mod expr;
 mod log;
+mod periods;
 mod query;
 mod routine;
 mod statement;

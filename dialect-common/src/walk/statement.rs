@@ -174,7 +174,10 @@ impl Walker<'_> {
                 Setting::Variable(variable, value) => {
                     assignments.push((*variable, self.compute(value), self.texts_of(&value.expr)))
                 }
-                &Setting::Quoting(quoting) => self.set_quoting(quoting),
+                &Setting::Quoting(quoting) => {
+                    self.session.has_other_dialect = false;
+                    self.set_quoting(quoting);
+                }
                 &Setting::ForeignKeyChecks(is_on) => self.session.checks_foreign_keys = is_on,
                 &Setting::BodyChecks(is_on) => self.session.checks_bodies = is_on,
                 &Setting::GroupByAliases(is_on) => self.session.groups_by_aliases = is_on,

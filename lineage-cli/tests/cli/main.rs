@@ -12,6 +12,7 @@ mod literals;
 mod logs;
 mod questions;
 mod schema;
+mod mariadb;
 mod servers;
 mod settings;
 mod usage;

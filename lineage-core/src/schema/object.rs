@@ -365,6 +365,8 @@ pub struct StoredRelation {
     pub merges_rows: bool,
     /// It says AGGREGATE KEY, or has a column that names an aggregate.
     pub aggregates_rows: bool,
+    /// Each of MariaDB's periods: its name in lower case, and the columns of its start and end.
+    pub periods: Vec<(String, Vec<ObjectId>)>,
     /// The columns that StarRocks keeps first, in order.
     pub leading_key: Vec<ObjectId>,
     /// What StarRocks does with rows that have the same leading key, if that restricts changes.

@@ -13,6 +13,7 @@ impl Parser<'_, '_> {
     pub fn alter_relation(&mut self, object: ObjectKind) -> Parsed<Statement> {
         let if_exists = self.eat_all("if exists");
         let (name, options) = self.named_table()?;
+        self.skip_wait();
         let mut actions = Vec::new();
         while !self.is_at_end() {
             if self.is_at_table_part() {
@@ -61,6 +62,10 @@ impl Parser<'_, '_> {
             // `ORDER BY (a) FROM rollup` leaves the table alone.
             return Ok((self.peek() != "from").then_some(AlterAction::SetSortKey(columns)));
         }
+        // It moves the rows to a new table.
+        if self.is_at("convert partition") {
+            return Ok(Some(AlterAction::NotModelled(self.advance())));
+        }
         let mut dropped = Vec::new();
         if self.eat_all("drop partition") || self.eat_all("reorganize partition") {
             self.eat_all("if exists");
@@ -80,11 +85,22 @@ impl Parser<'_, '_> {
 
     fn alter_action(&mut self, actions: &mut Vec<AlterAction>) -> Parsed<()> {
         let verb = self.peek();
+        if self.grammar().periods
+            && self.eat_any_phrase(&[
+                "add system versioning",
+                "drop system versioning",
+                "with system versioning",
+            ])
+        {
+            actions.push(AlterAction::SetVersioned(verb != "drop"));
+            return self.end_of_action();
+        }
         if self.eat("add") {
             return self.add_action(actions);
         }
         if self.eat_any(&["drop", "rename", "alter", "modify", "change"]) {
-            let is_on_column = self.eat("column") || !self.is_at_constraint();
+            let is_on_column =
+                self.eat("column") || !(self.is_at_constraint() || self.is_at_period());
             actions.extend(if is_on_column {
                 self.column_action(verb)?
             } else {
@@ -116,7 +132,7 @@ impl Parser<'_, '_> {
             ))
         } else if self.eat_all("replica identity") {
             Some(AlterAction::SetReplicaIdentity(self.replica_identity()?))
-        } else if self.eat_all("exchange partition") {
+        } else if self.eat_any_phrase(&["exchange partition", "convert table"]) {
             Some(AlterAction::NotModelled(place))
         } else if self.grammar().inert_alterations.contains(&verb) {
             self.advance();
@@ -186,6 +202,7 @@ impl Parser<'_, '_> {
                 Element::Constraint(constraint) => {
                     actions.push(AlterAction::AddConstraint(constraint))
                 }
+                Element::Period(period) => actions.push(AlterAction::AddPeriod(period)),
                 _ => return self.expected("a column or a constraint before this"),
             }
         }

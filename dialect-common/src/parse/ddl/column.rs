@@ -101,6 +101,8 @@ impl Parser<'_, '_> {
                 self.skip_group();
                 column.is_identity = true;
             }
+            "as" if self.eat_any_phrase(&["as row start", "as row end"]) => {}
+            "with" if self.eat_all("with system versioning") => column.is_versioned = true,
             "as" => column.generated = self.after("as", Self::generation)?,
             "null" => column.says_null = self.eat("null"),
             "generated" if self.eat_all("generated always") => column.is_always = true,

@@ -183,6 +183,13 @@ impl Parser<'_, '_> {
     pub(super) fn index_body(&mut self, index: &mut IndexDef, ends: &[&str]) -> Parsed<()> {
         self.skip_until(&["(", ","])?;
         index.keys = self.group(|parser| parser.index_key(index))?;
+        // The p of `UNIQUE (a, p WITHOUT OVERLAPS)` is a period, and no column.
+        if self.grammar().periods
+            && self.source().word(self.place() - 2) == "overlaps"
+            && index.keys.len() > 1
+        {
+            index.keys.pop();
+        }
         let stops = [
             ends,
             &[

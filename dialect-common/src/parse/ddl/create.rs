@@ -7,7 +7,7 @@ use crate::lex::TokenKind;
 use crate::parse::{Parsed, Parser};
 use crate::syntax::{
     Content, CreateRelation, Ddl, Element, ForeignSource, Ident, IndexDef, LikeOptions,
-    Partitioning, Statement,
+    Partitioning, PeriodDef, Statement,
 };
 
 /// The words at which the options of a table or view may say something that matters.
@@ -98,6 +98,7 @@ impl Parser<'_, '_> {
                         .elements
                         .push(Element::Like(self.name()?, self.like_options()));
                 }
+                "with" if self.eat_all("with system versioning") => create.is_versioned = true,
                 "replace" | "ignore" => {
                     self.advance();
                     create.drops_duplicates = true;
@@ -179,6 +180,14 @@ impl Parser<'_, '_> {
     pub(super) fn partitioning(&mut self) -> Parsed<Partitioning> {
         self.expect("partition by")?;
         self.eat("linear");
+        if self.grammar().periods && self.eat("system_time") {
+            let key = self.since(self.place());
+            self.skip_until(&["(", "as", "select", ","])?;
+            return Ok(Partitioning {
+                key,
+                names: self.partition_names(),
+            });
+        }
         if matches!(self.ahead(1), "(" | "columns" | "algorithm") {
             self.eat_any(&["range", "list", "hash", "key"]);
             self.eat("columns");
@@ -253,15 +262,27 @@ impl Parser<'_, '_> {
             .unwrap_or_default())
     }
 
-    /// A column or a constraint. One that the schema does not hold, such as `PERIOD FOR`, is `None`.
+    /// A column or a constraint. One that the schema does not hold is `None`.
     pub(super) fn element(&mut self) -> Parsed<Option<Element>> {
         if self.eat("like") {
             return Ok(Some(Element::Like(self.name()?, self.like_options())));
+        }
+        if self.is_at_period() {
+            self.advance();
+            self.eat_all("if not exists");
+            self.expect("for")?;
+            let (name, columns) = (self.label()?, self.key_columns()?);
+            return Ok(Some(Element::Period(PeriodDef { name, columns })));
         }
         if self.is_at_constraint() {
             return Ok(self.table_constraint()?.map(Element::Constraint));
         }
         Ok(Some(Element::Column(self.column_def()?)))
+    }
+
+    /// Tells `PERIOD FOR p` from a column that is named `period`.
+    pub(super) fn is_at_period(&self) -> bool {
+        self.grammar().periods && self.peek() == "period" && matches!(self.ahead(1), "for" | "if")
     }
 
     /// `INCLUDING ALL EXCLUDING INDEXES`. Where there are no such options, LIKE copies everything.

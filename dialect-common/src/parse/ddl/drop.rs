@@ -50,6 +50,7 @@ impl Parser<'_, '_> {
         let is_concurrent = !matches!(self.ahead(1), "" | ",") && self.eat("concurrently");
         let if_exists = self.eat_all("if exists");
         let objects = self.list(object)?;
+        self.skip_wait();
         let cascades = self.eat("cascade");
         self.eat_any(&["restrict", "force"]);
         Ok(DropObjects {

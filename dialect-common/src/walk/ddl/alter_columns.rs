@@ -207,6 +207,14 @@ impl Walker<'_> {
         }
     }
 
+    /// Whether `action` is MariaDB's `MODIFY IF EXISTS a` or the like, of a column that the table lacked `before`.
+    pub(super) fn is_void(&mut self, action: &AlterAction, before: &Target) -> bool {
+        let &(AlterAction::Redefine(old, _) | AlterAction::RenameColumn(old, _)) = action else {
+            return false;
+        };
+        self.source.word(old - 1) == "exists" && before.is_known() && !self.has_column(before, old)
+    }
+
     fn old_column(&mut self, table: &Target, name: Ident) -> Option<&Column> {
         let owner = self.object_of(table);
         self.session
@@ -226,6 +234,7 @@ impl Walker<'_> {
         changes: &mut Vec<ColumnChange>,
     ) {
         let change = match action {
+            _ if self.is_void(action, before) => return,
             AlterAction::AddColumn {
                 column,
                 if_not_exists,

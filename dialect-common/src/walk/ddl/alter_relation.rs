@@ -34,8 +34,12 @@ impl Walker<'_> {
         let after = self.target_of(id);
         let mut constraints = Vec::new();
         for action in &alter.actions {
+            if self.is_void(action, &before) {
+                continue;
+            }
             self.alter_column_parts(alter, action, [&before, &after]);
             match action {
+                AlterAction::AddPeriod(period) => self.add_period(id, period),
                 AlterAction::AddColumn { column, .. } if self.is_added(action, &before) => {
                     constraints.extend(&column.constraints)
                 }
@@ -273,6 +277,7 @@ impl Walker<'_> {
             &AlterAction::SetIndexInvisible(name, is_invisible) => {
                 self.set_index_invisible(id, name, is_invisible)
             }
+            &AlterAction::SetVersioned(is_on) => self.set_versioned(id, is_on, place),
             AlterAction::SetSortKey(names) => self.set_sort_key(id, names, place),
             AlterAction::SetDistributionKey(names) => {
                 let columns = self.column_objects(id, names);

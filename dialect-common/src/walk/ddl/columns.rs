@@ -229,7 +229,7 @@ impl Walker<'_> {
     }
 
     /// The columns `names` of `table`.
-    pub(super) fn column_objects(&mut self, table: ObjectId, names: &[Ident]) -> Vec<ObjectId> {
+    pub(crate) fn column_objects(&mut self, table: ObjectId, names: &[Ident]) -> Vec<ObjectId> {
         let schema = &mut self.session.schema;
         names
             .iter()
@@ -252,7 +252,7 @@ impl Walker<'_> {
     }
 
     /// Changes what the schema holds of a relation besides its columns.
-    pub(super) fn edit_relation(
+    pub(crate) fn edit_relation(
         &mut self,
         id: ObjectId,
         place: TokenIndex,

@@ -80,6 +80,11 @@ impl Walker<'_> {
         if create.object == ObjectKind::MaterializedView {
             self.put_keys_first(create, &mut layout);
         }
+        for &name in create.hidden_columns {
+            let mut column = Column::from(name);
+            column.invisible = true;
+            self.add_column(column, &mut layout);
+        }
         if let Some(name) = &layout.repeated {
             self.refuse(
                 format!("{} would have the column {name} twice", stored.name),
@@ -187,7 +192,10 @@ impl Walker<'_> {
                     dependencies.push(Dependency::holds(data_type));
                     inherited = layout.columns.len();
                 }
-                Element::Parent(_) | Element::PartitionOf(_) | Element::Constraint(_) => {}
+                Element::Parent(_)
+                | Element::PartitionOf(_)
+                | Element::Constraint(_)
+                | Element::Period(_) => {}
             }
         }
     }
@@ -405,6 +413,7 @@ impl Walker<'_> {
                         self.copy_parts(original, *options, id, name.first);
                     }
                 }
+                Element::Period(period) => self.add_period(id, period),
                 Element::OfType(_) => {
                     for needed in self.session.schema[id].dependencies.clone() {
                         self.copy_column_dependencies(needed.on, id);
@@ -412,6 +421,9 @@ impl Walker<'_> {
                 }
                 _ => {}
             }
+        }
+        if create.is_versioned || create.columns().any(|column| column.is_versioned) {
+            self.set_versioned(id, true, place);
         }
         let listed = create.elements.iter().flat_map(|element| match element {
             Element::Column(column) => &column.constraints[..],

@@ -82,6 +82,9 @@ impl Walker<'_> {
             return None;
         };
         self.validate_table_options(name, options);
+        if let Some(range) = &options.period {
+            self.filter_by_period(name, range);
+        }
         self.in_clause(Clause::Target);
         Some(self.table_target(table, name))
     }

@@ -30,7 +30,17 @@ impl Walker<'_> {
         let (relation, own_name) = match &table.kind {
             TableKind::Named(name, options) => {
                 self.validate_table_options(*name, options);
-                return self.named_table(table, *name, options.sample.as_ref());
+                let Some(range) = &options.period else {
+                    return self.named_table(table, *name, options.sample.as_ref());
+                };
+                self.filter_by_period(*name, range);
+                let input = self.named_table(table, *name, options.sample.as_ref());
+                // As with a sample, the changes of the table do not say how these rows change.
+                return self.analysis.log_operator(RelationalOperator::Sample {
+                    input,
+                    what: "a table's history",
+                    place: table.place,
+                });
             }
             TableKind::Derived { query, is_lateral } => {
                 let relation = self.derived_table(query, *is_lateral);

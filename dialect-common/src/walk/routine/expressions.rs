@@ -10,7 +10,7 @@ use super::run::{BodyExpression, Shape};
 use super::texts::bare_items;
 use crate::syntax::{self, Expr, Statement, TypeOrigin};
 use crate::walk::Walker;
-use crate::walk::typing::fields_of;
+use crate::walk::typing::{Fields, fields_of};
 
 impl Walker<'_> {
     /// The type of the variable or field that `expr` is.
@@ -50,6 +50,13 @@ impl Walker<'_> {
             let table = self.target(owner, None);
             if is_of_column {
                 self.target_column(&table, written.name.last());
+            } else if self.dialect.built_in_type(self.source, written).is_some() {
+                // The dialect has no types of tables to look up.
+                let fields = self.resolve_optional(owner).columns;
+                return (
+                    Shape::of(fields.map_or(Fields::Unknown, Fields::Known)),
+                    None,
+                );
             }
         } else if is_of_column {
             return (Shape::Any, None);

@@ -60,6 +60,15 @@ impl Walker<'_> {
                 self.drop_job(call);
                 None
             }
+            StringUse::NamesSequence => {
+                let [Expr::Name(_), rest @ ..] = &call.args[..] else {
+                    return None;
+                };
+                let value = self.computed(None, |walker| {
+                    walker.gather_all(rest, EdgeKind::Transformation)
+                });
+                Some(self.returned_value(value))
+            }
             StringUse::Pivots => Some(self.crosstab(call, name, width)),
         }
     }

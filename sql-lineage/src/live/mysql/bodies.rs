@@ -3,13 +3,11 @@
 use lineage_connect::mysql::{self, Conn};
 
 use super::definition_of;
-use super::rows::{Row, grouped, own_rows, quoted, rows};
+use super::rows::{full_name, grouped, own_rows, quoted, rows};
 use crate::{Catalog, MemoryCatalog, RelationName, SqlFile};
 
 const VIEWS: &str =
     "SELECT table_schema, table_name, view_definition FROM information_schema.views";
-const MATERIALIZED_VIEWS: &str = "
-    SELECT table_schema, table_name, materialized_view_definition FROM information_schema.materialized_views";
 const ROUTINES: &str = "
     SELECT routine_schema AS table_schema, routine_name AS table_name, routine_type AS kind
     FROM information_schema.routines WHERE routine_type IN ('FUNCTION', 'PROCEDURE')";
@@ -19,11 +17,15 @@ const TRIGGERS: &str = "
     SELECT trigger_schema AS table_schema, event_object_table AS table_name, trigger_name, action_order
     FROM information_schema.triggers";
 
-pub(super) fn views(server: &mut Conn, catalog: &MemoryCatalog) -> mysql::Result<Vec<SqlFile>> {
-    let mut files = Vec::new();
+/// Each view's name and its CREATE.
+pub(super) fn views(
+    server: &mut Conn,
+    catalog: &MemoryCatalog,
+) -> mysql::Result<Vec<(RelationName, String)>> {
+    let mut views = Vec::new();
     for row in own_rows(server, VIEWS)? {
         let view = row.table();
-        let mut sql = format!("CREATE OR REPLACE VIEW {}", quoted(view.table()));
+        let mut sql = format!("CREATE OR REPLACE VIEW {}", full_name(&view));
         if let Ok(Some(table)) = catalog.table(&view) {
             let names = table.columns.iter().map(|column| quoted(&column.name));
             sql.push_str(&format!(" ({})", names.collect::<Vec<_>>().join(", ")));
@@ -33,16 +35,9 @@ pub(super) fn views(server: &mut Conn, catalog: &MemoryCatalog) -> mysql::Result
         if query.is_empty() {
             sql.push_str("\n/* its query is hidden from a user who lacks SHOW VIEW */");
         }
-        files.push(definition_of(&view, "", &format!("{sql} AS {query}")));
+        views.push((view, format!("{sql} AS {query}")));
     }
-    Ok(files)
-}
-
-pub(super) fn materialized_views(server: &mut Conn) -> mysql::Result<Vec<SqlFile>> {
-    let file =
-        |row: &Row| definition_of(&row.table(), "", &row.text("materialized_view_definition"));
-    let views = own_rows(server, MATERIALIZED_VIEWS)?;
-    Ok(views.iter().map(file).collect())
+    Ok(views)
 }
 
 pub(super) fn routines_and_events(server: &mut Conn) -> mysql::Result<Vec<SqlFile>> {
@@ -75,8 +70,7 @@ pub(super) fn triggers(server: &mut Conn) -> mysql::Result<Vec<SqlFile>> {
 ///
 /// The body in information_schema will not do: its strings have lost their escapes.
 fn show_create(server: &mut Conn, kind: &str, name: &RelationName) -> mysql::Result<String> {
-    let parts: Vec<String> = name.parts().iter().map(|part| quoted(part)).collect();
-    let full_name = parts.join(".");
+    let full_name = full_name(name);
     let shown = match rows(server, &format!("SHOW CREATE {kind} {full_name}")) {
         // The user lacks a privilege, or the object has just been dropped.
         Err(mysql::Error::MySqlError(_)) => None,

@@ -4,6 +4,7 @@ mod bodies;
 mod expressions;
 mod objects;
 mod rows;
+mod starrocks;
 
 use std::sync::Mutex;
 
@@ -16,7 +17,7 @@ use super::{Snapshot, definition};
 use crate::{
     Catalog, CatalogError, Column, Dialect, Error, MemoryCatalog, RelationName, SqlFile, Table,
 };
-use rows::{grouped, own_rows, quoted, rows};
+use rows::{full_name, grouped, own_rows, rows};
 
 const COLUMNS: &str = "
     SELECT table_schema, table_name, column_name, ordinal_position, column_type, is_nullable, column_default, extra,
@@ -40,21 +41,31 @@ fn snapshot(mut server: Conn, name: Option<String>) -> mysql::Result<Snapshot> {
         server.query_drop("SET SESSION sql_mode = '', SESSION sql_quote_show_create = 1")?;
         server.query_drop("START TRANSACTION READ ONLY")?;
     }
-    let mut tables = grouped(rows(&mut server, COLUMNS)?, None, "ordinal_position");
+    let mut columns = rows(&mut server, COLUMNS)?;
+    if dialect == Dialect::StarRocks {
+        columns.retain(|column| !starrocks::is_hidden(&column.text("column_name")));
+    }
+    let mut tables = grouped(columns, None, "ordinal_position");
     let mut catalog = MemoryCatalog::new();
     for columns in &tables {
         catalog.insert(objects::table(columns));
     }
     tables.retain(|columns| columns[0].is_own());
 
-    let mut definitions = bodies::views(&mut server, &catalog)?;
+    let mut views = bodies::views(&mut server, &catalog)?;
+    let mut definitions = Vec::new();
     for column in tables.iter().flatten() {
         definitions.extend(expressions::of_column(column, dialect));
     }
     let mut listing = Listing::default();
     if dialect == Dialect::StarRocks {
-        definitions.extend(bodies::materialized_views(&mut server)?);
+        views.extend(starrocks::materialized_views(&mut server)?);
+        definitions.extend(starrocks::definitions(views, &catalog));
     } else {
+        definitions.splice(
+            0..0,
+            views.iter().map(|(view, sql)| definition_of(view, "", sql)),
+        );
         let index_rows = own_rows(&mut server, INDEXES)?;
         let indexes = grouped(index_rows, Some("index_name"), "seq_in_index");
         listing = objects::list(&mut server, &tables, &indexes)?;
@@ -66,12 +77,17 @@ fn snapshot(mut server: Conn, name: Option<String>) -> mysql::Result<Snapshot> {
         definitions.extend(bodies::routines_and_events(&mut server)?);
         definitions.extend(bodies::triggers(&mut server)?);
     }
-    let case_setting: Option<String> = server.query_first("SELECT @@lower_case_table_names")?;
+    let ignores_table_case = if dialect == Dialect::StarRocks {
+        starrocks::ignores_table_case(&mut server)?
+    } else {
+        let setting: Option<String> = server.query_first("SELECT @@lower_case_table_names")?;
+        matches!(setting.as_deref(), Some("1" | "2"))
+    };
     Ok(Snapshot {
         dialect,
         search_path: name.iter().cloned().collect(),
         name,
-        ignores_table_case: matches!(case_setting.as_deref(), Some("1" | "2")),
+        ignores_table_case,
         catalog,
         listing,
         definitions,
@@ -91,8 +107,7 @@ struct ExternalCatalogs(Mutex<Conn>);
 impl Catalog for ExternalCatalogs {
     fn table(&self, name: &RelationName) -> Result<Option<Table>, CatalogError> {
         let mut server = self.0.lock().map_err(|_| "an earlier lookup panicked")?;
-        let parts: Vec<String> = name.parts().iter().map(|part| quoted(part)).collect();
-        let query = format!("SHOW COLUMNS FROM {}", parts.join("."));
+        let query = format!("SHOW COLUMNS FROM {}", full_name(name));
         let mut columns = Vec::new();
         for row in rows(&mut server, &query)? {
             let data_type = objects::spelling(&row.text("type").to_lowercase());

@@ -65,7 +65,11 @@ pub(super) fn column(row: &Row) -> Column {
     let extra = row.text("extra");
     let data_type = spelling(&row.text("column_type"));
     let mut column = Column::from(row.text("column_name")).with_type(&data_type);
-    column.generated = !row.text("generation_expression").is_empty();
+    // MariaDB shows the columns of a system-versioned table's period so.
+    column.generated = !matches!(
+        &*row.text("generation_expression"),
+        "" | "ROW START" | "ROW END"
+    );
     column.generated_on_read = extra.contains("VIRTUAL");
     column.invisible = extra.contains("INVISIBLE");
     column.not_null = row.text("is_nullable") == "NO";

@@ -87,3 +87,8 @@ pub(super) fn grouped(mut rows: Vec<Row>, part: Option<&str>, position: &str) ->
 pub(super) fn quoted(name: &str) -> String {
     format!("`{}`", name.replace('`', "``"))
 }
+
+pub(super) fn full_name(name: &RelationName) -> String {
+    let parts: Vec<String> = name.parts().iter().map(|part| quoted(part)).collect();
+    parts.join(".")
+}

@@ -193,6 +193,10 @@ impl<'b> Run<'_, 'b> {
                 let (shape, data_type) = match data_type {
                     DeclaredType::Scalar(data_type) => (Shape::Scalar, Some(data_type.clone())),
                     DeclaredType::Record => (Shape::Record, None),
+                    DeclaredType::Row(fields) => (
+                        Shape::Row(fields.iter().map(|field| field.as_str().into()).collect()),
+                        None,
+                    ),
                     DeclaredType::Named(tree) => self.declared_type(tree),
                 };
                 let mut variable = Variable {
