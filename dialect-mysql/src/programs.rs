@@ -2,8 +2,8 @@
 
 use dialect_common::Tree;
 use dialect_common::body::{
-    Block, BodyReader, Catches, Choice, Command, Declaration, DeclaredType, Handler, Loop,
-    LoopHead, NameConflict, Read, Rows, Sink,
+    Assignee, Block, BodyReader, Catches, Choice, Command, Declaration, DeclaredType, Handler,
+    Loop, LoopHead, NameConflict, Read, Rows, Sink,
 };
 use dialect_common::lex::TokenKind;
 use lineage_core::span::Tokens;
@@ -76,10 +76,42 @@ fn command(reader: &mut BodyReader, commands: &mut Vec<Command>) -> Read<()> {
         "signal" | "resignal" => signal(reader)?,
         "get" => diagnostics(reader)?,
         "set" if is_at_assignments(reader) => return assignments(reader, commands),
-        _ => Command::Run(Rows::Sql(reader.statement(&[])?), Sink::Client),
+        _ => sql_statement(reader)?,
     };
     commands.push(command);
     Ok(())
+}
+
+/// A statement of SQL. Its INTO is a part of it, unless that fills one of MariaDB's ROW variables.
+fn sql_statement(reader: &mut BodyReader) -> Read<Command> {
+    let (source, into) = (reader.source(), reader.find(&["into"]));
+    let fills_record = matches!(reader.peek(), "select" | "with")
+        && source.word(into) == "into"
+        && !matches!(source.word(into + 2), "," | ".")
+        && reader.records.contains(&source.variable_key(into + 1));
+    if !fills_record {
+        return Ok(Command::Run(
+            Rows::Sql(reader.statement(&[])?),
+            Sink::Client,
+        ));
+    }
+    let record = Assignee {
+        parts: vec![source.variable_key(into + 1)],
+        subscripts: Vec::new(),
+        span: reader.span(),
+    };
+    let query = reader.tree(
+        "",
+        reader.find(&[]),
+        Tokens {
+            start: into,
+            end: into + 2,
+        },
+    );
+    Ok(Command::Run(
+        Rows::Sql(query),
+        Sink::Variables(vec![record]),
+    ))
 }
 
 fn block(reader: &mut BodyReader, label: Option<String>) -> Read<Block> {
@@ -134,6 +166,9 @@ fn declaration(reader: &mut BodyReader, block: &mut Block) -> Read<()> {
             query,
         });
     } else {
+        if reader.peek() == "row" {
+            reader.records.extend(names.iter().cloned());
+        }
         let data_type = declared_type(reader)?;
         reader.advance_to(reader.find(&["default"]));
         let value = if reader.eat("default") {

@@ -36,6 +36,7 @@ const MISREAD: &[(&str, &str, &str)] = &[
         "FROM t full JOIN",
         "the alias is taken for FULL JOIN, which MySQL lacks",
     ),
+    ("mysql", "/*M!", "MariaDB's executable comments are dropped"),
     (
         "starrocks",
         "BLACKHOLE()",

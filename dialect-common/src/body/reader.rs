@@ -29,6 +29,8 @@ pub struct BodyReader<'s> {
     pub conditions: HashMap<String, &'s str>,
     /// The cursors that have been declared.
     pub cursors: HashSet<String>,
+    /// The variables that have been declared with fields.
+    pub records: HashSet<String>,
     /// The last token whose span was asked for, so that each line is counted once.
     last_span: Cell<(TokenIndex, Span)>,
 }
@@ -49,6 +51,7 @@ impl<'s> BodyReader<'s> {
             end: tokens.end,
             depth: 0,
             conditions: HashMap::new(),
+            records: HashSet::new(),
             cursors: HashSet::new(),
             last_span,
         }

@@ -152,7 +152,10 @@ impl Run<'_, '_> {
                 Shape::Row(_) => columns,
                 shape => shape.conform_columns(columns),
             };
-            self.check_count(assignees, given);
+            // A record takes all the columns.
+            if !matches!(declared.shape, Shape::Row(_) | Shape::Record) {
+                self.check_count(assignees, given);
+            }
             // The texts of a record are a list, with one for each field.
             let texts = match &value {
                 Value::Row(fields) if fields.len() == given.texts.len() => {
