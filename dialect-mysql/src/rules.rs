@@ -106,6 +106,8 @@ pub(crate) static RULES: Rules = Rules {
             "index",
             "fulltext",
             "spatial",
+            "vector index",
+            "vector key",
         ],
         like_takes_options: false,
         drop_takes_cascade: false,

@@ -172,7 +172,14 @@ fn skip_object_options(parser: &mut Parser) {
             }
         } else if parser.eat_all("algorithm =") || parser.eat_all("sql security") {
             parser.advance();
-        } else if !parser.eat_any(&["ignore", "online", "aggregate", "fulltext", "spatial"]) {
+        } else if !parser.eat_any(&[
+            "ignore",
+            "online",
+            "aggregate",
+            "fulltext",
+            "spatial",
+            "vector",
+        ]) {
             return;
         }
     }

@@ -185,7 +185,8 @@ fn mysql_gives_the_same_graph_as_its_files() {
         "",
     )
     .json();
-    assert_eq!(answer["caveats"][0]["mentions"], "live.t.b");
+    // The trigger that writes it is followed, and so leaves no gap.
+    assert!(!answer["caveats"].to_string().contains("live.t.b"));
     let later = run(
         &format!("analyze -d starrocks --db {url}/live --format jsonl -"),
         "SELECT a FROM hive.raw.t",

@@ -82,9 +82,8 @@ impl Parser<'_, '_> {
                 let columns = self.key_columns()?;
                 Some(ConstraintKind::ForeignKey(self.references(columns)?))
             }
-            "primary" | "unique" | "exclude" | "key" | "index" | "fulltext" | "spatial" => {
-                Some(self.index_constraint(&mut name)?)
-            }
+            "primary" | "unique" | "exclude" | "key" | "index" | "fulltext" | "spatial"
+            | "vector" => Some(self.index_constraint(&mut name)?),
             _ => None,
         };
         self.skip_until(&[",", "partition"])?;

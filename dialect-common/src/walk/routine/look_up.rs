@@ -14,7 +14,7 @@ use crate::walk::Walker;
 
 impl Walker<'_> {
     /// The value comes from the table's column, and the keys on both sides pick it. With no column named, that is the
-    /// AUTO_INCREMENT one. If it cannot be told, nothing is walked.
+    /// AUTO_INCREMENT one, or any of an unknown table. If it cannot be told, nothing is walked.
     pub(super) fn look_up(&mut self, call: &Call) -> Option<Returned> {
         let [Expr::Literal(place), arguments @ ..] = &call.args[..] else {
             return None;
@@ -27,29 +27,35 @@ impl Walker<'_> {
             .and_then(|id| Some(self.session.schema[id].relation()?.leading_key.len()));
         let (keys, named) = self.keys_and_column(arguments, key_count.unwrap_or(0).max(1));
         let is_counter = |column: &&Column| column.identity;
-        let name = named.or_else(|| {
-            Some(
-                table
-                    .columns
-                    .as_ref()?
-                    .iter()
-                    .find(is_counter)?
-                    .name
-                    .clone(),
-            )
-        })?;
+        let counter = table
+            .columns
+            .iter()
+            .flat_map(|columns| columns.iter())
+            .find(is_counter);
+        let name = named.or(counter.map(|column| column.name.clone()));
         if table.error.is_some() {
             return None;
         }
 
         let id = self.analysis.trace.relation(&table.stored);
         let relation = self.described_relation(id, table.columns.as_deref());
-        let label = self.analysis.column_label(&name);
-        let found = NameMatch::among(&relation.columns, label.key, 0)?;
+        let value = match name {
+            Some(name) => {
+                let label = self.analysis.column_label(&name);
+                let found = NameMatch::among(&relation.columns, label.key, 0)?;
+                self.analysis.resolve(&found, label, *place).value
+            }
+            None => {
+                relation
+                    .columns
+                    .first()
+                    .filter(|first| first.is_unknown())?
+                    .value
+            }
+        };
         let rows = self.analysis.trace.leaf(id, Part::Rows);
         self.analysis.note_reach(id, false);
         self.analysis.refer(rows, MentionKind::Name, *place);
-        let value = self.analysis.resolve(&found, label, *place).value;
         // A table's key is its first columns.
         let own_keys: Vec<QueryColumn> = relation.listed().take(keys.len()).collect();
         let picked = self.computed(None, |walker| {

@@ -24,6 +24,14 @@ const COLUMNS: &str = "
         generation_expression
     FROM information_schema.columns";
 
+/// MariaDB does not list the two columns that system versioning adds to a table that declares none for it.
+const VERSIONING_COLUMNS: &str = "
+    SELECT table_schema, table_name, column_name, 65535 AS ordinal_position, 'timestamp(6)' AS column_type,
+        'INVISIBLE' AS extra
+    FROM information_schema.tables, (SELECT 'row_start' AS column_name UNION ALL SELECT 'row_end') AS added
+    WHERE table_type = 'SYSTEM VERSIONED' AND (table_schema, table_name) NOT IN (
+        SELECT table_schema, table_name FROM information_schema.columns WHERE generation_expression = 'ROW START')";
+
 /// With a `*`, since only MySQL has the field `expression`.
 const INDEXES: &str = "SELECT * FROM information_schema.statistics";
 
@@ -44,6 +52,8 @@ fn snapshot(mut server: Conn, name: Option<String>) -> mysql::Result<Snapshot> {
     let mut columns = rows(&mut server, COLUMNS)?;
     if dialect == Dialect::StarRocks {
         columns.retain(|column| !starrocks::is_hidden(&column.text("column_name")));
+    } else {
+        columns.extend(rows(&mut server, VERSIONING_COLUMNS)?);
     }
     let mut tables = grouped(columns, None, "ordinal_position");
     let mut catalog = MemoryCatalog::new();
