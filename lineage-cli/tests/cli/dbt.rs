@@ -415,3 +415,39 @@ fn a_removed_column_breaks_its_readers_though_the_catalog_has_it() {
         "::error file=models/mailing_list.sql,line=3",
     );
 }
+
+#[test]
+fn a_python_model_is_compared_as_text() {
+    let with = |code: &str| {
+        Target::new().with(|it| {
+            it.model("towns")["language"] = "python".into();
+            it.model("towns")["compiled_code"] = code.into();
+        })
+    };
+    let (old, new) = (with("if a:\n  b()\nc()"), with("if a:\n  b()\n  c()"));
+    assert_eq!(new.selected_since(&old), "towns");
+}
+
+#[test]
+fn a_snapshot_may_watch_all_columns_and_rename_its_own() {
+    for (adapter, quote, database) in [("postgres", "\\\"", "\\\"lending\\\"."), ("mysql", "`", "")]
+    {
+        let mut target = Target::new();
+        let text = target
+            .manifest
+            .to_string()
+            .replace("\\\"lending\\\".", database);
+        target.manifest = serde_json::from_str(&text.replace("\\\"", quote)).unwrap();
+        target.manifest["metadata"]["adapter_type"] = adapter.into();
+        let id = "snapshot.lending.reader_history";
+        let config = &mut target.manifest["nodes"][id]["config"];
+        config["check_cols"] = "all".into();
+        config["snapshot_meta_column_names"] = json!({"dbt_valid_to": "ended"});
+        target.catalog.as_mut().unwrap()["nodes"][id]["columns"]["dbt_valid_to"]["name"] =
+            "ended".into();
+        assert_has(
+            &target.run("impact readers.town").out,
+            "shelf.reader_history.ended",
+        );
+    }
+}

@@ -6,7 +6,6 @@ use dialect_common::changes_session;
 use dialect_common::script::{Analysed, Markers, Pending, Script};
 use lineage_core::session::SessionState;
 
-use super::dbt;
 use crate::held::HeldResults;
 use crate::{Dialect, Error, SqlFile, Statement, parallel};
 
@@ -158,13 +157,9 @@ fn analyse<'t>(
     state: &mut SessionState,
     pending: Pending<'t>,
 ) -> Analysed<'t> {
-    let sql = pending.sql;
     let mut analysed = script.analyse(pending, state);
     if let Some(node) = &file.dbt {
         node.finish(&mut analysed.statement, state);
-    } else if dbt::is_raw_model(sql, &script.lexical()) {
-        analysed.statement = dbt::raw_model(&analysed.statement);
-        analysed.text = if script.is_in_secret { "" } else { sql };
     }
     analysed.statement.file = Some(file.name().clone());
     analysed

@@ -1,7 +1,5 @@
 //! The little that is read of Jinja: the names in hooks, which dbt stores uncompiled, and the calls of a template.
 
-use dialect_common::lex::{Lexer, Lexical, TokenKind};
-
 use super::manifest::{Manifest, Node, Resource};
 
 /// `hook` as SQL, if it has no template but `this`, `ref()` and `source()`.
@@ -63,21 +61,6 @@ fn value_of<'m>(expression: &str, node: &'m Node, manifest: &'m Manifest) -> Opt
     };
     let inputs = manifest.inputs(node).into_iter();
     inputs.chain([node]).find(is_meant)?.relation()
-}
-
-/// Whether `sql` is a model as it was written: it has `{{ ref(`, `{{ source(` or `{{ config(` outside any string.
-pub(crate) fn is_raw_model(sql: &str, rules: &Lexical) -> bool {
-    let starts_call = |text: &str| {
-        let Some(inside) = text.strip_prefix("{{") else {
-            return false;
-        };
-        let inside = inside.trim_start_matches('-').trim_start();
-        let mut rests = ["ref", "source", "config"].map(|name| inside.strip_prefix(name));
-        (rests.iter_mut().flatten()).any(|rest| rest.trim_start().starts_with('('))
-    };
-    sql.contains("{{")
-        && Lexer::new(sql, rules)
-            .any(|(kind, range)| kind != TokenKind::String && starts_call(&sql[range.start..]))
 }
 
 pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {

@@ -72,6 +72,7 @@ pub(super) struct Macro {
     pub name: String,
     pub package_name: String,
     pub macro_sql: String,
+    pub depends_on: DependsOn,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
@@ -141,6 +142,11 @@ impl Node {
 
     pub fn is_ephemeral(&self) -> bool {
         self.resource_type == Resource::Model && self.materialization() == "ephemeral"
+    }
+
+    /// Its language, unless that is SQL.
+    pub fn other_language(&self) -> Option<&str> {
+        self.language.as_deref().filter(|&it| it != "sql")
     }
 
     pub fn is_view(&self) -> bool {

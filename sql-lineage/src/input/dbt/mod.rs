@@ -22,9 +22,8 @@ use crate::{Dialect, Encoding, Error, SqlFile};
 use catalog::{Catalog, CatalogFile};
 pub(crate) use changes::align;
 pub use changes::{DbtChanges, DbtNode};
-pub(crate) use jinja::is_raw_model;
 use manifest::{Manifest, Node, Resource};
-pub(crate) use script::{NodeScript, raw_model};
+pub(crate) use script::NodeScript;
 
 /// A dbt project as its `manifest.json` has it, with the `catalog.json` beside that if there is one.
 ///

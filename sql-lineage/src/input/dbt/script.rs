@@ -5,7 +5,7 @@ use lineage_core::session::SessionState;
 use super::layout::lay_out;
 use super::manifest::{Node, Resource};
 use super::{DbtProject, jinja};
-use crate::{Category, Diagnostic, Span, SqlFile, Statement, StatementKind, Status};
+use crate::{Category, Diagnostic, Dialect, Span, SqlFile, Statement, StatementKind, Status};
 
 /// What ties a file to its node.
 #[derive(Debug)]
@@ -32,29 +32,15 @@ impl NodeScript {
     /// A result for each thing that the node runs and that is not at hand as SQL.
     pub fn gaps(&self, file: &SqlFile) -> impl Iterator<Item = Statement> {
         self.gaps.iter().map(|(status, message)| {
-            let mut statement = unread(*status, message, Span::START, Span::START);
+            let start = Span::START;
+            let mut statement = Statement::empty(StatementKind::Other, *status, start, start);
+            let diagnostic = Diagnostic::new(Category::NotModelled, message.clone(), start);
+            statement.diagnostics.push(diagnostic);
             statement.file = Some(file.name().clone());
             statement.dbt_node = Some(self.id.clone());
             statement
         })
     }
-}
-
-/// The result that takes the place of `analysed`, which is a model with its templates still in it.
-pub(crate) fn raw_model(analysed: &Statement) -> Statement {
-    let message = "this is a dbt model as it was written. Run `dbt compile`, \
-                   and give the project's folder or its target/manifest.json";
-    let mut statement = unread(Status::Failed, message, analysed.span, analysed.end);
-    statement.refresh = analysed.refresh.as_ref().map(|_| Default::default());
-    statement.changes.clone_from(&analysed.changes);
-    statement
-}
-
-fn unread(status: Status, message: &str, span: Span, end: Span) -> Statement {
-    let mut statement = Statement::empty(StatementKind::Other, status, span, end);
-    let diagnostic = Diagnostic::new(Category::NotModelled, message.into(), span);
-    statement.diagnostics.push(diagnostic);
-    statement
 }
 
 impl DbtProject {
@@ -114,7 +100,7 @@ impl DbtProject {
 
     /// The query of `node`, as what fills its relation if it has one. Otherwise it says why there is no query.
     fn statement(&self, node: &Node) -> Result<String, String> {
-        if let Some(language) = node.language.as_ref().filter(|it| *it != "sql") {
+        if let Some(language) = node.other_language() {
             return Err(format!("{} is in {language}, which is not read", node.name));
         }
         let Some(compiled) = &node.compiled_code else {
@@ -129,7 +115,11 @@ impl DbtProject {
         };
         Ok(match node.materialization() {
             _ if node.resource_type == Resource::Snapshot => {
-                let columns = lay_out(&snapshot_columns(node), "", &self.lexical());
+                let columns = lay_out(
+                    &snapshot_columns(node, &self.all_columns(node)),
+                    "",
+                    &self.lexical(),
+                );
                 format!(
                     "CREATE TABLE {name} AS SELECT snapshot.*, {columns} FROM ({query}) snapshot"
                 )
@@ -139,34 +129,60 @@ impl DbtProject {
             _ => format!("CREATE TABLE {name} AS {query}"),
         })
     }
+
+    /// What `check_cols: all` compares in a snapshot. Only PostgreSQL takes a whole row as a value.
+    fn all_columns(&self, node: &Node) -> String {
+        match self.catalog.get(&node.id) {
+            Some(entry) if self.lexing_dialect() != Dialect::Postgres => {
+                let mut names = Vec::new();
+                for column in &entry.columns {
+                    let mut added = ADDED_TO_SNAPSHOTS.iter();
+                    if !added.any(|it| added_name(node, it) == column.name) {
+                        names.push(format!("`{}`", column.name.replace('`', "``")));
+                    }
+                }
+                names.join(", ")
+            }
+            _ => "snapshot.*".into(),
+        }
+    }
+}
+
+const ADDED_TO_SNAPSHOTS: [&str; 5] = [
+    "dbt_scd_id",
+    "dbt_updated_at",
+    "dbt_valid_from",
+    "dbt_valid_to",
+    "dbt_is_deleted",
+];
+
+/// What a snapshot calls a `column` that dbt adds.
+fn added_name<'n>(node: &'n Node, column: &'n str) -> &'n str {
+    let renamed = node.config["snapshot_meta_column_names"][column].as_str();
+    renamed.unwrap_or(column)
 }
 
 /// The columns that dbt adds to a snapshot. A row ends when one with the same key differs in a watched column.
-fn snapshot_columns(node: &Node) -> String {
-    let name = |column: &'static str| {
-        let renamed = node.config["snapshot_meta_column_names"][column].as_str();
-        renamed.unwrap_or(column)
-    };
+fn snapshot_columns(node: &Node, all: &str) -> String {
+    let [scd_id, updated_at, valid_from, valid_to, is_deleted] =
+        ADDED_TO_SNAPSHOTS.map(|column| added_name(node, column));
     let key = node.setting("unique_key");
     let time = node.config["updated_at"].as_str().unwrap_or("now()");
     let watched = match node.setting("check_cols")[..] {
         [] => vec![time],
-        ["all"] => vec!["snapshot.*"],
+        ["all"] => vec![all],
         ref columns => columns.to_vec(),
     };
     let id = [&key[..], &[time]].concat().join(", ");
     let compared = [key, watched].concat().join(", ");
     let mut columns = vec![
-        format!("md5(concat({id})) AS {}", name("dbt_scd_id")),
-        format!("{time} AS {}", name("dbt_updated_at")),
-        format!("{time} AS {}", name("dbt_valid_from")),
-        format!(
-            "CASE WHEN concat({compared}) IS NOT NULL THEN {time} END AS {}",
-            name("dbt_valid_to")
-        ),
+        format!("md5(concat({id})) AS {scd_id}"),
+        format!("{time} AS {updated_at}"),
+        format!("{time} AS {valid_from}"),
+        format!("CASE WHEN concat({compared}) IS NOT NULL THEN {time} END AS {valid_to}"),
     ];
     if node.config["hard_deletes"] == "new_record" {
-        columns.push(format!("'False' AS {}", name("dbt_is_deleted")));
+        columns.push(format!("'False' AS {is_deleted}"));
     }
     columns.join(", ")
 }

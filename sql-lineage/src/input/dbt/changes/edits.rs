@@ -16,7 +16,7 @@ impl Search<'_> {
         let (old, new) = (self.old, self.new);
         let template = &self.templates[&*node.id];
         let old_template = Template::of(was, &old.project.manifest, self.macros);
-        let hides_sql = template.has_branches || template.reads_rows || template.reads_columns;
+        let hides_sql = template.has_branches || template.reads_rows;
         let is_edited = *edit != Edit::None;
         // A function that is not built in may return a set or fold rows.
         let mut statements = old.statements(was).iter().chain(new.statements(node));
@@ -26,7 +26,8 @@ impl Search<'_> {
             was.hooks() != node.hooks() || hooks.any(|hook| self.macros.is_changed_in(hook));
         let has_other_code = is_edited
             || template.has_changed_macro
-            || template.differs_from(&old_template) && (hides_sql || node.compiled_code.is_none());
+            || template.differs_from(&old_template)
+                && (hides_sql || template.reads_columns || node.compiled_code.is_none());
 
         if node.resource_type == Resource::Operation {
             if has_other_code {

@@ -156,6 +156,8 @@ fn insert_probes([old, new]: &mut [DbtProject; 2]) -> HashMap<String, Edit> {
             continue;
         };
         let edit = match (&was.compiled_code, &node.compiled_code) {
+            // White space matters in Python.
+            (was, is) if node.other_language().is_some() && was != is => Edit::Other,
             (Some(was), Some(is)) => probe::edit(was, is, dialect),
             (None, None) => Edit::None,
             // `dbt run` leaves tests uncompiled, so their Jinja is all that can be compared.

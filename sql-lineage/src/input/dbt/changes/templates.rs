@@ -88,7 +88,7 @@ impl Template {
         let text = codes.join("\n");
         let listed = parts.iter().flat_map(|part| &part.depends_on.macros);
         let mut called: Names = calls(&text).map(plain_name).collect();
-        called.extend(listed.filter_map(|id| id.rsplit('.').next().map(plain_name)));
+        called.extend(listed.map(|id| name_in_id(id)));
         let mut tests = called.intersection(&macros.testing_incremental);
         let has_branches = !called.is_disjoint(&macros.testing_incremental);
         let has_open_branch = tests.any(|name| *name != "is_incremental") || has_open_branch(&text);
@@ -127,11 +127,16 @@ fn plain_name(name: &str) -> &str {
     name.split_once("__").map_or(name, |(_, plain)| plain)
 }
 
+fn name_in_id(id: &str) -> &str {
+    plain_name(id.rsplit('.').next().unwrap_or(id))
+}
+
 /// For each name, the macros that call it.
 fn callers<'m>(macros: impl Iterator<Item = &'m Macro>) -> HashMap<&'m str, Vec<&'m str>> {
     let mut callers: HashMap<&str, Vec<&str>> = HashMap::new();
     for each in macros {
-        for name in calls(&each.macro_sql).map(plain_name) {
+        let listed = each.depends_on.macros.iter().map(|id| name_in_id(id));
+        for name in calls(&each.macro_sql).map(plain_name).chain(listed) {
             callers
                 .entry(name)
                 .or_default()
