@@ -176,3 +176,8 @@ threading.Thread(target=work, daemon=True).start()
 time.sleep(0.1)
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_templates_take_values_and_literals_can_be_masked() -> None:
+    (statement,) = analyze("SELECT a + 1 AS b FROM late_${month}", "mysql", vars={"month": "may"}, literals="mask")
+    assert "late_may.a [transformation]: a + ?" in str(statement)

@@ -216,6 +216,8 @@ impl Analyzer {
             let listed = table.name.parts();
             // `["public.orders"]` is a slip for `["public", "orders"]`.
             let parts: Vec<&str> = match listed {
+                // It gives the fields of a file, such as `s3://bucket/rates/*`.
+                [location] if location.contains('/') => continue,
                 [only] => only.split('.').collect(),
                 _ => listed.iter().map(String::as_str).collect(),
             };

@@ -34,7 +34,7 @@ impl<'t> Template<'t> {
                 return Some(Self(&text[..at + 3]));
             }
             // Templates do not nest, and stopping here keeps the work linear.
-            if so_far.ends_with(opening) {
+            if so_far.ends_with(opening) || bytes[at + 2..].starts_with(opening) {
                 break;
             }
         }

@@ -69,3 +69,12 @@ fn text_loses_its_down_section_as_a_file_does() {
     let reply = run("batch", json!({"dialect": "mysql", "sql": sql}).to_string()).json();
     assert_eq!(reply["statements"].as_array().unwrap().len(), 1);
 }
+
+#[test]
+fn a_catalog_may_list_a_file() {
+    let catalog = json!({"relations": [{"name": ["s3://b/rates.csv"], "columns": ["rate"]}]});
+    let sql = r#"SELECT * FROM FILES("path" = "s3://b/rates.csv")"#;
+    let request = json!({"dialect": "starrocks", "sql": sql, "catalog": catalog});
+    let reply = run("batch", request.to_string()).json();
+    assert_eq!(reply["statements"][0]["columns"], json!(["rate"]));
+}
