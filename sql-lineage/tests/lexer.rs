@@ -38,6 +38,8 @@ fn compare(
     .unwrap();
     let text: String = files
         .iter()
+        // The stock tokenizer knows no templates, and cuts up the placeholders of drivers in its own way.
+        .filter(|file| !file.name().ends_with("placeholders.sql"))
         .map(|file| std::fs::read_to_string(&**file.name()).unwrap())
         .collect();
     let mut compared = 0;
