@@ -107,9 +107,9 @@ class Analyzer:
     def analyze(self, sql: str, lookup: _Lookup | None) -> list[Statement]: ...
     def analyze_many(self, scripts: Sequence[str], jobs: int, lookup: _Lookup | None) -> list[list[Statement]]: ...
 
-@final
 def dbt_dialect(paths: list[str]) -> str | None: ...
 
+@final
 class Project:
     def __new__(
         cls,
