@@ -13,7 +13,7 @@ use crate::Restrictions;
 use crate::body::{Block, BodyReader, Read};
 use crate::lex::Lexical;
 use crate::parse::{CallSyntax, Parsed, Parser, Phrases, WordOperator};
-use crate::source::Source;
+use crate::source::{ParseError, Source};
 use crate::syntax::{
     Conflict, DataType, Destination, Expr, Insert, Item, Statement, TableKind, TableOptions,
     TableRef,
@@ -28,6 +28,16 @@ pub trait Dialect: Send + Sync + 'static {
 
     /// The kind of a statement that cannot carry lineage, from its first words alone.
     fn skips(&self, head: &[&str]) -> Option<StatementKind>;
+
+    /// The error of a statement that its server has shown only the start of.
+    fn cut_off(&self, _source: &Source) -> Option<ParseError> {
+        None
+    }
+
+    /// The SQL that `source` stands for, if that is a server's rendering of a statement and not quite SQL.
+    fn respelled(&self, _source: &Source) -> Option<String> {
+        None
+    }
 
     /// Reads one statement. The caller checks that nothing follows it.
     fn statement(&self, parser: &mut Parser) -> Parsed<Statement>;

@@ -96,7 +96,7 @@ impl Tree {
                 ),
                 place: source.end(),
             })),
-            None => source.measure(limits).err().map(Err),
+            None => prepare(&mut source, dialect, limits).err().map(Err),
         };
         if let Some(parsed) = early {
             return Self {
@@ -240,4 +240,17 @@ fn panicked() -> ParseError {
         message,
         place: 0,
     }
+}
+
+/// Readies `source` for the parser.
+fn prepare(source: &mut Source, dialect: &dyn Dialect, limits: &Limits) -> Result<(), ParseError> {
+    if let Some(error) = dialect.cut_off(source) {
+        return Err(error);
+    }
+    source.measure(limits)?;
+    if let Some(text) = dialect.respelled(source) {
+        *source = source.with_text(&text);
+        source.measure(limits)?;
+    }
+    Ok(())
 }

@@ -1,6 +1,7 @@
 //! MySQL 8 and 9 and MariaDB for sql-lineage: how they differ from the standard SQL of `dialect-common`.
 
 mod clauses;
+mod digest;
 mod functions;
 mod keywords;
 mod load;
@@ -15,7 +16,7 @@ mod syntax;
 use dialect_common::body::{Block, BodyReader, Read};
 use dialect_common::dialect::{Function, FunctionTraits, StringUse};
 use dialect_common::parse::{CallSyntax, WordOperator};
-use dialect_common::source::Source;
+use dialect_common::source::{ParseError, Source};
 use dialect_common::syntax::{
     Conflict, Destination, Expr, Insert, Item, Statement, TableKind, TableOptions,
 };
@@ -38,6 +39,14 @@ impl Dialect for MySql {
 
     fn skips(&self, head: &[&str]) -> Option<StatementKind> {
         statements::skips(head)
+    }
+
+    fn cut_off(&self, source: &Source) -> Option<ParseError> {
+        digest::cut_off(source)
+    }
+
+    fn respelled(&self, source: &Source) -> Option<String> {
+        digest::respelled(source)
     }
 
     fn statement(&self, parser: &mut Parser) -> Parsed<Statement> {

@@ -46,6 +46,8 @@ const PIECES: &[&str] = &[
     "pg_",
     "tz",
     "system_tables.txt",
+    "unreserved_keywords.txt",
+    "sql_tsi_",
 ];
 
 fn root() -> PathBuf {

@@ -26,6 +26,14 @@ impl Source {
         Self::new(text, lexemes, start, lexical, rules)
     }
 
+    /// `text` in the place of this statement.
+    pub(crate) fn with_text(&self, text: &str) -> Self {
+        Self {
+            is_built: self.is_built,
+            ..Self::lexed(text, self.start, self.lexical, self.rules)
+        }
+    }
+
     /// SQL that a statement builds, all of which is taken to stand at that statement's `span`.
     pub(crate) fn built(text: &str, span: Span, lexical: Lexical, rules: &'static Rules) -> Self {
         Self {

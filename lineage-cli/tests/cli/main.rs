@@ -13,6 +13,7 @@ mod logs;
 mod mariadb;
 mod questions;
 mod schema;
+mod server_logs;
 mod servers;
 mod settings;
 mod usage;
