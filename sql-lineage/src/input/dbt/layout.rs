@@ -40,7 +40,9 @@ pub(super) fn lay_out(compiled: &str, template: &str, rules: &Lexical) -> String
 
 /// For each line of `compiled`, the line of `template` that it came from. Both count from 0.
 fn template_lines(compiled: &str, template: &str) -> Vec<usize> {
-    let (ours, theirs) = (filled_lines(compiled), filled_lines(template));
+    let (ours, mut theirs) = (filled_lines(compiled), filled_lines(template));
+    // A line that is one tag, such as `{% endif %}`, gives no SQL.
+    theirs.retain(|(_, text)| !(text.rfind("{%") == Some(0) && text.ends_with("%}")));
     let written: HashSet<&str> = theirs.iter().map(|&(_, text)| text).collect();
     // Leaving out the lines that can match none keeps the comparison short where a macro gives thousands.
     let candidates: Vec<usize> = (0..ours.len())
@@ -59,7 +61,7 @@ fn template_lines(compiled: &str, template: &str) -> Vec<usize> {
     let mut places = vec![0; compiled.matches('\n').count() + 1];
     let mut start = 0;
     for (our_match, their_match) in matches {
-        // A line that `config()` or a tag takes gives no SQL, so the lines before a match are counted back from it.
+        // `config()` gives no SQL, so the lines before a match are counted back from it.
         let free = their_match.saturating_sub(first_free(&places, &ours[..start], &theirs));
         for index in start..ours.len().min(our_match + 1) {
             let back = (our_match - index).min(free);
@@ -82,4 +84,16 @@ fn first_free(places: &[usize], placed: &[(usize, &str)], theirs: &[(usize, &str
 fn filled_lines(text: &str) -> Vec<(usize, &str)> {
     let lines = text.split('\n').map(str::trim).enumerate();
     lines.filter(|(_, line)| !line.is_empty()).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::template_lines;
+
+    #[test]
+    fn a_line_keeps_its_place_among_macros_and_tags() {
+        let template = "{{ config() }}\nselect\n{{ both() }}\nfrom {{ this }}\n{% if x %}\nwhere a\n{% endif %}";
+        let compiled = "select\na,\nb\nfrom t\nwhere a";
+        assert_eq!(template_lines(compiled, template), [1, 2, 2, 3, 5]);
+    }
 }
