@@ -125,7 +125,9 @@ fn is_cut_off(source: &Source) -> bool {
             last_clause = Some(word);
         }
     }
-    let takes_alias = matches!(last_clause, Some("select" | "from" | "join"));
+    let has_alias = source.kind(end - 1) == TokenKind::QuotedName
+        && matches!(source.word(end.wrapping_sub(2)), ")" | "as");
+    let takes_alias = !has_alias && matches!(last_clause, Some("select" | "from" | "join"));
     let last = source.word(end - 1);
     let can_end = match source.kind(end - 1) {
         TokenKind::Symbol => {

@@ -206,9 +206,8 @@ fn on_one_line(sql: String, lexical: &Lexical) -> String {
         return sql;
     }
     let mut flat = String::with_capacity(sql.len());
-    let mut lexer = Lexer::new(&sql, lexical);
     let mut end = 0;
-    while let Some((_, token)) = lexer.next() {
+    for (_, token) in Lexer::new(&sql, lexical) {
         let gap = &sql[end..token.start];
         if gap.contains(['\n', '\r']) {
             flat.push(' ');
