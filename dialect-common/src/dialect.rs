@@ -185,6 +185,8 @@ pub struct RoutineRules {
     pub triggers_return_rows: bool,
     /// Triggers fire in the order of their names. Otherwise in that of their creation.
     pub triggers_fire_by_name: bool,
+    /// A trigger may write to the table that it is on, itself or through others.
+    pub triggers_change_own_table: bool,
     /// The writes of ON UPDATE and ON DELETE fire triggers.
     pub key_actions_fire_triggers: bool,
 }
@@ -196,6 +198,8 @@ pub enum StringUse {
     Unread,
     /// It has the SQL of the argument at this index run later: `cron.schedule`.
     Schedules(usize),
+    /// It looks the name up in this table of the server's, to tell whether there is such an object: `to_regclass`.
+    Probes([&'static str; 2]),
     /// It ends the job that its argument names.
     Unschedules,
     /// It turns the rows of a query into columns: `crosstab`.

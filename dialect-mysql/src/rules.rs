@@ -178,6 +178,7 @@ pub(crate) static RULES: Rules = Rules {
         run_in_own_schema: true,
         triggers_return_rows: false,
         triggers_fire_by_name: false,
+        triggers_change_own_table: false,
         key_actions_fire_triggers: false,
     },
     resolution: Resolution {

@@ -112,6 +112,7 @@ pub(crate) static RULES: Rules = Rules {
         run_in_own_schema: false,
         triggers_return_rows: true,
         triggers_fire_by_name: true,
+        triggers_change_own_table: true,
         key_actions_fire_triggers: true,
     },
     resolution: Resolution {

@@ -27,6 +27,20 @@ pub struct Diagnostic {
 }
 
 impl Diagnostic {
+    /// For dynamic SQL, its computed names with a `*` for each computed piece, as `reference` lists them: `log_* *`.
+    #[doc(hidden)]
+    pub fn computed_names(&self) -> Option<&str> {
+        let reference = self.reference.as_deref();
+        reference.filter(|names| self.category == Category::NotModelled && names.contains('*'))
+    }
+
+    /// Whether one of its computed names could be `name`.
+    #[doc(hidden)]
+    pub fn may_compute(&self, name: &str) -> bool {
+        self.computed_names()
+            .is_some_and(|patterns| fits_one_of(patterns, name))
+    }
+
     /// A gap that is about no name and no narrower part than a statement.
     pub fn new(category: Category, message: String, span: Span) -> Self {
         Self {
@@ -87,6 +101,16 @@ named_enum! {
         /// The body of a routine that the statement runs.
         Call = "call",
     }
+}
+
+/// Whether `name` could be one of the [`Diagnostic::computed_names`] `patterns`. Only their two ends are looked at.
+pub fn fits_one_of(patterns: &str, name: &str) -> bool {
+    let name = name.to_lowercase();
+    patterns.to_lowercase().split(' ').any(|pattern| {
+        let mut constants = pattern.split('*');
+        name.starts_with(constants.next().unwrap_or_default())
+            && name.ends_with(constants.next_back().unwrap_or_default())
+    })
 }
 
 /// A diagnostic, less its place: two that are equal are reported once.

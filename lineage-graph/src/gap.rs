@@ -1,7 +1,7 @@
 //! What is kept of a statement that was not fully analysed, to tell whether it may matter to an answer.
 
 use crate::node::Node;
-use lineage_core::diagnostics::{Category, Clause, Diagnostic};
+use lineage_core::diagnostics::{Category, Clause, Diagnostic, fits_one_of};
 use lineage_core::digest::Digest;
 use lineage_core::name::RelationName;
 use lineage_core::result::{Statement, StatementKind, Status};
@@ -22,6 +22,9 @@ pub(crate) struct Gap {
     /// What was not understood may use a trigger's row without naming a column.
     #[serde(default)]
     pub takes_whole_row: bool,
+    /// The patterns of the names that its dynamic SQL computes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub computed_names: Vec<String>,
 }
 
 impl Gap {
@@ -45,12 +48,20 @@ impl Gap {
         } else {
             &not_understood
         };
+        let own_gaps = statement
+            .diagnostics
+            .iter()
+            .filter(|gap| gap.clause != Clause::Call);
         Some(Self {
             status: statement.status,
             message,
             words,
             digest: digest(compared),
             takes_whole_row: takes_whole_row(&not_understood),
+            computed_names: own_gaps
+                .filter_map(Diagnostic::computed_names)
+                .map(String::from)
+                .collect(),
         })
     }
 
@@ -67,6 +78,10 @@ impl Gap {
         let names_relation = self.mentions(node.relation.name.table());
         match &node.column {
             Some(column) if !node.is_wildcard() => {
+                // `EXECUTE format('UPDATE %I SET note = NULL', name)` may use the note of any table.
+                let may_compute =
+                    |patterns: &String| fits_one_of(patterns, node.relation.name.table());
+                let is_in_scope = is_in_scope || self.computed_names.iter().any(may_compute);
                 ((names_relation || is_in_scope) && self.mentions(column))
                     || (names_relation && (self.status == Status::Failed || self.mentions("*")))
             }

@@ -98,6 +98,11 @@ fn a_table_with_unknown_columns_still_loses_one() {
                 "Breaks v",
             ],
             [
+                "CREATE VIEW v AS TABLE far",
+                "ALTER TABLE far DROP x; ALTER TABLE far RENAME y TO z",
+                "Breaks v",
+            ],
+            [
                 "SELECT (SELECT z FROM near) FROM far",
                 "ALTER TABLE far DROP z",
                 "unread",
@@ -179,7 +184,23 @@ fn a_check_is_not_safe_when_it_cannot_tell() {
                 "DO $$ BEGIN EXECUTE 'DROP TABLE day_' || random(); END $$",
                 "",
             ],
+            [any_table, "ALTER TABLE t DROP b", "unread"],
             [any_table, "ALTER TABLE t DROP a", ""],
+            [
+                "CREATE FUNCTION run(sql text) RETURNS void LANGUAGE plpgsql AS 'BEGIN EXECUTE sql; END'",
+                "SELECT run(c::text) FROM u",
+                "unread",
+            ],
+            [
+                "CREATE SCHEMA s",
+                "DO $$ BEGIN EXECUTE 'ALTER SCHEMA s RENAME TO old_' || random(); END $$",
+                "unread",
+            ],
+            [
+                "",
+                "DO $$ BEGIN UPDATE t SET z = 1; EXECUTE (SELECT c FROM u); END $$",
+                "Breaks t, unread",
+            ],
             [
                 "CREATE EXTENSION postgis",
                 "DROP EXTENSION postgis",

@@ -96,6 +96,11 @@ impl Expr {
         }))
     }
 
+    /// Whether it stands for any number of values: `*`, `t.*` or `(row).*`.
+    pub fn is_star(&self) -> bool {
+        matches!(self, Self::Star(_) | Self::Field(_, None))
+    }
+
     /// The expressions directly within this one, from left to right. Those of a subquery are not among them.
     pub fn children(&self) -> impl DoubleEndedIterator<Item = &Expr> {
         let mut children: SmallVec<[&Expr; 4]> = SmallVec::new();

@@ -96,6 +96,8 @@ pub struct Walker<'a> {
     surely_inserts: bool,
     /// The keys on which a GROUP BY relies.
     grouping_keys: HashSet<ObjectId>,
+    /// The SQL at hand is that of a job, which runs later.
+    schedules_code: bool,
     /// The views that the write at hand has gone through.
     written_views: Vec<ObjectId>,
 }
@@ -155,6 +157,7 @@ impl<'a> Walker<'a> {
             left_by_rows: None,
             followed_keys: HashSet::new(),
             is_in_key_action: false,
+            schedules_code: false,
             surely_inserts: false,
             grouping_keys: HashSet::new(),
             written_views: Vec::new(),

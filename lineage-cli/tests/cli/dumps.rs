@@ -110,7 +110,8 @@ impl Sides {
                 definition == "Column { is_local: false }" || name == "schema public ()";
             if !is_incidental {
                 let owner = with_names(format!("{:?}", object.owner));
-                let has_code = object.code.is_some();
+                // The server lists a constant default with no text, whose type is then its column's.
+                let has_code = object.code.is_some() && definition != "Default";
                 lines.insert(format!(
                     "{name} is {definition} of {owner}, code: {has_code}"
                 ));

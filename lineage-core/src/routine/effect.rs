@@ -5,7 +5,7 @@ use std::sync::Arc;
 use hashbrown::DefaultHashBuilder;
 use indexmap::{IndexMap, IndexSet};
 
-use super::{Flow, Leaf, LeafPart, Value, Variable};
+use super::{Flow, Join, Leaf, LeafPart, Value, Variable};
 use crate::diagnostics::{Diagnostic, MAX_DIAGNOSTICS};
 use crate::name::RelationName;
 use crate::result::{
@@ -89,7 +89,7 @@ impl Effect {
                 .entry(name.clone())
                 .or_insert_with(|| variable.clone());
             grew |= own.value.absorb(&variable.value);
-            own.texts = own.texts.or(&variable.texts, 0).detached();
+            own.texts = own.texts.or(&variable.texts, Join::Unshared).detached();
         }
         grew
     }
@@ -136,9 +136,9 @@ impl Effect {
         grew
     }
 
-    /// Adds rows to its result. Returns whether that gave a new leaf or kind.
-    pub fn add_result(&mut self, value: &Value) -> bool {
-        add_rows(&mut self.result, value)
+    /// Adds rows to its result.
+    pub fn add_result(&mut self, value: &Value) {
+        add_rows(&mut self.result, value);
     }
 
     /// Every flow that it has.

@@ -16,5 +16,5 @@ pub use extract::OwnBody;
 pub(crate) use extract::{Assignment, CalledCode, assigned_variables};
 pub use flow::{Flow, Leaf, LeafPart};
 pub use retrace::Bindings;
-pub use texts::{Piece, Template, Texts};
+pub use texts::{Join, Piece, Template, Texts};
 pub use value::{Field, Value, Variable};

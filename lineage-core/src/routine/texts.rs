@@ -27,10 +27,21 @@ pub struct Template {
     pub pieces: Vec<Piece>,
     /// The side that it took at each join of branches. After `IF x THEN t := 'a' ELSE t := 'b'`, this is what keeps
     /// `t || t` from being `ab`.
-    sides: Vec<(usize, bool)>,
+    sides: Vec<(Join, bool)>,
     /// A part of it is `''` where another branch has text. That may be only a first value, which no real run keeps:
     /// `SET @t = ''; IF a THEN SET @t = 'x'; END IF; IF NOT a THEN SET @t = 'y'; END IF`.
     pub has_blank: bool,
+}
+
+/// One place where two ways meet, each with its own text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Join {
+    /// The end of a branch or a round of a loop, by its number in the run.
+    OfBranches(usize),
+    /// The choice within an expression, such as CASE, by the address of that in its tree and the number of the option.
+    InExpression(usize, usize),
+    /// One that no other string shares, so the caller forgets it at once.
+    Unshared,
 }
 
 /// A piece of a [`Template`].
@@ -62,6 +73,29 @@ impl Template {
         match (self.pieces.last_mut(), piece) {
             (Some(Piece::Known(last)), Piece::Known(text)) => last.push_str(&text),
             (_, piece) => self.pieces.push(piece),
+        }
+    }
+
+    /// Whether it starts or ends as `earlier` does, as a string that a loop adds to does.
+    pub fn extends(&self, earlier: &Self) -> bool {
+        let ends = |template: &'_ Self| {
+            [
+                template.pieces.first().cloned(),
+                template.pieces.last().cloned(),
+            ]
+        };
+        match (ends(self), ends(earlier)) {
+            ([Some(Piece::Known(own)), _], [Some(Piece::Known(start)), _])
+                if !start.is_empty() && own.starts_with(&start) =>
+            {
+                true
+            }
+            ([_, Some(Piece::Known(own))], [_, Some(Piece::Known(end))])
+                if !end.is_empty() && own.ends_with(&end) =>
+            {
+                true
+            }
+            _ => self.pieces.len() > earlier.pieces.len() && earlier.known().is_none(),
         }
     }
 
@@ -286,7 +320,7 @@ impl Texts {
     }
 
     /// This or `other`, where two branches meet. Each such meeting has a number of its own, `join`.
-    pub fn or(&self, other: &Self, join: usize) -> Self {
+    pub fn or(&self, other: &Self, join: Join) -> Self {
         if self == other || other.alternatives.is_empty() {
             return self.clone();
         }

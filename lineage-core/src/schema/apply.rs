@@ -102,6 +102,8 @@ pub struct Refusal {
     pub subject: Option<ObjectId>,
     /// The object that stands in the way, or that CASCADE removes.
     pub dependant: Option<ObjectId>,
+    /// The name, as it is written, of the object that is missing or gone.
+    pub missing: Option<RelationName>,
     /// The routine whose text has the fault, if the statement only runs it.
     pub within: Option<ObjectId>,
 }
@@ -114,6 +116,7 @@ impl Refusal {
             message,
             subject: None,
             dependant: None,
+            missing: None,
             within: None,
         }
     }

@@ -34,6 +34,11 @@ pub struct SchemaRules {
 }
 
 impl SchemaRules {
+    /// Whether the server refuses values whose types do not fit, and does not convert them as it needs to.
+    pub fn has_strict_types(&self) -> bool {
+        self.signatures.is_some()
+    }
+
     /// The well-known extension that defines `member`.
     pub fn extension_of(&self, member: &str) -> Option<&'static str> {
         let mut lines = self

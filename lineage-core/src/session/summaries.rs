@@ -100,7 +100,7 @@ impl SessionState {
         self.summaries.start_statement(work);
     }
 
-    /// Whether the routines of the current statement can pay for `work` more. After one refusal, all are refused.
+    /// Whether the routines of the current statement can pay for `work` more. Once they cannot, they can pay for nothing.
     pub fn afford(&mut self, work: usize) -> bool {
         self.summaries.work_left = self.summaries.work_left.saturating_sub(work);
         self.summaries.work_left > 0
@@ -151,18 +151,18 @@ impl SessionState {
         }
         let mut changes = Vec::new();
         let has_constants = key.constants.is_some();
-        let ((summary, is_final, leaves_schema), watch) = self.watching(|session| {
+        let ((summary, is_final, is_schema_unchanged), watch) = self.watching(|session| {
             let start = session.schema.checkpoint();
             let (summary, is_final) = session.run_to_fixed_point(&key, |session| {
                 let mut effect = run(session, has_constants);
                 changes.append(&mut effect.changes);
                 effect
             });
-            let leaves_schema = session.forget_scratch(start, &summary);
+            let is_schema_unchanged = session.forget_scratch(start, &summary);
             session.schema.release();
-            (summary, is_final, leaves_schema)
+            (summary, is_final, is_schema_unchanged)
         });
-        if leaves_schema {
+        if is_schema_unchanged {
             changes.clear();
         }
         if !is_final {
@@ -177,7 +177,7 @@ impl SessionState {
             .map(|(key, provisional)| (key, provisional.summary))
             .collect();
         finished.push((key, summary.clone()));
-        if leaves_schema && self.summaries.work_left > 0 && !summary.uses_session {
+        if is_schema_unchanged && self.summaries.work_left > 0 && !summary.uses_session {
             for (mut key, summary) in finished {
                 key.constants = key.constants.filter(|_| summary.uses_texts);
                 self.summaries.done.insert(key, (summary, watch.clone()));

@@ -40,6 +40,14 @@ impl SessionState {
         }
     }
 
+    /// Whether `attempt` has so far changed an object that was defined before it.
+    pub fn changes_what_exists(&self, attempt: &Attempt) -> bool {
+        let changed = self.schema.changed_since(attempt.start.checkpoint);
+        changed
+            .iter()
+            .any(|(_, old)| old.existence == crate::schema::Existence::Defined)
+    }
+
     /// Keeps the DDL of an attempt, or takes it back.
     pub fn end_attempt(&mut self, attempt: Attempt, keeps: bool) {
         if !keeps {

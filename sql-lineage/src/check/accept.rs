@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 use lineage_graph::{Caveat, Site};
 use serde::Serialize;
 
-use super::{Check, Finding, Severity};
+use super::{Check, Finding};
 use crate::input::stream::for_each_chunk;
 use crate::{Dialect, Error, Span, SqlFile, Statement, redact};
 
@@ -141,8 +141,7 @@ impl Check {
             }
             Ok::<(), Error>(())
         })?;
-        let breaks = |finding: &Finding| finding.severity == Severity::Breaks;
-        self.safe = self.unread.is_empty() && !self.findings.iter().any(breaks);
+        self.update_verdict();
         Ok(())
     }
 

@@ -5,13 +5,13 @@ use indexmap::IndexMap;
 use lineage_core::schema::{Definition, ObjectClass, ObjectId, Schema};
 use lineage_core::session::SessionState;
 
-use super::compare::Walked;
+use super::compare::CheckedWalk;
 use super::findings::Dependant;
 use super::{Checker, Severity};
 use crate::Analyzer;
 
 /// Each function, procedure, trigger and event, with the object that holds its text and what running it does.
-pub(super) type Trials = IndexMap<ObjectId, (ObjectId, Walked), DefaultHashBuilder>;
+pub(super) type Trials = IndexMap<ObjectId, (ObjectId, CheckedWalk), DefaultHashBuilder>;
 
 /// The faults of all bodies, each as the object that holds the text and a message.
 pub(super) type BodyFaults = HashSet<(ObjectId, String)>;
@@ -34,7 +34,7 @@ pub(super) fn try_all(analyzer: &Analyzer, state: &mut SessionState) -> (Trials,
                 faults.insert((trial.holder, refusal.message.clone()));
             }
         }
-        let walked = Walked {
+        let walked = CheckedWalk {
             statement: trial.statement,
             journal: trial.journal,
         };
@@ -82,8 +82,8 @@ impl Checker<'_> {
         &mut self,
         id: ObjectId,
         dependant: &Dependant,
-        earlier: Option<&Walked>,
-        walked: &Walked,
+        earlier: Option<&CheckedWalk>,
+        walked: &CheckedWalk,
     ) {
         let old_faults = earlier
             .map(|earlier| earlier.faults(&self.before.schema))

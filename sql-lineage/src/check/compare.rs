@@ -11,12 +11,12 @@ use super::{Checker, Severity, permanent};
 use crate::{Edge, RelationName, Span, Statement, Status};
 
 /// All that one walk tells of a statement.
-pub(super) struct Walked {
+pub(super) struct CheckedWalk {
     pub statement: Statement,
     pub journal: Journal,
 }
 
-impl Walked {
+impl CheckedWalk {
     /// Why the server would not run it, each with its place.
     pub fn faults(&self, schema: &Schema) -> Vec<(Refusal, Span)> {
         let mut faults = self.journal.refusals.clone();
@@ -80,19 +80,30 @@ impl Walked {
 
 impl Checker<'_> {
     /// Reports what the migration does to `dependant`, whose text is the same in both walks.
-    pub(super) fn compare(&mut self, dependant: &Dependant, before: &Walked, after: &Walked) {
+    pub(super) fn compare(
+        &mut self,
+        dependant: &Dependant,
+        before: &CheckedWalk,
+        after: &CheckedWalk,
+    ) {
         let old = before.faults(&self.before.schema);
+        let is_suspected = |refusal: &Refusal| refusal.kind == RefusalKind::Suspected;
         let old_faults: HashSet<_> = old
             .iter()
-            .map(|(refusal, span)| (&refusal.message, *span))
+            .map(|(refusal, span)| (&refusal.message, *span, is_suspected(refusal)))
             .collect();
         let mut faults = after.faults(&self.after.schema);
         faults.retain(|(refusal, span)| {
+            // What was only suspected is new if it is certain now, as when the trigger that filled a column is dropped.
+            let is_old = old_faults.contains(&(&refusal.message, *span, false))
+                || old_faults.contains(&(&refusal.message, *span, is_suspected(refusal)));
             // A table that nothing defines was taken to be there, until the migration dropped or renamed it.
-            let is_newly_gone =
-                refusal.kind == RefusalKind::Gone && self.events.removes_one_of(&refusal.message);
-            refusal.kind != RefusalKind::Cascaded
-                && (is_newly_gone || !old_faults.contains(&(&refusal.message, *span)))
+            let is_newly_gone = refusal.kind == RefusalKind::Gone
+                && refusal
+                    .missing
+                    .as_ref()
+                    .is_some_and(|name| self.events.removes(name));
+            refusal.kind != RefusalKind::Cascaded && (is_newly_gone || !is_old)
         });
         let involved = before.involved(&self.before.schema);
         if faults
@@ -113,8 +124,8 @@ impl Checker<'_> {
         &mut self,
         severity: Severity,
         dependant: &Dependant,
-        walked: &Walked,
-        faults: Vec<(Refusal, Span)>,
+        walked: &CheckedWalk,
+        mut faults: Vec<(Refusal, Span)>,
     ) {
         if faults.is_empty() {
             return;
@@ -133,6 +144,10 @@ impl Checker<'_> {
             });
             involved.push(dependant.name.clone());
         }
+        // Only the first fault of each cause is kept, and a name that is gone explains the others.
+        faults.sort_by_key(|(refusal, _)| {
+            !matches!(refusal.kind, RefusalKind::Gone | RefusalKind::Unresolved)
+        });
         for (refusal, span) in faults {
             let is_of_types =
                 matches!(refusal.kind, RefusalKind::Mistyped | RefusalKind::Suspected);
@@ -250,7 +265,7 @@ impl Checker<'_> {
     }
 
     /// In `SELECT (SELECT z FROM near) FROM far` with neither table known, z is only taken to be near's.
-    fn doubt_guesses(&mut self, dependant: &Dependant, walked: &Walked) {
+    fn doubt_guesses(&mut self, dependant: &Dependant, walked: &CheckedWalk) {
         let guesses = walked.statement.edges.iter().filter(|edge| edge.assumed);
         for source in guesses.map(|edge| &edge.source) {
             for relation in walked.unknown_relations(&mut self.before.schema) {

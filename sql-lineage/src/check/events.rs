@@ -185,9 +185,13 @@ impl Events {
         let words = message.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '$');
         let mut of_parts = None;
         let mut of_wholes = None;
-        for word in words.map(str::to_lowercase) {
+        let words: Vec<String> = words.map(str::to_lowercase).collect();
+        for word in words.iter().cloned() {
             for name in involved {
-                of_parts = of_parts.max(self.by_name.get(&(Some(name.clone()), word.clone())));
+                // Of two tables with a column of that name, the one that the message names is meant.
+                let is_named = words.contains(&name.table().to_lowercase());
+                let index = self.by_name.get(&(Some(name.clone()), word.clone()));
+                of_parts = of_parts.max(index.map(|index| (is_named, index)));
             }
             let whole = self.by_name.get(&(None, word));
             of_wholes =
@@ -197,16 +201,17 @@ impl Events {
             .iter()
             .filter_map(|name| self.by_owner.get(name))
             .max();
-        let index = of_parts.or(of_wholes).or(of_owners).copied();
+        let index = of_parts
+            .map(|(_, index)| index)
+            .or(of_wholes)
+            .or(of_owners)
+            .copied();
         &self.all[index.unwrap_or(self.all.len() - 1)]
     }
 
-    /// Whether the migration drops or renames the relation or routine whose name `message` ends with.
-    pub fn removes_one_of(&self, message: &str) -> bool {
-        let name = message.rsplit([' ', '.']).next().unwrap_or_default();
-        let index = self
-            .by_name
-            .get(&(None, name.trim_matches('"').to_lowercase()));
+    /// Whether the migration drops or renames a relation or routine that `written` could mean.
+    pub fn removes(&self, written: &RelationName) -> bool {
+        let index = self.by_name.get(&(None, written.table().to_lowercase()));
         index.is_some_and(|&index| self.all[index].is_destructive())
     }
 

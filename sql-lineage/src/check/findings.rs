@@ -102,14 +102,16 @@ impl Findings {
         let mut unread = self.unread;
         let mut seen = HashSet::new();
         unread.retain(|caveat| seen.insert((caveat.site.clone(), caveat.message.clone())));
-        Check {
-            safe: broken.is_empty() && unread.is_empty(),
+        let mut check = Check {
+            safe: false,
             findings,
             unread,
             caveats: self.caveats,
             accepted: Vec::new(),
             notes: Vec::new(),
-        }
+        };
+        check.update_verdict();
+        check
     }
 }
 

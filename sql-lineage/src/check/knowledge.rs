@@ -6,7 +6,7 @@ use lineage_graph::{Caveat, Relation, Site};
 
 use super::inputs::Inputs;
 use super::{Checker, permanent};
-use crate::{Action, Category, Diagnostic, Statement, Status};
+use crate::{Action, Diagnostic, Statement, Status};
 
 /// The tables in which migration tools keep their own records. They are there, though no file makes them.
 const TABLES_OF_TOOLS: [&str; 10] = [
@@ -50,7 +50,7 @@ pub(super) fn has_foreign_code(schema: &Schema) -> bool {
     schema.objects().any(|(_, object)| match object.class() {
         ObjectClass::Extension => !rules.knows_extension(object.name.table()),
         _ => {
-            rules.signatures.is_some()
+            rules.has_strict_types()
                 && object
                     .columns()
                     .is_some_and(|columns| columns.iter().any(is_foreign))
@@ -66,10 +66,9 @@ impl Checker<'_> {
             RefusalKind::Missing(class) => {
                 self.knows_every(class)
                     && !refusal
-                        .message
-                        .rsplit([' ', '.'])
-                        .next()
-                        .is_some_and(is_of_tool)
+                        .missing
+                        .as_ref()
+                        .is_some_and(|name| is_of_tool(name.table()))
             }
             _ => true,
         }
@@ -81,15 +80,8 @@ impl Checker<'_> {
     /// EXECUTE 'DROP SEQUENCE IF EXISTS counter_of_' || tenant.id;
     /// ```
     pub(super) fn touches_nothing_known(&self, gap: &Diagnostic) -> bool {
-        let Some(patterns) = gap
-            .reference
-            .as_ref()
-            .filter(|reference| reference.contains('*'))
-        else {
-            return false;
-        };
-        let is_meant = |name: &str| patterns.split(' ').any(|pattern| fits(pattern, name));
-        gap.category == Category::NotModelled
+        let is_meant = |name: &str| gap.may_compute(name);
+        gap.computed_names().is_some()
             && self.before.has_whole_schema
             && !self.after.schema.objects().any(|(_, object)| {
                 is_meant(object.name.table())
@@ -160,12 +152,4 @@ fn is_of_tool(table: &str) -> bool {
     TABLES_OF_TOOLS
         .iter()
         .any(|own| own.eq_ignore_ascii_case(table))
-}
-
-/// Whether `name` could be `pattern`, in which a `*` is any text. What lies between two of them is not looked at.
-fn fits(pattern: &str, name: &str) -> bool {
-    let (pattern, name) = (pattern.to_lowercase(), name.to_lowercase());
-    let mut constants = pattern.split('*');
-    name.starts_with(constants.next().unwrap_or_default())
-        && name.ends_with(constants.next_back().unwrap_or_default())
 }

@@ -4,7 +4,7 @@ use dialect_common::script::Analysed;
 use lineage_core::schema::{Existence, ObjectClass, ObjectId, Refusal, RefusalKind, Schema};
 use lineage_graph::{Caveat, Relation, Site};
 
-use super::compare::Walked;
+use super::compare::CheckedWalk;
 use super::events::Event;
 use super::findings::{Dependant, name_of, name_of_query};
 use super::inputs::{is_unread, site_of};
@@ -14,7 +14,7 @@ use crate::input::history::arrange;
 use crate::input::stream::for_each_chunk;
 use crate::session::includes_among;
 use crate::{
-    Action, Category, Diagnostic, Error, RelationName, Span, SqlFile, Statement, StatementKind,
+    Category, Clause, Diagnostic, Error, RelationName, Span, SqlFile, Statement, StatementKind,
     Status,
 };
 
@@ -53,7 +53,7 @@ impl Checker<'_> {
                     }
                     self.events.undo_to(self.after.schema.version());
                     let journal = self.after.close_journal();
-                    self.judge(&Walked { statement, journal }, &mut cascaded);
+                    self.judge(&CheckedWalk { statement, journal }, &mut cascaded);
                 }
                 Ok::<(), Error>(())
             })?;
@@ -69,7 +69,7 @@ impl Checker<'_> {
     }
 
     /// Reports what is wrong with one statement. What CASCADE removes is judged at the end, since it may be made again.
-    fn judge(&mut self, walked: &Walked, cascaded: &mut Vec<(Refusal, Site)>) {
+    fn judge(&mut self, walked: &CheckedWalk, cascaded: &mut Vec<(Refusal, Site)>) {
         let statement = &walked.statement;
         let site = site_of(statement);
         let mut faults = Vec::new();
@@ -93,31 +93,30 @@ impl Checker<'_> {
                 faults.push((refusal, span));
             }
         }
-        let gaps = statement.diagnostics.iter();
-        let mut gaps: Vec<&Diagnostic> = gaps.filter(|gap| is_unread(gap.category)).collect();
-        // DDL that has made a table's columns unknown has touched that table, whatever else it names.
-        let forgets = statement
-            .changes
+        // A call of a procedure that is not there needs no second report, as a body that could not be read.
+        let lacks_procedure = statement.kind == StatementKind::Call
+            && faults
+                .iter()
+                .any(|(refusal, _)| refusal.missing.is_some() && refusal.within.is_none());
+        let gaps: Vec<&Diagnostic> = statement
+            .diagnostics
             .iter()
-            .any(|change| change.action == Action::Forget);
-        gaps.sort_by_key(|gap| forgets || !self.touches_nothing_known(gap));
-        match gaps.last() {
-            Some(gap)
-                if gap.category == Category::ParseError && statement.status == Status::Failed =>
-            {
-                let message = format!("it is not valid SQL: {}", gap.message);
-                faults.push((Refusal::new(RefusalKind::Invalid, message), gap.span));
-            }
-            // A call of a procedure that is not there is reported as that.
-            Some(_) if !faults.is_empty() => {}
-            Some(gap) => {
-                let caveat = Caveat::at(site.clone(), statement.status, gap.message.clone());
-                match may_hide_ddl(statement) && (forgets || !self.touches_nothing_known(gap)) {
-                    true => self.findings.unread.push(caveat),
-                    false => self.findings.caveats.push(caveat),
-                }
-            }
-            None => {}
+            .filter(|gap| is_unread(gap.category) && !lacks_procedure)
+            .collect();
+        let caveat =
+            |gap: &Diagnostic| Caveat::at(site.clone(), statement.status, gap.message.clone());
+        if let Some(error) = gaps.last().filter(|gap| {
+            gap.category == Category::ParseError && statement.status == Status::Failed
+        }) {
+            let message = format!("it is not valid SQL: {}", error.message);
+            faults.push((Refusal::new(RefusalKind::Invalid, message), error.span));
+        } else if let Some(gap) = gaps
+            .iter()
+            .find(|gap| may_hide_ddl(statement, gap) && !self.touches_nothing_known(gap))
+        {
+            self.findings.unread.push(caveat(gap));
+        } else if let Some(gap) = gaps.first() {
+            self.findings.caveats.push(caveat(gap));
         }
         for (refusal, span) in faults {
             let written = statement
@@ -222,12 +221,13 @@ fn has_successor(id: ObjectId, schema: &Schema) -> bool {
     successor.is_some_and(|other| schema[other].existence == Existence::Defined)
 }
 
-/// Whether the part of `statement` that was not read may change a definition.
-fn may_hide_ddl(statement: &Statement) -> bool {
+/// Whether the part of `statement` that `gap` is about may change a definition.
+fn may_hide_ddl(statement: &Statement, gap: &Diagnostic) -> bool {
     use StatementKind::{
         Alter, AlterTable, AlterView, Call, Do, Drop, Execute, Include, Other, Select,
     };
-    let calls_unread_code = statement.kind == Select && statement.reads.is_empty();
+    let calls_unread_code =
+        statement.kind == Select && (gap.clause == Clause::Call || statement.reads.is_empty());
     statement.status == Status::Failed
         || calls_unread_code
         || matches!(

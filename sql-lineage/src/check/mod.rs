@@ -78,6 +78,13 @@ pub enum Severity {
     Affects,
 }
 
+impl Check {
+    fn update_verdict(&mut self) {
+        let breaks = |finding: &Finding| finding.severity == Severity::Breaks;
+        self.safe = self.unread.is_empty() && !self.findings.iter().any(breaks);
+    }
+}
+
 /// One check in progress.
 struct Checker<'a> {
     analyzer: &'a Analyzer,

@@ -15,12 +15,12 @@ use lineage_core::trace::{Storage, Stored};
 use lineage_graph::Site;
 
 use super::Checker;
-use super::compare::Walked;
+use super::compare::CheckedWalk;
 use super::findings::{Dependant, name_of_query};
 use crate::input::log::connections::Connections;
 use crate::input::log::{self, Event};
 use crate::input::stream::for_each_chunk;
-use crate::{Error, ObjectKind, SqlFile};
+use crate::{Action, Error, ObjectKind, SqlFile, Statement};
 
 /// The tables that a script has dropped and made so far.
 #[derive(Default)]
@@ -33,7 +33,7 @@ struct WorkTables {
 
 /// What a statement is to a script that runs again.
 #[derive(PartialEq, Eq)]
-enum Part {
+enum ScriptRole {
     /// It has made the schema, or does nothing that matters.
     Definition,
     /// It makes or changes a work table.
@@ -107,8 +107,8 @@ impl Checker<'_> {
                 let mut sql = entry.sql.as_str();
                 while let Some(pending) = script.cut(&mut sql, true) {
                     let tree = script.parse(pending);
-                    let part = tables.part_of(&tree, &mut self.before);
-                    if let Some([old, new]) = self.walk_both(&tree, part, &mut script)
+                    let role = tables.role_of(&tree, &mut self.before);
+                    if let Some([old, new]) = self.walk_both(&tree, role, &mut script)
                         && seen.insert([&old, &new].map(fingerprint))
                     {
                         self.compare_statement(&old, &new, &entry.file);
@@ -134,8 +134,8 @@ impl Checker<'_> {
                 // A dump's INSERTs that differ only in their constants all fare as the first does.
                 if !pending.is_repeat() {
                     let tree = script.parse(pending);
-                    let part = tables.part_of(&tree, &mut self.before);
-                    if let Some([mut before, mut after]) = self.walk_both(&tree, part, &mut script)
+                    let role = tables.role_of(&tree, &mut self.before);
+                    if let Some([mut before, mut after]) = self.walk_both(&tree, role, &mut script)
                     {
                         if let Some(node) = &file.dbt {
                             // Where the migration changes a model's columns, the catalog no longer has them right.
@@ -153,18 +153,18 @@ impl Checker<'_> {
     }
 
     /// What a statement does before and after the migration, unless it does not run again.
-    fn walk_both(&mut self, tree: &Tree, part: Part, script: &mut Script) -> Option<[Walked; 2]> {
-        if part == Part::Definition {
+    fn walk_both(
+        &mut self,
+        tree: &Tree,
+        role: ScriptRole,
+        script: &mut Script,
+    ) -> Option<[CheckedWalk; 2]> {
+        if role == ScriptRole::Definition {
             return None;
         }
         let checkpoint = self.before.schema.checkpoint();
         let before = walk(tree, script, &mut self.before);
-        let runs_ddl = part == Part::Other
-            && before
-                .statement
-                .changes
-                .iter()
-                .any(|change| !change.temporary);
+        let runs_ddl = role == ScriptRole::Other && changes_for_good(&before.statement);
         if runs_ddl {
             self.before.schema.undo_to(checkpoint);
         }
@@ -175,7 +175,7 @@ impl Checker<'_> {
         Some([before, walk(tree, script, &mut self.after)])
     }
 
-    fn compare_statement(&mut self, before: &Walked, after: &Walked, file: &Arc<str>) {
+    fn compare_statement(&mut self, before: &CheckedWalk, after: &CheckedWalk, file: &Arc<str>) {
         let site = Site {
             file: file.clone(),
             span: before.statement.span,
@@ -190,8 +190,25 @@ impl Checker<'_> {
     }
 }
 
+/// Whether `statement` has DDL other than that on its work tables, which it both makes and drops.
+fn changes_for_good(statement: &Statement) -> bool {
+    let (mut made, mut dropped) = (HashSet::new(), HashSet::new());
+    for change in &statement.changes {
+        match change.action {
+            Action::Create { .. } => _ = made.insert(&change.relation),
+            Action::Drop { .. } => _ = dropped.insert(&change.relation),
+            _ => {}
+        }
+    }
+    let is_work = |name| made.contains(name) && dropped.contains(name);
+    statement
+        .changes
+        .iter()
+        .any(|change| !change.temporary && !is_work(&change.relation))
+}
+
 /// What two runs of a statement share if they fare alike.
-fn fingerprint(walked: &Walked) -> (u64, usize, Vec<ObjectId>) {
+fn fingerprint(walked: &CheckedWalk) -> (u64, usize, Vec<ObjectId>) {
     let used = walked.journal.uses.iter().map(|&(id, _)| id);
     (
         walked.statement.fingerprint(),
@@ -200,28 +217,28 @@ fn fingerprint(walked: &Walked) -> (u64, usize, Vec<ObjectId>) {
     )
 }
 
-fn walk(tree: &Tree, script: &mut Script, state: &mut SessionState) -> Walked {
+fn walk(tree: &Tree, script: &mut Script, state: &mut SessionState) -> CheckedWalk {
     state.open_journal();
-    Walked {
+    CheckedWalk {
         statement: script.walk(tree, state),
         journal: state.close_journal(),
     }
 }
 
 impl WorkTables {
-    fn part_of(&mut self, tree: &Tree, state: &mut SessionState) -> Part {
+    fn role_of(&mut self, tree: &Tree, state: &mut SessionState) -> ScriptRole {
         let ddl = match tree.statement() {
             None | Some(Syntax::Inert(_) | Syntax::Transaction(_) | Syntax::CreateRoutine(_)) => {
-                return Part::Definition;
+                return ScriptRole::Definition;
             }
             Some(Syntax::Ddl(ddl)) => ddl,
             Some(Syntax::Query(query)) => match &query.destination {
                 &Some(Destination::Table { name, temporary }) => {
                     return self.create(tree, name, temporary, true, state);
                 }
-                _ => return Part::Other,
+                _ => return ScriptRole::Other,
             },
-            Some(_) => return Part::Other,
+            Some(_) => return ScriptRole::Other,
         };
         let mut resolve = |name| {
             tree.source()
@@ -250,9 +267,9 @@ impl WorkTables {
             _ => false,
         };
         if is_work {
-            Part::Work
+            ScriptRole::Work
         } else {
-            Part::Definition
+            ScriptRole::Definition
         }
     }
 
@@ -265,7 +282,7 @@ impl WorkTables {
         is_temporary: bool,
         is_filled: bool,
         state: &mut SessionState,
-    ) -> Part {
+    ) -> ScriptRole {
         let stored = tree
             .source()
             .with_parts(name, |parts| state.new_relation(parts, is_temporary));
@@ -274,9 +291,9 @@ impl WorkTables {
             || is_filled
                 && (self.dropped.contains(&stored) || !state.schema.relation(&stored).is_defined);
         if !is_work {
-            return Part::Definition;
+            return ScriptRole::Definition;
         }
         self.made.insert(stored);
-        Part::Work
+        ScriptRole::Work
     }
 }

@@ -90,8 +90,9 @@ impl Checker<'_> {
             } else {
                 Verb::Renamed
             };
-            let event = self.events.of_relation(&table).filter(|event| {
-                event.class == ObjectClass::Column
+            let event = self.events.all().iter().find(|event| {
+                event.cause.relation.name == table
+                    && event.class == ObjectClass::Column
                     && (event.verb == Verb::Dropped || event.verb == harmful)
             });
             if let Some(event) = event

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use dialect_common::script::Changesets;
 use hashbrown::{HashMap, HashSet};
 
-use super::history::{Kind, Phase, Place, Version, arrange};
+use super::history::{Kind, Phase, RunOrder, Version, arrange};
 use crate::graph::Note;
 use crate::{Error, SqlFile};
 
@@ -213,7 +213,8 @@ fn arrange_deployed(files: &[SqlFile], is_pending: impl Fn(&SqlFile) -> bool) ->
 type Key = Option<(PathBuf, Version)>;
 
 fn key_of(file: &SqlFile) -> Key {
-    let is_versioned = |place: &&Place| place.phase == Phase::Versioned && place.kind == Kind::Once;
+    let is_versioned =
+        |place: &&RunOrder| place.phase == Phase::Versioned && place.kind == Kind::Once;
     let place = file.place.as_ref().filter(is_versioned)?;
     Some((place.folder.clone(), place.version.clone()))
 }

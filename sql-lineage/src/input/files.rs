@@ -15,7 +15,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::dbt::{DbtProject, NodeScript};
 use super::git;
-use super::history::Place;
+use super::history::RunOrder;
 use crate::{Error, LogOptions};
 
 /// How much of a file is searched for the markers that make it a migration.
@@ -69,7 +69,7 @@ pub struct SqlFile {
     /// Where it is, which need not be what results call it.
     path: Arc<Path>,
     /// Its place in a history, once the files around it are known.
-    pub(crate) place: Option<Place>,
+    pub(crate) place: Option<RunOrder>,
     /// The changesets of it that have already run.
     pub(crate) done: Option<Arc<Changesets>>,
     pub(crate) log_options: Option<Arc<LogOptions>>,

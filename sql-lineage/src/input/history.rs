@@ -14,7 +14,7 @@ use crate::SqlFile;
 
 /// A file's place in a history. Files run in the order of these.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Place {
+pub(crate) struct RunOrder {
     /// What tells one history from another.
     pub folder: PathBuf,
     pub phase: Phase,
@@ -96,14 +96,14 @@ pub(crate) struct Arrangement {
 
 /// What one file seems to be, before the others are known.
 enum Guess {
-    Migration(Place),
+    Migration(RunOrder),
     Flyway(FlywayName),
     /// It undoes a migration of the history in this folder.
     Down(PathBuf),
     /// A migration with tern's separator.
-    Tern(Place),
+    Tern(RunOrder),
     /// It has a number, which makes it a migration if it lies beside tern's, as those need no separator.
-    Numbered(Place),
+    Numbered(RunOrder),
     Other,
 }
 
@@ -155,7 +155,7 @@ pub(crate) fn arrange(files: &[SqlFile]) -> Arrangement {
 }
 
 enum Fate {
-    Runs(Place),
+    Runs(RunOrder),
     Ordinary,
     LeftOut,
 }
@@ -168,7 +168,7 @@ fn guess(file: &SqlFile, plans: &mut Plans) -> Guess {
     let folder = folder_of(path);
     let stem = &*path.file_stem().unwrap_or_default().to_string_lossy();
     let folder_name = &*folder.file_name().unwrap_or_default().to_string_lossy();
-    let place = |folder: &Path, version, kind| Place {
+    let place = |folder: &Path, version, kind| RunOrder {
         folder: folder.into(),
         phase: Phase::Versioned,
         version,
@@ -293,7 +293,7 @@ impl FlywayHistory {
             FlywayName::Baseline(version) => (Phase::Versioned, version, Kind::Baseline),
             FlywayName::Repeatable => (Phase::Repeatable, by_name, Kind::OnChange),
         };
-        Fate::Runs(Place {
+        Fate::Runs(RunOrder {
             folder,
             phase,
             version,

@@ -163,6 +163,7 @@ impl Filler<'_> {
         }
         let definition = Definition::Index(Index {
             columns,
+            words: [&listed.columns[..], &listed.included].concat(),
             prefixed: self.column_ids(table, &listed.prefixed),
             ..listed.index.clone()
         });

@@ -47,11 +47,11 @@ impl Parser<'_, '_> {
     /// Every word must be known, or a missing comma would silently lose the next column.
     pub fn column_options(&mut self, name: Ident) -> Parsed<ColumnDef> {
         let mut column = ColumnDef::named(name);
-        // A user's type may be named like an option: `kind storage NOT NULL`.
+        // A user's type may be named like an option: `kind storage NOT NULL`, `kind storage.kind`.
         if self.is_at_ident()
             && matches!(
                 self.ahead(1),
-                "," | ")" | "" | "[" | "not" | "null" | "default"
+                "," | ")" | "" | "[" | "." | "not" | "null" | "default"
             )
         {
             column.data_type = Some(self.data_type()?);

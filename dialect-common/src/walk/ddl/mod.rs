@@ -16,7 +16,7 @@ mod types;
 use lineage_core::name::RelationName;
 use lineage_core::result::{Action, Change};
 use lineage_core::schema::{
-    Declaration, IfExists, Object, ObjectClass, ObjectId, RefusalKind, SchemaChange,
+    Declaration, IfExists, Object, ObjectClass, ObjectId, Refusal, RefusalKind, SchemaChange,
 };
 use lineage_core::span::TokenIndex;
 use lineage_core::trace::Storage;
@@ -141,7 +141,11 @@ impl Walker<'_> {
             true => RefusalKind::Gone,
             false => RefusalKind::Missing(class),
         };
-        self.analysis.refuse(kind, message, place);
+        let refusal = Refusal {
+            missing: Some(name),
+            ..Refusal::new(kind, message)
+        };
+        self.analysis.refusals.push((refusal, place));
     }
 
     /// Records that `object` is put in a schema that nothing defines.

@@ -204,6 +204,7 @@ impl Walker<'_> {
             .iter()
             .map(|(column, value)| (column.value, *value))
             .collect();
+        self.validate_upsert_names(insert, target);
         self.show_target(target, &[]);
         if let Some(conflict) = &insert.conflict {
             let start = self.scope.mark();

@@ -327,6 +327,13 @@ impl Walker<'_> {
         match field.and_then(|field| self.column_among(&columns, field)) {
             Some(column) => self.add_input(column.value, kind),
             None => {
+                // `(row).f` can also call the function f.
+                if let Some(field) = field {
+                    self.suspect(
+                        format!("the row has no field {}", self.text_of(field)),
+                        field,
+                    );
+                }
                 let row = self.whole_row(&columns);
                 self.add_input(row, kind);
             }

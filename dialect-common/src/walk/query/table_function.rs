@@ -124,7 +124,7 @@ impl Walker<'_> {
             call.args.first(),
         ) {
             (Some(returned), ..) => returned,
-            (None, Some(FunctionColumns::PerArgument), Some(&Expr::Cast(_, array))) => {
+            (None, Some(FunctionColumns::PerArgument), Some(array)) => {
                 self.columns_of_element(array)
             }
             (None, Some(FunctionColumns::One | FunctionColumns::PerArgument), _) => {
@@ -318,13 +318,16 @@ impl Walker<'_> {
         }
     }
 
-    /// `unnest($1::item[])` has the fields of item, if that is known to have some.
-    fn columns_of_element(&mut self, array: DataType) -> ReturnedColumns {
-        match self.columns_of_type(DataType {
-            is_array: false,
-            ..array
-        }) {
-            ReturnedColumns::Named(fields) if array.is_array => ReturnedColumns::Named(fields),
+    /// `unnest(items)` has the fields of item, if the array is known to be of that type and that to have some.
+    fn columns_of_element(&mut self, array: &Expr) -> ReturnedColumns {
+        let element = self
+            .type_of(array)
+            .known()
+            .and_then(|array| array.element());
+        match element.map(|element| fields_of(self.session, self.dialect, &element)) {
+            Some(Fields::Known(fields)) if !fields.is_empty() => {
+                self.named_columns(fields.iter().map(|field| &*field.name))
+            }
             _ => ReturnedColumns::Scalar,
         }
     }

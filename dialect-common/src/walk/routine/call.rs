@@ -11,7 +11,7 @@ use lineage_core::span::TokenIndex;
 use lineage_core::trace::{Certainty, Input, NodeId, Storage, Stored};
 
 use super::arguments::Passed;
-use super::code::{Body, RoutineCode};
+use super::code::{RoutineBody, RoutineCode};
 use super::summary::{Invocation, routine_name};
 use crate::Environment;
 use crate::syntax::{Call, Callee};
@@ -79,7 +79,7 @@ impl Walker<'_> {
         let name = routine_name(schema, id);
         let kind = RoutineCode::kind_of(schema, id);
         self.analysis.note_call(&name, kind, place);
-        if let Some(Body::Unread(language)) =
+        if let Some(RoutineBody::Unread(language)) =
             RoutineCode::of(schema, id).as_ref().map(|code| &code.body)
         {
             self.gap_in_call(
@@ -216,18 +216,19 @@ impl Walker<'_> {
             AlterTable, Create, CreateIndex, CreateRule, CreateTable, CreateTrigger, CreateView,
             Declare, Prepare,
         };
-        matches!(
-            self.analysis.kind,
-            AlterTable
-                | Create
-                | CreateIndex
-                | CreateRule
-                | CreateTable
-                | CreateTrigger
-                | CreateView
-                | Declare
-                | Prepare
-        )
+        self.schedules_code
+            || matches!(
+                self.analysis.kind,
+                AlterTable
+                    | Create
+                    | CreateIndex
+                    | CreateRule
+                    | CreateTable
+                    | CreateTrigger
+                    | CreateView
+                    | Declare
+                    | Prepare
+            )
     }
 
     /// Lists the DDL of a body as this statement's own.

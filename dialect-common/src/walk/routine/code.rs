@@ -20,7 +20,7 @@ use crate::walk::Walker;
 
 /// The [`Code`](lineage_core::schema::Code) of a function, procedure, trigger, rule or event.
 pub(crate) struct RoutineCode {
-    pub body: Body,
+    pub body: RoutineBody,
     pub file: Option<Arc<str>>,
     pub lexical: Lexical,
     /// The search path under which it was defined.
@@ -38,7 +38,7 @@ pub(crate) struct RoutineCode {
     changes_session: bool,
 }
 
-pub(crate) enum Body {
+pub(crate) enum RoutineBody {
     Read(Block),
     /// In C, or built in.
     Native,
@@ -75,9 +75,9 @@ impl RoutineCode {
     /// How much is known of the body of `id`.
     pub fn kind_of(schema: &Schema, id: ObjectId) -> BodyKind {
         match Self::of(schema, id).as_ref().map(|code| &code.body) {
-            Some(Body::Read(_) | Body::OfFunction(_)) => BodyKind::Read,
-            Some(Body::Unread(_)) => BodyKind::Unread,
-            Some(Body::Native) => BodyKind::Native,
+            Some(RoutineBody::Read(_) | RoutineBody::OfFunction(_)) => BodyKind::Read,
+            Some(RoutineBody::Unread(_)) => BodyKind::Unread,
+            Some(RoutineBody::Native) => BodyKind::Native,
             None => BodyKind::Unknown,
         }
     }
@@ -153,7 +153,7 @@ impl Walker<'_> {
     /// The code of a routine that this statement defines. With no body, it is in a shared library.
     pub(crate) fn routine_code(&self, body: Option<&BodyDef>) -> RoutineCode {
         let mut code = RoutineCode {
-            body: Body::Native,
+            body: RoutineBody::Native,
             file: self.client.file.clone(),
             lexical: self.client.lexical,
             path: self.session.search_path.clone(),
@@ -199,7 +199,7 @@ impl Walker<'_> {
         &self,
         function: &str,
         arguments: &[String],
-    ) -> Option<Body> {
+    ) -> Option<RoutineBody> {
         let text = self.dialect.built_in_trigger(function, arguments)?;
         let source = Source::built(&text, self.source.start(), self.client.lexical, self.rules);
         Some(self.read_body(
@@ -223,13 +223,13 @@ impl Walker<'_> {
         reader.expression_to(condition.tokens.end).ok()
     }
 
-    fn read_body(&self, language: Language, source: &Source, tokens: Tokens) -> Body {
+    fn read_body(&self, language: Language, source: &Source, tokens: Tokens) -> RoutineBody {
         let limits = self.settings.limits;
         let mut reader = BodyReader::new(source, tokens, self.dialect, limits);
         let block = match language {
-            Language::Native => return Body::Native,
+            Language::Native => return RoutineBody::Native,
             Language::Other(name) => {
-                return Body::Unread(self.source.identifier(name).into_owned());
+                return RoutineBody::Unread(self.source.identifier(name).into_owned());
             }
             _ if (tokens.end - tokens.start) as usize > limits.tokens => {
                 let message = format!(
@@ -245,7 +245,7 @@ impl Walker<'_> {
             Language::Sql => reader.sql_body(),
             Language::Procedural => self.dialect.body(&mut reader),
         };
-        Body::Read(block.unwrap_or_else(|error| Block {
+        RoutineBody::Read(block.unwrap_or_else(|error| Block {
             commands: vec![Command::Unreadable(error)],
             ..Block::default()
         }))

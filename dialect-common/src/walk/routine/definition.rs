@@ -9,7 +9,7 @@ use lineage_core::session::Journal;
 use lineage_core::trace::{Input, NodeId, Storage, Stored};
 
 use super::arguments::Passed;
-use super::code::{Body, BoundBody, RoutineCode};
+use super::code::{BoundBody, RoutineBody, RoutineCode};
 use super::run::Outcome;
 use super::summary::{Invocation, holder_of_body, routine_name, run_routine};
 use super::triggers::changed_columns;
@@ -25,10 +25,10 @@ impl Walker<'_> {
         let Some(code) = RoutineCode::of(&self.session.schema, id) else {
             return;
         };
-        if let Body::Unread(language) = &code.body {
+        if let RoutineBody::Unread(language) = &code.body {
             return self.not_modelled(&format!("the body, which is in {language},"), 0);
         }
-        if matches!(code.body, Body::OfFunction(_)) && !self.note_trigger(id, 0) {
+        if matches!(code.body, RoutineBody::OfFunction(_)) && !self.note_trigger(id, 0) {
             return;
         }
         let outer_journal = code
@@ -40,7 +40,7 @@ impl Walker<'_> {
             self.take_stored_edges(id, event, &outcome.effect);
             all.effect.absorb(&outcome.effect);
             for statement in outcome.statements {
-                if !all.statements.contains(&statement) || all.statements.is_empty() {
+                if !all.statements.contains(&statement) {
                     all.statements.push(statement);
                 }
             }
@@ -50,7 +50,7 @@ impl Walker<'_> {
             self.hold_objects(id, &code, &all.effect, journal);
         }
         let is_found_now = self.faults_found_at_definition(id, code.is_sql, code.binds_at_once);
-        let has_own_text = !matches!(code.body, Body::OfFunction(_));
+        let has_own_text = !matches!(code.body, RoutineBody::OfFunction(_));
         all.effect
             .refusals
             .retain(|(refusal, _)| has_own_text && is_found_now(refusal));

@@ -26,7 +26,7 @@ mod views;
 
 pub(crate) use call::Returned;
 pub use code::changes_session;
-pub(crate) use code::{Body as RoutineBody, Firing, RoutineCode};
+pub(crate) use code::{Firing, RoutineBody, RoutineCode};
 pub(crate) use run::{PIECE_MARK, Variables};
 pub use trial::Trial;
 pub(crate) use trial::try_body;

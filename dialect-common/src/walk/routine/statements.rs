@@ -8,7 +8,7 @@ use lineage_core::span::{Text, TokenIndex, Tokens};
 use lineage_core::trace::NodeId;
 
 use super::call::Returned;
-use super::code::Body;
+use super::code::RoutineBody;
 use super::run::{Outcome, Run, Variables};
 use crate::syntax::{BodyDef, Call, Callee, Expr, Ident, Spanned};
 use crate::walk::Walker;
@@ -34,7 +34,7 @@ impl Walker<'_> {
         });
         if let Callee::Written(name) = call.callee
             && self.session.has_journal()
-            && self.rules.schema.signatures.is_some()
+            && self.rules.schema.has_strict_types()
         {
             self.within_level(|walker| walker.type_of_routine(ObjectClass::Procedure, name, call));
         }
@@ -93,11 +93,13 @@ impl Walker<'_> {
     pub(crate) fn do_block(&mut self, body: &BodyDef) {
         let code = self.routine_code(Some(body));
         let block = match &code.body {
-            Body::Read(block) => block,
-            Body::Unread(language) => {
+            RoutineBody::Read(block) => block,
+            RoutineBody::Unread(language) => {
                 return self.not_modelled(&format!("the block's body, which is in {language},"), 0);
             }
-            Body::Native | Body::OfFunction(_) => return self.not_modelled("the block's body", 0),
+            RoutineBody::Native | RoutineBody::OfFunction(_) => {
+                return self.not_modelled("the block's body", 0);
+            }
         };
         let variables = Variables::new(self.all_session_texts());
         let attempt = self.session.attempt();

@@ -6,7 +6,7 @@ use lineage_core::columns::{QueryColumn, QueryRelation};
 use lineage_core::name::RelationName;
 use lineage_core::result::EdgeKind;
 use lineage_core::schema::{Definition, IfExists, Object, ObjectClass};
-use lineage_core::trace::{Input, NodeId};
+use lineage_core::trace::{Input, NodeId, Part, Storage, Stored};
 
 use super::call::Returned;
 use crate::dialect::StringUse;
@@ -21,15 +21,7 @@ impl Walker<'_> {
         let Callee::Written(name) = call.callee else {
             return None;
         };
-        let qualifier = if name.parts > 1 {
-            self.source.word(name.part(name.parts - 2))
-        } else {
-            ""
-        };
-        match self
-            .dialect
-            .string_use(qualifier, self.source.word(name.last()), call.args.len())?
-        {
+        match self.string_use(name, call)? {
             string_use @ (StringUse::Unread | StringUse::LooksUp) => {
                 let found = (string_use == StringUse::LooksUp)
                     .then(|| self.look_up(call))
@@ -46,16 +38,23 @@ impl Walker<'_> {
                     .iter()
                     .find(|&&(_, name)| self.source.word(name) == "command");
                 let command = call.args.get(named.map_or(index, |&(index, _)| index))?;
-                // The job runs later, so its DDL has not happened yet.
-                let kind = std::mem::replace(
-                    &mut self.analysis.kind,
-                    lineage_core::result::StatementKind::Prepare,
-                );
+                self.schedules_code = true;
                 self.rows_of_string(command, name);
-                self.analysis.kind = kind;
+                self.schedules_code = false;
                 self.create_job(call, command);
                 None
             }
+            // A check must know that the catalog decides a branch, in which a missing name is then no fault.
+            StringUse::Probes(table) if self.session.has_journal() => {
+                let table = self.analysis.trace.relation(&Stored {
+                    name: table.into(),
+                    storage: Storage::Permanent,
+                });
+                let rows = self.analysis.trace.leaf(table, Part::Rows);
+                self.add_input(rows, EdgeKind::Conditional);
+                None
+            }
+            StringUse::Probes(_) => None,
             StringUse::Unschedules => {
                 self.drop_job(call);
                 None
@@ -71,6 +70,17 @@ impl Walker<'_> {
             }
             StringUse::Pivots => Some(self.crosstab(call, name, width)),
         }
+    }
+
+    /// What the function `name` does with a string among the arguments of `call`, if anything.
+    pub(crate) fn string_use(&self, name: Name, call: &Call) -> Option<StringUse> {
+        let qualifier = if name.parts > 1 {
+            self.source.word(name.part(name.parts - 2))
+        } else {
+            ""
+        };
+        self.dialect
+            .string_use(qualifier, self.source.word(name.last()), call.args.len())
     }
 
     /// Keeps the job that `call` schedules as an event, so that a check can try its `command` again.

@@ -7,10 +7,13 @@ use lineage_core::diagnostics::{Category, Diagnostic};
 use lineage_core::name::RelationName;
 use lineage_core::naming::SearchPath;
 use lineage_core::routine::{Effect, Texts};
-use lineage_core::schema::{Definition, ObjectClass, ObjectId, RowEvent, Schema};
+use lineage_core::schema::{
+    Definition, ObjectClass, ObjectId, Refusal, RefusalKind, RowEvent, Schema,
+};
 use lineage_core::session::{SessionState, SummaryKey};
+use lineage_core::span::Span;
 
-use super::code::{Body, RoutineCode};
+use super::code::{RoutineBody, RoutineCode};
 use super::parameters::declare_all;
 use super::run::{Outcome, Run, Variables};
 use crate::walk::Walker;
@@ -124,7 +127,7 @@ pub(super) fn run_routine(
     else {
         return Outcome::default();
     };
-    let Body::Read(body) = &code.body else {
+    let RoutineBody::Read(body) = &code.body else {
         return Outcome::default();
     };
     environment.session.watch(name.table());
@@ -154,6 +157,28 @@ pub(super) fn run_routine(
     outcome
         .effect
         .map_flows(|flow| flow.through_call(&name, code.file.as_ref()));
+    let schema = &environment.session.schema;
+    if let Some(table) = schema[id].owner.filter(|_| {
+        !environment
+            .dialect
+            .rules()
+            .routines
+            .triggers_change_own_table
+    }) && outcome.effect.writes.contains_key(&schema.stored(table))
+    {
+        let message = format!(
+            "it changes {}, which the statement that fires it is changing",
+            schema[table].name
+        );
+        let start = schema[id]
+            .declaration
+            .as_ref()
+            .map_or(Span::START, |declaration| declaration.span);
+        outcome
+            .effect
+            .refusals
+            .insert((Refusal::new(RefusalKind::Invalid, message), start));
+    }
     if !invocation.is_definition {
         let refusals = std::mem::take(&mut outcome.effect.refusals);
         for (mut refusal, span) in refusals {
@@ -174,7 +199,7 @@ pub(super) fn run_routine(
 /// The routine whose text runs for `id`: its function, if it is a trigger that has one. `None` if that is not defined.
 pub(super) fn holder_of_body(session: &mut SessionState, id: ObjectId) -> Option<ObjectId> {
     let code = RoutineCode::of(&session.schema, id)?;
-    let (Body::OfFunction(written), Definition::Trigger(trigger)) =
+    let (RoutineBody::OfFunction(written), Definition::Trigger(trigger)) =
         (&code.body, &session.schema[id].definition)
     else {
         return Some(id);

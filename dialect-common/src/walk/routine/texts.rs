@@ -1,14 +1,16 @@
 //! What can be told of an expression as a string, with no look at any data.
 
 use lineage_core::result::EdgeKind;
-use lineage_core::routine::{Flow, Piece, Template, Texts, Value};
+use lineage_core::routine::{Flow, Join, Piece, Template, Texts, Value};
 use lineage_core::span::TokenIndex;
 
 use super::run::PIECE_MARK;
 use super::variables::NamedVariable;
 use crate::lex::TokenKind;
 use crate::stack;
-use crate::syntax::{Body, Call, Callee, Expr, InfixKind, Item, Statement, Subquery, TableKind};
+use crate::syntax::{
+    Body, Call, Callee, Expr, InfixKind, Item, Query, Statement, Subquery, TableKind,
+};
 use crate::walk::Walker;
 
 /// The items of a SELECT that has nothing else.
@@ -38,12 +40,18 @@ impl Walker<'_> {
     /// The texts of each column of a query. Those of VALUES or of an unnested array are lists, with one for each row.
     pub(super) fn texts_of_columns(&self, statement: &Statement) -> Vec<Texts> {
         match statement {
-            Statement::Query(query) => self.texts_of_body(&query.body).unwrap_or_default(),
+            Statement::Query(query) => self.texts_of_query(query).unwrap_or_default(),
             _ => Vec::new(),
         }
     }
 
-    pub(crate) fn texts_of_body(&self, body: &Body) -> Option<Vec<Texts>> {
+    /// As [`Walker::texts_of_columns`]. A list that is sorted or cut is not the one that is written.
+    pub(crate) fn texts_of_query(&self, query: &Query) -> Option<Vec<Texts>> {
+        let columns = self.texts_of_body(&query.body)?;
+        (query.tail.is_empty() || columns.iter().all(|texts| !texts.is_list)).then_some(columns)
+    }
+
+    fn texts_of_body(&self, body: &Body) -> Option<Vec<Texts>> {
         let select = match body {
             Body::Select(select) => select,
             Body::Values(rows) => {
@@ -57,14 +65,14 @@ impl Walker<'_> {
                 };
                 return Some((0..rows.first()?.values.len()).map(column).collect());
             }
-            Body::Nested(query) => return self.texts_of_body(&query.body),
+            Body::Nested(query) => return self.texts_of_query(query),
             _ => return None,
         };
         let is_plain = |item: &Item| matches!(item.value.expr, Expr::Star(_) | Expr::Name(_));
         match (&select.from[..], &select.items[..]) {
             ([table], [only]) if is_plain(only) && select.filter.is_none() => match &table.kind {
                 TableKind::Derived { query, .. } => {
-                    let inner = self.texts_of_body(&query.body)?;
+                    let inner = self.texts_of_query(query)?;
                     return (inner.len() == 1 || matches!(only.value.expr, Expr::Star(_)))
                         .then_some(inner);
                 }
@@ -220,7 +228,7 @@ impl Walker<'_> {
             Expr::Call(call) => self.texts_of_call(call)?,
             // MySQL has no IF outside routines: `SET @s = (SELECT IF(count(*) = 0, 'ALTER ...', 'DO 0') FROM ...)`.
             Expr::Subquery(Subquery::Scalar, query) => {
-                let texts = self.texts_of_body(&query.body)?.into_iter().next();
+                let texts = self.texts_of_query(query)?.into_iter().next();
                 texts.filter(|texts| !texts.is_list && texts.has_known_text())?
             }
             _ => return None,
@@ -251,9 +259,12 @@ impl Walker<'_> {
             ("format", [pattern, values @ ..]) if !call.is_variadic => {
                 let values: Vec<Texts> = values.iter().map(|value| self.texts_of(value)).collect();
                 let mut formatted = Texts::NULL;
+                let address = std::ptr::from_ref(call).addr();
                 for (index, pattern) in self.texts_of(pattern).alternatives.iter().enumerate() {
-                    formatted =
-                        formatted.or(&self.formatted(pattern, &values)?, usize::MAX - index);
+                    formatted = formatted.or(
+                        &self.formatted(pattern, &values)?,
+                        Join::InExpression(address, index),
+                    );
                 }
                 formatted
             }
@@ -341,8 +352,10 @@ impl Walker<'_> {
     fn either_text<'e>(&self, values: impl Iterator<Item = &'e Expr>) -> Texts {
         let mut texts = Texts::NULL;
         for value in values {
-            // No other expression of the routine has this address, so it can number the join.
-            texts = texts.or(&self.texts_of(value), std::ptr::from_ref(value).addr());
+            texts = texts.or(
+                &self.texts_of(value),
+                Join::InExpression(std::ptr::from_ref(value).addr(), 0),
+            );
         }
         texts
     }

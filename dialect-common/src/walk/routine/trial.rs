@@ -6,7 +6,7 @@ use lineage_core::schema::ObjectId;
 use lineage_core::session::Journal;
 use lineage_core::span::Span;
 
-use super::code::{Body, RoutineCode};
+use super::code::{RoutineBody, RoutineCode};
 use super::definition::{events_of, run_for_any_call};
 use super::summary::holder_of_body;
 use crate::Environment;
@@ -26,7 +26,7 @@ pub struct Trial {
 pub(crate) fn try_body(mut environment: Environment, id: ObjectId) -> Option<Trial> {
     let holder = holder_of_body(environment.session, id)?;
     let code = RoutineCode::of(&environment.session.schema, holder)?;
-    if code.binds_at_once || !matches!(code.body, Body::Read(_)) {
+    if code.binds_at_once || !matches!(code.body, RoutineBody::Read(_)) {
         return None;
     }
     environment.start_statement();

@@ -13,7 +13,7 @@ use lineage_core::trace::{Input, NodeId, Part};
 
 use super::arguments::Passed;
 use super::call::Returned;
-use super::code::{Body, RoutineCode};
+use super::code::{RoutineBody, RoutineCode};
 use super::summary::{Invocation, holder_of_body, routine_name};
 use crate::walk::Walker;
 use crate::walk::dml::insert::Filled;
@@ -135,9 +135,10 @@ impl Walker<'_> {
         match holder_of_body(self.session, id) {
             Some(holder) => holder == id || self.note_routine(holder, place),
             None => {
-                if let Some(Body::OfFunction(parts)) = RoutineCode::of(&self.session.schema, id)
-                    .as_ref()
-                    .map(|code| &code.body)
+                if let Some(RoutineBody::OfFunction(parts)) =
+                    RoutineCode::of(&self.session.schema, id)
+                        .as_ref()
+                        .map(|code| &code.body)
                 {
                     self.analysis.note_call(
                         &parts.iter().cloned().collect(),

@@ -4,13 +4,13 @@ use hashbrown::HashMap;
 use lineage_core::columns::QueryRelation;
 use lineage_core::position::Fit;
 use lineage_core::result::EdgeKind;
-use lineage_core::routine::{Bindings, Flow, Texts};
+use lineage_core::routine::{Bindings, Flow, Join, Texts};
 use lineage_core::span::TokenIndex;
 use lineage_core::trace::{Input, NodeId};
 
 use crate::dialect::FunctionClass;
 use crate::lex::TokenKind;
-use crate::syntax::{Body, Callee, Expr, Name, Query};
+use crate::syntax::{Body, Call, Expr, Name, Query};
 use crate::walk::Walker;
 
 /// A variable of psql is kept as a user variable, whose name starts so. No SQL can spell it.
@@ -139,7 +139,7 @@ impl Walker<'_> {
         );
         self.discard(relation);
         let texts = query
-            .and_then(|query| self.texts_of_body(&query.body))
+            .and_then(|query| self.texts_of_query(query))
             .unwrap_or_default();
         // Where no row is found, a variable stays as it was.
         let keeps_old =
@@ -164,7 +164,7 @@ impl Walker<'_> {
                 };
                 let old_texts = self.texts_of(&old);
                 if old_texts.has_known_text() {
-                    texts = texts.or(&old_texts, 0).detached();
+                    texts = texts.or(&old_texts, Join::Unshared).detached();
                 }
                 let old = self.within_level(|walker| {
                     walker.computed(None, |walker| walker.gather(&old, EdgeKind::Identity))
@@ -216,18 +216,12 @@ impl Walker<'_> {
         let Body::Select(select) = &query.body else {
             return false;
         };
-        let mut pending: Vec<&Expr> = select.items.iter().map(|item| &item.value.expr).collect();
-        let mut folds = false;
-        while let Some(expr) = pending.pop() {
-            if let Expr::Call(call) = expr
-                && let (Callee::Written(name), None) = (call.callee, &call.over)
-            {
-                folds |= self
-                    .built_in(name)
-                    .is_some_and(|function| function.class == FunctionClass::Aggregate);
-            }
-            pending.extend(expr.children());
-        }
+        let is_aggregate =
+            |call: &Call, class| call.over.is_none() && class == Some(FunctionClass::Aggregate);
+        let folds = select
+            .items
+            .iter()
+            .any(|item| self.calls_any(&item.value.expr, is_aggregate));
         let has_no_table = select.from.is_empty() && select.filter.is_none();
         select.having.is_none() && (has_no_table || (folds && select.group_by.is_none()))
     }

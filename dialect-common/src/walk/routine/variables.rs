@@ -48,7 +48,7 @@ impl NamedVariable<'_> {
 
 impl<'a> Walker<'a> {
     /// The variable that `name` starts with, whether or not a column wins over it.
-    pub(super) fn named_variable(&self, name: Name) -> Option<NamedVariable<'a>> {
+    pub(crate) fn named_variable(&self, name: Name) -> Option<NamedVariable<'a>> {
         let variables = self.variables?;
         let mut parts: Vec<String> = name
             .places()

@@ -97,7 +97,7 @@ impl Walker<'_> {
     }
 
     pub(super) fn type_of_call(&mut self, call: &Call) -> ValueType {
-        if self.rules.schema.signatures.is_none() {
+        if !self.rules.schema.has_strict_types() {
             return match self.user_routines(call)[..] {
                 [only] => self.result_type(only).into(),
                 _ => self.type_of_unlisted(call),

@@ -67,7 +67,7 @@ impl Walker<'_> {
             Expr::Collate(operand, _) => self.type_of(operand),
             Expr::Call(call) => self.type_of_call(call),
             // Other servers convert as they need to, so their types say little.
-            _ if self.rules.schema.signatures.is_none() => ValueType::Unknown,
+            _ if !self.rules.schema.has_strict_types() => ValueType::Unknown,
             Expr::Chain(chain) => self.type_of_chain(chain),
             Expr::Prefix(operator, operand) => {
                 let operand = self.operand(operand);
@@ -163,7 +163,7 @@ impl Walker<'_> {
 
     /// Judges `left = right`, where the right is no expression: a column of a subquery, or the other side of USING.
     pub(crate) fn compare_types(&mut self, left: ValueType, right: ValueType, place: TokenIndex) {
-        if self.session.has_journal() && self.rules.schema.signatures.is_some() {
+        if self.session.has_journal() && self.rules.schema.has_strict_types() {
             self.type_of_symbol(&["="], &[left, right].map(Operand::from), place);
         }
     }

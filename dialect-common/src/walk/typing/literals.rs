@@ -66,7 +66,7 @@ impl Walker<'_> {
             .object_of_type(&base)
             .filter(|_| base.element().is_none());
         let trimmed = text.trim().replace('_', "").to_lowercase();
-        let is_strict = self.rules.schema.signatures.is_some();
+        let is_strict = self.rules.schema.has_strict_types();
         let is_valid = match (id.map(|id| &schema[id].definition), base.family()) {
             (Some(Definition::Type(TypeDefinition::Enum(labels))), _) => {
                 labels.iter().any(|label| *label == text)

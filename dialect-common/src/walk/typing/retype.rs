@@ -23,13 +23,13 @@ pub(super) struct ColumnUse {
     arguments: Vec<(DataType, Option<ObjectId>)>,
 }
 
-/// The [`Code`] of a DEFAULT: the type of its value.
+/// The [`Code`] of a DEFAULT: the type of its value. One that has none is of its column's type.
 struct DefaultType(DataType);
 
 impl Walker<'_> {
     /// Types an expression of a table's definition, whose columns are in scope. The next object keeps what it needs.
     pub(crate) fn type_kept_expression(&mut self, expr: &Expr) {
-        if self.rules.schema.signatures.is_some() {
+        if self.rules.schema.has_strict_types() {
             self.types.column_uses = Some(Vec::new());
             // A check has typed it already, and has its faults.
             let refusals = self.analysis.refusals.len();
@@ -103,8 +103,7 @@ impl Walker<'_> {
             );
             match walker.type_of(&value.expr) {
                 ValueType::Known(own) => Some(own),
-                ValueType::Untyped => Some(wanted),
-                ValueType::Unknown => None,
+                ValueType::Untyped | ValueType::Unknown => None,
             }
         });
         kept.map(|data_type| Arc::new(DefaultType(data_type)) as Code)
@@ -112,7 +111,7 @@ impl Walker<'_> {
 
     /// Judges the values that the columns of `table` get from the new types in `actions`, before any of those is applied.
     pub(crate) fn validate_retypes(&mut self, table: &Target, actions: &[AlterAction]) {
-        if !self.session.has_journal() || self.rules.schema.signatures.is_none() {
+        if !self.session.has_journal() || !self.rules.schema.has_strict_types() {
             return;
         }
         for action in actions {
@@ -149,15 +148,16 @@ impl Walker<'_> {
             .filter(|old| !old.generated)
             .and_then(|old| old.data_type.clone());
         let name = schema.describe(id);
-        let default = schema
+        if let Some(&default) = schema
             .parts(id, ObjectClass::Default)
             .first()
-            .and_then(|&default| schema[default].code.clone());
-        if let Some(default) = default
-            .and_then(|code| code.downcast::<DefaultType>().ok())
             .filter(|_| keeps_default)
         {
-            let given = ValueType::Known(default.0.clone());
+            let kept = schema[default]
+                .code
+                .clone()
+                .and_then(|code| code.downcast::<DefaultType>().ok());
+            let given = kept.map(|kept| kept.0.clone()).or(old.clone()).into();
             self.validate_conversion(
                 &given,
                 &wanted,

@@ -3,8 +3,9 @@
 use lineage_core::schema::{ObjectClass, ObjectId, RefusalKind};
 use lineage_core::span::TokenIndex;
 
-use crate::syntax::{Call, Callee, Expr, Ident, Name};
+use crate::syntax::{Call, Callee, Expr, Ident, Insert, Name};
 use crate::walk::Walker;
+use crate::walk::stored::Target;
 
 impl Walker<'_> {
     /// Judges the name in a call of a routine of this `class`, which can mean any of `called`.
@@ -65,19 +66,50 @@ impl Walker<'_> {
                 signatures.has_function(word) || self.dialect.is_scalar_type(word)
             })
         };
-        let qualifier = if name.parts > 1 {
-            self.source.word(name.part(name.parts - 2))
-        } else {
-            ""
-        };
         self.is_built_in(name, call.args.len())
             || self.extension_function(name, call.args.len()).is_some()
-            || self
-                .dialect
-                .string_use(qualifier, self.source.word(name.last()), call.args.len())
-                .is_some()
+            || self.string_use(name, call).is_some()
             || self.built_in_name(name).is_some_and(is_listed)
             || self.resolve_object(ObjectClass::Type, name).is_some()
+    }
+
+    /// In `INSERT INTO t SELECT ... FROM u ON DUPLICATE KEY UPDATE n = n + 1`, the last n is ambiguous if u has one too.
+    /// The target must not be in scope yet.
+    pub(crate) fn validate_upsert_names(&mut self, insert: &Insert, target: &Target) {
+        let Some(conflict) = insert
+            .conflict
+            .as_ref()
+            .filter(|conflict| conflict.sees_source && self.session.has_journal())
+        else {
+            return;
+        };
+        let mut pending: Vec<&Expr> = conflict
+            .assignments
+            .iter()
+            .map(|assignment| &assignment.value.expr)
+            .collect();
+        while let Some(expr) = pending.pop() {
+            pending.extend(expr.children());
+            if let &Expr::Name(name) = expr
+                && name.parts == 1
+                && self.named_variable(name).is_none()
+                && self.peek_column(name).is_some()
+                && !target
+                    .relation
+                    .columns
+                    .named(self.label(name.first).key, 0)
+                    .is_empty()
+            {
+                // After GROUP BY or DISTINCT the server no longer sees the query's tables.
+                self.suspect(
+                    format!(
+                        "`{}` could be the target's or the query's",
+                        self.source.shown(name)
+                    ),
+                    name.first,
+                );
+            }
+        }
     }
 
     /// Notes the use of the extension that has a type, function or operator class `name`. Returns whether one does.

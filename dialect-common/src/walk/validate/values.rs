@@ -172,7 +172,7 @@ impl Walker<'_> {
 
     /// DISTINCT and UNION compare `columns`, which some types cannot do.
     pub(crate) fn validate_compared(&mut self, columns: &[QueryColumn], place: TokenIndex) {
-        if !self.session.has_journal() || self.rules.schema.signatures.is_none() {
+        if !self.session.has_journal() || !self.rules.schema.has_strict_types() {
             return;
         }
         for column in columns {

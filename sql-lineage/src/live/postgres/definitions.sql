@@ -15,7 +15,7 @@ UNION ALL
 SELECT format('%s/%I', name, conname),
     format('ALTER TABLE ONLY %s ADD CONSTRAINT %I %s', name, conname, pg_get_constraintdef(c.oid))
 FROM own_relations r JOIN pg_constraint c ON conrelid = r.oid
-WHERE contype = 'c' AND (conislocal OR relispartition) OR contype = 'f' AND conparentid = 0
+WHERE contype = 'c' AND conislocal OR contype = 'f' AND conparentid = 0
 
 UNION ALL
 SELECT format('%s/%I', name, i.relname), CASE WHEN c.oid IS NULL THEN pg_get_indexdef(i.oid)

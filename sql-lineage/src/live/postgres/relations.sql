@@ -19,7 +19,7 @@ FROM own_relations r,
 LATERAL (
     SELECT array_agg(conname::text) AS names, array_agg(attname::text) AS columns
     FROM pg_constraint JOIN pg_attribute ON attrelid = conrelid AND attnum = conkey[1]
-    WHERE conrelid = r.oid AND contype = 'n' AND (conislocal OR relispartition)
+    WHERE conrelid = r.oid AND contype = 'n' AND conislocal
         AND conname::text <> format('%s_%s_not_null', relname, attname)
 ) not_nulls
 WHERE relkind IN ('r', 'p', 'v', 'm', 'f')

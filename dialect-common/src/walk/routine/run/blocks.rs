@@ -137,9 +137,7 @@ impl<'b> Run<'_, 'b> {
         });
         let depth = self.enclosing.len() - 1;
         let skipped_earlier = std::mem::take(&mut self.has_skipped_ddl);
-        self.guards += usize::from(!block.handlers.is_empty());
         self.commands(&block.commands);
-        self.guards -= usize::from(!block.handlers.is_empty());
         let has_failed = self.has_skipped_ddl;
         self.has_skipped_ddl |= skipped_earlier;
 
@@ -173,9 +171,9 @@ impl<'b> Run<'_, 'b> {
         }
         let attempt = self.environment.session.attempt();
         let changes = self.effect.changes.len();
-        self.guards += 1;
+        self.conditions += 1;
         self.commands(&handler.commands);
-        self.guards -= 1;
+        self.conditions -= 1;
         let keeps = has_failed || self.effect.changes.len() == changes;
         self.environment.session.end_attempt(attempt, keeps);
         if !keeps {

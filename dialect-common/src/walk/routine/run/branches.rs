@@ -48,9 +48,9 @@ impl<'b> Run<'_, 'b> {
     pub(super) fn guarded(&mut self, commands: &'b [Command]) {
         // DDL that the condition skips has not failed, so no handler hears of it.
         let has_skipped_ddl = self.has_skipped_ddl;
-        self.guards += 1;
+        self.conditions += 1;
         self.commands(commands);
-        self.guards -= 1;
+        self.conditions -= 1;
         self.has_skipped_ddl = has_skipped_ddl;
     }
 

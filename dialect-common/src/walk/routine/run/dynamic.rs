@@ -75,7 +75,7 @@ impl Run<'_, '_> {
             strings.retain(|string| string.is_sql() || !string.has_blank);
         }
         let is_guarded = usize::from(strings.len() > 1);
-        self.guards += is_guarded;
+        self.conditions += is_guarded;
         let mut results = Effect::default();
         let earlier_refusals = self.effect.refusals.len();
         self.seeing_only(0, |run| {
@@ -104,7 +104,7 @@ impl Run<'_, '_> {
             }
             self.effect.refusals.insert((refusal, span));
         }
-        self.guards -= is_guarded;
+        self.conditions -= is_guarded;
         self.variables.conflict = conflict;
         Given {
             value: results.result,
@@ -203,7 +203,7 @@ impl Run<'_, '_> {
     /// Reports what a statement does besides what has a computed name. Its DDL cannot be followed.
     fn with_computed_names(&mut self, mut tree: Tree) -> Given {
         let span = tree.source().start();
-        let patterns = computed_names(tree.source());
+        let mut patterns = computed_names(tree.source());
         // A piece that is a whole clause, as in `'SELECT a FROM t ' || rest`, is best left out.
         if tree.statement().is_none() {
             let source = tree.source();
@@ -221,6 +221,10 @@ impl Run<'_, '_> {
         }
         let attempt = self.environment.session.attempt();
         let walked = self.walk(&tree, |walker, statement| walker.walk_statement(statement));
+        // In `'ALTER SCHEMA app RENAME TO ' || name`, what matters is not what is computed.
+        if self.environment.session.changes_what_exists(&attempt) {
+            patterns = "*".into();
+        }
         self.environment.session.end_attempt(attempt, false);
         // GRANT and its like carry no lineage, whatever they name.
         if walked.status == Status::Skipped {

@@ -136,7 +136,7 @@ impl<'b> Run<'_, 'b> {
                 self.environment.session.watch(&source.identifier(place));
             }
         }
-        let is_guarded = self.guards > 0 && may_be_ddl;
+        let is_guarded = self.is_guarded() && may_be_ddl;
         let attempt = is_guarded.then(|| self.environment.session.attempt());
         let mut walked = self.walk(tree, |walker, statement| {
             walker.walk_statement(statement);
@@ -314,7 +314,7 @@ impl<'b> Run<'_, 'b> {
             }
         }
         self.list(walked.kind, walked.status, span, tree.end(), &effect);
-        self.excuse_guarded(tree, &mut effect);
+        self.excuse_guarded(&mut effect);
         self.pass_through_temporary_tables(&mut effect);
         self.assign_all(std::mem::take(&mut effect.variables), span);
         self.effect.absorb_side_effects(&effect);

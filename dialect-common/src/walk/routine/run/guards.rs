@@ -22,13 +22,18 @@ impl Run<'_, '_> {
         self.effect.refusals.extend(syntax_refusal(error));
     }
 
+    /// Whether a condition or a handler may be there to keep the statement at hand from running or from failing.
+    pub(super) fn is_guarded(&self) -> bool {
+        self.conditions > 0
+            || self
+                .enclosing
+                .iter()
+                .any(|block| !block.handlers.is_empty())
+    }
+
     /// DDL that cannot run is no fault under a condition, or where a handler catches that kind of error.
     pub(super) fn excuse_skipped_ddl(&self, effect: &mut Effect) {
-        let with_handlers = self
-            .enclosing
-            .iter()
-            .filter(|block| !block.handlers.is_empty());
-        let is_conditional = self.guards > with_handlers.count();
+        let is_conditional = self.conditions > 0;
         effect
             .refusals
             .retain(|(refusal, _)| !is_conditional && !self.is_caught(refusal));
@@ -39,14 +44,11 @@ impl Run<'_, '_> {
     /// ```sql
     /// IF EXISTS (SELECT FROM information_schema.columns WHERE column_name = 'old') THEN UPDATE t SET new = old; END IF;
     /// ```
-    pub(super) fn excuse_guarded(&mut self, tree: &Tree, effect: &mut Effect) {
+    pub(super) fn excuse_guarded(&self, effect: &mut Effect) {
         if !self.environment.session.has_journal() {
             return;
         }
         let is_guarded = self.depends_on_catalog();
-        let source = tree.source();
-        self.has_probed_catalog |=
-            (0..source.end()).any(|place| source.word(place).starts_with("to_reg"));
         for (mut refusal, span) in std::mem::take(&mut effect.refusals) {
             let lacks_name = lacks_object(&refusal)
                 || matches!(
@@ -69,11 +71,10 @@ impl Run<'_, '_> {
         let system_tables = self.environment.session.schema.rules().system_tables;
         let naming = self.environment.session.naming();
         let mut sources = self.variables.state.control.sources();
-        (self.has_probed_catalog && self.guards > 0)
-            || sources.any(|(leaf, _)| {
-                system_tables
-                    .is_some_and(|tables| tables.table(&naming.key(&leaf.stored.name)).is_some())
-            })
+        sources.any(|(leaf, _)| {
+            system_tables
+                .is_some_and(|tables| tables.table(&naming.key(&leaf.stored.name)).is_some())
+        })
     }
 
     fn is_caught(&self, refusal: &Refusal) -> bool {

@@ -152,8 +152,9 @@ impl<'b> Run<'_, 'b> {
                 self.variables.unassigned(name)
             });
             // A string that each round appends to never settles. After one round it has every piece.
-            let goes_on =
-                growth.has_new_sources || (growth.has_new_texts && round == 0 && !is_deep);
+            let goes_on = growth.has_new_sources
+                || growth.has_other_texts
+                || (growth.has_new_texts && round == 0 && !is_deep);
             if !goes_on || !self.environment.session.afford(entry.locals.len()) {
                 break;
             }

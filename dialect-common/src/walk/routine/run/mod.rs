@@ -50,8 +50,6 @@ pub(crate) struct Run<'a, 'b> {
     effect: Effect,
     /// What each statement has done, by its place, if that is wanted.
     statements: Option<BTreeMap<Span, StatementEffect>>,
-    /// The body has asked whether something exists, with `to_regclass` or its like.
-    has_probed_catalog: bool,
     /// No way leads to the point at hand, as after RETURN.
     is_unreachable: bool,
     /// A branch or a loop follows the command at hand.
@@ -68,8 +66,8 @@ pub(crate) struct Run<'a, 'b> {
     outermost_jump: Option<usize>,
     /// The query of each cursor that has one, by its slot, with its parameters and the variables that it sees.
     cursors: HashMap<usize, (&'b Tree, &'b [String], usize)>,
-    /// How many branches, loops and handlers the point at hand is under, any of which may guard DDL.
-    guards: usize,
+    /// In how many branches, loops and handlers the point at hand is, any of which may keep it from running.
+    conditions: usize,
     /// Some DDL of the innermost block with handlers could not run.
     has_skipped_ddl: bool,
     /// How many times two ways have joined.
@@ -145,7 +143,6 @@ impl<'a, 'b> Run<'a, 'b> {
             returns: Returns::default(),
             effect: Effect::default(),
             statements: lists_statements.then(BTreeMap::new),
-            has_probed_catalog: false,
             result_columns: None,
             is_unreachable: false,
             is_test_next: false,
@@ -155,7 +152,7 @@ impl<'a, 'b> Run<'a, 'b> {
             enclosing: Vec::new(),
             outermost_jump: None,
             cursors: HashMap::new(),
-            guards: 0,
+            conditions: 0,
             has_skipped_ddl: false,
             joins: 0,
             loop_entries: HashMap::new(),

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use hashbrown::DefaultHashBuilder;
 use indexmap::IndexMap;
-use lineage_core::routine::{Flow, Variable, Write};
+use lineage_core::routine::{Flow, Join, Variable, Write};
 use lineage_core::trace::Stored;
 
 /// All that control flow carries from one statement to the next. A clone shares the values.
@@ -25,6 +25,8 @@ pub(super) struct State {
 pub(super) struct Growth {
     pub has_new_sources: bool,
     pub has_new_texts: bool,
+    /// One of those is no earlier text with something added.
+    pub has_other_texts: bool,
 }
 
 impl State {
@@ -37,7 +39,7 @@ impl State {
     ) -> Growth {
         let mut growth = Growth {
             has_new_sources: self.control.absorb(&other.control),
-            has_new_texts: false,
+            ..Growth::default()
         };
         self.locals.truncate(other.locals.len());
         for (own, theirs) in self.locals.iter_mut().zip(&other.locals) {
@@ -77,7 +79,14 @@ fn absorb_variable(
     }
     let own = Rc::make_mut(own);
     growth.has_new_sources |= own.value.absorb(&theirs.value);
-    let texts = own.texts.or(&theirs.texts, join);
+    let texts = own.texts.or(&theirs.texts, Join::OfBranches(join));
+    for new in texts.alternatives.iter().skip(own.texts.alternatives.len()) {
+        growth.has_other_texts |= !own
+            .texts
+            .alternatives
+            .iter()
+            .any(|earlier| new.extends(earlier));
+    }
     growth.has_new_texts |= texts.alternatives.len() != own.texts.alternatives.len();
     own.texts = texts;
 }
