@@ -174,7 +174,11 @@ impl Analysis {
         if slots.len() == values.len() && slots.iter().zip(values).all(same_run) {
             return values.iter().map(|value| value.value).collect();
         }
-        if slots.is_empty() || values.iter().all(|value| value.value == NodeId::CONSTANT) {
+        if slots.is_empty()
+            || values
+                .iter()
+                .all(|value| self.trace.is_constant(value.value))
+        {
             return vec![NodeId::CONSTANT; slots.len()];
         }
         let mut is_exact = false;

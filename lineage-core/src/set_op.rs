@@ -9,7 +9,7 @@ use crate::position::{ColumnSlot, Fit};
 use crate::refresh::{OperatorId, RelationalOperator, TermId, TermKind};
 use crate::result::{EdgeKind, Op};
 use crate::span::{TokenIndex, Tokens};
-use crate::trace::{Input, NodeId, Step};
+use crate::trace::{Input, NodeId, Step, Trace};
 
 impl Analysis {
     /// Combines `first` and `others` with the set operation `op`. The names are those of `first`.
@@ -93,7 +93,7 @@ impl Analysis {
                     .terms
                     .extend(arm.get(position).and_then(|column| column.term));
             }
-            if has_unknown && blurs_unknown_columns(first, arm) {
+            if has_unknown && blurs_unknown_columns(first, arm, &self.trace) {
                 for column in &mut columns {
                     if let Presence::Unknown(unknown) = &mut column.presence {
                         unknown.merged = true;
@@ -128,8 +128,8 @@ impl ColumnStack {
 
 /// Whether `arm` gives sources to the unknown columns of `first` that a name cannot pick out. In
 /// `SELECT * FROM t UNION SELECT * FROM u`, nothing says which column of u stands under `t.a`.
-fn blurs_unknown_columns(first: &[QueryColumn], arm: &[QueryColumn]) -> bool {
+fn blurs_unknown_columns(first: &[QueryColumn], arm: &[QueryColumn], trace: &Trace) -> bool {
     let presence = |column: &QueryColumn| column.presence;
     !arm.iter().map(presence).eq(first.iter().map(presence))
-        && arm.iter().any(|column| column.value != NodeId::CONSTANT)
+        && arm.iter().any(|column| !trace.is_constant(column.value))
 }

@@ -203,6 +203,12 @@ pub struct Trace {
     recalled_nodes: HashMap<(u32, NodeId), NodeId>,
 }
 
+impl NodeData {
+    fn is_constant(&self) -> bool {
+        self.inputs.is_empty() && matches!(self.kind, NodeKind::Value(_))
+    }
+}
+
 impl Default for Trace {
     fn default() -> Self {
         let mut nodes = Vec::with_capacity(256);
@@ -250,6 +256,23 @@ impl Trace {
     /// A value computed from `inputs`.
     pub fn value(&mut self, step: Option<Step>, inputs: impl IntoIterator<Item = Input>) -> NodeId {
         self.push(NodeKind::Value(step), inputs)
+    }
+
+    /// A value that is just `node`, but can be told from it, so that it can have a type of its own.
+    pub fn copy_of(&mut self, node: NodeId) -> NodeId {
+        if !self.is_constant(node) {
+            return self.value(None, [Input::new(node, EdgeKind::Identity)]);
+        }
+        self.nodes.push(NodeData {
+            kind: NodeKind::Value(None),
+            inputs: 0..0,
+        });
+        NodeId(self.nodes.len() as u32 - 1)
+    }
+
+    /// Whether `node` is [`NodeId::CONSTANT`] or a copy of that.
+    pub fn is_constant(&self, node: NodeId) -> bool {
+        self.nodes[node.index()].is_constant()
     }
 
     /// A node to be used now and given its meaning by [`Trace::bind`].
@@ -341,7 +364,7 @@ impl Trace {
         self.inputs.extend(
             inputs
                 .into_iter()
-                .filter(|input| keeps_constants || input.node != NodeId::CONSTANT),
+                .filter(|input| keeps_constants || !self.nodes[input.node.index()].is_constant()),
         );
         let end = self.inputs.len() as u32;
         if start == end {

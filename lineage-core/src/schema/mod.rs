@@ -70,6 +70,8 @@ struct Arena {
     constraints: HashMap<RelationName, Vec<ObjectId>>,
     /// For each object, all that have ever depended on it. Readers check who still does, so an undo need not.
     dependants: Vec<Vec<ObjectId>>,
+    /// The same for its parts alone, so that finding the keys of a table does not pass its 10,000 partitions.
+    parts: HashMap<ObjectId, Vec<ObjectId>>,
     /// The catalog's relations and schemas that have become objects. The catalog no longer speaks for them.
     adopted: HashSet<(ObjectClass, RelationName)>,
     /// The objects that were made as temporary ones, so that a session's end need not look at the others.
@@ -209,7 +211,7 @@ impl Schema {
 
     /// The parts of `owner` that are of this `class`, oldest first.
     pub fn parts(&self, owner: ObjectId, class: ObjectClass) -> Vec<ObjectId> {
-        let mut parts = self.arena.dependants[owner.0 as usize].clone();
+        let mut parts = self.arena.parts.get(&owner).cloned().unwrap_or_default();
         parts.retain(|&id| {
             let part = &self[id];
             part.owner == Some(owner)
@@ -340,6 +342,9 @@ impl Schema {
                 arena.names.entry(key).or_default().push(id);
                 arena.temporary.extend(object.is_temporary.then_some(id));
             }
+        }
+        if let Some(owner) = object.owner.filter(|_| object.owner != before.owner) {
+            arena.parts.entry(owner).or_default().push(id);
         }
         for on in needed {
             arena.dependants[on.0 as usize].push(id);

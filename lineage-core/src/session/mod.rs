@@ -202,12 +202,14 @@ impl SessionState {
         &self.initial_path
     }
 
-    /// Runs `work`, whose lookups make its file wait for no other. A body needs its tables only when it is called.
-    pub fn without_lookups<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> T {
-        let lookups = self.lookups.take();
-        let result = work(self);
+    /// Stops recording lookups, so that the next ones make their file wait for no other. Returns those so far.
+    pub fn pause_lookups(&mut self) -> Option<Lookups> {
+        self.lookups.take()
+    }
+
+    /// Goes on from the `lookups` that [`SessionState::pause_lookups`] gave.
+    pub fn resume_lookups(&mut self, lookups: Option<Lookups>) {
         self.lookups = lookups;
-        result
     }
 
     /// Starts to record lookups.

@@ -84,7 +84,8 @@ impl Checker<'_> {
         gap.computed_names().is_some()
             && self.before.has_whole_schema
             && !self.after.schema.objects().any(|(_, object)| {
-                is_meant(object.name.table())
+                // A statement that names a trigger names its table too, and is judged by that.
+                (object.class() != ObjectClass::Trigger && is_meant(object.name.table()))
                     || object
                         .columns()
                         .is_some_and(|columns| columns.iter().any(|column| is_meant(&column.name)))

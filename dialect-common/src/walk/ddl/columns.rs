@@ -85,6 +85,9 @@ impl Walker<'_> {
     /// The user's type `written`, or the extension that has it.
     fn held_type(&mut self, written: DataType) -> Option<ObjectId> {
         let resolved = self.resolve_type(written);
+        if !self.session.schema.has_extensions() {
+            return resolved.id;
+        }
         resolved.id.or_else(|| {
             let extension = self
                 .rules
@@ -110,7 +113,7 @@ impl Walker<'_> {
         }
     }
 
-    /// Gives a column a DEFAULT, or takes it away. In MySQL, one that names other columns gets its value from them.
+    /// Gives a column a DEFAULT, or takes it away. The column comes from what that reads: other columns, or a function's tables.
     pub(super) fn set_default(&mut self, table: &Target, column: Ident, default: Option<&Spanned>) {
         let (value, dependencies) = match default {
             Some(default) => self.row_expression(table, default),

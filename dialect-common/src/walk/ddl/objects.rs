@@ -139,7 +139,14 @@ impl Walker<'_> {
         for name in &drop.objects {
             let id = match drop.relation_kind {
                 Some(kind) => self.relation_to_drop(name.name, kind, drop),
-                None => self.find_object(name, drop.if_exists),
+                // A migration with `DROP FUNCTION IF EXISTS f` must not wait for the file that makes f anew.
+                None if drop.if_exists => {
+                    let lookups = self.session.pause_lookups();
+                    let id = self.find_object(name, true);
+                    self.session.resume_lookups(lookups);
+                    id
+                }
+                None => self.find_object(name, false),
             };
             match id {
                 Some(id) => objects.push(id),

@@ -289,7 +289,10 @@ impl Walker<'_> {
         values: &[QueryColumn],
         place: TokenIndex,
     ) -> Filled {
-        if values.iter().any(|value| value.value != NodeId::CONSTANT) {
+        if values
+            .iter()
+            .any(|value| !self.analysis.trace.is_constant(value.value))
+        {
             let name = self.analysis.trace.stored(target.id).name.to_string();
             let message = format!(
                 "the columns of `{name}` are unknown, and the statement does not list them"

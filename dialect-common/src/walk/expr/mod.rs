@@ -53,7 +53,7 @@ impl Walker<'_> {
             && self.analysis.clause != Clause::Values
             && self.inputs[inputs..]
                 .iter()
-                .all(|input| input.kind.is_none() || input.node == NodeId::CONSTANT)
+                .all(|input| input.kind.is_none() || self.analysis.trace.is_constant(input.node))
         {
             let source = self.analysis.constant_source();
             self.add_input(source, EdgeKind::Identity);

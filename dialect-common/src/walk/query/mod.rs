@@ -162,11 +162,13 @@ impl Walker<'_> {
                 .map(|arm| (self.body(&arm.body, None), arm.place))
                 .collect();
             let clause = std::mem::replace(&mut self.analysis.clause, Clause::SetOperation);
-            let combined = self.analysis.set_operation(run[0].op, &relation, &others);
+            let mut combined = self.analysis.set_operation(run[0].op, &relation, &others);
             if self.types.are_wanted {
                 let mut arms = vec![&relation.columns[..]];
                 arms.extend(others.iter().map(|(arm, _)| &arm.columns[..]));
-                self.note_stacked(&combined.columns, &arms, run[0].place);
+                let mut columns = combined.columns.to_vec();
+                self.note_stacked(&mut columns, &arms, run[0].place);
+                combined = combined.with_columns(columns);
                 if run[0].op != Op::UnionAll {
                     self.validate_compared(&combined.columns, run[0].place);
                 }
@@ -192,7 +194,7 @@ impl Walker<'_> {
         let mut columns = self.analysis.stack_columns(None, &walked[0], others);
         // The rows of an INSERT need not have common types, since each value is converted to its column's.
         if let [only] = &walked[..] {
-            self.note_stacked(&columns, &[only], rows[0].place);
+            self.note_stacked(&mut columns, &[only], rows[0].place);
         }
         let (prefix, first) = self.rules.resolution.values_columns;
         for (index, column) in columns.iter_mut().enumerate() {

@@ -285,16 +285,11 @@ impl Walker<'_> {
             declared = fields.to_vec();
         }
         for (column, declared) in columns.iter_mut().zip(declared) {
-            // Several columns may have one value, if the body's could not be told apart.
-            let own = self
-                .analysis
-                .trace
-                .value(None, [Input::new(column.value, EdgeKind::Identity)]);
             // The server forgets the length of a parameter's type.
             let data_type = declared
                 .data_type
                 .filter(|data_type| *data_type == data_type.without_modifier());
-            column.value = self.with_type(own, data_type.into());
+            column.value = self.with_type(column.value, data_type.into());
         }
     }
 

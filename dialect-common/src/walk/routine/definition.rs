@@ -242,7 +242,11 @@ pub(super) fn run_for_any_call(
         if binds_at_once {
             run(session)
         } else {
-            session.without_lookups(run)
+            // A body needs its tables only when it is called.
+            let lookups = session.pause_lookups();
+            let outcome = run(session);
+            session.resume_lookups(lookups);
+            outcome
         }
     })
 }

@@ -2,9 +2,8 @@
 
 use lineage_core::columns::{QueryColumn, QueryRelation};
 use lineage_core::data_type::DataType;
-use lineage_core::result::EdgeKind;
 use lineage_core::span::TokenIndex;
-use lineage_core::trace::{Input, NodeId, Part};
+use lineage_core::trace::{NodeId, Part};
 use lineage_core::typing::ValueType;
 
 use crate::syntax::{Expr, Subquery};
@@ -55,15 +54,8 @@ impl Walker<'_> {
         if value_type == self.type_of_value(value) {
             return value;
         }
-        // All constants share one node, and a variable may be no more than the column that filled it.
-        if value == NodeId::CONSTANT {
-            value = self.analysis.trace.value(None, []);
-        } else if self.analysis.trace.as_leaf(value).is_some() {
-            value = self
-                .analysis
-                .trace
-                .value(None, [Input::new(value, EdgeKind::Identity)]);
-        }
+        // One node may be the value of several columns: all constants have the same.
+        value = self.analysis.trace.copy_of(value);
         self.types.of_values.insert(value, value_type);
         value
     }
@@ -88,17 +80,17 @@ impl Walker<'_> {
     /// Gives each of `stacked` the common type of what it holds in the `arms` of a UNION, or the rows of VALUES.
     pub(crate) fn note_stacked(
         &mut self,
-        stacked: &[QueryColumn],
+        stacked: &mut [QueryColumn],
         arms: &[&[QueryColumn]],
         place: TokenIndex,
     ) {
-        let is_plain = |arm: &&[QueryColumn]| {
-            arm.len() == stacked.len() && !arm.iter().any(QueryColumn::is_unknown)
-        };
+        let width = stacked.len();
+        let is_plain =
+            |arm: &&[QueryColumn]| arm.len() == width && !arm.iter().any(QueryColumn::is_unknown);
         if !self.types.are_wanted || !arms.iter().all(is_plain) {
             return;
         }
-        for (position, column) in stacked.iter().enumerate() {
+        for (position, column) in stacked.iter_mut().enumerate() {
             let types: Vec<ValueType> = arms
                 .iter()
                 .map(|arm| self.type_of_value(arm[position].value))
@@ -107,7 +99,7 @@ impl Walker<'_> {
                 [only] => only.clone(),
                 _ => self.common_type(&types, place),
             };
-            self.types.of_values.insert(column.value, common);
+            column.value = self.with_type(column.value, common);
         }
     }
 
