@@ -10,13 +10,6 @@ use lineage_core::data_type::{DataType, TypeFamily};
 use lineage_core::schema::{Definition, Index, ObjectClass, ObjectId, RowEvent, Schema, Timing};
 use lineage_core::session::SessionState;
 
-/// The first word of each type, with those of MariaDB.
-const TYPES: &str = "bigint binary bit blob bool boolean char character clob date datetime dec decimal double enum \
-    fixed float float4 float8 geomcollection geometry geometrycollection inet4 inet6 int int1 int2 int3 int4 int8 \
-    integer json linestring long longblob longtext mediumblob mediumint mediumtext middleint multilinestring \
-    multipoint multipolygon national nchar number numeric nvarchar point polygon raw real serial set smallint text \
-    time timestamp tinyblob tinyint tinytext uuid varbinary varchar varchar2 varcharacter vector year";
-
 pub(crate) struct MySqlRestrictions;
 
 impl Restrictions for MySqlRestrictions {
@@ -55,11 +48,8 @@ impl Restrictions for MySqlRestrictions {
 
     fn column_fault(&self, source: &Source, column: &ColumnDef) -> Option<String> {
         let written = column.data_type?;
-        let word = source.word(written.name.first);
         let data_type = DataType::from(&*source.plain_type_spelling(written.tokens));
-        let problem = if !TYPES.split(' ').any(|known| known == word) {
-            "has a type that does not exist"
-        } else if matches!(data_type.as_str(), "varchar" | "varbinary") {
+        let problem = if matches!(data_type.as_str(), "varchar" | "varbinary") {
             "needs a length"
         } else if column.is_identity && data_type.family() == TypeFamily::Text {
             "must be a number to have AUTO_INCREMENT"

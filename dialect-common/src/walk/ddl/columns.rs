@@ -122,10 +122,12 @@ impl Walker<'_> {
         if let Some(default) = default {
             self.validate_row_expression(default, false);
         }
-        if !self.columns_among(&dependencies).is_empty() {
-            if !self.rules.schema.expressions_hold_names {
-                self.refuse("a DEFAULT cannot name a column".into(), column);
-            }
+        let names_column = !self.columns_among(&dependencies).is_empty();
+        if names_column && !self.rules.schema.expressions_hold_names {
+            self.refuse("a DEFAULT cannot name a column".into(), column);
+        }
+        let is_routine = |needed: &Dependency| self.session.schema[needed.on].routine().is_some();
+        if names_column || dependencies.iter().any(is_routine) {
             self.write_column(table, column, value);
         }
         let id = self.column_object(table, column);

@@ -106,10 +106,17 @@ impl Walker<'_> {
         } else {
             Fit::Exact
         };
+        // The columns that a short list does not reach get their defaults, as if a list of names had left them out.
+        let is_counted = rules.short_lists && !values.iter().any(QueryColumn::is_unknown);
+        let given = if is_counted {
+            values.len()
+        } else {
+            slots.len()
+        };
         let values = self
             .analysis
             .pair_by_position(slots.len(), values, fit, place);
-        slots.into_iter().zip(values).collect()
+        slots.into_iter().zip(values).take(given).collect()
     }
 
     /// Gives each of `values` to the target's column of the same name.

@@ -87,11 +87,7 @@ impl Walker<'_> {
             },
             _ => {}
         }
-        if select
-            .items
-            .iter()
-            .any(|item| matches!(item.value.expr, Expr::Star(_) | Expr::Field(_, None)))
-        {
+        if select.items.iter().any(|item| item.value.expr.is_star()) {
             return None;
         }
         Some(

@@ -127,9 +127,7 @@ impl Walker<'_> {
         else {
             return;
         };
-        let has_star = values
-            .iter()
-            .any(|value| matches!(value, Expr::Star(_) | Expr::Field(_, None)));
+        let has_star = values.iter().any(|value| value.is_star());
         if !has_star && fields.len() != values.len() {
             self.refuse_types(
                 format!(

@@ -86,11 +86,7 @@ impl Walker<'_> {
         let InsertRows::Query(query) = &insert.rows else {
             return;
         };
-        let has_star = |row: &ValuesRow| {
-            row.values
-                .iter()
-                .any(|value| matches!(value.expr, Expr::Star(_) | Expr::Field(_, None)))
-        };
+        let has_star = |row: &ValuesRow| row.values.iter().any(|value| value.expr.is_star());
         let rows = match &query.body {
             Body::Values(rows) if !rows.iter().any(has_star) => rows,
             _ => {
@@ -157,10 +153,7 @@ impl Walker<'_> {
                 let [left, right] = [self.type_of(value), self.column_type(column.value).into()];
                 self.compare_types(left, right, place_of(value));
             }
-        } else if !values
-            .iter()
-            .any(|value| matches!(value, Expr::Star(_) | Expr::Field(_, None)))
-        {
+        } else if !values.iter().any(|value| value.is_star()) {
             let message = format!(
                 "the subquery has {} columns, and IN needs {}",
                 relation.columns.len(),

@@ -336,7 +336,9 @@ pub(super) fn may_fail(tree: &Tree) -> bool {
 /// Whether `tree` is `SELECT value`, whose value may be a whole record.
 fn is_one_value(tree: &Tree) -> bool {
     let items = tree.statement().and_then(bare_items);
-    items.is_some_and(|items| matches!(items, [only] if only.alias.is_none() && !matches!(only.value.expr, Expr::Star(_) | Expr::Field(_, None))))
+    items.is_some_and(
+        |items| matches!(items, [only] if only.alias.is_none() && !only.value.expr.is_star()),
+    )
 }
 
 fn too_large(span: Span) -> Diagnostic {
