@@ -79,6 +79,8 @@ pub struct Walker<'a> {
     subquery_column: Option<Symbol>,
     /// The stored relations so far, so that one that is read twice is described once.
     stored: HashMap<StoredId, QueryRelation>,
+    /// The statement has the name of a column such as `ctid`. It is looked for when the first table is read.
+    names_system_column: Option<bool>,
     /// Why the server would not run a body that is the statement's own, such as that of DO.
     refusals_of_body: Vec<(Refusal, Span)>,
     /// The routines, types and sequences that are used, while something wants to know.
@@ -148,6 +150,7 @@ impl<'a> Walker<'a> {
             expansions: Vec::new(),
             subquery_column: None,
             stored: HashMap::new(),
+            names_system_column: None,
             refusals_of_body: Vec::new(),
             types,
             variables: None,

@@ -145,7 +145,15 @@ impl Walker<'_> {
         id: StoredId,
         columns: Option<&[Column]>,
     ) -> QueryRelation {
-        let system_columns = self.rules.naming.system_columns;
+        let (source, all) = (self.source, self.rules.naming.system_columns);
+        // No `*` or whole row has them, so they matter only to a statement that names one, and few do.
+        let is_named = |place| all.contains(&source.word(place).trim_matches('"'));
+        let names_one = || !all.is_empty() && (0..source.end()).any(is_named);
+        let system_columns = if *self.names_system_column.get_or_insert_with(names_one) {
+            all
+        } else {
+            &[]
+        };
         let describe = || self.analysis.stored_relation(id, columns, system_columns);
         self.stored.entry(id).or_insert_with(describe).clone()
     }
