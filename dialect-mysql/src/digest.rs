@@ -86,9 +86,12 @@ fn is_digest(source: &Source) -> bool {
             || is_dots(source, place);
         // No person writes these, though a statement may have no other sign.
         let is_synonym = typed.starts_with("SQL_TSI_")
-            || (typed == "SYSTEM_USER" && source.word(place + 1) != "(");
+            || (matches!(typed, "SYSTEM_USER" | "CURDATE" | "CURTIME")
+                && source.word(place + 1) != "(");
         has_quoted_name |= is_synonym || is_dots(source, place);
-        has_mark |= is_synonym || typed == "DISTINCTROW";
+        has_mark |= is_synonym
+            || typed == "DISTINCTROW"
+            || (typed == "NOW" && source.word(place + 1) != "(");
     }
     has_quoted_name && has_mark
 }

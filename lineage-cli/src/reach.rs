@@ -256,10 +256,23 @@ fn summary(reach: &Reach) -> String {
     );
     match reach.direction {
         Direction::Downstream => {
-            format!(
+            let mut summary = format!(
                 "Its values reach {flow}. It decides rows in {}.",
                 counted(reach.rows.len(), "relation")
-            )
+            );
+            let readers: BTreeSet<String> = reach
+                .readers
+                .iter()
+                .filter_map(|reader| reader.routine)
+                .map(ToString::to_string)
+                .collect();
+            if !readers.is_empty() {
+                summary += &format!(
+                    "\nThese routines read it, and may return it: {}.",
+                    Vec::from_iter(readers).join(", ")
+                );
+            }
+            summary
         }
         Direction::Upstream => format!(
             "Its values come from {flow}. Its rows also depend on {}.",

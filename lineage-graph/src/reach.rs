@@ -30,6 +30,9 @@ pub struct Reach<'g> {
     /// For the impact of a routine, the statements that run it, nearest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub callers: Vec<Caller<'g>>,
+    /// For the impact of a column, the routines that read it or what it reaches. Their callers may be outside the input.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub readers: Vec<Caller<'g>>,
     #[serde(skip)]
     graph: &'g Graph,
     /// For a routine, the edges between it and what it writes or reads.
@@ -141,6 +144,7 @@ impl Graph {
             rows: Vec::new(),
             caveats: Vec::new(),
             callers: Vec::new(),
+            readers: Vec::new(),
             graph: self,
             first_links: Vec::new(),
             hops: Vec::new(),
@@ -158,6 +162,16 @@ impl Graph {
         }
         reach.columns.sort_by_key(|reached| reached.depth);
         reach.rows.sort_by_key(|reached| reached.depth);
+        if !is_routine && direction == Direction::Downstream {
+            let values = reach
+                .columns
+                .iter()
+                .filter(|reached| reached.through == Through::Value);
+            let depths = values
+                .map(|reached| (&reached.node, reached.depth))
+                .chain([(start, 0)]);
+            reach.readers = self.readers(&depths.collect());
+        }
         reach.caveats = self.caveats_on_the_way(&reach, &flows);
         reach
     }

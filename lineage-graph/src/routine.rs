@@ -11,7 +11,7 @@ use crate::facts::Record;
 use crate::graph::{Direction, Graph, Link};
 use crate::node::{Node, Relation, Site};
 
-/// A statement that runs a routine.
+/// A statement that runs a routine, or that defines one which reads a column.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Caller<'g> {
@@ -71,6 +71,32 @@ impl Graph {
             }
         }
         callers
+    }
+
+    /// The functions and procedures whose bodies read one of the nodes of `depths`, nearest first.
+    pub(crate) fn readers(&self, depths: &HashMap<&Node, usize>) -> Vec<Caller<'_>> {
+        let mut readers = Vec::new();
+        // A trigger returns nothing to anyone, so its edges say all.
+        for record in self
+            .facts
+            .records
+            .iter()
+            .filter(|record| record.trigger_table.is_none())
+        {
+            let nearest = record
+                .body_reads
+                .iter()
+                .filter_map(|read| depths.get(&read.node))
+                .min();
+            readers.extend(nearest.map(|depth| Caller {
+                site: &record.site,
+                kind: record.kind,
+                routine: record.routine_name(),
+                depth: depth + 1,
+            }));
+        }
+        readers.sort_by_key(|reader| reader.depth);
+        readers
     }
 
     /// The edges from the routine `name` to what it has a part in, or to it from what it reads.

@@ -100,6 +100,8 @@ pub struct Walker<'a> {
     grouping_keys: HashSet<ObjectId>,
     /// The SQL at hand is that of a job, which runs later.
     schedules_code: bool,
+    /// The columns that the VALUES about to be walked fills, if its values can read those before them.
+    filled_in_order: Vec<Label>,
     /// The views that the write at hand has gone through.
     written_views: Vec<ObjectId>,
 }
@@ -160,6 +162,7 @@ impl<'a> Walker<'a> {
             left_by_rows: None,
             followed_keys: HashSet::new(),
             is_in_key_action: false,
+            filled_in_order: Vec::new(),
             schedules_code: false,
             surely_inserts: false,
             grouping_keys: HashSet::new(),

@@ -246,3 +246,11 @@ fn a_closed_pipe_does_not_pass_a_gate() {
         .stdout(writer);
     assert_eq!(command.status().unwrap().code(), Some(1));
 }
+
+#[test]
+fn impact_names_a_routine_that_returns_the_column() {
+    let sql =
+        "CREATE TABLE person (email text); CREATE PROCEDURE emails() SELECT email FROM person";
+    let answer = run("impact -d mysql --format json person.email -", sql).json();
+    assert_eq!(answer["readers"][0]["routine"][0], "emails");
+}

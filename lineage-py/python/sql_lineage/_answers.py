@@ -83,6 +83,7 @@ class Reach(Record):
     rows: tuple[Reached, ...]
     caveats: tuple[Caveat, ...]
     callers: tuple[Caller, ...] = ()
+    readers: tuple[Caller, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

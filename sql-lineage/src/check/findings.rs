@@ -7,7 +7,7 @@ use lineage_core::schema::{Object, ObjectClass, ObjectId, Schema};
 use lineage_graph::{Caveat, Downstream, Node, Relation, Site};
 
 use super::events::{Event, Verb, top_of};
-use super::{Check, Checker, Finding, Severity};
+use super::{Check, Checker, Finding, Severity, permanent};
 use crate::{RelationName, Span};
 
 /// An object or a saved statement that a migration may harm.
@@ -152,7 +152,19 @@ impl Checker<'_> {
         let mut changed = Vec::new();
         for event in self.events.all() {
             let goes_by_own_name = event.class == ObjectClass::Column || !event.is_of_part;
-            if event.is_destructive() && goes_by_own_name {
+            // Text goes by names, so it still finds a column that is added under the old one.
+            let table = self
+                .after
+                .schema
+                .find_relation(&permanent(&event.cause.relation.name));
+            let is_replaced =
+                table
+                    .zip(event.cause.column.as_ref())
+                    .is_some_and(|(table, column)| {
+                        event.verb != Verb::Retyped
+                            && self.after.schema.column(table, column).is_some()
+                    });
+            if event.is_destructive() && goes_by_own_name && !is_replaced {
                 changed.push(event.cause.clone());
             }
         }

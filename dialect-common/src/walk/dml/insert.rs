@@ -54,6 +54,13 @@ impl Walker<'_> {
                     ..
                 },
             ) if self.rules.resolution.assigns_left_to_right => {
+                self.filled_in_order = match &insert.columns {
+                    Some(list) => list
+                        .iter()
+                        .map(|column| self.label(column.name.last()))
+                        .collect(),
+                    None => target.relation.listed().map(|column| column.name).collect(),
+                };
                 self.with_defaults(&target, |walker| walker.query(query))
             }
             InsertRows::Query(query) => self.query(query),

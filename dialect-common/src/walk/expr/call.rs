@@ -199,8 +199,12 @@ impl Walker<'_> {
         self.gather_all(&call.order_by, kind.max(EdgeKind::Window));
         self.gather_all(call.filter.as_slice(), EdgeKind::Conditional);
         if let Some(window) = &call.over {
+            // MySQL lets the keys of a window see the aliases before it, as it does a subquery.
             self.scope
-                .set_alias_rule(self.rules.resolution.aliases_in_select);
+                .set_alias_rule(match self.rules.resolution.aliases_in_select {
+                    AliasRule::InSubqueries => AliasRule::LastResort,
+                    rule => rule,
+                });
             self.gather_window(window, kind.max(EdgeKind::Window));
         }
         self.scope.set_alias_rule(rule);

@@ -160,7 +160,12 @@ impl Walker<'_> {
             })
         };
         let columns = |binding: &Binding| binding.columns.clone();
-        let found: SmallVec<_> = self.scope.bindings(key, accepts).map(columns).collect();
+        let mut bindings: SmallVec<[&Binding; 2]> = self.scope.bindings(key, accepts).collect();
+        // `s.t` passes over a nearer subquery that is called t, which is in no schema.
+        if qualifier.parts > 1 && bindings.iter().any(|binding| binding.stored.is_some()) {
+            bindings.retain(|binding| binding.stored.is_some());
+        }
+        let found: SmallVec<_> = bindings.into_iter().map(columns).collect();
         if !found.is_empty() {
             return found;
         }

@@ -15,6 +15,7 @@ use lineage_core::diagnostics::Clause;
 use lineage_core::result::{ObjectKind, Op};
 use lineage_core::scope::Binding;
 use lineage_core::span::TokenIndex;
+use lineage_core::symbol::Label;
 use lineage_core::trace::NodeId;
 
 use crate::stack;
@@ -82,6 +83,27 @@ impl Walker<'_> {
                 });
             }
         }
+        columns
+    }
+
+    /// As [`Walker::row`], where each value sees the `filled` columns before it: MySQL's `(a, b) VALUES (f(), a * 2)`.
+    fn row_in_order(&mut self, values: &[Spanned], filled: &[Label]) -> Vec<QueryColumn> {
+        if values.len() != filled.len() {
+            return self.row(values);
+        }
+        let mut columns = Vec::with_capacity(values.len());
+        self.scope.push();
+        for (value, &name) in values.iter().zip(filled) {
+            let given = self.row(std::slice::from_ref(value));
+            if let [only] = given[..]
+                && !self.analysis.trace.is_constant(only.value)
+            {
+                self.scope
+                    .expose([QueryColumn::local(name, only.value).with_term(only.term)]);
+            }
+            columns.extend(given);
+        }
+        self.scope.pop();
         columns
     }
 
@@ -185,7 +207,11 @@ impl Walker<'_> {
 
     fn values(&mut self, rows: &[ValuesRow]) -> Vec<QueryColumn> {
         self.in_clause(Clause::Values);
-        let walked: Vec<Vec<QueryColumn>> = rows.iter().map(|row| self.row(&row.values)).collect();
+        let filled = std::mem::take(&mut self.filled_in_order);
+        let walked: Vec<Vec<QueryColumn>> = rows
+            .iter()
+            .map(|row| self.row_in_order(&row.values, &filled))
+            .collect();
         let others = walked
             .iter()
             .zip(rows)
