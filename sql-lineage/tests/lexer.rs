@@ -40,6 +40,8 @@ fn compare(
         .iter()
         // The stock tokenizer knows no templates, and cuts up the placeholders of drivers in its own way.
         .filter(|file| !file.name().ends_with("placeholders.sql"))
+        // A digest is not quite SQL: it has `@?` for a variable.
+        .filter(|file| !file.name().ends_with("digests.sql"))
         .map(|file| std::fs::read_to_string(&**file.name()).unwrap())
         .collect();
     let mut compared = 0;
