@@ -451,3 +451,56 @@ fn a_snapshot_may_watch_all_columns_and_rename_its_own() {
         );
     }
 }
+
+/// The fixture, with Jinja that compiles to nothing at the end of `readers`.
+fn with_jinja(jinja: &str) -> Target {
+    Target::new().with(|it| {
+        let code = &mut it.model("readers")["raw_code"];
+        *code = format!("{} {jinja}", code.as_str().unwrap()).into();
+    })
+}
+
+#[test]
+fn an_edit_of_a_branch_that_was_not_compiled_is_selected() {
+    let incremental = with_jinja("{% if is_incremental() %} where id > 5 {% endif %}");
+    assert_eq!(Target::new().selected_since(&incremental), ALL_FROM_READERS);
+    let [old, new] = [1, 2].map(|id| {
+        with_jinja(&format!(
+            "{{%- if should_full_refresh() %}} where id > {id} {{% endif %}}"
+        ))
+    });
+    assert_eq!(new.selected_since(&old), ALL_FROM_READERS);
+}
+
+#[test]
+fn a_model_that_asks_for_the_columns_of_a_query_follows_a_new_one() {
+    let old = Target::new().with(|it| {
+        it.model("towns")["raw_code"] = "{{ get_columns_in_query(ref('readers')) }}".into();
+        it.model("towns")["config"]["materialized"] = "table".into();
+    });
+    let new = old.clone().edit("readers", "phone,", "phone, 1 as added,");
+    assert_has(&new.selected_since(&old), "towns");
+}
+
+#[test]
+fn a_changed_function_selects_its_callers() {
+    let old = Target::new().with(|it| {
+        it.manifest["functions"] = json!({"function.lending.rate": {
+            "resource_type": "function", "name": "rate", "alias": "rate", "schema": "shelf",
+            "package_name": "lending", "raw_code": "select {{ base() }}", "compiled_code": "select 1",
+        }});
+        let inputs = &mut it.model("towns")["depends_on"]["nodes"];
+        inputs.as_array_mut().unwrap().push("function.lending.rate".into());
+    });
+    assert_eq!(old.selected_since(&old), "");
+    for key in ["compiled_code", "arguments", "returns"] {
+        let new = old.clone().with(|it| {
+            it.manifest["functions"]["function.lending.rate"][key] = "select 2".into();
+        });
+        assert_has(&new.selected_since(&old), "towns");
+    }
+    let new = old.clone().with(|it| {
+        it.manifest["macros"]["macro.lending.base"] = json!({"name": "base", "macro_sql": "2"});
+    });
+    assert_has(&new.selected_since(&old), "towns");
+}

@@ -126,6 +126,10 @@ pub(super) struct Node {
     pub description: Value,
     pub columns: Value,
     pub constraints: Value,
+    /// A function's.
+    pub arguments: Value,
+    /// A function's.
+    pub returns: Value,
 }
 
 #[derive(Clone, Default, Deserialize)]

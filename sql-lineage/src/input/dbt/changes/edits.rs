@@ -16,24 +16,30 @@ impl Search<'_> {
         let (old, new) = (self.old, self.new);
         let template = &self.templates[&*node.id];
         let old_template = Template::of(was, &old.project.manifest, self.macros);
-        let hides_sql = template.has_branches || template.reads_rows;
+        let hides_sql = template.hides_sql() || old_template.hides_sql();
+        let has_other_jinja = template.differs_from(&old_template);
+        let may_have_hidden_edit = has_other_jinja
+            && (template.has_if || old_template.has_if || old_template.has_changed_macro);
         let is_edited = *edit != Edit::None;
         // A function that is not built in may return a set or fold rows.
         let mut statements = old.statements(was).iter().chain(new.statements(node));
-        let is_unread = !self.is_read(node) || statements.any(|it| !it.calls.is_empty());
+        let items_may_decide_rows =
+            !self.is_read(node) || statements.any(|it| !it.calls.is_empty());
         let mut hooks = node.hooks().concat().into_iter();
         let has_other_hooks =
             was.hooks() != node.hooks() || hooks.any(|hook| self.macros.is_changed_in(hook));
+        let compiled_sql_tells_all =
+            !hides_sql && !template.reads_columns && node.compiled_code.is_some();
         let has_other_code = is_edited
             || template.has_changed_macro
-            || template.differs_from(&old_template)
-                && (hides_sql || template.reads_columns || node.compiled_code.is_none());
+            || may_have_hidden_edit
+            || (has_other_jinja && !compiled_sql_tells_all);
 
         if node.resource_type == Resource::Operation {
             if has_other_code {
                 self.mark_hooks(old, was);
                 self.mark_hooks(new, node);
-                if template.reads_rows {
+                if template.may_use_any_column || may_have_hidden_edit {
                     self.mark_everything(format!("{} may run any SQL", node.name));
                 }
             }
@@ -50,11 +56,17 @@ impl Search<'_> {
             _ if has_other_settings(was, node) => Some("its configuration has changed"),
             // dbt keeps no hash of a seed that is over a megabyte.
             Resource::Seed if node.checksum["name"] == "path" => Some("it is too large to compare"),
-            Resource::Seed | Resource::Function | Resource::UnitTest => {
+            Resource::Function if has_other_definition(was, node) => {
+                Some("its definition has changed")
+            }
+            Resource::Seed | Resource::UnitTest => {
                 (was.checksum != node.checksum).then_some("its file has changed")
             }
             _ if template.has_changed_macro => Some("a macro has changed"),
-            _ if has_other_code && (hides_sql || is_unread || !matches!(edit, Edit::Items(_))) => {
+            _ if may_have_hidden_edit => Some("its SQL has changed"),
+            _ if has_other_code
+                && (hides_sql || items_may_decide_rows || !matches!(edit, Edit::Items(_))) =>
+            {
                 Some("its SQL has changed")
             }
             _ => None,
@@ -137,6 +149,13 @@ fn only_writes_tables(statement: &Statement) -> bool {
     );
     statement.status == Status::Skipped
         || statement.status == Status::Complete && is_plain && statement.calls.is_empty()
+}
+
+fn has_other_definition(was: &Node, function: &Node) -> bool {
+    was.checksum != function.checksum
+        || was.compiled_code != function.compiled_code
+        || was.arguments != function.arguments
+        || was.returns != function.returns
 }
 
 fn has_other_settings(was: &Node, node: &Node) -> bool {

@@ -151,7 +151,7 @@ impl Search<'_> {
             };
             let is_hidden = !is_named.contains(input)
                 || !self.is_read(node)
-                || template.reads_rows
+                || template.may_use_any_column
                 || template.reads_columns && (mark.is_whole || mark.has_other_columns)
                 || template.has_branches && names_column();
             if mark.has_data() && is_hidden {

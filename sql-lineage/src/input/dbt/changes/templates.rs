@@ -46,10 +46,15 @@ impl<'m> Macros<'m> {
         let is_users = |each: &&Macro| each.package_name != "dbt" && each.package_name != adapter;
         let users = callers(new.macros.values().filter(is_users));
         let reading_rows = ["run_query", "statement", "execute", "date_spine"];
+        let reading_columns = [
+            "get_columns_in_relation",
+            "get_columns_in_query",
+            "get_column_schema_from_query",
+        ];
         Self {
             changed: with_callers(&changed, &all),
             reading_rows: with_callers(&reading_rows, &users),
-            reading_columns: with_callers(&["get_columns_in_relation"], &users),
+            reading_columns: with_callers(&reading_columns, &users),
             testing_incremental: with_callers(&["is_incremental"], &users),
         }
     }
@@ -72,11 +77,13 @@ impl<'m> Macros<'m> {
 pub(super) struct Template {
     text: String,
     pub has_changed_macro: bool,
-    /// A change to the rows of an input may change its SQL in any way.
-    pub reads_rows: bool,
+    /// It runs a query while dbt compiles, or has a branch that may use columns which it does not name.
+    pub may_use_any_column: bool,
     pub reads_columns: bool,
     /// It has other SQL for its first run than for later ones, and the manifest has only one of them.
     pub has_branches: bool,
+    /// It has an `{% if %}` of any kind, so an edit may lie in a branch that was not compiled.
+    pub has_if: bool,
 }
 
 impl Template {
@@ -94,11 +101,17 @@ impl Template {
         let has_open_branch = tests.any(|name| *name != "is_incremental") || has_open_branch(&text);
         Self {
             has_changed_macro: !called.is_disjoint(&macros.changed),
-            reads_rows: !called.is_disjoint(&macros.reading_rows) || has_open_branch,
+            may_use_any_column: !called.is_disjoint(&macros.reading_rows) || has_open_branch,
             reads_columns: !called.is_disjoint(&macros.reading_columns),
             has_branches,
+            has_if: has_if(&text),
             text: text.clone(),
         }
+    }
+
+    /// Whether a run may execute other SQL than the manifest has.
+    pub fn hides_sql(&self) -> bool {
+        self.has_branches || self.may_use_any_column
     }
 
     pub fn has_word(&self, word: &str) -> bool {
@@ -110,6 +123,11 @@ impl Template {
     pub fn differs_from(&self, other: &Self) -> bool {
         !(self.text.split_whitespace()).eq(other.text.split_whitespace())
     }
+}
+
+fn has_if(template: &str) -> bool {
+    let mut tags = template.split("{%").skip(1);
+    tags.any(|tag| words(tag).next() == Some("if"))
 }
 
 /// Whether what lies under `is_incremental()` may use a column without naming it: by a `*`, or in a macro.
