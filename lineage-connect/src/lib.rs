@@ -22,6 +22,21 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// With a bare `/` in it, a password would be taken for a part that is shown.
 const BARE_PASSWORD: &str = "percent-encode the password";
 
+/// Refuses the unknown parameter `key` without naming it, if it may be a part of a password that was not escaped:
+/// `password=two words=x`, or `me:12?word=x@db`.
+fn refuse_if_in_password(address: &str, key: &str) -> Result<(), AnyError> {
+    let follows_password = address
+        .rsplit_once(key)
+        .is_none_or(|(before, _)| before.contains("password"));
+    let precedes_host = address
+        .split_once(key)
+        .is_none_or(|(_, after)| after.contains('@'));
+    if follows_password || precedes_host {
+        return Err("a parameter is not supported; if it is a part of the password, quote or percent-encode that".into());
+    }
+    Ok(())
+}
+
 /// Why a server cannot be used.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]

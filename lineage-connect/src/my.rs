@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use mysql::{Conn, DriverError, OptsBuilder, SslOpts};
 use url::Url;
 
-use crate::{AnyError, BARE_PASSWORD, CONNECT_TIMEOUT, decoded, in_time};
+use crate::{AnyError, BARE_PASSWORD, CONNECT_TIMEOUT, decoded, in_time, refuse_if_in_password};
 
 /// `unix-socket` and `charset` are SQLAlchemy's. The second changes nothing, since the driver always speaks UTF-8.
 const PARAMETERS: [&str; 8] = [
@@ -33,6 +33,7 @@ pub(crate) fn parse(text: &str) -> Result<Url, AnyError> {
     // A misspelled `ssl-mode` must not quietly mean less safety than was asked for.
     for (key, _) in url.query_pairs() {
         if !PARAMETERS.iter().any(|name| is_named(&key, name)) {
+            refuse_if_in_password(text, &key)?;
             let known = PARAMETERS.join(", ");
             return Err(format!("it has {key:?}, and its parameters can only be {known}").into());
         }
@@ -144,5 +145,12 @@ mod tests {
         }
         let refusal = Address::parse("jdbc:mysql://db?useSSL=true").unwrap_err();
         assert!(refusal.to_string().contains("useSSL"));
+    }
+
+    #[test]
+    fn an_unknown_parameter_is_named_unless_it_may_be_in_the_password() {
+        let refusal = |address| super::parse(address).unwrap_err().to_string();
+        assert!(refusal("mysql://me:x@db/shop?ssl_mod=required").contains("ssl_mod"));
+        assert!(!refusal("mysql://me:12?hunter2=c@db/shop").contains("hunter2"));
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::keywords;
-use crate::{AnyError, BARE_PASSWORD, decoded};
+use crate::{AnyError, BARE_PASSWORD, decoded, refuse_if_in_password};
 
 /// Values by libpq's keywords.
 pub(super) type Parameters = BTreeMap<String, String>;
@@ -19,6 +19,14 @@ pub(crate) fn has_keywords(text: &str) -> bool {
 }
 
 pub(super) fn parse(text: &str) -> Result<Parameters, AnyError> {
+    let parameters = url_or_pairs(text)?;
+    for key in parameters.keys().filter(|key| !keywords::is_known(key)) {
+        refuse_if_in_password(text, key)?;
+    }
+    Ok(parameters)
+}
+
+fn url_or_pairs(text: &str) -> Result<Parameters, AnyError> {
     if let Some(rest) = text.strip_prefix("jdbc:postgresql:") {
         return jdbc(rest);
     }
@@ -70,9 +78,20 @@ fn url(text: &str, plus_is_space: bool) -> Result<Parameters, AnyError> {
         if key == "host" && plus_is_space && std::mem::replace(&mut has_host, true) {
             return Err("write several hosts as host=a,b&port=1,2".into());
         }
+        // JDBC lets `sslmode` win wherever it stands.
+        if !plus_is_space {
+            drop_overridden_ssl_mode(&mut parameters, key, value);
+        }
         parameters.insert(decoded(key), decoded(value));
     }
     Ok(parameters)
+}
+
+/// libpq takes the last of `sslmode` and its older spellings, so `sslmode=disable&ssl=true` requires TLS.
+fn drop_overridden_ssl_mode(earlier: &mut Parameters, key: &str, value: &str) {
+    if matches!((key, value), ("ssl", "true") | ("requiressl", "1")) {
+        earlier.remove("sslmode");
+    }
 }
 
 /// `db:5433` or `[::1]:5433`.
@@ -145,6 +164,7 @@ fn pairs(text: &str) -> Result<Parameters, AnyError> {
                 None => break,
             }
         }
+        drop_overridden_ssl_mode(&mut parameters, key, &value);
         parameters.insert(key.into(), value);
         rest = characters.as_str().trim_start();
     }

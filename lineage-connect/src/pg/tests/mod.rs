@@ -126,6 +126,13 @@ fn older_spellings_and_the_systems_roots_set_the_mode() {
         ("postgres://a", "prefer"),
         ("postgres://a?ssl=true", "require"),
         ("requiressl=1", "require"),
+        ("postgres://a?sslmode=disable&ssl=true", "require"),
+        ("postgres://a?ssl=true&sslmode=disable", "disable"),
+        ("sslmode=disable requiressl=1", "require"),
+        (
+            "jdbc:postgresql://a/b?sslmode=verify-ca&ssl=true",
+            "verify-ca",
+        ),
         ("sslrootcert=system", "verify-full"),
         ("jdbc:postgresql://a/b?ssl=true", "verify-full"),
     ] {
@@ -149,6 +156,8 @@ fn what_cannot_be_honoured_is_refused_by_name_and_without_the_password() {
         ("host=a,b hostaddr=127.0.0.1", "same length"),
         ("service=absent", "\"absent\""),
         ("password=a hunter2 host=a", "lacks its `=`"),
+        ("password=abc hunter2=x", "is not supported"),
+        ("postgres://me:12/ab?hunter2=c@db/shop", "percent-encode"),
         ("password='hunter2", "not closed"),
         ("postgres://me:hunter2/x@a/b", "percent-encode"),
         ("postgres://me:hunter2/x?y@a/b", "percent-encode"),
