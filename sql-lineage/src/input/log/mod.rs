@@ -77,6 +77,15 @@ impl Entry {
 }
 
 impl Event {
+    /// `session` has come to be in `database`. That is an entry with no SQL.
+    fn entered(file: &SqlFile, line: u32, session: &str, database: Option<&str>) -> Self {
+        Self::Ran(Entry {
+            session: Some(session.into()),
+            database: database.filter(|name| !name.is_empty()).map(Into::into),
+            ..Entry::new(file, line, String::new())
+        })
+    }
+
     fn fault(file: &SqlFile, first_line: u32, last_line: u32, message: String) -> Self {
         Self::Fault(Fault {
             file: file.name().clone(),

@@ -67,20 +67,20 @@ pub(super) fn read_general<E: From<Error>>(
         else {
             continue;
         };
-        let entry = |sql: &str, database: Option<&str>| Entry {
-            session: Some(thread.into()),
-            database: database.filter(|name| !name.is_empty()).map(Into::into),
-            ..Entry::new(file, number, sql.into())
-        };
         match name {
-            "Query" | "Execute" => open = Some(entry(argument, None)),
-            "Init DB" => visit(Event::Ran(entry("", Some(argument))))?,
+            "Query" | "Execute" => {
+                open = Some(Entry {
+                    session: Some(thread.into()),
+                    ..Entry::new(file, number, argument.into())
+                })
+            }
+            "Init DB" => visit(Event::entered(file, number, thread, Some(argument)))?,
             "Connect" | "Change user" => {
                 visit(Event::Disconnected(thread.into()))?;
                 // `ann@localhost on shop using TCP/IP`
                 let (_, rest) = argument.split_once(" on ").unwrap_or_default();
                 let database = rest.rsplit_once(" using ").map_or(rest, |(name, _)| name);
-                visit(Event::Ran(entry("", Some(database))))?
+                visit(Event::entered(file, number, thread, Some(database)))?
             }
             "Quit" => visit(Event::Disconnected(thread.into()))?,
             _ => {}

@@ -72,7 +72,7 @@ struct Work {
 /// An open transaction. Its numbers are indexes of [`Work::events`].
 struct Transaction {
     start: usize,
-    savepoints: Vec<(String, usize)>,
+    savepoints: Vec<(Option<String>, usize)>,
     /// It has met an error, so that COMMIT rolls it back.
     is_aborted: bool,
 }
@@ -81,7 +81,7 @@ struct Transaction {
 enum Step {
     Other(Entry),
     /// With the name of its savepoint, if it has one.
-    Control(TransactionCommand, String),
+    Control(TransactionCommand, Option<String>),
 }
 
 impl<'a> Outcomes<'a> {
@@ -291,7 +291,8 @@ impl Work {
 
     fn begin(&mut self) {
         // Without ids, the ROLLBACK of one session would take back the work of others.
-        if !self.session.is_empty() {
+        let has_session_id = !self.session.is_empty();
+        if has_session_id {
             self.transaction = Some(Transaction {
                 start: self.events.len(),
                 savepoints: Vec::new(),
@@ -345,9 +346,9 @@ fn steps(mut entry: Entry, analyzer: &Analyzer) -> Vec<Step> {
                 use TransactionCommand::{Release, RollbackTo, Savepoint};
                 let name = match command {
                     Savepoint(name) | Release(name) | RollbackTo(name) => {
-                        tree.source().identifier(name).to_string()
+                        Some(tree.source().identifier(name).to_string())
                     }
-                    _ => String::new(),
+                    _ => None,
                 };
                 step = Step::Control(command, name);
             }

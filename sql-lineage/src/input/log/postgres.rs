@@ -224,10 +224,12 @@ impl Record {
             add(Message::Disconnected(session))
         } else if message.starts_with("connection authorized: ") {
             add(Message::Disconnected(session))?;
-            add(Message::Other(Event::Ran(Entry {
-                database: database_in(message).map(Into::into),
-                ..entry("")
-            })))
+            add(Message::Other(Event::entered(
+                file,
+                line,
+                &self.session_id,
+                database_in(message),
+            )))
         } else {
             Ok(())
         }
