@@ -22,33 +22,27 @@ const SECRET_KEY_PARTS: &[&str] = &[
     "signature",
 ];
 
-/// Words that a secret is likely to follow. They are looked for in raw text, since a quote may be missing.
+/// Words that a secret is likely to follow, besides the [`SECRET_NAME_ENDS`]. They are looked for in raw text, since
+/// a quote may be missing.
 const MARKERS: &[&str] = &[
-    "secret",
-    "password",
-    "passwd",
-    "credential",
-    "access_key",
     "access.key",
-    "accesskey",
     "shared_key",
     "account.key",
-    "private_key",
     "private.key",
-    "api_key",
     "keytab",
     "jaas",
     "identified by",
     "identified with",
     "user.info",
-    "token",
-    "pwd",
     "crypt",
     "hmac",
     "md5",
     "sha1",
     "sha2",
+    "sha384",
     "sha512",
+    "sha(",
+    "sm3(",
     "digest(",
     "to program",
     "from program",
@@ -81,7 +75,7 @@ const SECRET_NAME_ENDS: &[&str] = &[
 
 /// Whether the column or variable `name`, in lower case and with any quotes, holds a secret. `token_type` does not.
 pub(crate) fn is_secret_name(name: &str) -> bool {
-    let name = name.trim_end_matches(['"', '`', '\'']);
+    let name = name.trim_end_matches(['"', '`', '\'', '}']);
     SECRET_NAME_ENDS.iter().any(|end| name.ends_with(end))
 }
 
@@ -205,11 +199,12 @@ fn introduces_value(text: &str) -> bool {
     text.contains(['\'', '"']) || text.matches('$').nth(1).is_some()
 }
 
-/// Where the first of the [`MARKERS`] in `text` ends.
+/// Where the first of the [`MARKERS`] or [`SECRET_NAME_ENDS`] in `text` ends.
 fn first_marker(text: &str) -> Option<usize> {
     let lower = text.to_ascii_lowercase();
     MARKERS
         .iter()
+        .chain(SECRET_NAME_ENDS)
         .filter_map(|marker| lower.find(marker).map(|at| at + marker.len()))
         .min()
 }
@@ -366,4 +361,18 @@ fn user_length(scheme: &str, address: &str) -> Option<usize> {
     address
         .rfind('@')
         .filter(|_| !port.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_secret_name_passes_the_quick_test_and_is_masked_in_a_line() {
+        for name in SECRET_NAME_ENDS {
+            assert!(may_name_secret(name), "{name}");
+            let line = mask_line("", &format!("where {name} = 'hunter2' oops"));
+            assert!(!line.contains("hunter2"), "{line}");
+        }
+    }
 }

@@ -205,6 +205,13 @@ impl Tree {
             Err(error) => return Err(self.failed(walker.finish(true), error).into()),
         };
         walker.analysis.is_inert = statement.is_skipped();
+        if !statement.is_skipped()
+            && let Some(error) = self.source.macro_error()
+        {
+            walker
+                .analysis
+                .diagnose(error.category, None, error.message, error.place);
+        }
         let walk = AssertUnwindSafe(|| walk(&mut walker, statement));
         match stack::fitting(self.source.stack_room(), || catch_unwind(walk)) {
             Ok(output) => Ok((output, walker.finish(false))),

@@ -75,19 +75,43 @@ impl<'t> Template<'t> {
     }
 
     pub fn is_of_dbt(self) -> bool {
-        let (word, rest) = self.first_word();
-        let is_call = DBT_CALLS.contains(&word) && rest.trim_start().starts_with('(');
-        self.0.starts_with("{{") && (is_call || self.name() == "this")
+        let is_this = self.0.starts_with("{{") && self.name() == "this";
+        is_this || self.calls().any(|name| DBT_CALLS.contains(&name))
+    }
+
+    /// The macros and functions that it calls: `utils.star` and `ref` in `{{ utils.star(ref('t')) }}`.
+    pub fn calls(self) -> impl Iterator<Item = &'t str> {
+        let code = if self.0.starts_with("{{") {
+            self.name()
+        } else {
+            ""
+        };
+        let mut open_quote = None;
+        code.char_indices()
+            .filter_map(move |(at, c)| {
+                match (open_quote, c) {
+                    (None, '(') => return code[..at].trim_end().rsplit(|c| !is_in_name(c)).next(),
+                    (None, '\'' | '"') => open_quote = Some(c),
+                    (Some(quote), _) if quote == c => open_quote = None,
+                    _ => {}
+                }
+                None
+            })
+            .filter(|name| !name.is_empty())
+    }
+
+    pub fn may_hold_literal(self) -> bool {
+        self.0.contains(['\'', '"', '('])
     }
 
     /// It as a message shows it when its arguments may be secret: `{% if ... %}`.
-    pub fn abridged(self) -> String {
+    pub fn abridged(self, filler: &str) -> String {
         let (word, rest) = self.first_word();
         let closing = if self.0.starts_with('{') { 2 } else { 1 };
         match rest {
             "" => self.0.into(),
             _ => format!(
-                "{} {word} ... {}",
+                "{} {word} {filler} {}",
                 &self.0[..2],
                 &self.0[self.0.len() - closing..]
             ),
@@ -96,7 +120,11 @@ impl<'t> Template<'t> {
 
     fn first_word(self) -> (&'t str, &'t str) {
         let name = self.name();
-        let length = name.find(|c: char| !c.is_alphanumeric() && !"_.".contains(c));
+        let length = name.find(|c| !is_in_name(c));
         name.split_at(length.unwrap_or(name.len()))
     }
+}
+
+fn is_in_name(c: char) -> bool {
+    c.is_alphanumeric() || "_.".contains(c)
 }

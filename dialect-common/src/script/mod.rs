@@ -16,7 +16,7 @@ use lineage_core::schema::ObjectId;
 use lineage_core::session::SessionState;
 use lineage_core::span::Span;
 
-use crate::lex::{INSERTS, Lexeme, Lexer, Lexical, Splitter, TokenKind};
+use crate::lex::{INSERTS, Lexeme, Lexer, Lexical, Splitter, Template, TokenKind};
 use crate::source::Source;
 use crate::tree::HEAD_WORDS;
 use crate::{Dialect, Environment, Tree, Trial, secrets, walk};
@@ -307,19 +307,34 @@ impl Script {
     }
 }
 
-/// Where the literals of `sql` are. If it `has_failed`, a quote may be missing, so all from the first string on counts.
+/// Where the literals and comments of `sql` are. If it `has_failed`, a quote may be missing, so all from the first
+/// string on counts.
 fn literal_bytes(sql: &str, has_failed: bool, rules: &Lexical) -> Vec<Range<usize>> {
+    let comments_in = |gap: Range<usize>| {
+        let between = sql.get(gap.clone())?;
+        let (start, length) = (gap.end - between.trim_start().len(), between.trim().len());
+        (length > 0).then_some(start..start + length)
+    };
     let mut literals = Vec::new();
+    let mut reached = 0;
     for (kind, range) in Lexer::new(sql, rules) {
+        literals.extend(comments_in(reached..range.start));
+        reached = range.end;
         match kind {
             TokenKind::String | TokenKind::Invalid(_) if has_failed => {
                 literals.push(range.start..sql.len());
-                break;
+                return literals;
             }
             TokenKind::String | TokenKind::Number => literals.push(range),
+            _ if Template::starting(&sql[range.clone()])
+                .is_some_and(Template::may_hold_literal) =>
+            {
+                literals.push(range)
+            }
             _ => {}
         }
     }
+    literals.extend(comments_in(reached..sql.len()));
     literals
 }
 

@@ -18,7 +18,6 @@ const BEFORE_OPERAND: &[&str] = &[
     "on",
     "and",
     "or",
-    "xor",
     "not",
     "in",
     "between",
@@ -26,7 +25,6 @@ const BEFORE_OPERAND: &[&str] = &[
     "ilike",
     "rlike",
     "regexp",
-    "escape",
     "to",
     "case",
     "when",
@@ -35,12 +33,8 @@ const BEFORE_OPERAND: &[&str] = &[
     "by",
     "limit",
     "offset",
-    "first",
-    "next",
     "values",
-    "value",
     "interval",
-    "zone",
     "from",
     "for",
     "is",
@@ -48,18 +42,17 @@ const BEFORE_OPERAND: &[&str] = &[
     "returning",
     "return",
     "using",
-    "div",
-    "mod",
     "binary",
     "variadic",
-    "separator",
     "both",
     "leading",
     "trailing",
     "placing",
     "symmetric",
-    "qualify",
 ];
+
+/// The words that come between two operands. Where an operand must stand, they are columns: `SELECT mod %s`.
+const BETWEEN_OPERANDS: &[&str] = &["escape", "separator", "div", "mod", "xor", "qualify"];
 
 /// The operators that a placeholder may touch, as in `a=%s` and `'%'||?||'%'`.
 const PLAIN_OPERATORS: &[&str] = &[
@@ -80,6 +73,7 @@ impl Source {
             self.drop_tools_brackets();
             self.read_function_escape();
             self.read_templates_as_names();
+            self.restore_case_of_templates();
         }
         if self.lexical.custom_operators {
             self.rewrite(Self::split_operator);
@@ -138,13 +132,13 @@ impl Source {
             secrets::may_hold_secret(template.0) && !template.name().ends_with(".sql\"");
         let shown = match is_short && !self.lexical.masks_literals && !may_be_secret {
             true => template.0.into(),
-            false => template.abridged(),
+            false => template.abridged("..."),
         };
         let message = if template.is_of_dbt() {
             format!(
                 "`{shown}` is dbt's; run `dbt compile`, and give the project's folder or its target/manifest.json"
             )
-        } else if template.may_change_shape() {
+        } else if template.may_change_shape() || template.calls().next().is_some() {
             format!(
                 "the template `{shown}` may change the statement's shape; give the SQL that it renders"
             )
@@ -158,6 +152,16 @@ impl Source {
             message,
             place,
         })
+    }
+
+    /// The error for the first template that calls a macro. It is parsed as a value, but may give any SQL.
+    pub(crate) fn macro_error(&self) -> Option<ParseError> {
+        memchr::memchr(b'{', self.text.as_bytes())?;
+        let calls_macro = |place| {
+            self.template(place)
+                .is_some_and(|it| it.calls().next().is_some())
+        };
+        self.template_error((0..self.end()).find(|&place| calls_macro(place))?)
     }
 
     /// Replaces the tokens. At each, `step` either adds what replaces some and says how many, or leaves it.
@@ -197,7 +201,7 @@ impl Source {
         let is_operand = match before {
             // `?- line` is a prefix operator, and `?-1` a subtraction.
             "" => {
-                self.expects_operand(out.last())
+                self.expects_operand(out)
                     && (self.is_adjacent(place + 1) || !matches!(after, "-" | "|"))
             }
             _ => PLAIN_OPERATORS.contains(&before) && symbol != "<?>",
@@ -234,10 +238,10 @@ impl Source {
                 out.push(self.lexemes[place as usize]);
                 return Some(2);
             }
-            "%" if self.expects_operand(out.last()) => self.percent_length(place)?,
+            "%" if self.expects_operand(out) => self.percent_length(place)?,
             "?" if touches_next
                 && self.kind(place + 1) == TokenKind::Number
-                && self.expects_operand(out.last()) =>
+                && self.expects_operand(out) =>
             {
                 2
             }
@@ -266,7 +270,7 @@ impl Source {
         }
         let operator = word.strip_suffix('@')?;
         let is_sign = match operator {
-            "" => self.expects_operand(out.last()) || self.is_adjacent(place + 1),
+            "" => self.expects_operand(out) || self.is_adjacent(place + 1),
             _ => self.is_adjacent(place + 1) && !ENDING_IN_SIGN.contains(&word),
         };
         if self.kind(place) != TokenKind::Symbol || !is_sign || !self.kind(place + 1).is_name() {
@@ -311,18 +315,38 @@ impl Source {
         })
     }
 
-    /// Whether an operand must follow the token `before`.
-    fn expects_operand(&self, before: Option<&Lexeme>) -> bool {
-        let Some(before) = before else { return true };
-        let word = before.text(&self.lower);
-        match before.kind {
+    /// Whether an operand must follow the tokens `earlier`. None must after a column: `t.value %s`.
+    fn expects_operand(&self, earlier: &[Lexeme]) -> bool {
+        let [.., before, last] = earlier else {
+            return earlier
+                .last()
+                .is_none_or(|last| self.is_before_operand(last));
+        };
+        let word_before = before.text(&self.lower);
+        match last.text(&self.lower) {
+            _ if word_before == "." && last.kind == TokenKind::Word => false,
+            "first" | "next" => word_before == "fetch",
+            "zone" => word_before == "time",
+            "value" => {
+                let is_insert = matches!(self.word(0), "insert" | "replace");
+                matches!(word_before, "add" | "rename")
+                    || (is_insert && !self.is_before_operand(before))
+            }
+            word if BETWEEN_OPERANDS.contains(&word) => !self.is_before_operand(before),
+            _ => self.is_before_operand(last),
+        }
+    }
+
+    fn is_before_operand(&self, lexeme: &Lexeme) -> bool {
+        let word = lexeme.text(&self.lower);
+        match lexeme.kind {
             TokenKind::Symbol => !matches!(word, ")" | "]" | "}"),
             TokenKind::Word => BEFORE_OPERAND.contains(&word),
             _ => false,
         }
     }
 
-    /// A template next to a dot or after AS is a name. Its case is the tool's business, so it is not folded.
+    /// A template next to a dot or after AS is a name.
     fn read_templates_as_names(&mut self) {
         for place in 0..self.end() {
             let is_name = matches!(self.word(place.wrapping_sub(1)), "." | "as")
@@ -338,6 +362,10 @@ impl Source {
                 self.lexemes[place as usize].kind = TokenKind::Word;
             }
         }
+    }
+
+    /// The case of a template is the tool's business, so it is not folded.
+    fn restore_case_of_templates(&mut self) {
         let mut lower = String::with_capacity(self.lower.len());
         for lexeme in self
             .lexemes

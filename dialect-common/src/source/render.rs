@@ -6,7 +6,7 @@ use lineage_core::digest::Digest;
 use lineage_core::span::{Span, Text, TokenIndex, Tokens};
 
 use super::Source;
-use crate::lex::TokenKind;
+use crate::lex::{Template, TokenKind};
 use crate::secrets;
 
 impl Text for Source {
@@ -70,7 +70,10 @@ impl Source {
                     }
                 }
                 TokenKind::QuotedName => self.write_name(place, out),
-                _ => out.push_str(word),
+                _ => {
+                    let mask = masks.then(|| self.mask_of_template(place)).flatten();
+                    out.push_str(mask.as_deref().unwrap_or(word))
+                }
             }
             if is_keyword {
                 out[start..].make_ascii_uppercase();
@@ -133,17 +136,28 @@ impl Source {
                 Cow::Owned(redacted) => Some(redacted.replace("\r\n", "\n")),
                 Cow::Borrowed(_) => None,
             },
-            _ => None,
+            _ => self.mask_of_template(place),
         }
     }
 
-    /// Whether a message must not quote the token at `place`. After a missing quote, a word may be a string's.
+    /// `{{ login *** }}` for `{{ login(password='x') }}`.
+    fn mask_of_template(&self, place: TokenIndex) -> Option<String> {
+        let typed = self.typed(place);
+        let template = Template::starting(typed)?;
+        (template.may_hold_literal()
+            && (self.lexical.masks_literals || secrets::may_hold_secret(template.0)))
+        .then(|| template.abridged(secrets::MASK) + &typed[template.0.len()..])
+    }
+
+    /// Whether a message must not quote the token at `place`. After a missing quote, a word may be a string's, and
+    /// all of dynamic SQL was one.
     pub(crate) fn may_be_masked(&self, place: TokenIndex) -> bool {
         let follows_literal = || {
             (0..=place).any(|earlier| self.kind(earlier) == TokenKind::String)
                 || self.kind(place) == TokenKind::Number
         };
-        (self.lexical.masks_literals && follows_literal()) || secrets::may_hold_secret(self.text())
+        (self.lexical.masks_literals && (self.is_built || follows_literal()))
+            || secrets::may_hold_secret(self.text())
     }
 
     /// The tokens as a result shows them.
@@ -197,7 +211,7 @@ fn write_string(string: &str, out: &mut String) {
 }
 
 /// The words that are shown in capitals. All others are shown in lower case, so no word's case matters.
-fn is_keyword(word: &str) -> bool {
+pub(super) fn is_keyword(word: &str) -> bool {
     matches!(
         word,
         "all"

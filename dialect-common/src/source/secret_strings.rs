@@ -4,6 +4,7 @@ use lineage_core::span::{TokenIndex, Tokens};
 use smallvec::SmallVec;
 
 use super::Source;
+use super::render::is_keyword;
 use crate::lex::TokenKind;
 use crate::secrets;
 
@@ -18,6 +19,12 @@ struct Level {
     item: usize,
     /// It holds a query or conditions, whose names say nothing of what is around it.
     has_clauses: bool,
+    /// It is a CASE that has not come to its first WHEN.
+    is_at_case_operand: bool,
+    /// It is a `CASE password WHEN ...`.
+    has_secret_case_operand: bool,
+    /// It holds the arguments of a JSON function, whose strings may be keys.
+    is_json_call: bool,
     /// The items that name a secret, as the second does in `(login, password)`.
     naming_items: SmallVec<[usize; 2]>,
     /// The items that are secret whatever they name: a cipher's key, or the value for a secret column.
@@ -70,8 +77,18 @@ impl Source {
             && matches!(self.word(place.wrapping_sub(2)), "from" | "to")
     }
 
+    /// Whether the string at `place` leads into a document: `body ->> 'a'`, `body['a']`, `json_extract(body, '$.a')`.
     fn is_json_key(&self, place: TokenIndex) -> bool {
-        matches!(self.word(place.wrapping_sub(1)), "->" | "->>")
+        match self.word(place.wrapping_sub(1)) {
+            "->" | "->>" | "#>" | "#>>" => true,
+            "," => self.string(place).starts_with("$."),
+            "[" => {
+                let subject = place.wrapping_sub(2);
+                let is_name = self.kind(subject).is_name() && !is_keyword(self.word(subject));
+                is_name || matches!(self.word(subject), "]" | ")")
+            }
+            _ => false,
+        }
     }
 
     /// The runs of tokens whose strings are secret. They ascend, and none overlaps another.
@@ -93,6 +110,8 @@ impl Source {
                     let inner = Level {
                         part_start: place + 1,
                         secret_items,
+                        is_at_case_operand: self.word(place) == "case",
+                        is_json_call: before.contains("json"),
                         ..Level::default()
                     };
                     outer.push(std::mem::replace(&mut level, inner));
@@ -112,7 +131,16 @@ impl Source {
                     level.item += 1;
                 }
                 "from" if before == "distinct" => level.part_compares = true,
-                "and" | "or" | "when" | "then" | "else" => {
+                "when" => {
+                    if std::mem::take(&mut level.is_at_case_operand) {
+                        level.has_secret_case_operand = level.part_names_secret;
+                    }
+                    level.end_part(place, &mut parts);
+                    level.has_clauses = true;
+                    level.part_names_secret = level.has_secret_case_operand;
+                    level.part_compares = level.has_secret_case_operand;
+                }
+                "and" | "or" | "then" | "else" => {
                     level.end_part(place, &mut parts);
                     level.has_clauses = true;
                 }
@@ -131,7 +159,7 @@ impl Source {
                 word => {
                     let is_name = match self.kind(place) {
                         TokenKind::Word | TokenKind::QuotedName | TokenKind::Variable => true,
-                        TokenKind::String => self.is_json_key(place),
+                        TokenKind::String => level.is_json_call || self.is_json_key(place),
                         _ => false,
                     };
                     // In `token.kind`, the word is a table's name.

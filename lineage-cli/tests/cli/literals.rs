@@ -17,6 +17,13 @@ fn a_secret_is_known_by_where_it_stands() {
         "INSERT INTO t (a, password) SELECT a || 'plain', b || 'hunter2' FROM u",
         "SELECT pgp_sym_decrypt(a || 'plain', 'hunter2') AS x, md5(b || 'hunter2') AS y FROM t",
         "SELECT f('plain password=''my hunter2''', a) AS x FROM t",
+        "SELECT CASE password WHEN 'x' THEN 'plain' WHEN 'hunter2' THEN a END AS x FROM t",
+        "SELECT a FROM t WHERE body['token'] = 'hunter2' AND body['kind'] = 'plain'",
+        "SELECT a FROM t WHERE password = ANY(ARRAY['hunter2']) AND b = 'plain'",
+        "SELECT a FROM t WHERE json_extract(body, '$.password') = 'hunter2' AND b = 'plain'",
+        "SELECT a FROM t WHERE body #>> '{a,token}' = 'hunter2' AND b = 'plain'",
+        "SELECT a FROM t WHERE b = {{ login(password='hunter2') }} AND c = 'plain'",
+        "SELECT plain FROM t WHERE passphrase = 'hunter2' oops oops",
         "COPY t (a) FROM PROGRAM 'PASS=hunter2 plain -phunter2'",
         "ALTR ROLE plain PASSWORD $$hunter2$$",
         "SELECT plain, hmac(a, 'hunter2', 'sha1') FROM FROM",
@@ -41,6 +48,7 @@ fn mask_hides_every_literal() {
         "SELECT u.a FROM t WHERE b = 'ann' AND c = 4711",
         "SELECT a FROM t WHERE b = 'it's ann' AND c = 'ann'",
         "SELECT a FROM t 4711",
+        "SELECT a FROM t WHERE b = 1 AND c = {{ f('ann') }}",
         "CREATE PROCEDURE p() UPDATE t SET a = concat(b, 'ann')",
     ] {
         let shown = shown("-d mysql --literals mask -f json", sql);
@@ -101,5 +109,18 @@ fn diff_compares_the_command_of_a_program() {
         let changed = run_in(&files, "diff -d postgres old.sql new.sql", "");
         assert_eq!(changed.code, 1);
         assert!(!changed.out.contains("bob"), "{}", changed.out);
+    }
+}
+
+#[test]
+fn a_warning_shows_no_literal_of_a_body_and_no_comment() {
+    for sql in [
+        "CREATE FUNCTION f(t text) RETURNS void LANGUAGE plpgsql AS $$ BEGIN PERFORM 'zelda'; EXECUTE t; END $$;
+        CREATE SCHEMA later",
+        "DO $$ BEGIN EXECUTE 'zelda@example.com'; END $$",
+        "SELECT u.a FROM t /* user=zelda */ WHERE b",
+    ] {
+        let shown = shown("-d postgres --literals mask -f json", sql);
+        assert!(shown.contains("-->") && !shown.contains("zelda"), "{shown}");
     }
 }
