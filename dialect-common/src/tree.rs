@@ -234,6 +234,7 @@ impl Tree {
 /// Dropping a tree recurses as deep as it nests, on whatever thread has come to hold it.
 impl Drop for Tree {
     fn drop(&mut self) {
+        // Any statement with no depth will do in its place.
         let parsed =
             std::mem::replace(&mut self.parsed, Ok(Statement::Inert(StatementKind::Other)));
         stack::fitting(self.source.stack_room(), || drop(parsed));

@@ -2,8 +2,8 @@
 
 use dialect_common::Tree;
 use dialect_common::body::{
-    Assignee, Block, BodyReader, Catches, Choice, Command, Declaration, DeclaredType, Handler,
-    Loop, LoopHead, NameConflict, Read, Rows, Sink,
+    Assignee, Block, BodyReader, Catches, Command, Declaration, DeclaredType, Handler, Loop,
+    LoopHead, NameConflict, Read, Rows, Sink,
 };
 use dialect_common::lex::TokenKind;
 use lineage_core::span::Tokens;
@@ -30,8 +30,8 @@ fn command(reader: &mut BodyReader, commands: &mut Vec<Command>) -> Read<()> {
     let command = match reader.peek() {
         ";" => return Ok(()),
         "begin" => Command::Block(Box::new(block(reader, label)?)),
-        "if" => Command::Choice(Box::new(if_command(reader)?)),
-        "case" => Command::Choice(Box::new(case_command(reader)?)),
+        "if" => Command::Choice(Box::new(reader.if_command(&["elseif"], command)?)),
+        "case" => Command::Choice(Box::new(reader.case_command(command)?)),
         "loop" | "while" | "repeat" => Command::Loop(Box::new(loop_command(reader, label)?)),
         "for" => for_loop(reader, label)?,
         "execute"
@@ -256,47 +256,6 @@ fn condition<'s>(reader: &mut BodyReader<'s>) -> &'s str {
     let word = reader.peek().trim_matches(['\'', '"', '`']);
     reader.advance();
     reader.conditions.get(word).copied().unwrap_or(word)
-}
-
-fn if_command(reader: &mut BodyReader) -> Read<Choice> {
-    let mut choice = Choice::default();
-    reader.advance();
-    loop {
-        let condition = reader.expression(&["then"])?;
-        reader.expect("then")?;
-        choice.branches.push((
-            condition,
-            reader.commands(&["elseif", "else", "end"], command)?,
-        ));
-        if !reader.eat("elseif") {
-            break;
-        }
-    }
-    reader.eat("else");
-    choice.otherwise = Some(reader.commands(&["end"], command)?);
-    reader.expect("end if")?;
-    Ok(choice)
-}
-
-fn case_command(reader: &mut BodyReader) -> Read<Choice> {
-    let mut choice = Choice::default();
-    reader.advance();
-    if reader.peek() != "when" {
-        choice.subject = Some(reader.expression(&["when"])?);
-    }
-    while reader.eat("when") {
-        let condition = reader.expression(&["then"])?;
-        reader.expect("then")?;
-        choice.branches.push((
-            condition,
-            reader.commands(&["when", "else", "end"], command)?,
-        ));
-    }
-    if reader.eat("else") {
-        choice.otherwise = Some(reader.commands(&["end"], command)?);
-    }
-    reader.expect("end case")?;
-    Ok(choice)
 }
 
 fn loop_command(reader: &mut BodyReader, label: Option<String>) -> Read<Loop> {

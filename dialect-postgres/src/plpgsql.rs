@@ -1,8 +1,8 @@
 //! PL/pgSQL's blocks, declarations and control flow.
 
 use dialect_common::body::{
-    Block, BodyReader, Catches, Choice, Command, Declaration, DeclaredType, FOUND, Handler, Loop,
-    LoopHead, NameConflict, Read, Rows, cursor_key,
+    Block, BodyReader, Catches, Command, Declaration, DeclaredType, FOUND, Handler, Loop, LoopHead,
+    NameConflict, Read, Rows, cursor_key,
 };
 use lineage_core::span::Tokens;
 
@@ -196,8 +196,10 @@ fn command(reader: &mut BodyReader, commands: &mut Vec<Command>) -> Read<()> {
     let label = label(reader)?;
     let command = match reader.peek() {
         "declare" | "begin" => Some(Command::Block(Box::new(block(reader, label)?))),
-        "if" => Some(Command::Choice(Box::new(if_command(reader)?))),
-        "case" => Some(Command::Choice(Box::new(case_command(reader)?))),
+        "if" => Some(Command::Choice(Box::new(
+            reader.if_command(&["elsif", "elseif"], command)?,
+        ))),
+        "case" => Some(Command::Choice(Box::new(reader.case_command(command)?))),
         "loop" | "while" | "for" | "foreach" => {
             Some(Command::Loop(Box::new(loop_command(reader, label)?)))
         }
@@ -205,47 +207,6 @@ fn command(reader: &mut BodyReader, commands: &mut Vec<Command>) -> Read<()> {
     };
     commands.extend(command);
     Ok(())
-}
-
-fn if_command(reader: &mut BodyReader) -> Read<Choice> {
-    let mut choice = Choice::default();
-    reader.advance();
-    loop {
-        let condition = reader.expression(&["then"])?;
-        reader.expect("then")?;
-        choice.branches.push((
-            condition,
-            reader.commands(&["elsif", "elseif", "else", "end"], command)?,
-        ));
-        if !reader.eat_any(&["elsif", "elseif"]) {
-            break;
-        }
-    }
-    reader.eat("else");
-    choice.otherwise = Some(reader.commands(&["end"], command)?);
-    reader.expect("end if")?;
-    Ok(choice)
-}
-
-fn case_command(reader: &mut BodyReader) -> Read<Choice> {
-    let mut choice = Choice::default();
-    reader.advance();
-    if reader.peek() != "when" {
-        choice.subject = Some(reader.expression(&["when"])?);
-    }
-    while reader.eat("when") {
-        let condition = reader.expression(&["then"])?;
-        reader.expect("then")?;
-        choice.branches.push((
-            condition,
-            reader.commands(&["when", "else", "end"], command)?,
-        ));
-    }
-    if reader.eat("else") {
-        choice.otherwise = Some(reader.commands(&["end"], command)?);
-    }
-    reader.expect("end case")?;
-    Ok(choice)
 }
 
 fn loop_command(reader: &mut BodyReader, label: Option<String>) -> Read<Loop> {

@@ -3,6 +3,7 @@
 //! An expression is kept as the query `SELECT expression`, which is what the servers run for it. Each piece is parsed
 //! on its own, so a bad one costs only itself. Names of variables are in lower case where their case does not matter.
 
+mod choices;
 mod loops;
 mod reader;
 mod sql;

@@ -299,6 +299,7 @@ impl Schema {
     fn identify(&mut self, object: Object) -> ObjectId {
         let arena = Arc::make_mut(&mut self.arena);
         let id = ObjectId(arena.objects.len() as u32);
+        // `store` indexes what differs from the object before, so that is one which is dropped and has no links.
         let unborn = Object::new(object.name.clone(), Definition::Sequence);
         arena.objects.push(Arc::new(Object {
             existence: Existence::Dropped,

@@ -196,7 +196,7 @@ fn changes_for_good(statement: &Statement) -> bool {
     for change in &statement.changes {
         match change.action {
             Action::Create { .. } => _ = made.insert(&change.relation),
-            Action::Drop { .. } => _ = dropped.insert(&change.relation),
+            Action::Drop => _ = dropped.insert(&change.relation),
             _ => {}
         }
     }
