@@ -200,6 +200,10 @@ pub enum StringUse {
     Schedules(usize),
     /// It looks the name up in this table of the server's, to tell whether there is such an object: `to_regclass`.
     Probes([&'static str; 2]),
+    /// It gives its second argument to the setting that its first names: `set_config`.
+    WritesSetting,
+    /// It gives the value of the setting that it names.
+    ReadsSetting,
     /// It ends the job that its argument names.
     Unschedules,
     /// It turns the rows of a query into columns: `crosstab`.

@@ -66,6 +66,7 @@ pub(crate) fn is_skipped(head: &[&str]) -> bool {
         (_, "operator", "class" | "family") => true,
         ("drop", "collation", _) => !head.contains(&"cascade"),
         ("drop", "database", _) => false,
+        ("create", "cast", _) => head.contains(&"inout") || head.contains(&"without"),
         ("alter" | "drop", "subscription", _) | ("alter", "operator", _) => true,
         ("alter", "extension", _) => head[3..5] != ["set", "schema"],
         // `ALTER TABLE ALL IN TABLESPACE a SET TABLESPACE b`.
@@ -117,6 +118,7 @@ pub(crate) fn create(parser: &mut Parser) -> Parsed<Statement> {
         "function" | "procedure" | "aggregate" | "operator" | "trigger" | "rule" | "policy" => {
             routines::create(parser, or_replace)
         }
+        "cast" => parser.not_modelled(StatementKind::Create, "what the function of a cast reads"),
         "subscription" => {
             parser.not_modelled(StatementKind::Create, "what the subscription copies")
         }

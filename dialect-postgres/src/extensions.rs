@@ -37,6 +37,8 @@ pub(crate) fn string_use(qualifier: &str, name: &str, arguments: usize) -> Optio
     Some(match (qualifier, name) {
         ("cron", "schedule") => StringUse::Schedules(arguments.saturating_sub(1)),
         ("" | "pg_catalog", "to_regclass" | "to_regtype" | "to_regproc" | "to_regprocedure" | "to_regnamespace") => StringUse::Probes(["pg_catalog", "pg_class"]),
+        ("" | "pg_catalog", "set_config") => StringUse::WritesSetting,
+        ("" | "pg_catalog", "current_setting") => StringUse::ReadsSetting,
         ("cron", "unschedule") => StringUse::Unschedules,
         ("cron", "schedule_in_database") => StringUse::Schedules(2),
         (_, "crosstab" | "crosstab2" | "crosstab3" | "crosstab4") => StringUse::Pivots,

@@ -188,7 +188,7 @@ impl Walker<'_> {
             source.kind(place) == TokenKind::Variable
                 || matches!(
                     source.word(place),
-                    "create" | "alter" | "drop" | "execute" | "cron"
+                    "create" | "alter" | "drop" | "execute" | "cron" | "set_config"
                 )
         });
         code

@@ -55,6 +55,12 @@ impl Walker<'_> {
                 None
             }
             StringUse::Probes(_) => None,
+            StringUse::WritesSetting => self
+                .write_setting(call)
+                .map(|value| self.returned_value(value)),
+            StringUse::ReadsSetting => self
+                .read_setting(call)
+                .map(|value| self.returned_value(value)),
             StringUse::Unschedules => {
                 self.drop_job(call);
                 None

@@ -16,7 +16,36 @@ use crate::walk::Walker;
 /// A variable of psql is kept as a user variable, whose name starts so. No SQL can spell it.
 const OF_CLIENT: &str = "@ client ";
 
+/// So is a setting, through which code hands values on: `set_config('app.user', name, false)`.
+const OF_SETTING: &str = "@ setting ";
+
 impl Walker<'_> {
+    /// Walks `set_config(name, value, is_local)` and returns its value, if the name is a constant.
+    pub(super) fn write_setting(&mut self, call: &Call) -> Option<NodeId> {
+        let name = self.setting_of(call)?;
+        let value = self.computed(None, |walker| {
+            walker.gather_all(&call.args, EdgeKind::Transformation)
+        });
+        self.analysis
+            .assign_variable(&name, value, Texts::default());
+        Some(value)
+    }
+
+    /// Walks `current_setting(name)` and returns its value, if the name is a constant.
+    pub(super) fn read_setting(&mut self, call: &Call) -> Option<NodeId> {
+        let name = self.setting_of(call)?;
+        Some(self.computed(None, |walker| {
+            walker.gather_all(&call.args, EdgeKind::Transformation);
+            let value = walker.read_user_variable(&name);
+            walker.add_input(value, EdgeKind::Transformation);
+        }))
+    }
+
+    fn setting_of(&self, call: &Call) -> Option<String> {
+        let name = self.texts_of(call.args.first()?).constant()?.to_lowercase();
+        Some(format!("{OF_SETTING}{name}"))
+    }
+
     /// The value of the user variable at `place`. In `SELECT @a, @a := b FROM t`, it also has b of the row before.
     pub(crate) fn read_user_variable_at(&mut self, place: TokenIndex) -> NodeId {
         let name = self.source.variable(place);
