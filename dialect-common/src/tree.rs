@@ -177,11 +177,14 @@ impl Tree {
         let finish = AssertUnwindSafe(|| {
             analysis.finish(&*self.source, span, self.end, environment.session)
         });
-        (
-            catch_unwind(finish)
-                .unwrap_or_else(|_| self.failed(Analysis::new(false, 0), &panicked())),
-            defined,
-        )
+        let mut result = catch_unwind(finish)
+            .unwrap_or_else(|_| self.failed(Analysis::new(false, 0), &panicked()));
+        if let Ok(Statement::Load { loads, .. }) = &self.parsed {
+            result.broker = loads
+                .iter()
+                .find_map(|load| load.broker.as_deref().map(Arc::from));
+        }
+        (result, defined)
     }
 
     /// Runs `walk` with these `variables` of a routine in scope. An error is the result of a statement that has failed.

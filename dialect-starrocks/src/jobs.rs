@@ -32,12 +32,25 @@ pub(crate) fn routine_load(parser: &mut Parser) -> Parsed<Statement> {
             _ => parser.skip(),
         }
     }
-    let key = format!("{}_topic", parser.source().word(parser.label()?));
-    let Some(topic) = property(properties(parser)?, &key) else {
+    let label = parser.label()?;
+    let system = parser.source().word(label).to_owned();
+    let properties = properties(parser)?;
+    let servers = property(properties.clone(), "kafka_broker_list")
+        .or_else(|| property(properties.clone(), "pulsar_service_url"));
+    load.broker = servers.and_then(|servers| first_broker(&system, &servers));
+    let Some(topic) = property(properties, &format!("{system}_topic")) else {
         return parser.expected("a topic among the properties before this");
     };
     load.from = LoadSource::Locations(vec![topic]);
     Ok(load_job(StatementKind::CreateRoutineLoad, job, vec![load]))
+}
+
+/// `kafka://a:9092` for `a:9092,b:9092`. A protocol such as `SASL_SSL://` and a user with a password stay out.
+fn first_broker(system: &str, servers: &str) -> Option<String> {
+    let hosts = servers.rsplit('@').next()?;
+    let first = hosts.split([',', '?']).next()?.rsplit("://").next()?;
+    let first = first.trim().trim_end_matches('/');
+    (!first.is_empty()).then(|| format!("{system}://{first}"))
 }
 
 /// `EXPORT TABLE t (a) TO "path" ...`.

@@ -75,6 +75,12 @@ pub(crate) struct Past {
 pub(crate) struct Record<N = Node> {
     pub site: Site,
     pub kind: StatementKind,
+    /// Its SQL, if the analyzer gave that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<Arc<str>>,
+    /// The server of the topic that it loads.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub broker: Option<Arc<str>>,
     /// It is the definition of a view, which the server keeps.
     pub defines_view: bool,
     /// The rows of what it writes, and of its result.
@@ -111,6 +117,8 @@ impl<N> Record<N> {
         Self {
             site,
             kind,
+            text: None,
+            broker: None,
             defines_view: false,
             outputs: Vec::new(),
             flows: Vec::new(),

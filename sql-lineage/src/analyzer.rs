@@ -74,6 +74,7 @@ impl Analyzer {
                 limits: Limits::default(),
                 wants_refresh: false,
                 wants_constants: false,
+                wants_text: false,
             },
             literals: Literals::Auto,
             variables: Arc::default(),
@@ -159,6 +160,19 @@ impl Analyzer {
     /// Gives each statement its [`Constant`](crate::Constant)s, which a diff compares too. A project always has them.
     pub fn with_constants(mut self, is_on: bool) -> Self {
         self.settings.wants_constants = is_on;
+        self
+    }
+
+    /// Gives each statement its [`text`](crate::Statement::text), which OpenLineage's SQL facet needs.
+    ///
+    /// ```
+    /// use sql_lineage::{Analyzer, Dialect};
+    ///
+    /// let lineage = Analyzer::new(Dialect::MySql).with_text(true).analyze("SELECT a /* why */ FROM t WHERE pwd = 'x'");
+    /// assert_eq!(lineage[0].text.as_deref(), Some("SELECT a FROM t WHERE pwd = '***'"));
+    /// ```
+    pub fn with_text(mut self, is_on: bool) -> Self {
+        self.settings.wants_text = is_on;
         self
     }
 

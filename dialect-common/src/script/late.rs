@@ -138,6 +138,7 @@ impl LateBinding {
         bound.changes = std::mem::take(&mut statement.changes);
         bound.refresh = bound.refresh.or(statement.refresh.take());
         bound.digest = statement.digest;
+        bound.text = statement.text.take();
         bound.masked_bytes = std::mem::take(&mut statement.masked_bytes);
         bound.file = statement.file.take();
         *statement = bound;

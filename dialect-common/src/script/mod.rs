@@ -18,6 +18,7 @@ use lineage_core::span::Span;
 
 use crate::lex::{INSERTS, Lexeme, Lexer, Lexical, Splitter, Template, TokenKind};
 use crate::source::Source;
+use crate::source::shown::shown_text;
 use crate::tree::HEAD_WORDS;
 use crate::{Dialect, Environment, Tree, Trial, secrets, walk};
 pub use client::{ClientState, IsInput};
@@ -47,6 +48,7 @@ pub struct ScriptSettings {
     pub limits: Limits,
     pub wants_refresh: bool,
     pub wants_constants: bool,
+    pub wants_text: bool,
 }
 
 /// What came of one statement.
@@ -199,7 +201,7 @@ impl Script {
         pending: Pending<'t>,
         session: &mut SessionState,
     ) -> Analysed<'t> {
-        let sql = pending.sql;
+        let (sql, lexical) = (pending.sql, self.client.lexical);
         let may_be_secret = self.is_in_secret && !pending.is_independent();
         let (mut statement, late) = self.parse_and_walk(pending, session);
         let defines_routine =
@@ -207,6 +209,11 @@ impl Script {
         if self.settings.wants_constants && statement.changes.iter().any(defines_routine) {
             let is_sql = !statement.body.is_empty();
             statement.digest = Some(digest::of_routine(sql, is_sql, &self.client.lexical));
+        }
+        // In what was not read, nothing tells where a credential is.
+        let is_read = matches!(statement.status, Status::Complete | Status::Partial);
+        if self.settings.wants_text && is_read && !may_be_secret {
+            statement.text = Some(shown_text(sql, lexical, self.dialect.rules()).into());
         }
         let has_failed = statement.status == Status::Failed;
         let is_hidden = has_failed && may_be_secret;

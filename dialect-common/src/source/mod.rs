@@ -5,6 +5,7 @@ mod excerpt;
 mod placeholders;
 mod render;
 mod secret_strings;
+pub(crate) mod shown;
 mod substitute;
 mod swallowed;
 mod type_spelling;

@@ -153,6 +153,8 @@ pub enum MergeAction {
 pub struct Load {
     pub table: Name,
     pub from: LoadSource,
+    /// The server of the topic that it reads, as in `kafka://broker:9092`.
+    pub broker: Option<String>,
     /// The names of the input's fields: columns or `@variables`. With none, they are the table's columns.
     pub fields: Option<Vec<TokenIndex>>,
     /// Further fields, which the files' paths give: `COLUMNS FROM PATH AS (day)`.
@@ -173,6 +175,7 @@ impl Load {
         Self {
             table,
             from,
+            broker: None,
             fields: None,
             path_fields: Vec::new(),
             has_spare_fields: false,

@@ -37,6 +37,12 @@ pub struct Statement {
     pub span: Span,
     /// Just past its last token.
     pub end: Span,
+    /// Its SQL, less comments and what is masked, if that was asked for. One that failed or was skipped has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub text: Option<Arc<str>>,
+    /// If it loads a topic, the first server that it names for that, as in `kafka://broker:9092`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub broker: Option<Arc<str>>,
     /// The names of the result columns of a SELECT or RETURNING.
     pub columns: Vec<Arc<str>>,
     /// The relations whose rows reach an output.
@@ -95,6 +101,8 @@ impl Statement {
             dbt_node: None,
             span,
             end,
+            text: None,
+            broker: None,
             columns: Vec::new(),
             reads: Vec::new(),
             writes: Vec::new(),

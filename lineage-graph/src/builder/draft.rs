@@ -75,6 +75,12 @@ impl GraphBuilder {
         let record = Record {
             site,
             kind: statement.kind,
+            // The rows of a dump are data, and no part of its lineage.
+            text: statement
+                .text
+                .clone()
+                .filter(|_| statement.kind != StatementKind::Insert || !flows.is_empty()),
+            broker: statement.broker.clone(),
             defines_view,
             outputs,
             flows,

@@ -245,6 +245,8 @@ impl Ending<'_> {
         Record {
             site: record.site,
             kind: record.kind,
+            text: record.text,
+            broker: record.broker,
             defines_view: record.defines_view,
             outputs: record
                 .outputs

@@ -39,6 +39,7 @@ impl Model {
             limits: Limits::default(),
             wants_refresh: false,
             wants_constants: false,
+            wants_text: false,
         };
         let path = SearchPath {
             catalog: None,
