@@ -11,6 +11,7 @@ use hashbrown::{DefaultHashBuilder, HashMap};
 use indexmap::IndexSet;
 
 use crate::limits::Budget;
+use crate::name::RelationName;
 use crate::result::{EdgeKind, Op, Transformation};
 use crate::span::Text;
 use crate::trace::{Certainty, Input, NodeId, NodeKind, Step, StepText, Trace};
@@ -26,6 +27,8 @@ pub(crate) struct TracedPath {
     pub certainty: Certainty,
     /// The transformations, from the target back.
     pub chain: List,
+    /// The functions that it passes, as do all the paths that it stands for.
+    functions: List,
     /// The forward nodes that it passes.
     forwards: List,
     /// It passes a forward node twice, so it only stands in until a simpler path has its leaf and kind.
@@ -48,6 +51,8 @@ pub(crate) struct TracedEdges<'a> {
     /// The last path of each node, leaf and kind.
     groups: HashMap<(NodeId, NodeId, EdgeKind), u32>,
     lists: Lists,
+    /// In this round, a path has turned out to stand for one that does not pass all its functions.
+    has_lost_functions: bool,
     /// The transformation of each node that has a step, once it is rendered.
     steps: Vec<Option<u32>>,
     /// The same for each recalled step, which many nodes may have.
@@ -79,6 +84,7 @@ impl<'a> TracedEdges<'a> {
             paths: vec![Vec::new(); trace.node_count()],
             groups: HashMap::with_capacity(order.len() * 3),
             lists: Lists::with_capacity(order.len()),
+            has_lost_functions: false,
             steps: vec![None; trace.node_count()],
             recalled: HashMap::new(),
             transformations: IndexSet::with_capacity_and_hasher(
@@ -92,6 +98,11 @@ impl<'a> TracedEdges<'a> {
             let mut grew = false;
             for &node in &order {
                 grew |= set.pull_paths(node, &mut passed);
+            }
+            // What was passed on before the loss still has those functions.
+            if cyclic && std::mem::take(&mut set.has_lost_functions) {
+                passed.fill(0);
+                grew = true;
             }
             if !(cyclic && grew && set.budget.spend(order.len() / 8)) {
                 return set;
@@ -126,6 +137,14 @@ impl<'a> TracedEdges<'a> {
     /// The transformations of `path`, as indexes into [`TracedEdges::into_transformations`].
     pub fn via(&self, path: TracedPath) -> impl Iterator<Item = usize> + '_ {
         self.lists.iter(path.chain).map(|step| step as usize)
+    }
+
+    /// The functions that the value of the leaf passes on `path`, outermost first.
+    pub fn functions(&self, path: TracedPath) -> Vec<RelationName> {
+        let indexes = self.lists.iter(path.functions);
+        indexes
+            .map(|index| self.trace.function_name(index).clone())
+            .collect()
     }
 
     /// The transformation at an index that [`TracedEdges::via`] gave.
@@ -180,6 +199,9 @@ impl<'a> TracedEdges<'a> {
         input: &Input,
     ) -> TracedPath {
         path.kind = path.kind.max(kind);
+        if !path.kind.is_direct() {
+            path.functions = List::EMPTY;
+        }
         path.certainty = path.certainty.max(input.certainty);
         path.has_more |= input.has_more_paths;
         match self.trace.kind(node) {
@@ -191,6 +213,11 @@ impl<'a> TracedEdges<'a> {
                 if !(repeats && op.set_operation().is_some()) {
                     path.chain = self.lists.prepend(step, path.chain);
                 }
+            }
+            NodeKind::Function(function)
+                if path.kind.is_direct() && !self.lists.contains(path.functions, function) =>
+            {
+                path.functions = self.lists.prepend(function, path.functions);
             }
             NodeKind::Pick { from, to } if path.leaf == from => path.leaf = to,
             NodeKind::Forward => {
@@ -220,6 +247,20 @@ impl<'a> TracedEdges<'a> {
             Entry::Occupied(mut last) => {
                 let twin =
                     group(paths, *last.get()).find(|&other| paths[other].chain == path.chain);
+                let is_crowded = || count_simple(paths, *last.get()) >= MAX_PATHS;
+                // A path that is not listed is stood for by its twin, or else by all of its group.
+                if twin.is_some() || path.loops || is_crowded() {
+                    let mut next = twin.or(Some(*last.get() as usize));
+                    while let Some(other) = next.map(|index| &mut paths[index]) {
+                        let common = self.lists.common(other.functions, path.functions);
+                        self.has_lost_functions |= common != other.functions;
+                        other.functions = common;
+                        next = other
+                            .previous
+                            .filter(|_| twin.is_none())
+                            .map(|index| index as usize);
+                    }
+                }
                 if let Some(twin) = twin {
                     paths[twin].certainty = paths[twin].certainty.min(path.certainty);
                     return;
@@ -277,6 +318,7 @@ impl TracedPath {
             kind: EdgeKind::Identity,
             certainty: Certainty::Certain,
             chain: List::EMPTY,
+            functions: List::EMPTY,
             forwards: List::EMPTY,
             loops: false,
             has_more: false,
@@ -365,6 +407,26 @@ impl Lists {
     fn prepend(&mut self, head: u32, tail: List) -> List {
         let (index, _) = self.cells.insert_full((head, tail));
         List(index as u32)
+    }
+
+    fn contains(&self, list: List, item: u32) -> bool {
+        self.iter(list).any(|other| other == item)
+    }
+
+    /// The items of `list` that `other` has too.
+    fn common(&mut self, list: List, other: List) -> List {
+        if list == other || list == List::EMPTY {
+            return list;
+        }
+        let kept: Vec<u32> = self
+            .iter(list)
+            .filter(|&item| self.contains(other, item))
+            .collect();
+        let mut common = List::EMPTY;
+        for &item in kept.iter().rev() {
+            common = self.prepend(item, common);
+        }
+        common
     }
 
     fn iter(&self, list: List) -> impl Iterator<Item = u32> + '_ {

@@ -72,9 +72,10 @@ impl Analysis {
                 steps += via.len() / 4;
                 let target = target.clone();
                 match endpoints.source(path) {
-                    Some(source) => statement
-                        .edges
-                        .push(edge(source, target, path, via, more_paths)),
+                    Some(source) => statement.edges.push(Edge {
+                        functions: traced.functions(path),
+                        ..edge(source, target, path, via, more_paths)
+                    }),
                     None => statement.constants.push(Constant { target, via }),
                 }
             }
@@ -226,6 +227,7 @@ fn edge(
         ambiguous: path.certainty == Certainty::Ambiguous,
         assumed: path.certainty == Certainty::Assumed,
         more_paths,
+        functions: Vec::new(),
     }
 }
 

@@ -174,6 +174,8 @@ pub(crate) enum NodeKind {
     /// One column of a value that holds a wildcard: the input's paths, with leaf `from` replaced by `to`.
     /// In `SELECT a FROM (SELECT * FROM t) s` with the columns of t unknown, `t.*` is replaced by `t.a`.
     Pick { from: NodeId, to: NodeId },
+    /// The result of a function, by its index in the trace's list of those. It is no step, since `md5(a) || b` is one.
+    Function(u32),
     /// A node that was used before it was computed, such as a recursive CTE's column within the CTE.
     Forward,
     /// The rows of one query. Its inputs are what decides them.
@@ -201,6 +203,7 @@ pub struct Trace {
     /// The steps of earlier statements, each by its address.
     recalled: IndexMap<usize, Arc<Transformation>, DefaultHashBuilder>,
     recalled_nodes: HashMap<(u32, NodeId), NodeId>,
+    functions: IndexSet<RelationName, DefaultHashBuilder>,
 }
 
 impl NodeData {
@@ -224,6 +227,7 @@ impl Default for Trace {
             no_source: None,
             recalled: IndexMap::default(),
             recalled_nodes: HashMap::new(),
+            functions: IndexSet::default(),
             leaves: HashMap::with_capacity(224),
         }
     }
@@ -256,6 +260,21 @@ impl Trace {
     /// A value computed from `inputs`.
     pub fn value(&mut self, step: Option<Step>, inputs: impl IntoIterator<Item = Input>) -> NodeId {
         self.push(NodeKind::Value(step), inputs)
+    }
+
+    /// The value that the function `name` makes of `inputs`.
+    pub fn function(
+        &mut self,
+        name: RelationName,
+        inputs: impl IntoIterator<Item = Input>,
+    ) -> NodeId {
+        let (index, _) = self.functions.insert_full(name);
+        self.push(NodeKind::Function(index as u32), inputs)
+    }
+
+    /// The function that [`NodeKind::Function`] stands for.
+    pub(crate) fn function_name(&self, index: u32) -> &RelationName {
+        &self.functions[index as usize]
     }
 
     /// A value that is just `node`, but can be told from it, so that it can have a type of its own.

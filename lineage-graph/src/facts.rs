@@ -175,6 +175,9 @@ pub(crate) struct Flow<N = Node> {
     /// What it has to do with partitions and children.
     #[serde(default, skip_serializing_if = "Kinship::is_default")]
     pub kinship: Kinship,
+    /// The functions that the source's value passes on every way to the target.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub functions: Vec<RelationName>,
 }
 
 /// A source of one statement of a body.

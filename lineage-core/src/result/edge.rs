@@ -31,6 +31,10 @@ pub struct Edge {
     /// More paths join this source and target with this kind than are listed, which is at most 16.
     #[serde(default, skip_serializing_if = "is_false")]
     pub more_paths: bool,
+    /// In a project, the functions that the source's value passes on every way to the target, outermost first.
+    /// `md5(lower(a)) || b` has md5 and lower for a, and `md5(a) || a` has none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub functions: Vec<RelationName>,
 }
 
 /// SQL that holds no column and yet reaches a target, such as `'paid' AS status`, `NOT EXISTS (...)` or a LIMIT.

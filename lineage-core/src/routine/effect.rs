@@ -282,6 +282,7 @@ impl EdgeList {
                     ambiguous: paths.certainty == Certainty::Ambiguous,
                     assumed: paths.certainty == Certainty::Assumed,
                     more_paths: paths.has_more,
+                    functions: paths.functions.clone(),
                 });
             }
         }

@@ -248,6 +248,7 @@ fn flow_into(node: NodeId, traced: &TracedEdges, trace: &Trace) -> Flow {
         let paths = Paths {
             certainty: path.certainty,
             has_more,
+            functions: traced.functions(path),
             list: vec![Path { steps, span: None }],
         };
         flow.add(leaf, path.kind, paths);

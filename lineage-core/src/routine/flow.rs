@@ -81,6 +81,8 @@ pub(super) struct Paths {
     pub certainty: Certainty,
     /// Some were left out.
     pub has_more: bool,
+    /// The functions that all of them pass, outermost first.
+    pub functions: Vec<RelationName>,
     pub list: Vec<Path>,
 }
 
@@ -99,6 +101,7 @@ impl Flow {
         let paths = Paths {
             certainty: Certainty::Certain,
             has_more: false,
+            functions: Vec::new(),
             list: vec![Path::default()],
         };
         flow.add(leaf, EdgeKind::Identity, paths);
@@ -123,17 +126,19 @@ impl Flow {
                 .all(|source| source == (leaf, EdgeKind::Identity))
     }
 
-    /// Adds the paths of `other`. Returns whether that gave a new leaf or kind, which is what a fixed point waits for.
+    /// Adds the paths of `other`. Returns whether that gave a new leaf or kind, or a way around a function, which is
+    /// what a fixed point waits for.
     pub fn absorb(&mut self, other: &Self) -> bool {
         let before = self.0.len();
+        let mut has_lost_functions = false;
         if self.is_empty() {
             self.clone_from(other);
         } else if !Arc::ptr_eq(&self.0, &other.0) {
             for (leaf, kind, paths) in other.entries() {
-                self.add(leaf.clone(), kind, paths.clone());
+                has_lost_functions |= self.add(leaf.clone(), kind, paths.clone());
             }
         }
-        self.0.len() > before
+        self.0.len() > before || has_lost_functions
     }
 
     /// The same paths, each of at least `kind`.
@@ -253,7 +258,14 @@ impl Flow {
                         });
                     }
                 }
+                let mut functions = outer.functions.clone();
+                let others = inner
+                    .functions
+                    .iter()
+                    .filter(|name| !outer.functions.contains(name));
+                functions.extend(others.cloned());
                 let paths = Paths {
+                    functions,
                     certainty: outer.certainty.max(inner.certainty),
                     has_more: outer.has_more || inner.has_more,
                     list,
@@ -276,15 +288,23 @@ impl Flow {
             .map(|((leaf, kind), paths)| (leaf, *kind, paths))
     }
 
-    pub(super) fn add(&mut self, leaf: Leaf, kind: EdgeKind, more: Paths) {
-        let empty = Paths {
+    /// Returns whether `more` go around a function that the paths so far all pass.
+    pub(super) fn add(&mut self, leaf: Leaf, kind: EdgeKind, more: Paths) -> bool {
+        let empty = || Paths {
             certainty: more.certainty,
             has_more: false,
+            functions: if kind.is_direct() {
+                more.functions.clone()
+            } else {
+                Vec::new()
+            },
             list: Vec::new(),
         };
         let paths = Arc::make_mut(&mut self.0)
             .entry((leaf, kind))
-            .or_insert(empty);
+            .or_insert_with(empty);
+        let functions_before = paths.functions.len();
+        paths.functions.retain(|name| more.functions.contains(name));
         paths.certainty = paths.certainty.min(more.certainty);
         paths.has_more |= more.has_more;
         for path in more.list {
@@ -299,6 +319,7 @@ impl Flow {
             }
             paths.list.push(path);
         }
+        paths.functions.len() < functions_before
     }
 
     fn mapped(&self, map: impl Fn(&Leaf, EdgeKind) -> Option<(Leaf, EdgeKind)>) -> Self {

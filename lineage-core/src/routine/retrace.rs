@@ -19,10 +19,15 @@ impl Analysis {
         let mut inputs = Vec::new();
         let mut influences = RowInfluences::default();
         for (leaf, kind, paths) in flow.entries() {
-            let start = match bindings.get(leaf) {
+            let mut start = match bindings.get(leaf) {
                 Some(&argument) => argument,
                 None => self.leaf_node(leaf),
             };
+            for name in paths.functions.iter().rev() {
+                start = self
+                    .trace
+                    .function(name.clone(), [Input::new(start, EdgeKind::Identity)]);
+            }
             for path in &paths.list {
                 if !self.afford(1 + path.steps.len() / 8) {
                     return NodeId::CONSTANT;

@@ -136,6 +136,7 @@ impl GraphBuilder {
                 target,
                 kind: edge.kind,
                 via: edge.via.clone(),
+                functions: edge.functions.clone(),
                 by_name: edge.kind == EdgeKind::Identity
                     && is_wild(&edge.source)
                     && is_wild(&edge.target),

@@ -75,6 +75,7 @@ impl Ending<'_> {
             target,
             kind,
             via: Vec::new(),
+            functions: Vec::new(),
             is_uncertain: false,
             input: None,
             kinship: Kinship {

@@ -205,6 +205,7 @@ impl Ending<'_> {
                 is_uncertain: flow.is_uncertain,
                 input: flow.input,
                 kinship: flow.kinship,
+                functions: flow.functions.clone(),
             };
             let then = flow.source.relation();
             let now = then.map(|id| self.source_now(id, &draft));

@@ -46,7 +46,35 @@ impl Walker<'_> {
                 self.expansions.extend_from_slice(&self.inputs[first..]);
             }
         }
+        if self.analysis.wants_constants {
+            self.pass_through_function(call, &routines, first);
+        }
         self.log_call(call, class, body, mark);
+    }
+
+    /// Makes the inputs from `first` on, which `call` has added, pass its function.
+    fn pass_through_function(&mut self, call: &Call, routines: &[ObjectId], first: usize) {
+        let trace = &self.analysis.trace;
+        let is_value = |input: &Input| {
+            input.kind.is_some_and(EdgeKind::is_direct) && !trace.is_constant(input.node)
+        };
+        let (Callee::Written(written), true) =
+            (call.callee, self.inputs[first..].iter().any(is_value))
+        else {
+            return;
+        };
+        let name = match (routines, self.built_in_name(written)) {
+            (&[routine, ..], _) => self.session.schema[routine].name.clone(),
+            ([], Some(name)) => [name].into(),
+            ([], None) => self
+                .source
+                .with_parts(written, |parts| parts.iter().copied().collect()),
+        };
+        let node = self
+            .analysis
+            .trace
+            .function(name, self.inputs.drain(first..));
+        self.add_input(node, EdgeKind::Identity);
     }
 
     /// Whether the server itself has a function `name`.
