@@ -56,7 +56,9 @@ def write_inputs(folder: Path, requests: Path) -> None:
     rows = ",".join(map(row, range(10_000)))
     lines = "".join(f"{number}\tname number {number}\t2020-01-01\t\\N\tit's; text\n" for number in range(10_000))
     write(folder / "one.sql", [query(0)])
-    write(folder / "requests.jsonl", repeat(requests.read_text(), 200))
+    cases = [json.loads(line) for line in requests.read_text().splitlines()]
+    asked = "".join(json.dumps({key: case[key] for key in case if key != "expect"}) + "\n" for case in cases)
+    write(folder / "requests.jsonl", repeat(asked, 200))
     write(folder / "log.sql", (f"{query(number)};\n" for number in range(1_000_000)))
     write(folder / "log.jsonl", (json.dumps({"query": query(number)}) + "\n" for number in range(100_000)))
     write(folder / "insert.sql", chain([TABLE], filled(f"INSERT INTO t VALUES {rows};\n")))

@@ -181,7 +181,7 @@ fn mysql_gives_the_same_graph_as_its_files() {
     );
 
     let answer = run(
-        &format!("impact --db {url}/live?ssl-mode=REQUIRED --format json t.b"),
+        &format!("impact --db {url}/live?ssl-mode=REQUIRED --format json live.t.b"),
         "",
     )
     .json();

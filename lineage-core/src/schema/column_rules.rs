@@ -31,6 +31,10 @@ impl Schema {
 
     /// The user's type or table that `data_type` is, or is an array of.
     pub fn object_of_type(&self, data_type: &DataType) -> Option<ObjectId> {
+        // Only the server's own types are spelled with no namespace.
+        if !data_type.as_str().contains('.') {
+            return None;
+        }
         let name = data_type.name_parts().into_iter().collect();
         self.find(ObjectClass::Type, None, &name)
             .or_else(|| self.find(ObjectClass::Relation, None, &name))

@@ -38,6 +38,16 @@ pub enum Resolution {
     Ambiguous,
 }
 
+/// All that the meaning of a call depends on, besides the overloads of its name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct Question {
+    callable: Callable,
+    /// The types of its arguments.
+    given: Vec<ValueType>,
+    /// An extension may have overloads for them that are not known.
+    may_be_foreign: bool,
+}
+
 impl Schema {
     /// What a call of `name` means, among the built-in overloads and the user's `routines`.
     pub fn resolve_call(
@@ -47,25 +57,49 @@ impl Schema {
         routines: &[ObjectId],
         arguments: &[Argument],
     ) -> Resolution {
-        let mut overloads = Vec::new();
-        if let (Some(signatures), Some(name)) = (self.rules().signatures, built_in) {
-            let kind = if callable == Callable::Operator {
-                "operator"
-            } else {
-                "function"
-            };
-            match signatures.overloads(kind, name, arguments.len()) {
-                // The list has no names of parameters.
-                Some(listed)
-                    if listed.is_empty()
-                        || arguments.iter().all(|argument| argument.name.is_none()) =>
-                {
-                    overloads = listed
-                }
-                _ => return Resolution::Open(ValueType::Unknown),
-            }
+        let given = self.argument_types(arguments);
+        // An extension brings overloads for its types, so `hstore -> text` fits though nothing listed does.
+        let has_foreign_type = (arguments.iter().zip(&given)).any(|(argument, given)| {
+            argument.data_type.known().is_some() && *given == ValueType::Unknown
+        });
+        let may_be_foreign = has_foreign_type
+            || (given.contains(&ValueType::Unknown) && built_in.is_some() && self.has_extensions());
+        let question = Question {
+            callable,
+            given,
+            may_be_foreign,
+        };
+        let own = self.overloads_of(routines, arguments);
+        let (Some(signatures), Some(name)) = (self.rules().signatures, built_in) else {
+            return self.choose(Vec::new(), own, &question);
+        };
+        let Some(line) = signatures.routines(callable, name) else {
+            return self.choose(Vec::new(), own, &question);
+        };
+        // The list has no names of parameters.
+        if line.is_unlisted() || arguments.iter().any(|argument| argument.name.is_some()) {
+            return Resolution::Open(ValueType::Unknown);
         }
-        for own in self.overloads_of(routines, arguments) {
+        let is_built_in = |given: &ValueType| {
+            (given.known()).is_none_or(|known| signatures.has_type(known.as_str()))
+        };
+        if own.is_empty() && question.given.iter().all(is_built_in) {
+            return line.answer(&question, || {
+                self.choose(line.overloads(arguments.len()), Vec::new(), &question)
+            });
+        }
+        self.choose(line.overloads(arguments.len()), own, &question)
+    }
+
+    /// Chooses among the `built_in` overloads and the user's `own`.
+    fn choose(
+        &self,
+        built_in: Vec<Overload>,
+        own: Vec<Overload>,
+        question: &Question,
+    ) -> Resolution {
+        let mut overloads = built_in;
+        for own in own {
             // The server's own come first in the search path.
             if overloads
                 .iter()
@@ -74,21 +108,12 @@ impl Schema {
                 overloads.push(own);
             }
         }
-        let given = self.argument_types(arguments);
+        let (given, may_be_foreign) = (&question.given, question.may_be_foreign);
         let is_open = given.contains(&ValueType::Unknown);
-        let best = self.narrow(overloads, &given, callable);
-        // An extension brings overloads for its types, so `hstore -> text` fits though nothing listed does.
-        let has_foreign_type = arguments.iter().any(|argument| {
-            argument
-                .data_type
-                .known()
-                .is_some_and(|known| !self.understands(known))
-        });
-        let may_be_foreign =
-            has_foreign_type || (is_open && built_in.is_some() && self.has_extensions());
+        let best = self.narrow(overloads, given, question.callable);
         let mut bound = best
             .iter()
-            .filter_map(|overload| self.bind(overload, &given));
+            .filter_map(|overload| self.bind(overload, given));
         match (bound.next(), best.len()) {
             (None, _) if !is_open || !may_be_foreign => Resolution::NoneFits,
             (Some(only), 1) if !is_open => Resolution::Found(only),

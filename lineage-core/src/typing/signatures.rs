@@ -4,7 +4,8 @@ use std::sync::OnceLock;
 
 use hashbrown::HashMap;
 
-use super::{Conversion, Overload};
+use super::overloads::Question;
+use super::{Callable, Conversion, Overload, Resolution};
 use crate::data_type::DataType;
 
 /// A server's own types and routines, from a text with a line for each name:
@@ -24,9 +25,55 @@ pub struct Signatures {
 }
 
 #[derive(Debug)]
-struct Line {
+pub(super) struct Line {
     text: &'static str,
     overloads: OnceLock<Vec<ListedOverload>>,
+    /// The first calls that were resolved. Choosing among the 50 overloads of `+` takes longer than the rest of a walk.
+    answers: OnceLock<Box<[OnceLock<Answer>; KEPT_ANSWERS]>>,
+}
+
+type Answer = (Question, Resolution);
+
+const KEPT_ANSWERS: usize = 32;
+
+impl Line {
+    /// Whether the function exists, and its overloads are not listed.
+    pub fn is_unlisted(&self) -> bool {
+        self.text.is_empty()
+    }
+
+    /// The overloads that take `count` arguments.
+    pub fn overloads(&self, count: usize) -> Vec<Overload> {
+        let all = self
+            .overloads
+            .get_or_init(|| self.text.split(';').filter_map(listed_overload).collect());
+        let mut overloads = Vec::new();
+        for listed in all {
+            if count >= listed.required && (count <= listed.parameters.len() || listed.is_variadic)
+            {
+                let parameters = &listed.parameters;
+                let takes =
+                    (0..count).map(|index| parameters[index.min(parameters.len() - 1)].clone());
+                overloads.push(Overload {
+                    takes: takes.collect(),
+                    returns: Some(listed.returns.clone()),
+                    routine: None,
+                });
+            }
+        }
+        overloads
+    }
+
+    /// What `resolve` gives for `question`, which must not depend on any user's schema.
+    pub fn answer(&self, question: &Question, resolve: impl Fn() -> Resolution) -> Resolution {
+        for slot in self.answers.get_or_init(Box::default).iter() {
+            let (asked, resolution) = slot.get_or_init(|| (question.clone(), resolve()));
+            if asked == question {
+                return resolution.clone();
+            }
+        }
+        resolve()
+    }
 }
 
 #[derive(Debug)]
@@ -69,32 +116,12 @@ impl Signatures {
         self.line("type", name).is_some()
     }
 
-    /// The overloads of the `function` or `operator` `name` that take `count` arguments. `None` if they are not listed.
-    pub(super) fn overloads(&self, kind: &str, name: &str, count: usize) -> Option<Vec<Overload>> {
-        let Some(line) = self.line(kind, name) else {
-            return Some(Vec::new());
-        };
-        if line.text.is_empty() {
-            return None;
+    /// The line of the function or operator `name`.
+    pub(super) fn routines<'a>(&'a self, callable: Callable, name: &'a str) -> Option<&'a Line> {
+        match callable {
+            Callable::Function => self.line("function", name),
+            Callable::Operator => self.line("operator", name),
         }
-        let all = line
-            .overloads
-            .get_or_init(|| line.text.split(';').filter_map(listed_overload).collect());
-        let mut overloads = Vec::new();
-        for listed in all {
-            if count >= listed.required && (count <= listed.parameters.len() || listed.is_variadic)
-            {
-                let parameters = &listed.parameters;
-                let takes =
-                    (0..count).map(|index| parameters[index.min(parameters.len() - 1)].clone());
-                overloads.push(Overload {
-                    takes: takes.collect(),
-                    returns: Some(listed.returns.clone()),
-                    routine: None,
-                });
-            }
-        }
-        Some(overloads)
     }
 
     /// The category of a type, and whether it is the one that its category prefers.
@@ -133,6 +160,7 @@ fn split_line(line: &'static str) -> Option<((&'static str, &'static str), Line)
         Line {
             text,
             overloads: OnceLock::new(),
+            answers: OnceLock::new(),
         },
     ))
 }

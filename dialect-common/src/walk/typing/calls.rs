@@ -196,6 +196,10 @@ impl Walker<'_> {
     }
 
     pub(super) fn type_of_chain(&mut self, chain: &Chain) -> ValueType {
+        let is_comparison = (chain.rest.last()).is_some_and(|(last, _)| last.kind.is_comparison());
+        if is_comparison && !self.types_conditions() {
+            return "boolean".into();
+        }
         let mut left = self.operand(&chain.first);
         for (operator, right) in &chain.rest {
             let operands = [left, self.right_operand(right)];

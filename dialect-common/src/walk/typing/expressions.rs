@@ -39,9 +39,15 @@ impl Walker<'_> {
         }
     }
 
+    /// Whether the parts of a condition are typed. It is boolean whatever they are, so they matter only for their faults.
+    pub(super) fn types_conditions(&self) -> bool {
+        self.session.has_journal() || self.types.column_uses.is_some()
+    }
+
     /// Refuses a condition that is neither true nor false by its type.
     pub(crate) fn require_boolean(&mut self, condition: &Expr) {
-        if let ValueType::Known(given) = self.type_of(condition)
+        if self.types_conditions()
+            && let ValueType::Known(given) = self.type_of(condition)
             && !self
                 .session
                 .schema
@@ -157,8 +163,10 @@ impl Walker<'_> {
     }
 
     fn compare_with(&mut self, left: &Expr, symbol: &str, right: &Expr) {
-        let operands = [self.operand(left), self.operand(right)];
-        self.type_of_symbol(&[symbol], &operands, place_of(left));
+        if self.types_conditions() {
+            let operands = [self.operand(left), self.operand(right)];
+            self.type_of_symbol(&[symbol], &operands, place_of(left));
+        }
     }
 
     /// Judges `left = right`, where the right is no expression: a column of a subquery, or the other side of USING.
