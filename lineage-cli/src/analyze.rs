@@ -5,8 +5,8 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use clap::ValueEnum;
-use sql_lineage::graph::export::OpenLineage;
-use sql_lineage::{Database, Dialect, FORMAT_VERSION, SqlFile, Statement, Status};
+use sql_lineage::graph::export::{Events, OpenLineage};
+use sql_lineage::{Database, FORMAT_VERSION, SqlFile, Statement, Status};
 
 use crate::drawing::Drawing;
 use crate::input::{OpenInput, Paths};
@@ -61,6 +61,9 @@ pub fn run(args: &AnalyzeArgs) -> Result<Verdict> {
     if args.refresh || args.format == AnalyzeFormat::Html {
         input = input.with_refresh();
     }
+    input.analyzer = input
+        .analyzer
+        .with_text(args.format == AnalyzeFormat::Openlineage);
     match args.format {
         AnalyzeFormat::Text | AnalyzeFormat::Json | AnalyzeFormat::Jsonl => {
             style::unless_closed(print_statements(args.format, &input, &files, &mut report))?
@@ -143,12 +146,19 @@ fn export(
         AnalyzeFormat::Dot => graph.diagram(args.drawing.detail()).to_dot(),
         AnalyzeFormat::Mermaid => graph.diagram(args.drawing.detail()).to_mermaid(),
         AnalyzeFormat::Html => graph.to_html(),
-        _ => project
-            .to_openlineage(&openlineage(args, input))
-            .iter()
-            .map(|event| format!("{event}\n"))
-            .collect(),
+        _ => {
+            let events = project.openlineage_events(&openlineage(args, input));
+            return style::unless_closed(print_events(events));
+        }
     })
+}
+
+fn print_events(events: Events) -> io::Result<()> {
+    let mut out = style::for_programs();
+    for event in events {
+        style::json_line(&mut out, &event)?;
+    }
+    out.flush()
 }
 
 fn openlineage(args: &AnalyzeArgs, input: &OpenInput) -> OpenLineage {
@@ -162,10 +172,7 @@ fn openlineage(args: &AnalyzeArgs, input: &OpenInput) -> OpenLineage {
         .and_then(|seconds| seconds.parse::<u32>().ok());
     OpenLineage {
         namespace: namespace.unwrap_or_else(|| dialect.local_server().into()),
-        database: input
-            .database()
-            .filter(|_| dialect == Dialect::Postgres)
-            .map(Into::into),
+        database: input.database().map(Into::into),
         time: fixed_time.map_or_else(SystemTime::now, |seconds| {
             SystemTime::UNIX_EPOCH + Duration::from_secs(seconds.into())
         }),

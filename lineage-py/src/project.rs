@@ -122,7 +122,7 @@ impl Project {
             database: database.filter(|_| dialect == Dialect::Postgres),
             time: SystemTime::now(),
         };
-        py.detach(|| to_json(&self.inner.to_openlineage(&settings)))
+        py.detach(|| to_json(&Vec::from_iter(self.inner.openlineage_events(&settings))))
     }
 
     fn html(&self, py: Python<'_>) -> String {

@@ -12,7 +12,8 @@ use lineage_core::schema::Schema;
 use lineage_core::session::SessionState;
 
 use crate::base_schema::BaseSchema;
-use crate::graph::{GraphBuilder, NameRules};
+use crate::graph::export::{Events, OpenLineage};
+use crate::graph::{Graph, GraphBuilder, NameRules};
 use crate::{
     Catalog, Dialect, Error, Limits, Lineage, Literals, RelationName, Session, SqlFile, parallel,
 };
@@ -295,6 +296,20 @@ impl Analyzer {
             &self.naming,
             &self.dialect.implementation().rules().schema,
         ))
+    }
+
+    /// The OpenLineage events of a `graph` of its statements. Their strings are masked unless it has
+    /// [`Literals::Keep`], and jobs have their SQL if it was made [`with_text`](Analyzer::with_text).
+    pub fn openlineage_events<'g>(&self, graph: &'g Graph, settings: &OpenLineage) -> Events<'g> {
+        let mut settings = settings.clone();
+        // Elsewhere the database is a part of each name.
+        let is_needed = self.naming.catalogs == Catalogs::Databases;
+        let database = settings.database.or(self.home_database.clone());
+        settings.database = database.filter(|_| is_needed);
+        graph
+            .openlineage_events(&settings)
+            .with_dialect(self.dialect.as_str())
+            .with_strings(self.literals == Literals::Keep)
     }
 
     /// The name that results give a table which is created with these identifier values.

@@ -161,7 +161,7 @@ fn exports_name_the_routine_and_its_line() {
     let events = graph.to_openlineage(&settings);
     let job = events
         .iter()
-        .find(|event| event["job"]["name"] == "fill()")
+        .find(|event| event["job"]["name"] == "routine.fill")
         .unwrap();
     assert_eq!(
         [&job["inputs"][0]["name"], &job["outputs"][0]["name"]],

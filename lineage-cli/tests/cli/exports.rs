@@ -20,7 +20,7 @@ fn openlineage_has_both_facets_and_conventional_names() {
         "-d postgres --namespace postgres://me:hunter2@db:5432 --database shop -",
         sql,
     );
-    let input = |field, kind, subtype, text| json!([{"namespace": "postgres://db:5432", "name": "shop.public.t", "field": field, "transformations": [{"type": kind, "subtype": subtype, "description": text}]}]);
+    let input = |field, kind, subtype, text| json!([{"namespace": "postgres://db:5432", "name": "shop.public.t", "field": field, "transformations": [{"type": kind, "subtype": subtype, "description": text, "masking": false}]}]);
     let facets = &events[0]["outputs"][0]["facets"];
     assert_eq!(facets["schema"]["fields"][0]["name"], "s");
     assert_eq!(
@@ -35,6 +35,155 @@ fn openlineage_has_both_facets_and_conventional_names() {
     assert_eq!(
         [&file["namespace"], &file["name"]],
         ["s3://bucket", "out.csv"]
+    );
+}
+
+/// The event whose job is `name`.
+fn job<'e>(events: &'e [Value], name: &str) -> &'e Value {
+    let event = events.iter().find(|event| event["job"]["name"] == name);
+    event.unwrap_or_else(|| panic!("no job is named {name}"))
+}
+
+/// The values that the objects of `list` have for `key`.
+fn each<'l>(list: &'l Value, key: &str) -> Vec<&'l str> {
+    let list = list.as_array().unwrap();
+    list.iter().map(|one| one[key].as_str().unwrap()).collect()
+}
+
+#[test]
+fn openlineage_has_fields_in_place_of_wildcards() {
+    let sql = "CREATE VIEW v AS SELECT * FROM t; CREATE VIEW w AS SELECT *, to_json(v) AS j FROM v;
+        SELECT x FROM w; SELECT email FROM t; INSERT INTO u SELECT * FROM t";
+    let events = events("-d postgres -", sql);
+    let view = job(&events, "public.v");
+    let fields = &view["inputs"][0]["facets"]["schema"]["fields"];
+    assert_eq!(each(fields, "name"), ["email", "x"]);
+    assert_eq!(each(fields, "type"), ["unknown", "unknown"]);
+    let lineage = |name| &job(&events, name)["outputs"][0]["facets"]["columnLineage"];
+    let sources =
+        |name, column: &str| each(&lineage(name)["fields"][column]["inputFields"], "field");
+    assert_eq!(sources("public.v", "x"), ["x"]);
+    assert_eq!(sources("public.w", "email"), ["email"]);
+    assert_eq!(sources("public.w", "j"), ["email", "x"]);
+    // An INSERT goes by position, so the names of its targets are not known.
+    assert_eq!(lineage("public.u")["fields"], json!({}));
+    assert_eq!(
+        each(&lineage("public.u")["dataset"], "field"),
+        ["email", "x"]
+    );
+}
+
+#[test]
+fn a_name_read_through_a_star_goes_to_the_table_that_has_it() {
+    let sql = "CREATE VIEW v AS SELECT * FROM t, u; SELECT a FROM t; SELECT a FROM v";
+    let events = events("-d postgres -", sql);
+    let view = job(&events, "public.v");
+    let lineage = &view["outputs"][0]["facets"]["columnLineage"];
+    assert_eq!(
+        each(&lineage["fields"]["a"]["inputFields"], "name"),
+        ["public.t"]
+    );
+    assert_eq!(view["inputs"][1]["facets"]["schema"]["fields"], json!([]));
+}
+
+#[test]
+fn only_a_hash_or_a_count_of_all_of_a_value_masks_it() {
+    let sql = "CREATE FUNCTION own.md5(x text) RETURNS text RETURN x;
+        CREATE VIEW v AS SELECT upper(md5(e)) AS hashed, count(e) AS counted, digest(e, 'sha1') AS digested,
+        md5(e) || e AS both, md5(n) || e AS beside, max(e) AS most, own.md5(e) AS namesake FROM t GROUP BY e, n";
+    let events = events("-d postgres -", sql);
+    let fields = &job(&events, "public.v")["outputs"][0]["facets"]["columnLineage"]["fields"];
+    let mut masked = Vec::new();
+    for (name, field) in fields.as_object().unwrap() {
+        let source = &field["inputFields"][0];
+        assert_eq!(source["field"], "e");
+        if source["transformations"][0]["masking"] == true {
+            masked.push(name);
+        }
+    }
+    assert_eq!(masked, ["counted", "digested", "hashed"]);
+}
+
+#[test]
+fn a_query_keeps_its_job_when_it_moves() {
+    let names = |sql| -> Vec<Value> {
+        let events = events("-d mysql -", sql);
+        events
+            .iter()
+            .map(|event| event["job"]["name"].clone())
+            .collect()
+    };
+    let first = names("SELECT a FROM t WHERE b IN (1, 2) AND c = 'x'");
+    assert!(first[0].as_str().unwrap().starts_with("query."));
+    let again =
+        "\n\nselect a from t where b in (3) and c = 'y'; SELECT a FROM t WHERE b IN (4) AND c = ''";
+    assert_eq!(names(again), first);
+    assert_eq!(
+        names("SELECT a FROM t; SELECT b FROM t; SELECT a FROM u").len(),
+        3
+    );
+}
+
+#[test]
+fn a_job_has_its_sql_with_no_string_or_comment() {
+    let sql = "TRUNCATE u; INSERT INTO u (a) -- Ann's\nSELECT a FROM t WHERE b = 'ann' AND c > 1;
+        INSERT INTO u (a) VALUES (4111); CREATE TABLE n AS SELECT aes_decrypt(a, 'hunter2') AS a FROM t";
+    let masked = events("-d mysql -", sql);
+    let facet = &job(&masked, "u")["job"]["facets"]["sql"];
+    let expected = "TRUNCATE u;\nINSERT INTO u (a)\nSELECT a FROM t WHERE b = ? AND c > 1";
+    assert_eq!([&facet["query"], &facet["dialect"]], [expected, "mysql"]);
+    let kept = json!(events("-d mysql --literals keep -", sql)).to_string();
+    assert!(kept.contains("b = 'ann' AND") && !kept.contains("hunter2"));
+}
+
+#[test]
+fn a_dataset_says_what_became_of_it() {
+    let sql = "CREATE TABLE made (a int); TRUNCATE TABLE emptied; INSERT OVERWRITE refilled SELECT a FROM made;
+        ALTER TABLE old RENAME renamed; ALTER TABLE altered DROP COLUMN a; INSERT INTO grown SELECT a FROM made";
+    let events = events("-d starrocks -", sql);
+    let facet = |name| &job(&events, name)["outputs"][0]["facets"]["lifecycleStateChange"];
+    for (name, state) in [
+        ("made", json!("CREATE")),
+        ("emptied", json!("TRUNCATE")),
+        ("refilled", json!("OVERWRITE")),
+        ("renamed", json!("RENAME")),
+        ("altered", json!("ALTER")),
+        ("grown", Value::Null),
+    ] {
+        assert_eq!(facet(name)["lifecycleStateChange"], state, "{name}");
+    }
+    assert_eq!(facet("renamed")["previousIdentifier"]["name"], "old");
+}
+
+#[test]
+fn a_topic_is_named_by_its_broker() {
+    let load = |table, brokers| {
+        format!(
+            r#"CREATE ROUTINE LOAD j ON {table} COLUMNS (a) FROM KAFKA ("kafka_broker_list" = "{brokers}",
+            "kafka_topic" = "clicks", "property.sasl.password" = "hunter2");"#
+        )
+    };
+    let sql = load("t", "a:9092,b:9092") + &load("u", "SSL://me:hunter2@c:9093");
+    let events = events("-d starrocks --literals keep -", &sql);
+    for (table, namespace) in [("t", "kafka://a:9092"), ("u", "kafka://c:9093")] {
+        let event = job(&events, table);
+        let topic = &event["inputs"][0];
+        assert_eq!([&topic["namespace"], &topic["name"]], [namespace, "clicks"]);
+        assert_eq!(
+            event["job"]["facets"]["jobType"]["processingType"],
+            "STREAMING"
+        );
+        assert!(!event.to_string().contains("hunter2"));
+    }
+}
+
+#[test]
+fn a_table_of_another_database_has_one_database_in_its_name() {
+    let sql = "CREATE TABLE shop.public.n AS SELECT a FROM crm.public.t";
+    let events = events("-d postgres -", sql);
+    assert_eq!(
+        job(&events, "shop.public.n")["inputs"][0]["name"],
+        "crm.public.t"
     );
 }
 

@@ -5,7 +5,6 @@ mod dot;
 mod html;
 mod mermaid;
 mod openlineage;
-mod strings;
 
 pub use diagram::{Detail, Diagram};
-pub use openlineage::OpenLineage;
+pub use openlineage::{Events, OpenLineage};

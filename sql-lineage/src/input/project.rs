@@ -8,9 +8,9 @@ use super::history::arrange;
 use super::project_diff::DbtStage;
 use crate::base_schema::table_creations;
 use crate::check::{self, Extents, Inputs, Role};
-use crate::graph::export::OpenLineage;
+use crate::graph::export::{Events, OpenLineage};
 use crate::graph::{Check, FindError, Graph, GraphBuilder, Node};
-use crate::{Analyzer, DbtProject, Error, Literals, Session, SqlFile, Statement};
+use crate::{Analyzer, DbtProject, Error, Session, SqlFile, Statement};
 
 /// The lineage graph of a set of files, with the definitions that a migration would meet.
 ///
@@ -68,12 +68,15 @@ impl Project {
         &self.graph
     }
 
-    /// The graph's OpenLineage events. Their strings are masked unless the analyzer has [`Literals::Keep`].
-    pub fn to_openlineage(&self, settings: &OpenLineage) -> Vec<serde_json::Value> {
-        match self.session.analyzer.literals {
-            Literals::Keep => self.graph.to_openlineage_with_strings(settings),
-            Literals::Auto | Literals::Mask => self.graph.to_openlineage(settings),
-        }
+    /// The graph's OpenLineage events, as in [`Analyzer::openlineage_events`]. Where `settings` name no database, that is
+    /// the first which the SQL names.
+    pub fn openlineage_events(&self, settings: &OpenLineage) -> Events<'_> {
+        let mut settings = settings.clone();
+        let home = self.session.state.names().home_database;
+        settings.database = settings.database.or(home.map(Into::into));
+        self.session
+            .analyzer
+            .openlineage_events(&self.graph, &settings)
     }
 
     /// The column or relation `name`, written as in the dialect. A unique suffix is enough.
