@@ -139,7 +139,8 @@ fn export(
 ) -> Result<()> {
     let project = input
         .own_project(files, report)?
-        .with_temporary(args.drawing.temporary);
+        .with_temporary(args.drawing.temporary)
+        .with_history(args.drawing.history);
     report.end_progress();
     let graph = project.graph();
     style::print(&match args.format {

@@ -11,6 +11,9 @@ pub struct Drawing {
     /// Show temporary tables, which edges otherwise pass through
     #[arg(long)]
     pub temporary: bool,
+    /// Show dropped tables, earlier builds of tables, and the server's own tables
+    #[arg(long)]
+    pub history: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

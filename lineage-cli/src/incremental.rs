@@ -26,6 +26,9 @@ pub struct IncrementalArgs {
     /// Show temporary tables as models of their own
     #[arg(long)]
     temporary: bool,
+    /// Show dropped tables too
+    #[arg(long)]
+    history: bool,
     #[command(flatten)]
     pub project: Paths,
 }
@@ -38,7 +41,8 @@ pub fn run(args: &IncrementalArgs) -> Result<Verdict> {
         .open()?
         .with_refresh()
         .project(&files)?
-        .with_temporary(args.temporary);
+        .with_temporary(args.temporary)
+        .with_history(args.history);
     let answer = project.graph().incremental();
     match args.format {
         GraphFormat::Text => style::show(|out| write_models(out, &answer))?,

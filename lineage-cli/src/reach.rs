@@ -53,7 +53,8 @@ pub fn run(args: &ReachArgs, direction: Direction, store: Option<&str>) -> Resul
     let project = args
         .project
         .project()?
-        .with_temporary(args.drawing.temporary);
+        .with_temporary(args.drawing.temporary)
+        .with_history(args.drawing.history);
     let graph = project.graph();
     let start = project.find(&args.column)?;
     let mut reach = if direction == Direction::Downstream {
@@ -142,6 +143,10 @@ fn write_tree(out: &mut dyn Write, reach: &Reach) -> io::Result<()> {
     }
     write_callers(out, reach)?;
     writeln!(out, "\n{}", summary(reach))?;
+    if !reach.history.is_empty() {
+        let hidden = counted(reach.history.len(), "dropped or system relation");
+        writeln!(out, "Its way also has {hidden}, which --history shows.")?;
+    }
     if reach.columns.iter().any(|column| column.usage.is_some()) {
         write_ranking(out, &reach.columns)?;
     }

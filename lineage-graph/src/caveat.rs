@@ -131,7 +131,7 @@ impl Graph {
             let mut paths = paths.remove(&index).unwrap_or_default();
             let is_on_the_way = !paths.is_empty() && !made.is_empty();
             for (target, via) in &record.constants {
-                if made.contains(target) || (is_on_the_way && !self.shows(&target.relation)) {
+                if made.contains(&**target) || (is_on_the_way && !self.shows(&target.relation)) {
                     paths.push(via);
                 }
             }

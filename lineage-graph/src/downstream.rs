@@ -7,7 +7,9 @@ use lineage_core::result::Status;
 
 use crate::caveat::Caveat;
 use crate::graph::{Direction, Graph};
+use crate::hops::Passage;
 use crate::node::{Node, Relation, Scope, Site};
+use crate::sharing::Extent;
 
 /// A statement that lies downstream of a column or relation.
 #[derive(Debug)]
@@ -48,12 +50,15 @@ impl Graph {
         let mut listed = HashSet::new();
         let mut seen: HashSet<Node> = starts.iter().cloned().collect();
         let mut queue: VecDeque<(usize, Node)> = starts.iter().cloned().enumerate().collect();
+        let mut passage = Passage::default();
         while let Some((start, from)) = queue.pop_front() {
             let mut next = Vec::new();
             if from.column.is_none() {
                 next.extend(self.columns(&from.relation).cloned());
             }
-            for hop in self.hops(&from, Direction::Downstream) {
+            let direction = Direction::Downstream;
+            let near = self.near_hops(&from, Extent::Whole, direction);
+            for hop in self.collapse(near, direction, &mut passage) {
                 let record = self.record(hop.flows[0]);
                 let mut outputs = record.outputs.iter().map(|output| &output.relation);
                 let written = outputs.clone().find(|output| output.scope != Scope::Query);

@@ -35,7 +35,11 @@ impl Facts {
         mut records: Vec<Record>,
     ) -> Self {
         relations.sort_unstable_by(|a, b| a.relation.cmp(&b.relation).then_with(|| b.cmp(a)));
-        relations.dedup_by(|later, first| later.relation == first.relation);
+        relations.dedup_by(|later, first| {
+            let is_same = later.relation == first.relation;
+            first.is_history &= !is_same || later.is_history;
+            is_same
+        });
         records.sort_unstable();
         records.dedup();
         Self {
@@ -60,6 +64,10 @@ pub(crate) struct RelationFacts {
     pub types: Vec<Option<DataType>>,
     #[serde(default)]
     pub past: Past,
+    /// It is dropped or is the server's own, and nothing that exists needs it. It must be the last field, so that it
+    /// has no say in which of two definitions is kept.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_history: bool,
 }
 
 /// The names that DDL has taken from a relation and its columns, in order.
@@ -70,9 +78,10 @@ pub(crate) struct Past {
     pub columns: Vec<(Arc<str>, Option<Arc<str>>)>,
 }
 
-/// One statement. While a graph is built, its nodes are placeholders that renames cannot outdate.
+/// One statement. Records share their nodes. While a graph is built, those are placeholders that renames cannot
+/// outdate.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Record<N = Node> {
+pub(crate) struct Record<N = Arc<Node>> {
     pub site: Site,
     pub kind: StatementKind,
     /// Its SQL, if the analyzer gave that.
@@ -161,7 +170,7 @@ pub(crate) fn defines_table(kind: StatementKind) -> bool {
 
 /// An edge of a statement.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Flow<N = Node> {
+pub(crate) struct Flow<N = Arc<Node>> {
     pub source: N,
     pub target: N,
     pub kind: EdgeKind,
@@ -175,6 +184,9 @@ pub(crate) struct Flow<N = Node> {
     /// What it has to do with partitions and children.
     #[serde(default, skip_serializing_if = "Kinship::is_default")]
     pub kinship: Kinship,
+    /// Its source is an earlier build of a table, which had nothing that the last build lacks.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_history: bool,
     /// The functions that the source's value passes on every way to the target.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub functions: Vec<RelationName>,
@@ -182,14 +194,14 @@ pub(crate) struct Flow<N = Node> {
 
 /// A source of one statement of a body.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct BodyRead<N = Node> {
+pub(crate) struct BodyRead<N = Arc<Node>> {
     pub node: N,
     pub kind: EdgeKind,
     pub site: Site,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Mention<N = Node> {
+pub(crate) struct Mention<N = Arc<Node>> {
     pub node: N,
     pub span: Span,
     pub by_star: bool,

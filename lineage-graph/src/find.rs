@@ -60,14 +60,24 @@ impl Graph {
     /// The one column whose full name ends in `parts`, or the rows of the one such relation.
     ///
     /// A file or a query is one part, as it is shown. A query's columns count only if no stored column fits.
-    /// If nothing else fits, it may be a routine.
+    /// If nothing else fits, it may be a dropped table or a routine.
     pub fn find(&self, parts: &[String]) -> Result<Node, FindError> {
         let name = parts.join(".");
-        let mut found = self.candidates(parts);
+        let mut found = self.candidates(parts, &self.relations().collect::<Vec<_>>());
+        if found.is_empty() {
+            found = self.candidates(parts, &self.past_relations().collect::<Vec<_>>());
+        }
         let is_full = |node: &Node| {
             node.relation.name.parts().len() + usize::from(node.column.is_some()) == parts.len()
         };
-        let fit = |node: &Node| (node.relation.scope != Scope::Query, is_full(node));
+        let exists = |node: &Node| !self.is_dropped(&node.relation);
+        let fit = |node: &Node| {
+            (
+                node.relation.scope != Scope::Query,
+                is_full(node),
+                exists(node),
+            )
+        };
         let best = found.iter().map(fit).max();
         found.retain(|node| Some(fit(node)) == best);
         if found.is_empty() {
@@ -119,18 +129,21 @@ impl Graph {
         routines.iter().map(Relation::rows).collect()
     }
 
-    /// The relations and columns whose full names end in `parts`.
-    fn candidates(&self, parts: &[String]) -> Vec<Node> {
+    /// The relations and columns of `relations` whose full names end in `parts`.
+    fn candidates(&self, parts: &[String], relations: &[&Relation]) -> Vec<Node> {
         let Some((column, qualifier)) = parts.split_last() else {
             return Vec::new();
         };
-        let mut found: Vec<Node> = self.ending_in(parts).map(Relation::rows).collect();
-        for owner in self.ending_in(qualifier) {
+        let mut found: Vec<Node> = self
+            .ending_in(relations, parts)
+            .map(Relation::rows)
+            .collect();
+        for owner in self.ending_in(relations, qualifier) {
             found.extend(self.spelled(&owner.column(&**column)).cloned());
         }
         // `t.a` may be a column that no statement names, if the columns of t are unknown.
         if found.is_empty() && !qualifier.is_empty() {
-            for owner in self.ending_in(qualifier) {
+            for owner in self.ending_in(relations, qualifier) {
                 if self.has_unknown_columns(owner) {
                     found.push(owner.column(&**column));
                 }
@@ -139,10 +152,16 @@ impl Graph {
         found
     }
 
-    /// The relations whose full names end in `suffix`.
-    fn ending_in(&self, suffix: &[String]) -> impl Iterator<Item = &Relation> {
+    /// Those of `relations` whose full names end in `suffix`.
+    fn ending_in<'r>(
+        &self,
+        relations: &[&'r Relation],
+        suffix: &[String],
+    ) -> impl Iterator<Item = &'r Relation> {
         let ignores_case = self.facts.rules.ignore_table_case;
-        self.relations()
+        relations
+            .iter()
+            .copied()
             .filter(move |relation| ends_in(relation, suffix, ignores_case))
     }
 

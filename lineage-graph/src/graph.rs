@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashSet;
 use lineage_core::result::{EdgeKind, Transformation};
-use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::graph::NodeIndex;
 use serde::{Deserialize, Serialize, Serializer};
 
+use crate::arcs::Arcs;
 use crate::facts::{Facts, Flow, Record, RelationFacts};
 use crate::hops::Hop;
 use crate::node::{Node, Relation, Scope, Site, WILDCARD};
-use crate::sharing::Sharing;
+use crate::sharing::{Extent, Sharing};
 
 /// The lineage of a project. Its nodes are columns and the rows of relations, and it may have cycles.
 ///
@@ -19,14 +20,15 @@ use crate::sharing::Sharing;
 #[serde(from = "Facts")]
 pub struct Graph {
     pub(crate) facts: Facts,
-    pub(crate) arcs: DiGraph<Node, FlowId>,
-    /// Where each node is in `arcs`, under the spelling that `NameRules::key` gives it.
-    indexes: HashMap<Node, NodeIndex>,
+    pub(crate) arcs: Arcs,
     /// The columns of each relation: those of its definition in order, then any others that are named.
     members: BTreeMap<Relation, Vec<NodeIndex>>,
-    /// The tables that share rows with another. None is collapsed, since a hop could not keep siblings apart.
+    /// The tables that share rows with another.
     relatives: HashSet<Relation>,
+    /// The relations that only the history shows.
+    history: HashSet<Relation>,
     shows_temporary: bool,
+    pub(crate) shows_history: bool,
 }
 
 /// One flow of one statement.
@@ -47,7 +49,7 @@ pub enum Direction {
     Upstream,
 }
 
-/// An edge of the graph. If it passes through collapsed temporary tables, several statements make it.
+/// An edge of the graph. If it passes through temporary or dropped tables, several statements make it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Link<'g> {
@@ -70,51 +72,35 @@ pub struct Link<'g> {
 }
 
 impl From<Facts> for Graph {
-    fn from(facts: Facts) -> Self {
-        let mut arcs = DiGraph::new();
-        let mut indexes = HashMap::new();
-        let mut members: BTreeMap<Relation, Vec<NodeIndex>> = BTreeMap::new();
-        let mut add_node = |arcs: &mut DiGraph<Node, FlowId>, node: &Node| {
-            *indexes.entry(facts.rules.key(node)).or_insert_with(|| {
-                let index = arcs.add_node(node.clone());
-                let columns = members.entry(node.relation.clone()).or_default();
-                if node.column.is_some() {
-                    columns.push(index);
-                }
-                index
-            })
-        };
-        for definition in &facts.relations {
-            add_node(&mut arcs, &definition.relation.rows());
-            for column in definition.columns.iter().flatten() {
-                add_node(&mut arcs, &definition.relation.column(column.clone()));
-            }
-        }
+    fn from(mut facts: Facts) -> Self {
+        let flow_count = facts.records.iter().map(|record| record.flows.len());
+        let mut arcs = Arcs::new(facts.rules, flow_count.sum());
         let mut relatives = HashSet::new();
-        for (record_index, record) in (0..).zip(&facts.records) {
-            for (flow_index, flow) in (0..).zip(&record.flows) {
-                let source = add_node(&mut arcs, &flow.source);
-                let target = add_node(&mut arcs, &flow.target);
+        for (record_index, record) in (0..).zip(&mut facts.records) {
+            for (flow_index, flow) in (0..).zip(&mut record.flows) {
                 let id = FlowId {
                     record: record_index,
                     flow: flow_index,
                 };
-                arcs.add_edge(source, target, id);
+                arcs.connect(&mut flow.source, &mut flow.target, id);
                 if flow.kinship.sharing.is_some() && flow.kind == EdgeKind::Rows {
                     relatives.extend([&flow.source, &flow.target].map(|end| end.relation.clone()));
                 }
             }
-            for mention in &record.mentions {
-                add_node(&mut arcs, &mention.node);
+            for mention in &mut record.mentions {
+                arcs.share(&mut mention.node);
             }
         }
+        let members = arcs.members(&facts.relations);
+        let history = facts.relations.iter().filter(|facts| facts.is_history);
         Self {
+            history: history.map(|facts| facts.relation.clone()).collect(),
             facts,
             arcs,
-            indexes,
             members,
             relatives,
             shows_temporary: false,
+            shows_history: false,
         }
     }
 }
@@ -147,7 +133,9 @@ impl Graph {
             relations.extend(facts.relations);
             records.extend(facts.records);
         }
-        Self::from(Facts::new(rules, relations, records)).with_temporary(self.shows_temporary)
+        Self::from(Facts::new(rules, relations, records))
+            .with_temporary(self.shows_temporary)
+            .with_history(self.shows_history)
     }
 
     /// Shows temporary tables as relations of their own. By default edges pass through them.
@@ -156,6 +144,39 @@ impl Graph {
             shows_temporary,
             ..self
         }
+    }
+
+    /// Shows what was dropped, the earlier builds of tables, and the server's own tables. By default edges pass through
+    /// the first two, and a table of the server is shown only if it is written or something stored is made of it.
+    pub fn with_history(self, shows_history: bool) -> Self {
+        Self {
+            shows_history,
+            ..self
+        }
+    }
+
+    /// Whether `relation` was dropped. An earlier build of a table was.
+    pub fn is_dropped(&self, relation: &Relation) -> bool {
+        self.definition(relation)
+            .is_some_and(|facts| facts.is_dropped)
+    }
+
+    /// The relations that only [`Graph::with_history`] would show, and that have a name of their own.
+    pub(crate) fn past_relations(&self) -> impl Iterator<Item = &Relation> {
+        let has_name = |relation: &&Relation| !matches!(relation.scope, Scope::Temporary(_));
+        let hidden = self.members.keys().filter(|relation| !self.shows(relation));
+        hidden.filter(has_name)
+    }
+
+    /// The relations of `nodes` that are not shown, and that [`Graph::with_history`] would show.
+    pub(crate) fn history_among<'n>(
+        &self,
+        nodes: impl Iterator<Item = &'n Node>,
+    ) -> impl Iterator<Item = Relation> {
+        let relations = nodes.map(|node| &node.relation);
+        relations
+            .filter(|relation| self.history.contains(*relation) && !self.shows(relation))
+            .cloned()
     }
 
     /// The relations, sorted by name.
@@ -169,7 +190,7 @@ impl Graph {
             .get(relation)
             .into_iter()
             .flatten()
-            .map(|&index| &self.arcs[index])
+            .map(|&index| self.arcs.node(index))
     }
 
     /// The columns of `relation`, and then its rows.
@@ -179,32 +200,31 @@ impl Graph {
 
     /// The edges into the columns of `relation`, and then those into its rows.
     pub fn links_into(&self, relation: &Relation) -> Vec<Link<'_>> {
+        self.each_link_into(relation).collect()
+    }
+
+    fn each_link_into(&self, relation: &Relation) -> impl Iterator<Item = Link<'_>> + use<'_> {
         let direction = Direction::Upstream;
-        let mut links = Vec::new();
-        for target in self.nodes(relation) {
-            for hop in self.collapse(self.own_hops(&target, direction), direction) {
-                links.push(self.link(&target, hop, direction));
-            }
-        }
-        links
+        self.nodes(relation).flat_map(move |target| {
+            let first_hops = self.own_hops(&target, Extent::Whole, direction).into_iter();
+            first_hops
+                .flat_map(move |first| self.collapse_apart(first, direction))
+                .map(move |hop| self.link(&target, hop, direction))
+        })
     }
 
     /// Every edge.
     pub fn links(&self) -> impl Iterator<Item = Link<'_>> {
         self.relations()
-            .flat_map(|relation| self.links_into(relation))
+            .flat_map(|relation| self.each_link_into(relation))
     }
 
     /// The relations, less those that only a catalog knows and no edge touches.
     pub(crate) fn used_relations(&self) -> impl Iterator<Item = &Relation> {
-        let has_arcs = |node: Node| {
-            self.index(&node)
-                .is_some_and(|index| self.arcs.neighbors_undirected(index).next().is_some())
-        };
-        self.relations().filter(move |relation| {
+        self.relations().filter(|relation| {
             self.definition(relation)
                 .is_some_and(|definition| definition.site.is_some())
-                || self.nodes(relation).any(has_arcs)
+                || self.nodes(relation).any(|node| self.arcs.has_any(&node))
         })
     }
 
@@ -218,14 +238,22 @@ impl Graph {
         for &id in &hop.flows {
             via.extend(self.record(id).steps_at(&self.flow(id).via));
         }
+        // What passes a dropped partition on its way to the parent is written by a statement.
+        let is_written = |id: &FlowId| self.flow(*id).kinship.sharing.is_none();
+        let last = hop
+            .flows
+            .iter()
+            .copied()
+            .find(is_written)
+            .unwrap_or(hop.flows[0]);
         Link {
             source,
             target,
             kind: hop.kind,
-            site: &self.record(hop.flows[0]).site,
+            site: &self.record(last).site,
             via,
-            uncertain: hop.flows.iter().any(|&id| self.flow(id).is_uncertain),
-            sharing: self.flow(hop.flows[0]).kinship.sharing,
+            uncertain: hop.is_uncertain,
+            sharing: self.flow(last).kinship.sharing,
         }
     }
 
@@ -252,22 +280,20 @@ impl Graph {
 
     /// `node` as the graph spells it, if the graph has it.
     pub(crate) fn spelled(&self, node: &Node) -> Option<&Node> {
-        self.index(node).map(|index| &self.arcs[index])
+        self.arcs.index(node).map(|index| self.arcs.node(index))
     }
 
     /// Whether answers name `relation`. Otherwise it is collapsed, and edges pass through it.
     pub(crate) fn shows(&self, relation: &Relation) -> bool {
-        self.shows_temporary
-            || !matches!(relation.scope, Scope::Temporary(_))
-            || self.has_relatives(relation)
+        let is_history = || self.history.contains(relation);
+        match relation.scope {
+            Scope::Temporary(_) => self.shows_temporary || (self.shows_history && is_history()),
+            _ => self.shows_history || !is_history(),
+        }
     }
 
     pub(crate) fn has_relatives(&self, relation: &Relation) -> bool {
         self.relatives.contains(relation)
-    }
-
-    pub(crate) fn index(&self, node: &Node) -> Option<NodeIndex> {
-        self.indexes.get(&self.facts.rules.key(node)).copied()
     }
 
     pub(crate) fn flow(&self, id: FlowId) -> &Flow {

@@ -4,17 +4,23 @@ use std::collections::VecDeque;
 
 use hashbrown::HashSet;
 use lineage_core::result::EdgeKind;
-use petgraph::visit::EdgeRef;
 use smallvec::{SmallVec, smallvec};
 
 use crate::graph::{Direction, FlowId, Graph};
 use crate::node::{Node, WILDCARD};
+use crate::sharing::Extent;
+
+/// How many flows a hop keeps. Those in the middle of a longer one are left out.
+const MAX_FLOWS: usize = 32;
 
 /// A step to a neighbour.
 #[derive(Clone, Debug)]
 pub(crate) struct Hop {
     pub node: Node,
     pub kind: EdgeKind,
+    /// The rows of the neighbour that it arrives at.
+    pub extent: Extent,
+    pub is_uncertain: bool,
     /// The flows that it is made of, from the target back to the source: one, unless it passes collapsed tables.
     pub flows: SmallVec<[FlowId; 1]>,
 }
@@ -32,47 +38,78 @@ impl Hop {
         } else {
             later.kind.max(earlier.kind)
         };
-        let flows = later.flows.iter().chain(&earlier.flows).copied().collect();
+        let mut flows: SmallVec<_> = later.flows.iter().chain(&earlier.flows).copied().collect();
+        if flows.len() > MAX_FLOWS {
+            flows.remove(MAX_FLOWS / 2);
+        }
         Self {
-            node: onward.node,
             kind,
+            is_uncertain: self.is_uncertain || onward.is_uncertain,
             flows,
+            ..onward
         }
     }
 }
 
+/// Where hops have been within collapsed tables.
+///
+/// A hop goes on from a node only if no other has arrived there with its kind. A table that a hundred UPDATEs fill has
+/// more paths than could be listed, and this way each of its flows is followed a few times. So a hop stands for all the
+/// paths of its kind, and has the steps of the shortest. What depends on each path's steps must use
+/// [`Graph::near_hops`].
+#[derive(Default)]
+pub(crate) struct Passage {
+    arrivals: HashSet<(Node, EdgeKind, Extent, bool)>,
+    /// Each flow that leads into or out of one of the nodes.
+    pub flows: HashSet<FlowId>,
+}
+
+impl Passage {
+    /// The nodes that were passed, in no order and some more than once.
+    pub fn nodes(&self) -> impl Iterator<Item = &Node> {
+        self.arrivals.iter().map(|(node, ..)| node)
+    }
+}
+
 impl Graph {
-    /// The neighbours of `node`, through wildcards and collapsed tables.
-    pub(crate) fn hops(&self, node: &Node, direction: Direction) -> Vec<Hop> {
-        self.collapse(self.near_hops(node, direction), direction)
+    /// Collapses one hop, whatever others have passed, so that each statement that reads a table has its own edges.
+    pub(crate) fn collapse_apart(&self, hop: Hop, direction: Direction) -> Vec<Hop> {
+        self.collapse(vec![hop], direction, &mut Passage::default())
     }
 
     /// Replaces each hop that ends in a collapsed table with those that lead on from there.
-    pub(crate) fn collapse(&self, hops: Vec<Hop>, direction: Direction) -> Vec<Hop> {
+    pub(crate) fn collapse(
+        &self,
+        hops: Vec<Hop>,
+        direction: Direction,
+        passage: &mut Passage,
+    ) -> Vec<Hop> {
+        if hops.iter().all(|hop| self.shows(&hop.node.relation)) {
+            return hops;
+        }
         let mut pending = VecDeque::from(hops);
         let mut shown = Vec::new();
-        let mut passed = HashSet::new();
         while let Some(hop) = pending.pop_front() {
             if self.shows(&hop.node.relation) {
                 shown.push(hop);
                 continue;
             }
-            let ends = [hop.flows[0], hop.flows[hop.flows.len() - 1]];
-            for onward in self.near_hops(&hop.node, direction) {
-                // Paths that differ only in the flows between their ends count as one, so a cycle ends.
-                let step = onward.flows[0];
-                let joined = hop.then(onward, direction);
-                if passed.insert((ends, step, joined.node.clone(), joined.kind)) {
-                    pending.push_back(joined);
-                }
+            passage.flows.insert(hop.flows[0]);
+            let arrival = (hop.node.clone(), hop.kind, hop.extent, hop.is_uncertain);
+            if !passage.arrivals.insert(arrival) {
+                continue;
+            }
+            for onward in self.near_hops(&hop.node, hop.extent, direction) {
+                passage.flows.insert(onward.flows[0]);
+                pending.push_back(hop.then(onward, direction));
             }
         }
         shown
     }
 
-    /// The edges of `node`, with those of the wildcard that holds it or of the columns that it holds.
-    fn near_hops(&self, node: &Node, direction: Direction) -> Vec<Hop> {
-        let mut hops = self.own_hops(node, direction);
+    /// The edges of the `extent` of `node`, with those of the wildcard that holds it or of the columns that it holds.
+    pub(crate) fn near_hops(&self, node: &Node, extent: Extent, direction: Direction) -> Vec<Hop> {
+        let mut hops = self.own_hops(node, extent, direction);
         let Some(column) = &node.column else {
             return hops;
         };
@@ -80,18 +117,18 @@ impl Graph {
             let named = self
                 .columns(&node.relation)
                 .filter(|column| !column.is_wildcard());
-            hops.extend(named.flat_map(|column| self.own_hops(column, direction)));
+            hops.extend(named.flat_map(|column| self.own_hops(column, extent, direction)));
             return hops;
         }
         let explicit = hops.len();
-        for mut hop in self.own_hops(&node.relation.column(WILDCARD), direction) {
+        for mut hop in self.own_hops(&node.relation.column(WILDCARD), extent, direction) {
             if self.flow(hop.flows[0]).by_name {
                 let same = hop.node.relation.column(column.clone());
                 // In `SELECT *, a + 1 AS b`, b is not among the unknown columns.
                 let is_own = direction == Direction::Upstream
                     && hops[..explicit]
-                        .iter()
-                        .any(|own| own.flows[0].record == hop.flows[0].record);
+                        .binary_search_by_key(&hop.flows[0].record, |own| own.flows[0].record)
+                        .is_ok();
                 hop.node = match self.spelled(&same) {
                     _ if is_own => continue,
                     Some(known) => known.clone(),
@@ -104,32 +141,28 @@ impl Graph {
         hops
     }
 
-    /// The edges of `node` itself, in the order of their statements.
-    pub(crate) fn own_hops(&self, node: &Node, direction: Direction) -> Vec<Hop> {
-        let side = if direction == Direction::Downstream {
-            petgraph::Outgoing
-        } else {
-            petgraph::Incoming
-        };
-        let arcs = self
-            .index(node)
-            .into_iter()
-            .flat_map(|index| self.arcs.edges_directed(index, side));
-        let mut hops: Vec<Hop> = arcs
-            .map(|arc| {
-                let other = if direction == Direction::Downstream {
-                    arc.target()
+    /// The edges of the `extent` of `node` itself, in the order of their statements.
+    pub(crate) fn own_hops(&self, node: &Node, extent: Extent, direction: Direction) -> Vec<Hop> {
+        let mut hops = Vec::new();
+        for (id, other) in self.arcs.leaving(node, direction) {
+            let flow = self.flow(id);
+            let extent = extent.after(flow.kinship, direction);
+            let Some(extent) = extent.filter(|_| self.shows_history || !flow.is_history) else {
+                continue;
+            };
+            hops.push(Hop {
+                node: other.clone(),
+                kind: flow.kind,
+                // A table with no relatives is searched once, whatever the way there.
+                extent: if self.has_relatives(&other.relation) {
+                    extent
                 } else {
-                    arc.source()
-                };
-                Hop {
-                    node: self.arcs[other].clone(),
-                    kind: self.flow(*arc.weight()).kind,
-                    flows: smallvec![*arc.weight()],
-                }
-            })
-            .collect();
-        hops.sort_unstable_by_key(|hop| hop.flows[0]);
+                    Extent::Whole
+                },
+                is_uncertain: flow.is_uncertain,
+                flows: smallvec![id],
+            });
+        }
         hops
     }
 }

@@ -5,6 +5,7 @@
 
 #![warn(missing_docs)]
 
+mod arcs;
 mod builder;
 mod caveat;
 mod diff;

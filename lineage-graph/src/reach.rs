@@ -8,9 +8,10 @@ use serde::Serialize;
 
 use crate::caveat::Caveat;
 use crate::graph::{Direction, FlowId, Graph, Link};
-use crate::hops::Hop;
-use crate::node::{Node, Scope, WILDCARD};
+use crate::hops::Passage;
+use crate::node::{Node, Relation, Scope, WILDCARD};
 use crate::routine::Caller;
+use crate::sharing::Extent;
 
 /// What lies downstream or upstream of a column, relation or routine.
 #[derive(Clone, Debug, Serialize)]
@@ -33,24 +34,33 @@ pub struct Reach<'g> {
     /// For the impact of a column, the routines that read it or what it reaches. Their callers may be outside the input.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub readers: Vec<Caller<'g>>,
+    /// The relations on the way that only [`Graph::with_history`] shows, sorted by name.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub history: BTreeSet<Relation>,
     #[serde(skip)]
     graph: &'g Graph,
     /// For a routine, the edges between it and what it writes or reads.
     #[serde(skip)]
     first_links: Vec<Link<'g>>,
-    /// Every hop on the way, less those from columns that only the rows of their relation lead to.
+    /// What the searches have gone on from, each with the greatest kind that was followed.
     #[serde(skip)]
-    hops: Vec<(Node, Hop)>,
+    sources: Vec<(Node, Extent, EdgeKind)>,
 }
 
 impl<'g> Reach<'g> {
     /// The edges on the way, for a drawing.
     pub(crate) fn links(&self) -> impl Iterator<Item = Link<'g>> {
-        let link = |(from, hop): &(Node, Hop)| self.graph.link(from, hop.clone(), self.direction);
-        self.first_links
+        let (graph, direction) = (self.graph, self.direction);
+        let links = self
+            .sources
             .iter()
-            .cloned()
-            .chain(self.hops.iter().map(link))
+            .flat_map(move |(from, extent, max_kind)| {
+                let hops =
+                    graph.hops_within(from, *extent, direction, *max_kind, &mut Passage::default());
+                hops.into_iter()
+                    .map(move |hop| graph.link(from, hop, direction))
+            });
+        self.first_links.iter().cloned().chain(links)
     }
 
     fn list(&mut self, reached: Reached<'g>) {
@@ -145,9 +155,10 @@ impl Graph {
             caveats: Vec::new(),
             callers: Vec::new(),
             readers: Vec::new(),
+            history: BTreeSet::new(),
             graph: self,
             first_links: Vec::new(),
-            hops: Vec::new(),
+            sources: Vec::new(),
         };
         let is_routine = start.relation.scope == Scope::Routine;
         if is_routine && direction == Direction::Downstream {
@@ -250,12 +261,16 @@ impl Graph {
                     reach.list(reached(node, depth, previous, edge));
                 }
             }
-            for (from, hop) in search.hops {
-                flows.extend(hop.flows.iter().copied());
-                if !search.implied.contains(&from) {
-                    reach.hops.push((from, hop));
-                }
-            }
+            flows.extend(search.flows);
+            let passed = search
+                .passage
+                .nodes()
+                .chain(starts.iter().map(|(node, _)| node));
+            reach.history.extend(self.history_among(passed));
+            let sources = search.sources.into_iter();
+            reach
+                .sources
+                .extend(sources.map(|(node, extent)| (node, extent, max_kind)));
         }
         flows
     }

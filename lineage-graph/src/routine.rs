@@ -86,7 +86,7 @@ impl Graph {
             let nearest = record
                 .body_reads
                 .iter()
-                .filter_map(|read| depths.get(&read.node))
+                .filter_map(|read| depths.get(&*read.node))
                 .min();
             readers.extend(nearest.map(|depth| Caller {
                 site: &record.site,

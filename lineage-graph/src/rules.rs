@@ -48,6 +48,13 @@ impl NameRules {
         }
     }
 
+    /// The spelling that `node` is compared by, unless that is its own.
+    pub(crate) fn other_key(self, node: &Node) -> Option<Node> {
+        let has_capital = |name: &str| name.chars().any(char::is_uppercase);
+        (self.ignore_column_case && node.column.as_deref().is_some_and(has_capital))
+            .then(|| self.key(node))
+    }
+
     /// `node`, in the spelling that it is compared by.
     pub(crate) fn key(self, node: &Node) -> Node {
         Node {

@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use hashbrown::HashSet;
 use lineage_core::result::EdgeKind;
 
-use crate::graph::{Direction, Graph};
-use crate::hops::Hop;
+use crate::graph::{Direction, FlowId, Graph};
+use crate::hops::{Hop, Passage};
 use crate::node::Node;
 use crate::sharing::Extent;
 
@@ -15,13 +15,28 @@ use crate::sharing::Extent;
 pub(crate) struct GraphSearch {
     /// In order of depth: each node with its depth, the node before it and the hop from there.
     pub visits: Vec<(Node, usize, Node, Option<Hop>)>,
-    /// Each hop that was taken, with the node that it was taken from.
-    pub hops: Vec<(Node, Hop)>,
+    /// The flows on the way.
+    pub flows: HashSet<FlowId>,
+    /// What it has gone on from, less the `implied` columns.
+    pub sources: Vec<(Node, Extent)>,
+    /// Where it has been within collapsed tables. It passes those once, and not once for each node that leads there.
+    pub passage: Passage,
     /// Columns that their relation's rows lead to. Their edges repeat what the edges of the rows say.
-    pub implied: HashSet<Node>,
+    implied: HashSet<Node>,
     listed: HashSet<Node>,
     seen: HashSet<(Node, Extent)>,
     queue: VecDeque<(Node, Extent, usize)>,
+}
+
+impl GraphSearch {
+    /// Has the search go on from `node`. Returns false if it has already done so with this `extent`.
+    fn enqueue(&mut self, node: &Node, extent: Extent, depth: usize) -> bool {
+        let is_new = self.seen.insert((node.clone(), extent));
+        if is_new {
+            self.queue.push_back((node.clone(), extent, depth));
+        }
+        is_new
+    }
 }
 
 impl Graph {
@@ -48,14 +63,12 @@ impl Graph {
         let mut search = GraphSearch::default();
         for start in starts {
             search.listed.insert(start.clone());
-            self.enqueue(&mut search, start, Extent::Whole, 0);
+            search.enqueue(start, Extent::Whole, 0);
         }
         let follows_rows = max_kind.decides_rows();
         for start in starts.iter().filter(|_| follows_rows) {
             for node in self.beside(start, direction) {
-                if self.enqueue(&mut search, &node, Extent::Whole, 0)
-                    && search.listed.insert(node.clone())
-                {
+                if search.enqueue(&node, Extent::Whole, 0) && search.listed.insert(node.clone()) {
                     search.visits.push((node, 0, start.clone(), None));
                 }
             }
@@ -65,14 +78,13 @@ impl Graph {
             .pop_front()
             .filter(|(.., depth)| *depth < max_depth && search.visits.len() <= max_visits)
         {
-            for hop in self.hops(&from, direction) {
-                let extent = self.extent_after(extent, &hop, direction);
-                let Some(extent) = extent.filter(|_| hop.kind <= max_kind) else {
-                    continue;
-                };
-                let to = hop.node.clone();
-                search.hops.push((from.clone(), hop.clone()));
-                if !self.enqueue(&mut search, &to, extent, depth + 1) {
+            if !search.implied.contains(&from) {
+                search.sources.push((from.clone(), extent));
+            }
+            for hop in self.hops_within(&from, extent, direction, max_kind, &mut search.passage) {
+                let (to, extent) = (hop.node.clone(), hop.extent);
+                search.flows.extend(hop.flows.iter().copied());
+                if !search.enqueue(&to, extent, depth + 1) {
                     continue;
                 }
                 if search.listed.insert(to.clone()) {
@@ -84,7 +96,7 @@ impl Graph {
                     continue;
                 }
                 for node in self.beside(&to, direction) {
-                    if self.enqueue(&mut search, &node, extent, depth + 1)
+                    if search.enqueue(&node, extent, depth + 1)
                         && search.listed.insert(node.clone())
                     {
                         if node.column.is_some() {
@@ -95,22 +107,24 @@ impl Graph {
                 }
             }
         }
+        search.flows.extend(&search.passage.flows);
         search
     }
 
-    /// Has the search go on from `node`. Returns false if it has already done so with this `extent`.
-    fn enqueue(&self, search: &mut GraphSearch, node: &Node, extent: Extent, depth: usize) -> bool {
-        // A table with no relatives is searched once, whatever the way there.
-        let extent = if self.has_relatives(&node.relation) {
-            extent
-        } else {
-            Extent::Whole
-        };
-        let is_new = search.seen.insert((node.clone(), extent));
-        if is_new {
-            search.queue.push_back((node.clone(), extent, depth));
-        }
-        is_new
+    /// The hops from the `extent` of `node` whose kind is no greater than `max_kind`.
+    pub(crate) fn hops_within(
+        &self,
+        node: &Node,
+        extent: Extent,
+        direction: Direction,
+        max_kind: EdgeKind,
+        passage: &mut Passage,
+    ) -> Vec<Hop> {
+        let mut near = self.near_hops(node, extent, direction);
+        near.retain(|hop| hop.kind <= max_kind);
+        let mut hops = self.collapse(near, direction, passage);
+        hops.retain(|hop| hop.kind <= max_kind);
+        hops
     }
 
     /// What is at no distance: the rows of a relation lead to each of its columns.

@@ -5,8 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::graph::{Direction, Graph};
-use crate::hops::Hop;
+use crate::graph::Direction;
 
 /// An edge that no statement makes, between tables that share rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -61,33 +60,24 @@ pub(crate) enum Extent {
     Child,
 }
 
-impl Graph {
-    /// The extent at the end of `hop`, unless the rows of `extent` do not go that way.
-    pub(crate) fn extent_after(
-        &self,
-        extent: Extent,
-        hop: &Hop,
-        direction: Direction,
-    ) -> Option<Extent> {
-        let writer = self.flow(hop.flows[0]).kinship;
-        let reader = self.flow(hop.flows[hop.flows.len() - 1]).kinship;
-        let is_from_below = matches!(extent, Extent::Partition | Extent::Child);
+impl Extent {
+    /// The extent at the end of a flow with this `kinship`, unless these rows do not go that way.
+    pub fn after(self, kinship: Kinship, direction: Direction) -> Option<Self> {
+        let is_from_below = matches!(self, Extent::Partition | Extent::Child);
         let whole_if = |is_whole| if is_whole { Extent::Whole } else { Extent::Own };
-        match (direction, writer.sharing) {
+        match (direction, kinship.sharing) {
             (Direction::Downstream, None) => {
-                (!(is_from_below && reader.reads_only)).then(|| whole_if(writer.changes_children))
+                (!(is_from_below && kinship.reads_only)).then(|| whole_if(kinship.changes_children))
             }
             (Direction::Downstream, Some(Sharing::ToParent)) => Some(Extent::Partition),
-            (Direction::Downstream, Some(Sharing::ToPartition)) => {
-                (!is_from_below).then_some(extent)
-            }
-            (Direction::Upstream, None) => (extent != Extent::Child || writer.changes_children)
-                .then(|| whole_if(!reader.reads_only)),
+            (Direction::Downstream, Some(Sharing::ToPartition)) => (!is_from_below).then_some(self),
+            (Direction::Upstream, None) => (self != Extent::Child || kinship.changes_children)
+                .then(|| whole_if(!kinship.reads_only)),
             (Direction::Upstream, Some(Sharing::ToPartition)) => Some(Extent::Partition),
             (Direction::Upstream, Some(Sharing::ToChild)) => Some(Extent::Child),
             (Direction::Downstream, Some(Sharing::ToChild))
             | (Direction::Upstream, Some(Sharing::ToParent)) => {
-                (extent == Extent::Whole).then_some(extent)
+                (self == Extent::Whole).then_some(self)
             }
         }
     }

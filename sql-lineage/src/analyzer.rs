@@ -292,10 +292,9 @@ impl Analyzer {
 
     /// An empty graph with this dialect's rules, for statements that are analysed one by one.
     pub fn graph_builder(&self) -> GraphBuilder {
-        GraphBuilder::new(NameRules::new(
-            &self.naming,
-            &self.dialect.implementation().rules().schema,
-        ))
+        let rules = &self.dialect.implementation().rules().schema;
+        GraphBuilder::new(NameRules::new(&self.naming, rules))
+            .with_system_tables(rules.system_tables)
     }
 
     /// The OpenLineage events of a `graph` of its statements. Their strings are masked unless it has

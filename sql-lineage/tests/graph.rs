@@ -110,7 +110,7 @@ fn renames_and_swaps_carry_edges_along() {
 fn lineage_outlives_a_staging_table_and_its_reuse_mixes_nothing() {
     let first =
         "CREATE TABLE s AS SELECT a AS x FROM t; INSERT INTO u (c) SELECT x FROM s; DROP TABLE s";
-    assert_eq!(impact(Dialect::Postgres, &[first], "t.a"), "s.x:1 u.c:2");
+    assert_eq!(impact(Dialect::Postgres, &[first], "t.a"), "u.c:1");
     let second = "CREATE TABLE s AS SELECT b AS x FROM t; INSERT INTO u (d) SELECT x FROM s";
     assert_eq!(impact(Dialect::Postgres, &[first, second], "t.a"), "u.c:1");
     assert_eq!(

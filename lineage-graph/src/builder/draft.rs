@@ -11,6 +11,7 @@ use lineage_core::result::{
 use lineage_core::schema::{ObjectId, Version};
 use lineage_core::trace::{Storage, Stored};
 
+use super::slots::Part;
 use super::{Draft, GraphBuilder, Slot};
 use crate::facts::{BodyRead, Flow, Mention, Record, defines_table};
 use crate::gap::Gap;
@@ -56,7 +57,7 @@ impl GraphBuilder {
                     .map(|name| self.written(name, &site)),
             );
         }
-        outputs.extend(result.map(|query| Slot::Outside(query.rows())));
+        outputs.extend(result.map(|query| self.slots.outside_slot(query.rows())));
 
         let holds_objects = if defines_view {
             self.rules.views_hold_objects
@@ -152,6 +153,7 @@ impl GraphBuilder {
                     changes_children: is_among(&reads, &edge.target)
                         && !is_among(&only, &edge.target),
                 },
+                is_history: false,
             });
         }
         flows
@@ -188,7 +190,8 @@ impl GraphBuilder {
         flows: &[Flow<Slot>],
         site: &Site,
     ) -> Vec<Mention<Slot>> {
-        let mut mentions = Vec::new();
+        let mut mentions =
+            Vec::with_capacity(statement.references.len() + statement.relations.len());
         for named in lasting_references(statement) {
             let node = self.slot(&named.endpoint, None, site);
             mentions.extend(node.map(|node| Mention {
@@ -200,7 +203,7 @@ impl GraphBuilder {
         // A generated column names its sources, though they are new and so are no references.
         if statement.kind == StatementKind::CreateTable {
             mentions.extend(flows.iter().map(|flow| Mention {
-                node: flow.source.clone(),
+                node: flow.source,
                 span: site.span,
                 by_star: false,
             }));
@@ -250,12 +253,9 @@ impl GraphBuilder {
         };
         if !is_temporary && find(Storage::Permanent).is_none() && self.outsiders.contains_key(&file)
         {
-            return Slot::Outside(file.rows());
+            return self.slots.outside_slot(file.rows());
         }
-        Slot::Stored {
-            relation: self.relation_named(name, is_temporary, site),
-            column: None,
-        }
+        Slot::Stored(self.relation_named(name, is_temporary, site), Part::Rows)
     }
 
     /// What `endpoint` points at, unless it is in a result that nothing consumes.
@@ -271,7 +271,7 @@ impl GraphBuilder {
             endpoint.column.clone()
         };
         Some(match &endpoint.relation {
-            None => Slot::Outside(Node {
+            None => self.slots.outside_slot(Node {
                 relation: result?.clone(),
                 column,
             }),
@@ -281,14 +281,12 @@ impl GraphBuilder {
                     scope: Scope::External,
                 };
                 self.outsiders.entry(relation.clone()).or_default();
-                Slot::Outside(Node { relation, column })
+                self.slots.outside_slot(Node { relation, column })
             }
             Some(name) => {
                 let relation = self.relation_named(name, endpoint.temporary, site);
-                Slot::Stored {
-                    relation,
-                    column: column.map(|column| self.schema.column_id(relation, &column)),
-                }
+                let part = column.map_or(Part::Rows, |name| self.column_part(relation, &name));
+                Slot::Stored(relation, part)
             }
         })
     }

@@ -8,7 +8,7 @@ use lineage_core::diagnostics::Category;
 use lineage_core::result::Statement;
 use lineage_core::schema::{ObjectId, Schema};
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct LogNotes {
     /// The session of the last statement.
     session: Option<Arc<str>>,

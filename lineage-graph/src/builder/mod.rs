@@ -4,16 +4,21 @@
 //! edge along. Names are filled in at the end, in `resolve`.
 
 mod draft;
+mod history;
 mod logs;
 mod relatives;
+mod repeats;
 mod resolve;
+mod slots;
 
 use std::sync::Arc;
 
 use hashbrown::HashMap;
-use lineage_core::catalog::{Column, Table};
+use lineage_core::catalog::{Column, SystemTables, Table};
 use lineage_core::name::RelationName;
-use lineage_core::result::{Action, Change, ObjectKind, Signature, Statement, Status};
+use lineage_core::result::{
+    Action, Change, ObjectKind, Signature, Statement, StatementKind, Status,
+};
 use lineage_core::schema::{
     Checkpoint, Definition, IfExists, Object, ObjectId, Schema, SchemaChange, StoredRelation,
     Version,
@@ -21,11 +26,12 @@ use lineage_core::schema::{
 use lineage_core::trace::{Storage, Stored};
 
 use crate::facts::{Past, Record};
-use crate::node::{Node, Relation, Site};
+use crate::node::{Relation, Site};
 use crate::rules::NameRules;
+use slots::Slot;
 
 /// Builds a [`Graph`](crate::Graph) from statements, in the order in which they ran.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct GraphBuilder {
     rules: NameRules,
     /// It follows the `changes` of each result, which may have been stored, or analysed elsewhere.
@@ -43,12 +49,15 @@ pub struct GraphBuilder {
     /// The file of the last statement. Temporary tables end with theirs.
     file: Arc<str>,
     logs: logs::LogNotes,
+    slots: slots::Slots,
+    data_rows: repeats::DataRows,
+    system_tables: Option<&'static SystemTables>,
 }
 
 type RoutineName = (RelationName, Signature);
 
 /// What the graph knows of a table or view, and the schema does not.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct RelationNotes {
     /// Where it was first named.
     first_site: Option<Site>,
@@ -58,6 +67,8 @@ struct RelationNotes {
     dropped_in: Option<Arc<str>>,
     /// A session of a log has named it.
     is_logged: bool,
+    /// A statement other than a DROP needs it.
+    is_used: bool,
     /// An edge leads into it.
     is_filled: bool,
     /// A rename gave it its name, so it is not just a name that a query used.
@@ -69,29 +80,8 @@ struct RelationNotes {
     former_parents: Vec<ObjectId>,
 }
 
-/// What an endpoint points at while the graph is built.
-#[derive(Clone, Debug, PartialEq, Eq)]
-enum Slot {
-    /// A table or view, and one of its columns or else its rows.
-    Stored {
-        relation: ObjectId,
-        column: Option<ObjectId>,
-    },
-    /// A part of a file or of a query's result, which nothing renames.
-    Outside(Node),
-}
-
-impl Slot {
-    fn relation(&self) -> Option<ObjectId> {
-        match self {
-            Self::Stored { relation, .. } => Some(*relation),
-            Self::Outside(_) => None,
-        }
-    }
-}
-
 /// A record whose names are not yet final.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Draft {
     record: Record<Slot>,
     /// The relation that it defines, and which definition of it. It counts only while that one stands.
@@ -114,6 +104,18 @@ impl GraphBuilder {
             last_columns: HashMap::new(),
             file: Arc::default(),
             logs: logs::LogNotes::default(),
+            slots: slots::Slots::default(),
+            data_rows: repeats::DataRows::default(),
+            system_tables: None,
+        }
+    }
+
+    /// Says which tables are the server's own, so that the graph can leave them out.
+    #[doc(hidden)]
+    pub fn with_system_tables(self, system_tables: Option<&'static SystemTables>) -> Self {
+        Self {
+            system_tables,
+            ..self
         }
     }
 
@@ -165,17 +167,33 @@ impl GraphBuilder {
         let defines = self.follow(&changes[..creations], &site);
         if statement.status != Status::Skipped {
             let draft = self.draft(statement, text, site.clone(), defines);
-            for relation in draft
-                .record
-                .flows
-                .iter()
-                .filter_map(|flow| flow.target.relation())
-            {
-                self.notes.entry(relation).or_default().is_filled = true;
+            self.note_uses(&draft.record);
+            if !self.data_rows.is_repeat(statement, &draft) {
+                self.drafts.push(draft);
             }
-            self.drafts.push(draft);
         }
         self.follow(&changes[creations..], &site);
+    }
+
+    fn note_uses(&mut self, record: &Record<Slot>) {
+        for relation in record
+            .flows
+            .iter()
+            .filter_map(|flow| flow.target.relation())
+        {
+            self.notes.entry(relation).or_default().is_filled = true;
+        }
+        if record.kind == StatementKind::Drop {
+            return;
+        }
+        let ends = record
+            .flows
+            .iter()
+            .flat_map(|flow| [flow.source, flow.target]);
+        let named = record.mentions.iter().map(|mention| mention.node);
+        for relation in ends.chain(named).filter_map(Slot::relation) {
+            self.notes.entry(relation).or_default().is_used = true;
+        }
     }
 
     /// Lets the schema follow `changes`. Returns the relation that they define, if they define just one.
@@ -264,6 +282,9 @@ impl GraphBuilder {
             _ => return,
         };
         let id = self.relation_named(&change.relation, change.temporary, site);
+        if let Some((from, to)) = column {
+            self.pin_column(id, from, to.map(String::as_str));
+        }
         let past = &mut self.note(id, site).past;
         match column {
             Some((from, to)) => past

@@ -69,10 +69,11 @@ impl Ending<'_> {
                 (self.relation(parent), self.relation(child))
             }
         };
-        let flow = |source: Node, target, kind| Flow {
+        let flow = |source: Node, target: Node, kind| Flow {
             by_name: source.is_wildcard(),
-            source,
-            target,
+            source: source.into(),
+            target: target.into(),
+            is_history: false,
             kind,
             via: Vec::new(),
             functions: Vec::new(),

@@ -1,11 +1,14 @@
 //! Gives objects their last names, once every statement is in.
 
+use std::sync::Arc;
+
 use hashbrown::{HashMap, HashSet};
 use lineage_core::name::RelationName;
 use lineage_core::result::Signature;
 use lineage_core::schema::{Existence, ObjectClass, ObjectId};
 use lineage_core::trace::Stored;
 
+use super::history::{self, FlowPlace};
 use super::{Draft, GraphBuilder, RelationNotes, Slot};
 use crate::facts::{BodyRead, Facts, Flow, Mention, Past, Record, RelationFacts};
 use crate::graph::Graph;
@@ -17,16 +20,32 @@ pub(super) struct Ending<'b> {
     /// The relation that last had each name, even if it was dropped.
     holders: HashMap<Stored, ObjectId>,
     no_notes: RelationNotes,
+    /// The nodes of each relation that has any so far.
+    nodes: HashMap<ObjectId, RelationNodes>,
+    /// The flows whose source has since lost its name to another table.
+    earlier_builds: Vec<FlowPlace>,
+}
+
+struct RelationNodes {
+    rows: Arc<Node>,
+    /// By the spelling that they are compared by.
+    columns: HashMap<Arc<str>, Arc<Node>>,
 }
 
 impl GraphBuilder {
-    /// The graph, with temporary tables collapsed.
-    pub fn build(mut self) -> Graph {
+    /// The graph, with temporary and dropped tables collapsed.
+    pub fn build(self) -> Graph {
+        self.into_facts().into()
+    }
+
+    fn into_facts(mut self) -> Facts {
         let drafts = std::mem::take(&mut self.drafts);
-        let ending = Ending {
+        let mut ending = Ending {
             builder: &self,
             holders: self.last_holders(),
             no_notes: RelationNotes::default(),
+            nodes: HashMap::new(),
+            earlier_builds: Vec::new(),
         };
         let standing_routines = self.standing_routines();
         let mut records = ending.sharing_records();
@@ -38,10 +57,14 @@ impl GraphBuilder {
                 && draft.record.routine.is_none()
                 && draft.record.calls.is_empty();
             if !is_outdated_routine && !says_nothing && ending.is_current(&draft) {
-                records.push(ending.resolve(draft));
+                records.push(ending.resolve(draft, records.len()));
             }
         }
-        Facts::new(self.rules, ending.definitions(), records).into()
+        let mut definitions = ending.definitions();
+        history::mark_earlier_builds(&mut records, &ending.earlier_builds);
+        history::keep_what_is_named(&mut definitions, &records);
+        history::mark_system_tables(&mut definitions, &records, self.system_tables);
+        Facts::new(self.rules, definitions, records)
     }
 
     /// A name that a query uses after `DROP TABLE t` still means that table, and a new CREATE takes it from there.
@@ -140,9 +163,12 @@ impl Ending<'_> {
             };
             let was_rolled_back =
                 object.existence == Existence::Assumed && !self.notes(id).sites.is_empty();
-            if was_rolled_back {
+            // `DROP TABLE IF EXISTS t` names a table that need not be there.
+            let is_idle = object.existence == Existence::Assumed && !self.notes(id).is_used;
+            if was_rolled_back || (is_idle && !self.has_its_name(id)) {
                 continue;
             }
+            let is_dropped = !schema.exists(id) && !object.is_temporary;
             let columns = relation.columns.as_ref();
             let typed = (self.builder.last_columns.get(&object.name)).filter(|last| {
                 !object.is_temporary && Some(last.len()) == columns.map(|all| all.len())
@@ -155,13 +181,14 @@ impl Ending<'_> {
                 columns: columns.map(|columns| {
                     columns
                         .iter()
-                        .map(|column| column.name.as_str().into())
+                        .map(|column| self.builder.slots.shared_name(&column.name))
                         .collect()
                 }),
                 site: self.definition_site(id).cloned(),
-                is_dropped: !schema.exists(id) && !object.is_temporary,
+                is_dropped,
                 types,
                 past: self.notes(id).past.clone(),
+                is_history: is_dropped,
             });
         }
         for (relation, columns) in &self.builder.outsiders {
@@ -174,74 +201,116 @@ impl Ending<'_> {
                 is_dropped: false,
                 types: Vec::new(),
                 past: Past::default(),
+                is_history: false,
             });
         }
         definitions
     }
 
     /// `slot` by its last name, in `relation` in place of its own if that is given.
-    fn node(&self, slot: &Slot, relation: Option<ObjectId>) -> Node {
-        match slot {
-            Slot::Outside(node) => node.clone(),
-            Slot::Stored {
-                relation: own,
-                column,
-            } => Node {
-                relation: self.relation(relation.unwrap_or(*own)),
-                column: column.map(|column| self.builder.schema[column].name.table().into()),
-            },
+    fn node(&mut self, slot: Slot, relation: Option<ObjectId>) -> Arc<Node> {
+        let builder = self.builder;
+        let (own, part) = match slot {
+            Slot::Outside(index) => return builder.slots.outside[index as usize].clone(),
+            Slot::Stored(own, part) => (own, part),
+        };
+        let id = relation.unwrap_or(own);
+        if !self.nodes.contains_key(&id) {
+            let rows = self.relation(id).rows().into();
+            self.nodes.insert(
+                id,
+                RelationNodes {
+                    rows,
+                    columns: HashMap::new(),
+                },
+            );
         }
+        let RelationNodes { rows, columns } = self.nodes.get_mut(&id).expect("it was just added");
+        let Some(name) = builder.column_name(own, part) else {
+            return rows.clone();
+        };
+        let column = columns.entry(builder.rules.column_key(&name));
+        column
+            .or_insert_with(|| rows.relation.column(name).into())
+            .clone()
     }
 
-    fn resolve(&self, draft: Draft) -> Record {
+    /// The flows of `draft`, which becomes the record at `index`.
+    fn flows(&mut self, draft: &mut Draft, index: usize) -> Vec<Flow> {
         let mut flows = Vec::with_capacity(draft.record.flows.len());
-        for flow in &draft.record.flows {
-            let from = |relation| Flow {
-                source: self.node(&flow.source, relation),
-                target: self.node(&flow.target, None),
+        let mut sources_now = HashMap::new();
+        for flow in std::mem::take(&mut draft.record.flows) {
+            let then = flow.source.relation();
+            let now = then.map(|id| {
+                *sources_now
+                    .entry(id)
+                    .or_insert_with(|| self.source_now(id, draft))
+            });
+            let resolved = Flow {
+                source: self.node(flow.source, now),
+                target: self.node(flow.target, None),
                 kind: flow.kind,
-                via: flow.via.clone(),
+                via: flow.via,
+                functions: flow.functions,
                 by_name: flow.by_name,
                 is_uncertain: flow.is_uncertain,
                 input: flow.input,
                 kinship: flow.kinship,
-                functions: flow.functions.clone(),
+                is_history: false,
             };
-            let then = flow.source.relation();
-            let now = then.map(|id| self.source_now(id, &draft));
             // A table was filled from the relation that it read then, and will be from the one that has its name now.
             if now != then
                 && !draft.record.defines_view
                 && !then.is_some_and(|id| self.is_superseded_view(id))
             {
-                flows.push(from(then));
-            }
-            flows.push(from(now));
-        }
-        let mut mentions = Vec::new();
-        if !self.is_dropped_view(&draft) {
-            for &Mention {
-                ref node,
-                span,
-                by_star,
-            } in &draft.record.mentions
-            {
-                let node = self.node(node, node.relation().map(|id| self.named_now(id, &draft)));
-                mentions.push(Mention {
-                    node,
-                    span,
-                    by_star,
+                self.earlier_builds.push((index, flows.len()));
+                let source = self.node(flow.source, then);
+                flows.push(Flow {
+                    source,
+                    ..resolved.clone()
                 });
             }
+            flows.push(resolved);
         }
-        let mut body_reads = Vec::new();
-        for BodyRead { node, kind, site } in &draft.record.body_reads {
-            body_reads.push(BodyRead {
-                node: self.node(node, node.relation().map(|id| self.named_now(id, &draft))),
-                kind: *kind,
-                site: site.clone(),
+        flows
+    }
+
+    /// The record of `draft`, which is to be at `index`.
+    fn resolve(&mut self, mut draft: Draft, index: usize) -> Record {
+        let flows = self.flows(&mut draft, index);
+        let is_dropped_view = self.is_dropped_view(&draft);
+        let mut holders = HashMap::new();
+        let mut by_name = |slot: Slot| {
+            let holder = slot.relation().map(|id| {
+                *holders
+                    .entry(id)
+                    .or_insert_with(|| self.named_now(id, &draft))
             });
-        }
+            self.node(slot, holder)
+        };
+        let mentions = if is_dropped_view {
+            &[]
+        } else {
+            &draft.record.mentions[..]
+        };
+        let mentions = mentions
+            .iter()
+            .map(|mention| Mention {
+                node: by_name(mention.node),
+                span: mention.span,
+                by_star: mention.by_star,
+            })
+            .collect();
+        let body_reads = draft
+            .record
+            .body_reads
+            .iter()
+            .map(|read| BodyRead {
+                node: by_name(read.node),
+                kind: read.kind,
+                site: read.site.clone(),
+            })
+            .collect();
         let record = draft.record;
         Record {
             site: record.site,
@@ -252,13 +321,13 @@ impl Ending<'_> {
             outputs: record
                 .outputs
                 .iter()
-                .map(|slot| self.node(slot, None))
+                .map(|&slot| self.node(slot, None))
                 .collect(),
             flows,
             constants: record
                 .constants
                 .into_iter()
-                .map(|(slot, via)| (self.node(&slot, None), via))
+                .map(|(slot, via)| (self.node(slot, None), via))
                 .collect(),
             steps: record.steps,
             mentions,
@@ -269,7 +338,7 @@ impl Ending<'_> {
             may_lack_key: record.may_lack_key,
             calls: record.calls,
             body_reads,
-            trigger_table: record.trigger_table.map(|slot| self.node(&slot, None)),
+            trigger_table: record.trigger_table.map(|slot| self.node(slot, None)),
         }
     }
 
@@ -306,6 +375,10 @@ impl Ending<'_> {
         let (notes, file) = (self.notes(id), &draft.record.site.file);
         let site = self.definition_site(id).or(notes.first_site.as_ref());
         let is_own = notes.is_filled && site.is_some_and(|site| site.file == *file);
+        // One that was renamed to make way was rebuilt. So may any in a log have been, which holds many runs.
+        let held_name = draft.held_names.get(&id);
+        let was_moved = held_name.is_some_and(|name| *name != self.builder.schema.stored(id));
+        let is_own = is_own && !was_moved && !notes.is_logged;
         let stays = notes.dropped_in.as_ref() == Some(file) || self.has_its_name(id);
         if is_own && stays && !draft.record.defines_view && !self.is_superseded_view(id) {
             id

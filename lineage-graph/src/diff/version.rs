@@ -9,9 +9,11 @@ use lineage_core::result::{EdgeKind, Op, Transformation};
 
 use super::{Difference, Subject, Verb};
 use crate::facts::RelationFacts;
-use crate::graph::Graph;
+use crate::graph::{Direction, Graph};
+use crate::hops::Passage;
 use crate::node::{Node, Relation, Scope, Site};
 use crate::rules::NameRules;
+use crate::sharing::Extent;
 
 /// What edges lead into, within one relation.
 #[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -93,25 +95,51 @@ impl Graph {
             }
         }
         self.relations()
-            .filter_map(|relation| {
-                self.version(
-                    relation,
-                    constants.remove(relation).unwrap_or_default(),
-                    compares_masked,
-                )
-            })
+            .filter_map(|relation| self.version(relation, &constants, compares_masked))
             .collect()
+    }
+
+    /// All the steps by which collapsed tables make `target`. A link has only those of one path.
+    fn collapsed_steps<'g>(
+        &'g self,
+        target: &Node,
+        constants: &HashMap<&Relation, Constants<'g>>,
+        compares_masked: bool,
+    ) -> Steps<'g> {
+        let (direction, mut passage) = (Direction::Upstream, Passage::default());
+        self.collapse(
+            self.own_hops(target, Extent::Whole, direction),
+            direction,
+            &mut passage,
+        );
+        let mut steps = Steps::new();
+        for &id in &passage.flows {
+            let via = self.record(id).steps_at(&self.flow(id).via);
+            steps.extend(via.map(|step| Step::of(step, compares_masked)));
+        }
+        for node in passage.nodes() {
+            let key = TargetKey::of(node, self.facts.rules);
+            steps.extend(
+                constants
+                    .get(&node.relation)
+                    .and_then(|all| all.get(&key))
+                    .into_iter()
+                    .flatten(),
+            );
+        }
+        steps
     }
 
     /// `None` for a table that is only read, or was dropped and fed by nothing, since it is not the project's.
     fn version<'g>(
         &'g self,
         relation: &'g Relation,
-        constants: Constants<'g>,
+        all_constants: &HashMap<&Relation, Constants<'g>>,
         compares_masked: bool,
     ) -> Option<RelationVersion<'g>> {
         let rules = self.facts.rules;
         let definition = self.definition(relation)?;
+        let mut constants = all_constants.get(relation).cloned().unwrap_or_default();
         let mut links = self.links_into(relation);
         // A new partition is one difference, and not one for each of its columns.
         links.retain(|link| link.sharing.is_none());
@@ -143,6 +171,21 @@ impl Graph {
                     .into_iter()
                     .map(|step| Step::of(step, compares_masked)),
             );
+        }
+        for node in self.nodes(relation) {
+            let target = TargetKey::of(&node, rules);
+            let mut steps = self.collapsed_steps(&node, all_constants, compares_masked);
+            for listed in targets
+                .get(&target)
+                .into_iter()
+                .flat_map(BTreeMap::values)
+                .flatten()
+            {
+                steps.remove(listed);
+            }
+            if !steps.is_empty() {
+                constants.entry(target).or_default().extend(steps);
+            }
         }
         let mut types = BTreeMap::new();
         for (name, data_type) in definition.columns.iter().flatten().zip(&definition.types) {

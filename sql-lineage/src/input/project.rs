@@ -63,6 +63,14 @@ impl Project {
         }
     }
 
+    /// Shows dropped tables, earlier builds and the server's own tables: see [`Graph::with_history`].
+    pub fn with_history(self, shows_history: bool) -> Self {
+        Self {
+            graph: self.graph.with_history(shows_history),
+            ..self
+        }
+    }
+
     /// The graph, which answers for impact, origin, differences and exports.
     pub fn graph(&self) -> &Graph {
         &self.graph

@@ -1,0 +1,169 @@
+//! Tells what exists from what only the history shows.
+
+use std::sync::Arc;
+
+use hashbrown::{HashMap, HashSet};
+use lineage_core::catalog::SystemTables;
+use lineage_core::result::{EdgeKind, Transformation};
+
+use crate::facts::{Record, RelationFacts};
+use crate::node::{Node, Relation, Scope};
+
+/// The index of a record, and of one of its flows.
+pub(super) type FlowPlace = (usize, usize);
+
+/// What a table was built from: the source, the column that it fills, the kind and the steps.
+type Input<'r> = (
+    &'r Relation,
+    Option<&'r str>,
+    Option<&'r str>,
+    EdgeKind,
+    Vec<&'r Transformation>,
+);
+
+/// Marks as history the flows from an earlier build of a table, where the last build has all that it had. Each of
+/// `earlier` is followed by the same flow from the last build.
+///
+/// After two runs of dbt, what read the first build would otherwise also have an edge from each source of that build.
+pub(super) fn mark_earlier_builds(records: &mut [Record], earlier: &[FlowPlace]) {
+    let builds = |records: &[Record], (record, flow): FlowPlace| {
+        [flow, flow + 1].map(|flow| records[record].flows[flow].source.relation.clone())
+    };
+    let mut inflows: HashMap<Relation, Vec<FlowPlace>> = HashMap::new();
+    for &place in earlier {
+        inflows.extend(builds(records, place).map(|build| (build, Vec::new())));
+    }
+    for (record_index, record) in records.iter().enumerate() {
+        for (flow_index, flow) in record.flows.iter().enumerate() {
+            if let Some(places) = inflows.get_mut(&flow.target.relation) {
+                places.push((record_index, flow_index));
+            }
+        }
+    }
+    // In the order of the statements, so that the sources of a build are settled before it is.
+    let mut verdicts: HashMap<[Relation; 2], bool> = HashMap::new();
+    for &place in earlier {
+        let verdict = verdicts
+            .entry(builds(records, place))
+            .or_insert_with_key(|[old, new]| {
+                let inputs_of = |build| inputs(records, &inflows[build], build, new);
+                matches!(old.scope, Scope::Temporary(_))
+                    && inputs_of(old).is_subset(&inputs_of(new))
+            });
+        records[place.0].flows[place.1].is_history = *verdict;
+    }
+}
+
+/// The flows at `places`, which lead into `build`. Where it is its own source, the `last` build stands for it.
+fn inputs<'r>(
+    records: &'r [Record],
+    places: &[FlowPlace],
+    build: &Relation,
+    last: &'r Relation,
+) -> HashSet<Input<'r>> {
+    let mut inputs = HashSet::new();
+    for &(record, flow) in places {
+        let (record, flow) = (&records[record], &records[record].flows[flow]);
+        let (source, target) = (&flow.source, &flow.target);
+        let relation = if source.relation == *build {
+            last
+        } else {
+            &source.relation
+        };
+        let steps = record.steps_at(&flow.via).collect();
+        if !flow.is_history {
+            inputs.insert((
+                relation,
+                source.column.as_deref(),
+                target.column.as_deref(),
+                flow.kind,
+                steps,
+            ));
+        }
+    }
+    inputs
+}
+
+/// Marks as history the server's own tables, and the queries that look at nothing else. A table of the server stays if
+/// a statement writes it, or stores what it reads there.
+pub(super) fn mark_system_tables(
+    definitions: &mut [RelationFacts],
+    records: &[Record],
+    tables: Option<&SystemTables>,
+) {
+    // A dialect that does not list its own has at least the standard's.
+    let is_of_server = |schema: &String| {
+        tables.map_or(schema == "information_schema", |tables| {
+            tables.has_schema(schema)
+        })
+    };
+    let is_system = |facts: &&RelationFacts| {
+        let schema = facts.relation.name.namespace().last();
+        facts.relation.scope == Scope::Stored
+            && facts.site.is_none()
+            && schema.is_some_and(is_of_server)
+    };
+    let system: HashSet<Relation> = definitions
+        .iter()
+        .filter(is_system)
+        .map(|facts| facts.relation.clone())
+        .collect();
+    if system.is_empty() {
+        return;
+    }
+    let (mut looks, mut needed) = (HashSet::new(), HashSet::new());
+    for record in records {
+        let sources = record.flows.iter().map(|flow| &flow.source.relation);
+        let named = record.mentions.iter().map(|mention| &mention.node.relation);
+        let outputs = record.outputs.iter().map(|output| &output.relation);
+        if outputs.clone().any(|output| output.scope != Scope::Query) {
+            needed.extend(sources.chain(outputs));
+        } else if sources
+            .chain(named)
+            .all(|relation| system.contains(relation))
+        {
+            looks.extend(outputs);
+        } else {
+            needed.extend(outputs);
+        }
+    }
+    for RelationFacts {
+        relation,
+        is_history,
+        ..
+    } in definitions
+    {
+        *is_history |=
+            (system.contains(relation) || looks.contains(relation)) && !needed.contains(relation);
+    }
+}
+
+/// Keeps in sight each dropped table that a routine still uses, since a procedure may make it anew.
+pub(super) fn keep_what_is_named(definitions: &mut [RelationFacts], records: &[Record]) {
+    let is_dropped =
+        |facts: &&mut RelationFacts| facts.is_history && facts.relation.scope == Scope::Stored;
+    let mut dropped: HashMap<&Relation, &mut bool> = HashMap::new();
+    for RelationFacts {
+        relation,
+        is_history,
+        ..
+    } in definitions.iter_mut().filter(is_dropped)
+    {
+        dropped.insert(relation, is_history);
+    }
+    for record in records.iter().filter(|record| record.routine.is_some()) {
+        let is_on_dropped = |table: &Arc<Node>| dropped.contains_key(&table.relation);
+        if record.trigger_table.as_ref().is_some_and(is_on_dropped) {
+            continue;
+        }
+        let ends = record
+            .flows
+            .iter()
+            .flat_map(|flow| [&flow.source, &flow.target]);
+        for node in ends.chain(record.mentions.iter().map(|mention| &mention.node)) {
+            if let Some(is_history) = dropped.get_mut(&node.relation) {
+                **is_history = false;
+            }
+        }
+    }
+}
