@@ -14,6 +14,7 @@ use super::masking::is_masked;
 use crate::graph::{Direction, Graph, Link};
 use crate::hops::Hop;
 use crate::node::{Node, Relation, WILDCARD};
+use crate::sharing::Extent;
 
 #[derive(Debug)]
 pub(super) struct Fields<'g> {
@@ -60,7 +61,10 @@ impl<'g> Fields<'g> {
         let mut pending: Vec<Node> = columns.cloned().collect();
         pending.reverse();
         while let Some(column) = pending.pop() {
-            let mut hops = graph.hops(&column, direction);
+            let mut hops = self.collapsed(
+                graph.near_hops(&column, Extent::Whole, direction),
+                direction,
+            );
             hops.retain(|hop| self.is_by_name(hop));
             // `SELECT * FROM t, u` has x from t alone, if t is known to have one.
             let has_owner = direction == Direction::Upstream
@@ -73,6 +77,13 @@ impl<'g> Fields<'g> {
                 }
             }
         }
+    }
+
+    /// Each is collapsed apart from the others, since one statement may mask what another copies.
+    fn collapsed(&self, hops: Vec<Hop>, direction: Direction) -> Vec<Hop> {
+        let hops = hops.into_iter();
+        hops.flat_map(|hop| self.graph.collapse_apart(hop, direction))
+            .collect()
     }
 
     /// Whether `hop` goes through a `*` that keeps the names. That of `INSERT INTO u SELECT * FROM t` need not.
@@ -150,10 +161,10 @@ impl<'g> Fields<'g> {
         let mut links = Vec::new();
         for target in self.columns(relation).chain([&wildcard, &rows]) {
             let hops = match target.is_wildcard() {
-                true => graph.collapse(graph.own_hops(target, direction), direction),
-                false => graph.hops(target, direction),
+                true => graph.own_hops(target, Extent::Whole, direction),
+                false => graph.near_hops(target, Extent::Whole, direction),
             };
-            for hop in hops {
+            for hop in self.collapsed(hops, direction) {
                 let last = graph.flow(hop.flows[0]);
                 let keeps_name = last.by_name && !is_by_position(graph.record(hop.flows[0]).kind);
                 // An edge into the wildcard counts once: for each field if it keeps names, and else for the rows.
