@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use clap::ValueEnum;
-use sql_lineage::graph::export::{Events, OpenLineage};
+use sql_lineage::graph::export::OpenLineage;
 use sql_lineage::{Database, FORMAT_VERSION, SqlFile, Statement, Status};
 
 use crate::drawing::Drawing;
@@ -143,23 +143,16 @@ fn export(
         .with_history(args.drawing.history);
     report.end_progress();
     let graph = project.graph();
-    style::print(&match args.format {
-        AnalyzeFormat::Dot => graph.diagram(args.drawing.detail()).to_dot(),
-        AnalyzeFormat::Mermaid => graph.diagram(args.drawing.detail()).to_mermaid(),
-        AnalyzeFormat::Html => graph.to_html(),
+    crate::drawing::check_size(graph)?;
+    style::stream(|mut out| match args.format {
+        AnalyzeFormat::Dot => graph.diagram(args.drawing.detail()).write_dot(out),
+        AnalyzeFormat::Mermaid => graph.diagram(args.drawing.detail()).write_mermaid(out),
+        AnalyzeFormat::Html => graph.write_html(out),
         _ => {
-            let events = project.openlineage_events(&openlineage(args, input));
-            return style::unless_closed(print_events(events));
+            let mut events = project.openlineage_events(&openlineage(args, input));
+            events.try_for_each(|event| style::json_line(&mut out, &event))
         }
     })
-}
-
-fn print_events(events: Events) -> io::Result<()> {
-    let mut out = style::for_programs();
-    for event in events {
-        style::json_line(&mut out, &event)?;
-    }
-    out.flush()
 }
 
 fn openlineage(args: &AnalyzeArgs, input: &OpenInput) -> OpenLineage {

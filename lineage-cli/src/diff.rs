@@ -79,7 +79,13 @@ pub fn run(args: &DiffArgs) -> Result<Verdict> {
     let mut input = options.open_with(old.schema)?;
     let old = input.project(&old.files)?;
     input.schema = new.schema;
-    let answer = old.diff(&input.project(&new.files)?)?;
+    let new = input.project(&new.files)?;
+    for project in [&old, &new] {
+        project
+            .graph()
+            .check_size(sql_lineage::graph::Graph::MAX_STEPS)?;
+    }
+    let answer = old.diff(&new)?;
     let diff = &answer.lineage;
     let reached = answer.dbt.as_ref().map_or(&[][..], |dbt| &dbt.reached);
     match args.format {

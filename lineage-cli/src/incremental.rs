@@ -47,8 +47,8 @@ pub fn run(args: &IncrementalArgs) -> Result<Verdict> {
     match args.format {
         GraphFormat::Text => style::show(|out| write_models(out, &answer))?,
         GraphFormat::Json => style::print_json(&answer)?,
-        GraphFormat::Dot => style::print(&answer.diagram().to_dot())?,
-        GraphFormat::Mermaid => style::print(&answer.diagram().to_mermaid())?,
+        GraphFormat::Dot => style::stream(|out| answer.diagram().write_dot(out))?,
+        GraphFormat::Mermaid => style::stream(|out| answer.diagram().write_mermaid(out))?,
     }
     let faults = faults(args, &answer);
     for fault in &faults {

@@ -10,7 +10,7 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use serde::de::DeserializeOwned;
 use sql_lineage::{
     Analyzer, Database, DbtProject, Dialect, Encoding, Literals, LogOptions, MemoryCatalog,
-    Printable, Project, ProjectLoader, Session, Sources, SqlFile,
+    Printable, Project, ProjectLoader, Session, Sources, SqlFile, Status,
 };
 
 use crate::config::{Config, Exclusions, Pattern};
@@ -345,17 +345,22 @@ impl OpenInput<'_> {
         let mut loader = ProjectLoader::new(&self.analyzer);
         let mut report = Report::new();
         for history in [self.or_server(&[]), &self.schema] {
-            loader.add_history(history, |statement, text| report.quietly(statement, text))?;
+            loader.add_history_with(history, report.noter(&[Status::Failed]), |entry| {
+                report.add_entry(&entry)
+            })?;
         }
-        loader.add(files, |statement, text| report.quietly(statement, text))?;
+        loader.add_with(files, report.noter(&[Status::Failed]), |entry| {
+            report.add_entry(&entry)
+        })?;
         Ok(loader.finish())
     }
 
     /// The graph of `files` alone, with all their diagnostics reported.
     pub fn own_project(&self, files: &[SqlFile], report: &mut Report) -> Result<Project> {
         let mut loader = ProjectLoader::from(self.session(report)?);
-        loader.add(self.or_server(files), |statement, text| {
-            report.statement(statement, text)
+        let noter = report.noter(&[Status::Failed, Status::Partial]);
+        loader.add_with(self.or_server(files), noter, |entry| {
+            report.add_entry(&entry)
         })?;
         Ok(loader.finish())
     }

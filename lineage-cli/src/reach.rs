@@ -68,8 +68,12 @@ pub fn run(args: &ReachArgs, direction: Direction, store: Option<&str>) -> Resul
     match args.format {
         GraphFormat::Text => style::show(|out| write_tree(out, &reach))?,
         GraphFormat::Json => style::print_json(&reach)?,
-        GraphFormat::Dot => style::print(&reach.diagram(args.drawing.detail()).to_dot())?,
-        GraphFormat::Mermaid => style::print(&reach.diagram(args.drawing.detail()).to_mermaid())?,
+        GraphFormat::Dot => {
+            style::stream(|out| reach.diagram(args.drawing.detail()).write_dot(out))?
+        }
+        GraphFormat::Mermaid => {
+            style::stream(|out| reach.diagram(args.drawing.detail()).write_mermaid(out))?
+        }
     }
     Ok(Verdict::Pass)
 }

@@ -41,10 +41,19 @@ impl Report {
         self.show(entry);
     }
 
-    /// Counts `statement`, and shows only why it failed.
-    pub fn quietly(&mut self, statement: &Statement, text: &str) {
-        self.count(statement.status, statement.file.as_deref());
-        self.failure(statement, text);
+    /// Shows the progress of the statements that it is given, and makes an entry of each that has one of `statuses`.
+    pub fn noter(
+        &self,
+        statuses: &'static [Status],
+    ) -> impl FnMut(&Statement, &str) -> Option<ReportEntry> + use<> {
+        let (progress, mut total) = (self.progress.clone(), 0);
+        move |statement, text| {
+            total += 1;
+            advance(&progress, total, statement.file.as_deref());
+            statuses
+                .contains(&statement.status)
+                .then(|| ReportEntry::of(statement, text))
+        }
     }
 
     /// Shows why `statement` failed, if it did, and does not count it. Later results lack what it would have defined.
@@ -82,15 +91,7 @@ impl Report {
 
     fn count(&mut self, status: Status, file: Option<&str>) {
         self.counts[status as usize] += 1;
-        let total: usize = self.counts.iter().sum();
-        if total.is_multiple_of(256)
-            && !self.progress.is_finished()
-            && self.progress.elapsed() > Duration::from_millis(300)
-        {
-            self.progress.set_position(total as u64);
-            self.progress
-                .set_message(Printable(file.unwrap_or_default()).to_string());
-        }
+        advance(&self.progress, self.counts.iter().sum(), file);
     }
 
     fn show(&self, entry: &ReportEntry) {
@@ -102,7 +103,18 @@ impl Report {
     }
 }
 
+fn advance(progress: &ProgressBar, total: usize, file: Option<&str>) {
+    if total.is_multiple_of(256)
+        && !progress.is_finished()
+        && progress.elapsed() > Duration::from_millis(300)
+    {
+        progress.set_position(progress.position().max(total as u64));
+        progress.set_message(Printable(file.unwrap_or_default()).to_string());
+    }
+}
+
 /// What is reported of one statement. It can be made on any thread.
+#[derive(Clone)]
 pub struct ReportEntry {
     status: Status,
     file: Option<Arc<str>>,

@@ -63,6 +63,12 @@ pub fn print(text: &str) -> anyhow::Result<()> {
     unless_closed(io::stdout().write_all(text.as_bytes()))
 }
 
+/// Prints what `write` writes, as it is written.
+pub fn stream(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> anyhow::Result<()> {
+    let mut out = for_programs();
+    unless_closed(write(&mut out).and_then(|()| out.flush()))
+}
+
 /// Prints an answer as one JSON document, with the version of its format.
 pub fn print_json(answer: &impl Serialize) -> anyhow::Result<()> {
     #[derive(Serialize)]

@@ -62,6 +62,8 @@ pub(crate) struct Passage {
     arrivals: HashSet<(Node, EdgeKind, Extent, bool)>,
     /// Each flow that leads into or out of one of the nodes.
     pub flows: HashSet<FlowId>,
+    /// How many flows were followed, the same one as often as it was.
+    pub work: usize,
 }
 
 impl Passage {
@@ -100,6 +102,7 @@ impl Graph {
                 continue;
             }
             for onward in self.near_hops(&hop.node, hop.extent, direction) {
+                passage.work += 1;
                 passage.flows.insert(onward.flows[0]);
                 pending.push_back(hop.then(onward, direction));
             }

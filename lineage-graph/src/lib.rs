@@ -23,6 +23,7 @@ mod routine;
 mod rules;
 mod search;
 mod sharing;
+mod size;
 
 pub use builder::GraphBuilder;
 pub use caveat::Caveat;
@@ -38,3 +39,4 @@ pub use routine::Caller;
 #[doc(hidden)]
 pub use rules::NameRules;
 pub use sharing::Sharing;
+pub use size::TooLarge;

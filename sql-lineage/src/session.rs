@@ -5,13 +5,14 @@ use std::path::{Component, Path};
 use std::sync::Arc;
 
 use dialect_common::script::IsInput;
-use lineage_core::session::SessionState;
+use lineage_core::session::{Lookups, SessionState};
 
 use crate::held::HeldResults;
 use crate::input::history::arrange;
 use crate::input::log::replay::replay;
 use crate::input::order;
-use crate::input::stream::Stream;
+use crate::input::sequence::Sequence;
+use crate::input::stream::Prepare;
 use crate::{Analyzer, DbtProject, Error, Lineage, SqlFile, Statement, Table};
 
 /// While the order of files is unsettled, results are held up to this many edges and statements. Past it, the
@@ -32,7 +33,6 @@ const MAX_HELD: usize = 200_000;
 pub struct Session {
     pub(crate) analyzer: Analyzer,
     pub(crate) state: SessionState,
-    pub(crate) max_held: usize,
 }
 
 impl Session {
@@ -40,7 +40,6 @@ impl Session {
         Self {
             state: analyzer.initial_state(),
             analyzer,
-            max_held: MAX_HELD,
         }
     }
 
@@ -115,11 +114,9 @@ impl Session {
         files: &[SqlFile],
         mut visit: impl FnMut(Statement, &str) -> Result<(), E>,
     ) -> Result<(), E> {
-        self.stream_files_with(
-            files,
-            |statement, text| (statement, text.to_owned()),
-            |(statement, text)| visit(statement, &text),
-        )
+        self.stream_files_with(files, with_text, |(statement, text)| {
+            visit(statement, &text)
+        })
     }
 
     /// As [`Session::stream_files`], with a first step that runs on the analyzer's threads, such as serializing.
@@ -129,48 +126,94 @@ impl Session {
         prepare: impl Fn(Statement, &str) -> T + Sync,
         mut visit: impl FnMut(T) -> Result<(), E>,
     ) -> Result<(), E> {
+        let (mut scripts, logs) = self.scripts_and_logs(files)?;
+        if scripts.len() > 1 {
+            let (mut held, mut size) = (Vec::new(), 0);
+            let trial = self.try_in_order(&mut scripts, |statement, text| {
+                let in_body: usize = statement.body.iter().map(|each| 4 + each.edges.len()).sum();
+                size += 4 + statement.edges.len() + in_body + text.len() / 256;
+                if size <= MAX_HELD {
+                    held.push((statement, text))
+                } else {
+                    held = Vec::new()
+                }
+            })?;
+            if let Some(trial) = trial.filter(|_| size <= MAX_HELD) {
+                *self = trial;
+                scripts.clear();
+                for (statement, text) in held {
+                    visit(prepare(statement, &text))?;
+                }
+            }
+        }
+        self.stream_arranged(&scripts, &logs, &prepare, &mut visit)
+    }
+
+    /// Lets `add` put each result of `files` into `sink`. It holds no results: if the order of the files turns out to be
+    /// wrong, it starts over from a copy of `sink`. `add` is told whether the order is settled.
+    pub(crate) fn gather_files<S: Clone>(
+        &mut self,
+        files: &[SqlFile],
+        sink: &mut S,
+        mut add: impl FnMut(&mut S, Statement, &str, bool),
+    ) -> Result<(), Error> {
+        let (mut scripts, logs) = self.scripts_and_logs(files)?;
+        if scripts.len() > 1 {
+            let mut copy = sink.clone();
+            let trial = self.try_in_order(&mut scripts, |statement, text| {
+                add(&mut copy, statement, &text, false)
+            })?;
+            if let Some(trial) = trial {
+                (*self, *sink) = (trial, copy);
+                scripts.clear();
+            }
+        }
+        self.stream_arranged(&scripts, &logs, &with_text, &mut |(statement, text)| {
+            add(sink, statement, &text, true);
+            Ok(())
+        })
+    }
+
+    fn scripts_and_logs(
+        &mut self,
+        files: &[SqlFile],
+    ) -> Result<(Vec<SqlFile>, Vec<SqlFile>), Error> {
         self.declare_dbt_tables(files)?;
-        let (logs, scripts): (Vec<_>, _) =
-            arrange(files).files.into_iter().partition(SqlFile::is_log);
-        self.stream_scripts(scripts, &prepare, &mut visit)?;
+        Ok(arrange(files)
+            .files
+            .into_iter()
+            .partition(|file| !file.is_log()))
+    }
+
+    /// Analyses `scripts` in the order given, and then `logs`.
+    fn stream_arranged<T: Send, E: From<Error>>(
+        &mut self,
+        scripts: &[SqlFile],
+        logs: &[SqlFile],
+        prepare: Prepare<T>,
+        visit: &mut dyn FnMut(T) -> Result<(), E>,
+    ) -> Result<(), E> {
+        self.stream_scripts(scripts, HeldResults::new(prepare, visit), None)?;
         if logs.is_empty() {
             return Ok(());
         }
-        let mut results = HeldResults::new(&prepare, &mut visit);
-        replay(&logs, &self.analyzer, &mut self.state, &mut results)
+        let mut results = HeldResults::new(prepare, visit);
+        replay(logs, &self.analyzer, &mut self.state, &mut results)
     }
 
     fn stream_scripts<T: Send, E: From<Error>>(
         &mut self,
-        mut files: Vec<SqlFile>,
-        prepare: impl Fn(Statement, &str) -> T + Sync,
-        mut visit: impl FnMut(T) -> Result<(), E>,
+        files: &[SqlFile],
+        results: HeldResults<T, E>,
+        lookups: Option<&mut Vec<Lookups>>,
     ) -> Result<(), E> {
-        let is_input = includes_among(&files);
-        if files.len() > 1 {
-            files = files
-                .iter()
-                .map(SqlFile::repeatable)
-                .collect::<Result<_, _>>()?;
-            match self.try_in_order(&files, &is_input)? {
-                Trial::Stands(held) => {
-                    return held
-                        .into_iter()
-                        .try_for_each(|(statement, text)| visit(prepare(statement, &text)));
-                }
-                Trial::Order(order) => {
-                    files = order
-                        .into_iter()
-                        .map(|index| files[index].clone())
-                        .collect()
-                }
-            }
+        Sequence {
+            session: self,
+            is_input: &includes_among(files),
+            results,
+            lookups,
         }
-        let mut results = HeldResults::new(&prepare, &mut visit);
-        for (index, file) in files.iter().enumerate() {
-            self.stream(file, index + 1 == files.len(), &is_input, &mut results)?;
-        }
-        Ok(())
+        .run(files)
     }
 
     /// Takes in the catalogs of the dbt projects among `files`, and returns the tables that are new.
@@ -188,70 +231,41 @@ impl Session {
         Ok(tables)
     }
 
-    /// Analyses `files` in the order given, to learn what each needs. The session keeps that only if it stands.
-    fn try_in_order(&mut self, files: &[SqlFile], is_input: &IsInput) -> Result<Trial, Error> {
+    /// Analyses `files` in the order given, to learn what each needs. Returns the session after them if that order was
+    /// right, and otherwise puts them in the right one.
+    fn try_in_order(
+        &self,
+        files: &mut Vec<SqlFile>,
+        mut visit: impl FnMut(Statement, String),
+    ) -> Result<Option<Self>, Error> {
+        *files = files
+            .iter()
+            .map(SqlFile::repeatable)
+            .collect::<Result<_, _>>()?;
         let mut trial = self.clone();
         let mut lookups = Vec::with_capacity(files.len());
-        let mut held = Vec::new();
-        let mut size = 0;
-        let mut hold = |(statement, text): (Statement, String)| {
-            let in_body: usize = statement.body.iter().map(|each| 4 + each.edges.len()).sum();
-            size += 4 + statement.edges.len() + in_body + text.len() / 256;
-            if size <= self.max_held {
-                held.push((statement, text))
-            } else {
-                held = Vec::new()
-            }
+        let mut visit = |(statement, text)| {
+            visit(statement, text);
             Ok::<(), Error>(())
         };
-        let mut results =
-            HeldResults::new(&|statement, text| (statement, text.to_owned()), &mut hold);
-        for (index, file) in files.iter().enumerate() {
-            trial.state.record_lookups();
-            trial.stream(file, index + 1 == files.len(), is_input, &mut results)?;
-            lookups.push(trial.state.take_lookups());
-        }
-        Ok(match order::reorder(files, &lookups) {
-            None if size <= self.max_held => {
-                *self = trial;
-                Trial::Stands(held)
-            }
-            order => Trial::Order(order.unwrap_or_else(|| (0..files.len()).collect())),
-        })
-    }
-
-    fn stream<T: Send, E: From<Error>>(
-        &mut self,
-        file: &SqlFile,
-        is_last: bool,
-        is_input: &IsInput,
-        results: &mut HeldResults<T, E>,
-    ) -> Result<(), E> {
-        if let Some(schemas) = &file.search_path {
-            self.state.set_schemas(Some(schemas.clone()), false);
-        }
-        let (script, jobs) = (
-            self.analyzer.script(Some(file), Some(is_input.clone())),
-            self.analyzer.jobs(),
-        );
-        Stream {
-            file,
-            dialect: self.analyzer.dialect(),
-            script,
-            state: &mut self.state,
-            jobs,
-            results,
-            is_last,
-        }
-        .run()
+        trial.stream_scripts(
+            files,
+            HeldResults::new(&with_text, &mut visit),
+            Some(&mut lookups),
+        )?;
+        let Some(order) = order::reorder(files, &lookups) else {
+            return Ok(Some(trial));
+        };
+        *files = order
+            .into_iter()
+            .map(|index| files[index].clone())
+            .collect();
+        Ok(None)
     }
 }
 
-enum Trial {
-    /// The order was right, and these are the results.
-    Stands(Vec<(Statement, String)>),
-    /// The files must be analysed again, in this order.
-    Order(Vec<usize>),
+fn with_text(statement: Statement, text: &str) -> (Statement, String) {
+    (statement, text.to_owned())
 }
 
 impl fmt::Debug for Session {

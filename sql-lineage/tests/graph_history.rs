@@ -114,6 +114,8 @@ fn the_edges_through_a_table_grow_with_its_updates_and_not_with_its_paths() {
         "CREATE TEMP TABLE w (x int); {updates} INSERT INTO u TABLE w"
     ));
     assert!((200..2000).contains(&project.graph().links().count()));
+    assert!(project.graph().check_size(10_000).is_ok());
+    assert!(project.graph().check_size(100).is_err());
 }
 
 #[test]

@@ -12,10 +12,24 @@ use crate::trace::{Input, NodeId, Part, Stored};
 /// The value that one call gives for each leaf of a parameter. A leaf that it lacks stays a leaf.
 pub type Bindings = HashMap<Leaf, NodeId>;
 
+/// A variable of the session with more sources keeps only the last step of each path.
+const MAX_SOURCES_WITH_STEPS: usize = 128;
+
 impl Analysis {
     /// The node that has the paths of `flow`. For `SET @x = (SELECT a + 1 FROM t)`, that is the leaf `t.a` and a node
     /// for each step.
     pub fn retrace(&mut self, flow: &Flow, bindings: &Bindings) -> NodeId {
+        self.retrace_last_steps(flow, bindings, usize::MAX)
+    }
+
+    /// As [`Analysis::retrace`], for a variable of the session. One that gathers, as `SET @n = @n + (SELECT ...)` does for
+    /// each of a thousand tables, is read with all its sources by each statement, so their paths are cut short.
+    pub fn retrace_variable(&mut self, flow: &Flow) -> NodeId {
+        let gathers = flow.sources().len() > MAX_SOURCES_WITH_STEPS;
+        self.retrace_last_steps(flow, &Bindings::new(), if gathers { 1 } else { usize::MAX })
+    }
+
+    fn retrace_last_steps(&mut self, flow: &Flow, bindings: &Bindings, max_steps: usize) -> NodeId {
         let mut inputs = Vec::new();
         let mut influences = RowInfluences::default();
         for (leaf, kind, paths) in flow.entries() {
@@ -33,7 +47,7 @@ impl Analysis {
                     return NodeId::CONSTANT;
                 }
                 let mut node = start;
-                for step in path.steps.iter().rev() {
+                for step in path.steps.iter().take(max_steps).rev() {
                     node = self.trace.recalled(step, node);
                 }
                 let input = Input {

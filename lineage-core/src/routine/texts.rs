@@ -11,6 +11,9 @@ const ALL_ALTERNATIVES: usize = 16;
 const MAX_ALTERNATIVES: usize = 256;
 const MAX_BYTES: usize = 1 << 20;
 
+/// What each source of a computed piece counts for.
+const BYTES_PER_SOURCE: usize = 8;
+
 /// The strings that a value can be.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Texts {
@@ -106,11 +109,11 @@ impl Template {
     }
 
     fn size(&self) -> usize {
-        let size = |piece: &Piece| {
-            if let Piece::Known(text) = piece {
-                text.len()
-            } else {
-                64
+        let size = |piece: &Piece| match piece {
+            Piece::Known(text) => text.len(),
+            // In `SET @s = CONCAT(@s, (SELECT ...))`, each piece has the sources of all before it.
+            Piece::Computed { flow, .. } => {
+                64 + BYTES_PER_SOURCE * flow.as_ref().map_or(0, |flow| flow.sources().len())
             }
         };
         self.pieces.iter().map(size).sum()

@@ -4,9 +4,7 @@ use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
 
-use super::{
-    Definition, Existence, Index, Key, Object, ObjectClass, ObjectId, Schema, StoredRelation,
-};
+use super::{Definition, Existence, Index, Key, Object, ObjectClass, ObjectId, Schema};
 use crate::catalog::{Column, Table};
 use crate::name::RelationName;
 use crate::trace::{Storage, Stored};
@@ -130,10 +128,7 @@ impl Schema {
         if let Some(id) = self.find_relation(stored) {
             return id;
         }
-        let mut object = Object::new(
-            stored.name.clone(),
-            Definition::Relation(StoredRelation::default()),
-        );
+        let mut object = Object::new(stored.name.clone(), Definition::Relation(Box::default()));
         object.is_temporary = stored.storage == Storage::Temporary;
         match self.ask_catalog(stored) {
             Ok(Some((table, catalog_name))) => {

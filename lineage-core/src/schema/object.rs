@@ -245,7 +245,7 @@ pub enum Definition {
         catalog_name: Option<RelationName>,
     },
     /// A table or view.
-    Relation(StoredRelation),
+    Relation(Box<StoredRelation>),
     /// The identity of a column, for others to depend on. Its place and type are in its owner's list.
     Column {
         /// A child has it in its own right, and so keeps it when a parent drops it.

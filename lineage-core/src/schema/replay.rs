@@ -32,7 +32,7 @@ impl Schema {
                     columns: columns.as_deref().map(Into::into),
                     ..StoredRelation::default()
                 };
-                let object = Object::new(own.name, Definition::Relation(relation));
+                let object = Object::new(own.name, Definition::Relation(relation.into()));
                 SchemaChange::Create(
                     Object {
                         is_temporary: change.temporary,

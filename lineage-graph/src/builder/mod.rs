@@ -125,7 +125,7 @@ impl GraphBuilder {
             columns: Some(table.columns.clone()),
             ..StoredRelation::default()
         };
-        let object = Object::new(table.name.clone(), Definition::Relation(relation));
+        let object = Object::new(table.name.clone(), Definition::Relation(relation.into()));
         self.schema
             .apply(SchemaChange::Create(object, IfExists::Replace));
     }

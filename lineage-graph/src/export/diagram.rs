@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use hashbrown::HashSet;
+use indexmap::{IndexMap, IndexSet};
 use lineage_core::name::Printable;
 use lineage_core::result::{EdgeKind, RefreshClass};
 
@@ -38,7 +40,7 @@ pub(super) struct Card {
 /// A card, or one of its columns.
 pub(super) type Port = (usize, Option<usize>);
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct Arrow {
     pub from: Port,
     pub to: Port,
@@ -46,7 +48,7 @@ pub(super) struct Arrow {
     pub stroke: Stroke,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct Stroke {
     pub colour: &'static str,
     pub width: u8,
@@ -73,54 +75,45 @@ impl Diagram {
     /// Draws `arrows` between nodes, and a card for each of them and for each of `nodes`, in that order.
     pub(crate) fn new(
         nodes: impl Iterator<Item = Node>,
-        arrows: Vec<(Node, Node, String, Stroke)>,
+        arrows: impl Iterator<Item = (Node, Node, String, Stroke)>,
         gaps: usize,
     ) -> Self {
-        let mut cards: BTreeMap<Relation, BTreeMap<Arc<str>, usize>> = BTreeMap::new();
-        for node in nodes.chain(
-            arrows
-                .iter()
-                .flat_map(|(from, to, ..)| [from.clone(), to.clone()]),
-        ) {
-            let columns = cards.entry(node.relation).or_default();
-            let next = columns.len();
-            node.column
-                .into_iter()
-                .for_each(|column| _ = columns.entry(column).or_insert(next));
-        }
-        let indexes: BTreeMap<&Relation, usize> = cards.keys().zip(0..).collect();
-        let port = |node: &Node| {
-            (
-                indexes[&node.relation],
-                node.column
-                    .as_ref()
-                    .map(|column| cards[&node.relation][column]),
-            )
+        let mut cards: IndexMap<Relation, IndexSet<Arc<str>>> = IndexMap::new();
+        let mut port = |node: Node| {
+            let card = cards.entry(node.relation);
+            let (index, columns) = (card.index(), card.or_default());
+            (index, node.column.map(|name| columns.insert_full(name).0))
         };
-        let arrows: BTreeSet<Arrow> = arrows
+        nodes.for_each(|node| _ = port(node));
+        let arrows = arrows.map(|(from, to, label, stroke)| Arrow {
+            from: port(from),
+            to: port(to),
+            label,
+            stroke,
+        });
+        let mut arrows = Vec::from_iter(arrows.collect::<HashSet<_>>());
+
+        let as_met: Vec<Relation> = cards.keys().cloned().collect();
+        cards.sort_keys();
+        let sorted: Vec<usize> = as_met
             .iter()
-            .map(|(from, to, label, stroke)| Arrow {
-                from: port(from),
-                to: port(to),
-                label: label.clone(),
-                stroke: *stroke,
-            })
+            .filter_map(|relation| cards.get_index_of(relation))
             .collect();
-        let card = |(relation, columns): (&Relation, &BTreeMap<Arc<str>, usize>)| {
-            let ordered: BTreeMap<usize, String> = columns
+        for arrow in &mut arrows {
+            (arrow.from.0, arrow.to.0) = (sorted[arrow.from.0], sorted[arrow.to.0]);
+        }
+        arrows.sort_unstable();
+        let card = |(relation, columns): (Relation, IndexSet<Arc<str>>)| Card {
+            title: relation.to_string(),
+            columns: columns
                 .iter()
-                .map(|(name, &index)| (index, Printable(name).to_string()))
-                .collect();
-            Card {
-                title: relation.to_string(),
-                columns: ordered.into_values().collect(),
-            }
+                .map(|name| Printable(name).to_string())
+                .collect(),
         };
-        let note = (gaps > 0).then(|| format!("Statements that are not fully analysed: {gaps}"));
         Self {
-            cards: cards.iter().map(card).collect(),
-            arrows: arrows.into_iter().collect(),
-            note,
+            cards: cards.into_iter().map(card).collect(),
+            arrows,
+            note: (gaps > 0).then(|| format!("Statements that are not fully analysed: {gaps}")),
         }
     }
 
@@ -132,13 +125,12 @@ impl Diagram {
     ) -> Self {
         let stroke = |kind: EdgeKind| if kind.decides_rows() { ROWS } else { VALUE };
         if detail == Detail::Column {
-            let mut arrows = Vec::new();
-            for link in links {
+            let arrows = links.map(|link| {
                 let is_plain = matches!(link.kind, EdgeKind::Identity | EdgeKind::Rows);
                 let kind = (!is_plain).then(|| link.kind.to_string());
                 let label = label(kind.into_iter().chain(passages(&link)));
-                arrows.push((link.source, link.target, label, stroke(link.kind)));
-            }
+                (link.source, link.target, label, stroke(link.kind))
+            });
             return Self::new(nodes, arrows, gaps);
         }
         // One arrow for two relations, which is dashed only if no value flows between them.
@@ -149,12 +141,9 @@ impl Diagram {
             *least = link.kind.min(*least);
             all_passages.extend(passages(&link));
         }
-        let arrows = pairs
-            .into_iter()
-            .map(|((from, to), (kind, passages))| {
-                (from, to, label(passages.into_iter()), stroke(kind))
-            })
-            .collect();
+        let arrows = pairs.into_iter().map(|((from, to), (kind, passages))| {
+            (from, to, label(passages.into_iter()), stroke(kind))
+        });
         Self::new(nodes.map(|node| node.relation.rows()), arrows, gaps)
     }
 }
@@ -223,7 +212,7 @@ impl Incremental<'_> {
         });
         Diagram::new(
             self.models.iter().map(|model| model.relation.rows()),
-            arrows.collect(),
+            arrows,
             self.caveats.len(),
         )
     }

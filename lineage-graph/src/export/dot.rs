@@ -1,33 +1,43 @@
 //! Graphviz's DOT.
 
+use std::io::{self, Write};
+
 use super::diagram::{Arrow, Diagram, Port};
 
 impl Diagram {
     /// The drawing for Graphviz.
     pub fn to_dot(&self) -> String {
-        let mut dot = String::from(
-            "digraph lineage {\n  rankdir=LR;\n  node [shape=plain fontname=Helvetica];\n  edge [fontname=Helvetica fontsize=10];\n",
-        );
-        dot.extend(
-            self.note
-                .iter()
-                .map(|note| format!("  label=\"{note}\";\n")),
-        );
+        super::written(|out| self.write_dot(out))
+    }
+
+    /// Writes what [`Diagram::to_dot`] gives.
+    pub fn write_dot(&self, out: &mut dyn Write) -> io::Result<()> {
+        writeln!(out, "digraph lineage {{\n  rankdir=LR;")?;
+        writeln!(
+            out,
+            "  node [shape=plain fontname=Helvetica];\n  edge [fontname=Helvetica fontsize=10];"
+        )?;
+        if let Some(note) = &self.note {
+            writeln!(out, "  label=\"{note}\";")?;
+        }
         for (index, card) in self.cards.iter().enumerate() {
-            dot += &format!(
-                "  r{index} [label=<<table border=\"0\" cellborder=\"1\" cellspacing=\"0\" cellpadding=\"4\">\n"
-            );
-            dot += &format!(
-                "    <tr><td port=\"rows\" bgcolor=\"#e2e8f0\"><b>{} </b></td></tr>\n",
+            writeln!(
+                out,
+                r#"  r{index} [label=<<table border="0" cellborder="1" cellspacing="0" cellpadding="4">"#
+            )?;
+            writeln!(
+                out,
+                r##"    <tr><td port="rows" bgcolor="#e2e8f0"><b>{} </b></td></tr>"##,
                 escape(&card.title)
-            );
+            )?;
             for (column, name) in card.columns.iter().enumerate() {
-                dot += &format!(
-                    "    <tr><td port=\"c{column}\" align=\"left\">{}</td></tr>\n",
+                writeln!(
+                    out,
+                    r#"    <tr><td port="c{column}" align="left">{}</td></tr>"#,
                     escape(name)
-                );
+                )?;
             }
-            dot += "  </table>>];\n";
+            writeln!(out, "  </table>>];")?;
         }
         for Arrow {
             from,
@@ -39,15 +49,16 @@ impl Diagram {
             let style = if stroke.is_dashed { "dashed" } else { "solid" };
             // A quoted string has escapes of its own, and entities too.
             let label = escape(label);
-            dot += &format!(
-                "  {} -> {} [label=\"{label}\" color=\"{}\" penwidth={} style={style}];\n",
+            writeln!(
+                out,
+                r#"  {} -> {} [label="{label}" color="{}" penwidth={} style={style}];"#,
                 port(*from),
                 port(*to),
                 stroke.colour,
                 stroke.width
-            );
+            )?;
         }
-        dot + "}\n"
+        writeln!(out, "}}")
     }
 }
 

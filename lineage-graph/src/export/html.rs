@@ -1,6 +1,10 @@
 //! One self-contained page to explore the graph in. The page's script lays it out, from the data made here.
 
+use std::io::{self, Write};
+
 use hashbrown::HashMap;
+use indexmap::IndexSet;
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
 use crate::facts::Record;
@@ -23,28 +27,28 @@ const SCRIPT: &str = concat!(
 impl Graph {
     /// An HTML page that needs no other file and no network.
     pub fn to_html(&self) -> String {
-        // No `<` is left to end the script element, or to start a comment in it.
-        let data = self.page_data().to_string().replace('<', "\\u003c");
-        PAGE.replacen("/*STYLE*/", STYLE, 1)
-            .replacen("/*SCRIPT*/", SCRIPT, 1)
-            .replacen("/*DATA*/", &data, 1)
+        super::written(|out| self.write_html(out))
     }
 
-    fn page_data(&self) -> Value {
+    /// Writes what [`Graph::to_html`] gives, one edge at a time.
+    pub fn write_html(&self, out: &mut dyn Write) -> io::Result<()> {
+        let (head, tail) = PAGE
+            .split_once("/*DATA*/")
+            .expect("the page has a place for its data");
+        out.write_all(head.replacen("/*STYLE*/", STYLE, 1).as_bytes())?;
+        self.write_data(&mut InScript(out))?;
+        out.write_all(tail.replacen("/*SCRIPT*/", SCRIPT, 1).as_bytes())
+    }
+
+    fn write_data(&self, out: &mut dyn Write) -> io::Result<()> {
         let relations: HashMap<&Relation, usize> = self.used_relations().zip(0..).collect();
         let columns: HashMap<&Node, usize> = self
             .used_relations()
             .flat_map(|relation| self.columns(relation).zip(0..))
             .collect();
-        let (mut texts, mut text_indexes) = (Vec::new(), HashMap::new());
-        let mut text = |text: String| {
-            *text_indexes.entry(text).or_insert_with_key(|text| {
-                texts.push(text.clone());
-                texts.len() - 1
-            })
-        };
-        let mut edges = Vec::new();
-        for link in self.links() {
+        let mut texts = IndexSet::new();
+        let mut text = |text: String| texts.insert_full(text).0;
+        let edges = self.links().map(|link| {
             // A column that only a wildcard holds is drawn as that wildcard.
             let column = |node: &Node| {
                 columns.get(node).or_else(|| {
@@ -64,18 +68,19 @@ impl Graph {
             );
             let (from, to) = (&link.source, &link.target);
             let (kind, site) = (text(link.kind.to_string()), text(link.site.to_string()));
-            edges.push(json!([
+            (
                 relations[&from.relation],
-                column(from),
+                column(from).copied(),
                 relations[&to.relation],
-                column(to),
+                column(to).copied(),
                 kind,
                 site,
                 steps,
                 link.uncertain,
-                link.sharing
-            ]));
-        }
+                link.sharing,
+            )
+        });
+        write_list(out, "{\"edges\":", edges)?;
         let gap = |record: &Record| {
             let outputs: Vec<usize> = record
                 .outputs
@@ -84,13 +89,15 @@ impl Graph {
                 .collect();
             record.gap.as_ref().map(|gap| json!({"site": record.site.to_string(), "status": gap.status, "message": gap.message, "relations": outputs}))
         };
-        json!({
-            "relations": self.used_relations().map(|relation| self.card(relation)).collect::<Vec<_>>(),
-            "edges": edges,
-            "texts": texts,
-            "gaps": self.facts.records.iter().filter_map(gap).collect::<Vec<_>>(),
-            "refresh": self.refresh_data(&relations),
-        })
+        write_list(out, ",\"gaps\":", self.facts.records.iter().filter_map(gap))?;
+        write_list(out, ",\"refresh\":", self.refresh_data(&relations))?;
+        write_list(
+            out,
+            ",\"relations\":",
+            self.used_relations().map(|relation| self.card(relation)),
+        )?;
+        write_list(out, ",\"texts\":", texts)?;
+        out.write_all(b"}")
     }
 
     fn refresh_data(&self, relations: &HashMap<&Relation, usize>) -> Vec<Value> {
@@ -137,5 +144,33 @@ impl Graph {
             "dropped": definition.is_some_and(|definition| definition.is_dropped),
             "site": definition.and_then(|definition| definition.site.as_ref()).map(ToString::to_string),
         })
+    }
+}
+
+fn write_list(
+    out: &mut dyn Write,
+    lead: &str,
+    items: impl IntoIterator<Item = impl Serialize>,
+) -> io::Result<()> {
+    out.write_all(lead.as_bytes())?;
+    Ok(serde_json::Serializer::new(out).collect_seq(items)?)
+}
+
+/// Passes JSON on with no `<` left to end the script element, or to start a comment in it.
+struct InScript<'w>(&'w mut dyn Write);
+
+impl Write for InScript<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        for (index, piece) in bytes.split(|&byte| byte == b'<').enumerate() {
+            if index > 0 {
+                self.0.write_all(b"\\u003c")?;
+            }
+            self.0.write_all(piece)?;
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
     }
 }

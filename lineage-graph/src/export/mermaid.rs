@@ -1,58 +1,56 @@
 //! Mermaid's flowcharts.
 
 use std::collections::BTreeMap;
+use std::io::{self, Write};
 
-use super::diagram::{Arrow, Diagram, Port, Stroke};
+use super::diagram::{Diagram, Port, Stroke};
 
 impl Diagram {
     /// The drawing for Mermaid.
     pub fn to_mermaid(&self) -> String {
-        let mut chart = String::from("flowchart LR\n");
-        chart.extend(self.note.iter().map(|note| format!("  note>\"{note}\"]\n")));
+        super::written(|out| self.write_mermaid(out))
+    }
+
+    /// Writes what [`Diagram::to_mermaid`] gives.
+    pub fn write_mermaid(&self, out: &mut dyn Write) -> io::Result<()> {
+        writeln!(out, "flowchart LR")?;
+        if let Some(note) = &self.note {
+            writeln!(out, "  note>\"{note}\"]")?;
+        }
         let has_columns = self.cards.iter().any(|card| !card.columns.is_empty());
         for (index, card) in self.cards.iter().enumerate() {
             if !has_columns {
-                chart += &format!("  r{index}[\"{}\"]\n", escape(&card.title));
+                writeln!(out, "  r{index}[\"{}\"]", escape(&card.title))?;
                 continue;
             }
-            chart += &format!("  subgraph t{index}[\"{}\"]\n", escape(&card.title));
-            chart.extend(
-                card.columns
-                    .iter()
-                    .enumerate()
-                    .map(|(column, name)| format!("    r{index}c{column}[\"{}\"]\n", escape(name))),
-            );
-            chart += &format!("    r{index}([rows])\n  end\n");
+            writeln!(out, "  subgraph t{index}[\"{}\"]", escape(&card.title))?;
+            for (column, name) in card.columns.iter().enumerate() {
+                writeln!(out, "    r{index}c{column}[\"{}\"]", escape(name))?;
+            }
+            writeln!(out, "    r{index}([rows])\n  end")?;
         }
-        let mut strokes: BTreeMap<Stroke, Vec<String>> = BTreeMap::new();
-        for (
-            index,
-            Arrow {
-                from,
-                to,
-                label,
-                stroke,
-            },
-        ) in self.arrows.iter().enumerate()
-        {
-            let (line, label) = (
-                if stroke.is_dashed { "-.->" } else { "-->" },
-                if label.is_empty() {
-                    String::new()
-                } else {
-                    format!("|{}|", escape(label))
-                },
-            );
-            chart += &format!("  {} {line}{label} {}\n", port(*from), port(*to));
-            strokes.entry(*stroke).or_default().push(index.to_string());
+        let mut strokes: BTreeMap<Stroke, String> = BTreeMap::new();
+        for (index, arrow) in self.arrows.iter().enumerate() {
+            let line = if arrow.stroke.is_dashed {
+                "-.->"
+            } else {
+                "-->"
+            };
+            write!(out, "  {} {line}", port(arrow.from))?;
+            if !arrow.label.is_empty() {
+                write!(out, "|{}|", escape(&arrow.label))?;
+            }
+            writeln!(out, " {}", port(arrow.to))?;
+            *strokes.entry(arrow.stroke).or_default() += &format!(",{index}");
         }
         for (Stroke { colour, width, .. }, arrows) in strokes {
-            chart += &format!(
-                "  linkStyle {} stroke:{colour},stroke-width:{width}px\n",
-                arrows.join(",")
-            );
+            writeln!(
+                out,
+                "  linkStyle {} stroke:{colour},stroke-width:{width}px",
+                &arrows[1..]
+            )?;
         }
-        chart
+        Ok(())
     }
 }
 

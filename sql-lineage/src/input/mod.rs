@@ -10,5 +10,6 @@ pub(crate) mod log;
 pub(crate) mod order;
 pub(crate) mod project;
 pub(crate) mod project_diff;
+pub(crate) mod sequence;
 mod sqitch;
 pub(crate) mod stream;

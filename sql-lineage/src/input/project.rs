@@ -51,7 +51,7 @@ impl Project {
     /// Analyses `files`, in the order of [`Session::analyze_files`].
     pub fn load(analyzer: &Analyzer, files: &[SqlFile]) -> Result<Self, Error> {
         let mut loader = ProjectLoader::new(analyzer);
-        loader.add(files, |_, _| {})?;
+        loader.add_with(files, |_, _| None, |()| {})?;
         Ok(loader.finish())
     }
 
@@ -225,12 +225,70 @@ impl ProjectLoader {
         self.add_as(Role::History, files, observe)
     }
 
+    /// As [`ProjectLoader::add`], in less time and memory, since no statement is held until the order of the files is
+    /// settled. `note` may thus see one twice. `observe` gets what it has made of those that stand.
+    pub fn add_with<T: Clone>(
+        &mut self,
+        files: &[SqlFile],
+        note: impl FnMut(&Statement, &str) -> Option<T>,
+        observe: impl FnMut(T),
+    ) -> Result<(), Error> {
+        self.gather_as(Role::Saved, files, note, observe)
+    }
+
+    /// As [`ProjectLoader::add_with`], for the files of [`ProjectLoader::add_history`].
+    pub fn add_history_with<T: Clone>(
+        &mut self,
+        files: &[SqlFile],
+        note: impl FnMut(&Statement, &str) -> Option<T>,
+        observe: impl FnMut(T),
+    ) -> Result<(), Error> {
+        self.gather_as(Role::History, files, note, observe)
+    }
+
+    fn gather_as<T: Clone>(
+        &mut self,
+        role: Role,
+        files: &[SqlFile],
+        mut note: impl FnMut(&Statement, &str) -> Option<T>,
+        mut observe: impl FnMut(T),
+    ) -> Result<(), Error> {
+        let files = self.admit(role, files)?;
+        let builder = std::mem::replace(&mut self.builder, self.session.analyzer.graph_builder());
+        let mut sink = (builder, std::mem::take(&mut self.inputs), Vec::new());
+        let outcome =
+            self.session
+                .gather_files(&files, &mut sink, |sink, statement, text, is_settled| {
+                    let (builder, inputs, notes) = sink;
+                    inputs.add_statement(&statement);
+                    builder.add(&statement, text);
+                    notes.extend(note(&statement, text));
+                    if is_settled {
+                        notes.drain(..).for_each(&mut observe);
+                    }
+                });
+        (self.builder, self.inputs) = (sink.0, sink.1);
+        sink.2.into_iter().for_each(observe);
+        outcome
+    }
+
     fn add_as(
         &mut self,
         role: Role,
         files: &[SqlFile],
         mut observe: impl FnMut(&Statement, &str),
     ) -> Result<(), Error> {
+        let files = self.admit(role, files)?;
+        self.session.stream_files(&files, |statement, text| {
+            observe(&statement, text);
+            self.inputs.add_statement(&statement);
+            self.builder.add(&statement, text);
+            Ok(())
+        })
+    }
+
+    /// Notes `files` and what they declare. Returns those that are to be analysed.
+    fn admit(&mut self, role: Role, files: &[SqlFile]) -> Result<Vec<SqlFile>, Error> {
         let mut files = arrange(files).files;
         // A folder of migrations may be both the schema and a part of the project's folder.
         files.retain(|file| !file.is_history() || self.migrations.insert(file.plain_path()));
@@ -246,12 +304,7 @@ impl ProjectLoader {
             self.builder.declare(&table);
         }
         self.inputs.add_files(&files, role);
-        self.session.stream_files(&files, |statement, text| {
-            observe(&statement, text);
-            self.inputs.add_statement(&statement);
-            self.builder.add(&statement, text);
-            Ok(())
-        })
+        Ok(files)
     }
 
     /// The project.
@@ -271,8 +324,6 @@ impl ProjectLoader {
 /// Goes on from a session, whose relations are known but whose statements are not in the graph.
 impl From<Session> for ProjectLoader {
     fn from(mut session: Session) -> Self {
-        // The graph will hold every edge anyway.
-        session.max_held *= 8;
         session.analyzer = session.analyzer.with_constants(true);
         let mut builder = session.analyzer.graph_builder();
         for table in session.tables() {

@@ -13,10 +13,13 @@ use crate::{Dialect, Error, SqlFile, Statement, parallel};
 const CHUNK_BYTES: usize = 1 << 20;
 
 /// Threads start once there has been this much text of independent statements in a row.
-const RUN_BYTES: usize = 32 << 10;
+pub(crate) const RUN_BYTES: usize = 32 << 10;
 
 /// How much text a thread gets at a time.
 const TASK_BYTES: usize = 8 << 10;
+
+/// A file that is longer than this is shared among the threads, and is not given to one.
+const SMALL_FILE_BYTES: usize = 2 * RUN_BYTES;
 
 pub(crate) type Prepare<'a, T> = &'a (dyn Fn(Statement, &str) -> T + Sync);
 
@@ -30,6 +33,8 @@ pub(crate) struct Stream<'a, 'h, T, E> {
     pub results: &'a mut HeldResults<'h, T, E>,
     /// No other file of the input follows.
     pub is_last: bool,
+    /// The length of the independent statements since the last other one, which may be in an earlier file.
+    pub run_across_files: &'a mut usize,
 }
 
 impl<T: Send, E: From<Error>> Stream<'_, '_, T, E> {
@@ -52,11 +57,14 @@ impl<T: Send, E: From<Error>> Stream<'_, '_, T, E> {
     fn analyse(&mut self, text: &mut &str, is_last: bool, run: &mut usize) -> Result<(), E> {
         let mut next = self.script.cut(text, is_last);
         while let Some(pending) = next {
-            *run = if self.jobs > 1 && can_go_beside_others(&pending, self.state) {
-                *run + pending.sql.len()
-            } else {
-                0
-            };
+            let is_independent = self.jobs > 1 && can_go_beside_others(&pending, self.state);
+            for run in [&mut *run, &mut *self.run_across_files] {
+                *run = if is_independent {
+                    *run + pending.sql.len()
+                } else {
+                    0
+                };
+            }
             next = if *run > RUN_BYTES.max(16 * self.state.schema.answer_count())
                 && !text.is_empty()
                 && self.stays_independent(run)
@@ -132,6 +140,32 @@ impl<T: Send, E: From<Error>> Stream<'_, '_, T, E> {
             .for_each(|(_, state)| self.state.learn_from(state));
         Ok(next)
     }
+}
+
+/// The results of `file`, if it is small and has only independent statements. It leaves the definitions as they are.
+pub(crate) fn analyse_beside_others<T>(
+    file: &SqlFile,
+    dialect: Dialect,
+    mut script: Script,
+    state: &mut SessionState,
+    prepare: Prepare<T>,
+) -> Option<Vec<T>> {
+    let mut results = Vec::new();
+    // If it cannot be read, the caller meets that error again.
+    let outcome = for_each_chunk(file, dialect, |text, is_last| {
+        if text.len() > SMALL_FILE_BYTES || !is_last || file.dbt.is_some() {
+            return Err(None::<Error>);
+        }
+        while let Some(pending) = script.cut(text, is_last) {
+            if !can_go_beside_others(&pending, state) {
+                return Err(None);
+            }
+            results.push(result(file, &mut script, state, prepare, pending));
+        }
+        Ok(())
+    });
+    state.disconnect();
+    outcome.ok().map(|()| results)
 }
 
 /// Whether `pending` is sure to leave `state` as it is, so that other threads need not wait for it.

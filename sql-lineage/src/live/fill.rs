@@ -71,7 +71,10 @@ pub(super) fn restore_columns(schema: &mut Schema, listing: &Listing) {
                 columns: Some(listed.table.columns.clone()),
                 ..relation.clone()
             };
-            schema.apply(SchemaChange::Redefine(id, Definition::Relation(relation)));
+            schema.apply(SchemaChange::Redefine(
+                id,
+                Definition::Relation(relation.into()),
+            ));
         }
     }
 }
@@ -116,14 +119,14 @@ impl Filler<'_> {
     }
 
     fn create_relation(&mut self, listed: &ListedRelation) -> ObjectId {
-        let definition = Definition::Relation(StoredRelation {
+        let definition = Definition::Relation(Box::new(StoredRelation {
             kind: Some(listed.kind),
             columns: Some(listed.table.columns.clone()),
             bound: listed.bound.clone(),
             partition_names: listed.partition_names.clone(),
             has_known_keys: true,
             ..StoredRelation::default()
-        });
+        }));
         self.create(Object::new(listed.table.name.clone(), definition))
     }
 
@@ -272,7 +275,7 @@ impl Filler<'_> {
         };
         if let Some(mut relation) = self.schema[table].relation().cloned() {
             relation.replica_identity = identity;
-            let definition = Definition::Relation(relation);
+            let definition = Definition::Relation(relation.into());
             self.schema.apply(SchemaChange::Redefine(table, definition));
         }
     }

@@ -266,7 +266,7 @@ impl Walker<'_> {
         if let Some(mut relation) = self.session.schema[id].relation().cloned() {
             edit(&mut relation);
             self.apply(
-                SchemaChange::Redefine(id, Definition::Relation(relation)),
+                SchemaChange::Redefine(id, Definition::Relation(relation.into())),
                 place,
             );
         }

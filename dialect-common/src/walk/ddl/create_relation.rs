@@ -112,7 +112,7 @@ impl Walker<'_> {
             is_temporary: stored.storage == Storage::Temporary,
             dependencies,
             code,
-            ..Object::new(stored.name.clone(), Definition::Relation(relation))
+            ..Object::new(stored.name.clone(), Definition::Relation(relation.into()))
         };
         if let Some(id) = self.create(object, create.if_exists, create.name.first) {
             self.analysis.defined = Some(id).filter(|_| create.object != ObjectKind::Table);

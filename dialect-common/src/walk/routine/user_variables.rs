@@ -4,7 +4,7 @@ use hashbrown::HashMap;
 use lineage_core::columns::QueryRelation;
 use lineage_core::position::Fit;
 use lineage_core::result::EdgeKind;
-use lineage_core::routine::{Bindings, Flow, Join, Texts};
+use lineage_core::routine::{Flow, Join, Texts};
 use lineage_core::span::TokenIndex;
 use lineage_core::trace::{Input, NodeId};
 
@@ -109,9 +109,7 @@ impl Walker<'_> {
     pub(crate) fn read_user_variable(&mut self, name: &str) -> NodeId {
         match self.analysis.assigned(name) {
             Some((value, _)) => value,
-            None => self
-                .analysis
-                .retrace(&self.earlier_flow(name), &Bindings::new()),
+            None => self.analysis.retrace_variable(&self.earlier_flow(name)),
         }
     }
 

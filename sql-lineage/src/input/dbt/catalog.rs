@@ -105,7 +105,7 @@ impl DbtProject {
                 columns: Some(table.columns.clone()),
                 ..StoredRelation::default()
             };
-            let object = Object::new(name, Definition::Relation(relation));
+            let object = Object::new(name, Definition::Relation(relation.into()));
             state.apply(SchemaChange::Create(object, IfExists::Replace));
             declared.push(table);
         }
@@ -155,7 +155,10 @@ impl NodeScript {
             {
                 let mut relation = relation.clone();
                 relation.columns = Some(all.as_slice().into());
-                state.apply(SchemaChange::Redefine(id, Definition::Relation(relation)));
+                state.apply(SchemaChange::Redefine(
+                    id,
+                    Definition::Relation(relation.into()),
+                ));
                 *columns = Some(all);
             }
         }
