@@ -44,7 +44,7 @@ fn threads_change_nothing_of_the_results_or_the_graph() {
 
 #[test]
 fn a_variable_that_gathers_many_tables_keeps_each_with_its_last_step() {
-    let mut sql: String = (0..100)
+    let mut sql: String = (0..140)
         .map(|index| format!("SELECT @n + a INTO @n FROM t{index};"))
         .collect();
     sql += "SELECT @n";
@@ -54,6 +54,6 @@ fn a_variable_that_gathers_many_tables_keeps_each_with_its_last_step() {
         .iter()
         .filter(|edge| edge.source.column.is_some())
         .collect();
-    assert_eq!(values.len(), 100);
+    assert_eq!(values.len(), 140);
     assert!(values.iter().all(|edge| edge.via.len() <= 2));
 }
