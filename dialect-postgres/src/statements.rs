@@ -8,15 +8,17 @@ use dialect_common::syntax::{
 };
 use dialect_common::{Parsed, Parser};
 use lineage_core::result::StatementKind;
+use lineage_core::span::Tokens;
 
 use crate::{ddl, routines, session};
 
 pub(crate) fn skips(head: &[&str]) -> Option<StatementKind> {
     let is_skipped = match head[0] {
         "select" | "with" | "insert" => false,
-        "grant" | "revoke" | "comment" | "analyze" | "analyse" | "vacuum" | "checkpoint"
-        | "close" | "cluster" | "deallocate" | "fetch" | "move" | "listen" | "unlisten"
-        | "notify" | "load" | "lock" | "reassign" | "reindex" | "security" | "show" => true,
+        "comment" => head[2] != "column",
+        "grant" | "revoke" | "analyze" | "analyse" | "vacuum" | "checkpoint" | "close"
+        | "cluster" | "deallocate" | "fetch" | "move" | "listen" | "unlisten" | "notify"
+        | "load" | "lock" | "reassign" | "reindex" | "security" | "show" => true,
         "prepare" => head[1] == "transaction",
         "set" | "reset" => !head[1..3].iter().any(|word| session::is_followed(word)),
         "create" | "alter" | "drop" => ddl::is_skipped(head),
@@ -57,6 +59,7 @@ fn statement_for_server(parser: &mut Parser) -> Parsed<Statement> {
         "create" => ddl::create(parser),
         "alter" => ddl::alter(parser),
         "drop" => ddl::drop(parser),
+        "comment" if parser.eat_all("comment on column") => comment_on_column(parser),
         "copy" => copy(parser),
         "explain" => explain(parser),
         "prepare" => prepare(parser),
@@ -69,6 +72,19 @@ fn statement_for_server(parser: &mut Parser) -> Parsed<Statement> {
         "import" => parser.not_modelled(StatementKind::Other, "the imported schema"),
         _ => session::statement(parser),
     }
+}
+
+/// What follows COMMENT ON COLUMN.
+fn comment_on_column(parser: &mut Parser) -> Parsed<Statement> {
+    let column = parser.name()?;
+    parser.expect("is")?;
+    let start = parser.place();
+    parser.skip_rest()?;
+    let text = Tokens {
+        start,
+        end: parser.place(),
+    };
+    Ok(Statement::CommentOnColumn { column, text })
 }
 
 fn prepare(parser: &mut Parser) -> Parsed<Statement> {

@@ -30,6 +30,7 @@ pub mod session;
 pub mod set_op;
 pub mod span;
 pub mod symbol;
+pub mod tag;
 pub mod trace;
 pub mod typing;
 

@@ -2,6 +2,7 @@
 //!
 //! Merging two graphs is the union of their facts, which is why its order cannot matter.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use lineage_core::data_type::DataType;
@@ -28,7 +29,7 @@ pub(crate) struct Facts {
 }
 
 impl Facts {
-    /// Of two definitions of one relation, the one that says more is kept.
+    /// Of two definitions of one relation, the one that says more is kept, with the tags of both.
     pub fn new(
         rules: NameRules,
         mut relations: Vec<RelationFacts>,
@@ -38,6 +39,9 @@ impl Facts {
         relations.dedup_by(|later, first| {
             let is_same = later.relation == first.relation;
             first.is_history &= !is_same || later.is_history;
+            if is_same {
+                first.tags.append(&mut later.tags);
+            }
             is_same
         });
         records.sort_unstable();
@@ -64,10 +68,20 @@ pub(crate) struct RelationFacts {
     pub types: Vec<Option<DataType>>,
     #[serde(default)]
     pub past: Past,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub tags: BTreeSet<ColumnTag>,
     /// It is dropped or is the server's own, and nothing that exists needs it. It must be the last field, so that it
     /// has no say in which of two definitions is kept.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_history: bool,
+}
+
+/// A tag that a comment, a catalog or dbt gives.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct ColumnTag {
+    /// The wildcard stands for every column.
+    pub column: Arc<str>,
+    pub tag: String,
 }
 
 /// The names that DDL has taken from a relation and its columns, in order.

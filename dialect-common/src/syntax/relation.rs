@@ -205,6 +205,8 @@ pub struct ColumnDef {
     /// Each as the table's constraint that it is short for.
     pub constraints: Vec<ConstraintDef>,
     pub position: Option<Position>,
+    /// The string after COMMENT.
+    pub comment: Option<TokenIndex>,
     /// `OPTIONS (column_name 'x')` in a foreign table.
     pub options: Vec<(Ident, TokenIndex)>,
 }
@@ -225,6 +227,7 @@ impl ColumnDef {
             invisible: false,
             is_aggregated: false,
             replaces: false,
+            comment: None,
             constraints: Vec::new(),
             position: None,
             options: Vec::new(),

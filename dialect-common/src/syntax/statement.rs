@@ -81,6 +81,11 @@ pub enum Statement {
         name: Ident,
         using: Vec<Spanned>,
     },
+    /// `COMMENT ON COLUMN t.a IS 'text'`. It counts as inert unless it changes the column's tags.
+    CommentOnColumn {
+        column: Name,
+        text: Tokens,
+    },
     /// One that can neither carry lineage nor define an object, such as GRANT.
     Inert(StatementKind),
     /// Valid SQL of which `what` is not analysed.
@@ -113,6 +118,7 @@ impl Statement {
             Self::Transaction(command) => command.kind(),
             Self::FillClientVariables { statement, .. } => statement.kind(),
             Self::Call(_) => StatementKind::Call,
+            Self::CommentOnColumn { .. } => StatementKind::Comment,
             Self::Prepare { .. } | Self::PrepareText { .. } => StatementKind::Prepare,
             Self::Execute { .. } => StatementKind::Execute,
             Self::Explain { .. } => StatementKind::Explain,
@@ -128,7 +134,7 @@ impl Statement {
     /// Whether its status is `skipped`. Later statements may still depend on it, as they do on ROLLBACK.
     pub fn is_skipped(&self) -> bool {
         match self {
-            Self::Inert(_) | Self::Transaction(_) => true,
+            Self::Inert(_) | Self::CommentOnColumn { .. } | Self::Transaction(_) => true,
             Self::Session(SessionCommand::DiscardAll | SessionCommand::DiscardTemporary) => true,
             Self::Session(SessionCommand::Set(settings)) => !settings
                 .iter()

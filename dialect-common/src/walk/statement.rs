@@ -85,6 +85,7 @@ impl Walker<'_> {
             }
             Statement::PrepareText { name, text } => self.prepare(*name, text),
             Statement::Execute { name, using } => self.execute(*name, using),
+            &Statement::CommentOnColumn { column, text } => self.comment_on_column(column, text),
             Statement::Inert(_) => {}
             Statement::NotModelled { what, .. } => self.not_modelled(what, 0),
         }

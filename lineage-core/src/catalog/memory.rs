@@ -94,6 +94,8 @@ struct EntryJson {
     invisible: Vec<String>,
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
     types: IndexMap<String, DataType>,
+    #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
+    tags: IndexMap<String, Vec<String>>,
 }
 
 impl TryFrom<CatalogJson> for MemoryCatalog {
@@ -148,6 +150,7 @@ impl EntryJson {
             generated: Vec::new(),
             invisible: Vec::new(),
             types: IndexMap::new(),
+            tags: IndexMap::new(),
         }
     }
 
@@ -161,6 +164,9 @@ impl EntryJson {
             if column.invisible {
                 entry.invisible.push(column.name.clone());
             }
+            if !column.tags.is_empty() {
+                entry.tags.insert(column.name.clone(), column.tags.clone());
+            }
             if let Some(data_type) = &column.data_type {
                 entry.types.insert(column.name.clone(), data_type.clone());
             }
@@ -168,9 +174,14 @@ impl EntryJson {
         entry
     }
 
-    /// A name in `generated` or `types` that is no column's.
+    /// A name in `generated`, `types` or `tags` that is no column's.
     fn unlisted_column(&self) -> Option<&String> {
-        let mut described = self.generated.iter().chain(self.types.keys()).peekable();
+        let mut described = self
+            .generated
+            .iter()
+            .chain(self.types.keys())
+            .chain(self.tags.keys())
+            .peekable();
         described.peek()?;
         let listed: HashSet<&String> = self.columns.iter().chain(&self.invisible).collect();
         described.find(|name| !listed.contains(name))
@@ -187,6 +198,7 @@ impl EntryJson {
             generated: self.generated.contains(&name),
             invisible: self.invisible.contains(&name),
             data_type: self.types.get(&name).cloned(),
+            tags: self.tags.get(&name).cloned().unwrap_or_default(),
             ..name.into()
         };
         Table::new(self.name, self.columns.into_iter().map(column))

@@ -114,6 +114,9 @@ pub struct Column {
     /// MySQL's DROP DEFAULT has left it without even NULL as its default.
     #[serde(default, skip_serializing_if = "is_false")]
     pub default_dropped: bool,
+    /// The tags in its comment, such as `pii` for `@pii`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<String>,
 }
 
 impl Column {
@@ -127,6 +130,14 @@ impl Column {
     #[doc(hidden)]
     pub fn has_other_type_than(&self, other: &Self) -> bool {
         self.data_type.is_some() && other.data_type.is_some() && self.data_type != other.data_type
+    }
+
+    /// This column with the tags in `comment`.
+    pub fn with_comment(self, comment: &str) -> Self {
+        Self {
+            tags: crate::tag::tags_in(comment),
+            ..self
+        }
     }
 
     /// This column with a type, spelled as the server spells it.
@@ -151,6 +162,7 @@ impl<S: Into<String>> From<S> for Column {
             generated_always: false,
             generated_on_read: false,
             default_dropped: false,
+            tags: Vec::new(),
         }
     }
 }

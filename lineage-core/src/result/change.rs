@@ -99,6 +99,13 @@ pub enum Action {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         invisible: Option<bool>,
     },
+    /// Gives a column the tags of its new comment, in place of those that it had.
+    TagColumn {
+        /// Its name.
+        column: String,
+        /// The tags, which may be none.
+        tags: Vec<String>,
+    },
     /// Removes a constraint, which may be a foreign key.
     DropConstraint {
         /// Its name.

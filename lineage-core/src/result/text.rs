@@ -127,6 +127,9 @@ impl Display for Change {
             Action::RenameColumn { column, to } => {
                 write!(f, "rename {relation}.{} to {}", Quoted(column), Quoted(to))
             }
+            Action::TagColumn { column, tags } => {
+                write!(f, "tag {relation}.{} [{}]", Quoted(column), tags.join(", "))
+            }
             Action::RetypeColumn { column } => write!(f, "retype {relation}.{}", Quoted(column)),
             Action::MoveColumn {
                 column,

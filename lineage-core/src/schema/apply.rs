@@ -39,6 +39,8 @@ pub enum SchemaChange {
         /// What happens.
         changes: Vec<ColumnChange>,
     },
+    /// Gives a column these tags, in place of those that it had.
+    Tag(ObjectId, Vec<String>),
     /// Makes a table the child or partition of another.
     Inherit {
         /// The table that inherits.
@@ -170,6 +172,7 @@ impl Schema {
                 only,
                 changes,
             } => self.alter_columns(owner, only, &changes, out),
+            SchemaChange::Tag(column, tags) => self.tag(column, tags, out),
             SchemaChange::Inherit {
                 child,
                 parent,
@@ -190,6 +193,23 @@ impl Schema {
             SchemaChange::DropTemporary => self.drop_temporary(),
         }
         applied
+    }
+
+    /// Most comments have no tags, and are no change. None counts as a write of the table.
+    fn tag(&mut self, column: ObjectId, tags: Vec<String>, out: &mut Applied) {
+        let old = self.column_of(column).map_or(&[][..], |entry| &entry.tags);
+        let Some(owner) = self[column].owner.filter(|_| old != tags) else {
+            return;
+        };
+        self.edit_column(column, |entry| entry.tags.clone_from(&tags));
+        out.changes.push(Change {
+            relation: self[owner].name.clone(),
+            temporary: self[owner].is_temporary,
+            action: Action::TagColumn {
+                column: self[column].name.table().into(),
+                tags,
+            },
+        });
     }
 
     /// Lists what happens to the relation `id`. Results say nothing of a composite type's fields.

@@ -24,6 +24,7 @@ impl Schema {
                 IfExists::Replace => self.check_replacement(id, &object, out),
             }
             self.drop_outdated_parts(id, &object);
+            self.keep_tags(id, &mut object);
         } else if let Some(other) = self.rival(object.class(), &object.name) {
             if if_exists == IfExists::Skip && self[other].class() != ObjectClass::Type {
                 return;
@@ -144,6 +145,23 @@ impl Schema {
             );
             self.refuse(id, message, out);
         }
+    }
+
+    /// The comments on a view's columns outlast CREATE OR REPLACE.
+    fn keep_tags(&self, id: ObjectId, new: &mut Object) {
+        let old_columns = self[id].columns().into_iter().flat_map(|all| all.iter());
+        let tagged: Vec<&Column> = old_columns.filter(|old| !old.tags.is_empty()).collect();
+        let Some(columns) = new.columns().filter(|_| !tagged.is_empty()) else {
+            return;
+        };
+        let mut columns = columns.to_vec();
+        for column in columns.iter_mut().filter(|column| column.tags.is_empty()) {
+            let is_same = |old: &&&Column| self.naming.same_column(&old.name, &column.name);
+            if let Some(old) = tagged.iter().find(is_same) {
+                column.tags.clone_from(&old.tags);
+            }
+        }
+        new.set_columns(Some(columns.into()));
     }
 
     /// A table that is defined anew starts with no parts. A view keeps its triggers and rules.

@@ -10,6 +10,7 @@ mod relatives;
 mod repeats;
 mod resolve;
 mod slots;
+mod tags;
 
 use std::sync::Arc;
 
@@ -49,6 +50,7 @@ pub struct GraphBuilder {
     /// The file of the last statement. Temporary tables end with theirs.
     file: Arc<str>,
     logs: logs::LogNotes,
+    tags: tags::TagNotes,
     slots: slots::Slots,
     data_rows: repeats::DataRows,
     system_tables: Option<&'static SystemTables>,
@@ -104,6 +106,7 @@ impl GraphBuilder {
             last_columns: HashMap::new(),
             file: Arc::default(),
             logs: logs::LogNotes::default(),
+            tags: tags::TagNotes::default(),
             slots: slots::Slots::default(),
             data_rows: repeats::DataRows::default(),
             system_tables: None,
@@ -128,6 +131,7 @@ impl GraphBuilder {
         let object = Object::new(table.name.clone(), Definition::Relation(relation.into()));
         self.schema
             .apply(SchemaChange::Create(object, IfExists::Replace));
+        self.note_tags_of(&table.name, false, &table.columns);
     }
 
     /// Gives the types that a table's columns have after the last statement. A `retype_column` does not hold its type.
@@ -211,6 +215,7 @@ impl GraphBuilder {
                 self.note_past(change, site);
                 defined.extend(self.apply(ddl, site));
             }
+            self.note_tags(change);
         }
         defined.pop().filter(|_| defined.is_empty())
     }
@@ -312,6 +317,7 @@ impl GraphBuilder {
             self.schema.undo_to(checkpoint);
         }
         let length = self.history.len();
+        self.tags.undo_to(length);
         self.routine_changes.pop_if(|(index, ..)| *index == length);
     }
 

@@ -156,6 +156,7 @@ impl Ending<'_> {
 
     fn definitions(&self) -> Vec<RelationFacts> {
         let schema = &self.builder.schema;
+        let mut tags = self.builder.last_tags();
         let mut definitions = Vec::new();
         for (id, object) in schema.all_objects() {
             let Some(relation) = object.relation().filter(|_| !self.is_superseded_view(id)) else {
@@ -188,6 +189,7 @@ impl Ending<'_> {
                 is_dropped,
                 types,
                 past: self.notes(id).past.clone(),
+                tags: tags.remove(&id).unwrap_or_default(),
                 is_history: is_dropped,
             });
         }
@@ -201,6 +203,7 @@ impl Ending<'_> {
                 is_dropped: false,
                 types: Vec::new(),
                 past: Past::default(),
+                tags: Default::default(),
                 is_history: false,
             });
         }

@@ -105,6 +105,7 @@ impl Checker<'_> {
                 Action::Create { .. }
                     | Action::CreateRoutine { .. }
                     | Action::DropRoutine { .. }
+                    | Action::TagColumn { .. }
                     | Action::DropSchema
                     | Action::RenameSchema { .. }
             );

@@ -228,7 +228,13 @@ fn walk(tree: &Tree, script: &mut Script, state: &mut SessionState) -> CheckedWa
 impl WorkTables {
     fn role_of(&mut self, tree: &Tree, state: &mut SessionState) -> ScriptRole {
         let ddl = match tree.statement() {
-            None | Some(Syntax::Inert(_) | Syntax::Transaction(_) | Syntax::CreateRoutine(_)) => {
+            None
+            | Some(
+                Syntax::Inert(_)
+                | Syntax::CommentOnColumn { .. }
+                | Syntax::Transaction(_)
+                | Syntax::CreateRoutine(_),
+            ) => {
                 return ScriptRole::Definition;
             }
             Some(Syntax::Ddl(ddl)) => ddl,

@@ -309,6 +309,10 @@ impl ProjectLoader {
 
     /// The project.
     pub fn finish(mut self) -> Project {
+        for DbtStage { project, .. } in &self.dbt {
+            let session = &mut self.session;
+            project.give_tags(&session.analyzer, &mut session.state, &mut self.builder);
+        }
         for table in self.session.tables() {
             self.builder.set_types(table);
         }

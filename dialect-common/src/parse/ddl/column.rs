@@ -95,6 +95,10 @@ impl Parser<'_, '_> {
     /// Reads one option that is no constraint, and says whether there was one.
     fn column_option(&mut self, column: &mut ColumnDef) -> Parsed<bool> {
         let has_type = column.data_type.is_some();
+        // It is read below, among the attributes of the dialects that have it.
+        if self.peek() == "comment" {
+            column.comment = Some(self.place() + 1);
+        }
         match self.peek() {
             "default" => column.default = self.after("default", Self::spanned)?,
             "as" if self.eat_all("as identity") => {

@@ -100,6 +100,10 @@ impl Walker<'_> {
                 }
             }
             AlterAction::Redefine(_, column) => {
+                // MySQL drops a comment that MODIFY does not repeat, and the data is no less personal for that.
+                if column.comment.is_some() {
+                    self.set_tags(owner, column.name, self.tags_of(column));
+                }
                 if column.default.is_none() {
                     self.set_default(after, column.name, None);
                 }

@@ -20,6 +20,7 @@ impl Walker<'_> {
         let mut column = Column::from(self.source.identifier(definition.name));
         column.generated = definition.generated.is_some();
         column.invisible = definition.invisible;
+        column.tags = self.tags_of(definition);
         column.data_type = definition
             .data_type
             .and_then(|written| self.resolve_type(written).data_type);

@@ -395,6 +395,10 @@ impl Walker<'_> {
         if matches!(create.content, Content::Query(_)) && self.rules.schema.views_hold_objects {
             self.hold_column_types(id, place);
         }
+        // The list of `CREATE VIEW v (a COMMENT '@pii')` has given only its names so far.
+        for column in create.columns().filter(|column| column.comment.is_some()) {
+            self.set_tags(id, column.name, self.tags_of(column));
+        }
         if create.drops_on_commit {
             self.session.drop_on_commit(id);
         }

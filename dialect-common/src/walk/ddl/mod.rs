@@ -3,6 +3,7 @@
 mod alter_columns;
 mod alter_relation;
 mod columns;
+mod comments;
 mod constraints;
 mod create_relation;
 mod dependencies;

@@ -29,7 +29,7 @@ impl Walker<'_> {
             );
         }
         match statement {
-            Statement::Inert(_) => self.validate_skipped(),
+            Statement::Inert(_) | Statement::CommentOnColumn { .. } => self.validate_skipped(),
             Statement::Truncate { tables, cascades } => self.validate_truncate(tables, *cascades),
             Statement::Refresh { views, .. } => {
                 for &view in views {

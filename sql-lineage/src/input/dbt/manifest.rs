@@ -120,6 +120,9 @@ pub(super) struct Node {
     pub compiled_code: Option<String>,
     pub config: Value,
     pub tags: Vec<String>,
+    pub meta: Value,
+    /// In a table of a source, the `meta` of that source.
+    pub source_meta: Value,
     pub index: Option<u64>,
     pub depends_on: DependsOn,
     pub checksum: Value,

@@ -8,6 +8,7 @@ mod locate;
 mod manifest;
 mod names;
 mod script;
+mod tags;
 
 use std::fmt;
 use std::fs::File;

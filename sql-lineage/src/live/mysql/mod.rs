@@ -21,7 +21,7 @@ use rows::{full_name, grouped, own_rows, rows};
 
 const COLUMNS: &str = "
     SELECT table_schema, table_name, column_name, ordinal_position, column_type, is_nullable, column_default, extra,
-        generation_expression
+        generation_expression, column_comment
     FROM information_schema.columns";
 
 /// MariaDB does not list the two columns that system versioning adds to a table that declares none for it.

@@ -75,7 +75,7 @@ pub(super) fn column(row: &Row) -> Column {
     column.not_null = row.text("is_nullable") == "NO";
     column.identity = extra.contains("auto_increment");
     column.has_default = has_default(row) || column.identity;
-    column
+    column.with_comment(&row.text("column_comment"))
 }
 
 /// MariaDB shows the word NULL where a column has no DEFAULT.

@@ -106,5 +106,5 @@ fn column(row: &Row, types: &TypeNames) -> Option<Column> {
     column.identity = row.get("is_identity");
     column.generated_always = row.get("is_always");
     column.generated_on_read = row.get("is_virtual");
-    Some(column)
+    Some(column.with_comment(row.get("comment")))
 }
