@@ -9,6 +9,7 @@ use std::{env, fs, io};
 use anyhow::{Context, Result, anyhow};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::{Deserialize, Deserializer};
+use sql_lineage::graph::{NamePattern, TagRule};
 use sql_lineage::{Dialect, Encoding, Literals};
 
 const FILE_NAME: &str = "lineage.toml";
@@ -30,6 +31,8 @@ pub struct Config {
     #[serde(deserialize_with = "parsed")]
     pub literals: Option<Literals>,
     pub vars: BTreeMap<String, String>,
+    pub tags: BTreeMap<String, Vec<NamePattern>>,
+    pub rules: Vec<TagRule>,
     pub ansi_quotes: bool,
     pub lower_case_table_names: bool,
     pub jobs: Option<usize>,

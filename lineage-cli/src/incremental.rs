@@ -8,7 +8,6 @@ use sql_lineage::graph::{Dependency, Incremental, Model};
 use sql_lineage::{Printable, Quoted, RefreshClass, Status};
 
 use crate::input::Paths;
-use crate::reach::GraphFormat;
 use crate::style::{self, ERROR, FAINT, HEADING, SOURCE, WARNING, counted};
 use crate::{Verdict, text};
 
@@ -31,6 +30,14 @@ pub struct IncrementalArgs {
     history: bool,
     #[command(flatten)]
     pub project: Paths,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum GraphFormat {
+    Text,
+    Json,
+    Dot,
+    Mermaid,
 }
 
 pub fn run(args: &IncrementalArgs) -> Result<Verdict> {

@@ -8,6 +8,7 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result, bail};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use serde::de::DeserializeOwned;
+use sql_lineage::graph::TagPolicy;
 use sql_lineage::{
     Analyzer, Database, DbtProject, Dialect, Encoding, Literals, LogOptions, MemoryCatalog,
     Printable, Project, ProjectLoader, Session, Sources, SqlFile, Status,
@@ -74,6 +75,9 @@ pub struct Options {
     pub log_extensions: &'static [&'static str],
     #[arg(skip)]
     exclusions: Exclusions,
+    /// The tags and rules of `lineage.toml`.
+    #[arg(skip)]
+    pub policy: TagPolicy,
     /// The first dbt project among the files that were found.
     #[arg(skip)]
     dbt: OnceLock<DbtProject>,
@@ -121,6 +125,10 @@ impl Options {
             false => Exclusions::new(&config.exclude, &config.folder)?,
         };
         self.default_paths = config.paths;
+        self.policy = TagPolicy {
+            tags: config.tags,
+            rules: config.rules,
+        };
         self.dialect = self.dialect.or(config.dialect);
         self.database = self.database.take().or(config.database);
         self.ansi_quotes |= config.ansi_quotes;
@@ -299,7 +307,7 @@ impl Paths {
         self.options.files(paths)
     }
 
-    /// The whole project, with only its failures reported.
+    /// The whole project. Its gaps are for the answer to tell.
     pub fn project(&self) -> Result<Project> {
         let files = self.files()?;
         self.options.open()?.project(&files)
@@ -343,15 +351,12 @@ impl OpenInput<'_> {
     /// The graph of the server's views, the schema and `files`. A view breaks wherever it was defined.
     pub fn project(&self, files: &[SqlFile]) -> Result<Project> {
         let mut loader = ProjectLoader::new(&self.analyzer);
-        let mut report = Report::new();
+        // Only progress is shown, since each answer lists the gaps that matter to it.
+        let report = Report::new();
         for history in [self.or_server(&[]), &self.schema] {
-            loader.add_history_with(history, report.noter(&[Status::Failed]), |entry| {
-                report.add_entry(&entry)
-            })?;
+            loader.add_history_with(history, report.noter(&[]), drop)?;
         }
-        loader.add_with(files, report.noter(&[Status::Failed]), |entry| {
-            report.add_entry(&entry)
-        })?;
+        loader.add_with(files, report.noter(&[]), drop)?;
         Ok(loader.finish())
     }
 

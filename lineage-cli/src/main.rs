@@ -16,8 +16,11 @@ mod markdown;
 mod reach;
 mod report;
 mod resources;
+mod review;
 mod style;
+mod tags;
 mod text;
+mod tree;
 mod usage;
 
 use std::process::ExitCode;
@@ -50,6 +53,11 @@ enum Command {
     Impact(reach::ImpactArgs),
     /// Show everything upstream of a column or table
     Origin(reach::ReachArgs),
+    /// Show where tagged columns, such as personal data, arrive, and hold them to the rules of lineage.toml
+    #[command(
+        after_help = "Exits 1 if a tag reaches what a rule forbids, if a gap could hide that, or if a pattern or a tag matches nothing."
+    )]
+    Tags(tags::TagsArgs),
     /// Show what a migration's drops, renames and type changes break
     #[command(
         after_help = "A statement `breaks` if it names what is gone, and is `unread` if it might but could not be analysed: either exits 1. One that only changes its meaning or lies downstream is listed as `affects`."
@@ -94,6 +102,7 @@ impl Command {
             Self::Analyze(args) => Some(&mut args.project.options),
             Self::Impact(args) => Some(&mut args.question.project.options),
             Self::Origin(args) => Some(&mut args.project.options),
+            Self::Tags(args) => Some(&mut args.project.options),
             Self::Check(args) => Some(&mut args.options),
             Self::Diff(args) => Some(&mut args.options),
             Self::Incremental(args) => Some(&mut args.project.options),
@@ -114,9 +123,10 @@ fn run() -> anyhow::Result<Verdict> {
     match command {
         Command::Analyze(args) => analyze::run(&args),
         Command::Impact(args) => {
-            reach::run(&args.question, Direction::Downstream, args.store.as_deref())
+            reach::run(args.question, Direction::Downstream, args.store.as_deref())
         }
-        Command::Origin(args) => reach::run(&args, Direction::Upstream, None),
+        Command::Origin(args) => reach::run(args, Direction::Upstream, None),
+        Command::Tags(args) => tags::run(&args),
         Command::Check(args) => check::run(&args),
         Command::Diff(args) => diff::run(&args),
         Command::Incremental(args) => incremental::run(&args),

@@ -103,22 +103,6 @@ pub enum TextOrJson {
     Json,
 }
 
-/// The formats of an answer that is for a review.
-#[derive(Clone, Copy, Default, clap::ValueEnum)]
-pub enum ReviewFormat {
-    /// For people
-    #[default]
-    Text,
-    /// One JSON document
-    Json,
-    /// For a comment on a pull request
-    Markdown,
-    /// Annotations, in GitHub Actions
-    Github,
-    /// SARIF 2.1.0, for code scanning
-    Sarif,
-}
-
 /// Says something on standard error.
 pub fn note(text: impl Display) {
     // Nothing is left to tell if standard error is closed.

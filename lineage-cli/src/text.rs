@@ -107,6 +107,31 @@ pub fn caveats(out: &mut dyn Write, caveats: &[Caveat]) -> io::Result<()> {
     Ok(())
 }
 
+/// As [`caveats`], but the failed statements that name nothing of the answer take one line together.
+pub fn caveats_related_first(out: &mut dyn Write, all: Vec<&Caveat>) -> io::Result<()> {
+    let (unrelated, related): (Vec<&Caveat>, Vec<&Caveat>) = all
+        .into_iter()
+        .partition(|caveat| caveat.status == Status::Failed && caveat.mentions.is_none());
+    caveats(out, &Vec::from_iter(related.into_iter().cloned()))?;
+    match unrelated_failures(&unrelated) {
+        Some(line) => writeln!(out, "{}: {line}", WARNING.paint("note")),
+        None => Ok(()),
+    }
+}
+
+/// One line for all of `failures`, if there are any.
+pub fn unrelated_failures(failures: &[&Caveat]) -> Option<String> {
+    Some(match failures {
+        [] => return None,
+        [only] => only.to_string(),
+        [first, ..] => format!(
+            "{} statements failed, such as {}. `lineage analyze` says why",
+            failures.len(),
+            first.site
+        ),
+    })
+}
+
 /// A kind of statement, as SQL spells it.
 pub fn kind(kind: StatementKind) -> String {
     kind.as_str().replace('_', " ").to_uppercase()

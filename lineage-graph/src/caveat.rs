@@ -33,7 +33,7 @@ pub struct Caveat {
 }
 
 impl Caveat {
-    fn of_gap(record: &Record, gap: &Gap, mentioned: Option<&Node>) -> Self {
+    pub(crate) fn of_gap(record: &Record, gap: &Gap, mentioned: Option<&Node>) -> Self {
         Self {
             site: record.site.clone(),
             status: gap.status,
@@ -76,7 +76,7 @@ impl Graph {
             .collect()
     }
 
-    fn gaps(&self) -> impl Iterator<Item = (u32, &Record, &Gap)> {
+    pub(crate) fn gaps(&self) -> impl Iterator<Item = (u32, &Record, &Gap)> {
         let records = (0..).zip(&self.facts.records);
         records.filter_map(|(index, record)| Some((index, record, record.gap.as_ref()?)))
     }

@@ -23,6 +23,9 @@ pub enum FindError {
         /// The nearest names.
         suggestions: Vec<String>,
     },
+    /// A pattern matches nothing.
+    #[error("no column or table matches `{0}`")]
+    NoMatch(String),
     /// Several have it.
     #[error("`{name}` is ambiguous{}", list("; it could be ", candidates))]
     Ambiguous {

@@ -25,6 +25,12 @@ pub(crate) struct Gap {
     /// The patterns of the names that its dynamic SQL computes.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub computed_names: Vec<String>,
+    /// Some of its SQL, or of what it runs, was not read.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_unread: bool,
+    /// It only has names that are ambiguous, and there is an edge for each meaning.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_every_edge: bool,
 }
 
 impl Gap {
@@ -55,6 +61,9 @@ impl Gap {
         Some(Self {
             status: statement.status,
             message,
+            is_unread: unread.is_some(),
+            has_every_edge: statement.diagnostics_omitted == 0
+                && (statement.diagnostics.iter()).all(|gap| gap.category == Category::Ambiguous),
             words,
             digest: digest(compared),
             takes_whole_row: takes_whole_row(&not_understood),

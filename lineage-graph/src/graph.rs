@@ -27,7 +27,7 @@ pub struct Graph {
     relatives: HashSet<Relation>,
     /// The relations that only the history shows.
     history: HashSet<Relation>,
-    shows_temporary: bool,
+    pub(crate) shows_temporary: bool,
     pub(crate) shows_history: bool,
 }
 

@@ -34,17 +34,20 @@ pub struct Reach<'g> {
     /// For the impact of a column, the routines that read it or what it reaches. Their callers may be outside the input.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub readers: Vec<Caller<'g>>,
+    /// For a column whose impact is nothing, the statements that name it all the same. They break if it is dropped.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub named_by: Vec<Caller<'g>>,
     /// The relations on the way that only [`Graph::with_history`] shows, sorted by name.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub history: BTreeSet<Relation>,
     #[serde(skip)]
-    graph: &'g Graph,
+    pub(crate) graph: &'g Graph,
     /// For a routine, the edges between it and what it writes or reads.
     #[serde(skip)]
-    first_links: Vec<Link<'g>>,
+    pub(crate) first_links: Vec<Link<'g>>,
     /// What the searches have gone on from, each with the greatest kind that was followed.
     #[serde(skip)]
-    sources: Vec<(Node, Extent, EdgeKind)>,
+    pub(crate) sources: Vec<(Node, Extent, EdgeKind)>,
 }
 
 impl<'g> Reach<'g> {
@@ -61,6 +64,15 @@ impl<'g> Reach<'g> {
                     .map(move |hop| graph.link(from, hop, direction))
             });
         self.first_links.iter().cloned().chain(links)
+    }
+
+    /// Gives what is listed its `depths` on the shortest paths, which may carry less than those that are shown.
+    fn shorten(&mut self, depths: &HashMap<&Node, usize>) {
+        for reached in self.columns.iter_mut().chain(&mut self.rows) {
+            if let Some(&depth) = depths.get(&reached.node) {
+                reached.depth = reached.depth.min(depth);
+            }
+        }
     }
 
     fn list(&mut self, reached: Reached<'g>) {
@@ -84,7 +96,8 @@ pub struct Reached<'g> {
     pub through: Through,
     /// What arrives: the weakest step of a path, and the strongest of the paths.
     pub carries: Carries,
-    /// The last edge of that path, or `None` if it ends with the step between a column and its relation's rows.
+    /// The last edge of the shortest path that carries so much, or `None` if that ends with the step between a column
+    /// and its relation's rows.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub edge: Option<Link<'g>>,
     /// How much it is used, for a caller that knows and fills this in.
@@ -118,6 +131,31 @@ pub enum Carries {
     /// No value: it only picks, orders or decides rows.
     Influence,
 }
+
+impl Carries {
+    /// Its name, as in JSON.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Copy => "copy",
+            Self::Derived => "derived",
+            Self::Aggregate => "aggregate",
+            Self::Influence => "influence",
+        }
+    }
+}
+
+/// The ways in which a value can arrive, from the strongest on, each with the greatest kind of edge that it allows.
+pub(crate) const VALUE_KINDS: [(Carries, EdgeKind); 3] = [
+    (Carries::Copy, EdgeKind::Identity),
+    (Carries::Derived, EdgeKind::Transformation),
+    (Carries::Aggregate, EdgeKind::Aggregation),
+];
+
+/// The same for an influence: first along edges into columns, and then along all.
+const INFLUENCE_KINDS: [(Carries, EdgeKind); 2] = [
+    (Carries::Influence, EdgeKind::Conditional),
+    (Carries::Influence, EdgeKind::Rows),
+];
 
 /// Where the searches for one answer start: each node, with the edge that leads there from a routine.
 type Starts<'g> = Vec<(Node, Option<Link<'g>>)>;
@@ -155,6 +193,7 @@ impl Graph {
             caveats: Vec::new(),
             callers: Vec::new(),
             readers: Vec::new(),
+            named_by: Vec::new(),
             history: BTreeSet::new(),
             graph: self,
             first_links: Vec::new(),
@@ -174,17 +213,38 @@ impl Graph {
         reach.columns.sort_by_key(|reached| reached.depth);
         reach.rows.sort_by_key(|reached| reached.depth);
         if !is_routine && direction == Direction::Downstream {
-            let values = reach
-                .columns
-                .iter()
-                .filter(|reached| reached.through == Through::Value);
-            let depths = values
-                .map(|reached| (&reached.node, reached.depth))
-                .chain([(start, 0)]);
-            reach.readers = self.readers(&depths.collect());
+            reach.readers = self.readers_of_values(&reach);
+            if reach.columns.is_empty() && reach.rows.is_empty() {
+                reach.named_by = self.naming(start);
+            }
         }
         reach.caveats = self.caveats_on_the_way(&reach, &flows);
         reach
+    }
+
+    fn readers_of_values(&self, reach: &Reach) -> Vec<Caller<'_>> {
+        let values = reach
+            .columns
+            .iter()
+            .filter(|reached| reached.through == Through::Value);
+        let depths = values.map(|reached| (&reached.node, reached.depth));
+        self.readers(depths.chain([(&reach.start, 0)]))
+    }
+
+    /// The statements that name `node`.
+    fn naming(&self, node: &Node) -> Vec<Caller<'_>> {
+        let mut naming = Vec::new();
+        for record in &self.facts.records {
+            if record.mentions.iter().any(|mention| *mention.node == *node) {
+                naming.push(Caller {
+                    site: &record.site,
+                    kind: record.kind,
+                    routine: record.routine_name(),
+                    depth: 1,
+                });
+            }
+        }
+        naming
     }
 
     fn starts(&self, start: &Node, direction: Direction) -> Starts<'_> {
@@ -220,14 +280,16 @@ impl Graph {
         max_depth: usize,
     ) -> HashSet<FlowId> {
         let direction = reach.direction;
-        let carried = self.carried(starts, direction, max_depth);
         let (mut listed, mut flows) = (HashSet::new(), HashSet::new());
-        for (through, max_kind) in [
-            (Through::Value, EdgeKind::Conditional),
-            (Through::Rows, EdgeKind::Rows),
-        ] {
+        // A node is listed by the first search that finds it, so its path is one that carries the most.
+        for (carries, max_kind) in VALUE_KINDS.into_iter().chain(INFLUENCE_KINDS) {
+            let through = if max_kind.decides_rows() {
+                Through::Rows
+            } else {
+                Through::Value
+            };
             let reached = |node: Node, depth, previous, edge| Reached {
-                carries: carried.get(&node).copied().unwrap_or(Carries::Influence),
+                carries,
                 node,
                 depth: first_depth + depth,
                 through,
@@ -255,11 +317,23 @@ impl Graph {
                 max_kind,
                 max_depth,
             );
+            if max_kind == EdgeKind::Conditional {
+                let visits = search.visits.iter();
+                reach.shorten(
+                    &visits
+                        .map(|(node, depth, ..)| (node, first_depth + depth))
+                        .collect(),
+                );
+            }
             for (node, depth, previous, hop) in search.visits {
                 if self.shows(&node.relation) && listed.insert(node.clone()) {
                     let edge = hop.map(|hop| self.link(&previous, hop, direction));
                     reach.list(reached(node, depth, previous, edge));
                 }
+            }
+            // The searches for influences pass all that those for values do.
+            if carries != Carries::Influence {
+                continue;
             }
             flows.extend(search.flows);
             let passed = search
@@ -273,31 +347,6 @@ impl Graph {
                 .extend(sources.map(|(node, extent)| (node, extent, max_kind)));
         }
         flows
-    }
-
-    /// What arrives at each node that more than an influence does.
-    fn carried(
-        &self,
-        starts: &Starts,
-        direction: Direction,
-        max_depth: usize,
-    ) -> HashMap<Node, Carries> {
-        let mut carried = HashMap::new();
-        for (carries, max_kind) in [
-            (Carries::Copy, EdgeKind::Identity),
-            (Carries::Derived, EdgeKind::Transformation),
-            (Carries::Aggregate, EdgeKind::Aggregation),
-        ] {
-            let nodes = starts_within(starts, max_kind);
-            let visits = self.search(&nodes, direction, max_kind, max_depth).visits;
-            for node in nodes
-                .into_iter()
-                .chain(visits.into_iter().map(|(node, ..)| node))
-            {
-                carried.entry(node).or_insert(carries);
-            }
-        }
-        carried
     }
 
     fn caveats_on_the_way(&self, reach: &Reach, flows: &HashSet<FlowId>) -> Vec<Caveat> {

@@ -9,9 +9,9 @@ use serde::Serialize;
 
 use crate::facts::Record;
 use crate::graph::{Direction, Graph, Link};
-use crate::node::{Node, Relation, Site};
+use crate::node::{Node, Relation, Site, WILDCARD};
 
-/// A statement that runs a routine, or that defines one which reads a column.
+/// A statement that runs a routine, or that reads or names a column.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Caller<'g> {
@@ -73,8 +73,19 @@ impl Graph {
         callers
     }
 
-    /// The functions and procedures whose bodies read one of the nodes of `depths`, nearest first.
-    pub(crate) fn readers(&self, depths: &HashMap<&Node, usize>) -> Vec<Caller<'_>> {
+    /// The functions and procedures whose bodies read one of `nodes`, each of which has its depth, nearest first.
+    pub(crate) fn readers<'n>(
+        &self,
+        nodes: impl Iterator<Item = (&'n Node, usize)>,
+    ) -> Vec<Caller<'_>> {
+        let mut depths: HashMap<Node, usize> = HashMap::new();
+        for (node, depth) in nodes {
+            // `SELECT * FROM t` reads each column of t, though they are not known.
+            for read in [node.clone(), node.relation.column(WILDCARD)] {
+                let least = depths.entry(read).or_insert(depth);
+                *least = depth.min(*least);
+            }
+        }
         let mut readers = Vec::new();
         // A trigger returns nothing to anyone, so its edges say all.
         for record in self

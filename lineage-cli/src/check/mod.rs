@@ -9,8 +9,8 @@ use sql_lineage::{Deployment, Printable, SqlFile};
 
 use crate::input::Options;
 use crate::report::Report;
-use crate::style::{self, ReviewFormat};
-use crate::{Verdict, annotation};
+use crate::review::{self, ReviewFormat};
+use crate::{Verdict, style};
 
 #[derive(clap::Args)]
 #[command(
@@ -45,17 +45,7 @@ pub fn run(args: &Args) -> Result<Verdict> {
         report.statement(statement, text)
     })?;
     check.notes.extend(deployment.notes);
-    match args.format {
-        ReviewFormat::Text => style::show(|out| print::text(out, &check))?,
-        ReviewFormat::Json => style::print_json(&check)?,
-        ReviewFormat::Markdown => style::print(&print::markdown(&check))?,
-        ReviewFormat::Sarif => style::print(&annotation::sarif(&print::annotations(&check)))?,
-        ReviewFormat::Github => {
-            let commands = annotation::github(&print::annotations(&check));
-            style::print(&format!("{commands}{}\n", print::summary(&check)))?
-        }
-    }
-    Ok(Verdict::failing_if(!check.safe))
+    review::print(&check, args.format)
 }
 
 fn named(migration: &PathBuf, paths: &[PathBuf], options: &Options) -> Result<Deployment> {

@@ -7,7 +7,7 @@ use sql_lineage::Printable;
 use sql_lineage::graph::{Caveat, Check, Finding, Severity};
 
 use crate::annotation::{Annotation, CAVEAT, Level, Rule};
-use crate::markdown::code;
+use crate::review::Review;
 use crate::style::{ERROR, FAINT, HEADING, WARNING, counted};
 
 const BREAKS: Rule = Rule {
@@ -31,7 +31,35 @@ const NOTE: Rule = Rule {
     description: "A file is not judged, or a comment accepts nothing",
 };
 
-pub fn text(out: &mut dyn Write, check: &Check) -> io::Result<()> {
+impl Review for Check {
+    const RELATED: &str = "Dependant";
+
+    fn passes(&self) -> bool {
+        self.safe
+    }
+
+    fn title(&self) -> &'static str {
+        if self.safe {
+            "Migration: safe"
+        } else {
+            "Migration: not safe"
+        }
+    }
+
+    fn summary(&self) -> String {
+        summary(self)
+    }
+
+    fn annotations(&self) -> Vec<Annotation<'_>> {
+        annotations(self)
+    }
+
+    fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
+        text(out, self)
+    }
+}
+
+fn text(out: &mut dyn Write, check: &Check) -> io::Result<()> {
     let mut lines = Vec::new();
     for finding in &check.findings {
         let severity = match finding.severity {
@@ -85,7 +113,7 @@ fn object_of(finding: &Finding) -> String {
     }
 }
 
-pub fn summary(check: &Check) -> String {
+fn summary(check: &Check) -> String {
     let objects = |severity| {
         let findings = check.findings.iter();
         let findings = findings.filter(|finding| finding.severity == severity);
@@ -109,32 +137,8 @@ pub fn summary(check: &Check) -> String {
     summary
 }
 
-pub fn markdown(check: &Check) -> String {
-    let verdict = if check.safe { "safe" } else { "not safe" };
-    let mut page = format!("### Migration: {verdict}\n\n{}\n", summary(check));
-    let annotations = annotations(check);
-    if !annotations.is_empty() {
-        page += "\n| Verdict | Where | What | Dependant |\n| --- | --- | --- | --- |\n";
-    }
-    for annotation in annotations {
-        let mut verdict = annotation.rule.id.to_owned();
-        verdict.extend(
-            annotation
-                .reason
-                .map(|reason| format!(", accepted: {}", code(reason))),
-        );
-        page += &format!(
-            "| {verdict} | {} | {} | {} |\n",
-            annotation.site.map(code).unwrap_or_default(),
-            code(&annotation.message),
-            annotation.related.map(code).unwrap_or_default(),
-        );
-    }
-    page
-}
-
 /// A finding is put on the migration's line, since that is among the lines that a review shows.
-pub fn annotations(check: &Check) -> Vec<Annotation<'_>> {
+fn annotations(check: &Check) -> Vec<Annotation<'_>> {
     let mut all: Vec<Annotation> = check.findings.iter().map(of_finding).collect();
     all.extend(
         check

@@ -113,7 +113,7 @@ fn a_project_is_read_from_its_folder_its_target_or_its_manifest() {
 
 #[test]
 fn impact_passes_hooks_and_snapshots_and_ends_in_tests_and_exposures() {
-    let reached = |name: &str| run(&format!("impact {name} fixtures/dbt"), "").out;
+    let reached = |name: &str| run(&format!("impact --all {name} fixtures/dbt"), "").out;
     assert_has(&reached("readers.phone"), "shelf.contacts.phone");
     assert_has(
         &reached("readers.email"),
@@ -229,8 +229,12 @@ fn what_cannot_be_read_says_what_to_do() {
 
 #[test]
 fn a_node_that_is_not_at_hand_as_sql_is_a_caveat() {
-    let caveat =
-        |change: fn(&mut Target)| Target::new().with(change).run("impact readers.town").out;
+    let caveat = |change: fn(&mut Target)| {
+        Target::new()
+            .with(change)
+            .run("impact --all readers.town")
+            .out
+    };
     assert_has(
         &caveat(|it| it.model("towns")["language"] = "python".into()),
         "towns is in python",
@@ -446,7 +450,7 @@ fn a_snapshot_may_watch_all_columns_and_rename_its_own() {
         target.catalog.as_mut().unwrap()["nodes"][id]["columns"]["dbt_valid_to"]["name"] =
             "ended".into();
         assert_has(
-            &target.run("impact readers.town").out,
+            &target.run("impact --all readers.town").out,
             "shelf.reader_history.ended",
         );
     }

@@ -12,10 +12,12 @@ mod literals;
 mod logs;
 mod mariadb;
 mod questions;
+mod reach;
 mod schema;
 mod server_logs;
 mod servers;
 mod settings;
+mod tags;
 mod usage;
 
 use std::path::Path;
@@ -44,6 +46,7 @@ fn run_in(folder: impl AsRef<Path>, args: &str, input: impl Into<Vec<u8>>) -> Ru
     let mut command = Command::new(env!("CARGO_BIN_EXE_lineage"));
     let output = command
         .current_dir(folder.as_ref())
+        .env_remove("COLUMNS")
         .args(args.split_whitespace())
         .write_stdin(input)
         .output()

@@ -10,14 +10,15 @@ fn impact_is_a_tree_with_expressions_and_places() {
     )]);
     let expected = "\
 t.a
-└─ v.x  transformation: a + 1  m.sql:1
-   ├─ w.y  identity  m.sql:2
+└─ v.x  derived: a + 1  m.sql:1
+   ├─ w.y  derived  m.sql:2
    └─ rows of w  filter: x > 0  m.sql:2
 
-Its values reach 2 columns in 2 relations. It decides rows in 1 relation.
+Its values reach 2 columns in 2 relations: 2 derived.
+It decides rows in 1 relation.
 ";
     assert_eq!(
-        run_in(&folder, "impact -d mysql t.a m.sql", "").out,
+        run_in(&folder, "impact -d mysql --all t.a m.sql", "").out,
         expected
     );
 }

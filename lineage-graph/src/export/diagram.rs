@@ -179,11 +179,20 @@ impl Graph {
 impl Reach<'_> {
     /// A drawing of what was reached.
     pub fn diagram(&self, detail: Detail) -> Diagram {
+        Self::diagram_of_all(std::slice::from_ref(self), detail)
+    }
+
+    /// One drawing of several answers.
+    pub fn diagram_of_all(answers: &[Self], detail: Detail) -> Diagram {
+        let caveats = answers.iter().flat_map(|reach| &reach.caveats);
+        let sites: HashSet<_> = caveats
+            .map(|caveat| (&caveat.site, &caveat.routine))
+            .collect();
         Diagram::of_links(
-            [self.start.clone()].into_iter(),
-            self.links(),
+            answers.iter().map(|reach| reach.start.clone()),
+            answers.iter().flat_map(Self::links),
             detail,
-            self.caveats.len(),
+            sites.len(),
         )
     }
 }

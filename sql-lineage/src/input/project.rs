@@ -9,7 +9,7 @@ use super::project_diff::DbtStage;
 use crate::base_schema::table_creations;
 use crate::check::{self, Extents, Inputs, Role};
 use crate::graph::export::{Events, OpenLineage};
-use crate::graph::{Check, FindError, Graph, GraphBuilder, Node};
+use crate::graph::{Check, FindError, Graph, GraphBuilder, NamePattern, Node, TagPolicy, Tags};
 use crate::{Analyzer, DbtProject, Error, Session, SqlFile, Statement};
 
 /// The lineage graph of a set of files, with the definitions that a migration would meet.
@@ -103,6 +103,43 @@ impl Project {
             }
             outcome => outcome,
         }
+    }
+
+    /// All that `name` matches if it is a [`NamePattern`] with a `*`, and otherwise what [`Project::find`] gives.
+    pub fn find_all(&self, name: &str) -> Result<Vec<Node>, Error> {
+        let pattern = name.parse::<NamePattern>().ok();
+        let Some(pattern) = pattern.filter(NamePattern::has_wildcard) else {
+            return Ok(vec![self.find(name)?]);
+        };
+        let found = self.graph.matching(&pattern);
+        match found.is_empty() {
+            true => Err(FindError::NoMatch(name.into()).into()),
+            false => Ok(found),
+        }
+    }
+
+    /// Where each tag arrives, and whether the rules of `policy` allow that.
+    ///
+    /// ```
+    /// use sql_lineage::graph::{TagPolicy, TagRule};
+    /// use sql_lineage::{Analyzer, Dialect, Project, SqlFile};
+    ///
+    /// let sql = "CREATE TABLE users (email text COMMENT '@pii');
+    ///     CREATE VIEW analytics.mails AS SELECT md5(email) AS id, lower(email) AS address FROM users";
+    /// let project = Project::load(&Analyzer::new(Dialect::MySql), &[SqlFile::new("schema.sql", sql)])?;
+    /// let rule = TagRule {
+    ///     tag: "pii".into(),
+    ///     may_not_reach: vec!["analytics.*".parse()?],
+    ///     except_through: vec!["md5".parse()?],
+    ///     ..TagRule::default()
+    /// };
+    /// let tags = project.tags(&TagPolicy { rules: vec![rule], ..TagPolicy::default() });
+    /// assert_eq!(tags.findings[0].target, Some(project.find("mails.address")?));
+    /// assert_eq!((tags.passes, tags.findings.len()), (false, 1));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn tags(&self, policy: &TagPolicy) -> Tags<'_> {
+        self.graph.tags(policy)
     }
 
     /// `None` unless `name` starts with that of one model or, `with_sources`, of one source.

@@ -1,0 +1,234 @@
+//! Names with wildcards, such as `*.email`, and the columns and relations that they match.
+
+use std::fmt;
+use std::str::FromStr;
+
+use lineage_core::name::RelationName;
+use serde::{Deserialize, Serialize};
+
+use crate::graph::Graph;
+use crate::node::{Node, Relation, Scope};
+
+/// The last parts of a name, in which `*` stands for any text within one part: `*.email`, `analytics.*`, `*.*_phone`.
+///
+/// Case is ignored. A part in double quotes or backticks is taken exactly as it is.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct NamePattern {
+    text: String,
+    /// There is at least one.
+    parts: Vec<PatternPart>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum PatternPart {
+    Quoted(String),
+    /// In lower case.
+    Glob(String),
+}
+
+/// A text that is no [`NamePattern`].
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("`{0}` is no name or pattern: it has an empty part or a stray quote")]
+pub struct PatternError(String);
+
+impl NamePattern {
+    /// Whether it has a `*` outside quotes.
+    pub fn has_wildcard(&self) -> bool {
+        let is_wild =
+            |part: &PatternPart| matches!(part, PatternPart::Glob(glob) if glob.contains('*'));
+        self.parts.iter().any(is_wild)
+    }
+
+    /// Whether it matches the relation or routine `name`.
+    pub(crate) fn matches(&self, name: &RelationName) -> bool {
+        ends_in(name, &self.parts)
+    }
+
+    /// Whether its parts before the last match the relation `name`, so that the last may match a column.
+    pub(crate) fn matches_owner(&self, name: &RelationName) -> bool {
+        ends_in(name, &self.parts[..self.parts.len() - 1])
+    }
+
+    pub(crate) fn matches_column(&self, name: &str) -> bool {
+        self.parts[self.parts.len() - 1].matches(name)
+    }
+
+    /// A name that its last part matches.
+    pub(crate) fn column_name(&self) -> &str {
+        let (PatternPart::Quoted(name) | PatternPart::Glob(name)) =
+            &self.parts[self.parts.len() - 1];
+        name
+    }
+
+    /// Whether it matches a file, a place or a URL, whose dots part nothing. Leading folders may be left out.
+    pub(crate) fn matches_path(&self, path: &str) -> bool {
+        let (glob, path) = (
+            self.text.to_lowercase(),
+            path.to_lowercase().replace('\\', "/"),
+        );
+        fits(&glob, &path) || fits(&format!("*/{glob}"), &path)
+    }
+
+    /// Whether it matches all of `relation`.
+    pub(crate) fn matches_relation(&self, relation: &Relation) -> bool {
+        match relation.scope {
+            // The schema `analytics.*` is not the query at `analytics.sql:3`.
+            Scope::Query
+                if relation.name.table().contains(':') && !self.text.contains(['/', ':']) =>
+            {
+                false
+            }
+            Scope::External | Scope::Query => self.matches_path(relation.name.table()),
+            _ => self.matches(&relation.name),
+        }
+    }
+
+    /// Whether it matches `node` or all of its relation. The columns of a query are no stored ones, and match no name.
+    pub(crate) fn covers(&self, node: &Node) -> bool {
+        let is_column = |column: &str| {
+            node.relation.scope != Scope::Query
+                && self.matches_owner(&node.relation.name)
+                && self.matches_column(column)
+        };
+        self.matches_relation(&node.relation) || node.column.as_deref().is_some_and(is_column)
+    }
+}
+
+impl PatternPart {
+    fn matches(&self, name: &str) -> bool {
+        match self {
+            Self::Quoted(exact) => exact == name,
+            Self::Glob(glob) => fits(glob, &name.to_lowercase()),
+        }
+    }
+}
+
+fn ends_in(name: &RelationName, parts: &[PatternPart]) -> bool {
+    let mut pairs = parts.iter().rev().zip(name.parts().iter().rev());
+    name.parts().len() >= parts.len() && pairs.all(|(part, name)| part.matches(name))
+}
+
+/// Whether `text` is `glob` with some text for each `*`.
+fn fits(glob: &str, text: &str) -> bool {
+    let mut pieces = glob.split('*');
+    let Some(mut rest) = text.strip_prefix(pieces.next().unwrap_or_default()) else {
+        return false;
+    };
+    let Some(last) = pieces.next_back() else {
+        return rest.is_empty();
+    };
+    for piece in pieces {
+        match rest.split_once(piece) {
+            Some((_, after)) => rest = after,
+            None => return false,
+        }
+    }
+    rest.ends_with(last)
+}
+
+/// The part that `text` starts with, and what follows it.
+fn first_part(text: &str) -> Option<(PatternPart, &str)> {
+    let Some(quote) = text.chars().next().filter(|c| matches!(c, '"' | '`')) else {
+        let (glob, rest) = text.split_at(text.find('.').unwrap_or(text.len()));
+        return (!glob.is_empty()).then(|| (PatternPart::Glob(glob.to_lowercase()), rest));
+    };
+    let (mut name, mut rest) = (String::new(), text);
+    // A quote within the name is doubled.
+    while let Some(inner) = rest.strip_prefix(quote) {
+        name.extend((rest.len() < text.len()).then_some(quote));
+        let (piece, after) = inner.split_once(quote)?;
+        name += piece;
+        rest = after;
+    }
+    Some((PatternPart::Quoted(name), rest))
+}
+
+impl FromStr for NamePattern {
+    type Err = PatternError;
+
+    fn from_str(text: &str) -> Result<Self, PatternError> {
+        let error = || PatternError(text.into());
+        let (mut parts, mut rest) = (Vec::new(), text);
+        loop {
+            let (part, after) = first_part(rest).ok_or_else(error)?;
+            parts.push(part);
+            if after.is_empty() {
+                return Ok(Self {
+                    text: text.into(),
+                    parts,
+                });
+            }
+            rest = after.strip_prefix('.').ok_or_else(error)?;
+        }
+    }
+}
+
+impl TryFrom<String> for NamePattern {
+    type Error = PatternError;
+
+    fn try_from(text: String) -> Result<Self, PatternError> {
+        text.parse()
+    }
+}
+
+impl From<NamePattern> for String {
+    fn from(pattern: NamePattern) -> Self {
+        pattern.text
+    }
+}
+
+impl fmt::Display for NamePattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.text.fmt(f)
+    }
+}
+
+impl Graph {
+    /// The relations and columns that `pattern` matches, sorted by relation. A relation stands for its columns.
+    pub fn matching(&self, pattern: &NamePattern) -> Vec<Node> {
+        let mut found = Vec::new();
+        for relation in self.relations() {
+            if pattern.matches_relation(relation) {
+                found.push(relation.rows());
+            } else {
+                found.extend(
+                    self.columns(relation)
+                        .filter(|column| pattern.covers(column))
+                        .cloned(),
+                );
+            }
+        }
+        found
+    }
+}
+
+#[test]
+fn a_pattern_matches_the_last_parts_of_a_name() {
+    let node = Relation::stored(["Shop", "a.\"b"]).column("Work_Email");
+    let covers = |text: &str| text.parse::<NamePattern>().unwrap().covers(&node);
+    for text in [
+        "work_email",
+        "*.*_email",
+        "shop.*",
+        "shop.*.w*_*l",
+        r#""a.""b".*"#,
+        "`Work_Email`",
+    ] {
+        assert!(covers(text), "{text}");
+    }
+    for text in [
+        "email",
+        "shop",
+        "shop.work_email",
+        "*.*.*.*",
+        "`work_email`",
+        "\"*\"",
+        "work_*_email",
+    ] {
+        assert!(!covers(text), "{text}");
+    }
+    for text in ["", "a.", ".a", "a..b", "\"a", "\"a\"b"] {
+        assert!(text.parse::<NamePattern>().is_err(), "{text}");
+    }
+}
