@@ -1,10 +1,11 @@
 //! `lineage tags`.
 
+use std::collections::HashSet;
 use std::io::{self, Write};
 
 use anyhow::Result;
 use sql_lineage::Printable;
-use sql_lineage::graph::{Tag, TagFinding, TagFindingKind, Tags};
+use sql_lineage::graph::{Node, Tag, TagFinding, TagFindingKind, Tags};
 
 use crate::annotation::{Annotation, CAVEAT, Level, Rule};
 use crate::input::Paths;
@@ -114,8 +115,9 @@ impl Review for Tags<'_> {
         for tag in &self.tags {
             write_tag(out, tag, &layout)?;
         }
+        let mut shown = HashSet::new();
         for finding in &self.findings {
-            write_finding(out, finding, &layout)?;
+            write_finding(out, finding, &layout, &mut shown)?;
         }
         if !self.findings.is_empty() {
             writeln!(out)?;
@@ -179,15 +181,34 @@ fn write_tag(out: &mut dyn Write, tag: &Tag, layout: &Layout) -> io::Result<()> 
         writeln!(out, "{}", HEADING.paint(source))?;
         layout.write_tree(out, source, &children)?;
     }
+    if !tag.readers.is_empty() {
+        writeln!(out, "These routines read it, and may return it:")?;
+        text::statements(out, tag.readers.iter().collect())?;
+    }
     writeln!(out)
 }
 
-fn write_finding(out: &mut dyn Write, finding: &TagFinding, layout: &Layout) -> io::Result<()> {
+/// Its path starts after the last column whose own path is among those `shown`, which a chain of views would repeat.
+fn write_finding<'f>(
+    out: &mut dyn Write,
+    finding: &'f TagFinding,
+    layout: &Layout,
+    shown: &mut HashSet<(&'f str, &'f Node)>,
+) -> io::Result<()> {
     let message = Printable(&finding.message);
     if let Some(entry) = &finding.accepted_by {
         writeln!(out, "{:9}  {message}", FAINT.paint("accepts"))?;
         return writeln!(out, "{INDENT}by: {}", Printable(entry));
     }
     writeln!(out, "{:9}  {message}", ERROR.paint(rule_of(finding).id))?;
-    layout.write_path(out, &finding.path, INDENT)
+    let mut path = &finding.path[..];
+    if let Some(start) = path
+        .iter()
+        .rposition(|link| shown.contains(&(&*finding.tag, &link.source)))
+    {
+        path = &path[start..];
+        writeln!(out, "{INDENT}as above to {}", path[0].source)?;
+    }
+    shown.extend(path.last().map(|link| (&*finding.tag, &link.target)));
+    layout.write_path(out, path, INDENT)
 }

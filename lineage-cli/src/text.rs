@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::io::{self, Write};
 
-use sql_lineage::graph::Caveat;
+use sql_lineage::graph::{Caller, Caveat};
 use sql_lineage::{
     Action, Edge, EdgeKind, Endpoint, Printable, Quoted, Statement, StatementKind, Status,
     Transformation,
@@ -16,6 +16,9 @@ const EXPRESSION_WIDTH: usize = 100;
 
 /// How many caveats are listed. The others are counted.
 const NAMED_CAVEATS: usize = 20;
+
+/// How many of the statements that read or name a column are listed. The others are counted.
+const MAX_STATEMENTS: usize = 20;
 
 /// The widest that the column of sources grows.
 const SOURCE_WIDTH: usize = 48;
@@ -130,6 +133,34 @@ pub fn unrelated_failures(failures: &[&Caveat]) -> Option<String> {
             first.site
         ),
     })
+}
+
+/// Lists statements, each by its routine or its kind, with its place.
+pub fn statements(out: &mut dyn Write, statements: Vec<&Caller>) -> io::Result<()> {
+    for statement in statements.iter().take(MAX_STATEMENTS) {
+        writeln!(
+            out,
+            "  {}  {}",
+            name_of(statement),
+            FAINT.paint(statement.site)
+        )?;
+    }
+    if statements.len() > MAX_STATEMENTS {
+        writeln!(
+            out,
+            "  and {} more, which --format json lists",
+            statements.len() - MAX_STATEMENTS
+        )?;
+    }
+    Ok(())
+}
+
+/// The routine that `statement` defines, or else its kind.
+pub fn name_of(statement: &Caller) -> String {
+    match statement.routine {
+        Some(routine) => format!("{routine}()"),
+        None => kind(statement.kind),
+    }
 }
 
 /// A kind of statement, as SQL spells it.

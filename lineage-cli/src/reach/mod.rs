@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use clap::ValueEnum;
 use lineage_usage::{ColumnKey, Store};
 use serde::Serialize;
-use sql_lineage::graph::{Direction, NamePattern, Node, Reach, Reached};
+use sql_lineage::graph::{Caveat, Direction, NamePattern, Node, Reach, Reached};
 use sql_lineage::{Project, Status};
 
 use crate::drawing::Drawing;
@@ -84,7 +84,7 @@ pub fn run(mut args: ReachArgs, direction: Direction, store: Option<&str>) -> Re
     let starts =
         starts(&project, &args.column, &more_names).inspect_err(|_| note_failures(&project))?;
     let mut store = store.map(Store::open).transpose()?;
-    let mut answers = Vec::new();
+    let (mut answers, mut noted) = (Vec::new(), HashSet::new());
     for start in &starts {
         let mut reach = match direction {
             Direction::Downstream => project.graph().impact(start, args.depth),
@@ -98,6 +98,18 @@ pub fn run(mut args: ReachArgs, direction: Direction, store: Option<&str>) -> Re
         }
         if let Some(store) = &mut store {
             rank(&mut reach, store)?;
+        }
+        // Every answer has all the failures, and only JSON lists them for each.
+        if !matches!(args.format, ReachFormat::Json) {
+            let is_new = |caveat: &Caveat| {
+                noted.insert((
+                    caveat.site.clone(),
+                    caveat.routine.clone(),
+                    caveat.mentions.is_some(),
+                ))
+            };
+            reach.caveats.retain(is_new);
+            reach.caveats.shrink_to_fit();
         }
         answers.push(reach);
     }

@@ -12,9 +12,6 @@ use crate::style::{FAINT, HEADING, WARNING, counted};
 use crate::text;
 use crate::tree::{Children, Layout};
 
-/// How many of the statements that read or name a column are listed. The others are counted.
-const MAX_STATEMENTS: usize = 20;
-
 pub fn answers(out: &mut dyn Write, answers: &[Reach], args: &ReachArgs) -> io::Result<()> {
     let all = answers
         .iter()
@@ -68,7 +65,7 @@ fn write_caveats(out: &mut dyn Write, answers: &[Reach]) -> io::Result<()> {
 fn write_other_uses(out: &mut dyn Write, reach: &Reach) -> io::Result<()> {
     if !reach.readers.is_empty() {
         writeln!(out, "These routines read it, and may return it:")?;
-        write_statements(out, reach.readers.iter().collect())?;
+        text::statements(out, reach.readers.iter().collect())?;
     }
     let readers: HashSet<_> = reach.readers.iter().map(|reader| reader.site).collect();
     let others: Vec<&Caller> = reach
@@ -78,35 +75,9 @@ fn write_other_uses(out: &mut dyn Write, reach: &Reach) -> io::Result<()> {
         .collect();
     if !others.is_empty() {
         writeln!(out, "It reaches nothing, but these statements name it:")?;
-        write_statements(out, others)?;
+        text::statements(out, others)?;
     }
     Ok(())
-}
-
-fn write_statements(out: &mut dyn Write, statements: Vec<&Caller>) -> io::Result<()> {
-    for statement in statements.iter().take(MAX_STATEMENTS) {
-        writeln!(
-            out,
-            "  {}  {}",
-            name_of(statement),
-            FAINT.paint(statement.site)
-        )?;
-    }
-    if statements.len() > MAX_STATEMENTS {
-        writeln!(
-            out,
-            "  and {} more, which --format json lists",
-            statements.len() - MAX_STATEMENTS
-        )?;
-    }
-    Ok(())
-}
-
-fn name_of(statement: &Caller) -> String {
-    match statement.routine {
-        Some(routine) => format!("{routine}()"),
-        None => text::kind(statement.kind),
-    }
 }
 
 fn write_ranking(out: &mut dyn Write, columns: &[Reached]) -> io::Result<()> {
@@ -143,7 +114,7 @@ fn write_callers(out: &mut dyn Write, reach: &Reach) -> io::Result<()> {
         writeln!(
             out,
             "{}{way}  {}",
-            name_of(caller),
+            text::name_of(caller),
             FAINT.paint(caller.site)
         )?;
     }

@@ -35,6 +35,22 @@ fn a_broken_rule_exits_1_in_every_format() {
 }
 
 #[test]
+fn the_text_has_readers_and_shows_a_path_once() {
+    let folder = folder(&[(
+        "lineage.toml",
+        "[[rules]]\ntag = 'pii'\nmay-not-reach = ['b.*']",
+    )]);
+    let sql = "CREATE TABLE t (a text COMMENT '@pii'); CREATE PROCEDURE p() SELECT a FROM t;
+        CREATE VIEW b.v AS TABLE t; CREATE VIEW b.w AS TABLE b.v";
+    let out = run_in(&folder, "tags -d mysql -", sql).out;
+    assert!(
+        out.contains("may return it:\n  p()") && out.contains("as above to b.v.a"),
+        "{out}"
+    );
+    assert_eq!(out.matches("-> b.v.a").count(), 1);
+}
+
+#[test]
 fn a_mistake_in_a_rule_has_its_line() {
     for rule in ["may-not-reach = ['a..b']", "may_not_reach = ['a']"] {
         let folder = folder(&[("lineage.toml", &format!("[[rules]]\ntag = 'pii'\n{rule}"))]);

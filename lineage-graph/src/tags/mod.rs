@@ -18,6 +18,7 @@ use crate::caveat::Caveat;
 use crate::graph::{Direction, FlowId, Graph, Link};
 use crate::node::{Node, Site};
 use crate::reach::{Carries, Reached, Through, VALUE_KINDS};
+use crate::routine::Caller;
 use crate::search::GraphSearch;
 pub use policy::{TagPolicy, TagRule};
 
@@ -49,6 +50,9 @@ pub struct Tag<'g> {
     pub sources: Vec<Node>,
     /// The columns that their values reach. From each, the edges lead back to a source.
     pub columns: Vec<Reached<'g>>,
+    /// The routines that read one of them, and may return it to callers outside the input.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub readers: Vec<Caller<'g>>,
 }
 
 /// One reason for a policy to fail.
@@ -137,6 +141,7 @@ impl Graph {
             flows.extend(spread.flows);
             tags.push(Tag {
                 tag,
+                readers: self.readers(spread.holders.iter().map(|node| (node, 0))),
                 sources: spread.sources,
                 columns: spread.columns,
             });
