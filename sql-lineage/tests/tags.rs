@@ -240,10 +240,12 @@ fn an_exception_holds_only_if_every_way_passes_it() {
         ),
         ("to_jsonb(users)", true),
         ("half_hashed(email)", true),
+        ("app.md5(email)", true),
     ] {
         let sql = format!(
             "CREATE FUNCTION hashed(p text) RETURNS text RETURN md5(p);
             CREATE FUNCTION half_hashed(p text) RETURNS text RETURN md5(p) || left(p, 3);
+            CREATE FUNCTION app.md5(p text) RETURNS text RETURN p;
             CREATE VIEW v AS SELECT {value} AS x FROM users; INSERT INTO out.sink SELECT x FROM v"
         );
         assert_eq!(
@@ -333,6 +335,10 @@ fn unknown_columns_could_match_a_pattern() {
 
 #[test]
 fn what_matches_nothing_fails() {
+    assert_eq!(
+        rule_faults("DROP TABLE users; CREATE TABLE users (email text)"),
+        "unmatched"
+    );
     for json in [
         json!({"tags": {"pii": ["*.emial"]}}),
         json!({"rules": [{"tag": "secret", "may-not-reach": ["out.*"]}]}),

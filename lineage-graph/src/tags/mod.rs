@@ -137,6 +137,15 @@ impl Graph {
                 continue;
             }
             let spread = self.spread(self, &tagged.columns);
+            // A table that is dropped and made anew has lost its comments.
+            let is_gone = |node: &Node| self.is_dropped(&node.relation);
+            if named.contains(&tag)
+                && spread.columns.is_empty()
+                && spread.sources.iter().all(is_gone)
+            {
+                let message = format!("only dropped tables have the tag {tag}");
+                findings.push(TagFinding::new(TagFindingKind::Unmatched, &tag, message));
+            }
             holders.extend(spread.holders.iter().map(|node| node.relation.rows()));
             flows.extend(spread.flows);
             tags.push(Tag {

@@ -70,6 +70,11 @@ impl Walker<'_> {
                 .source
                 .with_parts(written, |parts| parts.iter().copied().collect()),
         };
+        // The user's `app.md5` must not pass for the server's.
+        let is_own = !routines.is_empty() || name.parts().len() > 1;
+        if is_own && self.has_built_in(&name.table().to_lowercase(), call.args.len()) {
+            return;
+        }
         let node = self
             .analysis
             .trace
@@ -79,11 +84,14 @@ impl Walker<'_> {
 
     /// Whether the server itself has a function `name`.
     pub(crate) fn is_built_in(&self, name: Name, arguments: usize) -> bool {
-        self.built_in_name(name).is_some_and(|word| {
-            self.dialect.function(word).is_some()
-                || FunctionTraits::standard(word).is_some()
-                || self.dialect.function_traits(word, arguments).is_some()
-        })
+        self.built_in_name(name)
+            .is_some_and(|word| self.has_built_in(word, arguments))
+    }
+
+    fn has_built_in(&self, word: &str, arguments: usize) -> bool {
+        self.dialect.function(word).is_some()
+            || FunctionTraits::standard(word).is_some()
+            || self.dialect.function_traits(word, arguments).is_some()
     }
 
     /// The function of a common extension that `name` calls, in whatever schema that was installed.
