@@ -11,6 +11,7 @@ use lineage_core::span::TokenIndex;
 
 use crate::Restrictions;
 use crate::body::{Block, BodyReader, Read};
+use crate::fields::{FieldUse, PathSyntax};
 use crate::lex::Lexical;
 use crate::parse::{CallSyntax, Parsed, Parser, Phrases, WordOperator};
 use crate::source::{ParseError, Source};
@@ -144,6 +145,9 @@ pub trait Dialect: Send + Sync + 'static {
 
     /// The built-in function `name`, if it is more than a scalar function of its arguments or can stand in FROM.
     fn function(&self, name: &str) -> Option<Function>;
+
+    /// What the built-in function `name` does with the fields of its arguments, unless it mixes them.
+    fn field_use(&self, name: &str) -> Option<FieldUse>;
 
     /// What the built-in function `name` depends on and how it merges, where [`FunctionTraits::standard`] is silent.
     fn function_traits(&self, name: &str, arguments: usize) -> Option<FunctionTraits>;
@@ -285,6 +289,12 @@ pub struct Resolution {
     pub renames_within_schema: bool,
     /// `s.f` can be field f of column s.
     pub bare_field_access: bool,
+    /// What follows `->` and `->>`.
+    pub after_arrow: PathSyntax,
+    /// `||` joins documents, and `-` and `#-` remove their keys.
+    pub operators_edit_documents: bool,
+    /// The fields of `ROW(a, b)` are named by this word and their numbers.
+    pub row_field_prefix: &'static str,
     /// A scalar table function's alias also names its column.
     pub alias_names_scalar: bool,
     /// The columns of VALUES are this prefix with a number that counts from this.

@@ -6,6 +6,7 @@
 
 pub mod body;
 pub mod dialect;
+pub mod fields;
 pub mod lex;
 pub mod parse;
 mod restrictions;

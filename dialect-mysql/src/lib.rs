@@ -2,6 +2,7 @@
 
 mod clauses;
 mod digest;
+mod fields;
 mod functions;
 mod keywords;
 mod load;
@@ -15,6 +16,7 @@ mod syntax;
 
 use dialect_common::body::{Block, BodyReader, Read};
 use dialect_common::dialect::{Function, FunctionTraits, StringUse};
+use dialect_common::fields::FieldUse;
 use dialect_common::parse::{CallSyntax, WordOperator};
 use dialect_common::source::{ParseError, Source};
 use dialect_common::syntax::{
@@ -118,6 +120,10 @@ impl Dialect for MySql {
     /// They are not built in, since in MySQL a user's functions often have these names.
     fn string_use(&self, _qualifier: &str, name: &str, _arguments: usize) -> Option<StringUse> {
         matches!(name, "nextval" | "lastval" | "setval").then_some(StringUse::NamesSequence)
+    }
+
+    fn field_use(&self, name: &str) -> Option<FieldUse> {
+        fields::field_use(name)
     }
 
     fn function_traits(&self, name: &str, arguments: usize) -> Option<FunctionTraits> {

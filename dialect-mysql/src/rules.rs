@@ -2,6 +2,7 @@
 
 use dialect_common::Rules;
 use dialect_common::dialect::{Grammar, Resolution, RoutineRules};
+use dialect_common::fields::PathSyntax;
 use dialect_common::lex::{Client, Lexical};
 use dialect_common::parse::Follows::{Group, Name, Nothing, Value};
 use lineage_core::catalog::SystemTables;
@@ -194,6 +195,9 @@ pub(crate) static RULES: Rules = Rules {
         ctes_see_later_ones: false,
         renames_within_schema: false,
         bare_field_access: false,
+        after_arrow: PathSyntax::JsonPath,
+        operators_edit_documents: false,
+        row_field_prefix: "f",
         alias_names_scalar: false,
         values_columns: ("column_", 0),
         short_lists: false,

@@ -2,6 +2,7 @@
 
 mod ddl;
 mod extensions;
+mod fields;
 mod functions;
 mod keywords;
 mod naming;
@@ -19,6 +20,7 @@ mod types;
 
 use dialect_common::body::{Block, BodyReader, Read};
 use dialect_common::dialect::{Function, FunctionTraits, StringUse};
+use dialect_common::fields::FieldUse;
 use dialect_common::parse::{CallSyntax, WordOperator};
 use dialect_common::source::Source;
 use dialect_common::syntax::{Conflict, DataType, Destination, Expr, Insert, Item, Statement};
@@ -119,6 +121,10 @@ impl Dialect for Postgres {
 
     fn function(&self, name: &str) -> Option<Function> {
         functions::built_in(name)
+    }
+
+    fn field_use(&self, name: &str) -> Option<FieldUse> {
+        fields::field_use(name)
     }
 
     fn function_traits(&self, name: &str, arguments: usize) -> Option<FunctionTraits> {

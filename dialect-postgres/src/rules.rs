@@ -2,6 +2,7 @@
 
 use dialect_common::Rules;
 use dialect_common::dialect::{Grammar, Resolution, RoutineRules};
+use dialect_common::fields::PathSyntax;
 use dialect_common::lex::{Client, Lexical};
 use dialect_common::parse::Follows::{Group, Name, Nothing};
 use lineage_core::catalog::SystemTables;
@@ -135,6 +136,9 @@ pub(crate) static RULES: Rules = Rules {
         ctes_see_later_ones: true,
         renames_within_schema: true,
         bare_field_access: false,
+        after_arrow: PathSyntax::Key,
+        operators_edit_documents: true,
+        row_field_prefix: "f",
         alias_names_scalar: true,
         values_columns: ("column", 1),
         short_lists: true,

@@ -1,6 +1,7 @@
 //! StarRocks for sql-lineage: how it differs from the standard SQL of `dialect-common`.
 
 mod clauses;
+mod fields;
 mod functions;
 mod jobs;
 mod keywords;
@@ -14,6 +15,7 @@ mod syntax;
 mod tables;
 
 use dialect_common::dialect::{Function, FunctionTraits, StringUse};
+use dialect_common::fields::FieldUse;
 use dialect_common::parse::{CallSyntax, WordOperator};
 use dialect_common::source::Source;
 use dialect_common::syntax::{
@@ -99,6 +101,10 @@ impl Dialect for StarRocks {
 
     fn string_use(&self, _qualifier: &str, name: &str, _arguments: usize) -> Option<StringUse> {
         (name == "dict_mapping").then_some(StringUse::LooksUp)
+    }
+
+    fn field_use(&self, name: &str) -> Option<FieldUse> {
+        fields::field_use(name)
     }
 
     fn function_traits(&self, name: &str, arguments: usize) -> Option<FunctionTraits> {

@@ -7,6 +7,7 @@ use hashbrown::HashMap;
 use crate::catalog;
 use crate::columns::{Presence, QueryColumn, QueryRelation, Unknown};
 use crate::diagnostics::{Category, Clause, Diagnostics, Note};
+use crate::fields::FieldMap;
 use crate::influence::RowInfluences;
 use crate::limits::Budget;
 use crate::refresh::{OperatorLog, RelationalOperator, TermKind};
@@ -202,7 +203,11 @@ impl Analysis {
     }
 
     /// A run of unknown columns: those of `owner`, or else some that each have `value`.
-    pub fn unknown_columns(&mut self, value: NodeId, owner: Option<StoredId>) -> QueryColumn {
+    pub fn unknown_columns(&mut self, mut value: NodeId, owner: Option<StoredId>) -> QueryColumn {
+        // Each of them is some part of the value, so its keys are not those of the value.
+        if owner.is_none() {
+            value = self.trace.mapped(value, FieldMap::MIXED);
+        }
         let presence = Presence::Unknown(Unknown {
             owner,
             in_order: true,

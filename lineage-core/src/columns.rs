@@ -72,6 +72,9 @@ pub struct QueryColumn {
 pub enum Presence {
     /// An ordinary column.
     Listed,
+    /// The one column of a function that returns no rows of fields. The row of its relation is just its value, as
+    /// `item` is in `jsonb_array_elements(items) item`.
+    Scalar,
     /// A column that the server computes.
     Generated,
     /// It can be named, but `*` leaves it out.
@@ -103,6 +106,14 @@ impl QueryColumn {
             relayed: None,
             presence: Presence::Listed,
             term: None,
+        }
+    }
+
+    /// As [`QueryColumn::local`], for the column of a function that is all of its result if it is the only one.
+    pub fn scalar(name: Label, value: NodeId) -> Self {
+        Self {
+            presence: Presence::Scalar,
+            ..Self::local(name, value)
         }
     }
 

@@ -23,6 +23,35 @@ impl DataType {
         self.0.strip_suffix("[]").map(Self::from)
     }
 
+    /// As [`DataType::element`], also for an array that is spelled `array<int>`.
+    pub fn any_element(&self) -> Option<Self> {
+        let inner = (self.0.strip_prefix("array<")).and_then(|rest| rest.strip_suffix('>'));
+        inner.map(Self::from).or_else(|| self.element())
+    }
+
+    /// The name and the type of each field, if it is a struct: `struct<a int,b array<int>>`.
+    pub fn struct_fields(&self) -> Option<Vec<(&str, Self)>> {
+        let list = self.0.strip_prefix("struct<")?.strip_suffix('>')?;
+        let mut depth = 0;
+        let is_separator = |character| {
+            match character {
+                '<' | '(' => depth += 1,
+                '>' | ')' => depth -= 1,
+                _ => {}
+            }
+            character == ',' && depth == 0
+        };
+        let mut fields = Vec::new();
+        for field in list.split(is_separator).map(str::trim) {
+            let (name, data_type) = match field.strip_prefix('`') {
+                Some(quoted) => quoted.split_once('`')?,
+                None => field.split_once([' ', ':'])?,
+            };
+            fields.push((name, data_type.trim_start_matches([' ', ':']).into()));
+        }
+        Some(fields)
+    }
+
     /// An array of this type. PostgreSQL's arrays of arrays are of the same type as their elements.
     pub fn array(&self) -> Self {
         format!("{}[]", self.0.trim_end_matches("[]"))

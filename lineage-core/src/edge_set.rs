@@ -4,12 +4,14 @@
 //! those of its inputs. For one node, leaf and kind only a few chains are kept, as witnesses. The pairs of
 //! leaf and kind are finite and are never dropped, so the iteration over a recursive CTE ends with all of them.
 
+use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use hashbrown::hash_map::Entry;
 use hashbrown::{DefaultHashBuilder, HashMap};
 use indexmap::IndexSet;
 
+use crate::fields::{FieldMap, MAX_MAPS};
 use crate::limits::Budget;
 use crate::name::RelationName;
 use crate::result::{EdgeKind, Op, Transformation};
@@ -29,6 +31,10 @@ pub(crate) struct TracedPath {
     pub chain: List,
     /// The functions that it passes, as do all the paths that it stands for.
     functions: List,
+    /// Which part of the leaf lands in which part of the node, unless it is all in all. An index into the maps.
+    map: Option<MapId>,
+    /// As in a [`FieldMap`], for all the paths that it stands for.
+    keeps_fields: bool,
     /// The forward nodes that it passes.
     forwards: List,
     /// It passes a forward node twice, so it only stands in until a simpler path has its leaf and kind.
@@ -39,6 +45,12 @@ pub(crate) struct TracedPath {
     previous: Option<u32>,
 }
 
+/// A [`FieldMap`] by its index in a list of them, counted from 1.
+type MapId = NonZeroU32;
+
+/// What the paths into a node that compete for its witnesses share: the node, the leaf, the kind and the fields.
+type Group = (NodeId, NodeId, EdgeKind, Option<MapId>);
+
 /// The paths into each node that an output reaches.
 pub(crate) struct TracedEdges<'a> {
     trace: &'a Trace,
@@ -48,11 +60,15 @@ pub(crate) struct TracedEdges<'a> {
     budget: &'a mut Budget,
     /// The paths into each node, by its index.
     paths: Vec<Vec<TracedPath>>,
-    /// The last path of each node, leaf and kind.
-    groups: HashMap<(NodeId, NodeId, EdgeKind), u32>,
+    /// The last path of each group.
+    groups: HashMap<Group, u32>,
+    /// Each says that it keeps fields, since the paths say whether they do.
+    maps: IndexSet<FieldMap, DefaultHashBuilder>,
+    /// For each node and leaf, how many groups have a map.
+    map_counts: HashMap<(NodeId, NodeId), usize>,
     lists: Lists,
-    /// In this round, a path has turned out to stand for one that does not pass all its functions.
-    has_lost_functions: bool,
+    /// In this round, a path has turned out to stand for one that does not pass all its functions or keep its fields.
+    was_weakened: bool,
     /// The transformation of each node that has a step, once it is rendered.
     steps: Vec<Option<u32>>,
     /// The same for each recalled step, which many nodes may have.
@@ -83,8 +99,10 @@ impl<'a> TracedEdges<'a> {
             budget,
             paths: vec![Vec::new(); trace.node_count()],
             groups: HashMap::with_capacity(order.len() * 3),
+            maps: IndexSet::default(),
+            map_counts: HashMap::new(),
             lists: Lists::with_capacity(order.len()),
-            has_lost_functions: false,
+            was_weakened: false,
             steps: vec![None; trace.node_count()],
             recalled: HashMap::new(),
             transformations: IndexSet::with_capacity_and_hasher(
@@ -99,8 +117,8 @@ impl<'a> TracedEdges<'a> {
             for &node in &order {
                 grew |= set.pull_paths(node, &mut passed);
             }
-            // What was passed on before the loss still has those functions.
-            if cyclic && std::mem::take(&mut set.has_lost_functions) {
+            // What such a path has passed on so far still says too much.
+            if cyclic && std::mem::take(&mut set.was_weakened) {
                 passed.fill(0);
                 grew = true;
             }
@@ -118,7 +136,7 @@ impl<'a> TracedEdges<'a> {
             if !needs_groups {
                 return Some((path, path.has_more));
             }
-            let last = self.groups[&(node, path.leaf, path.kind)];
+            let last = self.groups[&path.group(node)];
             let simple = count_simple(paths, last);
             let crowded = simple > MAX_PATHS;
             let surplus = if path.loops {
@@ -145,6 +163,20 @@ impl<'a> TracedEdges<'a> {
         indexes
             .map(|index| self.trace.function_name(index).clone())
             .collect()
+    }
+
+    /// Which part of the leaf of `path` lands in which part of its node.
+    pub fn field_map(&self, path: TracedPath) -> FieldMap {
+        let map = path.map.map(|id| &self.maps[id.get() as usize - 1]);
+        FieldMap {
+            keeps_fields: path.keeps_fields,
+            ..map.cloned().unwrap_or(FieldMap::SAME)
+        }
+    }
+
+    /// Whether any path is of a part of a value.
+    pub fn has_fields(&self) -> bool {
+        !self.maps.is_empty()
     }
 
     /// The transformation at an index that [`TracedEdges::via`] gave.
@@ -182,22 +214,26 @@ impl<'a> TracedEdges<'a> {
             }
             for index in *passed as usize..available {
                 let path = leaf.unwrap_or_else(|| self.paths[input.node.index()][index]);
-                let path = self.extend(path, node, kind, input);
-                self.add(node, path);
+                if let Some(path) = self.extend(path, node, kind, input) {
+                    self.add(node, path);
+                }
             }
             *passed = available as u32;
         }
         self.paths[node.index()].len() > before
     }
 
-    /// `path`, as it goes on through the arc `input` into `node`.
+    /// `path`, as it goes on through the arc `input` into `node`. `None` if it is in a field that `node` does not take.
     fn extend(
         &mut self,
         mut path: TracedPath,
         node: NodeId,
         kind: EdgeKind,
         input: &Input,
-    ) -> TracedPath {
+    ) -> Option<TracedPath> {
+        if !input.keeps_fields {
+            self.mix_fields(&mut path);
+        }
         path.kind = path.kind.max(kind);
         if !path.kind.is_direct() {
             path.functions = List::EMPTY;
@@ -219,6 +255,10 @@ impl<'a> TracedEdges<'a> {
             {
                 path.functions = self.lists.prepend(function, path.functions);
             }
+            NodeKind::Fields(step) => {
+                let map = self.trace.field_step(step).apply(&self.field_map(path))?;
+                self.set_map(&mut path, map);
+            }
             NodeKind::Pick { from, to } if path.leaf == from => path.leaf = to,
             NodeKind::Forward => {
                 let id = node.index() as u32;
@@ -229,17 +269,46 @@ impl<'a> TracedEdges<'a> {
                 }
                 self.budget.spend(length / 16);
                 path.forwards = self.lists.prepend(id, path.forwards);
+                // `SELECT doc -> 'child' FROM r` would have a longer path with each round.
+                if path.loops && path.map.is_some() && !self.groups.contains_key(&path.group(node))
+                {
+                    self.mix_fields(&mut path);
+                }
             }
             _ => {}
         }
-        path
+        if path.map.is_some() && !self.groups.contains_key(&path.group(node)) {
+            let count = self.map_counts.entry((node, path.leaf)).or_default();
+            *count += 1;
+            if *count > MAX_MAPS {
+                self.set_map(&mut path, FieldMap::MIXED);
+            }
+        }
+        Some(path)
+    }
+
+    /// Lets `path` go through something whose effect on keys is unknown.
+    fn mix_fields(&mut self, path: &mut TracedPath) {
+        path.keeps_fields = false;
+        if path.map.is_some() {
+            let mixed = self.field_map(*path).mixed();
+            self.set_map(path, mixed);
+        }
+    }
+
+    fn set_map(&mut self, path: &mut TracedPath, mut map: FieldMap) {
+        path.keeps_fields = std::mem::replace(&mut map.keeps_fields, true);
+        path.map = match map.is_whole() {
+            true => None,
+            false => MapId::new(self.maps.insert_full(map).0 as u32 + 1),
+        };
     }
 
     /// Adds `path` unless it is a duplicate. One path more than the cap is kept, to show that there are more.
     fn add(&mut self, node: NodeId, mut path: TracedPath) {
         let paths = &mut self.paths[node.index()];
         let index = paths.len() as u32;
-        match self.groups.entry((node, path.leaf, path.kind)) {
+        match self.groups.entry(path.group(node)) {
             Entry::Vacant(slot) => {
                 path.previous = None;
                 slot.insert(index);
@@ -253,7 +322,9 @@ impl<'a> TracedEdges<'a> {
                     let mut next = twin.or(Some(*last.get() as usize));
                     while let Some(other) = next.map(|index| &mut paths[index]) {
                         let common = self.lists.common(other.functions, path.functions);
-                        self.has_lost_functions |= common != other.functions;
+                        self.was_weakened |=
+                            common != other.functions || (other.keeps_fields && !path.keeps_fields);
+                        other.keeps_fields &= path.keeps_fields;
                         other.functions = common;
                         next = other
                             .previous
@@ -261,6 +332,10 @@ impl<'a> TracedEdges<'a> {
                             .map(|index| index as usize);
                     }
                 }
+                // A path that loops is no longer listed once a simple one comes, which then stands for it.
+                path.keeps_fields = path.keeps_fields
+                    && group(paths, *last.get())
+                        .all(|other| paths[other].keeps_fields || !paths[other].loops);
                 if let Some(twin) = twin {
                     paths[twin].certainty = paths[twin].certainty.min(path.certainty);
                     return;
@@ -312,6 +387,10 @@ impl<'a> TracedEdges<'a> {
 }
 
 impl TracedPath {
+    fn group(&self, node: NodeId) -> Group {
+        (node, self.leaf, self.kind, self.map)
+    }
+
     fn of_leaf(trace: &Trace, leaf: NodeId) -> Option<Self> {
         trace.is_leaf(leaf).then_some(Self {
             leaf,
@@ -319,6 +398,8 @@ impl TracedPath {
             certainty: Certainty::Certain,
             chain: List::EMPTY,
             functions: List::EMPTY,
+            map: None,
+            keeps_fields: true,
             forwards: List::EMPTY,
             loops: false,
             has_more: false,

@@ -14,6 +14,7 @@ pub mod data_type;
 pub mod diagnostics;
 pub mod digest;
 mod edge_set;
+pub mod fields;
 pub mod influence;
 pub mod join;
 pub mod limits;

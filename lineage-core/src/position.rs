@@ -134,6 +134,9 @@ impl Analysis {
             if let Some(original) = listed[..known].get(position) {
                 column.stored = original.stored;
                 column.term = original.term;
+                if original.presence == Presence::Scalar {
+                    column.presence = Presence::Scalar;
+                }
             } else {
                 column.term = self.log_term(TermKind::Column, []);
             }

@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use crate::analysis::{Analysis, MentionKind, Output};
 use crate::diagnostics::{Category, Clause, Note};
 use crate::edge_set::{TracedEdges, TracedPath};
+use crate::fields::FieldPath;
 use crate::influence;
 use crate::name::RelationName;
 use crate::result::{
@@ -72,16 +73,22 @@ impl Analysis {
                 steps += via.len() / 4;
                 let target = target.clone();
                 match endpoints.source(path) {
-                    Some(source) => statement.edges.push(Edge {
-                        functions: traced.functions(path),
-                        ..edge(source, target, path, via, more_paths)
-                    }),
+                    Some(source) => {
+                        let mut edge = edge(source, target, path, via, more_paths);
+                        edge.functions = traced.functions(path);
+                        statement
+                            .edges
+                            .push(edge.with_fields(&traced.field_map(path)));
+                    }
                     None => statement.constants.push(Constant { target, via }),
                 }
             }
             if !traced.afford(steps) {
                 break;
             }
+        }
+        if traced.has_fields() {
+            statement.edges = Edge::merge_alike(statement.edges);
         }
         let variables = assigned_variables(&self.variables, &variable_roots, &traced, &self.trace);
         statement.transformations = traced.into_transformations();
@@ -228,6 +235,8 @@ fn edge(
         assumed: path.certainty == Certainty::Assumed,
         more_paths,
         functions: Vec::new(),
+        keeps_fields: false,
+        without: Vec::new(),
     }
 }
 
@@ -298,6 +307,7 @@ impl<'a> EndpointMaker<'a> {
             } else {
                 None
             },
+            path: FieldPath::default(),
             position: None,
             wildcard: matches!(part, Part::Wildcard | Part::Ordinal(_)),
             ordinal: if let Part::Ordinal(ordinal) = part {

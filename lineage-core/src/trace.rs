@@ -18,6 +18,7 @@ use std::sync::Arc;
 use hashbrown::{DefaultHashBuilder, HashMap};
 use indexmap::{IndexMap, IndexSet};
 
+use crate::fields::{FieldMap, FieldStep, Key};
 use crate::name::RelationName;
 use crate::result::{EdgeKind, Op, Transformation};
 use crate::span::Tokens;
@@ -104,6 +105,8 @@ pub struct Input {
     pub certainty: Certainty,
     /// It is one of more paths than a variable or a summary keeps.
     pub has_more_paths: bool,
+    /// The fields of the value stay under their keys. Unless that is said, only a copy keeps them.
+    pub keeps_fields: bool,
 }
 
 impl Input {
@@ -114,6 +117,15 @@ impl Input {
             kind: Some(kind),
             certainty: Certainty::Certain,
             has_more_paths: false,
+            keeps_fields: kind == EdgeKind::Identity,
+        }
+    }
+
+    /// As [`Input::new`], where the fields of the value stay under their keys.
+    pub fn with_fields(node: NodeId, kind: EdgeKind) -> Self {
+        Self {
+            keeps_fields: true,
+            ..Self::new(node, kind)
         }
     }
 
@@ -124,6 +136,7 @@ impl Input {
             kind: None,
             certainty: Certainty::Certain,
             has_more_paths: false,
+            keeps_fields: false,
         }
     }
 }
@@ -176,6 +189,8 @@ pub(crate) enum NodeKind {
     Pick { from: NodeId, to: NodeId },
     /// The result of a function, by its index in the trace's list of those. It is no step, since `md5(a) || b` is one.
     Function(u32),
+    /// Its inputs with their fields moved, by the index of a [`FieldStep`] in the trace's list of those.
+    Fields(u32),
     /// A node that was used before it was computed, such as a recursive CTE's column within the CTE.
     Forward,
     /// The rows of one query. Its inputs are what decides them.
@@ -204,6 +219,8 @@ pub struct Trace {
     recalled: IndexMap<usize, Arc<Transformation>, DefaultHashBuilder>,
     recalled_nodes: HashMap<(u32, NodeId), NodeId>,
     functions: IndexSet<RelationName, DefaultHashBuilder>,
+    field_steps: Vec<FieldStep>,
+    builds_rows: bool,
 }
 
 impl NodeData {
@@ -228,6 +245,8 @@ impl Default for Trace {
             recalled: IndexMap::default(),
             recalled_nodes: HashMap::new(),
             functions: IndexSet::default(),
+            field_steps: Vec::new(),
+            builds_rows: false,
             leaves: HashMap::with_capacity(224),
         }
     }
@@ -270,6 +289,31 @@ impl Trace {
     ) -> NodeId {
         let (index, _) = self.functions.insert_full(name);
         self.push(NodeKind::Function(index as u32), inputs)
+    }
+
+    /// The value that `step` makes of `node`, whose sources get at least `kind`.
+    pub fn with_fields(&mut self, node: NodeId, step: FieldStep, kind: EdgeKind) -> NodeId {
+        if let FieldStep::Map(map) = &step {
+            self.builds_rows |= map.to.iter().any(|key| matches!(key, Key::Row(_)));
+        }
+        let index = self.field_steps.len() as u32;
+        self.field_steps.push(step);
+        self.push(NodeKind::Fields(index), [Input::with_fields(node, kind)])
+    }
+
+    /// The value that `map` computes from `node`.
+    pub fn mapped(&mut self, node: NodeId, map: FieldMap) -> NodeId {
+        self.with_fields(node, FieldStep::Map(map), EdgeKind::Transformation)
+    }
+
+    /// Whether any value so far is a row whose fields could change their names by position.
+    pub fn builds_rows(&self) -> bool {
+        self.builds_rows
+    }
+
+    /// The step that [`NodeKind::Fields`] stands for.
+    pub(crate) fn field_step(&self, index: u32) -> &FieldStep {
+        &self.field_steps[index as usize]
     }
 
     /// The function that [`NodeKind::Function`] stands for.

@@ -14,7 +14,13 @@ use walkdir::WalkDir;
 const COMMON_PARSERS: [&str; 4] = ["body", "lex", "parse", "statements"];
 
 /// The modules that list a server's reserved words, built-in functions and refusals, which are data and no grammar.
-const WORD_LISTS: [&str; 4] = ["restrictions", "keywords", "functions", "extensions"];
+const WORD_LISTS: [&str; 5] = [
+    "restrictions",
+    "keywords",
+    "functions",
+    "fields",
+    "extensions",
+];
 
 /// Words that tell a message from a run of keywords.
 const PROSE: [&str; 6] = ["a", "an", "the", "this", "what", "something"];
@@ -34,6 +40,7 @@ const PIECES: &[&str] = &[
     "row found",
     "column_",
     "_ops",
+    "col",
     "cp",
     "euc",
     "gb",

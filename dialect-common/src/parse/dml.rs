@@ -2,7 +2,7 @@
 
 use super::{Parsed, Parser};
 use crate::syntax::{
-    Assignee, Assignment, Delete, Expr, Ident, Name, Returning, Search, TableRef, Update,
+    Assignee, Assignment, Delete, Expr, Ident, Name, Returning, Search, Selector, TableRef, Update,
 };
 
 impl Parser<'_, '_> {
@@ -72,23 +72,23 @@ impl Parser<'_, '_> {
 
     /// A column that gets a value, or a part of one: `a`, `t.a`, `a[i].f`.
     pub(super) fn assignee(&mut self) -> Parsed<Assignee> {
-        let mut assignee = Assignee {
-            name: self.name()?,
-            is_part: false,
-            subscripts: Vec::new(),
-        };
+        let mut name = self.name()?;
+        let mut selectors = Vec::new();
         // Where only one table can be changed, `SET a.f = ...` sets field f of column a.
-        if !self.grammar().multi_table_writes && assignee.name.parts > 1 {
-            assignee.name = assignee.name.prefix(1);
-            assignee.is_part = true;
+        if !self.grammar().multi_table_writes {
+            selectors.extend(name.places().skip(1).map(Selector::Field));
+            name = name.prefix(1);
         }
         loop {
             if self.peek() == "[" {
-                self.subscript(&mut assignee.subscripts)?;
-            } else if self.after(".", Self::label)?.is_none() {
-                return Ok(assignee);
+                let mut indexes = Vec::new();
+                self.subscript(&mut indexes)?;
+                selectors.push(Selector::Subscript(indexes));
+            } else if let Some(field) = self.after(".", Self::label)? {
+                selectors.push(Selector::Field(field));
+            } else {
+                return Ok(Assignee { name, selectors });
             }
-            assignee.is_part = true;
         }
     }
 

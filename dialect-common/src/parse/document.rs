@@ -1,8 +1,12 @@
 //! JSON_TABLE and XMLTABLE, which make rows of a document.
 
+use lineage_core::span::TokenIndex;
+
 use super::{CallSyntax, Follows, JSON_OPTIONS, Parsed, Parser, Phrases};
 use crate::lex::TokenKind;
-use crate::syntax::{Call, Callee, DocumentColumn, DocumentTable, Expr, Name, Spanned, TableKind};
+use crate::syntax::{
+    Call, Callee, ColumnContent, DocumentColumn, DocumentTable, Expr, Name, Spanned, TableKind,
+};
 
 /// The keywords among the arguments and columns of XMLTABLE.
 const XML_OPTIONS: Phrases = &[
@@ -38,7 +42,7 @@ impl Parser<'_, '_> {
             head: self.since(start),
             columns: Vec::new(),
         };
-        self.document_columns(keywords, &mut table.columns)?;
+        self.document_columns(keywords, &[], &mut table.columns)?;
         while self.phrase(keywords, &mut table.args)? {}
         self.close()?;
         Ok(TableKind::Document(Box::new(table)))
@@ -48,6 +52,7 @@ impl Parser<'_, '_> {
     fn document_columns(
         &mut self,
         keywords: Phrases,
+        nested_paths: &[TokenIndex],
         columns: &mut Vec<DocumentColumn>,
     ) -> Parsed<()> {
         self.expect("columns")?;
@@ -56,15 +61,18 @@ impl Parser<'_, '_> {
         let mut last = Vec::new();
         loop {
             if self.is_at_nested_path() {
+                self.advance();
+                self.eat("path");
+                let paths = [nested_paths, &[self.place()]].concat();
                 self.skip_until(&["columns"])?;
                 let into = if self.grammar().nested_json_columns_last {
                     &mut last
                 } else {
                     &mut *columns
                 };
-                self.nested(|parser| parser.document_columns(keywords, into))?;
+                self.nested(|parser| parser.document_columns(keywords, &paths, into))?;
             } else {
-                columns.push(self.document_column(keywords)?);
+                columns.push(self.document_column(keywords, nested_paths)?);
             }
             if !self.eat(",") {
                 break;
@@ -84,14 +92,27 @@ impl Parser<'_, '_> {
     }
 
     /// `n FOR ORDINALITY` or `a int PATH '$.a' DEFAULT 0 ON EMPTY`.
-    fn document_column(&mut self, keywords: Phrases) -> Parsed<DocumentColumn> {
+    fn document_column(
+        &mut self,
+        keywords: Phrases,
+        nested_paths: &[TokenIndex],
+    ) -> Parsed<DocumentColumn> {
         let name = self.ident()?;
         let mut data_type = None;
         let mut values = Vec::new();
+        let mut content = ColumnContent::Ordinality;
         if !self.eat_all("for ordinality") {
+            content = ColumnContent::OwnName;
             data_type = Some(self.data_type()?);
             self.after("collate", Self::label)?;
-            while self.phrase(keywords, &mut values)? {}
+            loop {
+                if self.peek() == "path" {
+                    content = ColumnContent::Path(self.place() + 1);
+                }
+                if !self.phrase(keywords, &mut values)? {
+                    break;
+                }
+            }
         }
         let options = Spanned {
             expr: Expr::Options(values),
@@ -100,6 +121,8 @@ impl Parser<'_, '_> {
         Ok(DocumentColumn {
             name,
             data_type,
+            nested_paths: nested_paths.to_vec(),
+            content,
             options,
         })
     }

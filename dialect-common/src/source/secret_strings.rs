@@ -59,7 +59,12 @@ impl Source {
     pub(super) fn is_secret_string(&self, place: TokenIndex) -> bool {
         let is_property =
             place >= 2 && self.word(place - 1) == "=" && self.kind(place - 2) == TokenKind::String;
-        if (is_property && secrets::is_secret_key(self.word(place - 2))) || self.is_program(place) {
+        let has_secret_key = || match self.is_json_key(place - 2) {
+            // The dots of `doc ->> '$.kind' = 'a'` do not make it a store's property.
+            true => secrets::is_secret_key(&self.word(place - 2).replace('.', "_")),
+            false => secrets::is_secret_key(self.word(place - 2)),
+        };
+        if (is_property && has_secret_key()) || self.is_program(place) {
             return true;
         }
         let parts = self.secret_parts.get_or_init(|| self.find_secret_parts());

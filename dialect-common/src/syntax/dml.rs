@@ -64,10 +64,23 @@ pub struct Assignment {
 #[derive(Debug)]
 pub struct Assignee {
     pub name: Name,
-    /// Only an element or a field is set, so the rest of the old value stays.
-    pub is_part: bool,
-    /// The i of `a[i]`.
-    pub subscripts: Vec<Expr>,
+    /// What leads to the part that is set, in which case the rest of the old value stays.
+    pub selectors: Vec<Selector>,
+}
+
+impl Assignee {
+    pub fn is_part(&self) -> bool {
+        !self.selectors.is_empty()
+    }
+}
+
+/// One step from a column to a part of it.
+#[derive(Debug)]
+pub enum Selector {
+    /// `.f`.
+    Field(Ident),
+    /// `[i]` or `[i:j]`.
+    Subscript(Vec<Expr>),
 }
 
 #[derive(Debug)]

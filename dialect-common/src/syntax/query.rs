@@ -341,8 +341,22 @@ pub struct DocumentColumn {
     pub name: Ident,
     /// `n FOR ORDINALITY` has none.
     pub data_type: Option<DataType>,
+    /// The strings of the NESTED PATH clauses around it, outermost first.
+    pub nested_paths: Vec<TokenIndex>,
+    pub content: ColumnContent,
     /// Its path and defaults, with the tokens of the whole definition.
     pub options: Spanned,
+}
+
+/// What a [`DocumentColumn`] holds.
+#[derive(Clone, Copy, Debug)]
+pub enum ColumnContent {
+    /// The number of its row.
+    Ordinality,
+    /// What is under the key that it is named like.
+    OwnName,
+    /// What is at the path that starts at this token.
+    Path(TokenIndex),
 }
 
 /// `LEFT JOIN table ON condition`. Its left side is all that comes before it in [`TableKind::Joined`].

@@ -15,6 +15,7 @@
 mod ddl;
 mod dml;
 mod expr;
+mod fields;
 mod log;
 mod periods;
 mod query;

@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
+use hashbrown::DefaultHashBuilder;
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::{CallSite, is_false};
+use crate::fields::{FieldMap, FieldPath, Key};
 use crate::name::RelationName;
 
 /// One way in which a source reaches a target.
@@ -35,6 +38,61 @@ pub struct Edge {
     /// `md5(lower(a)) || b` has md5 and lower for a, and `md5(a) || a` has none.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub functions: Vec<RelationName>,
+    /// Though it is no plain copy, each field within the source is under the same keys within the target, as in
+    /// `coalesce(doc, '{}')` and unlike `doc::text`. It is left out of an `identity` edge, which always keeps them.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub keeps_fields: bool,
+    /// The fields within the source that do not arrive: `email` for `doc - 'email'`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub without: Vec<FieldPath>,
+}
+
+impl Edge {
+    /// Which part of the source lands in which part of the target.
+    #[doc(hidden)]
+    pub fn field_map(&self) -> FieldMap {
+        let keys = |path: &FieldPath| path.iter().cloned().map(Key::Name).collect();
+        FieldMap {
+            from: keys(&self.source.path),
+            to: keys(&self.target.path),
+            keeps_fields: self.keeps_fields || self.kind == EdgeKind::Identity,
+            without: self.without.clone(),
+        }
+    }
+
+    /// This edge between whole values, as it is with `map`.
+    pub(crate) fn with_fields(mut self, map: &FieldMap) -> Self {
+        self.keeps_fields = map.keeps_fields && self.kind != EdgeKind::Identity;
+        if !map.is_whole() {
+            self.source.path = map.source_path();
+            self.target.path = map.target_path();
+            self.without = map.without.clone();
+        }
+        self
+    }
+
+    /// Makes one edge of those that differ only in what becomes of the fields within their source, as the two of
+    /// `coalesce(doc - 'a', doc - 'b')` do.
+    pub(crate) fn merge_alike(edges: Vec<Self>) -> Vec<Self> {
+        let mut merged: IndexMap<_, Self, DefaultHashBuilder> = IndexMap::default();
+        for edge in edges {
+            let identity = (
+                edge.source.clone(),
+                edge.target.clone(),
+                edge.kind,
+                edge.via.clone(),
+            );
+            let Some(first) = merged.get_mut(&identity) else {
+                merged.insert(identity, edge);
+                continue;
+            };
+            first.keeps_fields &= edge.keeps_fields;
+            first.without.retain(|path| edge.without.contains(path));
+            first.functions.retain(|name| edge.functions.contains(name));
+            first.more_paths |= edge.more_paths;
+        }
+        merged.into_values().collect()
+    }
 }
 
 /// SQL that holds no column and yet reaches a target, such as `'paid' AS status`, `NOT EXISTS (...)` or a LIMIT.
@@ -57,6 +115,9 @@ pub struct Endpoint {
     /// The column, or `None` for the rows or a wildcard.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub column: Option<Arc<str>>,
+    /// The part of the column, if it is a composite, struct, map or JSON value and only that part is meant.
+    #[serde(default, skip_serializing_if = "FieldPath::is_whole")]
+    pub path: FieldPath,
     /// A result column's index in the statement's columns.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub position: Option<usize>,

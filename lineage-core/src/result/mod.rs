@@ -38,6 +38,7 @@ mod refresh;
 mod statement;
 mod text;
 
+pub use crate::fields::FieldPath;
 pub use call::{BodyKind, Call, CallSite};
 pub use change::{Action, Change, ColumnPosition, ObjectKind, RoutineClass, Signature};
 pub use edge::{Constant, Edge, EdgeKind, Endpoint, Op, SetOperation, Transformation};

@@ -71,6 +71,9 @@ impl Display for Edge {
         for (_, flag) in flags.iter().filter(|(set, _)| *set) {
             write!(f, ", {flag}")?;
         }
+        for path in &self.without {
+            write!(f, ", without {path}")?;
+        }
         f.write_str("]")
     }
 }
@@ -91,7 +94,8 @@ impl Display for Endpoint {
                 (true, None) => write!(f, "{relation}.*"),
                 (false, _) => write!(f, "{relation}(rows)"),
             },
-        }
+        }?;
+        self.path.fmt(f)
     }
 }
 

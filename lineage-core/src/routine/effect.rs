@@ -217,7 +217,7 @@ impl Effect {
             }
             statement.writes.push(stored.name.clone());
         }
-        statement.edges = edges.edges;
+        statement.edges = Edge::merge_alike(edges.edges);
         statement.transformations = edges
             .steps
             .iter()
@@ -269,7 +269,7 @@ impl EdgeList {
                 continue;
             }
             for path in &paths.list {
-                self.edges.push(Edge {
+                let edge = Edge {
                     source: leaf.endpoint(),
                     target: target.clone(),
                     kind,
@@ -283,7 +283,10 @@ impl EdgeList {
                     assumed: paths.certainty == Certainty::Assumed,
                     more_paths: paths.has_more,
                     functions: paths.functions.clone(),
-                });
+                    keeps_fields: false,
+                    without: Vec::new(),
+                };
+                self.edges.push(edge.with_fields(&paths.fields));
             }
         }
     }

@@ -249,6 +249,7 @@ fn flow_into(node: NodeId, traced: &TracedEdges, trace: &Trace) -> Flow {
             certainty: path.certainty,
             has_more,
             functions: traced.functions(path),
+            fields: traced.field_map(path),
             list: vec![Path { steps, span: None }],
         };
         flow.add(leaf, path.kind, paths);

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use hashbrown::DefaultHashBuilder;
 use indexmap::IndexMap;
 
+use crate::fields::{FieldMap, Key, MAX_MAPS};
 use crate::name::RelationName;
 use crate::result::{CallSite, EdgeKind, Endpoint, Op, Transformation};
 use crate::span::Span;
@@ -73,9 +74,12 @@ impl Leaf {
 
 /// Every way in which leaves reach one value. Those of a kind that decides rows are the influences that come with it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Flow(Arc<IndexMap<(Leaf, EdgeKind), Paths, DefaultHashBuilder>>);
+pub struct Flow(Arc<IndexMap<Group, Paths, DefaultHashBuilder>>);
 
-/// The paths of one leaf and kind.
+/// What some paths share: their leaf, their kind and, unless they are of whole values, the parts that they join.
+type Group = (Leaf, EdgeKind, Option<Box<FieldMap>>);
+
+/// The paths of one [`Group`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Paths {
     pub certainty: Certainty,
@@ -83,6 +87,8 @@ pub(super) struct Paths {
     pub has_more: bool,
     /// The functions that all of them pass, outermost first.
     pub functions: Vec<RelationName>,
+    /// Which part of the leaf lands in which part of the value.
+    pub fields: FieldMap,
     pub list: Vec<Path>,
 }
 
@@ -102,6 +108,7 @@ impl Flow {
             certainty: Certainty::Certain,
             has_more: false,
             functions: Vec::new(),
+            fields: FieldMap::SAME,
             list: vec![Path::default()],
         };
         flow.add(leaf, EdgeKind::Identity, paths);
@@ -115,7 +122,7 @@ impl Flow {
 
     /// Each leaf, with each kind that it has.
     pub fn sources(&self) -> impl ExactSizeIterator<Item = (&Leaf, EdgeKind)> {
-        self.0.keys().map(|(leaf, kind)| (leaf, *kind))
+        self.0.keys().map(|(leaf, kind, _)| (leaf, *kind))
     }
 
     /// Whether it is the value of `leaf` and nothing else.
@@ -126,24 +133,33 @@ impl Flow {
                 .all(|source| source == (leaf, EdgeKind::Identity))
     }
 
-    /// Adds the paths of `other`. Returns whether that gave a new leaf or kind, or a way around a function, which is
-    /// what a fixed point waits for.
+    /// Adds the paths of `other`. Returns whether that says anything new but for its steps, which is what a fixed
+    /// point waits for.
     pub fn absorb(&mut self, other: &Self) -> bool {
         let before = self.0.len();
-        let mut has_lost_functions = false;
+        let mut was_weakened = false;
         if self.is_empty() {
             self.clone_from(other);
         } else if !Arc::ptr_eq(&self.0, &other.0) {
             for (leaf, kind, paths) in other.entries() {
-                has_lost_functions |= self.add(leaf.clone(), kind, paths.clone());
+                was_weakened |= self.add(leaf.clone(), kind, paths.clone());
             }
         }
-        self.0.len() > before || has_lost_functions
+        self.0.len() > before || was_weakened
     }
 
-    /// The same paths, each of at least `kind`.
+    /// The same paths, after something of `kind` whose effect on fields is unknown.
     pub fn at_least(&self, kind: EdgeKind) -> Self {
-        self.mapped(|leaf, own| Some((leaf.clone(), own.max(kind))))
+        self.moved(&FieldMap::MIXED, kind)
+    }
+
+    /// The same paths, after `map` has moved their fields, and each of at least `kind`.
+    pub fn moved(&self, map: &FieldMap, kind: EdgeKind) -> Self {
+        let mut flow = Self::default();
+        for (leaf, own, paths) in self.entries() {
+            flow.add_moved(leaf, own.max(kind), paths, map);
+        }
+        flow
     }
 
     /// The paths whose leaf and kind `keeps` accepts.
@@ -159,20 +175,32 @@ impl Flow {
         self.mapped(|leaf, kind| Some((rename(leaf), kind)))
     }
 
-    /// One `part` of this value. Where the value is all of a row's unknown columns, that is one of them.
+    /// One `part` of this value, which stands for a run of columns. Where those are all of a row's, that is one of them.
     pub fn narrowed(&self, part: &LeafPart) -> Self {
-        self.mapped(|leaf, kind| {
-            Some(match (&leaf.part, kind) {
-                (LeafPart::Wildcard, EdgeKind::Identity) => (
-                    Leaf {
-                        stored: leaf.stored.clone(),
-                        part: part.clone(),
-                    },
-                    kind,
-                ),
-                _ => (leaf.clone(), kind.max(EdgeKind::Transformation)),
-            })
-        })
+        self.part(part, &FieldMap::MIXED)
+    }
+
+    /// The field `name` of this value.
+    pub fn field(&self, name: &str) -> Self {
+        let taken = FieldMap::take(vec![Key::Field(name.into())]);
+        self.part(&LeafPart::Column(name.into()), &taken)
+    }
+
+    /// `part` of each leaf that is a whole row, and what `otherwise` takes of any other.
+    fn part(&self, part: &LeafPart, otherwise: &FieldMap) -> Self {
+        let mut flow = Self::default();
+        for (leaf, kind, paths) in self.entries() {
+            if leaf.part == LeafPart::Wildcard && kind == EdgeKind::Identity {
+                let column = Leaf {
+                    stored: leaf.stored.clone(),
+                    part: part.clone(),
+                };
+                flow.add(column, kind, paths.clone());
+            } else {
+                flow.add_moved(leaf, kind.max(EdgeKind::Transformation), paths, otherwise);
+            }
+        }
+        flow
     }
 
     /// The value that `count(*)` folds over rows that this decides.
@@ -249,6 +277,9 @@ impl Flow {
                 continue;
             };
             for (inner_leaf, inner_kind, inner) in inner.entries() {
+                let Some(fields) = inner.fields.then(&outer.fields) else {
+                    continue;
+                };
                 let mut list = Vec::new();
                 for last in &outer.list {
                     for first in &inner.list {
@@ -266,6 +297,7 @@ impl Flow {
                 functions.extend(others.cloned());
                 let paths = Paths {
                     functions,
+                    fields,
                     certainty: outer.certainty.max(inner.certainty),
                     has_more: outer.has_more || inner.has_more,
                     list,
@@ -285,11 +317,20 @@ impl Flow {
     pub(super) fn entries(&self) -> impl Iterator<Item = (&Leaf, EdgeKind, &Paths)> {
         self.0
             .iter()
-            .map(|((leaf, kind), paths)| (leaf, *kind, paths))
+            .map(|((leaf, kind, _), paths)| (leaf, *kind, paths))
     }
 
-    /// Returns whether `more` go around a function that the paths so far all pass.
-    pub(super) fn add(&mut self, leaf: Leaf, kind: EdgeKind, more: Paths) -> bool {
+    /// Returns whether `more` go around a function that the paths so far all pass, or mix the fields that they keep.
+    pub(super) fn add(&mut self, leaf: Leaf, kind: EdgeKind, mut more: Paths) -> bool {
+        // An influence lands on rows, and on no field.
+        if kind.decides_rows() {
+            more.fields = more.fields.mixed();
+        }
+        let mut group = (leaf, kind, parts_of(&more.fields));
+        if self.is_past_limit(&group) {
+            more.fields = FieldMap::MIXED;
+            group.2 = None;
+        }
         let empty = || Paths {
             certainty: more.certainty,
             has_more: false,
@@ -298,11 +339,14 @@ impl Flow {
             } else {
                 Vec::new()
             },
+            fields: more.fields.clone(),
             list: Vec::new(),
         };
         let paths = Arc::make_mut(&mut self.0)
-            .entry((leaf, kind))
+            .entry(group)
             .or_insert_with(empty);
+        let mixes_fields = paths.fields.keeps_fields && !more.fields.keeps_fields;
+        paths.fields.keeps_fields &= more.fields.keeps_fields;
         let functions_before = paths.functions.len();
         paths.functions.retain(|name| more.functions.contains(name));
         paths.certainty = paths.certainty.min(more.certainty);
@@ -319,7 +363,31 @@ impl Flow {
             }
             paths.list.push(path);
         }
-        paths.functions.len() < functions_before
+        paths.functions.len() < functions_before || mixes_fields
+    }
+
+    fn add_moved(&mut self, leaf: &Leaf, kind: EdgeKind, paths: &Paths, map: &FieldMap) {
+        if let Some(fields) = paths.fields.then(map) {
+            let moved = Paths {
+                fields,
+                ..paths.clone()
+            };
+            self.add(leaf.clone(), kind, moved);
+        }
+    }
+
+    /// Whether `group` would be one too many for its leaf. A loop that takes one of two keys doubles them each round.
+    fn is_past_limit(&self, group: &Group) -> bool {
+        let (leaf, _, Some(map)) = group else {
+            return false;
+        };
+        // The fields of a wide row are many, and each has its own leaf.
+        let is_one_field = map.from.is_empty() && map.without.is_empty() && map.to.len() == 1;
+        let of_leaf = || self.0.keys().filter(|(other, ..)| other == leaf).count();
+        !is_one_field
+            && self.0.len() >= MAX_MAPS
+            && !self.0.contains_key(group)
+            && of_leaf() >= MAX_MAPS
     }
 
     fn mapped(&self, map: impl Fn(&Leaf, EdgeKind) -> Option<(Leaf, EdgeKind)>) -> Self {
@@ -331,6 +399,15 @@ impl Flow {
         }
         flow
     }
+}
+
+/// What tells `map` from that of other paths with the same leaf and kind.
+fn parts_of(map: &FieldMap) -> Option<Box<FieldMap>> {
+    let parts = || FieldMap {
+        keeps_fields: true,
+        ..map.clone()
+    };
+    (!map.is_whole()).then(|| Box::new(parts()))
 }
 
 fn joined(

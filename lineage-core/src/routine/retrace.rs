@@ -37,6 +37,9 @@ impl Analysis {
                 Some(&argument) => argument,
                 None => self.leaf_node(leaf),
             };
+            if !paths.fields.is_whole() {
+                start = self.trace.mapped(start, paths.fields.clone());
+            }
             for name in paths.functions.iter().rev() {
                 start = self
                     .trace
@@ -53,6 +56,8 @@ impl Analysis {
                 let input = Input {
                     certainty: paths.certainty,
                     has_more_paths: paths.has_more,
+                    // A map of parts has said so itself.
+                    keeps_fields: paths.fields.keeps_fields || !paths.fields.is_whole(),
                     ..Input::new(node, kind)
                 };
                 if kind.decides_rows() {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::{Flow, Leaf, LeafPart, Texts};
+use crate::fields::{FieldMap, Key, RowField};
 use crate::result::EdgeKind;
 
 /// A variable of a routine or of a session.
@@ -62,7 +63,26 @@ impl Value {
         Self::Scalar(Flow::of(Leaf::parameter(name, LeafPart::Wildcard)))
     }
 
-    /// All its sources as those of one value, as in `to_jsonb(r)`.
+    /// It as one value, in which each field of a record is under its name, as in `to_jsonb(r)`.
+    pub fn packed(&self) -> Flow {
+        let Self::Row(fields) = self else {
+            return self.whole();
+        };
+        let names: Option<Arc<[Arc<str>]>> =
+            fields.iter().map(|field| field.name.clone()).collect();
+        let Some(names) = names else {
+            return self.whole();
+        };
+        let mut packed = Flow::default();
+        for (position, field) in fields.iter().enumerate() {
+            let names = names.clone();
+            let map = FieldMap::pack(vec![Key::Row(RowField { names, position })]);
+            packed.absorb(&field.flow.moved(&map, EdgeKind::Transformation));
+        }
+        packed
+    }
+
+    /// All its sources as those of one value, in which the fields of a record are not told apart.
     pub fn whole(&self) -> Flow {
         match self {
             Self::Scalar(flow) => flow.clone(),
@@ -80,7 +100,7 @@ impl Value {
     pub fn field(&self, name: &str) -> Option<Flow> {
         let part = LeafPart::Column(name.into());
         let fields = match self {
-            Self::Scalar(flow) => return Some(flow.narrowed(&part)),
+            Self::Scalar(flow) => return Some(flow.field(name)),
             Self::Row(fields) => fields,
         };
         if let Some(position) = position_of(fields, name) {

@@ -50,18 +50,18 @@ impl Walker<'_> {
             {
                 let (columns, certainty) = self.resolve_assignee(assignee.name, targets);
                 for (target, column) in columns {
-                    if !assignment.is_row && !assignee.is_part {
+                    if !assignment.is_row && !assignee.is_part() {
                         self.validate_assigned(column.value, &assignment.value);
                         if !matches!(assignment.value.expr, Expr::Default) {
                             self.refuse_if_always_identity(column.value, assignee.name.first);
                         }
                     }
-                    let old = if assignee.is_part {
+                    let old = if assignee.is_part() {
                         column.value
                     } else {
                         NodeId::CONSTANT
                     };
-                    let value = self.assigned_value(assignee, old, value, certainty);
+                    let value = self.assigned_value(assignee, column.value, old, value, certainty);
                     assigned.push(Assigned {
                         target,
                         column,
@@ -78,28 +78,30 @@ impl Walker<'_> {
         assigned
     }
 
-    /// The value of a column that is assigned `value`. After `SET a[i] = value`, it also holds i and the `old` value.
+    /// The value of `column` once it is assigned `value`. After `SET a[i] = value`, it also holds i and the `old` value.
     pub(crate) fn assigned_value(
         &mut self,
         assignee: &Assignee,
+        column: NodeId,
         old: NodeId,
         value: NodeId,
         certainty: Certainty,
     ) -> NodeId {
-        if !assignee.is_part && certainty == Certainty::Certain {
+        if !assignee.is_part() && certainty == Certainty::Certain {
             return value;
         }
-        let kind = if assignee.is_part {
-            EdgeKind::Transformation
-        } else {
-            EdgeKind::Identity
-        };
         self.computed(None, |walker| {
-            walker.inputs.extend([value, old].map(|node| Input {
-                certainty,
-                ..Input::new(node, kind)
-            }));
-            walker.gather_all(&assignee.subscripts, kind);
+            let first = walker.inputs.len();
+            if assignee.is_part() {
+                walker.handing_on(EdgeKind::Identity, EdgeKind::Transformation, |walker| {
+                    walker.gather_assigned_part(&assignee.selectors, column, old, value)
+                });
+            } else {
+                walker.add_input(value, EdgeKind::Identity);
+            }
+            for input in &mut walker.inputs[first..] {
+                input.certainty = input.certainty.max(certainty);
+            }
         })
     }
 

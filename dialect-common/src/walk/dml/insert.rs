@@ -93,7 +93,13 @@ impl Walker<'_> {
                 let column = self.target_column(target, assignee.name.last())?;
                 Some((
                     column,
-                    self.assigned_value(assignee, NodeId::CONSTANT, value, Certainty::Certain),
+                    self.assigned_value(
+                        assignee,
+                        column.value,
+                        NodeId::CONSTANT,
+                        value,
+                        Certainty::Certain,
+                    ),
                 ))
             };
             return list.iter().zip(values).filter_map(fill).collect();

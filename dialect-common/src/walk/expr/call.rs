@@ -1,14 +1,14 @@
 //! Function calls in expressions.
 
 use lineage_core::result::{BodyKind, EdgeKind, StatementKind};
-use lineage_core::schema::{ObjectClass, ObjectId, RoutineKind};
+use lineage_core::schema::{Argument, ObjectClass, ObjectId, RoutineKind};
 use lineage_core::scope::AliasRule;
 use lineage_core::trace::{Certainty, Input};
 
 use crate::dialect::{Function, FunctionClass, FunctionTraits};
 use crate::lex::TokenKind;
 use crate::source::dotted_name;
-use crate::syntax::{Call, Callee, Expr, Name};
+use crate::syntax::{Call, Callee, Expr, Ident, Name};
 use crate::walk::Walker;
 
 impl Walker<'_> {
@@ -18,17 +18,14 @@ impl Walker<'_> {
         self.note_called(call, &routines);
         let mark = self.term_mark();
         let first = self.inputs.len();
-        let computed = kind.max(EdgeKind::Transformation);
         let mut body = None;
         if class == FunctionClass::Aggregate || call.has_aggregate_syntax || call.over.is_some() {
-            let own = routines
-                .first()
-                .copied()
-                .filter(|_| class == FunctionClass::Aggregate);
-            self.gather_aggregate(call, class, own, kind.max(EdgeKind::Aggregation));
+            self.gather_aggregate(call, class, &routines, kind);
         } else if let (FunctionClass::Choice, [condition, values @ ..]) = (class, &call.args[..]) {
             self.gather(condition, EdgeKind::Conditional);
-            self.gather_all(values, computed);
+            for value in values {
+                self.gather_with_fields(value, kind);
+            }
         } else if let Some(returned) = self
             .call_routine(call, &routines)
             .or_else(|| self.follow_strings(call, 0))
@@ -41,7 +38,7 @@ impl Walker<'_> {
             }
             body = returned.operator;
         } else {
-            self.gather_arguments(call, computed);
+            self.gather_arguments(call, &routines, kind, EdgeKind::Transformation);
             if class == FunctionClass::SetReturning {
                 self.expansions.extend_from_slice(&self.inputs[first..]);
             }
@@ -200,14 +197,23 @@ impl Walker<'_> {
         }
     }
 
-    /// An aggregate or a window function, which may be the user's `own`.
+    /// Whether the built-in function that `call` names folds rows.
+    pub(crate) fn folds(&self, call: &Call) -> bool {
+        self.class_of(call, &[]) == FunctionClass::Aggregate
+    }
+
+    /// An aggregate or a window function, which may be among the user's `routines`.
     fn gather_aggregate(
         &mut self,
         call: &Call,
         class: FunctionClass,
-        own: Option<ObjectId>,
-        kind: EdgeKind,
+        routines: &[ObjectId],
+        outer: EdgeKind,
     ) {
+        let kind = outer.max(EdgeKind::Aggregation);
+        let own = routines
+            .first()
+            .filter(|_| class == FunctionClass::Aggregate);
         self.frame().item_folds = true;
         let first = self.inputs.len();
         // In `SELECT sum(a) AS a ... ORDER BY sum(a)`, the a within the aggregate is the column and not the alias.
@@ -219,11 +225,11 @@ impl Walker<'_> {
             self.scope.set_alias_rule(AliasRule::LastResort);
         }
         match own.filter(|_| !call.args.is_empty()) {
-            Some(aggregate) => {
+            Some(&aggregate) => {
                 let value = self.fold_with_functions(aggregate, call, call.tokens.start);
                 self.add_input(value, kind);
             }
-            None => self.gather_arguments(call, kind),
+            None => self.gather_arguments(call, routines, outer, EdgeKind::Aggregation),
         }
         // `count(*)` and `sum(1)` fold the rows themselves.
         if self.inputs.len() == first
@@ -246,10 +252,28 @@ impl Walker<'_> {
         self.scope.set_alias_rule(rule);
     }
 
-    fn gather_arguments(&mut self, call: &Call, kind: EdgeKind) {
-        // In `to_json(t)`, t is taken for the row even if it could be an unknown column.
-        if let (Callee::Written(name), [argument @ Expr::Name(_), ..]) =
-            (call.callee, &call.args[..])
+    /// The arguments of a function whose body is not read, and whose own kind is `own`. It is built in, unless it is
+    /// among the user's `routines`.
+    fn gather_arguments(
+        &mut self,
+        call: &Call,
+        routines: &[ObjectId],
+        outer: EdgeKind,
+        own: EdgeKind,
+    ) {
+        if let Some(field_use) = self.field_use(call).filter(|_| routines.is_empty()) {
+            return self.handing_on(outer, own, |walker| walker.gather_by_use(call, field_use));
+        }
+        if let [_, others @ ..] = &call.args[..] {
+            self.gather_first_argument(call, outer.max(own));
+            self.gather_all(others, outer.max(own));
+        }
+    }
+
+    /// In `to_json(t)`, t is taken for the row even if it could be an unknown column.
+    pub(crate) fn gather_first_argument(&mut self, call: &Call, kind: EdgeKind) {
+        let argument = &call.args[0];
+        if let (Callee::Written(name), Expr::Name(_)) = (call.callee, argument)
             && self
                 .rules
                 .resolution
@@ -263,12 +287,21 @@ impl Walker<'_> {
                 Certainty::Assumed
             };
             let row = self.whole_row(&columns);
-            self.inputs.push(Input {
+            return self.inputs.push(Input {
                 certainty,
                 ..Input::new(row, kind)
             });
-            return self.gather_all(&call.args[1..], kind);
         }
-        self.gather_all(&call.args, kind);
+        self.gather(argument, kind);
+    }
+
+    /// The user's function of one argument that `field` names, which `row.field` calls if the row has no such field.
+    pub(crate) fn function_of_one(&mut self, field: Ident) -> Option<ObjectId> {
+        let overloads = self.overloads(ObjectClass::Function, Name::single(field));
+        let fitting = self
+            .session
+            .schema
+            .best_overloads(&overloads, &[Argument::default()]);
+        fitting.first().copied()
     }
 }

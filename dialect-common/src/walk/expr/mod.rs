@@ -10,6 +10,7 @@ use lineage_core::refresh::TermKind;
 use lineage_core::result::{EdgeKind, Op};
 use lineage_core::trace::{Input, NodeId, Step};
 
+use crate::fields::Container;
 use crate::stack;
 use crate::syntax::{Expr, Ident, Name, Query, Spanned, Subquery};
 use crate::walk::Walker;
@@ -177,7 +178,7 @@ impl Walker<'_> {
             | Expr::Parameter(_)
             | Expr::Literal(_)
             | Expr::Name(_) => self.gather(expr, kind),
-            Expr::Star(name) => self.gather_star(*name, computed),
+            Expr::Star(name) => self.gather_star(*name, kind),
             Expr::Variable(place) => {
                 let value = self.read_user_variable_at(*place);
                 self.add_input(value, kind);
@@ -190,6 +191,7 @@ impl Walker<'_> {
             }
             Expr::Proposed(name) => self.gather_proposed(*name, kind),
             Expr::Chain(chain) if self.gather_own_operators(chain, kind) => {}
+            Expr::Chain(chain) if self.gather_field_operators(chain, kind) => {}
             Expr::Prefix(operator, operand)
                 if self.gather_own_prefix(operator.tokens, operand, kind) => {}
             Expr::Prefix(..)
@@ -203,7 +205,6 @@ impl Walker<'_> {
             | Expr::Like(_)
             | Expr::InList(_)
             | Expr::Interval(..)
-            | Expr::Map(_)
             | Expr::Options(_) => {
                 for operand in expr.children() {
                     self.gather(operand, computed);
@@ -217,38 +218,26 @@ impl Walker<'_> {
                         self.validate_regclass(operand);
                     }
                 }
-                self.gather(operand, computed);
+                self.gather_cast(operand, *data_type, kind);
             }
+            Expr::Map(operands) => self.handing_on(kind, EdgeKind::Transformation, |walker| {
+                walker.gather_object(operands, Container::Typed)
+            }),
             Expr::Case(case) => {
                 self.gather_all(case.operand.as_slice(), EdgeKind::Conditional);
                 for when in &case.whens {
                     self.gather(&when.condition, EdgeKind::Conditional);
                 }
-                for when in &case.whens {
-                    self.gather(&when.result, computed);
+                let results = case.whens.iter().map(|when| &when.result);
+                for result in results.chain(&case.otherwise) {
+                    self.gather_with_fields(result, kind);
                 }
-                self.gather_all(case.otherwise.as_slice(), computed);
             }
             Expr::Call(call) => self.gather_call(call, kind),
             Expr::Field(row, field) => self.gather_field(row, *field, kind),
-            Expr::Subscript(array, indexes) => {
-                self.gather(array, computed);
-                // `(SELECT a FROM t)[(SELECT i FROM u)]` is named after a, and not after i.
-                let column = self.subquery_column;
-                self.gather_all(indexes, computed);
-                self.subquery_column = column;
-            }
+            Expr::Subscript(container, indexes) => self.gather_subscript(container, indexes, kind),
             Expr::Row(values) => {
-                for value in values {
-                    let Expr::Star(name) = value else {
-                        self.gather(value, computed);
-                        continue;
-                    };
-                    for column in self.expand_star(*name) {
-                        self.add_input(column.value, computed);
-                        self.log_reference(column.term);
-                    }
-                }
+                self.gather_row(values, self.rules.resolution.row_field_prefix, kind)
             }
             Expr::Subquery(form, query) => {
                 let relation = self.subquery(*form, query);
@@ -256,9 +245,11 @@ impl Walker<'_> {
                 match form {
                     Subquery::Exists => self.inputs.push(Input::influences_of(relation.rows)),
                     Subquery::Scalar => self.gather_relation(&relation, kind),
-                    Subquery::Array => {
-                        self.gather_relation(&relation, kind.max(EdgeKind::Aggregation))
-                    }
+                    Subquery::Array => self.handing_on(kind, EdgeKind::Aggregation, |walker| {
+                        let first = walker.inputs.len();
+                        walker.gather_relation(&relation, EdgeKind::Identity);
+                        walker.pack_elements(first);
+                    }),
                     Subquery::Any | Subquery::All => self.gather_relation(&relation, computed),
                 }
             }
@@ -277,18 +268,28 @@ impl Walker<'_> {
                 self.validate_membership(operand, &relation);
                 self.gather_relation(&relation, computed);
             }
-            Expr::Lambda(parameters, body) => {
-                let parameters = self.labels(parameters);
-                self.scope.push();
-                for name in parameters {
-                    let term = self.analysis.log_term(TermKind::Constant(name.key), []);
-                    let parameter = QueryColumn::local(name, NodeId::CONSTANT);
-                    self.scope.expose([parameter.with_term(term)]);
-                }
-                self.gather(body, computed);
-                self.scope.pop();
-            }
+            Expr::Lambda(parameters, body) => self.gather_lambda(parameters, &[], body, computed),
         }
+    }
+
+    /// Gathers the `body` of a lambda. Those of its `parameters` that `values` has none for have no source.
+    pub(crate) fn gather_lambda(
+        &mut self,
+        parameters: &[Ident],
+        values: &[NodeId],
+        body: &Expr,
+        kind: EdgeKind,
+    ) {
+        let parameters = self.labels(parameters);
+        self.scope.push();
+        for (position, name) in parameters.into_iter().enumerate() {
+            let term = self.analysis.log_term(TermKind::Constant(name.key), []);
+            let value = values.get(position).copied().unwrap_or(NodeId::CONSTANT);
+            self.scope
+                .expose([QueryColumn::local(name, value).with_term(term)]);
+        }
+        self.gather(body, kind);
+        self.scope.pop();
     }
 
     /// Gathers the columns of a subquery, and what decides its rows.
@@ -310,7 +311,7 @@ impl Walker<'_> {
         }
     }
 
-    /// `(t).a` is column a of t. A field of anything else comes from the whole value.
+    /// `(t).a` is column a of t. With no `field`, it is a `(row).*` within an expression.
     fn gather_field(&mut self, row: &Expr, field: Option<Ident>, kind: EdgeKind) {
         self.validate_field(row, field);
         let columns = field.and_then(|_| self.as_whole_row(row));
@@ -322,7 +323,10 @@ impl Walker<'_> {
             return self.log_reference(column.term);
         }
         let Some(columns) = self.told_apart(row) else {
-            return self.gather(row, kind.max(EdgeKind::Transformation));
+            return match field {
+                Some(field) => self.gather_field_of_value(row, field, kind),
+                None => self.gather(row, kind.max(EdgeKind::Transformation)),
+            };
         };
         match field.and_then(|field| self.column_among(&columns, field)) {
             Some(column) => self.add_input(column.value, kind),
@@ -335,7 +339,7 @@ impl Walker<'_> {
                     );
                 }
                 let row = self.whole_row(&columns);
-                self.add_input(row, kind);
+                self.add_input(row, kind.max(EdgeKind::Transformation));
             }
         }
     }

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use lineage_core::columns::{QueryColumn, QueryColumns};
 use lineage_core::diagnostics::Category;
+use lineage_core::fields::FieldMap;
 use lineage_core::refresh::TermKind;
 use lineage_core::result::EdgeKind;
 use lineage_core::scope::{Binding, NameMatch};
@@ -12,8 +13,9 @@ use lineage_core::symbol::{Label, Symbol};
 use lineage_core::trace::{Certainty, Input, NodeId};
 use smallvec::SmallVec;
 
-use crate::syntax::{Expr, Ident, Name};
+use crate::syntax::{Call, Callee, Expr, Ident, Name};
 use crate::walk::Walker;
+use crate::walk::typing::Fields;
 
 /// The most parts that qualify a column: catalog, database and table.
 const MAX_QUALIFIERS: u32 = 3;
@@ -45,7 +47,7 @@ impl Walker<'_> {
         } else {
             self.resolve_qualified_name(name)
         };
-        let Some(resolved) = resolved else {
+        let Some(resolved) = resolved.or_else(|| self.call_on_row(name)) else {
             self.report_unknown_name(name);
             self.log_reference(None);
             return ResolvedName::Computed(NodeId::CONSTANT);
@@ -121,11 +123,7 @@ impl Walker<'_> {
             return NodeId::CONSTANT;
         }
         self.log_row(columns);
-        let listed = columns.iter().filter(|column| column.is_listed());
-        self.analysis.trace.value(
-            None,
-            listed.map(|column| Input::new(column.value, EdgeKind::Transformation)),
-        )
+        self.packed_row(columns)
     }
 
     /// The column `ident` among `columns`.
@@ -304,10 +302,59 @@ impl Walker<'_> {
             ..name.tokens()
         };
         self.log_field(column, path);
-        ResolvedName::Computed(
-            self.analysis
-                .trace
-                .value(None, [Input::new(column.value, EdgeKind::Transformation)]),
-        )
+        let mut field = column;
+        for place in name.places().skip(qualifiers as usize + 1) {
+            let row_type = self.type_of_value(field.value);
+            let label = self.label(place);
+            if let Fields::Known(fields) = self.fields_of_type(&row_type)
+                && !fields.iter().any(|own| {
+                    self.session
+                        .naming()
+                        .same_column(&own.name, &self.source.identifier(place))
+                })
+            {
+                self.lacks_field(name, place);
+                return ResolvedName::Computed(
+                    self.analysis.trace.mapped(field.value, FieldMap::MIXED),
+                );
+            }
+            field = self.field_column(field.value, &row_type, label);
+        }
+        ResolvedName::Computed(field.value)
+    }
+
+    fn lacks_field(&mut self, name: Name, field: Ident) {
+        let shown = self.source.shown(name);
+        let message = format!(
+            "there is no field `{}` for `{shown}`",
+            self.source.identifier(field)
+        );
+        self.unresolved(shown, message, field);
+    }
+
+    /// `t.f`, where t has no column f, is `f(t)`.
+    fn call_on_row(&mut self, name: Name) -> Option<ResolvedName> {
+        let row = name.prefix(name.parts - 1);
+        if !self.rules.resolution.whole_rows
+            || name.parts == 1
+            || self.relations_named(row).is_empty()
+        {
+            return None;
+        }
+        let function = name.last();
+        let is_built_in = self
+            .rules
+            .resolution
+            .row_functions
+            .contains(&self.source.word(function));
+        if !is_built_in && self.function_of_one(function).is_none() {
+            return None;
+        }
+        let call = Call {
+            args: vec![Expr::Star(row)],
+            ..Call::new(Callee::Written(Name::single(function)))
+        };
+        let value = self.computed(None, |walker| walker.gather_call(&call, EdgeKind::Identity));
+        Some(ResolvedName::Computed(value))
     }
 }

@@ -7,14 +7,15 @@ use lineage_core::analysis::MentionKind;
 use lineage_core::columns::QueryColumn;
 use lineage_core::diagnostics::Category;
 use lineage_core::refresh::PlacedTerm;
-use lineage_core::result::Op;
+use lineage_core::result::{EdgeKind, Op};
 use lineage_core::scope::AliasRule;
 use lineage_core::symbol::Symbol;
-use lineage_core::trace::NodeId;
+use lineage_core::trace::{NodeId, Step};
 
 use super::table_function::ReturnedColumns;
 use crate::syntax::{Expr, Item, Name, Spanned};
 use crate::walk::Walker;
+use crate::walk::typing::Fields;
 
 /// The columns of a select list.
 #[derive(Default)]
@@ -222,16 +223,24 @@ impl Walker<'_> {
                 .map(|&column| column.with_term(self.field_term(column.name)))
                 .collect();
         }
-        let node = self.step(Op::Expression, value);
-        let fields = match row {
-            &Expr::Cast(_, data_type) => self.columns_of_type(data_type),
-            _ => self.returned_columns(row),
+        let mark = self.term_mark();
+        let step = Step::new(Op::Expression, value.tokens);
+        let node = self.computed(Some(step), |walker| {
+            walker.gather_with_fields(row, EdgeKind::Identity)
+        });
+        self.log_compound(&value.expr, mark);
+        let row_type = self.type_of(row);
+        let fields = match self.fields_of_type(&row_type) {
+            Fields::Known(fields) => self.named_columns(fields.iter().map(|field| &*field.name)),
+            Fields::None | Fields::Unknown => self.returned_columns(row),
         };
         if let ReturnedColumns::Named(names) = fields {
-            return names
-                .into_iter()
-                .map(|name| QueryColumn::local(name, node).with_term(self.field_term(name)))
-                .collect();
+            let mut columns = Vec::with_capacity(names.len());
+            for name in names {
+                let column = self.field_column(node, &row_type, name);
+                columns.push(column.with_term(self.field_term(name)));
+            }
+            return columns;
         }
         let message = "the fields that this `*` stands for are unknown";
         self.analysis.diagnose(

@@ -1,16 +1,18 @@
 //! Functions in FROM, whose columns come from their arguments.
 
 use lineage_core::columns::{QueryColumn, QueryRelation};
+use lineage_core::data_type::DataType;
+use lineage_core::fields::FieldMap;
 use lineage_core::position::Fit;
 use lineage_core::result::{EdgeKind, Op};
 use lineage_core::schema::ObjectId;
 use lineage_core::symbol::Label;
 use lineage_core::trace::{Input, NodeId, Step};
+use lineage_core::typing::ValueType;
 
 use crate::dialect::{FunctionClass, FunctionColumns};
-use crate::syntax::{
-    Alias, Call, Callee, DataType, DocumentTable, Expr, Ident, Name, TableFunction,
-};
+use crate::fields::FieldUse;
+use crate::syntax::{Alias, Call, Callee, Expr, Ident, Name, TableFunction};
 use crate::walk::Walker;
 use crate::walk::routine::Returned;
 use crate::walk::typing::{Fields, fields_of};
@@ -52,7 +54,7 @@ impl Walker<'_> {
             None,
             arguments
                 .into_iter()
-                .map(|node| Input::new(node, EdgeKind::Identity)),
+                .map(|node| Input::new(node, EdgeKind::Transformation)),
         );
         // `unnest(items) z (p, q)`: only the list shows that the elements are rows.
         let listed = alias
@@ -63,7 +65,8 @@ impl Walker<'_> {
             && listed > 1
             && self.rules.resolution.whole_rows
         {
-            columns = vec![QueryColumn::local(only.name, only.value); listed]
+            let any_field = self.analysis.trace.mapped(only.value, FieldMap::MIXED);
+            columns = vec![QueryColumn::local(only.name, any_field); listed]
                 .into_iter()
                 .chain(only.is_unknown().then_some(only))
                 .collect();
@@ -79,28 +82,6 @@ impl Walker<'_> {
             QueryRelation::constant(columns),
             functions.first().map(name_of),
         )
-    }
-
-    /// JSON_TABLE or XMLTABLE.
-    pub(crate) fn document_table(&mut self, table: &DocumentTable) -> QueryRelation {
-        let step = Step::new(Op::TableFunction, table.head);
-        let document = self.computed(Some(step), |walker| {
-            walker.gather_all(&table.args, EdgeKind::Transformation)
-        });
-        self.rows().decide(EdgeKind::Expand, document);
-        let mut columns = Vec::with_capacity(table.columns.len());
-        for column in &table.columns {
-            let definition = &column.options;
-            let value = self.computed(
-                Some(Step::new(Op::Expression, definition.tokens)),
-                |walker| {
-                    walker.add_input(document, EdgeKind::Transformation);
-                    walker.gather(&definition.expr, EdgeKind::Transformation);
-                },
-            );
-            columns.push(QueryColumn::local(self.label(column.name), value));
-        }
-        QueryRelation::constant(columns)
     }
 
     /// What the call `expr` returns. The catalog and the script know better than the list of built-ins.
@@ -125,27 +106,30 @@ impl Walker<'_> {
         ) {
             (Some(returned), ..) => returned,
             (None, Some(FunctionColumns::PerArgument), Some(array)) => {
-                self.columns_of_element(array)
+                let element = self.type_of(array).known().and_then(DataType::element);
+                self.columns_of_type(&element.into())
+                    .unwrap_or(ReturnedColumns::Scalar)
             }
             (None, Some(FunctionColumns::One | FunctionColumns::PerArgument), _) => {
                 ReturnedColumns::Scalar
             }
             (None, Some(FunctionColumns::Named(names)), _) => self.named_columns(names.split(' ')),
-            (None, Some(FunctionColumns::OfFirstArgument), Some(&Expr::Cast(_, data_type))) => {
-                self.columns_of_type(data_type)
+            (None, Some(FunctionColumns::OfFirstArgument), Some(base)) => {
+                let row_type = self.type_of(base);
+                self.columns_of_type(&row_type)
+                    .unwrap_or(ReturnedColumns::Unknown)
             }
             _ => ReturnedColumns::Unknown,
         }
     }
 
-    /// The fields of a type, which may be a table's.
-    pub(crate) fn columns_of_type(&mut self, written: DataType) -> ReturnedColumns {
-        let data_type = self.resolve_type(written).data_type;
-        match data_type.map(|data_type| fields_of(self.session, self.dialect, &data_type)) {
-            Some(Fields::Known(fields)) if !fields.is_empty() => {
-                self.named_columns(fields.iter().map(|field| &*field.name))
+    /// The fields of a type, which may be a table's, if it is known to have some.
+    fn columns_of_type(&mut self, row_type: &ValueType) -> Option<ReturnedColumns> {
+        match self.fields_of_type(row_type) {
+            Fields::Known(fields) if !fields.is_empty() => {
+                Some(self.named_columns(fields.iter().map(|field| &*field.name)))
             }
-            _ => ReturnedColumns::Unknown,
+            _ => None,
         }
     }
 
@@ -168,8 +152,10 @@ impl Walker<'_> {
         };
         let mark = self.term_mark();
         let first = columns.len();
+        let mut field_use = None;
         if let Expr::Call(called) = call {
             let routines = self.user_routines(called);
+            field_use = self.field_use(called).filter(|_| routines.is_empty());
             if self.session.has_journal() {
                 self.type_of(call);
             }
@@ -184,12 +170,28 @@ impl Walker<'_> {
                 return NodeId::CONSTANT;
             }
         }
-        let argument = |arg| {
-            self.computed(Some(step), |walker| {
-                walker.gather(arg, EdgeKind::Transformation)
-            })
-        };
-        let arguments: Vec<NodeId> = args.iter().map(argument).collect();
+        let mut arguments = Vec::with_capacity(args.len());
+        match (call, field_use) {
+            (Expr::Call(call), Some(field_use)) if field_use != FieldUse::Elements => {
+                arguments.push(self.computed(Some(step), |walker| {
+                    walker.handing_on(EdgeKind::Identity, EdgeKind::Transformation, |walker| {
+                        walker.gather_by_use(call, field_use)
+                    })
+                }));
+            }
+            _ => {
+                for arg in args {
+                    arguments.push(self.computed(Some(step), |walker| {
+                        if field_use.is_none() {
+                            return walker.gather(arg, EdgeKind::Transformation);
+                        }
+                        let first = walker.inputs.len();
+                        walker.gather(arg, EdgeKind::Identity);
+                        walker.take_elements(first);
+                    }));
+                }
+            }
+        }
         let all = self.analysis.trace.value(
             None,
             arguments
@@ -205,22 +207,61 @@ impl Walker<'_> {
         } else {
             ReturnedColumns::Named(self.labels(defined))
         };
+        let row_type = self.type_of_rows(args, field_use);
         match returned {
-            ReturnedColumns::Scalar => columns.push(QueryColumn::local(
-                scalar_name.map_or(own_name, |alias| self.label(alias)),
-                all,
-            )),
-            ReturnedColumns::PerArgument => columns.extend(
-                arguments
-                    .into_iter()
-                    .map(|value| QueryColumn::local(own_name, value)),
-            ),
+            ReturnedColumns::Scalar => {
+                let name = scalar_name.map_or(own_name, |alias| self.label(alias));
+                columns.push(QueryColumn::scalar(name, self.with_type(all, row_type)));
+            }
+            // Where a function in FROM gives one column for each field, so does each array of `unnest(a, b)`.
+            ReturnedColumns::PerArgument => {
+                for (array, value) in args.iter().zip(arguments) {
+                    let element = self.type_of_rows(std::slice::from_ref(array), field_use);
+                    match self
+                        .columns_of_type(&element)
+                        .filter(|_| self.rules.resolution.whole_rows)
+                    {
+                        Some(ReturnedColumns::Named(names)) => columns.extend(
+                            names
+                                .into_iter()
+                                .map(|name| self.field_column(value, &element, name)),
+                        ),
+                        _ => columns
+                            .push(QueryColumn::local(own_name, self.with_type(value, element))),
+                    }
+                }
+            }
             ReturnedColumns::Named(names) => {
-                columns.extend(names.into_iter().map(|name| QueryColumn::local(name, all)))
+                let is_typed = matches!(self.fields_of_type(&row_type), Fields::Known(_));
+                let has_fields =
+                    field_use == Some(FieldUse::Record) || (is_typed && defined.is_empty());
+                // `jsonb_array_elements` names its one column. The list in `unnest(rows) AS r (a int)` goes by position.
+                let value = match field_use.is_none() || has_fields || defined.is_empty() {
+                    true => all,
+                    false => self.analysis.trace.mapped(all, FieldMap::MIXED),
+                };
+                for name in names {
+                    columns.push(match has_fields {
+                        true => self.field_column(value, &row_type, name),
+                        false => QueryColumn::scalar(name, value),
+                    });
+                }
             }
             ReturnedColumns::Unknown => columns.push(self.analysis.unknown_columns(all, None)),
         }
         all
+    }
+
+    /// The type of each row that a built-in function makes of its `arguments`.
+    fn type_of_rows(&mut self, arguments: &[Expr], field_use: Option<FieldUse>) -> ValueType {
+        match (field_use, arguments) {
+            (Some(FieldUse::Elements), [array]) => {
+                let array_type = self.type_of(array);
+                array_type.known().and_then(DataType::any_element).into()
+            }
+            (Some(FieldUse::Record), [base, _, ..]) => self.type_of(base),
+            _ => ValueType::Unknown,
+        }
     }
 
     /// Adds the columns of a function whose body has `returned` them, and reads its rows.
@@ -246,25 +287,35 @@ impl Walker<'_> {
                     Fit::Exact,
                     function.call.tokens.start,
                 );
-                columns.extend(
-                    names
-                        .into_iter()
-                        .zip(values)
-                        .map(|(name, value)| QueryColumn::local(name, value)),
-                );
+                let row_type = self.type_of(&function.call.expr);
+                let has_fields = !defined.is_empty()
+                    || matches!(self.fields_of_type(&row_type), Fields::Known(_));
+                for (name, value) in names.into_iter().zip(values) {
+                    columns.push(match has_fields {
+                        true => QueryColumn::local(name, value),
+                        false => QueryColumn::scalar(name, value),
+                    });
+                }
             }
-            ReturnedColumns::Named(names) => columns.extend(
-                names
-                    .into_iter()
-                    .map(|name| QueryColumn::local(name, given[0].value)),
-            ),
+            ReturnedColumns::Named(names) => {
+                let row_type = self.type_of(&function.call.expr);
+                let is_row =
+                    names.len() > 1 || matches!(self.fields_of_type(&row_type), Fields::Known(_));
+                for name in names {
+                    // One OUT parameter gives its name to the whole result.
+                    columns.push(match is_row {
+                        true => self.field_column(given[0].value, &row_type, name),
+                        false => QueryColumn::scalar(name, given[0].value),
+                    });
+                }
+            }
             ReturnedColumns::Unknown if returned.is_row => columns.extend_from_slice(given),
             ReturnedColumns::Unknown => {
                 columns.push(self.analysis.unknown_columns(given[0].value, None))
             }
             ReturnedColumns::Scalar | ReturnedColumns::PerArgument => {
                 let name = self.label(scalar_name.unwrap_or(name_of(function)));
-                columns.push(QueryColumn::local(name, self.value_of(returned)));
+                columns.push(QueryColumn::scalar(name, self.value_of(returned)));
             }
         }
     }
@@ -310,20 +361,6 @@ impl Walker<'_> {
         let table = self.target_of(table);
         for (column, field) in columns.iter_mut().zip(table.relation.listed()) {
             column.stored = field.stored;
-        }
-    }
-
-    /// `unnest(items)` has the fields of item, if the array is known to be of that type and that to have some.
-    fn columns_of_element(&mut self, array: &Expr) -> ReturnedColumns {
-        let element = self
-            .type_of(array)
-            .known()
-            .and_then(|array| array.element());
-        match element.map(|element| fields_of(self.session, self.dialect, &element)) {
-            Some(Fields::Known(fields)) if !fields.is_empty() => {
-                self.named_columns(fields.iter().map(|field| &*field.name))
-            }
-            _ => ReturnedColumns::Scalar,
         }
     }
 
@@ -376,7 +413,10 @@ impl Walker<'_> {
         }
     }
 
-    fn named_columns<'n>(&mut self, names: impl Iterator<Item = &'n str>) -> ReturnedColumns {
+    pub(super) fn named_columns<'n>(
+        &mut self,
+        names: impl Iterator<Item = &'n str>,
+    ) -> ReturnedColumns {
         ReturnedColumns::Named(names.map(|name| self.analysis.column_label(name)).collect())
     }
 }

@@ -130,7 +130,7 @@ impl Walker<'_> {
     }
 
     /// The value of `function` for these `arguments`. One that is built in, or not read, depends on them all.
-    fn apply_function(
+    pub(crate) fn apply_function(
         &mut self,
         function: Option<ObjectId>,
         arguments: &[Passed],

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use lineage_core::columns::{QueryColumn, QueryColumns};
+use lineage_core::fields::FieldMap;
 use lineage_core::result::EdgeKind;
 use lineage_core::routine::{Bindings, Effect, Leaf, LeafPart, Texts};
 use lineage_core::schema::{Mode, ObjectId};
@@ -43,12 +44,8 @@ impl Walker<'_> {
     }
 
     pub(super) fn passed_row(&mut self, fields: Rc<QueryColumns>) -> Passed {
-        let inputs = fields
-            .iter()
-            .filter(|field| field.is_listed())
-            .map(|field| Input::new(field.value, EdgeKind::Transformation));
         Passed {
-            value: self.analysis.trace.value(None, inputs),
+            value: self.packed_row(&fields),
             fields: Some(fields),
         }
     }
@@ -103,7 +100,15 @@ impl Walker<'_> {
                     .filter(|_| passed[argument].fields.is_some());
                 let fields =
                     fields.map(|data_type| fields_of(self.session, self.dialect, data_type));
-                arguments.push(self.with_field_names(&passed[argument], fields));
+                let mut given = self.with_field_names(&passed[argument], fields);
+                // A parameter such as `anyelement` takes a row as it is.
+                if let Some(data_type) = &parameter.data_type
+                    && !data_type.as_str().starts_with("any")
+                    && !data_type.as_str().starts_with("record")
+                {
+                    given.value = self.converted(given.value, Some(data_type));
+                }
+                arguments.push(given);
                 texts.push(self.texts_of(&call.args[argument]).detached());
             } else {
                 arguments.push(NodeId::CONSTANT.into());
@@ -127,15 +132,13 @@ impl Walker<'_> {
             .filter(|column| column.is_listed())
             .zip(fields.iter())
         {
+            let value = self.converted(column.value, field.data_type.as_ref());
             named.push(QueryColumn::local(
                 self.analysis.column_label(&field.name),
-                column.value,
+                value,
             ));
         }
-        Passed {
-            value: passed.value,
-            fields: Some(Rc::new(named.into())),
-        }
+        self.passed_row(Rc::new(named.into()))
     }
 
     /// The value that this call gives for each leaf of a parameter or a user variable that `summary` has.
@@ -169,9 +172,10 @@ impl Walker<'_> {
                 match NameMatch::among(fields, label.key, 0) {
                     Some(found) => self.analysis.pick(found.candidates[0], label).value,
                     // The row has other names than the body expects, so any field may be meant.
-                    None => passed.value,
+                    None => self.analysis.trace.mapped(passed.value, FieldMap::MIXED),
                 }
             }
+            (LeafPart::Column(name), None) => self.field_value(passed.value, [name.clone()]),
             (&LeafPart::Ordinal(index), Some(fields)) if known(fields) => fields
                 .get(index as usize)
                 .map_or(NodeId::CONSTANT, |field| field.value),

@@ -2,6 +2,7 @@
 
 use lineage_core::columns::QueryRelation;
 use lineage_core::diagnostics::{Category, Clause};
+use lineage_core::fields::FieldMap;
 use lineage_core::name::RelationName;
 use lineage_core::refresh::{OperatorId, RelationalOperator};
 use lineage_core::result::{BodyKind, Change, EdgeKind, StatementKind};
@@ -241,20 +242,18 @@ impl Walker<'_> {
 
     /// The whole of a result as one value, with the influences on its rows.
     pub(crate) fn value_of(&mut self, returned: &Returned) -> NodeId {
-        let kind = if returned.is_row {
-            EdgeKind::Transformation
-        } else {
-            EdgeKind::Identity
+        let columns = &returned.relation.columns;
+        let values = match &columns[..] {
+            _ if !returned.is_row => columns.iter().map(|column| column.value).collect(),
+            // It may be a row of one field, or the value of `RETURNS TABLE (doc jsonb)` itself.
+            [only] => vec![self.analysis.trace.mapped(only.value, FieldMap::MIXED)],
+            _ => vec![self.packed_row(columns)],
         };
-        let columns = returned
-            .relation
-            .columns
-            .iter()
-            .map(|column| Input::new(column.value, kind));
-        self.analysis.trace.value(
-            None,
-            columns.chain([Input::influences_of(returned.relation.rows)]),
-        )
+        let inputs = values
+            .into_iter()
+            .map(|value| Input::new(value, EdgeKind::Identity));
+        let rows = Input::influences_of(returned.relation.rows);
+        self.analysis.trace.value(None, inputs.chain([rows]))
     }
 
     pub(super) fn returned_value(&mut self, value: NodeId) -> Returned {

@@ -41,6 +41,9 @@ struct Fired {
 impl Walker<'_> {
     /// Records `write`, and all that it sets off.
     pub(crate) fn write_rows(&mut self, target: &Target, mut write: RowWrite) {
+        for (leaf, value) in &mut write.columns {
+            *value = self.stored_value(*leaf, *value);
+        }
         let Some(table) = self
             .session
             .schema

@@ -5,6 +5,7 @@ use std::rc::Rc;
 use lineage_core::analysis::MentionKind;
 use lineage_core::columns::{QueryColumn, QueryColumns, QueryRelation};
 use lineage_core::diagnostics::Category;
+use lineage_core::fields::{FieldMap, Key};
 use lineage_core::result::EdgeKind;
 use lineage_core::routine::{Bindings, Flow, Value};
 use lineage_core::schema::RefusalKind;
@@ -34,15 +35,15 @@ impl NamedVariable<'_> {
 
     /// The sources of what the name means, unless the variable is known to have no such field.
     pub fn flow(&self) -> Option<Flow> {
-        match &self.fields[..] {
-            [] => Some(self.value().whole()),
-            [field] => self.value().field(field),
-            [field, ..] => Some(
-                self.value()
-                    .field(field)?
-                    .at_least(EdgeKind::Transformation),
-            ),
+        let Some((field, inner)) = self.fields.split_first() else {
+            return Some(self.value().packed());
+        };
+        let mut flow = self.value().field(field)?;
+        for name in inner {
+            let taken = FieldMap::take(vec![Key::Field(name.as_str().into())]);
+            flow = flow.moved(&taken, EdgeKind::Transformation);
         }
+        Some(flow)
     }
 }
 

@@ -108,6 +108,15 @@ pub(crate) fn fields_of(
     dialect: &dyn Dialect,
     data_type: &DataType,
 ) -> Fields {
+    if let Some(fields) = data_type.struct_fields() {
+        let mut columns = Vec::with_capacity(fields.len());
+        for (name, data_type) in fields {
+            let mut column = Column::from(name);
+            column.data_type = Some(data_type);
+            columns.push(column);
+        }
+        return Fields::Known(columns.into());
+    }
     let parts = data_type.name_parts();
     let first_word = parts[0].split(' ').next().unwrap_or_default();
     if data_type.element().is_some() || parts.len() == 1 && dialect.is_scalar_type(first_word) {

@@ -218,7 +218,8 @@ impl Walker<'_> {
 
     fn require_distinct<'n>(&mut self, assignees: impl Iterator<Item = &'n Assignee>) {
         let mut seen = HashSet::new();
-        for assignee in assignees.filter(|assignee| !assignee.is_part && assignee.name.parts == 1) {
+        for assignee in assignees.filter(|assignee| !assignee.is_part() && assignee.name.parts == 1)
+        {
             let name = assignee.name.first;
             if !seen.insert(self.label(name).key) {
                 self.refuse(

@@ -1,5 +1,6 @@
 //! Loops, whose body runs until what holds at its start gains no source.
 
+use lineage_core::fields::{FieldMap, Key};
 use lineage_core::result::{EdgeKind, StatementKind};
 use lineage_core::routine::{Texts, Value, Variable};
 
@@ -88,7 +89,8 @@ impl<'b> Run<'_, 'b> {
             }
             LoopHead::Elements { variables, array } => {
                 let mut given = self.value(array, StatementKind::Condition);
-                let elements = given.whole().at_least(EdgeKind::Transformation);
+                let element = FieldMap::take(vec![Key::Element]);
+                let elements = given.whole().moved(&element, EdgeKind::Transformation);
                 self.variables
                     .state
                     .control
