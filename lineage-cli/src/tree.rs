@@ -151,7 +151,10 @@ impl Layout {
         mut used: usize,
         indent: &str,
     ) -> io::Result<()> {
-        let (sql, place) = (Printable(&steps(edge)).to_string(), self.place(edge.site));
+        let (sql, place) = (
+            Printable(&steps(edge)).to_string(),
+            self.place(&edge.place()),
+        );
         let colon = if sql.is_empty() { "" } else { ": " };
         let fixed = 2 + label.width() + colon.len() + 2 + place.width();
         if used + fixed + sql.width().min(MIN_SQL_WIDTH) > self.width {

@@ -10,12 +10,13 @@ use std::sync::Arc;
 use hashbrown::hash_map::Entry;
 use hashbrown::{DefaultHashBuilder, HashMap};
 use indexmap::IndexSet;
+use indexmap::set::MutableValues;
 
 use crate::fields::{FieldMap, MAX_MAPS};
 use crate::limits::Budget;
 use crate::name::RelationName;
 use crate::result::{EdgeKind, Op, Transformation};
-use crate::span::Text;
+use crate::span::{Spans, Text, TokenIndex};
 use crate::trace::{Certainty, Input, NodeId, NodeKind, Step, StepText, Trace};
 
 /// The most edges that are listed for one source, target and kind.
@@ -74,6 +75,8 @@ pub(crate) struct TracedEdges<'a> {
     /// The same for each recalled step, which many nodes may have.
     recalled: HashMap<u32, u32>,
     transformations: IndexSet<Arc<Transformation>, DefaultHashBuilder>,
+    /// The index and the first token of each of those that is yet to get its span.
+    unplaced: Vec<(usize, TokenIndex)>,
 }
 
 impl<'a> TracedEdges<'a> {
@@ -105,6 +108,7 @@ impl<'a> TracedEdges<'a> {
             was_weakened: false,
             steps: vec![None; trace.node_count()],
             recalled: HashMap::new(),
+            unplaced: Vec::new(),
             transformations: IndexSet::with_capacity_and_hasher(
                 order.len().min(64),
                 DefaultHashBuilder::default(),
@@ -124,6 +128,18 @@ impl<'a> TracedEdges<'a> {
             }
             if !(cyclic && grew && set.budget.spend(order.len() / 8)) {
                 return set;
+            }
+        }
+    }
+
+    /// Gives the statement's own steps their spans, in one pass over its text, and the `file` that this is in.
+    pub fn place_steps(&mut self, file: Option<&Arc<str>>) {
+        let spans = Spans::of(self.unplaced.iter().map(|&(_, place)| place), self.text);
+        for (index, place) in self.unplaced.drain(..) {
+            if let Some(step) = self.transformations.get_index_mut2(index) {
+                let step = Arc::make_mut(step);
+                step.span = Some(spans.get(place));
+                step.file = file.cloned();
             }
         }
     }
@@ -356,10 +372,8 @@ impl<'a> TracedEdges<'a> {
         }
         let rendered = |sql, masked| {
             Arc::new(Transformation {
-                op: step.op,
-                sql,
-                site: None,
                 masked,
+                ..Transformation::new(step.op, sql)
             })
         };
         let transformation = match step.sql {
@@ -380,7 +394,11 @@ impl<'a> TracedEdges<'a> {
                 return *known;
             }
         };
-        let index = self.transformations.insert_full(transformation).0 as u32;
+        let (index, is_new) = self.transformations.insert_full(transformation);
+        if is_new && let StepText::Tokens(tokens) = step.sql {
+            self.unplaced.push((index, tokens.start));
+        }
+        let index = index as u32;
         self.steps[node.index()] = Some(index);
         index
     }

@@ -65,6 +65,7 @@ impl Analysis {
             &mut self.budget,
             &roots,
         );
+        traced.place_steps(None);
         for &(target, value) in &targets {
             let target = endpoints.target(target, &statement.columns);
             let mut steps = 0;

@@ -71,6 +71,14 @@ pub struct Link<'g> {
     pub sharing: Option<Sharing>,
 }
 
+impl Link<'_> {
+    /// Where its last step is written. A plain copy has no step, and is at its statement.
+    pub fn place(&self) -> Site {
+        let placed = self.via.iter().find_map(|step| Site::of_step(step));
+        placed.unwrap_or_else(|| self.site.clone())
+    }
+}
+
 impl From<Facts> for Graph {
     fn from(mut facts: Facts) -> Self {
         let flow_count = facts.records.iter().map(|record| record.flows.len());

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use lineage_core::name::{Printable, Quoted, RelationName};
-use lineage_core::result::Statement;
+use lineage_core::result::{Statement, Transformation};
 use lineage_core::span::Span;
 use serde::{Deserialize, Serialize};
 
@@ -21,6 +21,14 @@ pub struct Site {
 }
 
 impl Site {
+    /// Where a `step` of a graph is written, if it has a text.
+    pub fn of_step(step: &Transformation) -> Option<Self> {
+        Some(Self {
+            file: step.file.clone()?,
+            span: step.span?,
+        })
+    }
+
     pub(crate) fn of(statement: &Statement) -> Self {
         Self {
             file: statement.file.clone().unwrap_or_default(),

@@ -134,6 +134,17 @@ plain_data!(Edge {
     }
 
     #[getter]
+    fn keeps_fields(&self) -> bool {
+        self.edge.keeps_fields
+    }
+
+    #[getter]
+    fn without<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        let paths = self.edge.without.iter().map(|path| keys(py, path));
+        PyTuple::new(py, paths.collect::<PyResult<Vec<_>>>()?)
+    }
+
+    #[getter]
     fn more_paths(&self) -> bool {
         self.edge.more_paths
     }
@@ -157,6 +168,11 @@ plain_data!(Endpoint {
     #[getter]
     fn column(&self) -> Option<&str> {
         self.0.column.as_deref()
+    }
+
+    #[getter]
+    fn path<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        keys(py, &self.0.path)
     }
 
     #[getter]
@@ -210,6 +226,16 @@ plain_data!(Transformation {
     }
 
     #[getter]
+    fn line(&self) -> Option<u32> {
+        self.0.span.map(|span| span.line)
+    }
+
+    #[getter]
+    fn file(&self) -> Option<&str> {
+        self.0.file.as_deref()
+    }
+
+    #[getter]
     fn site<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
         let Some(site) = &self.0.site else {
             return Ok(None);
@@ -223,6 +249,10 @@ plain_data!(Transformation {
         format!("<Transformation {}: {}>", self.0.op, sql_lineage::Printable(&self.0.sql))
     }
 });
+
+fn keys<'py>(py: Python<'py>, path: &sql_lineage::FieldPath) -> PyResult<Bound<'py, PyTuple>> {
+    PyTuple::new(py, path.iter().map(|key| &**key))
+}
 
 fn names<'py>(py: Python<'py>, names: &[RelationName]) -> PyResult<Bound<'py, PyTuple>> {
     PyTuple::new(

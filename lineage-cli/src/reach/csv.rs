@@ -53,7 +53,7 @@ fn cells(reach: &Reach, reached: &Reached) -> Vec<String> {
         as_text(&reached.previous.to_string()),
     ];
     if let Some(edge) = &reached.edge {
-        let site = edge.site;
+        let site = edge.place();
         cells.extend([
             edge.kind.to_string(),
             as_text(&steps(edge)),

@@ -1,5 +1,7 @@
 //! Edges, their endpoints and the transformations along them.
 
+use std::cmp::Ordering;
+use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use hashbrown::DefaultHashBuilder;
@@ -9,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{CallSite, is_false};
 use crate::fields::{FieldMap, FieldPath, Key};
 use crate::name::RelationName;
+use crate::span::Span;
 
 /// One way in which a source reaches a target.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -200,14 +203,21 @@ impl EdgeKind {
     }
 }
 
-/// A step on the way from a source to a target.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+/// A step on the way from a source to a target. Two that differ only in where they stand are equal.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Transformation {
     /// The construct that the step belongs to.
     pub op: Op,
     /// Its text, which does not depend on white space, comments or keyword case.
     pub sql: String,
+    /// Where its text starts. A statement that has the same text twice has one step, at the first place that is used.
+    /// A set operation and a call have none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub span: Option<Span>,
+    /// The file that `span` is in, for a step of a routine's body, and for any step in a graph.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub file: Option<Arc<str>>,
     /// For [`Op::Call`], the statement of the body that the path goes through.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub site: Option<Box<CallSite>>,
@@ -218,12 +228,55 @@ pub struct Transformation {
 }
 
 impl Transformation {
+    /// A step that stands nowhere yet.
+    pub(crate) fn new(op: Op, sql: String) -> Self {
+        Self {
+            op,
+            sql,
+            span: None,
+            file: None,
+            site: None,
+            masked: None,
+        }
+    }
+
+    /// What steps are compared by.
+    fn identity(&self) -> impl Ord + Hash {
+        (self.op, &self.sql, &self.site, self.masked)
+    }
+
     /// Its text or, for a call, the routine with the line of its body.
     pub fn description(&self) -> String {
         match &self.site {
             Some(site) => site.to_string(),
             None => self.sql.clone(),
         }
+    }
+}
+
+impl PartialEq for Transformation {
+    fn eq(&self, other: &Self) -> bool {
+        self.identity() == other.identity()
+    }
+}
+
+impl Eq for Transformation {}
+
+impl PartialOrd for Transformation {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Transformation {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.identity().cmp(&other.identity())
+    }
+}
+
+impl Hash for Transformation {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.identity().hash(state)
     }
 }
 

@@ -100,8 +100,8 @@ impl Analysis {
         own.diagnostics.extend(body.diagnostics);
     }
 
-    /// What the statement does, or `None` if that is past the limit `result_size`.
-    pub fn into_effect(mut self, text: &dyn Text) -> Option<Effect> {
+    /// What the statement, whose `text` is in `file`, does, or `None` if that is past the limit `result_size`.
+    pub fn into_effect(mut self, text: &dyn Text, file: Option<&Arc<str>>) -> Option<Effect> {
         let outputs = std::mem::take(&mut self.outputs);
         let mut targets = Vec::new();
         for output in &outputs {
@@ -118,13 +118,14 @@ impl Analysis {
 
         let mut effect = Effect::default();
         let mut fields = Vec::new();
-        let traced = TracedEdges::new(
+        let mut traced = TracedEdges::new(
             &self.trace,
             text,
             self.wants_constants,
             &mut self.budget,
             &roots,
         );
+        traced.place_steps(file);
         for &(target, value) in &targets {
             let flow = flow_into(value, &traced, &self.trace);
             for (leaf, kind) in flow.sources() {

@@ -257,10 +257,8 @@ impl Flow {
                     span,
                 };
                 let step = Transformation {
-                    op: Op::Call,
-                    sql: routine.to_string(),
                     site: Some(Box::new(site)),
-                    masked: None,
+                    ..Transformation::new(Op::Call, routine.to_string())
                 };
                 path.steps = joined(&[Arc::new(step)], &path.steps);
             }

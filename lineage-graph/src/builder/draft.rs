@@ -73,6 +73,11 @@ impl GraphBuilder {
         let routine = statement.changes.iter().find_map(defined_routine);
         let routine = routine.filter(|_| statement.defines_routine());
         let trigger_table = trigger_table(statement).map(|name| self.written(name, &site));
+        // An edge that passes temporary tables has the steps of several statements.
+        let mut steps = statement.transformations.clone();
+        for step in steps.iter_mut().filter(|step| step.span.is_some()) {
+            step.file.get_or_insert_with(|| site.file.clone());
+        }
         let record = Record {
             site,
             kind: statement.kind,
@@ -86,7 +91,7 @@ impl GraphBuilder {
             outputs,
             flows,
             constants,
-            steps: statement.transformations.clone(),
+            steps,
             mentions,
             gap: Gap::of(statement, text),
             refresh: statement.refresh.clone(),

@@ -67,7 +67,7 @@ impl Graph {
                     .map(|sharing| [text("shares_rows".into()), text(sharing.label().into())]),
             );
             let (from, to) = (&link.source, &link.target);
-            let (kind, site) = (text(link.kind.to_string()), text(link.site.to_string()));
+            let (kind, site) = (text(link.kind.to_string()), text(link.place().to_string()));
             (
                 relations[&from.relation],
                 column(from).copied(),

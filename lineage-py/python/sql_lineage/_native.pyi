@@ -24,6 +24,9 @@ class Endpoint:
     def column(self) -> str | None:
         """The column, or None for the rows or a wildcard."""
     @property
+    def path(self) -> tuple[str, ...]:
+        """The keys that lead to a part of the column. With none, it is all of it."""
+    @property
     def position(self) -> int | None:
         """A result column's index."""
     @property
@@ -49,6 +52,12 @@ class Transformation:
     def op(self) -> str: ...
     @property
     def sql(self) -> str: ...
+    @property
+    def line(self) -> int | None:
+        """The line that its text starts on. A set operation and a call have none."""
+    @property
+    def file(self) -> str | None:
+        """The file of that line, if it is in a routine's body."""
     @property
     def site(self) -> CallSite | None:
         """For a `call`, the statement of the body that the path goes through."""
@@ -77,6 +86,12 @@ class Edge:
     def assumed(self) -> bool: ...
     @property
     def more_paths(self) -> bool: ...
+    @property
+    def keeps_fields(self) -> bool:
+        """Though it is no plain copy, the fields within the source keep their keys within the target."""
+    @property
+    def without(self) -> tuple[tuple[str, ...], ...]:
+        """The fields within the source that do not arrive."""
     def to_dict(self) -> dict[str, Any]: ...
     def __hash__(self) -> int: ...
     def __eq__(self, other: object, /) -> bool: ...

@@ -275,7 +275,7 @@ impl<'b> Run<'_, 'b> {
                 let is_skipped = analysis.is_inert;
                 self.environment.session.afford(analysis.trace.node_count());
                 walked.output = Some(output);
-                match analysis.into_effect(tree.source()) {
+                match analysis.into_effect(tree.source(), self.environment.client.file.as_ref()) {
                     Some(effect) => {
                         walked.effect = effect;
                         walked.status = if is_skipped {
