@@ -228,7 +228,7 @@ fn property_values(line: &str) -> impl Iterator<Item = Range<usize>> {
 }
 
 /// The secrets within URLs, connection strings and command lines, in order.
-fn inline_secrets(text: &str) -> Vec<Range<usize>> {
+pub fn inline_secrets(text: &str) -> Vec<Range<usize>> {
     // Most strings are plain words.
     if memchr::memchr3(b':', b'=', b'-', text.as_bytes()).is_none() {
         return Vec::new();

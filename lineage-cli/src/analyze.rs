@@ -1,12 +1,13 @@
 //! `lineage analyze`.
 
 use std::io::{self, IsTerminal, Write};
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use clap::ValueEnum;
 use sql_lineage::graph::export::OpenLineage;
-use sql_lineage::{Database, FORMAT_VERSION, SqlFile, Statement, Status};
+use sql_lineage::{Database, FORMAT_VERSION, Project, SqlFile, Statement, Status};
 
 use crate::drawing::Drawing;
 use crate::input::{OpenInput, Paths};
@@ -52,6 +53,9 @@ enum AnalyzeFormat {
 }
 
 pub fn run(args: &AnalyzeArgs) -> Result<Verdict> {
+    if let Some(path) = &args.project.graph {
+        return export_stored(args, path);
+    }
     let mut report = Report::new();
     let files = args.project.files()?;
     if files.is_empty() && !args.project.options.has_server() {
@@ -68,7 +72,13 @@ pub fn run(args: &AnalyzeArgs) -> Result<Verdict> {
         AnalyzeFormat::Text | AnalyzeFormat::Json | AnalyzeFormat::Jsonl => {
             style::unless_closed(print_statements(args.format, &input, &files, &mut report))?
         }
-        _ => export(args, &input, &files, &mut report)?,
+        _ => {
+            let project = input.own_project(&files, &mut report)?;
+            report.end_progress();
+            let server = input.server.as_ref().map(Database::server);
+            let server = server.unwrap_or_else(|| input.analyzer.dialect().local_server().into());
+            export(args, project, openlineage(args, server, input.database()))?
+        }
     }
     let has_failed = report.count_of(Status::Failed) > 0;
     let has_gap = report.count_of(Status::Partial) > 0 || report.has_unprinted_failure;
@@ -131,17 +141,27 @@ fn print_statements(
     Ok(out.flush()?)
 }
 
-fn export(
-    args: &AnalyzeArgs,
-    input: &OpenInput,
-    files: &[SqlFile],
-    report: &mut Report,
-) -> Result<()> {
-    let project = input
-        .own_project(files, report)?
+fn export_stored(args: &AnalyzeArgs, path: &Path) -> Result<Verdict> {
+    if matches!(
+        args.format,
+        AnalyzeFormat::Text | AnalyzeFormat::Json | AnalyzeFormat::Jsonl
+    ) {
+        anyhow::bail!(
+            "--graph needs --format dot, mermaid, html or openlineage. `lineage index --list` prints its statements"
+        );
+    } else if args.strict {
+        anyhow::bail!("--strict needs the SQL files, and not --graph");
+    }
+    let graph = args.project.options.open_graph(path)?;
+    let server = graph.analyzer()?.dialect().local_server().into();
+    export(args, graph.project()?, openlineage(args, server, None))?;
+    Ok(Verdict::Pass)
+}
+
+fn export(args: &AnalyzeArgs, project: Project, settings: OpenLineage) -> Result<()> {
+    let project = project
         .with_temporary(args.drawing.temporary)
         .with_history(args.drawing.history);
-    report.end_progress();
     let graph = project.graph();
     crate::drawing::check_size(graph)?;
     style::stream(|mut out| match args.format {
@@ -149,24 +169,19 @@ fn export(
         AnalyzeFormat::Mermaid => graph.diagram(args.drawing.detail()).write_mermaid(out),
         AnalyzeFormat::Html => graph.write_html(out),
         _ => {
-            let mut events = project.openlineage_events(&openlineage(args, input));
+            let mut events = project.openlineage_events(&settings);
             events.try_for_each(|event| style::json_line(&mut out, &event))
         }
     })
 }
 
-fn openlineage(args: &AnalyzeArgs, input: &OpenInput) -> OpenLineage {
-    let dialect = input.analyzer.dialect();
-    let namespace = args
-        .namespace
-        .clone()
-        .or(input.server.as_ref().map(Database::server));
+fn openlineage(args: &AnalyzeArgs, server: String, database: Option<&str>) -> OpenLineage {
     let fixed_time = std::env::var("SOURCE_DATE_EPOCH")
         .ok()
         .and_then(|seconds| seconds.parse::<u32>().ok());
     OpenLineage {
-        namespace: namespace.unwrap_or_else(|| dialect.local_server().into()),
-        database: input.database().map(Into::into),
+        namespace: args.namespace.clone().unwrap_or(server),
+        database: database.map(Into::into),
         time: fixed_time.map_or_else(SystemTime::now, |seconds| {
             SystemTime::UNIX_EPOCH + Duration::from_secs(seconds.into())
         }),

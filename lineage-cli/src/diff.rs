@@ -5,11 +5,12 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use sql_lineage::graph::{Diff, Difference, Subject, Verb};
-use sql_lineage::{DbtChanges, DbtNode, Printable};
+use sql_lineage::{DbtChanges, DbtNode, Printable, Project, ProjectDiff, StoredGraph};
 
 use crate::annotation::{self, Annotation, CAVEAT, Level, Rule};
-use crate::input::Options;
+use crate::input::{NOT_WITH_GRAPH, Options};
 use crate::markdown::code;
+use crate::report::Report;
 use crate::style::{self, ERROR, FAINT, HEADING, SOURCE, WARNING, counted};
 use crate::{Verdict, text};
 
@@ -47,15 +48,18 @@ enum DiffFormat {
 
 #[derive(clap::Args)]
 #[command(
-    override_usage = "lineage diff [OPTIONS] <OLD> <NEW>\n       lineage diff [OPTIONS] --since <REF> [PATH]..."
+    override_usage = "lineage diff [OPTIONS] <OLD> <NEW>\n       lineage diff [OPTIONS] --since <REF> [PATH]...\n       lineage diff [OPTIONS] --graph <FILE> [PATH]..."
 )]
 pub struct DiffArgs {
     /// The old version and the new, or with --since the project. Each is a SQL file, a folder or a dbt manifest
-    #[arg(value_name = "PATH", required_unless_present = "since")]
+    #[arg(value_name = "PATH", required_unless_present_any = ["since", "graph"])]
     paths: Vec<PathBuf>,
     /// Take the old version from this revision of git
     #[arg(long, value_name = "REF")]
     since: Option<String>,
+    /// Take the old version from a graph that `lineage index` has stored. A second one is the new version
+    #[arg(long, value_name = "FILE", conflicts_with_all = NOT_WITH_GRAPH, conflicts_with = "since")]
+    graph: Vec<PathBuf>,
     /// What to print
     #[arg(short, long, value_enum, default_value_t)]
     format: DiffFormat,
@@ -64,28 +68,10 @@ pub struct DiffArgs {
 }
 
 pub fn run(args: &DiffArgs) -> Result<Verdict> {
-    let options = &args.options;
-    let (old, new) = match &args.since {
-        Some(revision) => {
-            let new = options.sources(&args.paths, None)?;
-            (options.sources(&args.paths, Some(revision))?, new)
-        }
-        None if args.paths.len() == 2 => (
-            options.sources(&args.paths[..1], None)?,
-            options.sources(&args.paths[1..], None)?,
-        ),
-        None => bail!("give two paths, the old version and the new, or --since"),
+    let answer = match &args.graph[..] {
+        [] => of_files(args)?,
+        graphs => of_graphs(args, graphs)?,
     };
-    let mut input = options.open_with(old.schema)?;
-    let old = input.project(&old.files)?;
-    input.schema = new.schema;
-    let new = input.project(&new.files)?;
-    for project in [&old, &new] {
-        project
-            .graph()
-            .check_size(sql_lineage::graph::Graph::MAX_STEPS)?;
-    }
-    let answer = old.diff(&new)?;
     let diff = &answer.lineage;
     let reached = answer.dbt.as_ref().map_or(&[][..], |dbt| &dbt.reached);
     match args.format {
@@ -102,6 +88,50 @@ pub fn run(args: &DiffArgs) -> Result<Verdict> {
     Ok(Verdict::failing_if(
         !diff.differences.is_empty() || !reached.is_empty(),
     ))
+}
+
+fn of_files(args: &DiffArgs) -> Result<ProjectDiff> {
+    let options = &args.options;
+    let (old, new) = match &args.since {
+        Some(revision) => {
+            let new = options.sources(&args.paths, None)?;
+            (options.sources(&args.paths, Some(revision))?, new)
+        }
+        None if args.paths.len() == 2 => (
+            options.sources(&args.paths[..1], None)?,
+            options.sources(&args.paths[1..], None)?,
+        ),
+        None => bail!("give two paths, the old version and the new, or --since"),
+    };
+    let mut input = options.open_with(old.schema)?;
+    let old = input.project(&old.files)?;
+    input.schema = new.schema;
+    compare(&old, &input.project(&new.files)?)
+}
+
+fn of_graphs(args: &DiffArgs, graphs: &[PathBuf]) -> Result<ProjectDiff> {
+    let old = args.options.open_graph(&graphs[0])?;
+    let new = match (&graphs[1..], &args.paths[..]) {
+        ([new], []) => args.options.open_graph(new)?,
+        // Stored alike, both versions lack the same credentials and rows.
+        ([], paths) => {
+            let new = StoredGraph::in_memory(&old.analyzer()?)?;
+            let mut report = Report::new();
+            new.add_batch(&args.options.batch(paths)?, |statement, text| {
+                report.failure(statement, text)
+            })?;
+            new
+        }
+        _ => bail!("give one --graph and the new version's paths, or two --graph and no path"),
+    };
+    compare(&old.project()?, &new.project()?)
+}
+
+fn compare(old: &Project, new: &Project) -> Result<ProjectDiff> {
+    for project in [old, new] {
+        project.graph().check_size(sql_lineage::graph::Graph::MAX_STEPS)?;
+    }
+    Ok(old.diff(new)?)
 }
 
 /// It passes whatever has changed, so that a script can go on to build that.

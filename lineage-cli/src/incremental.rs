@@ -41,13 +41,9 @@ enum GraphFormat {
 }
 
 pub fn run(args: &IncrementalArgs) -> Result<Verdict> {
-    let files = args.project.files()?;
     let project = args
         .project
-        .options
-        .open()?
-        .with_refresh()
-        .project(&files)?
+        .project_with(|analyzer| analyzer.with_refresh(true))?
         .with_temporary(args.temporary)
         .with_history(args.history);
     let answer = project.graph().incremental();

@@ -10,8 +10,8 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use serde::de::DeserializeOwned;
 use sql_lineage::graph::TagPolicy;
 use sql_lineage::{
-    Analyzer, Database, DbtProject, Dialect, Encoding, Literals, LogOptions, MemoryCatalog,
-    Printable, Project, ProjectLoader, Session, Sources, SqlFile, Status,
+    Analyzer, Database, DbtProject, Dialect, Encoding, FileBatch, Literals, LogOptions,
+    MemoryCatalog, Printable, Project, ProjectLoader, Session, Sources, SqlFile, Status, StoredGraph,
 };
 
 use crate::config::{Config, Exclusions, Pattern};
@@ -19,6 +19,17 @@ use crate::logs::LogArgs;
 use crate::report::Report;
 use crate::resources::Resources;
 use crate::style;
+
+/// The options that a stored graph has its own values for.
+pub const NOT_WITH_GRAPH: [&str; 7] = [
+    "catalog",
+    "db",
+    "search_path",
+    "database",
+    "ansi_quotes",
+    "lower_case_table_names",
+    "vars",
+];
 
 const NO_PATH: &str = "no PATH is given. Name the project's SQL, or set `paths` in lineage.toml";
 
@@ -93,6 +104,9 @@ pub struct Paths {
     /// SQL files, folders of them, a dbt project, query logs, or - for standard input. With --db or a lineage.toml, there need be none
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
+    /// Ask a graph that `lineage index` has stored, in the place of PATH
+    #[arg(long, value_name = "FILE", conflicts_with_all = NOT_WITH_GRAPH, conflicts_with_all = ["paths", "schema"])]
+    pub graph: Option<PathBuf>,
     #[command(flatten)]
     pub options: Options,
 }
@@ -166,8 +180,57 @@ impl Options {
 
     /// As `open`, with these files for `--schema`.
     pub fn open_with(&self, schema: Vec<SqlFile>) -> Result<OpenInput<'_>> {
+        self.open_as(self.dialect, schema)
+    }
+
+    /// The stored graph at `path`, for a question.
+    pub fn open_graph(&self, path: &Path) -> Result<StoredGraph> {
+        let graph = StoredGraph::open(path)?;
+        let analyzer = graph.analyzer()?;
+        if self
+            .dialect
+            .is_some_and(|given| given != analyzer.dialect())
+        {
+            bail!(
+                "{} is in the dialect {}",
+                path.display(),
+                analyzer.dialect()
+            );
+        }
+        if self.literals != Literals::Auto && self.literals != analyzer.literals() {
+            bail!(
+                "{} was made with another --literals, which holds for every question",
+                path.display()
+            );
+        }
+        Ok(graph)
+    }
+
+    /// The stored graph at `path`, with these options. One that exists knows its dialect.
+    pub fn open_or_create_graph(&self, path: &Path) -> Result<StoredGraph> {
+        let mut dialect = self.dialect;
+        if dialect.is_none() && self.dbt.get().is_none() && path.exists() {
+            dialect = Some(StoredGraph::open(path)?.analyzer()?.dialect());
+        }
+        let analyzer = self.open_as(dialect, Vec::new())?.analyzer;
+        Ok(StoredGraph::open_or_create(path, &analyzer)?)
+    }
+
+    /// The files of `--schema` and of `paths`, to add to a stored graph.
+    pub fn batch(&self, paths: &[PathBuf]) -> Result<FileBatch> {
+        let Sources { schema, files } = self.sources(paths, None)?;
+        let all = self.or_default(paths).iter().chain(&self.schema);
+        let folders = all.filter(|path| path.is_dir() && !DbtProject::is_at(path));
+        Ok(FileBatch {
+            files,
+            history: schema,
+            whole_folders: folders.cloned().collect(),
+        })
+    }
+
+    fn open_as(&self, dialect: Option<Dialect>, schema: Vec<SqlFile>) -> Result<OpenInput<'_>> {
         let server = self.db.as_deref().map(Database::read).transpose()?;
-        let dialect = match (self.dialect, self.dbt.get()) {
+        let dialect = match (dialect, self.dbt.get()) {
             (None, Some(project)) => Some(project.dialect()?),
             (given, _) => given,
         };
@@ -300,6 +363,9 @@ impl Options {
 
 impl Paths {
     pub fn files(&self) -> Result<Vec<SqlFile>> {
+        if self.graph.is_some() {
+            bail!("this needs the SQL files, and not --graph");
+        }
         let paths = self.options.or_default(&self.paths);
         if paths.is_empty() && self.options.schema.is_empty() && !self.options.has_server() {
             bail!(NO_PATH);
@@ -309,8 +375,18 @@ impl Paths {
 
     /// The whole project. Its gaps are for the answer to tell.
     pub fn project(&self) -> Result<Project> {
+        self.project_with(|analyzer| analyzer)
+    }
+
+    /// As `project`, with settings that the question needs. A stored graph has them all.
+    pub fn project_with(&self, settings: impl FnOnce(Analyzer) -> Analyzer) -> Result<Project> {
+        if let Some(path) = &self.graph {
+            return Ok(self.options.open_graph(path)?.project()?);
+        }
         let files = self.files()?;
-        self.options.open()?.project(&files)
+        let mut input = self.options.open()?;
+        input.analyzer = settings(input.analyzer);
+        input.project(&files)
     }
 }
 

@@ -10,6 +10,7 @@ mod diff;
 mod drawing;
 mod excerpt;
 mod incremental;
+mod index;
 mod input;
 mod logs;
 mod markdown;
@@ -68,6 +69,9 @@ enum Command {
     Diff(diff::DiffArgs),
     /// Show which models can be updated from new rows alone, and which are not deterministic
     Incremental(incremental::IncrementalArgs),
+    /// Add scripts, dbt projects and logs to a stored graph, which questions read with --graph
+    #[command(after_help = "Exits 1 if a new statement cannot be analysed. All is stored even so.")]
+    Index(index::IndexArgs),
     /// Learn from query logs which columns are used together, and ask
     Usage(usage::UsageArgs),
     /// Save a server's relations and columns as JSON, for --catalog
@@ -106,6 +110,7 @@ impl Command {
             Self::Check(args) => Some(&mut args.options),
             Self::Diff(args) => Some(&mut args.options),
             Self::Incremental(args) => Some(&mut args.project.options),
+            Self::Index(args) => Some(&mut args.options),
             Self::Usage(args) => args.options(),
             Self::Catalog(_) | Self::Completions { .. } | Self::Batch(_) => None,
         };
@@ -130,6 +135,7 @@ fn run() -> anyhow::Result<Verdict> {
         Command::Check(args) => check::run(&args),
         Command::Diff(args) => diff::run(&args),
         Command::Incremental(args) => incremental::run(&args),
+        Command::Index(args) => index::run(&args),
         Command::Usage(args) => usage::run(&args),
         Command::Catalog(args) => catalog::run(&args),
         Command::Completions { shell } => completions(shell),

@@ -273,14 +273,33 @@ fn digest(text: &str) -> u32 {
     digest.value() as u32
 }
 
-fn hashes(text: &str) -> impl Iterator<Item = u32> {
+/// Text that a gap takes for `text`, and that has only the hashes of its words. Numbers are left out.
+pub fn hashed_words(text: &str) -> String {
+    let names = words(text).filter(|word| !word.bytes().all(|c| c.is_ascii_digit()));
+    let hashes: BTreeSet<u32> = names.map(hash).collect();
+    let mut all: Vec<String> = hashes.iter().map(|hash| format!("_h{hash:08x}")).collect();
+    all.extend(has_star(text).then(|| ".*".into()));
+    all.extend(takes_whole_row(text).then(|| "new".into()));
+    all.join(" ")
+}
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric() && c != '_')
         .filter(|word| !word.is_empty())
-        .map(hash)
+}
+
+fn hashes(text: &str) -> impl Iterator<Item = u32> {
+    words(text).map(hash)
 }
 
 /// FNV-1a of the word in lower case. It must be the same wherever a graph is built.
 fn hash(word: &str) -> u32 {
+    // It is one of `hashed_words`.
+    if let Some(digits) = word.strip_prefix("_h").filter(|digits| digits.len() == 8)
+        && let Ok(hash) = u32::from_str_radix(digits, 16)
+    {
+        return hash;
+    }
     word.chars()
         .flat_map(char::to_lowercase)
         .fold(0x811c_9dc5, |hash, c| {

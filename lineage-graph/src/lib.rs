@@ -20,6 +20,7 @@ mod hops;
 mod incremental;
 mod node;
 mod pattern;
+mod pack;
 mod reach;
 mod routine;
 mod rules;
@@ -34,6 +35,8 @@ pub use diff::{Diff, Difference, Subject, Verb};
 #[doc(hidden)]
 pub use downstream::Downstream;
 pub use find::FindError;
+#[doc(hidden)]
+pub use gap::hashed_words;
 pub use graph::{Direction, Graph, Link};
 pub use incremental::{Dependency, Incremental, Model};
 pub use node::{Node, Relation, Scope, Site};

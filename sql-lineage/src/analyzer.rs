@@ -33,17 +33,17 @@ const SCRIPTS_PER_TASK: usize = 8;
 #[derive(Clone)]
 pub struct Analyzer {
     dialect: Dialect,
-    catalog: Option<Arc<dyn Catalog>>,
+    pub(crate) catalog: Option<Arc<dyn Catalog>>,
     /// What a live server defines. It lies over `catalog`, which is then that server too.
     pub(crate) base: Option<BaseSchema>,
-    search_path: SearchPath,
+    pub(crate) search_path: SearchPath,
     /// The database of PostgreSQL that full names leave out.
-    home_database: Option<String>,
-    naming: Naming,
-    settings: ScriptSettings,
+    pub(crate) home_database: Option<String>,
+    pub(crate) naming: Naming,
+    pub(crate) settings: ScriptSettings,
     pub(crate) literals: Literals,
     /// The values of templates and of psql's variables.
-    variables: Arc<BTreeMap<String, String>>,
+    pub(crate) variables: Arc<BTreeMap<String, String>>,
     jobs: usize,
 }
 
@@ -254,6 +254,11 @@ impl Analyzer {
     /// The dialect that it reads.
     pub fn dialect(&self) -> Dialect {
         self.dialect
+    }
+
+    /// Whether its results show literals.
+    pub fn literals(&self) -> Literals {
+        self.literals
     }
 
     /// Analyses a script. Its statements see each other's DDL, and the next call does not.

@@ -35,6 +35,9 @@ pub enum Error {
     /// A server could not be read. The message holds no password.
     #[error("{0}")]
     Database(String),
+    /// A stored graph cannot be used as asked. It is left as it was.
+    #[error("{0}")]
+    StoredGraph(String),
     /// A catalog lists a relation under a name that is not a full one, so it would never be found.
     #[error("the catalog's entry {listed:?} can match no name; write it as {full:?}")]
     CatalogEntry {

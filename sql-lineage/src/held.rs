@@ -1,6 +1,6 @@
 //! Holds results back from a definition on that may yet change, so that they still come out in order.
 
-use dialect_common::script::LateBinding;
+use dialect_common::script::{Analysed, LateBinding};
 use lineage_core::session::SessionState;
 
 use crate::Statement;
@@ -39,9 +39,18 @@ impl<'a, T, E> HeldResults<'a, T, E> {
         Ok(())
     }
 
-    pub fn push_unbound(&mut self, statement: Statement, text: &str, late: LateBinding) {
+    pub fn push_analysed(&mut self, analysed: Analysed) -> Result<(), E> {
+        let Analysed {
+            statement,
+            text,
+            late,
+        } = analysed;
+        let Some(late) = late else {
+            return self.push((self.prepare)(statement, text));
+        };
         self.held
             .push(Held::Unbound(Box::new((statement, text.into(), late))));
+        Ok(())
     }
 
     pub fn is_full(&self) -> bool {

@@ -38,6 +38,8 @@ mod parallel;
 #[cfg(feature = "sqlparser")]
 mod parsed;
 mod session;
+#[cfg(feature = "sqlite")]
+mod stored;
 
 pub use analyzer::Analyzer;
 pub use dialect::Dialect;
@@ -70,6 +72,8 @@ pub use session::Session;
 /// The version of sqlparser whose statements [`Analyzer::analyze_parsed`] takes.
 #[cfg(feature = "sqlparser")]
 pub use sqlparser;
+#[cfg(feature = "sqlite")]
+pub use stored::{Added, Execution, FileBatch, StoredGraph, StoredStatement};
 
 /// The lineage of many statements as one graph, and the questions that it answers.
 pub mod graph {

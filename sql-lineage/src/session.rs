@@ -221,11 +221,7 @@ impl Session {
         let mut tables = Vec::new();
         let dialect = self.analyzer.dialect();
         for project in DbtProject::all_of(files) {
-            if let Some(own) = project.dialect().ok().filter(|&own| own != dialect) {
-                return Err(Error::Dbt(format!(
-                    "the dbt project is compiled for {own}, but the dialect is {dialect}"
-                )));
-            }
+            project.require_dialect(dialect)?;
             tables.extend(project.declare(&self.analyzer, &mut self.state));
         }
         Ok(tables)

@@ -61,6 +61,7 @@ pub struct Analysed<'t> {
 }
 
 /// A statement that has been cut out of its script.
+#[derive(Clone)]
 pub struct Pending<'t> {
     pub sql: &'t str,
     lexemes: Vec<Lexeme>,
@@ -72,7 +73,7 @@ pub struct Pending<'t> {
     end: Span,
 }
 
-impl Pending<'_> {
+impl<'t> Pending<'t> {
     /// Whether it leaves the script's state alone, and so can be analysed beside others like it.
     pub fn is_independent(&self) -> bool {
         if self.run.is_some() {
@@ -110,6 +111,19 @@ impl Pending<'_> {
     /// Whether it is an INSERT that differs from the one before it only in its constants.
     pub fn is_repeat(&self) -> bool {
         self.run.is_some()
+    }
+
+    /// Its SQL, less the constant rows that an INSERT ends in and that are not read. Of a repeat, that is nothing.
+    pub fn without_constant_rows(&self) -> &'t str {
+        let (read, rest) =
+            (self.sql).split_at(self.lexemes.last().map_or(0, |last| last.end as usize));
+        let has_rows =
+            self.is(0, INSERTS) && read.ends_with(')') && rest.trim_start().starts_with(',');
+        if has_rows || self.is_repeat() {
+            read
+        } else {
+            self.sql
+        }
     }
 
     /// Whether it may hold a name such as `shop.public.orders`, which can decide the session's home database.

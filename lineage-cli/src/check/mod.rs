@@ -5,9 +5,10 @@ mod print;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+use sql_lineage::graph::Check;
 use sql_lineage::{Deployment, Printable, SqlFile};
 
-use crate::input::Options;
+use crate::input::{NOT_WITH_GRAPH, Options};
 use crate::report::Report;
 use crate::review::{self, ReviewFormat};
 use crate::{Verdict, style};
@@ -23,6 +24,9 @@ pub struct Args {
     /// Check the migrations that this revision of git does not have
     #[arg(long, value_name = "REF")]
     pub since: Option<String>,
+    /// Check against the scripts of a graph that `lineage index` has stored
+    #[arg(long, value_name = "FILE", conflicts_with_all = NOT_WITH_GRAPH, conflicts_with_all = ["since", "schema"])]
+    graph: Option<PathBuf>,
     /// What to print
     #[arg(short, long, value_enum, default_value_t)]
     format: ReviewFormat,
@@ -31,6 +35,14 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<Verdict> {
+    let check = match &args.graph {
+        Some(path) => against_graph(args, path)?,
+        None => against_files(args)?,
+    };
+    review::print(&check, args.format)
+}
+
+fn against_files(args: &Args) -> Result<Check> {
     let deployment = match &args.since {
         Some(revision) => since(revision, &args.paths, &args.options)?,
         None => named(&args.paths[0], &args.paths[1..], &args.options)?,
@@ -45,7 +57,19 @@ pub fn run(args: &Args) -> Result<Verdict> {
         report.statement(statement, text)
     })?;
     check.notes.extend(deployment.notes);
-    review::print(&check, args.format)
+    Ok(check)
+}
+
+fn against_graph(args: &Args, path: &Path) -> Result<Check> {
+    if args.paths.len() > 1 {
+        bail!("with --graph, give only the migration");
+    }
+    let project = args.options.open_graph(path)?.project()?;
+    let mut report = Report::new();
+    let migration = args.options.files(&args.paths)?;
+    Ok(project.check_observing(&migration, |statement, text| {
+        report.statement(statement, text)
+    })?)
 }
 
 fn named(migration: &PathBuf, paths: &[PathBuf], options: &Options) -> Result<Deployment> {

@@ -18,6 +18,7 @@ mod server_logs;
 mod servers;
 mod settings;
 mod tags;
+mod stored;
 mod usage;
 
 use std::path::Path;

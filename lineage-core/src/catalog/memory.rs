@@ -72,6 +72,10 @@ impl Catalog for MemoryCatalog {
         tables.sort_unstable_by(|a, b| a.name.cmp(&b.name));
         tables
     }
+
+    fn in_memory(&self) -> Option<&MemoryCatalog> {
+        Some(self)
+    }
 }
 
 /// Unknown keys are refused at this level: with `"tables"` for `"relations"`, the catalog would be empty.

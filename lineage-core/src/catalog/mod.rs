@@ -39,6 +39,12 @@ pub trait Catalog: Send + Sync {
     fn list(&self) -> Vec<Table> {
         Vec::new()
     }
+
+    /// Itself, if it is a [`MemoryCatalog`], which can be stored.
+    #[doc(hidden)]
+    fn in_memory(&self) -> Option<&MemoryCatalog> {
+        None
+    }
 }
 
 impl<C: Catalog + ?Sized> Catalog for Arc<C> {
@@ -56,6 +62,10 @@ impl<C: Catalog + ?Sized> Catalog for Arc<C> {
 
     fn list(&self) -> Vec<Table> {
         (**self).list()
+    }
+
+    fn in_memory(&self) -> Option<&MemoryCatalog> {
+        (**self).in_memory()
     }
 }
 

@@ -95,6 +95,7 @@ impl Checker<'_> {
                     before.end_transaction(&session, &mut self.before);
                     after.end_transaction(&session, &mut self.after);
                 }
+                Event::TransactionLeftOpen(_) | Event::EarlierRolledBack(_) => {}
                 Event::Disconnected(session) => {
                     before.disconnect(&session, &mut self.before);
                     after.disconnect(&session, &mut self.after);

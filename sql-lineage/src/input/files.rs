@@ -73,6 +73,10 @@ pub struct SqlFile {
     /// The changesets of it that have already run.
     pub(crate) done: Option<Arc<Changesets>>,
     pub(crate) log_options: Option<Arc<LogOptions>>,
+    /// The bytes of a log's text that are read, if not all are.
+    pub(crate) log_part: Option<std::ops::Range<u64>>,
+    /// The files that lay around it, if it comes from a stored graph.
+    neighbours: Option<Arc<hashbrown::HashMap<PathBuf, String>>>,
     /// The node of a dbt project that it stands for.
     pub(crate) dbt: Option<Arc<NodeScript>>,
 }
@@ -100,6 +104,23 @@ impl SqlFile {
     /// Text that is already in memory.
     pub fn new(name: &str, text: &str) -> Self {
         Self::of(Path::new(name), FileSource::Text(text.into()))
+    }
+
+    /// A script of a stored graph, whatever its name.
+    #[cfg(feature = "sqlite")]
+    pub(crate) fn stored(
+        name: &str,
+        text: &str,
+        neighbours: Arc<hashbrown::HashMap<PathBuf, String>>,
+    ) -> Self {
+        let options = LogOptions {
+            format: Some(crate::LogFormat::Sql),
+            ..LogOptions::default()
+        };
+        Self {
+            neighbours: Some(neighbours),
+            ..Self::new(name, text).with_log_options(&options)
+        }
     }
 
     /// The standard input of this process.
@@ -274,7 +295,9 @@ impl SqlFile {
         let bytes = match &self.source {
             FileSource::Disk => std::fs::read(folder.join(name)).ok()?,
             FileSource::Committed { commit, .. } => git::file_at(folder, name, commit)?,
-            FileSource::Text(_) | FileSource::Stdin => return None,
+            FileSource::Text(_) | FileSource::Stdin => {
+                return self.neighbours.as_ref()?.get(&folder.join(name)).cloned();
+            }
         };
         io::read_to_string(self.encoding.decode(&bytes[..])).ok()
     }
@@ -306,6 +329,8 @@ impl SqlFile {
             place: None,
             done: None,
             log_options: None,
+            log_part: None,
+            neighbours: None,
             dbt: None,
             source,
             encoding: Encoding::default(),
@@ -314,7 +339,7 @@ impl SqlFile {
     }
 }
 
-pub(super) fn is_named_as_script(path: &Path) -> bool {
+pub(crate) fn is_named_as_script(path: &Path) -> bool {
     has_extension(path, &[])
 }
 

@@ -1,6 +1,9 @@
 //! A set of files as one graph.
 
+use std::borrow::Cow;
+use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use hashbrown::HashSet;
 
@@ -34,6 +37,21 @@ pub struct Project {
     graph: Graph,
     /// The dbt projects among its files.
     pub(super) dbt: Vec<DbtStage>,
+    /// Set if it is a stored graph's. It may then have only its graph and the names of dbt's nodes.
+    reload: Option<Reload>,
+}
+
+/// Analyses a stored graph in full, for a question that needs its schema or its files. Given a migration, it fails if
+/// a check of that could be wrong.
+#[derive(Clone)]
+pub(crate) struct Reload(pub Arc<LoadWhole>);
+
+type LoadWhole = dyn Fn(Option<&[SqlFile]>) -> Result<Project, Error> + Send + Sync;
+
+impl fmt::Debug for Reload {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Reload")
+    }
 }
 
 /// Loads a [`Project`] in stages, each of which sees the DDL of those before it.
@@ -53,6 +71,14 @@ impl Project {
         let mut loader = ProjectLoader::new(analyzer);
         loader.add_with(files, |_, _| None, |()| {})?;
         Ok(loader.finish())
+    }
+
+    /// The project with its schema and its files, which that of a stored graph lacks.
+    pub(crate) fn whole(&self) -> Result<Cow<'_, Self>, Error> {
+        match &self.reload {
+            Some(Reload(load)) => load(None).map(Cow::Owned),
+            None => Ok(Cow::Borrowed(self)),
+        }
     }
 
     /// Shows temporary tables in the graph. By default edges pass through them.
@@ -211,6 +237,9 @@ impl Project {
         files: &[SqlFile],
         mut observe: impl FnMut(&Statement, &str),
     ) -> Result<Check, Error> {
+        if let Some(Reload(load)) = &self.reload {
+            return load(Some(files))?.check_observing(files, observe);
+        }
         if let Some(applied) = files.iter().find(self.inputs.is_among()) {
             return Err(Error::AlreadyApplied(applied.name().to_string()));
         }
@@ -358,7 +387,53 @@ impl ProjectLoader {
             inputs: self.inputs,
             graph: self.builder.build(),
             dbt: self.dbt,
+            reload: None,
         }
+    }
+}
+
+#[cfg(feature = "sqlite")]
+impl Project {
+    /// A project of a `graph` that was built before, with the files of its `dbt` projects.
+    pub(crate) fn of_graph(
+        analyzer: &Analyzer,
+        graph: Graph,
+        dbt: &[SqlFile],
+    ) -> Result<Self, Error> {
+        let mut session = analyzer.session();
+        let stage = |project: &DbtProject| DbtStage {
+            project: project.clone(),
+            session: session.clone(),
+            others: Vec::new(),
+        };
+        let stages = DbtProject::all_of(dbt).into_iter().map(stage).collect();
+        session.declare_dbt_tables(dbt)?;
+        Ok(Self {
+            session,
+            inputs: Inputs::default(),
+            graph,
+            dbt: stages,
+            reload: None,
+        })
+    }
+
+    pub(crate) fn home_database(&self) -> Option<&str> {
+        self.session.state.names().home_database
+    }
+
+    pub(crate) fn with_reload(mut self, reload: Reload) -> Self {
+        self.reload = Some(reload);
+        self
+    }
+}
+
+#[cfg(feature = "sqlite")]
+impl ProjectLoader {
+    /// What it takes to add statements that are in no file.
+    pub(crate) fn state_and_builder(
+        &mut self,
+    ) -> (&mut lineage_core::session::SessionState, &mut GraphBuilder) {
+        (&mut self.session.state, &mut self.builder)
     }
 }
 

@@ -1,5 +1,7 @@
 //! How two projects differ.
 
+use std::borrow::Cow;
+
 use serde::Serialize;
 
 use super::dbt::{DbtChanges, align};
@@ -31,10 +33,14 @@ pub(crate) struct DbtStage {
 impl Project {
     /// How `new` differs from this project. Two dbt projects may be compiled for different targets.
     pub fn diff(&self, new: &Self) -> Result<ProjectDiff, Error> {
-        let (old_stage, new_stage) = match (&self.dbt[..], &new.dbt[..]) {
+        let (old, new) = match (&self.dbt[..], &new.dbt[..]) {
+            ([_], [_]) => (self.whole()?, new.whole()?),
+            _ => (Cow::Borrowed(self), Cow::Borrowed(new)),
+        };
+        let (old_stage, new_stage) = match (&old.dbt[..], &new.dbt[..]) {
             ([old], [new]) => (old, new),
             _ => {
-                let lineage = self.graph().diff(new.graph());
+                let lineage = old.graph().diff(new.graph());
                 return Ok(ProjectDiff { lineage, dbt: None });
             }
         };

@@ -72,15 +72,7 @@ impl<T: Send, E: From<Error>> Stream<'_, '_, T, E> {
                 self.in_parallel(pending, text, is_last)?
             } else {
                 let analysed = analyse(self.file, &mut self.script, self.state, pending);
-                match analysed.late {
-                    Some(late) => {
-                        self.results
-                            .push_unbound(analysed.statement, analysed.text, late)
-                    }
-                    None => self
-                        .results
-                        .push((self.results.prepare)(analysed.statement, analysed.text))?,
-                }
+                self.results.push_analysed(analysed)?;
                 self.script.cut(text, is_last)
             };
             if self.results.is_full() {
@@ -211,6 +203,16 @@ fn read_lines(reader: &mut impl BufRead, length: usize, bytes: &mut Vec<u8>) -> 
 pub(crate) fn for_each_chunk<E: From<Error>>(
     file: &SqlFile,
     dialect: Dialect,
+    consume: impl FnMut(&mut &str, bool) -> Result<(), E>,
+) -> Result<(), E> {
+    let markers = Markers::new(dialect.liquibase_names(), file.done.clone());
+    for_each_raw_chunk(file, Some(markers), consume)
+}
+
+/// As [`for_each_chunk`]. With no `markers`, the text is as it is written.
+pub(crate) fn for_each_raw_chunk<E: From<Error>>(
+    file: &SqlFile,
+    mut markers: Option<Markers>,
     mut consume: impl FnMut(&mut &str, bool) -> Result<(), E>,
 ) -> Result<(), E> {
     if file.is_log() {
@@ -218,14 +220,14 @@ pub(crate) fn for_each_chunk<E: From<Error>>(
         return Err(file.error(reason).into());
     }
     let mut reader = BufReader::new(file.open()?);
-    let mut markers = Markers::new(dialect.liquibase_names(), file.done.clone());
     let (mut buffer, mut bytes) = (String::new(), Vec::new());
     loop {
         // What is left over is scanned again, so reading as much again keeps the work linear.
         let read = read_lines(&mut reader, buffer.len().max(CHUNK_BYTES), &mut bytes);
         let is_last = read.map_err(|reason| file.error(reason))?;
         let text = str::from_utf8(&bytes).map_err(io::Error::other);
-        buffer += &markers.apply(text.map_err(|reason| file.error(reason))?);
+        let text = text.map_err(|reason| file.error(reason))?;
+        buffer += &markers.as_mut().map_or(text.into(), |it| it.apply(text));
         bytes.clear();
         let mut rest = buffer.as_str();
         consume(&mut rest, is_last)?;

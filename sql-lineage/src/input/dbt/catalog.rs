@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 use lineage_core::schema::{Definition, IfExists, Object, SchemaChange, StoredRelation};
 use lineage_core::session::SessionState;
 use lineage_core::trace::{Storage, Stored};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::manifest::{Manifest, Metadata, Node, Resource};
 use super::{DbtProject, NodeScript};
@@ -37,14 +37,15 @@ struct CatalogColumn {
 /// The columns of each node, by its unique id.
 pub(super) type Catalog = HashMap<String, CatalogEntry>;
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct CatalogEntry {
     pub columns: Vec<Column>,
     pub trust: Trust,
 }
 
 /// What a model's entry counts for, against the columns of its query.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub(super) enum Trust {
     /// It was read from the server no earlier than the query was compiled, and takes their place.
     Current,

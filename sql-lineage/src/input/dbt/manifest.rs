@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use hashbrown::HashSet;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 type Nodes = BTreeMap<String, Node>;
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(from = "Sections")]
 pub(super) struct Manifest {
     pub metadata: Metadata,
@@ -56,7 +56,7 @@ impl From<Sections> for Manifest {
     }
 }
 
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Metadata {
     pub adapter_type: Option<String>,
@@ -66,7 +66,7 @@ pub(super) struct Metadata {
     pub generated_at: Option<String>,
 }
 
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Macro {
     pub name: String,
@@ -75,7 +75,7 @@ pub(super) struct Macro {
     pub depends_on: DependsOn,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Resource {
     Model,
@@ -95,7 +95,7 @@ pub(super) enum Resource {
     Other,
 }
 
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Node {
     #[serde(skip)]
@@ -135,7 +135,7 @@ pub(super) struct Node {
     pub returns: Value,
 }
 
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct DependsOn {
     pub nodes: Vec<String>,

@@ -9,6 +9,8 @@ mod manifest;
 mod names;
 mod script;
 mod tags;
+#[cfg(feature = "sqlite")]
+mod stored;
 
 use std::fmt;
 use std::fs::File;
@@ -103,6 +105,16 @@ impl DbtProject {
         nodes
             .filter_map(|(turn, node)| self.script(node, turn))
             .collect()
+    }
+
+    /// Fails if it is compiled for another of the dialects.
+    pub(crate) fn require_dialect(&self, dialect: Dialect) -> Result<(), Error> {
+        match self.dialect() {
+            Ok(own) if own != dialect => Err(Error::Dbt(format!(
+                "the dbt project is compiled for {own}, but the dialect is {dialect}"
+            ))),
+            _ => Ok(()),
+        }
     }
 
     /// Each project that has a file among `files`.

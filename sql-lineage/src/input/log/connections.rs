@@ -85,6 +85,12 @@ impl Connections {
         }
     }
 
+    /// How the current session reads quotes.
+    #[cfg(feature = "sqlite")]
+    pub fn lexical(&self) -> Lexical {
+        (self.current.as_ref()).map_or(self.analyzer.lexical(), |current| current.lexical)
+    }
+
     pub fn end_transaction(&mut self, session: &Arc<str>, state: &mut SessionState) {
         let mut current = self.switch_to(Some(session), state);
         if let Some(start) = current.undone_since.take() {

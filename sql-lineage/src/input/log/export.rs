@@ -6,7 +6,7 @@ use dialect_common::lex::Lexical;
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::{Entry, Event, Visit, csv_rows, for_each_row, numbered_lines, on_one_line};
+use super::{Entry, Event, Visit, csv_rows, for_each_row, numbered_lines, on_one_line, time};
 use crate::{Error, SqlFile};
 
 /// What exports call their fields, in lower case, the likeliest first.
@@ -23,6 +23,15 @@ const QUERY_FIELDS: &[&str] = &[
 ];
 const COUNT_FIELDS: &[&str] = &["calls", "count", "count_star", "exec_count", "executions"];
 const DATABASE_FIELDS: &[&str] = &["db", "database", "schema_name", "current_schema"];
+const TIME_FIELDS: &[&str] = &[
+    "last_seen",
+    "timestamp",
+    "event_time",
+    "start_time",
+    "query_start",
+    "log_time",
+    "time",
+];
 const CATALOG_FIELDS: &[&str] = &["catalog"];
 
 /// How many different queries are gathered, so that each is analysed once.
@@ -35,6 +44,7 @@ struct FieldPositions {
     count: Option<usize>,
     catalog: Option<usize>,
     database: Option<usize>,
+    time: Option<usize>,
 }
 
 /// What the first line of a CSV file says of its rows.
@@ -123,7 +133,7 @@ impl<'a, E> Batch<'a, E> {
                 return (self.visit)(Event::fault(self.file, first_line, last_line, message));
             }
         };
-        let times = entry.times;
+        let (times, time) = (entry.times, entry.time);
         let key = (
             entry.sql.clone(),
             entry.catalog.clone(),
@@ -131,6 +141,7 @@ impl<'a, E> Batch<'a, E> {
         );
         let add_to_first = |first: &mut Entry| {
             first.rows += 1;
+            first.time = first.time.max(time);
             first.times = first.times.saturating_add(times);
         };
         self.rows
@@ -239,6 +250,7 @@ fn positions(file: &SqlFile, names: &[&str]) -> Result<FieldPositions, String> {
         )?,
         catalog: find(CATALOG_FIELDS),
         database: find(DATABASE_FIELDS),
+        time: find(TIME_FIELDS),
     })
 }
 
@@ -270,6 +282,7 @@ fn entry(
     let sql = field(Some(positions.query)).unwrap_or_default();
     Ok(Entry {
         times: times.map_err(|_| "the count is not a whole number written with digits alone")?,
+        time: field(positions.time).and_then(time::of_field),
         catalog: field(positions.catalog).map(Into::into),
         // Early versions of StarRocks log `default_cluster:shop`.
         database: field(positions.database)

@@ -10,8 +10,10 @@ mod export;
 pub(crate) mod format;
 mod mysql;
 mod outcome;
+mod part;
 mod postgres;
 pub(crate) mod replay;
+mod time;
 
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 use std::sync::Arc;
@@ -27,6 +29,10 @@ pub(crate) enum Event {
     Ran(Entry),
     /// A session ended its transaction.
     TransactionEnded(Arc<str>),
+    /// The input ends within the transaction whose statements follow. They stand unless more input says otherwise.
+    TransactionLeftOpen(Arc<str>),
+    /// A session rolled back a transaction that began before the input did.
+    EarlierRolledBack(Arc<str>),
     /// A session is over. Its id may be given to another.
     Disconnected(Arc<str>),
     /// Rows of an export, which do not see each other.
@@ -51,6 +57,8 @@ pub(crate) struct Entry {
     pub times: u64,
     /// Its transaction was rolled back.
     pub is_undone: bool,
+    /// When it last ran, in seconds since 1970, if the log says.
+    pub time: Option<i64>,
 }
 
 pub(crate) struct Fault {
@@ -62,9 +70,13 @@ pub(crate) struct Fault {
 
 impl Entry {
     fn new(file: &SqlFile, line: u32, sql: String) -> Self {
+        Self::at(file.name().clone(), Span { line, column: 1 }, sql)
+    }
+
+    pub fn at(file: Arc<str>, start: Span, sql: String) -> Self {
         Self {
-            file: file.name().clone(),
-            start: Span { line, column: 1 },
+            file,
+            start,
             sql,
             session: None,
             catalog: None,
@@ -72,6 +84,7 @@ impl Entry {
             rows: 1,
             times: 1,
             is_undone: false,
+            time: None,
         }
     }
 }
@@ -107,7 +120,7 @@ pub(crate) fn read<E: From<Error>>(
     let mut outcomes = Outcomes::new(analyzer);
     let mut has_statements = false;
     let mut visit = |event: Event| {
-        has_statements |= !matches!(event, Event::Disconnected(_));
+        has_statements |= !matches!(event, Event::Disconnected(_) | Event::EarlierRolledBack(_));
         visit(event)
     };
     let mut server_log = None;
@@ -115,6 +128,7 @@ pub(crate) fn read<E: From<Error>>(
         let (head, text) = open(file)?;
         let format = file.log_format().refined(&head);
         require_dialect(file, format, analyzer.dialect())?;
+        let text = part::of(file, format, text).map_err(|reason| file.error(reason))?;
         let mut add = |message| outcomes.add(message, &mut visit);
         let lexical = analyzer.lexical();
         match format {
@@ -127,7 +141,8 @@ pub(crate) fn read<E: From<Error>>(
             LogFormat::Jsonl => export::read_json(file, text, &lexical, &mut visit),
             LogFormat::Sql => unreachable!("a script is not read as a log"),
         }?;
-        if format.server().is_some() && !head.trim().is_empty() {
+        let is_from_start = file.log_part.as_ref().is_none_or(|part| part.start == 0);
+        if format.server().is_some() && !head.trim().is_empty() && is_from_start {
             server_log = Some((file, format));
         }
     }
@@ -137,6 +152,49 @@ pub(crate) fn read<E: From<Error>>(
         Some((file, format)) => Err(file.error(io::Error::other(format.why_empty())).into()),
         None => Ok(()),
     }
+}
+
+/// Gives `visit` the events that a log would have of what sessions have `sent`: each statement apart, and for
+/// PostgreSQL with what came of its transaction.
+#[cfg(feature = "sqlite")]
+pub(crate) fn read_sent<E>(
+    sent: impl Iterator<Item = Event>,
+    analyzer: &Analyzer,
+    visit: Visit<E>,
+) -> Result<(), E> {
+    use outcome::Message;
+    let mut outcomes = Outcomes::new(analyzer);
+    for event in sent {
+        match (event, analyzer.dialect()) {
+            (Event::Ran(entry), Dialect::Postgres) => {
+                let session = entry.session.clone().unwrap_or_default();
+                outcomes.add(Message::Started(entry), visit)?;
+                outcomes.add(Message::Finished(session), visit)?;
+            }
+            (Event::Disconnected(session), Dialect::Postgres) => {
+                // The caller has not said that the transaction failed, so it stands.
+                let commit = Entry {
+                    session: Some(session.clone()),
+                    ..Entry::at(Arc::default(), Span::START, "COMMIT".into())
+                };
+                outcomes.add(Message::Started(commit), visit)?;
+                outcomes.add(Message::Disconnected(session), visit)?;
+            }
+            (Event::Ran(entry), _) => {
+                let (mut script, mut rest) = (analyzer.script(None, None), entry.sql.as_str());
+                while let Some(pending) = script.cut(&mut rest, true) {
+                    visit(Event::Ran(Entry {
+                        session: entry.session.clone(),
+                        database: entry.database.clone(),
+                        time: entry.time,
+                        ..Entry::at(entry.file.clone(), pending.start(), pending.sql.into())
+                    }))?;
+                }
+            }
+            (event, _) => visit(event)?,
+        }
+    }
+    outcomes.finish(visit)
 }
 
 /// The start of `file`, and all of its text.

@@ -3,11 +3,12 @@
 use std::io::BufRead;
 use std::sync::Arc;
 
-use super::{Entry, Event, Visit, numbered_lines};
+use super::{Entry, Event, Visit, numbered_lines, time};
 use crate::{Error, SqlFile};
 
 /// A line of the general log that starts a command: `TIME<tab>   12 Query<tab>SELECT 1`.
 struct Command<'a> {
+    time: &'a str,
     thread: &'a str,
     name: &'a str,
     argument: &'a str,
@@ -48,7 +49,7 @@ pub(super) fn read_general<E: From<Error>>(
     text: impl BufRead,
     visit: Visit<E>,
 ) -> Result<(), E> {
-    let mut open: Option<Entry> = None;
+    let (mut open, mut last_time): (Option<Entry>, _) = (None, None);
     for line in numbered_lines(file, text) {
         let (number, line) = line?;
         let command = Command::of(&line);
@@ -60,6 +61,7 @@ pub(super) fn read_general<E: From<Error>>(
         }
         hand_on(open.take(), visit)?;
         let Some(Command {
+            time,
             thread,
             name,
             argument,
@@ -67,10 +69,14 @@ pub(super) fn read_general<E: From<Error>>(
         else {
             continue;
         };
+        if !time.is_empty() {
+            last_time = time::find(time).or_else(|| time::of_mariadb(time));
+        }
         match name {
             "Query" | "Execute" => {
                 open = Some(Entry {
                     session: Some(thread.into()),
+                    time: last_time,
                     ..Entry::new(file, number, argument.into())
                 })
             }
@@ -106,6 +112,7 @@ impl<'a> Command<'a> {
             && name.contains(|c: char| c.is_ascii_lowercase())
             && name.chars().all(|c| c.is_ascii_alphabetic() || c == ' ');
         (is_name && thread.parse::<u64>().is_ok()).then_some(Self {
+            time,
             thread,
             name,
             argument,
@@ -132,10 +139,13 @@ pub(super) fn read_slow<E: From<Error>>(
             query.note_figures(figures);
         } else if let Some(name) = line.strip_prefix("use ") {
             database = Some(name.trim_end_matches(';').trim_matches('`').into());
-        } else if line.starts_with("SET ") && line.contains("timestamp=") {
+        } else if line.starts_with("SET ")
+            && let Some((_, seconds)) = line.split_once("timestamp=")
+        {
             query.entry = Some(Entry {
                 session: Some(query.thread.clone()),
                 database: database.clone(),
+                time: time::of_field(seconds.trim_end_matches(';')),
                 ..Entry::new(file, number.saturating_add(1), String::new())
             });
         }

@@ -185,6 +185,10 @@ impl<'a> Outcomes<'a> {
             {
                 work.undo_what_is_lost();
             }
+            if let Some(open) = &work.transaction {
+                let left_open = Event::TransactionLeftOpen(work.session.clone());
+                work.events.insert(open.start, left_open);
+            }
             for event in work.events {
                 visit(event)?;
             }
@@ -302,10 +306,12 @@ impl Work {
     }
 
     fn end_transaction(&mut self, keeps: bool) {
-        if let Some(transaction) = self.transaction.take()
-            && !keeps
-        {
-            undo(&mut self.events[transaction.start..]);
+        match self.transaction.take() {
+            _ if keeps => {}
+            Some(transaction) => undo(&mut self.events[transaction.start..]),
+            None => self
+                .events
+                .push(Event::EarlierRolledBack(self.session.clone())),
         }
         self.events
             .push(Event::TransactionEnded(self.session.clone()));

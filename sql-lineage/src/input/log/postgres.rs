@@ -6,7 +6,7 @@ use dialect_common::lex::Lexical;
 use serde::Deserialize;
 
 use super::outcome::Message;
-use super::{Entry, Event, for_each_row, numbered_lines, on_one_line};
+use super::{Entry, Event, for_each_row, numbered_lines, on_one_line, time};
 use crate::{Error, SqlFile};
 
 /// What a line of the plain log starts a message with.
@@ -44,6 +44,9 @@ struct Record {
     /// What the session was doing, such as `BIND`.
     #[serde(default)]
     ps: String,
+    /// Text that holds its time.
+    #[serde(default)]
+    timestamp: String,
 }
 
 pub(super) fn is_json_line(line: &str) -> bool {
@@ -121,6 +124,7 @@ pub(super) fn read_csv<E: From<Error>>(
         }
         let optional = |index: usize| Some(row[index].to_owned()).filter(|field| !field.is_empty());
         let record = Record {
+            timestamp: row[0].into(),
             dbname: optional(2),
             session_id: row[5].into(),
             ps: row[7].into(),
@@ -168,6 +172,7 @@ pub(super) fn read_stderr<E: From<Error>>(
                 message: without_sqlstate(text).into(),
                 session_id: session_in(prefix).unwrap_or_default().into(),
                 dbname: database_in(prefix).map(Into::into),
+                timestamp: prefix.into(),
                 ..Record::default()
             };
         }
@@ -188,6 +193,7 @@ impl Record {
         let entry = |sql: &str| Entry {
             session: Some(self.session_id.as_str().into()),
             database: self.dbname.clone(),
+            time: time::find(&self.timestamp),
             ..Entry::new(file, line, lay_out(sql.into()))
         };
         match self.error_severity.as_str() {

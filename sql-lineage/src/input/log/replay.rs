@@ -1,6 +1,6 @@
 //! Analyses the statements of logs, each in its own session.
 
-use dialect_common::script::Analysed;
+use dialect_common::script::{Analysed, Script};
 use lineage_core::session::SessionState;
 
 use super::connections::Connections;
@@ -27,16 +27,12 @@ pub(crate) fn replay<T: Send, E: From<Error>>(
         match event {
             Event::Ran(entry) => {
                 for analysed in analyse(&entry, &mut connections, state) {
-                    match analysed.late {
-                        Some(late) => results.push_unbound(analysed.statement, analysed.text, late),
-                        None => {
-                            results.push((results.prepare)(analysed.statement, analysed.text))?
-                        }
-                    }
+                    results.push_analysed(analysed)?;
                 }
             }
             Event::TransactionEnded(session) => connections.end_transaction(&session, state),
             Event::Disconnected(session) => connections.disconnect(&session, state),
+            Event::TransactionLeftOpen(_) | Event::EarlierRolledBack(_) => {}
             Event::Rows(rows) => {
                 connections.leave(state);
                 analyse_rows(&rows, analyzer, state, results)?
@@ -61,7 +57,16 @@ fn analyse<'t>(
     connections: &mut Connections,
     state: &mut SessionState,
 ) -> Vec<Analysed<'t>> {
-    let mut script = connections.enter(entry, state);
+    analyse_with(connections.enter(entry, state), entry, connections, state)
+}
+
+/// As `analyse`, with the `script` that entering the session gave.
+pub(crate) fn analyse_with<'t>(
+    mut script: Script,
+    entry: &'t Entry,
+    connections: &mut Connections,
+    state: &mut SessionState,
+) -> Vec<Analysed<'t>> {
     let (mut sql, mut all) = (entry.sql.as_str(), Vec::with_capacity(1));
     while let Some(pending) = script.cut(&mut sql, true) {
         let mut analysed = state.trying_as_home(
@@ -139,7 +144,7 @@ fn analyse_apart<T>(
 }
 
 /// Lines that could not be read, as a statement that failed.
-fn failed(fault: Fault) -> Statement {
+pub(crate) fn failed(fault: Fault) -> Statement {
     let [start, end] = [fault.first_line, fault.last_line].map(|line| Span { line, column: 1 });
     let mut statement = Statement::empty(StatementKind::Other, Status::Failed, start, end);
     statement.file = Some(fault.file);

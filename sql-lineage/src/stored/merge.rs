@@ -1,0 +1,94 @@
+//! Adds one stored graph to another, as if what it was given had been given to that one.
+
+use std::sync::Arc;
+
+use hashbrown::HashSet;
+use rusqlite::Connection;
+
+use super::counts::{Counted, Counts, insert_statement};
+use super::file::{self, Outcome};
+use super::recorder::{Batch, Recorder};
+use super::runs::{self, Wanted};
+use super::{settings, sources};
+use crate::Analyzer;
+use crate::input::log::Event;
+
+pub(super) fn merge(
+    other: &Connection,
+    analyzer: &mut Analyzer,
+    recorder: &mut Option<Recorder>,
+    batch: &mut Batch,
+) -> Outcome {
+    let db = batch.db;
+    let revision = file::revision(db)?;
+    settings::configure(db, &settings::analyzer(other)?)?;
+    if file::revision(db)? != revision {
+        (*analyzer, *recorder) = (settings::analyzer(db)?.with_jobs(analyzer.jobs()), None);
+    }
+    let mut counted = HashSet::new();
+    let mut sessions: HashSet<Arc<str>> = HashSet::new();
+    let mut count_of = other.prepare("SELECT count FROM statements WHERE id = ?")?;
+    for stage in sources::stages(other, false)? {
+        for source in &stage.sources {
+            if source.store(db)? {
+                batch.added.files += 1;
+                *recorder = None;
+            }
+        }
+        runs::for_each(other, stage.runs, Wanted::All, |mut run| {
+            let recorder = Recorder::loaded(recorder, db, analyzer)?;
+            // The two graphs' sessions are others, whatever their ids.
+            let session = run
+                .entry
+                .session
+                .take()
+                .map(|id| Arc::from(format!("{revision}/{id}")));
+            sessions.extend(session.clone());
+            match (&*run.event, session) {
+                (runs::TRANSACTION_ENDED, Some(session)) => {
+                    recorder.record(Event::TransactionEnded(session), batch)
+                }
+                (runs::DISCONNECTED, Some(session)) => {
+                    recorder.record(Event::Disconnected(session), batch)
+                }
+                (runs::UNREAD, _) => {
+                    counted.extend(run.statement);
+                    recorder.record_fault(run.fault(), run.entry.time.unwrap_or(batch.now), batch)
+                }
+                (_, session) => {
+                    run.entry.session = session;
+                    run.entry.times = match run.statement.filter(|&id| counted.insert(id)) {
+                        Some(id) => count_of.query_row([id], |row| row.get::<_, i64>(0))? as u64,
+                        None => 0,
+                    };
+                    recorder.record_entry(&run.entry, Some(&run.context), batch)
+                }
+            }
+        })?;
+        if let Some(recorder) = recorder {
+            recorder.save(db)?;
+        }
+    }
+    let mut sessions: Vec<_> = sessions.into_iter().collect();
+    sessions.sort_unstable();
+    for session in sessions {
+        Recorder::loaded(recorder, db, analyzer)?.record(Event::Disconnected(session), batch)?;
+    }
+    let mut counts = Counts::default();
+    let mut query = other.prepare("SELECT id, count, last_time, sql FROM statements")?;
+    for row in query.query_map([], |row| <(i64, i64, i64, String)>::try_from(row))? {
+        let (statement, count, time, sql) = row?;
+        if !counted.contains(&statement) {
+            batch.added.statements += usize::from(insert_statement(db, statement, time, &sql)?);
+            counts.add(
+                Counted {
+                    statement,
+                    run: None,
+                },
+                count as u64,
+                time,
+            );
+        }
+    }
+    counts.save(db)
+}

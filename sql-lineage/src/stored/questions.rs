@@ -1,0 +1,220 @@
+//! Turns what is stored into a project, and into a list of statements.
+
+use std::time::{Duration, SystemTime};
+
+use hashbrown::HashMap;
+use indexmap::IndexMap;
+use rusqlite::{Connection, OptionalExtension};
+
+use super::file::{self, Outcome};
+use super::runs::{self, Wanted};
+use super::{masks, sources};
+use crate::graph::{Graph, Site};
+use crate::held::HeldResults;
+use crate::input::log::connections::Connections;
+use crate::{Analyzer, Change, Error, Literals, Project, ProjectLoader, Span, SqlFile, Statement};
+
+/// What wrote the cache. Another release may analyse the same SQL better, and so makes its own.
+const WRITER: &str = env!("CARGO_PKG_VERSION");
+
+/// A statement of a [`StoredGraph`](super::StoredGraph).
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct StoredStatement {
+    /// Its SQL, without credentials. That of a log has `?` for each literal, unless the graph keeps those.
+    pub text: String,
+    /// The places by which the graph's edges cite it. A statement such as BEGIN in a log has none.
+    pub sites: Vec<Site>,
+    /// How often it ran. For a statement of a script, that is 1.
+    pub count: u64,
+    /// When it last ran, or when its script was last added.
+    pub last_time: SystemTime,
+    /// What it did to definitions, the last time that it did anything.
+    pub changes: Vec<Change>,
+}
+
+/// Analyses all that is stored.
+pub(super) fn analyse(db: &Connection, analyzer: &Analyzer) -> Outcome<Project> {
+    let analyzer = &analyzer.clone().with_text(true);
+    let mut loader = ProjectLoader::new(analyzer);
+    let mut connections = Connections::new(analyzer);
+    for stage in sources::stages(db, false)? {
+        let [history, files] = stage.files()?;
+        loader.add_history_with(&history, |_, _| None, |()| {})?;
+        loader.add_with(&files, |_, _| None, |()| {})?;
+        let (state, builder) = loader.state_and_builder();
+        let mut add = |(statement, text): (Statement, String)| {
+            builder.add(&statement, &text);
+            Ok::<(), Error>(())
+        };
+        let mut results =
+            HeldResults::new(&|statement, text| (statement, text.to_owned()), &mut add);
+        runs::for_each(db, stage.runs, Wanted::All, |run| {
+            for analysed in run.replay(&mut connections, state)? {
+                results.push_analysed(analysed)?;
+            }
+            if results.is_full() {
+                connections.leave(state);
+                results.release(state)?;
+            }
+            Ok(())
+        })?;
+        connections.leave(state);
+        results.release(state)?;
+    }
+    Ok(loader.finish())
+}
+
+/// The project as the cache has it, unless the cache is out of date.
+pub(super) fn cached(db: &Connection, analyzer: &Analyzer) -> Outcome<Option<Project>> {
+    let query = "SELECT graph, home_database FROM cache WHERE writer = ? AND revision = ?";
+    let found = db.query_row(query, (WRITER, file::revision(db)?), |row| {
+        Ok((Graph::unpack(row.get_ref(0)?.as_blob()?), row.get(1)?))
+    });
+    let Some((Some(graph), home_database)) = found.optional()? else {
+        return Ok(None);
+    };
+    let mut analyzer = analyzer.clone();
+    analyzer.home_database = home_database;
+    let mut dbt = Vec::new();
+    for stage in sources::stages(db, true)? {
+        dbt.extend(stage.files()?.into_iter().flatten());
+    }
+    Ok(Some(Project::of_graph(&analyzer, graph, &dbt)?))
+}
+
+/// Keeps the graph of `project`, unless the store has changed since its `revision`.
+pub(super) fn cache(db: &Connection, project: &Project, revision: i64) -> Outcome {
+    if file::revision(db)? == revision {
+        db.execute("DELETE FROM cache", [])?;
+        let values = (
+            WRITER,
+            revision,
+            project.home_database(),
+            project.graph().pack(),
+        );
+        db.execute("INSERT INTO cache VALUES (?, ?, ?, ?)", values)?;
+    }
+    Ok(())
+}
+
+/// Those of scripts in the order of their analysis, and then those of logs.
+pub(super) fn statements(db: &Connection, analyzer: &Analyzer) -> Outcome<Vec<StoredStatement>> {
+    let mut logged = IndexMap::new();
+    let mut query =
+        db.prepare("SELECT id, count, last_time, sql FROM statements ORDER BY last_time, id")?;
+    for row in query.query_map([], |row| <(i64, i64, i64, String)>::try_from(row))? {
+        let (id, count, time, text) = row?;
+        let statement = StoredStatement {
+            text: match analyzer.literals {
+                Literals::Keep => text,
+                _ => masks::shown(&text, &analyzer.lexical()),
+            },
+            sites: Vec::new(),
+            count: count as u64,
+            last_time: time_of(time),
+            changes: Vec::new(),
+        };
+        logged.insert(id, statement);
+    }
+    let mut all = Vec::new();
+    let (mut session, mut connections) = (analyzer.session(), Connections::new(analyzer));
+    for stage in sources::stages(db, false)? {
+        let times: HashMap<&str, i64> = stage
+            .sources
+            .iter()
+            .map(|it| (&*it.name, it.last_time))
+            .collect();
+        let of_dbt = stage
+            .sources
+            .iter()
+            .filter(|it| !it.is_script())
+            .map(|it| it.last_time)
+            .max();
+        for files in stage.files()? {
+            let texts = Texts::of(&files)?;
+            session.stream_files(&files, |statement, _| {
+                let site = site_of(&statement);
+                let text = texts.of_statement(&statement);
+                all.push(StoredStatement {
+                    text: match analyzer.literals {
+                        Literals::Mask => masks::shown(text, &analyzer.lexical()),
+                        _ => text.into(),
+                    },
+                    count: 1,
+                    last_time: time_of(
+                        times
+                            .get(&*site.file)
+                            .copied()
+                            .or(of_dbt)
+                            .unwrap_or_default(),
+                    ),
+                    sites: vec![site],
+                    changes: statement.changes,
+                });
+                Ok::<(), Error>(())
+            })?;
+        }
+        runs::for_each(db, stage.runs, Wanted::All, |run| {
+            let results = run.replay(&mut connections, &mut session.state)?;
+            if let Some(stored) = run.statement.and_then(|id| logged.get_mut(&id)) {
+                stored
+                    .sites
+                    .extend(results.iter().map(|it| site_of(&it.statement)));
+                stored.changes = results
+                    .into_iter()
+                    .flat_map(|it| it.statement.changes)
+                    .collect();
+            }
+            Ok(())
+        })?;
+        connections.leave(&mut session.state);
+    }
+    all.extend(logged.into_values());
+    Ok(all)
+}
+
+fn site_of(statement: &Statement) -> Site {
+    Site {
+        file: statement.file.clone().unwrap_or_default(),
+        span: statement.span,
+    }
+}
+
+fn time_of(seconds: i64) -> SystemTime {
+    let since = Duration::from_secs(seconds.max(0) as u64);
+    (SystemTime::UNIX_EPOCH.checked_add(since)).unwrap_or(SystemTime::UNIX_EPOCH)
+}
+
+/// The text of each file, with the offsets of its lines. The nodes of a dbt project can share a file's name.
+struct Texts(HashMap<String, (String, Vec<usize>)>);
+
+impl Texts {
+    fn of(files: &[SqlFile]) -> Result<Self, Error> {
+        let mut texts = HashMap::new();
+        for file in files {
+            let text = file.text()?;
+            let breaks = text.match_indices('\n').map(|(at, _)| at + 1);
+            let lines = [0].into_iter().chain(breaks).collect();
+            let name = file.dbt.as_ref().map_or(file.name(), |node| &node.id);
+            texts.insert(name.to_string(), (text, lines));
+        }
+        Ok(Self(texts))
+    }
+
+    fn of_statement(&self, statement: &Statement) -> &str {
+        let name = statement.dbt_node.as_ref().or(statement.file.as_ref());
+        let Some((text, lines)) = name.and_then(|name| self.0.get(&**name)) else {
+            return "";
+        };
+        let offset = |span: Span| {
+            let start = lines
+                .get(span.line as usize - 1)
+                .copied()
+                .unwrap_or(text.len());
+            let within = text[start..].char_indices().nth(span.column as usize - 1);
+            within.map_or(text.len(), |(at, _)| start + at)
+        };
+        (text.get(offset(statement.span)..offset(statement.end))).unwrap_or_default()
+    }
+}
