@@ -1,13 +1,12 @@
 //! `lineage analyze`.
 
 use std::io::{self, IsTerminal, Write};
-use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use clap::ValueEnum;
 use sql_lineage::graph::export::OpenLineage;
-use sql_lineage::{Database, FORMAT_VERSION, Project, SqlFile, Statement, Status};
+use sql_lineage::{Database, FORMAT_VERSION, Project, SqlFile, Statement, Status, StoredGraph};
 
 use crate::drawing::Drawing;
 use crate::input::{OpenInput, Paths};
@@ -53,8 +52,8 @@ enum AnalyzeFormat {
 }
 
 pub fn run(args: &AnalyzeArgs) -> Result<Verdict> {
-    if let Some(path) = &args.project.graph {
-        return export_stored(args, path);
+    if let Some(graph) = args.project.stored()? {
+        return export_stored(args, &graph);
     }
     let mut report = Report::new();
     let files = args.project.files()?;
@@ -141,7 +140,7 @@ fn print_statements(
     Ok(out.flush()?)
 }
 
-fn export_stored(args: &AnalyzeArgs, path: &Path) -> Result<Verdict> {
+fn export_stored(args: &AnalyzeArgs, graph: &StoredGraph) -> Result<Verdict> {
     if matches!(
         args.format,
         AnalyzeFormat::Text | AnalyzeFormat::Json | AnalyzeFormat::Jsonl
@@ -152,7 +151,6 @@ fn export_stored(args: &AnalyzeArgs, path: &Path) -> Result<Verdict> {
     } else if args.strict {
         anyhow::bail!("--strict needs the SQL files, and not --graph");
     }
-    let graph = args.project.options.open_graph(path)?;
     let server = graph.analyzer()?.dialect().local_server().into();
     export(args, graph.project()?, openlineage(args, server, None))?;
     Ok(Verdict::Pass)

@@ -129,7 +129,9 @@ fn of_graphs(args: &DiffArgs, graphs: &[PathBuf]) -> Result<ProjectDiff> {
 
 fn compare(old: &Project, new: &Project) -> Result<ProjectDiff> {
     for project in [old, new] {
-        project.graph().check_size(sql_lineage::graph::Graph::MAX_STEPS)?;
+        project
+            .graph()
+            .check_size(sql_lineage::graph::Graph::MAX_STEPS)?;
     }
     Ok(old.diff(new)?)
 }

@@ -11,7 +11,8 @@ use serde::de::DeserializeOwned;
 use sql_lineage::graph::TagPolicy;
 use sql_lineage::{
     Analyzer, Database, DbtProject, Dialect, Encoding, FileBatch, Literals, LogOptions,
-    MemoryCatalog, Printable, Project, ProjectLoader, Session, Sources, SqlFile, Status, StoredGraph,
+    MemoryCatalog, Printable, Project, ProjectLoader, Session, Sources, SqlFile, Status,
+    StoredGraph,
 };
 
 use crate::config::{Config, Exclusions, Pattern};
@@ -105,7 +106,7 @@ pub struct Paths {
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     /// Ask a graph that `lineage index` has stored, in the place of PATH
-    #[arg(long, value_name = "FILE", conflicts_with_all = NOT_WITH_GRAPH, conflicts_with_all = ["paths", "schema"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = NOT_WITH_GRAPH, conflicts_with = "schema")]
     pub graph: Option<PathBuf>,
     #[command(flatten)]
     pub options: Options,
@@ -363,14 +364,23 @@ impl Options {
 
 impl Paths {
     pub fn files(&self) -> Result<Vec<SqlFile>> {
-        if self.graph.is_some() {
-            bail!("this needs the SQL files, and not --graph");
-        }
         let paths = self.options.or_default(&self.paths);
         if paths.is_empty() && self.options.schema.is_empty() && !self.options.has_server() {
             bail!(NO_PATH);
         }
         self.options.files(paths)
+    }
+
+    /// The graph of `--graph`, if that is given.
+    pub fn stored(&self) -> Result<Option<StoredGraph>> {
+        match (&self.graph, &self.paths[..]) {
+            (None, _) => Ok(None),
+            (Some(path), []) => self.options.open_graph(path).map(Some),
+            (Some(_), [path, ..]) => bail!(
+                "--graph takes the place of PATH. Add {} to it with `lineage index`",
+                path.display()
+            ),
+        }
     }
 
     /// The whole project. Its gaps are for the answer to tell.
@@ -380,8 +390,8 @@ impl Paths {
 
     /// As `project`, with settings that the question needs. A stored graph has them all.
     pub fn project_with(&self, settings: impl FnOnce(Analyzer) -> Analyzer) -> Result<Project> {
-        if let Some(path) = &self.graph {
-            return Ok(self.options.open_graph(path)?.project()?);
+        if let Some(graph) = self.stored()? {
+            return Ok(graph.project()?);
         }
         let files = self.files()?;
         let mut input = self.options.open()?;

@@ -75,7 +75,10 @@ pub fn run(mut args: ReachArgs, direction: Direction, store: Option<&str>) -> Re
     }
     let more_names = args.take_more_names();
     let mut project = args.project.project();
-    if let Some(last) = more_names.last().filter(|_| args.project.paths.is_empty()) {
+    if let Some(last) = more_names
+        .last()
+        .filter(|_| args.project.paths.is_empty() && args.project.graph.is_none())
+    {
         project = project.with_context(|| taken_for_name(last));
     }
     let project = project?

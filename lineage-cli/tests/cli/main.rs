@@ -17,8 +17,8 @@ mod schema;
 mod server_logs;
 mod servers;
 mod settings;
-mod tags;
 mod stored;
+mod tags;
 mod usage;
 
 use std::path::Path;

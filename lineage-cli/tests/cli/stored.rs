@@ -49,7 +49,7 @@ fn writer(at: &Path) -> Child {
 
 #[test]
 fn questions_get_the_answers_that_the_files_give() {
-    let views = "CREATE VIEW v AS SELECT a + 1 AS x, now() AS at FROM t WHERE b > 0;\nINSERT INTO u SELECT x, 1 FROM v";
+    let views = "CREATE VIEW v AS SELECT a + 1 AS x, now() AS at FROM t WHERE b > 0;\nINSERT INTO u SELECT x, 1 FROM v;\nCOMMENT ON COLUMN t.a IS 'no password @pii'";
     let at = folder(&[
         ("db/views.sql", views),
         ("db/x.sql", SCHEMA),
@@ -59,7 +59,8 @@ fn questions_get_the_answers_that_the_files_give() {
     passes(&at, "index db/x.sql --graph g.db");
     for question in [
         "impact -f json t.a",
-        "origin u.a",
+        "origin u.a v.x",
+        "tags",
         "incremental -f json",
         "analyze -f dot",
         "analyze -f html",

@@ -8,9 +8,9 @@ mod locate;
 mod manifest;
 mod names;
 mod script;
-mod tags;
 #[cfg(feature = "sqlite")]
 mod stored;
+mod tags;
 
 use std::fmt;
 use std::fs::File;
