@@ -9,12 +9,13 @@ use pyo3::types::PyString;
 use sql_lineage::{Limits, Lineage, MemoryCatalog};
 
 use crate::catalog::Callable;
+use crate::database::Database;
 use crate::results::Statement;
 use crate::{exception, from_json};
 
 /// It holds no Python object, so it needs no garbage collection. A callable catalog comes with each call.
 #[pyclass(frozen, module = "sql_lineage._native")]
-pub struct Analyzer(sql_lineage::Analyzer);
+pub struct Analyzer(pub sql_lineage::Analyzer);
 
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
@@ -23,6 +24,8 @@ struct AnalyzerOptions {
     search_path: Option<Vec<String>>,
     database: Option<String>,
     refresh: bool,
+    constants: bool,
+    text: bool,
     literals: Option<String>,
     vars: HashMap<String, String>,
     ansi_quotes: bool,
@@ -33,12 +36,26 @@ struct AnalyzerOptions {
 #[pymethods]
 impl Analyzer {
     #[new]
-    fn new(settings: AnalyzerOptions, catalog: Option<&str>) -> PyResult<Self> {
-        let mut inner = sql_lineage::Analyzer::new(settings.dialect.parse().map_err(exception)?)
+    fn new(
+        settings: AnalyzerOptions,
+        catalog: Option<&str>,
+        server: Option<&Database>,
+    ) -> PyResult<Self> {
+        let dialect = settings.dialect.parse().map_err(exception)?;
+        let plain = match server {
+            Some(server) => server.0.analyzer_for(dialect),
+            None => sql_lineage::Analyzer::new(dialect),
+        };
+        let mut inner = plain
             .with_refresh(settings.refresh)
+            .with_constants(settings.constants)
+            .with_text(settings.text)
             .with_ansi_quotes(settings.ansi_quotes)
-            .with_lower_case_table_names(settings.lower_case_table_names)
             .with_limits(limits(settings.limits)?);
+        // A server has said so itself, if it ignores case.
+        if settings.lower_case_table_names {
+            inner = inner.with_lower_case_table_names(true);
+        }
         if let Some(literals) = settings.literals {
             inner = inner.with_literals(literals.parse().map_err(exception)?);
         }
@@ -98,6 +115,7 @@ impl Analyzer {
 }
 
 /// Work that may call back into Python.
+#[derive(Clone)]
 pub struct Reentrant(Option<Arc<Callable>>);
 
 impl Reentrant {
@@ -127,7 +145,7 @@ impl Reentrant {
     }
 }
 
-fn statements(lineage: Lineage) -> Vec<Statement> {
+pub fn statements(lineage: Lineage) -> Vec<Statement> {
     lineage.into_iter().map(Statement).collect()
 }
 

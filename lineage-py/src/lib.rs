@@ -2,10 +2,15 @@
 
 mod analyzer;
 mod catalog;
+mod database;
+mod openlineage;
 mod project;
 mod results;
+mod session;
+mod sources;
+mod stored;
 
-use pyo3::exceptions::{PyLookupError, PyValueError};
+use pyo3::exceptions::{PyConnectionError, PyLookupError, PyValueError};
 use pyo3::prelude::*;
 use sql_lineage::Error;
 
@@ -19,7 +24,11 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     )?;
     module.add_function(wrap_pyfunction!(project::dbt_dialect, module)?)?;
     module.add_class::<analyzer::Analyzer>()?;
+    module.add_class::<database::Database>()?;
+    module.add_class::<openlineage::Events>()?;
     module.add_class::<project::Project>()?;
+    module.add_class::<session::Session>()?;
+    module.add_class::<stored::StoredGraph>()?;
     module.add_class::<results::Statement>()?;
     module.add_class::<results::Edge>()?;
     module.add_class::<results::Endpoint>()?;
@@ -31,6 +40,7 @@ fn exception(error: Error) -> PyErr {
     match error {
         Error::Read { reason, .. } => std::io::Error::new(reason.kind(), message).into(),
         Error::NoSql(_) => std::io::Error::new(std::io::ErrorKind::NotFound, message).into(),
+        Error::Database(_) => PyConnectionError::new_err(message),
         Error::Find(_) => PyLookupError::new_err(message),
         _ => PyValueError::new_err(message),
     }

@@ -1,30 +1,56 @@
 //! A project's questions, whose answers cross as JSON.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use pyo3::prelude::*;
+use sql_lineage::graph::Relation;
 use sql_lineage::graph::export::{Detail, OpenLineage};
-use sql_lineage::{DbtProject, Deployment, Dialect, Encoding, Error, ProjectLoader, SqlFile};
+use sql_lineage::{DbtProject, Deployment, Dialect, Error, ProjectLoader};
 
 use crate::analyzer::{Analyzer, Reentrant};
-use crate::{exception, to_json};
+use crate::database::Database;
+use crate::openlineage::Events;
+use crate::sources::Sources;
+use crate::{exception, from_json, to_json};
 
 #[pyclass(frozen, module = "sql_lineage._native")]
 pub struct Project {
-    inner: sql_lineage::Project,
-    dialect: Dialect,
+    inner: Arc<sql_lineage::Project>,
+    /// OpenLineage's name for its server.
+    namespace: String,
+    /// The database that was connected to.
+    database: Option<String>,
     call: Reentrant,
-    encoding: Encoding,
     /// The migrations that are new since a revision, if the project was made with one.
     deployment: Option<Deployment>,
 }
 
-/// Files and folders, and then texts with their names.
-type Sources = (Vec<PathBuf>, Vec<(String, String)>);
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct ProjectOptions {
+    schema: Sources,
+    files: Sources,
+    /// The revision to read the files at.
+    at: Option<String>,
+    /// The revision to find new migrations since.
+    since: Option<String>,
+    temporary: bool,
+    history: bool,
+}
 
-/// The revision to read the files at, and the one to find new migrations since.
-type Revisions = (Option<String>, Option<String>);
+impl Project {
+    pub fn of(project: sql_lineage::Project, dialect: Dialect) -> Self {
+        Self {
+            inner: project.into(),
+            namespace: dialect.local_server().into(),
+            database: None,
+            call: Reentrant::new(None),
+            deployment: None,
+        }
+    }
+}
 
 #[pymethods]
 impl Project {
@@ -32,41 +58,57 @@ impl Project {
     fn new(
         py: Python<'_>,
         analyzer: &Analyzer,
-        stages: (Sources, Sources),
-        revisions: Revisions,
-        encoding: &str,
-        temporary: bool,
+        options: ProjectOptions,
+        server: Option<&Database>,
         lookup: Option<Py<PyAny>>,
     ) -> PyResult<Self> {
-        let encoding = encoding.parse().map_err(exception)?;
         let call = Reentrant::new(lookup);
         let analyzer = call.analyzer(analyzer);
-        let (at, since) = revisions;
         let version = |revision: Option<&str>| {
             Ok::<_, Error>(sql_lineage::Sources {
-                schema: files(&stages.0, revision, encoding)?,
-                files: files(&stages.1, revision, encoding)?,
+                schema: options.schema.files(revision)?,
+                files: options.files.files(revision)?,
             })
         };
         let (inner, deployment) = call.run(py, || {
-            let own = version(at.as_deref())?;
-            let deployment = match &since {
+            let own = version(options.at.as_deref())?;
+            let deployment = match &options.since {
                 Some(since) => Some(Deployment::since(since, &version(Some(since))?, &own)?),
                 None => None,
             };
             let sources = deployment.as_ref().map_or(&own, |before| &before.project);
             let mut loader = ProjectLoader::new(&analyzer);
+            if let Some(server) = server {
+                loader.add_history(server.0.definitions(), |_, _| {})?;
+            }
             loader.add_history(&sources.schema, |_, _| {})?;
             loader.add(&sources.files, |_, _| {})?;
-            Ok((loader.finish().with_temporary(temporary), deployment))
+            let project = loader.finish().with_temporary(options.temporary);
+            Ok((project.with_history(options.history), deployment))
         })?;
-        Ok(Self {
-            inner,
-            dialect: analyzer.dialect(),
+        let mut project = Self {
             call,
-            encoding,
             deployment,
-        })
+            ..Self::of(inner, analyzer.dialect())
+        };
+        if let Some(server) = server {
+            project.namespace = server.0.server();
+            project.database = server.0.name().map(Into::into);
+        }
+        Ok(project)
+    }
+
+    fn find(&self, py: Python<'_>, name: &str) -> PyResult<String> {
+        self.call.run(py, || Ok(to_json(&self.inner.find(name)?)))
+    }
+
+    fn relations(&self, py: Python<'_>) -> String {
+        py.detach(|| to_json(&Vec::from_iter(self.inner.graph().listing())))
+    }
+
+    fn links_into(&self, py: Python<'_>, relation: &str) -> PyResult<String> {
+        let relation: Relation = from_json(relation)?;
+        Ok(py.detach(|| to_json(&self.inner.graph().links_into(&relation))))
     }
 
     fn impact(&self, py: Python<'_>, name: &str, depth: Option<usize>) -> PyResult<String> {
@@ -87,7 +129,7 @@ impl Project {
 
     fn check(&self, py: Python<'_>, migration: Sources) -> PyResult<String> {
         self.call.run(py, || {
-            let mut migration = files(&migration, None, self.encoding)?;
+            let mut migration = migration.files(None)?;
             let deployment = self.deployment.clone().unwrap_or_default();
             migration.extend(deployment.migration);
             let mut check = self.inner.check(&migration)?;
@@ -109,20 +151,13 @@ impl Project {
         to_json(&self.inner.graph().caveats())
     }
 
-    fn openlineage(
-        &self,
-        py: Python<'_>,
-        namespace: Option<String>,
-        database: Option<String>,
-    ) -> String {
-        let dialect = self.dialect;
-        let namespace = namespace.unwrap_or_else(|| dialect.local_server().into());
+    fn openlineage(&self, namespace: Option<String>, database: Option<String>) -> Events {
         let settings = OpenLineage {
-            namespace,
-            database: database.filter(|_| dialect == Dialect::Postgres),
+            namespace: namespace.unwrap_or_else(|| self.namespace.clone()),
+            database: database.or_else(|| self.database.clone()),
             time: SystemTime::now(),
         };
-        py.detach(|| to_json(&Vec::from_iter(self.inner.openlineage_events(&settings))))
+        Events::new(self.inner.clone(), settings)
     }
 
     fn html(&self, py: Python<'_>) -> String {
@@ -143,25 +178,6 @@ impl Project {
             }
         })
     }
-}
-
-fn files(
-    (paths, texts): &Sources,
-    revision: Option<&str>,
-    encoding: Encoding,
-) -> Result<Vec<SqlFile>, Error> {
-    let mut files: Vec<SqlFile> = texts
-        .iter()
-        .map(|(name, text)| SqlFile::new(name, text))
-        .collect();
-    for path in paths {
-        let found = match revision {
-            Some(revision) => SqlFile::find_at(path, revision)?,
-            None => SqlFile::find(path)?,
-        };
-        files.extend(found.into_iter().map(|file| file.with_encoding(encoding)));
-    }
-    Ok(files)
 }
 
 /// The dialect of the first dbt project among `paths`.

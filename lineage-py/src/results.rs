@@ -50,6 +50,11 @@ plain_data!(Statement {
     }
 
     #[getter]
+    fn text(&self) -> Option<&str> {
+        self.0.text.as_deref()
+    }
+
+    #[getter]
     fn columns<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         PyTuple::new(py, self.0.columns.iter().map(|name| &**name))
     }
@@ -147,6 +152,11 @@ plain_data!(Edge {
     #[getter]
     fn more_paths(&self) -> bool {
         self.edge.more_paths
+    }
+
+    #[getter]
+    fn functions<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        names(py, &self.edge.functions)
     }
 
     fn __repr__(&self) -> String {

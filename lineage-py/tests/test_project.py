@@ -2,7 +2,7 @@ import pickle
 
 import pytest
 
-from sql_lineage import Project
+from sql_lineage import Column, Project
 
 
 @pytest.fixture(scope="module")
@@ -71,3 +71,30 @@ def test_an_answer_can_be_asked_about():
     assert [str(column) for column in project.impact(source).columns] == ["public.v.Id"]
     with pytest.raises(LookupError, match='did you mean public."Orders"."Id"'):
         project.impact(str(source))
+
+
+def test_relations_and_edges_are_listed():
+    sql = """CREATE TABLE t (a int); CREATE TEMP TABLE m AS SELECT a FROM t;
+        CREATE TABLE n AS SELECT a + 1 AS x, b FROM m, u; CREATE TABLE gone AS TABLE t; DROP TABLE gone"""
+    project = Project({"p.sql": sql}, "postgres")
+    n, t, u = project.relations()
+    assert (str(t), t.kind, t.file, t.columns) == (
+        "public.t",
+        "table",
+        "p.sql",
+        (Column(name="a", type="integer"),),
+    )
+    assert (u.kind, u.has_unknown_columns, [column.name for column in u.columns]) == (None, True, ["b"])
+    assert [(str(edge.source), edge.kind) for edge in project.edges("n.x")] == [("public.t.a", "transformation")]
+    assert list(project.edges()) == list(project.edges(n))
+
+    whole = Project({"p.sql": sql}, "postgres", temporary=True, history=True)
+    assert [str(relation) for relation in whole.relations() if relation.dropped] == ["public.gone"]
+    assert "pg_temp.m.a" in {str(edge.target) for edge in whole.edges()}
+
+
+def test_events_come_one_at_a_time_and_outlive_their_project():
+    sql = "CREATE VIEW v AS SELECT a FROM t; CREATE VIEW w AS TABLE v"
+    events = Project({"p.sql": sql}, "postgres", database="shop").openlineage_events()
+    assert next(events)["job"]["facets"]["sql"]["query"] == "CREATE VIEW v AS SELECT a FROM t"
+    assert [event["job"]["name"] for event in events] == ["shop.public.w"]

@@ -25,35 +25,48 @@ from ._answers import (
     Note,
     Reach,
     Reached,
+    Relation,
     Site,
     Step,
 )
 from ._catalog import Catalog
+from ._database import Database
 from ._native import Edge, Endpoint, Transformation, __version__
 from ._project import Project
 from ._records import (
     Call,
     CallSite,
+    Change,
+    Column,
     Diagnostic,
+    Logged,
     MergedColumn,
     Nondeterminism,
     Reason,
     Reference,
     Refresh,
     RefreshInput,
+    Signature,
     Span,
 )
 from ._results import Lineage, Statement
+from ._session import Session
+from ._stored import Added, AddedFiles, Execution, StoredGraph, StoredStatement
 
 __all__ = [
     "Accepted",
+    "Added",
+    "AddedFiles",
     "Analyzer",
     "Call",
     "CallSite",
     "Caller",
     "Catalog",
     "Caveat",
+    "Change",
     "Check",
+    "Column",
+    "Database",
     "DbtChanges",
     "DbtNode",
     "Dependency",
@@ -62,10 +75,12 @@ __all__ = [
     "Difference",
     "Edge",
     "Endpoint",
+    "Execution",
     "Finding",
     "Incremental",
     "Lineage",
     "Link",
+    "Logged",
     "MergedColumn",
     "Model",
     "Node",
@@ -78,10 +93,15 @@ __all__ = [
     "Reference",
     "Refresh",
     "RefreshInput",
+    "Relation",
+    "Session",
+    "Signature",
     "Site",
     "Span",
     "Statement",
     "Step",
+    "StoredGraph",
+    "StoredStatement",
     "Transformation",
     "__version__",
     "analyze",

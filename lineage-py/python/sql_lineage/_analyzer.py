@@ -8,7 +8,9 @@ from typing import Any, Literal
 
 from . import _native
 from ._catalog import Catalog, as_json, as_lookup
+from ._database import Database
 from ._results import Lineage, Statement
+from ._session import Session
 
 # Python notices Ctrl-C only between calls, so each call gets about this many characters.
 CHUNK_SIZE = 4_000_000
@@ -17,8 +19,9 @@ CHUNK_SIZE = 4_000_000
 class Analyzer:
     """Analyses SQL of one dialect: `postgres`, `mysql` or `starrocks`. Threads can share one, and it can be pickled.
 
-    `search_path` is for PostgreSQL and `database` for the others. `refresh` asks for refresh classes. `limits` can
-    change `statement_bytes`, `tokens`, `nesting`, `chain` and `result_size`. `literals` keeps or masks all literals, and
+    `search_path` is for PostgreSQL and `database` for the others. `refresh` and `text` ask for those parts of each
+    statement, and `constants` for those in its `to_dict()` and for the `functions` of its edges. `limits` can change
+    `statement_bytes`, `tokens`, `nesting`, `chain` and `result_size`. `literals` keeps or masks all literals, and
     `vars` gives values to templates such as `${name}`.
     """
 
@@ -30,14 +33,16 @@ class Analyzer:
         search_path: Sequence[str] | str | None = None,
         database: str | None = None,
         refresh: bool = False,
+        constants: bool = False,
+        text: bool = False,
         ansi_quotes: bool = False,
         lower_case_table_names: bool = False,
         literals: Literal["auto", "keep", "mask"] | None = None,
         vars: Mapping[str, str] | None = None,
         limits: Mapping[str, int] | None = None,
     ) -> None:
-        if not (catalog is None or isinstance(catalog, Mapping) or callable(catalog)):
-            raise TypeError("a catalog is a dict or a callable")
+        if not (catalog is None or isinstance(catalog, Mapping | Database) or callable(catalog)):
+            raise TypeError("a catalog is a dict, a callable or a Database")
         if isinstance(search_path, str):
             search_path = [schema for schema in next(csv.reader([search_path], skipinitialspace=True)) if schema]
         self._catalog = catalog
@@ -47,15 +52,18 @@ class Analyzer:
             "search_path": None if search_path is None else [schema.strip() for schema in search_path],
             "database": database,
             "refresh": bool(refresh),
+            "constants": bool(constants),
+            "text": bool(text),
             "ansi_quotes": bool(ansi_quotes),
             "lower_case_table_names": bool(lower_case_table_names),
             "literals": literals,
             "vars": dict(vars or {}),
             "limits": dict(limits or {}),
         }
-        self._native = _native.Analyzer(self._settings, None)
+        self._server = catalog._native if isinstance(catalog, Database) else None
+        self._native = _native.Analyzer(self._settings, None, self._server)
         if isinstance(catalog, Mapping):
-            self._native = _native.Analyzer(self._settings, json.dumps(as_json(catalog, self._native.full_name)))
+            self._native = _native.Analyzer(self._settings, json.dumps(as_json(catalog, self._native.full_name)), None)
 
     def analyze(self, sql: str) -> Lineage:
         """Analyses a script, whose statements see each other's DDL. Bad SQL is a `failed` statement, not an error."""
@@ -67,6 +75,10 @@ class Analyzer:
             raise TypeError("analyze_many takes a list of scripts")
         chunks = (self._native.analyze_many(chunk, jobs, self._lookup) for chunk in _chunks(scripts))
         return [Lineage(map(Statement, script)) for chunk in chunks for script in chunk]
+
+    def session(self) -> Session:
+        """Starts a series of scripts, files or logs that see each other's DDL."""
+        return Session(_native.Session(self._native, self._lookup))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return functools.partial(Analyzer, catalog=self._catalog, **self._settings), ()

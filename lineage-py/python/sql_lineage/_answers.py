@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from ._records import CallSite, MergedColumn, Name, Nondeterminism, Record, RefreshClass, Span
+from ._records import CallSite, Column, MergedColumn, Name, Nondeterminism, Record, RefreshClass, Span
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -16,6 +16,18 @@ class Node(Record):
 
     def __str__(self) -> str:
         return ".".join(self.relation if self.column is None else (*self.relation, self.column))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Relation(Node):
+    """A table, view, file or query. It has a `kind`, `file` and `span` if DDL defines it."""
+
+    kind: Literal["table", "view", "materialized_view"] | None = None
+    file: str | None = None
+    span: Span | None = None
+    columns: tuple[Column, ...]
+    has_unknown_columns: bool
+    dropped: bool
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,14 +3,15 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
+from ._database import Database
 from ._records import Name
 
 Columns = list[tuple[str, str | None]]
 """Each column's name, and its type if that is known."""
 
 Lookup = Callable[[Name], Iterable[str] | None]
-Catalog = Mapping[Any, Any] | Lookup
-"""A dict or a callable.
+Catalog = Mapping[Any, Any] | Lookup | Database
+"""A dict, a callable or a live server.
 
 A dict maps tables to their columns: `{"t": [...]}`, `{"s.t": [...]}`, `{("s", "t"): [...]}` or
 `{"s": {"t": [...]}}`. It can also be the JSON that `lineage catalog` saves. A callable gets a full name, such as

@@ -1,25 +1,26 @@
 """A set of files as one graph."""
 
 import json
-import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator
 from typing import Any, Literal
 
 from . import _native
 from ._analyzer import Analyzer
-from ._answers import Caveat, Check, Diff, Incremental, Node, Reach
+from ._answers import Caveat, Check, Diff, Incremental, Link, Node, Reach, Relation
 from ._catalog import Catalog
+from ._database import Database
 from ._records import Name
-
-Path = str | os.PathLike[str]
-Sources = Path | Iterable[Path] | Mapping[str, str]
-"""A file or folder, several of them, or a dict from names to SQL."""
+from ._sources import LogFormat, Sources, as_files
 
 
 class Project:
     """The lineage graph of `sources`. `schema` has already run, and the options are those of `Analyzer`.
 
-    A dbt project is given by its folder or its manifest, and needs no `dialect`.
+    A dbt project is given by its folder or its manifest. It needs no `dialect`, and nor does a `Database` as the
+    catalog, whose views and routines are then in the graph too. `log_format`, `query_column` and `count_column` say how
+    logs are read, where their names and contents do not.
+
+    Edges pass through temporary tables unless `temporary`, and through what was dropped unless `history`.
 
     With `at`, files are read as they are at that revision of git. With `since`, the migrations that this revision lacks
     are held back for `check()`.
@@ -27,9 +28,13 @@ class Project:
     A name that is unknown or ambiguous raises LookupError, and a file that cannot be read raises OSError.
     """
 
+    _database: str | None = None
+    _since: str | None = None
+    _encoding = "utf-8"
+
     def __init__(
         self,
-        sources: Sources,
+        sources: Sources = (),
         dialect: str | None = None,
         catalog: Catalog | None = None,
         *,
@@ -38,18 +43,48 @@ class Project:
         since: str | None = None,
         encoding: str = "utf-8",
         temporary: bool = False,
+        history: bool = False,
+        log_format: LogFormat | None = None,
+        query_column: str | None = None,
+        count_column: str | None = None,
         **options: Any,
     ) -> None:
-        stages = (_split(schema), _split(sources))
-        dialect = dialect or _native.dbt_dialect(stages[1][0] + stages[0][0])
+        files = as_files(sources, encoding, log_format, query_column, count_column)
+        earlier = as_files(schema, encoding)
+        if isinstance(catalog, Database):
+            dialect = dialect or catalog.dialect
+        dialect = dialect or _native.dbt_dialect(files.paths + earlier.paths)
         if dialect is None:
-            raise ValueError("no dialect is given, and only a dbt project tells its own")
-        analyzer = Analyzer(dialect, catalog=catalog, **{**options, "refresh": True})
-        self._database: str | None = options.get("database")
-        self._since = since
-        if (at is not None or since is not None) and any(texts for _, texts in stages):
+            raise ValueError("no dialect is given, and only a dbt project or a Database tells its own")
+        if (at is not None or since is not None) and (files.texts or earlier.texts):
             raise ValueError("git has no version of SQL that is given as text")
-        self._native = _native.Project(analyzer._native, stages, (at, since), encoding, temporary, analyzer._lookup)
+        analyzer = Analyzer(dialect, catalog=catalog, **{"text": True, **options, "refresh": True})
+        self._database, self._since, self._encoding = options.get("database"), since, encoding
+        given = {"schema": earlier, "files": files, "at": at, "since": since}
+        shown = {"temporary": bool(temporary), "history": bool(history)}
+        self._native = _native.Project(analyzer._native, given | shown, analyzer._server, analyzer._lookup)
+
+    @classmethod
+    def _of(cls, native: _native.Project) -> "Project":
+        project = cls.__new__(cls)
+        project._native = native
+        return project
+
+    def find(self, name: str | Name) -> Node:
+        """The column, relation or routine that `name` means."""
+        return Node.from_dict(json.loads(self._native.find(_written(name))))
+
+    def relations(self) -> list[Relation]:
+        """The tables, views, files and queries, sorted by name."""
+        return list(map(Relation.from_dict, json.loads(self._native.relations())))
+
+    def edges(self, into: str | Name | Node | None = None) -> Iterator[Link]:
+        """Every edge, or those `into` one relation or column. They are made a relation at a time."""
+        if into is None:
+            return (edge for relation in self.relations() for edge in self.edges(relation))
+        target = into if isinstance(into, Node) else self.find(into)
+        edges = map(Link.from_dict, json.loads(self._native.links_into(json.dumps(target.to_dict()))))
+        return (edge for edge in edges if target.column in (None, edge.target.column))
 
     @property
     def caveats(self) -> tuple[Caveat, ...]:
@@ -66,12 +101,12 @@ class Project:
 
     def check(self, migration: Sources = (), *, sql: str | None = None) -> Check:
         """What a migration would break. It is given as files, as `sql`, or by the project's `since`."""
-        paths, texts = _split(migration)
+        files = as_files(migration, self._encoding)
         if sql is not None:
-            texts.append(("<migration>", sql))
-        if not paths and not texts and self._since is None:
+            files.texts.append(("<migration>", sql))
+        if not files.paths and not files.texts and self._since is None:
             raise ValueError("there is no migration to check")
-        return Check.from_dict(json.loads(self._native.check((paths, texts))))
+        return Check.from_dict(json.loads(self._native.check(files)))
 
     def diff(self, new: "Project") -> Diff:
         """How `new` differs from this project."""
@@ -81,10 +116,13 @@ class Project:
         """Each model's refresh classes, for its inputs and for the base tables under it."""
         return Incremental.from_dict(json.loads(self._native.incremental()))
 
+    def openlineage_events(self, namespace: str | None = None) -> Iterator[dict[str, Any]]:
+        """OpenLineage events, one at a time. `namespace` names the server, as in `postgres://db.example.com:5432`."""
+        return map(json.loads, iter(self._native.openlineage(namespace, self._database).take, None))
+
     def to_openlineage(self, namespace: str | None = None) -> list[dict[str, Any]]:
-        """OpenLineage events. `namespace` names the server, as in `postgres://db.example.com:5432`."""
-        events: list[dict[str, Any]] = json.loads(self._native.openlineage(namespace, self._database))
-        return events
+        """All of `openlineage_events` at once."""
+        return list(self.openlineage_events(namespace))
 
     def to_html(self) -> str:
         """A page to explore the graph in, which works offline."""
@@ -113,10 +151,3 @@ def _is_by_table(by: str) -> bool:
     if by not in ("column", "table"):
         raise ValueError(f"by must be 'column' or 'table', not {by!r}")
     return by == "table"
-
-
-def _split(sources: Sources) -> tuple[list[str], list[tuple[str, str]]]:
-    """The paths among `sources`, and the named texts."""
-    if isinstance(sources, Mapping):
-        return [], list(sources.items())
-    return [os.fspath(path) for path in ([sources] if isinstance(sources, str | os.PathLike) else sources)], []

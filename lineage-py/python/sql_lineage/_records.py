@@ -81,6 +81,48 @@ class Reference(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Column(Record):
+    """A column of a relation, with its type if that is known. `to_dict` has all else that its DDL says."""
+
+    name: str
+    type: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Signature(Record):
+    """What tells apart the routines that share a name."""
+
+    kind: str
+    table: Name | None = None
+    arguments: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change(Record):
+    """One change to a definition. `action` decides which other fields are set, and `to_dict` has the rarer ones."""
+
+    relation: Name
+    action: str
+    temporary: bool = False
+    object: str | None = None
+    columns: tuple[Column, ...] | None = None
+    column: Column | str | None = None
+    to: Name | str | None = None
+    with_: Name | None = None
+    parent: Name | None = None
+    signature: Signature | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Logged(Record):
+    """What a query log says of a statement: its session, how many equal rows it stands for, and how often it ran."""
+
+    session: str | None = None
+    rows: int
+    times: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class Call(Record):
     """A routine that a statement runs, or a function that it calls which is not built in."""
 

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, Literal, overload
 
 from . import _native
-from ._records import Call, Diagnostic, Name, Reference, Refresh, Span
+from ._records import Call, Change, Diagnostic, Logged, Name, Reference, Refresh, Span
 
 
 class Statement:
@@ -25,6 +25,11 @@ class Statement:
         return self._native.status
 
     @property
+    def text(self) -> str | None:
+        """Its SQL less comments and what is masked, if the analyzer was asked for that and has read it."""
+        return self._native.text
+
+    @property
     def columns(self) -> tuple[str, ...]:
         """The names of the result columns of a SELECT or RETURNING."""
         return self._native.columns
@@ -38,6 +43,28 @@ class Statement:
     def writes(self) -> tuple[Name, ...]:
         """The relations whose rows or definition it changes."""
         return self._native.writes
+
+    @property
+    def changes(self) -> tuple[Change, ...]:
+        """What it does to the definitions of relations and routines, in order."""
+        return tuple(map(Change.from_dict, self._json.get("changes", ())))
+
+    @property
+    def file(self) -> str | None:
+        """The file that holds it, if it came from one."""
+        file: str | None = self._json.get("file")
+        return file
+
+    @property
+    def log(self) -> Logged | None:
+        """If it came from a query log, what that says of it."""
+        return Logged.from_dict(self._json["log"]) if "log" in self._json else None
+
+    @property
+    def broker(self) -> str | None:
+        """If it loads a topic, the first server that it names for that."""
+        broker: str | None = self._json.get("broker")
+        return broker
 
     @property
     def dbt_node(self) -> str | None:
@@ -69,6 +96,16 @@ class Statement:
     def span(self) -> Span:
         """Where it starts."""
         return Span.from_dict(self._json["span"])
+
+    @property
+    def end(self) -> Span:
+        """Just past its last token."""
+        return Span.from_dict(self._json["end"])
+
+    @property
+    def relations(self) -> tuple[Reference, ...]:
+        """Every stored relation that it names, other than one that it creates or drops."""
+        return tuple(map(Reference.from_dict, self._json.get("relations", ())))
 
     @property
     def references(self) -> tuple[Reference, ...]:
