@@ -125,6 +125,14 @@ fn a_query_keeps_its_job_when_it_moves() {
 }
 
 #[test]
+fn queries_on_one_line_have_their_own_inputs() {
+    let events = events("-d mysql -", "SELECT a FROM t; SELECT a FROM u");
+    let mut inputs = Vec::from_iter(events.iter().map(|event| each(&event["inputs"], "name")));
+    inputs.sort();
+    assert_eq!(inputs, [["t"], ["u"]]);
+}
+
+#[test]
 fn a_job_has_its_sql_with_no_string_or_comment() {
     let sql = "TRUNCATE u; INSERT INTO u (a) -- Ann's\nSELECT a FROM t WHERE b = 'ann' AND c > 1;
         INSERT INTO u (a) VALUES (4111); CREATE TABLE n AS SELECT aes_decrypt(a, 'hunter2') AS a FROM t";

@@ -11,7 +11,7 @@ use super::names::Names;
 use super::strings::without_literals;
 use crate::facts::Record;
 use crate::graph::Graph;
-use crate::node::{Relation, Scope};
+use crate::node::{Relation, Scope, Site};
 
 /// Events come in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,10 +26,10 @@ pub(super) enum JobKind {
 
 #[derive(Debug, Default)]
 pub(super) struct Job<'g> {
-    /// What it writes, or for a query its results. Two spellings of one location are two relations.
+    /// What it writes. Two spellings of one location are two relations.
     pub targets: BTreeSet<&'g Relation>,
-    /// What a routine reads. The inputs of other jobs follow from the edges into their targets.
-    pub reads: BTreeSet<&'g Relation>,
+    /// What a query or routine reads. The inputs of other jobs follow from the edges into their targets.
+    pub reads: BTreeSet<Relation>,
     /// Its statements.
     pub records: Vec<&'g Record>,
 }
@@ -43,21 +43,18 @@ pub(super) fn jobs<'g>(graph: &'g Graph, names: &Names) -> Jobs<'g> {
         let targets = record.flows.iter().map(|flow| &flow.target);
         let targets = targets.chain(&record.outputs).map(|node| &node.relation);
         for target in BTreeSet::from_iter(targets) {
-            if target.scope == Scope::Query {
-                let name = query_name(graph, names, target, record);
-                let job = jobs.entry((JobKind::Query, name)).or_default();
-                job.targets.insert(target);
-                job.records.push(record);
-            } else {
-                writers.entry(target).or_default().push(record);
-            }
+            writers.entry(target).or_default().push(record);
         }
         add_routines(&mut jobs, graph, names, record);
     }
     for relation in graph.relations() {
+        let records = writers.remove(relation).unwrap_or_default();
         let dataset = names.dataset(relation);
         let key = match relation.scope {
-            Scope::Query => continue,
+            Scope::Query => {
+                add_queries(&mut jobs, graph, names, relation, records);
+                continue;
+            }
             Scope::External if dataset.namespace == "file" => (JobKind::Export, dataset.name),
             Scope::External => {
                 let key = dataset.name.trim_start_matches('/');
@@ -67,10 +64,33 @@ pub(super) fn jobs<'g>(graph: &'g Graph, names: &Names) -> Jobs<'g> {
         };
         let job = jobs.entry(key).or_default();
         job.targets.insert(relation);
-        job.records
-            .extend(writers.remove(relation).unwrap_or_default());
+        job.records.extend(records);
     }
     jobs
+}
+
+/// Adds the queries that have this `result`. They are several if they share a line.
+fn add_queries<'g>(
+    jobs: &mut Jobs<'g>,
+    graph: &Graph,
+    names: &Names,
+    result: &Relation,
+    records: Vec<&'g Record>,
+) {
+    let mut reads: HashMap<&Site, BTreeSet<Relation>> = HashMap::new();
+    for link in graph.links_into(result) {
+        reads
+            .entry(link.site)
+            .or_default()
+            .insert(link.source.relation);
+    }
+    for record in records {
+        let name = query_name(graph, names, result, record);
+        let job = jobs.entry((JobKind::Query, name)).or_default();
+        job.reads
+            .extend(reads.get(&record.site).into_iter().flatten().cloned());
+        job.records.push(record);
+    }
 }
 
 /// Gives `record` to the routine that it defines, and to those whose dynamic SQL it runs.
@@ -85,8 +105,12 @@ fn add_routines<'g>(jobs: &mut Jobs<'g>, graph: &Graph, names: &Names, record: &
         let job = jobs.entry(key(routine)).or_default();
         let sources = record.flows.iter().map(|flow| &flow.source);
         let sources = sources.chain(record.body_reads.iter().map(|read| &read.node));
-        job.reads
-            .extend(sources.map(|node| &node.relation).filter(is_dataset));
+        job.reads.extend(
+            sources
+                .map(|node| &node.relation)
+                .filter(is_dataset)
+                .cloned(),
+        );
         job.targets.extend(
             record
                 .outputs
@@ -109,7 +133,7 @@ fn add_routines<'g>(jobs: &mut Jobs<'g>, graph: &Graph, names: &Names, record: &
         {
             let job = jobs.entry(key(&site.routine)).or_default();
             job.reads
-                .extend(Some(&flow.source.relation).filter(is_dataset));
+                .extend(Some(&flow.source.relation).filter(is_dataset).cloned());
             job.targets
                 .extend(Some(&flow.target.relation).filter(is_dataset));
         }

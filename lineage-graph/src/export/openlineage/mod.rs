@@ -148,20 +148,16 @@ impl Events<'_> {
 
     fn inputs(&self, kind: JobKind, job: &Job) -> Vec<Value> {
         let mut inputs: BTreeMap<DatasetName, BTreeSet<Relation>> = BTreeMap::new();
-        for &read in &job.reads {
+        for read in &job.reads {
             inputs
                 .entry(self.names.dataset(read))
                 .or_default()
                 .insert(read.clone());
         }
-        // Two queries on one line share a result.
-        let sites: HashSet<_> = job.records.iter().map(|record| &record.site).collect();
         let mut seen = HashSet::new();
         for target in job.targets.iter().filter(|_| kind != JobKind::Routine) {
             for Link { source, site, .. } in self.graph.links_into(target) {
-                if (kind != JobKind::Query || sites.contains(site))
-                    && seen.insert((source.relation.clone(), site))
-                {
+                if seen.insert((source.relation.clone(), site)) {
                     let name = self.names.input(&source.relation, site);
                     inputs.entry(name).or_default().insert(source.relation);
                 }
