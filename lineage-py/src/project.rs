@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use sql_lineage::graph::Relation;
 use sql_lineage::graph::export::{Detail, OpenLineage};
+use sql_lineage::graph::{Graph, Relation};
 use sql_lineage::{DbtProject, Deployment, Dialect, Error, ProjectLoader};
 
 use crate::analyzer::{Analyzer, Reentrant};
@@ -38,6 +39,15 @@ struct ProjectOptions {
     since: Option<String>,
     temporary: bool,
     history: bool,
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct ReachOptions {
+    upstream: bool,
+    depth: Option<usize>,
+    values: bool,
+    ends: bool,
 }
 
 impl Project {
@@ -82,7 +92,7 @@ impl Project {
                 loader.add_history(server.0.definitions(), |_, _| {})?;
             }
             loader.add_history(&sources.schema, |_, _| {})?;
-            loader.add(&sources.files, |_, _| {})?;
+            loader.add_with(&sources.files, |_, _| None::<()>, drop)?;
             let project = loader.finish().with_temporary(options.temporary);
             Ok((project.with_history(options.history), deployment))
         })?;
@@ -102,6 +112,11 @@ impl Project {
         self.call.run(py, || Ok(to_json(&self.inner.find(name)?)))
     }
 
+    fn find_all(&self, py: Python<'_>, name: &str) -> PyResult<String> {
+        self.call
+            .run(py, || Ok(to_json(&self.inner.find_all(name)?)))
+    }
+
     fn relations(&self, py: Python<'_>) -> String {
         py.detach(|| to_json(&Vec::from_iter(self.inner.graph().listing())))
     }
@@ -111,20 +126,33 @@ impl Project {
         Ok(py.detach(|| to_json(&self.inner.graph().links_into(&relation))))
     }
 
-    fn impact(&self, py: Python<'_>, name: &str, depth: Option<usize>) -> PyResult<String> {
+    fn reach(&self, py: Python<'_>, name: &str, options: ReachOptions) -> PyResult<String> {
         self.call.run(py, || {
-            Ok(to_json(
-                &self.inner.graph().impact(&self.inner.find(name)?, depth),
-            ))
+            let (graph, start) = (self.inner.graph(), self.inner.find(name)?);
+            let mut reach = match options.upstream {
+                true => graph.origin(&start, options.depth),
+                false => graph.impact(&start, options.depth),
+            };
+            if options.values {
+                reach.keep_values();
+            }
+            if options.ends {
+                reach.keep_ends();
+            }
+            Ok(to_json(&reach))
         })
     }
 
-    fn origin(&self, py: Python<'_>, name: &str, depth: Option<usize>) -> PyResult<String> {
-        self.call.run(py, || {
-            Ok(to_json(
-                &self.inner.graph().origin(&self.inner.find(name)?, depth),
-            ))
-        })
+    fn tags(&self, py: Python<'_>, policy: &str) -> PyResult<String> {
+        let policy = from_json(policy)?;
+        Ok(py.detach(|| to_json(&self.inner.tags(&policy))))
+    }
+
+    /// Fails if listing all its edges would take too long.
+    fn check_size(&self, py: Python<'_>) -> PyResult<()> {
+        let outcome = py.detach(|| self.inner.graph().check_size(Graph::MAX_STEPS));
+        let advice = "show them with temporary=True and history=True";
+        outcome.map_err(|error| PyValueError::new_err(format!("{error}; {advice}")))
     }
 
     fn check(&self, py: Python<'_>, migration: Sources) -> PyResult<String> {

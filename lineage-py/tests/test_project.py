@@ -98,3 +98,30 @@ def test_events_come_one_at_a_time_and_outlive_their_project():
     events = Project({"p.sql": sql}, "postgres", database="shop").openlineage_events()
     assert next(events)["job"]["facets"]["sql"]["query"] == "CREATE VIEW v AS SELECT a FROM t"
     assert [event["job"]["name"] for event in events] == ["shop.public.w"]
+
+
+MAILS = """CREATE TABLE users (email text, unused int); CREATE INDEX ON users (unused);
+    CREATE VIEW v AS SELECT lower(email) AS address, rank() OVER (ORDER BY email) AS place FROM users;
+    CREATE VIEW analytics.mails AS SELECT md5(address) AS id, address AS contact FROM v"""
+
+
+def test_a_reach_can_be_narrowed_to_values_and_ends():
+    project = Project({"p.sql": MAILS}, "postgres")
+    [email] = project.find_all("*.email")
+    ends = {"analytics.mails.id", "analytics.mails.contact"}
+    assert set(map(str, project.impact(email, ends=True).columns)) == ends | {"public.v.place"}
+    assert set(map(str, project.impact(email, values=True).columns)) == ends | {"public.v.address"}
+    assert list(map(str, project.origin("mails.id", ends=True).columns)) == ["public.users.email"]
+    assert [statement.kind for statement in project.impact("unused").named_by] == ["create_index"]
+
+
+def test_a_rule_on_a_tag_gives_the_path_that_breaks_it():
+    project = Project({"p.sql": MAILS}, "postgres")
+    rule = {"tag": "pii", "may-not-reach": ["analytics.*"], "except-through": ["md5"]}
+    tags = project.tags({"pii": ["*.email"]}, [rule])
+    [finding] = tags.findings
+    assert (tags.passes, finding.kind) == (False, "reaches")
+    assert [str(link.target) for link in finding.path] == ["public.v.address", "analytics.mails.contact"]
+    assert project.tags({"pii": ["*.email"]}, [{**rule, "allow": ["mails.contact"]}]).passes
+    with pytest.raises(ValueError, match="may-not-reach"):
+        project.tags(rules=[{"tag": "pii", "may_not_reach": ["analytics.*"]}])

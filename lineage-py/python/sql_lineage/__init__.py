@@ -28,6 +28,9 @@ from ._answers import (
     Relation,
     Site,
     Step,
+    Tag,
+    TagFinding,
+    Tags,
 )
 from ._catalog import Catalog
 from ._database import Database
@@ -102,6 +105,9 @@ __all__ = [
     "Step",
     "StoredGraph",
     "StoredStatement",
+    "Tag",
+    "TagFinding",
+    "Tags",
     "Transformation",
     "__version__",
     "analyze",

@@ -96,6 +96,45 @@ class Reach(Record):
     caveats: tuple[Caveat, ...]
     callers: tuple[Caller, ...] = ()
     readers: tuple[Caller, ...] = ()
+    named_by: tuple[Caller, ...] = ()
+    history: tuple[Node, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tag(Record):
+    """The `sources` that have a tag, the `columns` that their values reach, and the routines that read those."""
+
+    tag: str
+    sources: tuple[Node, ...]
+    columns: tuple[Reached, ...]
+    readers: tuple[Caller, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class TagFinding(Record):
+    """A path that a rule forbids, a gap that could hide one, or a name that matches nothing."""
+
+    kind: Literal["reaches", "gap", "unmatched"]
+    tag: str
+    message: str
+    file: str | None = None
+    span: Span | None = None
+    source: Node | None = None
+    target: Node | None = None
+    path: tuple[Link, ...] = ()
+    accepted_by: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tags(Record):
+    """Where tags arrive. It `passes` if every finding is accepted."""
+
+    passes: bool
+    rules: int
+    tags: tuple[Tag, ...]
+    other_tags: tuple[str, ...]
+    findings: tuple[TagFinding, ...]
+    caveats: tuple[Caveat, ...]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,12 +1,12 @@
 """A set of files as one graph."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 from . import _native
 from ._analyzer import Analyzer
-from ._answers import Caveat, Check, Diff, Incremental, Link, Node, Reach, Relation
+from ._answers import Caveat, Check, Diff, Incremental, Link, Node, Reach, Relation, Tags
 from ._catalog import Catalog
 from ._database import Database
 from ._records import Name
@@ -74,6 +74,10 @@ class Project:
         """The column, relation or routine that `name` means."""
         return Node.from_dict(json.loads(self._native.find(_written(name))))
 
+    def find_all(self, pattern: str) -> list[Node]:
+        """All that a pattern such as `*.email` matches."""
+        return list(map(Node.from_dict, json.loads(self._native.find_all(pattern))))
+
     def relations(self) -> list[Relation]:
         """The tables, views, files and queries, sorted by name."""
         return list(map(Relation.from_dict, json.loads(self._native.relations())))
@@ -81,6 +85,7 @@ class Project:
     def edges(self, into: str | Name | Node | None = None) -> Iterator[Link]:
         """Every edge, or those `into` one relation or column. They are made a relation at a time."""
         if into is None:
+            self._listable()
             return (edge for relation in self.relations() for edge in self.edges(relation))
         target = into if isinstance(into, Node) else self.find(into)
         edges = map(Link.from_dict, json.loads(self._native.links_into(json.dumps(target.to_dict()))))
@@ -91,13 +96,28 @@ class Project:
         """Every statement that failed or is partial."""
         return tuple(map(Caveat.from_dict, json.loads(self._native.caveats())))
 
-    def impact(self, name: str | Name | Node, *, depth: int | None = None) -> Reach:
-        """All that is downstream of a column, table or routine. A unique suffix is enough, as SQL or as a tuple."""
-        return Reach.from_dict(json.loads(self._native.impact(_written(name), depth)))
+    def impact(
+        self, name: str | Name | Node, *, depth: int | None = None, values: bool = False, ends: bool = False
+    ) -> Reach:
+        """All that is downstream of a column, table or routine. A unique suffix is enough, as SQL or as a tuple.
 
-    def origin(self, name: str | Name | Node, *, depth: int | None = None) -> Reach:
-        """All that is upstream of a column, table or routine."""
-        return Reach.from_dict(json.loads(self._native.origin(_written(name), depth)))
+        `values` leaves out what it only influences, and `ends` all but the leaves.
+        """
+        return self._reach(name, upstream=False, depth=depth, values=bool(values), ends=bool(ends))
+
+    def origin(
+        self, name: str | Name | Node, *, depth: int | None = None, values: bool = False, ends: bool = False
+    ) -> Reach:
+        """As `impact`, for all that is upstream."""
+        return self._reach(name, upstream=True, depth=depth, values=bool(values), ends=bool(ends))
+
+    def _reach(self, name: str | Name | Node, **options: int | None) -> Reach:
+        return Reach.from_dict(json.loads(self._native.reach(_written(name), options)))
+
+    def tags(self, tags: Mapping[str, Sequence[str]] | None = None, rules: Iterable[Mapping[str, Any]] = ()) -> Tags:
+        """Where each tag arrives, and whether the rules allow that. Both are written as in `lineage.toml`."""
+        policy = {"tags": dict(tags or {}), "rules": list(map(dict, rules))}
+        return Tags.from_dict(json.loads(self._native.tags(json.dumps(policy))))
 
     def check(self, migration: Sources = (), *, sql: str | None = None) -> Check:
         """What a migration would break. It is given as files, as `sql`, or by the project's `since`."""
@@ -110,7 +130,7 @@ class Project:
 
     def diff(self, new: "Project") -> Diff:
         """How `new` differs from this project."""
-        return Diff.from_dict(json.loads(self._native.diff(new._native)))
+        return Diff.from_dict(json.loads(self._listable().diff(new._listable())))
 
     def incremental(self) -> Incremental:
         """Each model's refresh classes, for its inputs and for the base tables under it."""
@@ -118,7 +138,7 @@ class Project:
 
     def openlineage_events(self, namespace: str | None = None) -> Iterator[dict[str, Any]]:
         """OpenLineage events, one at a time. `namespace` names the server, as in `postgres://db.example.com:5432`."""
-        return map(json.loads, iter(self._native.openlineage(namespace, self._database).take, None))
+        return map(json.loads, iter(self._listable().openlineage(namespace, self._database).take, None))
 
     def to_openlineage(self, namespace: str | None = None) -> list[dict[str, Any]]:
         """All of `openlineage_events` at once."""
@@ -126,15 +146,20 @@ class Project:
 
     def to_html(self) -> str:
         """A page to explore the graph in, which works offline."""
-        return self._native.html()
+        return self._listable().html()
 
     def to_dot(self, by: Literal["column", "table"] = "column") -> str:
         """A drawing for Graphviz."""
-        return self._native.drawing(True, _is_by_table(by))
+        return self._listable().drawing(True, _is_by_table(by))
 
     def to_mermaid(self, by: Literal["column", "table"] = "column") -> str:
         """A drawing for Mermaid."""
-        return self._native.drawing(False, _is_by_table(by))
+        return self._listable().drawing(False, _is_by_table(by))
+
+    def _listable(self) -> _native.Project:
+        """The native project, for work on all its edges. It raises ValueError if they are too many."""
+        self._native.check_size()
+        return self._native
 
 
 def _written(name: str | Name | Node) -> str:
