@@ -108,7 +108,11 @@ def analyze_partition(lines: Iterable[str], settings: Json) -> Iterator[tuple[st
 def drain(edges: Counter[sql_lineage.Edge]) -> Iterator[tuple[str, str, int]]:
     while edges:
         edge, count = edges.popitem()
-        yield "edges", json.dumps(edge.to_dict(), sort_keys=True), count
+        shown = edge.to_dict()
+        # The same edge stands at another place in each statement that has it.
+        for step in shown["transformations"]:
+            step.pop("span", None)
+        yield "edges", json.dumps(shown, sort_keys=True), count
 
 
 def failure(line: str, identifier: Any, status: str, message: str) -> tuple[str, str, int]:

@@ -13,7 +13,8 @@ CATALOG = {"relations": [{"name": ["public", "t"], "columns": ["k", "a", "b"]}]}
 
 def spelled(edge, transformations):
     own = {key: value for key, value in edge.items() if key not in ("count", "transformations")}
-    return json.dumps({**own, "via": [transformations[step] for step in edge["via"]]}, sort_keys=True)
+    steps = [{**transformations[step], "span": None} for step in edge["via"]]
+    return json.dumps({**own, "via": steps}, sort_keys=True)
 
 
 def saved(folder):

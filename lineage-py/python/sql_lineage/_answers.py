@@ -48,6 +48,8 @@ class Step(Record):
 
     op: str
     sql: str
+    file: str | None = None
+    span: Span | None = None
     site: CallSite | None = None
 
 
