@@ -5,10 +5,11 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use clap::ValueEnum;
+use sql_lineage::graph::Graph;
 use sql_lineage::graph::export::OpenLineage;
 use sql_lineage::{Database, FORMAT_VERSION, Project, SqlFile, Statement, Status, StoredGraph};
 
-use crate::drawing::Drawing;
+use crate::drawing::{Drawing, with_advice};
 use crate::input::{OpenInput, Paths};
 use crate::report::{Report, ReportEntry};
 use crate::{Verdict, style, text};
@@ -161,7 +162,7 @@ fn export(args: &AnalyzeArgs, project: Project, settings: OpenLineage) -> Result
         .with_temporary(args.drawing.temporary)
         .with_history(args.drawing.history);
     let graph = project.graph();
-    crate::drawing::check_size(graph)?;
+    graph.check_size(Graph::MAX_STEPS).map_err(with_advice)?;
     style::stream(|mut out| match args.format {
         AnalyzeFormat::Dot => graph.diagram(args.drawing.detail()).write_dot(out),
         AnalyzeFormat::Mermaid => graph.diagram(args.drawing.detail()).write_mermaid(out),

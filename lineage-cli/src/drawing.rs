@@ -1,7 +1,7 @@
 //! The options that say how a graph is shown.
 
 use clap::ValueEnum;
-use sql_lineage::graph::Graph;
+use sql_lineage::graph::TooLarge;
 use sql_lineage::graph::export::Detail;
 
 #[derive(clap::Args)]
@@ -32,8 +32,7 @@ impl Drawing {
     }
 }
 
-/// Fails if listing all the edges of `graph` would take too long.
-pub fn check_size(graph: &Graph) -> anyhow::Result<()> {
-    let outcome = graph.check_size(Graph::MAX_STEPS);
-    outcome.map_err(|error| anyhow::anyhow!("{error}; show them with --temporary and --history"))
+/// Says how to draw what is too large.
+pub fn with_advice(error: TooLarge) -> anyhow::Error {
+    anyhow::anyhow!("{error}; show them with --temporary and --history")
 }

@@ -8,7 +8,7 @@ use lineage_core::result::{BodyKind, Call, Status};
 use serde::Serialize;
 
 use crate::facts::Record;
-use crate::gap::Gap;
+use crate::gap::{Gap, NodesByWord};
 use crate::graph::{FlowId, Graph};
 use crate::node::{Node, Site};
 use crate::routine::runs;
@@ -89,6 +89,7 @@ impl Graph {
                 routine_gaps.entry(name).or_default().push(gap);
             }
         }
+        let nodes = NodesByWord::new(nodes);
         let mut caveats = Vec::new();
         for (index, record, gap) in self.gaps() {
             let scope: HashSet<_> = record
@@ -96,13 +97,13 @@ impl Graph {
                 .iter()
                 .map(|mention| &mention.node.relation)
                 .collect();
-            let may_use = |node: &&Node| match &record.trigger_table {
+            let may_use = |node: &Node| match &record.trigger_table {
                 Some(table) if table.relation == node.relation => {
                     trigger_may_use(record, gap, &routine_gaps, node)
                 }
                 _ => gap.may_use(node, scope.contains(&node.relation)),
             };
-            let mentioned = nodes.iter().find(may_use);
+            let mentioned = nodes.first(gap, record.trigger_table.as_deref(), may_use);
             if gap.status == Status::Failed || mentioned.is_some() || used.contains(&index) {
                 caveats.push(Caveat::of_gap(record, gap, mentioned));
             }

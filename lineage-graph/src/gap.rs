@@ -1,6 +1,7 @@
 //! What is kept of a statement that was not fully analysed, to tell whether it may matter to an answer.
 
 use crate::node::Node;
+use hashbrown::HashMap;
 use lineage_core::diagnostics::{Category, Clause, Diagnostic, fits_one_of};
 use lineage_core::digest::Digest;
 use lineage_core::name::RelationName;
@@ -106,6 +107,45 @@ impl Gap {
             }
             _ => true,
         }
+    }
+}
+
+/// Nodes by the words of their names, so that a gap need not try each of a long answer.
+pub(crate) struct NodesByWord<'n> {
+    nodes: &'n [Node],
+    /// The indexes of the nodes whose table or column starts with a word. A name may have none.
+    by_word: HashMap<Option<u32>, Vec<usize>>,
+}
+
+impl<'n> NodesByWord<'n> {
+    pub fn new(nodes: &'n [Node]) -> Self {
+        let mut by_word: HashMap<_, Vec<usize>> = HashMap::new();
+        for (index, node) in nodes.iter().enumerate() {
+            for name in [node.relation.name.table()]
+                .into_iter()
+                .chain(node.column.as_deref())
+            {
+                by_word.entry(hashes(name).next()).or_default().push(index);
+            }
+        }
+        Self { nodes, by_word }
+    }
+
+    /// The first node that passes `test`, among those that `gap` may name and those of the table of its `trigger`.
+    pub fn first(
+        &self,
+        gap: &Gap,
+        trigger: Option<&Node>,
+        test: impl Fn(&Node) -> bool,
+    ) -> Option<&'n Node> {
+        let Some(words) = &gap.words else {
+            return self.nodes.iter().find(|node| test(node));
+        };
+        let own_table = trigger.and_then(|table| hashes(table.relation.name.table()).next());
+        let words = words.iter().copied().map(Some).chain([own_table, None]);
+        let lists = words.filter_map(|word| self.by_word.get(&word));
+        let firsts = lists.filter_map(|list| list.iter().find(|&&index| test(&self.nodes[index])));
+        firsts.min().map(|&index| &self.nodes[index])
     }
 }
 

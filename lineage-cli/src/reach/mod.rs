@@ -10,10 +10,10 @@ use anyhow::{Context, Result};
 use clap::ValueEnum;
 use lineage_usage::{ColumnKey, Store};
 use serde::Serialize;
-use sql_lineage::graph::{Caveat, Direction, NamePattern, Node, Reach, Reached};
+use sql_lineage::graph::{Caveat, Direction, Graph, NamePattern, Node, Reach, Reached};
 use sql_lineage::{Project, Status};
 
-use crate::drawing::Drawing;
+use crate::drawing::{Drawing, with_advice};
 use crate::input::Paths;
 use crate::{Verdict, style, text};
 
@@ -114,6 +114,9 @@ pub fn run(mut args: ReachArgs, direction: Direction, store: Option<&str>) -> Re
             reach.caveats.retain(is_new);
             reach.caveats.shrink_to_fit();
         }
+        if matches!(args.format, ReachFormat::Dot | ReachFormat::Mermaid) {
+            reach.check_size(Graph::MAX_STEPS).map_err(with_advice)?;
+        }
         answers.push(reach);
     }
     let diagram = || Reach::diagram_of_all(&answers, args.drawing.detail());
@@ -131,6 +134,8 @@ pub fn run(mut args: ReachArgs, direction: Direction, store: Option<&str>) -> Re
         ReachFormat::Dot => style::stream(|out| diagram().write_dot(out))?,
         ReachFormat::Mermaid => style::stream(|out| diagram().write_mermaid(out))?,
     }
+    // The process ends next, and freeing a large graph piece by piece would take a tenth of its time.
+    std::mem::forget(project);
     Ok(Verdict::Pass)
 }
 
