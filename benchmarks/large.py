@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times the `lineage` command on large inputs, which it writes to a temporary folder (about 3 GB)."""
+"""Times the `lineage` command on large inputs, which it writes to a temporary folder (about 4.5 GB)."""
 
 import argparse
 import json
@@ -52,15 +52,23 @@ def write_models(folder: Path) -> None:
         write(folder / f"m{number}.sql", [view])
 
 
+def repeated_log() -> Iterator[str]:
+    """Ten million rows of 10,000 queries, each row with a literal of its own."""
+    starts = [query(number).rsplit(" ", 1)[0] for number in range(10_000)]
+    return (f'{{"query": "{starts[number % 10_000]} {number}"}}\n' for number in range(10_000_000))
+
+
 def write_inputs(folder: Path, requests: Path) -> None:
     rows = ",".join(map(row, range(10_000)))
     lines = "".join(f"{number}\tname number {number}\t2020-01-01\t\\N\tit's; text\n" for number in range(10_000))
     write(folder / "one.sql", [query(0)])
     cases = [json.loads(line) for line in requests.read_text().splitlines()]
     asked = "".join(json.dumps({key: case[key] for key in case if key != "expect"}) + "\n" for case in cases)
+    write(folder / "one.jsonl", [json.dumps({"query": "SELECT * FROM m10099"})])
     write(folder / "requests.jsonl", repeat(asked, 200))
     write(folder / "log.sql", (f"{query(number)};\n" for number in range(1_000_000)))
     write(folder / "log.jsonl", (json.dumps({"query": query(number)}) + "\n" for number in range(100_000)))
+    write(folder / "repeats.jsonl", repeated_log())
     write(folder / "insert.sql", chain([TABLE], filled(f"INSERT INTO t VALUES {rows};\n")))
     write(folder / "copy.sql", chain([TABLE, "COPY t FROM stdin;\n"], filled(lines), ["\\.\n"]))
     for name, target in {"rows.sql": "t", "listed.sql": "t (id, name, seen, price, note)"}.items():
@@ -95,13 +103,20 @@ def main() -> None:
         "A million INSERTs of one row (114 MB)": "analyze -d mysql -f jsonl rows.sql",
         "The same with column lists (144 MB)": "analyze -d mysql -f jsonl listed.sql",
         "`impact` on 10,000 models": "impact -d postgres m0.c0 models",
+        "`index` of those models": "index -d postgres models --graph models$ROUND.db",
+        "`impact` on their stored graph": "impact m0.c0 --graph models0.db",
+        "`index` of one more query": "index --log-format jsonl - --graph models$ROUND.db < one.jsonl",
+        "`impact` on ten million log rows": "impact -d postgres t0.c0 repeats.jsonl",
+        "`index` of those rows": "index -d postgres repeats.jsonl --graph repeats$ROUND.db",
+        "`impact` on the rows' stored graph": "impact t0.c0 --graph repeats0.db",
         "`usage record` of 100,000 queries": f"usage record -d postgres --store '{args.store}' log.jsonl",
     }
     with tempfile.TemporaryDirectory() as name:
         write_inputs(Path(name), args.requests)
         print("| job | best seconds | worst | MiB |\n| --- | ---: | ---: | ---: |")
         for job, arguments in jobs.items():
-            runs = sorted(measure(f"'{args.lineage.resolve()}' {arguments}", Path(name)) for _ in range(ROUNDS))
+            command = f"'{args.lineage.resolve()}' {arguments}"
+            runs = sorted(measure(command.replace("$ROUND", str(turn)), Path(name)) for turn in range(ROUNDS))
             print(f"| {job} | {runs[0][0]:.3f} | {runs[-1][0]:.3f} | {max(memory for _, memory in runs)} |", flush=True)
 
 

@@ -314,3 +314,16 @@ fn a_later_rollback_takes_back_the_ddl_of_its_transaction() {
     );
     assert!(!has_edge(&graph, "public.w.a"));
 }
+
+/// The file is never made anew: what users have stored must open in every later release.
+#[test]
+fn a_file_of_format_1_opens_and_goes_on() {
+    let graph = StoredGraph::from_bytes(include_bytes!("stored/format-1.db")).unwrap();
+    assert!(has_edge(&graph, "public.mails.mail <- public.users.email"));
+    assert!(has_edge(&graph, "sales.copy.a <- public.mails.mail"));
+    let repeat = Execution::new("SELECT id FROM public.users WHERE id IN (7, 8)");
+    assert_eq!(graph.add(repeat).unwrap().statements, 0);
+    let later = Execution::new("CREATE TABLE later AS SELECT * FROM tmp").with_session("7");
+    graph.add(later).unwrap();
+    assert!(has_edge(&graph, "sales.later.mail <- public.mails.mail"));
+}

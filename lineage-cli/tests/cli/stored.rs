@@ -340,3 +340,58 @@ fn a_graph_keeps_its_settings() {
     assert!(refused(&at, "index --database other b.sql --graph g.db").contains("current database"));
     assert!(refused(&at, "impact t.a --literals mask --graph g.db").contains("another --literals"));
 }
+
+#[test]
+fn a_dbt_project_is_stored_with_its_names_and_without_its_credentials() {
+    let manifest = |sql: &str| {
+        let model = serde_json::json!({
+            "resource_type": "model", "name": "people", "original_file_path": "models/people.sql",
+            "relation_name": "\"shop\".\"mart\".\"dim_people\"", "raw_code": sql, "compiled_code": sql,
+        });
+        let metadata = serde_json::json!({"adapter_type": "postgres"});
+        serde_json::json!({"metadata": metadata, "nodes": {"model.shop.people": model}}).to_string()
+    };
+    let sql = "select email as mail from raw.users where token = 'hidden1'";
+    let at = folder(&[
+        ("p/target/manifest.json", &manifest(sql)),
+        ("p/dbt_project.yml", ""),
+    ]);
+    passes(&at, "index p --graph g.db");
+    assert!(!holds(at.path().join("g.db"), "hidden1"));
+    assert_eq!(
+        passes(&at, "origin people.mail --graph g.db"),
+        passes(&at, "origin people.mail p")
+    );
+    passes(&at, "diff --graph g.db p");
+    fs::write(
+        at.path().join("p/target/manifest.json"),
+        manifest(&sql.replace("email", "phone")),
+    )
+    .unwrap();
+    assert!(passes(&at, "diff -f dbt-select --graph g.db p").contains("people"));
+    passes(&at, "index p --graph g.db");
+    let origin = passes(&at, "origin people.mail --graph g.db");
+    assert!(
+        origin.contains("users.phone") && !origin.contains("email"),
+        "{origin}"
+    );
+}
+
+#[test]
+fn a_dumps_rows_are_left_out_and_migrations_keep_their_order() {
+    let rows: String = (0..5000)
+        .map(|n| format!("INSERT INTO t VALUES ({n}, 1{n:06});\n"))
+        .collect();
+    let at = folder(&[
+        ("db/sqitch.plan", "tables\nadd\n"),
+        ("db/deploy/tables.sql", "CREATE TABLE t (a int, b int)"),
+        ("db/deploy/add.sql", "ALTER TABLE t ADD c int"),
+        ("db/revert/tables.sql", "DROP TABLE t"),
+        ("db/seed.sql", &(rows + "CREATE VIEW v AS SELECT * FROM t")),
+        ("m.sql", "ALTER TABLE t DROP b"),
+    ]);
+    passes(&at, "index -d postgres db --graph g.db");
+    assert!(!holds(at.path().join("g.db"), "1004999"));
+    assert!(passes(&at, "impact t.c --graph g.db").contains("seed.sql:5001"));
+    assert!(refused(&at, "check m.sql --graph g.db").contains("lacks the rows"));
+}

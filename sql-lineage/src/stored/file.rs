@@ -19,9 +19,10 @@ pub(super) const BUSY_TIMEOUT: Duration = Duration::from_secs(3600);
 const TABLES: &str = "
 CREATE TABLE meta (key TEXT PRIMARY KEY, value NOT NULL);
 CREATE TABLE sources (
-    name TEXT NOT NULL, kind TEXT NOT NULL, path TEXT, after_run INTEGER NOT NULL, last_time INTEGER NOT NULL,
-    is_abridged INTEGER NOT NULL, text TEXT NOT NULL);
+    id INTEGER PRIMARY KEY, name TEXT NOT NULL, kind TEXT NOT NULL, path TEXT, after_run INTEGER NOT NULL,
+    last_time INTEGER NOT NULL, is_abridged INTEGER NOT NULL, text TEXT NOT NULL);
 CREATE INDEX sources_by_name ON sources (name);
+CREATE INDEX dbt_sources ON sources (id) WHERE kind = 'dbt';
 CREATE INDEX sources_by_path ON sources (path);
 CREATE TABLE statements (
     id INTEGER PRIMARY KEY, count INTEGER NOT NULL, last_time INTEGER NOT NULL, sql TEXT NOT NULL);
@@ -32,6 +33,10 @@ CREATE TABLE runs (
 CREATE INDEX runs_by_statement ON runs (statement, signature);
 CREATE INDEX runs_by_place ON runs (file, line, position);
 CREATE INDEX runs_by_effect ON runs (effect, id) WHERE effect IS NOT NULL;
+CREATE TABLE names (name TEXT NOT NULL, source INTEGER, run INTEGER, needs_others INTEGER NOT NULL);
+CREATE INDEX names_by_name ON names (name);
+CREATE INDEX names_by_source ON names (source);
+CREATE TRIGGER names_go_with_their_source AFTER DELETE ON sources BEGIN DELETE FROM names WHERE source = old.id; END;
 CREATE TABLE sessions (id TEXT PRIMARY KEY, last_time INTEGER NOT NULL, open_since INTEGER, context TEXT NOT NULL);
 CREATE TABLE logs (head INTEGER NOT NULL, length INTEGER NOT NULL, digest INTEGER NOT NULL, PRIMARY KEY (head, length, digest));
 CREATE TABLE cache (writer TEXT NOT NULL, revision INTEGER NOT NULL, home_database TEXT, graph BLOB NOT NULL);

@@ -5,9 +5,11 @@ use std::sync::Arc;
 use hashbrown::HashSet;
 use rusqlite::Connection;
 
+use super::batch::Batch;
 use super::counts::{Counted, Counts, insert_statement};
 use super::file::{self, Outcome};
-use super::recorder::{Batch, Recorder};
+use super::names::Names;
+use super::recorder::Recorder;
 use super::runs::{self, Wanted};
 use super::{settings, sources};
 use crate::Analyzer;
@@ -28,15 +30,16 @@ pub(super) fn merge(
     let mut counted = HashSet::new();
     let mut sessions: HashSet<Arc<str>> = HashSet::new();
     let mut count_of = other.prepare("SELECT count FROM statements WHERE id = ?")?;
-    for stage in sources::stages(other, false)? {
-        for source in &stage.sources {
+    for mut stage in sources::stages(other, sources::Which::All)? {
+        for source in &mut stage.sources {
+            source.names = Names::of_source(other, source.id)?;
             if source.store(db)? {
                 batch.added.files += 1;
                 *recorder = None;
             }
         }
         runs::for_each(other, stage.runs, Wanted::All, |mut run| {
-            let recorder = Recorder::loaded(recorder, db, analyzer)?;
+            let recorder = Recorder::whole(recorder, db, analyzer)?;
             // The two graphs' sessions are others, whatever their ids.
             let session = run
                 .entry
@@ -72,7 +75,7 @@ pub(super) fn merge(
     let mut sessions: Vec<_> = sessions.into_iter().collect();
     sessions.sort_unstable();
     for session in sessions {
-        Recorder::loaded(recorder, db, analyzer)?.record(Event::Disconnected(session), batch)?;
+        Recorder::whole(recorder, db, analyzer)?.record(Event::Disconnected(session), batch)?;
     }
     let mut counts = Counts::default();
     let mut query = other.prepare("SELECT id, count, last_time, sql FROM statements")?;

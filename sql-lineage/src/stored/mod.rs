@@ -4,11 +4,13 @@
 //! results would be: `sources` has scripts and dbt projects, and `runs` has what is needed of logs. The graph is the
 //! analysis of those, which `questions` keeps in a cache.
 
+mod batch;
 mod context;
 mod counts;
 mod file;
 mod masks;
 mod merge;
+mod names;
 mod progress;
 mod questions;
 mod recorder;
@@ -17,6 +19,7 @@ mod script_text;
 mod sessions;
 mod settings;
 mod shape;
+mod snapshot;
 mod sources;
 mod store;
 
@@ -28,7 +31,6 @@ use std::time::SystemTime;
 use rusqlite::Connection;
 
 pub use questions::StoredStatement;
-use recorder::Recorder;
 use sources::Source;
 use store::Store;
 
@@ -202,7 +204,6 @@ impl StoredGraph {
     pub fn add_all(&self, executions: impl IntoIterator<Item = Execution>) -> Result<Added, Error> {
         self.store()
             .write(&mut |_, _| {}, |analyzer, recorder, batch| {
-                let recorder = Recorder::loaded(recorder, batch.db, analyzer)?;
                 let events = executions.into_iter().flat_map(|execution| {
                     let ends = execution
                         .session
@@ -212,7 +213,9 @@ impl StoredGraph {
                         .into_iter()
                         .chain(ends)
                 });
-                log::read_sent(events, analyzer, &mut |event| recorder.record(event, batch))
+                batch.record(recorder, analyzer, |visit| {
+                    log::read_sent(events, analyzer, visit)
+                })
             })
     }
 
@@ -271,9 +274,8 @@ impl StoredGraph {
             if unread.is_empty() {
                 return Ok(());
             }
-            let recorder = Recorder::loaded(recorder, batch.db, analyzer)?;
-            log::read(&unread, analyzer, &mut |event| {
-                recorder.record(event, batch)
+            batch.record(recorder, analyzer, |visit| {
+                log::read(&unread, analyzer, visit)
             })
         })?;
         // Where much is new, analysing it all costs little more than adding did, and spares the first question that.

@@ -7,8 +7,9 @@ use indexmap::IndexMap;
 use rusqlite::{Connection, OptionalExtension};
 
 use super::file::{self, Outcome};
+use super::masks;
 use super::runs::{self, Wanted};
-use super::{masks, sources};
+use super::sources::{self, Which};
 use crate::graph::{Graph, Site};
 use crate::held::HeldResults;
 use crate::input::log::connections::Connections;
@@ -38,7 +39,7 @@ pub(super) fn analyse(db: &Connection, analyzer: &Analyzer) -> Outcome<Project> 
     let analyzer = &analyzer.clone().with_text(true);
     let mut loader = ProjectLoader::new(analyzer);
     let mut connections = Connections::new(analyzer);
-    for stage in sources::stages(db, false)? {
+    for stage in sources::stages(db, Which::All)? {
         let [history, files] = stage.files()?;
         loader.add_history_with(&history, |_, _| None, |()| {})?;
         loader.add_with(&files, |_, _| None, |()| {})?;
@@ -77,7 +78,7 @@ pub(super) fn cached(db: &Connection, analyzer: &Analyzer) -> Outcome<Option<Pro
     let mut analyzer = analyzer.clone();
     analyzer.home_database = home_database;
     let mut dbt = Vec::new();
-    for stage in sources::stages(db, true)? {
+    for stage in sources::stages(db, Which::DbtProjects)? {
         dbt.extend(stage.files()?.into_iter().flatten());
     }
     Ok(Some(Project::of_graph(&analyzer, graph, &dbt)?))
@@ -119,7 +120,7 @@ pub(super) fn statements(db: &Connection, analyzer: &Analyzer) -> Outcome<Vec<St
     }
     let mut all = Vec::new();
     let (mut session, mut connections) = (analyzer.session(), Connections::new(analyzer));
-    for stage in sources::stages(db, false)? {
+    for stage in sources::stages(db, Which::All)? {
         let times: HashMap<&str, i64> = stage
             .sources
             .iter()

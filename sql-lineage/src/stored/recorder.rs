@@ -12,15 +12,18 @@ use lineage_core::digest::Digest;
 use lineage_core::session::SessionState;
 use rusqlite::{Connection, OptionalExtension};
 
+use super::batch::Batch;
 use super::context::Context;
 use super::counts::{Counted, Counts, insert_statement};
 use super::file::Outcome;
 use super::masks::{self, Hidden};
+use super::names::{Names, Selection};
 use super::runs::{self, Run, Wanted};
 use super::script_text::without_credentials;
 use super::sessions::Sessions;
 use super::shape::{Shape, statement_id};
-use super::{Added, sources};
+use super::snapshot::Snapshot;
+use super::sources::{self, Which};
 use crate::input::log::connections::Connections;
 use crate::input::log::replay::{analyse_with, failed};
 use crate::input::log::{Entry, Event, Fault};
@@ -29,19 +32,11 @@ use crate::{Action, Analyzer, Error, Literals, RelationName, Span, Statement, St
 /// How many shapes, counts or sessions are held in memory.
 const MAX_HELD: usize = 200_000;
 
-/// Where the events of one call go.
-pub(super) struct Batch<'a> {
-    pub db: &'a Connection,
-    /// The time of what has none of its own.
-    pub now: i64,
-    pub added: Added,
-    pub on_failure: &'a mut dyn FnMut(&Statement, &str),
-}
-
 /// The schema and the sessions as the stored runs have left them.
 pub(super) struct Recorder {
     /// That of the graph, which may keep literals. `connections` always masks them.
     analyzer: Analyzer,
+    is_whole: bool,
     state: SessionState,
     connections: Connections,
     sessions: Sessions,
@@ -59,23 +54,30 @@ pub(super) struct Recorder {
 }
 
 impl Recorder {
-    /// The recorder in `slot`, which is loaded if there is none.
-    pub fn loaded<'s>(
+    /// The recorder in `slot`, which is loaded unless it has the whole schema.
+    pub fn whole<'s>(
         slot: &'s mut Option<Self>,
         db: &Connection,
         analyzer: &Analyzer,
     ) -> Outcome<&'s mut Self> {
+        slot.take_if(|recorder| !recorder.is_whole);
         match slot {
             Some(recorder) => Ok(recorder),
-            None => Ok(slot.insert(Self::load(db, analyzer)?)),
+            None => Ok(slot.insert(Self::load(db, analyzer, None)?)),
         }
     }
 
-    fn load(db: &Connection, analyzer: &Analyzer) -> Outcome<Self> {
+    /// A recorder with the definitions of `selection`, or else with all.
+    pub fn load(
+        db: &Connection,
+        analyzer: &Analyzer,
+        selection: Option<&Selection>,
+    ) -> Outcome<Self> {
         let masking = analyzer.clone().with_literals(Literals::Mask);
         let mut session = masking.session();
         let mut recorder = Self {
             analyzer: analyzer.clone(),
+            is_whole: selection.is_none(),
             state: session.state.clone(),
             connections: Connections::new(&masking),
             sessions: Sessions::new(Context::of(&session.state, &masking.lexical())),
@@ -86,14 +88,14 @@ impl Recorder {
             needed_literals: HashMap::new(),
             repeats: HashMap::new(),
         };
-        for stage in sources::stages(db, false)? {
+        for stage in sources::stages(db, selection.map_or(Which::All, Which::Selected))? {
             recorder.connections.leave(&mut recorder.state);
             std::mem::swap(&mut session.state, &mut recorder.state);
             for files in stage.files()? {
                 session.stream_files(&files, |_, _| Ok::<(), Error>(()))?;
             }
             std::mem::swap(&mut session.state, &mut recorder.state);
-            runs::for_each(db, stage.runs, Wanted::Lasting, |run| {
+            runs::for_each(db, stage.runs, Wanted::Lasting(selection), |run| {
                 let results = run.replay(&mut recorder.connections, &mut recorder.state)?;
                 recorder.note_effect(&run, &results);
                 Ok(())
@@ -143,7 +145,7 @@ impl Recorder {
                     && runs::undo(batch.db, &session, since)?
                 {
                     self.save(batch.db)?;
-                    *self = Self::load(batch.db, &self.analyzer)?;
+                    *self = Self::load(batch.db, &self.analyzer, None)?;
                 }
             }
             Event::Disconnected(session) => {
@@ -345,6 +347,13 @@ impl Recorder {
         }
         run.statement = Some(statement);
         run.insert(batch.db)?;
+        if run.effect.as_deref() == Some(runs::SCHEMA) {
+            let mut names = Names::default();
+            for result in results {
+                names.add_statement(&result.statement);
+            }
+            names.store(batch.db, None, Some(run.id))?;
+        }
         self.note_effect(&run, results);
         batch.added.changes += 1;
         let run = Some(run.id);
@@ -438,59 +447,17 @@ impl Recorder {
     }
 }
 
-/// What a statement can change for later ones.
-struct Snapshot {
-    version: lineage_core::schema::Version,
-    variables: Vec<String>,
-    awaits_home: bool,
-}
-
-impl Snapshot {
-    fn of(state: &SessionState) -> Self {
-        let mut variables: Vec<String> = state.variables().map(|it| format!("{it:?}")).collect();
-        variables.sort_unstable();
-        Self {
-            version: state.schema.version(),
-            variables,
-            awaits_home: state.awaits_home_database(),
-        }
-    }
-
-    /// The effect of `entry`, which has run since, and has given these `results`.
-    fn effect(
-        &self,
-        state: &SessionState,
-        entry: &Entry,
-        results: &[Analysed],
-    ) -> Option<&'static str> {
-        let now = Self::of(state);
-        let changes: Vec<_> = results
-            .iter()
-            .flat_map(|it| &it.statement.changes)
-            .collect();
-        // A row of an export leaves nothing behind.
-        let is_ddl =
-            entry.session.is_some() && (now.version != self.version || !changes.is_empty());
-        let is_temporary = !changes.is_empty() && changes.iter().all(|change| change.temporary);
-        if is_ddl && !is_temporary && !entry.is_undone {
-            Some(runs::SCHEMA)
-        } else if now.awaits_home != self.awaits_home {
-            Some(runs::HOME)
-        } else if is_ddl || (entry.session.is_some() && now.variables != self.variables) {
-            Some(runs::SESSION)
-        } else {
-            None
-        }
-    }
-}
-
 fn is_independent(mut sql: &str, mut script: Script) -> bool {
     std::iter::from_fn(|| script.cut(&mut sql, true)).all(|pending| pending.is_independent())
 }
 
 /// Whether no schema could give `statement` a place in a graph, as for BEGIN or `SELECT 1`.
 fn says_nothing(statement: &Statement) -> bool {
-    statement.relations.is_empty()
+    let is_ddl = ["create", "alter", "drop", "rename"]
+        .iter()
+        .any(|word| statement.kind.as_str().starts_with(word));
+    !is_ddl
+        && statement.relations.is_empty()
         && statement.edges.is_empty()
         && statement.writes.is_empty()
         && statement.calls.is_empty()

@@ -8,6 +8,7 @@ use rusqlite::{Connection, OptionalExtension, Row, params};
 
 use super::context::Context;
 use super::file::{self, Failure, Outcome};
+use super::names::Selection;
 use crate::Span;
 use crate::input::log::connections::Connections;
 use crate::input::log::replay::{analyse_with, failed};
@@ -39,10 +40,10 @@ pub(super) struct Run {
 }
 
 /// Which runs are read.
-pub(super) enum Wanted {
+pub(super) enum Wanted<'a> {
     All,
-    /// Those that a statement which is added now could see.
-    Lasting,
+    /// Those that a statement which is added now could see. Of the DDL, that may be a selection.
+    Lasting(Option<&'a Selection>),
 }
 
 impl Run {
@@ -173,19 +174,26 @@ pub(super) fn for_each(
     wanted: Wanted,
     mut visit: impl FnMut(Run) -> Outcome,
 ) -> Outcome {
-    let runs = match wanted {
-        Wanted::All => "runs r WHERE",
+    let (runs, selected) = match wanted {
+        Wanted::All => ("runs r WHERE ?3 IS NULL", None),
         // `CREATE TABLE t AS SELECT * FROM tmp` needs its session's temporary table, though the session is over.
-        Wanted::Lasting => {
-            "runs r INDEXED BY runs_by_effect WHERE effect IS NOT NULL AND (effect <> 'session'
-             OR session IN (SELECT id FROM sessions UNION SELECT session FROM runs WHERE effect = 'schema')) AND"
-        }
+        Wanted::Lasting(None) => (
+            "runs r INDEXED BY runs_by_effect WHERE ?3 IS NULL AND effect IS NOT NULL AND (effect <> 'session'
+             OR session IN (SELECT id FROM sessions UNION SELECT session FROM runs WHERE effect = 'schema'))",
+            None,
+        ),
+        Wanted::Lasting(Some(selection)) => (
+            "runs r WHERE id IN (SELECT value FROM json_each(?3) UNION SELECT id FROM runs WHERE effect = 'home'
+             UNION SELECT id FROM runs WHERE effect = 'session' AND session IN (SELECT id FROM sessions
+                UNION SELECT session FROM runs WHERE id IN (SELECT value FROM json_each(?3))))",
+            Some(&selection.runs),
+        ),
     };
     let mut query = db.prepare(&format!(
         "SELECT *, coalesce(sql, (SELECT sql FROM statements WHERE id = r.statement), '') AS text
-         FROM {runs} id BETWEEN ? AND ? ORDER BY id"
+         FROM {runs} AND id BETWEEN ?1 AND ?2 ORDER BY id"
     ))?;
-    let mut rows = query.query(ids)?;
+    let mut rows = query.query((ids.0, ids.1, selected))?;
     while let Some(row) = rows.next()? {
         visit(Run::of(row)?)?;
     }

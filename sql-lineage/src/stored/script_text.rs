@@ -6,6 +6,7 @@ use dialect_common::secrets::{may_hold_secret, redact};
 use lineage_core::session::SessionState;
 
 use super::masks::{self, Hidden, line_breaks};
+use super::names::Names;
 use crate::input::stream::for_each_raw_chunk;
 use crate::{Analyzer, Error, Literals, SqlFile, Statement, StatementKind, Status};
 
@@ -19,12 +20,14 @@ pub(super) struct ScriptText {
     pub text: String,
     /// Rows of its INSERTs are left out.
     pub is_abridged: bool,
+    pub names: Names,
 }
 
 struct Writer<'a> {
     script: Script,
     state: SessionState,
     text: String,
+    names: Names,
     row_bytes: usize,
     /// How many lines have ended since `COPY t FROM stdin`, while its data lasts.
     copy_lines: Option<usize>,
@@ -43,6 +46,7 @@ pub(super) fn of_file(
         script: analyzer.script(Some(file), None),
         state: analyzer.initial_state(),
         text: String::new(),
+        names: Names::default(),
         row_bytes: 0,
         copy_lines: None,
         on_failure,
@@ -51,7 +55,12 @@ pub(super) fn of_file(
         writer.add(file, text, is_last);
         Ok::<(), Error>(())
     })?;
+    writer.names.add_objects(&writer.state.schema);
+    if writer.state.awaits_home_database() != analyzer.initial_state().awaits_home_database() {
+        writer.names.always();
+    }
     Ok(ScriptText {
+        names: writer.names,
         text: writer.text,
         is_abridged: writer.row_bytes > MAX_ROW_BYTES,
     })
@@ -130,6 +139,7 @@ impl Writer<'_> {
         }
         self.text += &line_breaks(&whole[sql.len()..]);
         let mut analysed = self.script.analyse(pending, &mut self.state);
+        self.names.add_statement(&analysed.statement);
         if analysed.statement.status == Status::Failed {
             // The statement before it was cut within a credential, and this may be the rest.
             if analysed.text.is_empty() && !whole.is_empty() {

@@ -9,6 +9,7 @@ use lineage_core::digest::Digest;
 use rusqlite::{Connection, params};
 
 use super::file::{self, Outcome};
+use super::names::{Names, Selection};
 use super::script_text::{self, ScriptText, without_credentials};
 use crate::{Analyzer, DbtProject, SqlFile, Statement};
 
@@ -22,6 +23,10 @@ const SQITCH_PLAN: &str = "sqitch.plan";
 
 /// One row.
 pub(super) struct Source {
+    /// That of a row which was read.
+    pub id: i64,
+    /// Those of a row which was read are left empty.
+    pub names: Names,
     pub name: String,
     kind: String,
     /// Where it was on the disk, which tells that another name means the same file.
@@ -49,6 +54,8 @@ impl Source {
         on_failure: &mut dyn FnMut(&Statement, &str),
     ) -> Outcome<Vec<Self>> {
         let source = |name: &Path, kind: &str, path: Option<PathBuf>, text| Self {
+            id: 0,
+            names: Names::for_all(),
             name: name.to_string_lossy().into(),
             kind: kind.into(),
             path: path.map(|path| path.to_string_lossy().into()),
@@ -71,8 +78,11 @@ impl Source {
                     on_failure(statement, text)
                 }
             };
-            let ScriptText { text, is_abridged } =
-                script_text::of_file(file, analyzer, &mut report)?;
+            let ScriptText {
+                text,
+                is_abridged,
+                names,
+            } = script_text::of_file(file, analyzer, &mut report)?;
             let mut name = file.name().to_string();
             // What comes through a pipe is no new version of what came through it before.
             if file.stamp().is_none() {
@@ -82,6 +92,7 @@ impl Source {
             }
             sources.push(Self {
                 is_abridged,
+                names,
                 ..source(Path::new(&name), kind, file.identity(), text)
             });
             for folder in file.path().ancestors().skip(2) {
@@ -99,7 +110,7 @@ impl Source {
     pub fn store(&self, db: &Connection) -> Outcome<bool> {
         let plain = plain_name(Path::new(&self.name));
         let dotted = Path::new(".").join(&plain);
-        let find = "SELECT rowid, kind, name = ?4 AND is_abridged = ?5 AND text = ?6 FROM sources
+        let find = "SELECT id, kind, name = ?4 AND is_abridged = ?5 AND text = ?6 FROM sources
             WHERE name IN (?1, ?2, ?4) OR path = ?3";
         let (plain, dotted) = (plain.to_string_lossy(), dotted.to_string_lossy());
         let values = params![
@@ -121,20 +132,19 @@ impl Source {
         if let [(id, kind, true)] = &earlier[..]
             && *kind == self.kind
         {
-            let update =
-                "UPDATE sources SET last_time = max(last_time, ?), path = ? WHERE rowid = ?";
+            let update = "UPDATE sources SET last_time = max(last_time, ?), path = ? WHERE id = ?";
             db.prepare_cached(update)?
                 .execute((self.last_time, &self.path, id))?;
             return Ok(false);
         }
         for (id, ..) in earlier {
-            let delete = "DELETE FROM sources WHERE rowid = ? RETURNING after_run";
+            let delete = "DELETE FROM sources WHERE id = ? RETURNING after_run";
             after_run = db
                 .prepare_cached(delete)?
                 .query_row([id], |row| row.get(0))?;
         }
-        db.prepare_cached("INSERT INTO sources VALUES (?, ?, ?, ?, ?, ?, ?)")?
-            .execute(params![
+        db.prepare_cached("INSERT INTO sources VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)")?
+            .insert(params![
                 self.name,
                 self.kind,
                 self.path,
@@ -143,6 +153,7 @@ impl Source {
                 self.is_abridged,
                 self.text
             ])?;
+        self.names.store(db, Some(db.last_insert_rowid()), None)?;
         file::note_change(db)?;
         Ok(true)
     }
@@ -166,7 +177,7 @@ pub(super) fn remove_under(db: &Connection, path: &Path, kept: &[Source]) -> Out
     let paths: HashSet<&str> = kept.iter().filter_map(|it| it.path.as_deref()).collect();
     let (plain, full) = (plain_name(path), path.canonicalize().ok());
     let mut gone = Vec::new();
-    let mut query = db.prepare("SELECT rowid, name, path, kind FROM sources")?;
+    let mut query = db.prepare("SELECT id, name, path, kind FROM sources")?;
     for row in query.query_map([], |row| {
         <(i64, String, Option<String>, String)>::try_from(row)
     })? {
@@ -189,7 +200,7 @@ pub(super) fn remove_under(db: &Connection, path: &Path, kept: &[Source]) -> Out
         }
     }
     for id in &gone {
-        db.execute("DELETE FROM sources WHERE rowid = ?", [id])?;
+        db.execute("DELETE FROM sources WHERE id = ?", [id])?;
         file::note_change(db)?;
     }
     Ok(gone.len())
@@ -201,15 +212,32 @@ fn plain_name(path: &Path) -> PathBuf {
     parts.filter(|part| *part != Component::CurDir).collect()
 }
 
-/// All sources, or `only_dbt` projects. The first stage comes before any run, and may be empty.
-pub(super) fn stages(db: &Connection, only_dbt: bool) -> Outcome<Vec<Stage>> {
+/// Which sources are read.
+pub(super) enum Which<'a> {
+    All,
+    DbtProjects,
+    Selected(&'a Selection),
+}
+
+/// The first stage comes before any run, and may be empty.
+pub(super) fn stages(db: &Connection, which: Which) -> Outcome<Vec<Stage>> {
     let mut stages = BTreeMap::from([(0, Stage::default())]);
-    let mut query = db.prepare(
-        "SELECT after_run, name, kind, path, last_time, is_abridged, text FROM sources WHERE NOT ? OR kind = 'dbt'",
-    )?;
-    let mut rows = query.query([only_dbt])?;
+    let (condition, selected) = match which {
+        Which::All => ("? IS NULL", None),
+        Which::DbtProjects => ("? IS NULL AND kind = 'dbt'", None),
+        Which::Selected(selection) => (
+            "id IN (SELECT value FROM json_each(?))",
+            Some(&selection.sources),
+        ),
+    };
+    let mut query = db.prepare(&format!(
+        "SELECT after_run, name, kind, path, last_time, is_abridged, text, id FROM sources WHERE {condition}"
+    ))?;
+    let mut rows = query.query([selected])?;
     while let Some(row) = rows.next()? {
         stages.entry(row.get(0)?).or_default().sources.push(Source {
+            id: row.get(7)?,
+            names: Names::default(),
             name: row.get(1)?,
             kind: row.get(2)?,
             path: row.get(3)?,
@@ -256,7 +284,10 @@ pub(super) fn why_unfit_for_check(
     db: &Connection,
     migration: &[SqlFile],
 ) -> Outcome<Option<String>> {
-    for source in stages(db, false)?.iter().flat_map(|stage| &stage.sources) {
+    for source in stages(db, Which::All)?
+        .iter()
+        .flat_map(|stage| &stage.sources)
+    {
         let is_it = |file: &SqlFile| {
             plain_name(file.path()) == plain_name(Path::new(&source.name))
                 || (file.identity().zip(source.path.as_ref()))

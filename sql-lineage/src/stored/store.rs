@@ -6,8 +6,9 @@ use std::time::{Duration, SystemTime};
 use rusqlite::backup::{Backup, StepResult};
 use rusqlite::{Connection, TransactionBehavior};
 
+use super::batch::Batch;
 use super::file::{self, Failure, Outcome};
-use super::recorder::{Batch, Recorder};
+use super::recorder::Recorder;
 use super::{Added, questions, seconds, settings, sources};
 use crate::{Analyzer, Error, Project, SqlFile, Statement};
 

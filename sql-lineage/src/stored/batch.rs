@@ -1,0 +1,68 @@
+//! One call's worth of logged statements, on their way to a recorder.
+
+use rusqlite::Connection;
+
+use super::file::Outcome;
+use super::recorder::Recorder;
+use super::{Added, names};
+use crate::input::log::{Entry, Event};
+use crate::{Analyzer, Statement};
+
+/// Up to this much SQL, a batch loads only the definitions that it names.
+const MAX_SMALL_BYTES: usize = 16 << 20;
+
+/// What an event takes besides its SQL.
+const EVENT_BYTES: usize = 256;
+
+/// Where the events of one call go.
+pub(super) struct Batch<'a> {
+    pub db: &'a Connection,
+    /// The time of what has none of its own.
+    pub now: i64,
+    pub added: Added,
+    pub on_failure: &'a mut dyn FnMut(&Statement, &str),
+}
+
+impl Batch<'_> {
+    /// Records the events that `read` gives, with the recorder in `slot` or a new one.
+    pub fn record(
+        &mut self,
+        slot: &mut Option<Recorder>,
+        analyzer: &Analyzer,
+        read: impl FnOnce(&mut dyn FnMut(Event) -> Outcome) -> Outcome,
+    ) -> Outcome {
+        // A caller who adds again will do so often, and is best served by the whole schema. A template hides a name.
+        let mut is_small = slot.is_none() && analyzer.variables.is_empty();
+        let (mut waiting, mut bytes) = (Vec::new(), 0);
+        read(&mut |event| {
+            let lengths = entries(&event).iter().map(|it| it.sql.len() + EVENT_BYTES);
+            bytes += EVENT_BYTES + lengths.sum::<usize>();
+            is_small &= bytes <= MAX_SMALL_BYTES;
+            waiting.push(event);
+            if !is_small {
+                let recorder = Recorder::whole(slot, self.db, analyzer)?;
+                for event in waiting.drain(..) {
+                    recorder.record(event, self)?;
+                }
+            }
+            Ok(())
+        })?;
+        if !waiting.is_empty() {
+            let texts = waiting.iter().flat_map(entries).map(|it| &*it.sql);
+            let selection = names::needed_by(self.db, texts)?;
+            let recorder = slot.insert(Recorder::load(self.db, analyzer, Some(&selection))?);
+            for event in waiting {
+                recorder.record(event, self)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn entries(event: &Event) -> &[Entry] {
+    match event {
+        Event::Ran(entry) => std::slice::from_ref(entry),
+        Event::Rows(rows) => rows,
+        _ => &[],
+    }
+}
