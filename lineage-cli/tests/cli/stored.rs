@@ -35,11 +35,12 @@ fn holds(file: impl AsRef<Path>, text: &str) -> bool {
     String::from_utf8_lossy(&fs::read(file).unwrap()).contains(text)
 }
 
-/// `lineage index` of the JSON Lines that it is sent.
-fn writer(at: &Path) -> Child {
+/// `lineage index` of `scripts` and of the JSON Lines that it is sent.
+fn writer(at: &Path, scripts: &[&str]) -> Child {
     Command::new(env!("CARGO_BIN_EXE_lineage"))
         .current_dir(at)
         .args("index -d postgres --graph g.db --log-format jsonl -".split(' '))
+        .args(scripts)
         .stdin(Stdio::piped())
         .stdout(Stdio::null())
         .stderr(Stdio::null())
@@ -242,18 +243,12 @@ fn a_killed_run_leaves_the_old_graph_whole() {
     ]);
     passes(&at, "index -d postgres . --graph g.db");
     let before = passes(&at, "index --list --graph g.db");
-    let mut child = writer(at.path());
-    let mut input = child.stdin.take().unwrap();
-    // A bad line hands on the rows before it. Once the journal is there, the run has changed pages.
-    for number in 0.. {
-        writeln!(
-            input,
-            "{{\"query\": \"INSERT INTO w{number} SELECT a FROM t\"}}\n[]"
-        )
-        .unwrap();
-        if number > 2000 && at.path().join("g.db-journal").exists() {
-            break;
-        }
+    fs::write(at.path().join("v.sql"), "CREATE VIEW w0 AS SELECT a FROM t").unwrap();
+    // It stores the edited script, and then waits for a log that never ends.
+    let mut child = writer(at.path(), &["v.sql"]);
+    while !at.path().join("g.db-journal").exists() {
+        assert!(child.try_wait().unwrap().is_none());
+        std::thread::sleep(std::time::Duration::from_millis(10));
     }
     child.kill().unwrap();
     child.wait().unwrap();
@@ -264,7 +259,7 @@ fn a_killed_run_leaves_the_old_graph_whole() {
 #[test]
 fn writers_at_one_time_lose_nothing() {
     let at = folder(&[]);
-    let mut children: Vec<Child> = (0..4).map(|_| writer(at.path())).collect();
+    let mut children: Vec<Child> = (0..4).map(|_| writer(at.path(), &[])).collect();
     for (index, child) in children.iter_mut().enumerate() {
         let mut input = child.stdin.take().unwrap();
         for number in 0..50 {
@@ -394,4 +389,15 @@ fn a_dumps_rows_are_left_out_and_migrations_keep_their_order() {
     assert!(!holds(at.path().join("g.db"), "1004999"));
     assert!(passes(&at, "impact t.c --graph g.db").contains("seed.sql:5001"));
     assert!(refused(&at, "check m.sql --graph g.db").contains("lacks the rows"));
+}
+
+#[test]
+fn a_folder_of_the_same_name_elsewhere_keeps_its_files() {
+    let at = folder(&[
+        ("a/db/s.sql", SCHEMA),
+        ("b/db/v.sql", "CREATE VIEW v AS SELECT * FROM t"),
+    ]);
+    passes(at.path().join("a"), "index -d postgres db --graph ../g.db");
+    passes(at.path().join("b"), "index db --graph ../g.db");
+    assert!(passes(&at, "impact t.b --graph g.db").contains("v.b"));
 }

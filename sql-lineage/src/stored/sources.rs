@@ -185,9 +185,12 @@ pub(super) fn remove_under(db: &Connection, path: &Path, kept: &[Source]) -> Out
         let name = plain_name(Path::new(&name));
         let is_inside =
             |rest: &Path| matches!(rest.components().next(), None | Some(Component::Normal(_)));
-        let is_under = name.strip_prefix(&plain).is_ok_and(is_inside)
-            || (place.as_ref().zip(full.as_ref()))
-                .is_some_and(|(place, full)| Path::new(place).starts_with(full));
+        // A name is relative to where it was given, so it decides only for a file that is no longer at its path.
+        let is_under = match place.as_deref().map(Path::new).zip(full.as_ref()) {
+            Some((place, full)) if place.starts_with(full) => true,
+            Some((place, _)) if place.exists() => false,
+            _ => name.strip_prefix(&plain).is_ok_and(is_inside),
+        };
         let is_kept =
             names.contains(&name) || place.as_deref().is_some_and(|it| paths.contains(it));
         // Reading a folder finds neither SQL that was in no file, nor a file whose name is not that of a script.
