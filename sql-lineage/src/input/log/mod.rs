@@ -30,8 +30,10 @@ pub(crate) enum Event {
     /// A session ended its transaction.
     TransactionEnded(Arc<str>),
     /// The input ends within the transaction whose statements follow. They stand unless more input says otherwise.
+    #[cfg_attr(not(feature = "sqlite"), allow(dead_code))]
     TransactionLeftOpen(Arc<str>),
     /// A session rolled back a transaction that began before the input did.
+    #[cfg_attr(not(feature = "sqlite"), allow(dead_code))]
     EarlierRolledBack(Arc<str>),
     /// A session is over. Its id may be given to another.
     Disconnected(Arc<str>),
