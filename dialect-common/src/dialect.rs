@@ -291,6 +291,8 @@ pub struct Resolution {
     pub bare_field_access: bool,
     /// What follows `->` and `->>`.
     pub after_arrow: PathSyntax,
+    /// Unless it says `strict`, the JSON path `$.a` also finds the a of each element of an array.
+    pub lax_json_paths: bool,
     /// `||` joins documents, and `-` and `#-` remove their keys.
     pub operators_edit_documents: bool,
     /// The fields of `ROW(a, b)` are named by this word and their numbers.

@@ -4,8 +4,10 @@
 /// any key of its result has all their sources.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FieldUse {
-    /// Its result is one of its arguments, or has the fields of them all: `coalesce`, `json_merge_preserve`.
+    /// Its result is one of its arguments, or has the fields of them all: `coalesce`, `json_merge_patch`.
     Any,
+    /// The same, but it may gather values into arrays: `json_merge_preserve`.
+    Merges,
     /// Its result is its first argument, or some of that: `max`, `lag`, `jsonb_strip_nulls`.
     First,
     /// It makes JSON of its first argument: `to_jsonb`.
@@ -26,7 +28,9 @@ pub enum FieldUse {
     TakesKeys,
     /// It takes the part of its first argument at the JSON path in its second: `json_value`.
     TakesPath,
-    /// The same, for each further argument: `json_extract`.
+    /// It makes an array of all that the path matches: `jsonb_path_query_array`.
+    TakesMatches,
+    /// As [`FieldUse::TakesPath`], for each further argument: `json_extract`.
     TakesPaths,
     /// As [`FieldUse::TakesPath`], but it computes something else from that part: `json_length`.
     ReadsPath,

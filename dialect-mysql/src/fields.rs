@@ -5,7 +5,8 @@ use dialect_common::fields::{Container, FieldUse, PathSyntax};
 #[rustfmt::skip]
 pub(crate) fn field_use(name: &str) -> Option<FieldUse> {
     Some(match name {
-        "coalesce" | "ifnull" | "nvl" | "json_merge" | "json_merge_preserve" | "json_merge_patch" => FieldUse::Any,
+        "coalesce" | "ifnull" | "nvl" | "json_merge_patch" => FieldUse::Any,
+        "json_merge" | "json_merge_preserve" => FieldUse::Merges,
         "max" | "min" | "any_value" | "nullif" | "lag" | "lead" | "first_value" | "last_value" | "nth_value"
         | "json_unquote" | "json_pretty" | "json_compact" | "json_detailed" | "json_loose" => FieldUse::First,
         "json_array" | "json_arrayagg" => FieldUse::Array(Container::Json),

@@ -42,6 +42,7 @@ pub(crate) static RULES: Rules = Rules {
     naming: Naming {
         ignore_column_case: true,
         ignore_table_case: false,
+        ignore_field_case: false,
         caseless_schema: Some("information_schema"),
         implicit_schemas: &[],
         temporary_schema: None,
@@ -196,6 +197,7 @@ pub(crate) static RULES: Rules = Rules {
         renames_within_schema: false,
         bare_field_access: false,
         after_arrow: PathSyntax::JsonPath,
+        lax_json_paths: false,
         operators_edit_documents: false,
         row_field_prefix: "f",
         alias_names_scalar: false,

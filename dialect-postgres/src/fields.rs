@@ -5,7 +5,8 @@ use dialect_common::fields::{Container, FieldUse, PathSyntax};
 #[rustfmt::skip]
 pub(crate) fn field_use(name: &str) -> Option<FieldUse> {
     Some(match name {
-        "coalesce" | "greatest" | "least" | "array_append" | "array_prepend" | "array_cat" | "jsonb_concat" => FieldUse::Any,
+        "coalesce" | "greatest" | "least" | "array_cat" => FieldUse::Any,
+        "jsonb_concat" | "array_append" | "array_prepend" => FieldUse::Merges,
         "max" | "min" | "any_value" | "mode" | "nullif" | "lag" | "lead" | "first_value" | "last_value" | "nth_value"
         | "array_remove" | "array_reverse" | "array_sample" | "array_shuffle" | "array_sort" | "trim_array"
         | "json_strip_nulls" | "jsonb_strip_nulls" | "jsonb_pretty" | "json_serialize" => FieldUse::First,
@@ -25,8 +26,9 @@ pub(crate) fn field_use(name: &str) -> Option<FieldUse> {
         | "json_object_field" | "jsonb_object_field" | "json_object_field_text" | "jsonb_object_field_text"
         | "json_array_element" | "jsonb_array_element" | "json_array_element_text"
         | "jsonb_array_element_text" => FieldUse::TakesKeys,
-        "json_value" | "json_query" | "jsonb_path_query" | "jsonb_path_query_array" | "jsonb_path_query_first"
-        | "jsonb_path_query_tz" | "jsonb_path_query_array_tz" | "jsonb_path_query_first_tz" => FieldUse::TakesPath,
+        "json_value" | "jsonb_path_query" | "jsonb_path_query_first" | "jsonb_path_query_tz"
+        | "jsonb_path_query_first_tz" => FieldUse::TakesPath,
+        "json_query" | "jsonb_path_query_array" | "jsonb_path_query_array_tz" => FieldUse::TakesMatches,
         "json_exists" | "jsonb_path_exists" | "jsonb_path_match" | "jsonb_path_exists_tz"
         | "jsonb_path_match_tz" => FieldUse::ReadsPath,
         "jsonb_set" => FieldUse::Sets(PathSyntax::Keys),

@@ -41,6 +41,7 @@ pub(crate) static RULES: Rules = Rules {
     naming: Naming {
         ignore_column_case: false,
         ignore_table_case: false,
+        ignore_field_case: false,
         caseless_schema: None,
         implicit_schemas: &["pg_temp", "pg_catalog"],
         temporary_schema: Some("pg_temp"),
@@ -137,6 +138,7 @@ pub(crate) static RULES: Rules = Rules {
         renames_within_schema: true,
         bare_field_access: false,
         after_arrow: PathSyntax::Key,
+        lax_json_paths: true,
         operators_edit_documents: true,
         row_field_prefix: "f",
         alias_names_scalar: true,

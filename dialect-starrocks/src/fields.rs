@@ -5,7 +5,8 @@ use dialect_common::fields::{Container, FieldUse, PathSyntax};
 #[rustfmt::skip]
 pub(crate) fn field_use(name: &str) -> Option<FieldUse> {
     Some(match name {
-        "coalesce" | "ifnull" | "array_append" | "array_concat" | "map_concat" => FieldUse::Any,
+        "coalesce" | "ifnull" | "array_concat" | "map_concat" => FieldUse::Any,
+        "array_append" => FieldUse::Merges,
         "max" | "min" | "max_by" | "min_by" | "any_value" | "nullif" | "lag" | "lead" | "first_value" | "last_value"
         | "array_distinct" | "array_flatten" | "array_remove" | "array_slice" | "array_sort" | "array_unique_agg"
         | "distinct_map_keys" | "json_string" | "json_pretty" => FieldUse::First,

@@ -31,6 +31,7 @@ pub(crate) static RULES: Rules = Rules {
     naming: Naming {
         ignore_column_case: true,
         ignore_table_case: false,
+        ignore_field_case: true,
         caseless_schema: Some("information_schema"),
         implicit_schemas: &[],
         temporary_schema: None,
@@ -164,6 +165,7 @@ pub(crate) static RULES: Rules = Rules {
         renames_within_schema: true,
         bare_field_access: true,
         after_arrow: PathSyntax::JsonPath,
+        lax_json_paths: false,
         operators_edit_documents: false,
         row_field_prefix: "col",
         alias_names_scalar: false,

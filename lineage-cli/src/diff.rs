@@ -315,6 +315,7 @@ fn title(difference: &Difference) -> String {
         (Subject::Edge | Subject::Filter, Some(kind)) => format!("{kind} edge"),
         (Subject::Relation, _) => "relation".into(),
         (Subject::Column, _) => "column".into(),
+        (Subject::Field, _) => "field".into(),
         (Subject::Unread, _) => "SQL that is not analysed".into(),
         (Subject::Type, _) => "type".into(),
         (Subject::Kind, _) => "kind".into(),

@@ -133,7 +133,7 @@ impl Layout {
     /// Writes one line for each edge of a path.
     pub fn write_path(&self, out: &mut dyn Write, path: &[Link], indent: &str) -> io::Result<()> {
         for link in path {
-            let name = link.target.to_string();
+            let name = link.target.field(link.target_path.clone()).to_string();
             write!(out, "{indent}{} {}", FAINT.paint("->"), SOURCE.paint(&name))?;
             let used = indent.width() + 3 + name.width();
             self.write_edge(out, link.kind.as_str(), link, used, &format!("{indent}   "))?;

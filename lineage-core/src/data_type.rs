@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::name::RelationName;
+use crate::catalog::Column;
+use crate::name::{Quoted, RelationName};
 
 /// A type as the server spells it: `integer`, `character varying(40)`, `public.mood[]`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -29,8 +30,8 @@ impl DataType {
         inner.map(Self::from).or_else(|| self.element())
     }
 
-    /// The name and the type of each field, if it is a struct: `struct<a int,b array<int>>`.
-    pub fn struct_fields(&self) -> Option<Vec<(&str, Self)>> {
+    /// Its fields, if it is a struct: `struct<a int,b array<int>>`.
+    pub fn struct_fields(&self) -> Option<Arc<[Column]>> {
         let list = self.0.strip_prefix("struct<")?.strip_suffix('>')?;
         let mut depth = 0;
         let is_separator = |character| {
@@ -47,9 +48,43 @@ impl DataType {
                 Some(quoted) => quoted.split_once('`')?,
                 None => field.split_once([' ', ':'])?,
             };
-            fields.push((name, data_type.trim_start_matches([' ', ':']).into()));
+            fields.push(Column {
+                data_type: Some(data_type.trim_start_matches([' ', ':']).into()),
+                ..name.into()
+            });
         }
-        Some(fields)
+        Some(fields.into())
+    }
+
+    /// This type after `edit` has changed the fields of the struct that `path` leads to, through any arrays.
+    pub fn with_fields(
+        &self,
+        path: &[String],
+        edit: impl FnOnce(&mut Vec<Column>) -> Option<()>,
+    ) -> Option<Self> {
+        if let Some(element) = self.any_element() {
+            return Some(
+                format!("array<{}>", element.with_fields(path, edit)?)
+                    .as_str()
+                    .into(),
+            );
+        }
+        let mut fields = self.struct_fields()?.to_vec();
+        match path.split_first() {
+            None => edit(&mut fields)?,
+            Some((name, inner)) => {
+                let field = fields
+                    .iter_mut()
+                    .find(|field| field.name.eq_ignore_ascii_case(name))?;
+                field.data_type = Some(field.data_type.as_ref()?.with_fields(inner, edit)?);
+            }
+        }
+        let mut spelled = Vec::with_capacity(fields.len());
+        for field in &fields {
+            let name = Quoted(&field.name).to_string().replace('"', "`");
+            spelled.push(format!("{name} {}", field.data_type.as_ref()?));
+        }
+        Some(format!("struct<{}>", spelled.join(",")).as_str().into())
     }
 
     /// An array of this type. PostgreSQL's arrays of arrays are of the same type as their elements.

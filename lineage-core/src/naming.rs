@@ -9,6 +9,8 @@ pub struct Naming {
     pub ignore_column_case: bool,
     /// So are the names of relations, their aliases and CTEs.
     pub ignore_table_case: bool,
+    /// So are the fields of structs. A path does not say which of its keys are JSON's, so all are.
+    pub ignore_field_case: bool,
     /// A schema whose name and tables ignore case whatever `ignore_table_case` says.
     pub caseless_schema: Option<&'static str>,
     /// Schemas that are searched before the search path, unless it names them.

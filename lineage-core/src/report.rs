@@ -238,6 +238,7 @@ fn edge(
         functions: Vec::new(),
         keeps_fields: false,
         without: Vec::new(),
+        array_at: None,
     }
 }
 

@@ -117,6 +117,7 @@ impl Graph {
         flows: &HashSet<FlowId>,
         made: &HashSet<&Node>,
     ) -> Vec<Caveat> {
+        let made: HashSet<Node> = made.iter().map(|node| node.whole()).collect();
         let mut paths: HashMap<u32, Vec<&[usize]>> = HashMap::new();
         for &id in flows
             .iter()

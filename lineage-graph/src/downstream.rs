@@ -9,7 +9,7 @@ use crate::caveat::Caveat;
 use crate::graph::{Direction, Graph};
 use crate::hops::Passage;
 use crate::node::{Node, Relation, Scope, Site};
-use crate::sharing::Extent;
+use crate::portion::Portion;
 
 /// A statement that lies downstream of a column or relation.
 #[derive(Debug)]
@@ -57,7 +57,7 @@ impl Graph {
                 next.extend(self.columns(&from.relation).cloned());
             }
             let direction = Direction::Downstream;
-            let near = self.near_hops(&from, Extent::Whole, direction);
+            let near = self.near_hops(&from, &Portion::whole(), direction);
             for hop in self.collapse(near, direction, &mut passage) {
                 let record = self.record(hop.flows[0]);
                 let mut outputs = record.outputs.iter().map(|output| &output.relation);

@@ -7,8 +7,8 @@ use petgraph::graph::{DiGraph, NodeIndex};
 
 use crate::hops::Passage;
 use crate::node::Node;
+use crate::portion::Portion;
 use crate::reach::{Carries, Reach, Reached};
-use crate::sharing::Extent;
 
 impl Reach<'_> {
     /// Leaves out what is only influenced.
@@ -49,11 +49,16 @@ impl Reach<'_> {
                 _ => EdgeKind::Aggregation,
             };
             let passage = &mut Passage::default();
-            for hop in
-                self.graph
-                    .hops_within(node, Extent::Whole, self.direction, max_kind, passage)
-            {
-                if let Some(&next) = indexes.get(&hop.node) {
+            for hop in self.graph.hops_within(
+                node,
+                &Portion::of(&node.path),
+                self.direction,
+                max_kind,
+                passage,
+            ) {
+                // A field is not listed if the search had been at all of its column before.
+                let field = hop.node.narrowed(&hop.portion);
+                if let Some(&next) = indexes.get(&field).or(indexes.get(&hop.node)) {
                     onward.add_edge(indexes[node], next, ());
                 }
             }

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use lineage_core::data_type::DataType;
+use lineage_core::fields::FieldPath;
 use lineage_core::name::RelationName;
 use lineage_core::result::{
     Call, EdgeKind, FORMAT_VERSION, ObjectKind, Refresh, Signature, StatementKind, Transformation,
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::gap::Gap;
 use crate::node::{Node, Relation, Site};
+use crate::portion::FlowParts;
 use crate::rules::NameRules;
 use crate::sharing::Kinship;
 
@@ -66,6 +68,9 @@ pub(crate) struct RelationFacts {
     /// The type of each of the `columns`.
     #[serde(default)]
     pub types: Vec<Option<DataType>>,
+    /// Each field that the type of a column declares, at any depth, with that column.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub fields: Vec<(Arc<str>, FieldPath)>,
     #[serde(default)]
     pub past: Past,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
@@ -204,6 +209,12 @@ pub(crate) struct Flow<N = Arc<Node>> {
     /// The functions that the source's value passes on every way to the target.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub functions: Vec<RelationName>,
+    /// The fields that it joins, unless it joins whole columns.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub parts: Option<Box<FlowParts>>,
+    /// Though it is no plain copy, the fields within its source keep their keys.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub keeps_fields: bool,
 }
 
 /// A source of one statement of a body.

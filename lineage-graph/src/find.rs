@@ -63,7 +63,7 @@ impl Graph {
     /// The one column whose full name ends in `parts`, or the rows of the one such relation.
     ///
     /// A file or a query is one part, as it is shown. A query's columns count only if no stored column fits.
-    /// If nothing else fits, it may be a dropped table or a routine.
+    /// If nothing else fits, it may be a dropped table, a routine, or a field: `events.payload.user.email`.
     pub fn find(&self, parts: &[String]) -> Result<Node, FindError> {
         let name = parts.join(".");
         let mut found = self.candidates(parts, &self.relations().collect::<Vec<_>>());
@@ -85,6 +85,9 @@ impl Graph {
         found.retain(|node| Some(fit(node)) == best);
         if found.is_empty() {
             found = self.routines_ending_in(parts);
+        }
+        if found.is_empty() {
+            found = self.fields_ending_in(parts);
         }
         let nodes = self.relations().flat_map(|relation| self.nodes(relation));
         let routines = std::iter::once_with(|| self.routines()).flatten();
@@ -119,6 +122,25 @@ impl Graph {
                 candidates: found.iter().map(|node| self.as_written(node)).collect(),
             }),
         }
+    }
+
+    /// The fields that `parts` name: a column with its relation, and then keys.
+    fn fields_ending_in(&self, parts: &[String]) -> Vec<Node> {
+        let relations: Vec<&Relation> = self.relations().collect();
+        for length in (2..parts.len()).rev() {
+            let (column, keys) = parts.split_at(length);
+            let keys: Vec<&str> = keys.iter().map(String::as_str).collect();
+            let mut found = self.fields_named(&self.candidates(column, &relations), &keys);
+            let is_exact =
+                |field: &Node| field.path.iter().map(|key| &**key).eq(keys.iter().copied());
+            if found.iter().any(is_exact) {
+                found.retain(is_exact);
+            }
+            if !found.is_empty() {
+                return found;
+            }
+        }
+        Vec::new()
     }
 
     /// Where the names of columns ignore case, so do those of routines.
@@ -183,7 +205,8 @@ impl Graph {
             .parts()
             .iter()
             .map(String::as_str)
-            .chain(node.column.as_deref());
+            .chain(node.column.as_deref())
+            .chain(node.path.iter().map(|key| &**key));
         parts.map(quote).collect::<Vec<_>>().join(".")
     }
 }

@@ -1,9 +1,10 @@
 //! The graph over the facts.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use hashbrown::HashSet;
-use lineage_core::result::{EdgeKind, Transformation};
+use lineage_core::result::{EdgeKind, FieldPath, Transformation};
 use petgraph::graph::NodeIndex;
 use serde::{Deserialize, Serialize, Serializer};
 
@@ -11,7 +12,8 @@ use crate::arcs::Arcs;
 use crate::facts::{Facts, Flow, Record, RelationFacts};
 use crate::hops::Hop;
 use crate::node::{Node, Relation, Scope, Site, WILDCARD};
-use crate::sharing::{Extent, Sharing};
+use crate::portion::Portion;
+use crate::sharing::Sharing;
 
 /// The lineage of a project. Its nodes are columns and the rows of relations, and it may have cycles.
 ///
@@ -27,6 +29,8 @@ pub struct Graph {
     relatives: HashSet<Relation>,
     /// The relations that only the history shows.
     history: HashSet<Relation>,
+    /// The columns that may hold an array of documents. Few questions need them.
+    pub(crate) array_holders: OnceLock<HashSet<Node>>,
     pub(crate) shows_temporary: bool,
     pub(crate) shows_history: bool,
 }
@@ -57,6 +61,12 @@ pub struct Link<'g> {
     pub source: Node,
     /// Where it ends.
     pub target: Node,
+    /// The field of the source that it takes, unless that is all of it.
+    #[serde(skip_serializing_if = "FieldPath::is_whole")]
+    pub source_path: FieldPath,
+    /// The field of the target that it fills, unless that may be any.
+    #[serde(skip_serializing_if = "FieldPath::is_whole")]
+    pub target_path: FieldPath,
     /// What the source does for the target.
     pub kind: EdgeKind,
     /// The statement that writes the target.
@@ -107,6 +117,7 @@ impl From<Facts> for Graph {
             arcs,
             members,
             relatives,
+            array_holders: OnceLock::new(),
             shows_temporary: false,
             shows_history: false,
         }
@@ -214,7 +225,9 @@ impl Graph {
     fn each_link_into(&self, relation: &Relation) -> impl Iterator<Item = Link<'_>> + use<'_> {
         let direction = Direction::Upstream;
         self.nodes(relation).flat_map(move |target| {
-            let first_hops = self.own_hops(&target, Extent::Whole, direction).into_iter();
+            let first_hops = self
+                .own_hops(&target, &Portion::whole(), direction)
+                .into_iter();
             first_hops
                 .flat_map(move |first| self.collapse_apart(first, direction))
                 .map(move |hop| self.link(&target, hop, direction))
@@ -238,9 +251,17 @@ impl Graph {
 
     /// The edge that `hop` stands for, which was taken `from` a node in this `direction`.
     pub(crate) fn link(&self, from: &Node, hop: Hop, direction: Direction) -> Link<'_> {
+        let parts_of = |id: FlowId| self.flow(id).parts.as_deref().cloned().unwrap_or_default();
         let [source, target] = match direction {
-            Direction::Downstream => [from.clone(), hop.node],
-            Direction::Upstream => [hop.node, from.clone()],
+            Direction::Downstream => [from.whole(), hop.node],
+            Direction::Upstream => [hop.node, from.whole()],
+        };
+        let [source_path, target_path] = match direction {
+            Direction::Downstream => [
+                parts_of(hop.flows[hop.flows.len() - 1]).source,
+                hop.portion.path,
+            ],
+            Direction::Upstream => [hop.portion.path, parts_of(hop.flows[0]).target],
         };
         let mut via = Vec::new();
         for &id in &hop.flows {
@@ -257,6 +278,8 @@ impl Graph {
         Link {
             source,
             target,
+            source_path,
+            target_path,
             kind: hop.kind,
             site: &self.record(last).site,
             via,

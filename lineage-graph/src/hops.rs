@@ -8,6 +8,7 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::graph::{Direction, FlowId, Graph};
 use crate::node::{Node, WILDCARD};
+use crate::portion::{Arrivals, Portion};
 use crate::sharing::Extent;
 
 /// How many flows a hop keeps. Those in the middle of a longer one are left out.
@@ -18,8 +19,8 @@ const MAX_FLOWS: usize = 32;
 pub(crate) struct Hop {
     pub node: Node,
     pub kind: EdgeKind,
-    /// The rows of the neighbour that it arrives at.
-    pub extent: Extent,
+    /// The part of the neighbour that it arrives at.
+    pub portion: Portion,
     pub is_uncertain: bool,
     /// The flows that it is made of, from the target back to the source: one, unless it passes collapsed tables.
     pub flows: SmallVec<[FlowId; 1]>,
@@ -59,7 +60,7 @@ impl Hop {
 /// [`Graph::near_hops`].
 #[derive(Default)]
 pub(crate) struct Passage {
-    arrivals: HashSet<(Node, EdgeKind, Extent, bool)>,
+    arrivals: Arrivals<(Node, EdgeKind, bool)>,
     /// Each flow that leads into or out of one of the nodes.
     pub flows: HashSet<FlowId>,
     /// How many flows were followed, the same one as often as it was.
@@ -69,7 +70,7 @@ pub(crate) struct Passage {
 impl Passage {
     /// The nodes that were passed, in no order and some more than once.
     pub fn nodes(&self) -> impl Iterator<Item = &Node> {
-        self.arrivals.iter().map(|(node, ..)| node)
+        self.arrivals.places().map(|(node, ..)| node)
     }
 }
 
@@ -91,17 +92,17 @@ impl Graph {
         }
         let mut pending = VecDeque::from(hops);
         let mut shown = Vec::new();
-        while let Some(hop) = pending.pop_front() {
+        while let Some(mut hop) = pending.pop_front() {
             if self.shows(&hop.node.relation) {
                 shown.push(hop);
                 continue;
             }
             passage.flows.insert(hop.flows[0]);
-            let arrival = (hop.node.clone(), hop.kind, hop.extent, hop.is_uncertain);
-            if !passage.arrivals.insert(arrival) {
+            let arrival = (hop.node.clone(), hop.kind, hop.is_uncertain);
+            if !passage.arrivals.add(arrival, &mut hop.portion) {
                 continue;
             }
-            for onward in self.near_hops(&hop.node, hop.extent, direction) {
+            for onward in self.near_hops(&hop.node, &hop.portion, direction) {
                 passage.work += 1;
                 passage.flows.insert(onward.flows[0]);
                 pending.push_back(hop.then(onward, direction));
@@ -110,9 +111,14 @@ impl Graph {
         shown
     }
 
-    /// The edges of the `extent` of `node`, with those of the wildcard that holds it or of the columns that it holds.
-    pub(crate) fn near_hops(&self, node: &Node, extent: Extent, direction: Direction) -> Vec<Hop> {
-        let mut hops = self.own_hops(node, extent, direction);
+    /// The edges of the `portion` of `node`, with those of the wildcard that holds it or of the columns that it holds.
+    pub(crate) fn near_hops(
+        &self,
+        node: &Node,
+        portion: &Portion,
+        direction: Direction,
+    ) -> Vec<Hop> {
+        let mut hops = self.own_hops(node, portion, direction);
         let Some(column) = &node.column else {
             return hops;
         };
@@ -120,11 +126,11 @@ impl Graph {
             let named = self
                 .columns(&node.relation)
                 .filter(|column| !column.is_wildcard());
-            hops.extend(named.flat_map(|column| self.own_hops(column, extent, direction)));
+            hops.extend(named.flat_map(|column| self.own_hops(column, portion, direction)));
             return hops;
         }
         let explicit = hops.len();
-        for mut hop in self.own_hops(&node.relation.column(WILDCARD), extent, direction) {
+        for mut hop in self.own_hops(&node.relation.column(WILDCARD), portion, direction) {
             if self.flow(hop.flows[0]).by_name {
                 let same = hop.node.relation.column(column.clone());
                 // In `SELECT *, a + 1 AS b`, b is not among the unknown columns.
@@ -144,24 +150,28 @@ impl Graph {
         hops
     }
 
-    /// The edges of the `extent` of `node` itself, in the order of their statements.
-    pub(crate) fn own_hops(&self, node: &Node, extent: Extent, direction: Direction) -> Vec<Hop> {
+    /// The edges of the `portion` of `node` itself, in the order of their statements.
+    pub(crate) fn own_hops(
+        &self,
+        node: &Node,
+        portion: &Portion,
+        direction: Direction,
+    ) -> Vec<Hop> {
         let mut hops = Vec::new();
         for (id, other) in self.arcs.leaving(node, direction) {
             let flow = self.flow(id);
-            let extent = extent.after(flow.kinship, direction);
-            let Some(extent) = extent.filter(|_| self.shows_history || !flow.is_history) else {
+            let next = portion.after(flow, direction, self);
+            let Some(mut portion) = next.filter(|_| self.shows_history || !flow.is_history) else {
                 continue;
             };
+            // A table with no relatives is searched once, whatever the way there.
+            if !self.has_relatives(&other.relation) {
+                portion.extent = Extent::Whole;
+            }
             hops.push(Hop {
                 node: other.clone(),
                 kind: flow.kind,
-                // A table with no relatives is searched once, whatever the way there.
-                extent: if self.has_relatives(&other.relation) {
-                    extent
-                } else {
-                    Extent::Whole
-                },
+                portion,
                 is_uncertain: flow.is_uncertain,
                 flows: smallvec![id],
             });

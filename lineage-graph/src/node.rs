@@ -3,6 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
+use lineage_core::fields::FieldPath;
 use lineage_core::name::{Printable, Quoted, RelationName};
 use lineage_core::result::{Statement, Transformation};
 use lineage_core::span::Span;
@@ -105,6 +106,7 @@ impl Relation {
         Node {
             relation: self.clone(),
             column: None,
+            path: FieldPath::default(),
         }
     }
 
@@ -113,6 +115,7 @@ impl Relation {
         Node {
             relation: self.clone(),
             column: Some(name.into()),
+            path: FieldPath::default(),
         }
     }
 }
@@ -127,7 +130,7 @@ impl fmt::Display for Relation {
     }
 }
 
-/// A column, or the rows of a relation.
+/// A column or a field of one, or the rows of a relation.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Node {
     /// Its relation.
@@ -136,9 +139,25 @@ pub struct Node {
     /// The column, `*` for all the unknown ones, or `None` for the rows.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub column: Option<Arc<str>>,
+    /// The field of the column, in a question about one or an answer that reaches only one.
+    #[serde(default, skip_serializing_if = "FieldPath::is_whole")]
+    pub path: FieldPath,
 }
 
 impl Node {
+    /// The field at `path` of this column.
+    pub fn field(&self, path: FieldPath) -> Self {
+        Self {
+            path,
+            ..self.clone()
+        }
+    }
+
+    /// All of the column that it is, or is a field of.
+    pub fn whole(&self) -> Self {
+        self.field(FieldPath::default())
+    }
+
     /// Whether it stands for the relation's unknown columns.
     pub fn is_wildcard(&self) -> bool {
         self.column.as_deref() == Some(WILDCARD)
@@ -151,6 +170,7 @@ impl fmt::Display for Node {
             None => self.relation.fmt(f),
             Some(WILDCARD) => write!(f, "{}.*", self.relation),
             Some(column) => write!(f, "{}.{}", self.relation, Quoted(column)),
-        }
+        }?;
+        self.path.fmt(f)
     }
 }

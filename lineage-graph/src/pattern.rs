@@ -61,6 +61,25 @@ impl NamePattern {
         name
     }
 
+    /// Each way to read it as a pattern for columns that is followed by keys, with the longest pattern first. A key has
+    /// no wildcard.
+    pub(crate) fn as_fields(&self) -> Vec<(Self, Vec<&str>)> {
+        let mut readings = Vec::new();
+        let mut keys = Vec::new();
+        for length in (2..self.parts.len()).rev() {
+            match &self.parts[length] {
+                PatternPart::Glob(glob) if glob.contains('*') => break,
+                PatternPart::Quoted(key) | PatternPart::Glob(key) => keys.insert(0, key.as_str()),
+            }
+            let columns = Self {
+                text: self.text.clone(),
+                parts: self.parts[..length].to_vec(),
+            };
+            readings.push((columns, keys.clone()));
+        }
+        readings
+    }
+
     /// Whether it matches a file, a place or a URL, whose dots part nothing. Leading folders may be left out.
     pub(crate) fn matches_path(&self, path: &str) -> bool {
         let (glob, path) = (
@@ -185,8 +204,35 @@ impl fmt::Display for NamePattern {
 }
 
 impl Graph {
-    /// The relations and columns that `pattern` matches, sorted by relation. A relation stands for its columns.
+    /// The relations and columns that `pattern` matches, sorted by relation. A relation stands for its columns. If there
+    /// is none, they are the fields that it matches: `*.payload.email`.
     pub fn matching(&self, pattern: &NamePattern) -> Vec<Node> {
+        let found = self.matching_whole(pattern);
+        match found.is_empty() {
+            true => self.matching_fields(pattern, |columns| self.matching_whole(columns)),
+            false => found,
+        }
+    }
+
+    /// The fields that the last parts of `pattern` name, of the columns that `find` gives for the parts before them.
+    pub(crate) fn matching_fields(
+        &self,
+        pattern: &NamePattern,
+        find: impl Fn(&NamePattern) -> Vec<Node>,
+    ) -> Vec<Node> {
+        for (columns, keys) in pattern.as_fields() {
+            let mut found = find(&columns);
+            // In `shop.orders.emial`, the first parts match a whole table.
+            found.retain(|node| !columns.matches_relation(&node.relation));
+            let fields = self.fields_named(&found, &keys);
+            if !fields.is_empty() {
+                return fields;
+            }
+        }
+        Vec::new()
+    }
+
+    fn matching_whole(&self, pattern: &NamePattern) -> Vec<Node> {
         let mut found = Vec::new();
         for relation in self.relations() {
             if pattern.matches_relation(relation) {

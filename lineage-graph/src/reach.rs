@@ -1,6 +1,7 @@
 //! Impact and origin: all that lies downstream or upstream.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
 use lineage_core::result::EdgeKind;
@@ -10,8 +11,8 @@ use crate::caveat::Caveat;
 use crate::graph::{Direction, FlowId, Graph, Link};
 use crate::hops::Passage;
 use crate::node::{Node, Relation, Scope, WILDCARD};
+use crate::portion::Portion;
 use crate::routine::Caller;
-use crate::sharing::Extent;
 
 /// What lies downstream or upstream of a column, relation or routine.
 #[derive(Clone, Debug, Serialize)]
@@ -37,6 +38,9 @@ pub struct Reach<'g> {
     /// For a column whose impact is nothing, the statements that name it all the same. They break if it is dropped.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub named_by: Vec<Caller<'g>>,
+    /// A key of the field that was asked about, if no statement names it. Only whole values can then take it along.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unnamed_key: Option<Arc<str>>,
     /// The relations on the way that only [`Graph::with_history`] shows, sorted by name.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub history: BTreeSet<Relation>,
@@ -47,7 +51,7 @@ pub struct Reach<'g> {
     pub(crate) first_links: Vec<Link<'g>>,
     /// What the searches have gone on from, each with the greatest kind that was followed.
     #[serde(skip)]
-    pub(crate) sources: Vec<(Node, Extent, EdgeKind)>,
+    pub(crate) sources: Vec<(Node, Portion, EdgeKind)>,
 }
 
 impl<'g> Reach<'g> {
@@ -57,9 +61,9 @@ impl<'g> Reach<'g> {
         let links = self
             .sources
             .iter()
-            .flat_map(move |(from, extent, max_kind)| {
+            .flat_map(move |(from, portion, max_kind)| {
                 let hops =
-                    graph.hops_within(from, *extent, direction, *max_kind, &mut Passage::default());
+                    graph.hops_within(from, portion, direction, *max_kind, &mut Passage::default());
                 hops.into_iter()
                     .map(move |hop| graph.link(from, hop, direction))
             });
@@ -194,6 +198,7 @@ impl Graph {
             callers: Vec::new(),
             readers: Vec::new(),
             named_by: Vec::new(),
+            unnamed_key: self.unnamed_key(&start.path),
             history: BTreeSet::new(),
             graph: self,
             first_links: Vec::new(),
@@ -214,7 +219,7 @@ impl Graph {
         reach.rows.sort_by_key(|reached| reached.depth);
         if !is_routine && direction == Direction::Downstream {
             reach.readers = self.readers_of_values(&reach);
-            if reach.columns.is_empty() && reach.rows.is_empty() {
+            if reach.columns.is_empty() && reach.rows.is_empty() && start.path.is_whole() {
                 reach.named_by = self.naming(start);
             }
         }
@@ -344,7 +349,7 @@ impl Graph {
             let sources = search.sources.into_iter();
             reach
                 .sources
-                .extend(sources.map(|(node, extent)| (node, extent, max_kind)));
+                .extend(sources.map(|(node, portion)| (node, portion, max_kind)));
         }
         flows
     }

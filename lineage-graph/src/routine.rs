@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use hashbrown::{HashMap, HashSet};
+use lineage_core::fields::FieldPath;
 use lineage_core::name::RelationName;
 use lineage_core::result::{EdgeKind, StatementKind, Transformation};
 use serde::Serialize;
@@ -81,7 +82,7 @@ impl Graph {
         let mut depths: HashMap<Node, usize> = HashMap::new();
         for (node, depth) in nodes {
             // `SELECT * FROM t` reads each column of t, though they are not known.
-            for read in [node.clone(), node.relation.column(WILDCARD)] {
+            for read in [node.whole(), node.relation.column(WILDCARD)] {
                 let least = depths.entry(read).or_insert(depth);
                 *least = depth.min(*least);
             }
@@ -232,6 +233,8 @@ fn link<'g>(
     via: Vec<&'g Transformation>,
 ) -> Link<'g> {
     Link {
+        source_path: FieldPath::default(),
+        target_path: FieldPath::default(),
         source: source.clone(),
         target: target.clone(),
         kind,

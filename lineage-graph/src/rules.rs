@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use lineage_core::fields::{FieldPath, Key};
 use lineage_core::naming::Naming;
 use lineage_core::schema::{Schema, SchemaRules};
 use serde::{Deserialize, Serialize};
@@ -14,6 +15,8 @@ pub struct NameRules {
     pub(crate) ignore_column_case: bool,
     pub(crate) ignore_table_case: bool,
     pub(crate) views_hold_objects: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    ignore_field_case: bool,
 }
 
 impl NameRules {
@@ -23,6 +26,7 @@ impl NameRules {
             ignore_column_case: naming.ignore_column_case,
             ignore_table_case: naming.ignore_table_case,
             views_hold_objects: schema.views_hold_objects,
+            ignore_field_case: naming.ignore_field_case,
         }
     }
 
@@ -51,15 +55,25 @@ impl NameRules {
     /// The spelling that `node` is compared by, unless that is its own.
     pub(crate) fn other_key(self, node: &Node) -> Option<Node> {
         let has_capital = |name: &str| name.chars().any(char::is_uppercase);
-        (self.ignore_column_case && node.column.as_deref().is_some_and(has_capital))
-            .then(|| self.key(node))
+        let has_other_case =
+            self.ignore_column_case && node.column.as_deref().is_some_and(has_capital);
+        (has_other_case || !node.path.is_whole()).then(|| self.key(node))
     }
 
-    /// `node`, in the spelling that it is compared by.
+    /// The column or rows of `node`, in the spelling that it is compared by.
     pub(crate) fn key(self, node: &Node) -> Node {
         Node {
             relation: node.relation.clone(),
             column: node.column.as_ref().map(|name| self.column_key(name)),
+            path: FieldPath::default(),
+        }
+    }
+
+    /// The key of a path, as it is compared.
+    pub(crate) fn field_key(self, name: &Arc<str>) -> Key {
+        match self.ignore_field_case {
+            true => Key::Field(name.clone()),
+            false => Key::Name(name.clone()),
         }
     }
 }

@@ -8,7 +8,7 @@ use lineage_core::result::EdgeKind;
 use crate::graph::{Direction, FlowId, Graph};
 use crate::hops::{Hop, Passage};
 use crate::node::Node;
-use crate::sharing::Extent;
+use crate::portion::{Arrivals, Portion};
 
 /// What one search has found.
 #[derive(Default)]
@@ -18,24 +18,25 @@ pub(crate) struct GraphSearch {
     /// The flows on the way.
     pub flows: HashSet<FlowId>,
     /// What it has gone on from, less the `implied` columns.
-    pub sources: Vec<(Node, Extent)>,
+    pub sources: Vec<(Node, Portion)>,
     /// Where it has been within collapsed tables. It passes those once, and not once for each node that leads there.
     pub passage: Passage,
     /// Columns that their relation's rows lead to. Their edges repeat what the edges of the rows say.
     implied: HashSet<Node>,
     listed: HashSet<Node>,
-    seen: HashSet<(Node, Extent)>,
-    queue: VecDeque<(Node, Extent, usize)>,
+    seen: Arrivals<Node>,
+    queue: VecDeque<(Node, Portion, usize)>,
 }
 
 impl GraphSearch {
-    /// Has the search go on from `node`. Returns false if it has already done so with this `extent`.
-    fn enqueue(&mut self, node: &Node, extent: Extent, depth: usize) -> bool {
-        let is_new = self.seen.insert((node.clone(), extent));
-        if is_new {
-            self.queue.push_back((node.clone(), extent, depth));
+    /// Has the search go on from the `portion` of `column`, and gives the node for that, unless it has already done so.
+    fn enqueue(&mut self, column: &Node, mut portion: Portion, depth: usize) -> Option<Node> {
+        if !self.seen.add(column.whole(), &mut portion) {
+            return None;
         }
-        is_new
+        let node = column.narrowed(&portion);
+        self.queue.push_back((node.clone(), portion, depth));
+        Some(node)
     }
 }
 
@@ -63,30 +64,33 @@ impl Graph {
         let mut search = GraphSearch::default();
         for start in starts {
             search.listed.insert(start.clone());
-            search.enqueue(start, Extent::Whole, 0);
+            search.enqueue(start, Portion::of(&start.path), 0);
         }
         let follows_rows = max_kind.decides_rows();
         for start in starts.iter().filter(|_| follows_rows) {
             for node in self.beside(start, direction) {
-                if search.enqueue(&node, Extent::Whole, 0) && search.listed.insert(node.clone()) {
+                if search.enqueue(&node, Portion::whole(), 0).is_some()
+                    && search.listed.insert(node.clone())
+                {
                     search.visits.push((node, 0, start.clone(), None));
                 }
             }
         }
-        while let Some((from, extent, depth)) = search
+        while let Some((from, portion, depth)) = search
             .queue
             .pop_front()
             .filter(|(.., depth)| *depth < max_depth && search.visits.len() <= max_visits)
         {
+            let hops = self.hops_within(&from, &portion, direction, max_kind, &mut search.passage);
             if !search.implied.contains(&from) {
-                search.sources.push((from.clone(), extent));
+                search.sources.push((from.clone(), portion));
             }
-            for hop in self.hops_within(&from, extent, direction, max_kind, &mut search.passage) {
-                let (to, extent) = (hop.node.clone(), hop.extent);
+            for hop in hops {
                 search.flows.extend(hop.flows.iter().copied());
-                if !search.enqueue(&to, extent, depth + 1) {
+                let Some(to) = search.enqueue(&hop.node, hop.portion.clone(), depth + 1) else {
                     continue;
-                }
+                };
+                let rows = hop.portion.widened();
                 if search.listed.insert(to.clone()) {
                     search
                         .visits
@@ -96,7 +100,7 @@ impl Graph {
                     continue;
                 }
                 for node in self.beside(&to, direction) {
-                    if search.enqueue(&node, extent, depth + 1)
+                    if search.enqueue(&node, rows.clone(), depth + 1).is_some()
                         && search.listed.insert(node.clone())
                     {
                         if node.column.is_some() {
@@ -111,16 +115,16 @@ impl Graph {
         search
     }
 
-    /// The hops from the `extent` of `node` whose kind is no greater than `max_kind`.
+    /// The hops from the `portion` of `node` whose kind is no greater than `max_kind`.
     pub(crate) fn hops_within(
         &self,
         node: &Node,
-        extent: Extent,
+        portion: &Portion,
         direction: Direction,
         max_kind: EdgeKind,
         passage: &mut Passage,
     ) -> Vec<Hop> {
-        let mut near = self.near_hops(node, extent, direction);
+        let mut near = self.near_hops(node, portion, direction);
         near.retain(|hop| hop.kind <= max_kind);
         let mut hops = self.collapse(near, direction, passage);
         hops.retain(|hop| hop.kind <= max_kind);

@@ -3,7 +3,7 @@
 use crate::graph::{Direction, Graph};
 use crate::hops::Passage;
 use crate::reach::Reach;
-use crate::sharing::Extent;
+use crate::portion::Portion;
 
 /// A graph has too many edges through its temporary and dropped tables to list them all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -32,7 +32,7 @@ impl Graph {
         let mut left = max_steps;
         let direction = Direction::Upstream;
         for target in self.relations().flat_map(|relation| self.nodes(relation)) {
-            for first in self.own_hops(&target, Extent::Whole, direction) {
+            for first in self.own_hops(&target, &Portion::whole(), direction) {
                 let mut passage = Passage::default();
                 self.collapse(vec![first], direction, &mut passage);
                 left = left

@@ -350,11 +350,17 @@ pub enum AlterAction {
     RenameColumn(Ident, Ident),
     /// MODIFY and CHANGE: the old name, and the column as it is to be.
     Redefine(Ident, ColumnDef),
-    /// A new type, which a change to one field of a struct leaves unknown.
     Retype {
         column: Ident,
-        to: Option<DataType>,
+        to: DataType,
         using: Option<Spanned>,
+    },
+    /// `MODIFY s ADD FIELD a.b int`, or with no type DROP FIELD.
+    EditField {
+        column: Ident,
+        /// The fields that hold the one that is meant, and then that one.
+        path: Vec<Ident>,
+        added: Option<(DataType, FieldPosition)>,
     },
     /// A generated column's new expression.
     Generate(Ident, Spanned),
@@ -426,4 +432,12 @@ pub enum ReplicaIdentityDef {
     Index(Ident),
     Full,
     Nothing,
+}
+
+/// Where a struct gets its new field.
+#[derive(Clone, Copy, Debug)]
+pub enum FieldPosition {
+    First,
+    After(Ident),
+    Last,
 }

@@ -7,8 +7,9 @@ use sql_lineage::graph::{Reach, Reached};
 
 use crate::tree::steps;
 
-const HEADER: [&str; 10] = [
-    "start", "relation", "column", "carries", "depth", "previous", "kind", "sql", "file", "line",
+const HEADER: [&str; 11] = [
+    "start", "relation", "column", "path", "carries", "depth", "previous", "kind", "sql", "file",
+    "line",
 ];
 
 pub fn write(out: impl Write, answers: &[Reach], has_usage: bool) -> io::Result<()> {
@@ -48,6 +49,14 @@ fn cells(reach: &Reach, reached: &Reached) -> Vec<String> {
         as_text(&reach.start.to_string()),
         as_text(&reached.node.relation.to_string()),
         as_text(reached.node.column.as_deref().unwrap_or_default()),
+        as_text(
+            reached
+                .node
+                .path
+                .to_string()
+                .strip_prefix('.')
+                .unwrap_or_default(),
+        ),
         reached.carries.as_str().into(),
         reached.depth.to_string(),
         as_text(&reached.previous.to_string()),

@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io::{self, Write};
 
+use sql_lineage::Printable;
 use sql_lineage::graph::{
     Caller, Carries, Caveat, Direction, Node, Reach, Reached, Scope, Through,
 };
@@ -45,7 +46,7 @@ pub fn answers(out: &mut dyn Write, answers: &[Reach], args: &ReachArgs) -> io::
 /// What the text says besides the columns, for a format that has no place for it.
 pub fn notes(out: &mut dyn Write, answers: &[Reach]) -> io::Result<()> {
     for reach in answers {
-        if !reach.readers.is_empty() || !reach.named_by.is_empty() {
+        if !reach.readers.is_empty() || !reach.named_by.is_empty() || reach.unnamed_key.is_some() {
             write!(out, "{}: {}: ", WARNING.paint("note"), reach.start)?;
             write_other_uses(out, reach)?;
         }
@@ -63,6 +64,13 @@ fn write_caveats(out: &mut dyn Write, answers: &[Reach]) -> io::Result<()> {
 
 /// Says what uses the column though no edge shows it.
 fn write_other_uses(out: &mut dyn Write, reach: &Reach) -> io::Result<()> {
+    if let Some(key) = &reach.unnamed_key {
+        let key = Printable(key);
+        writeln!(
+            out,
+            "No statement names the key `{key}`, so it goes only where all of a value does."
+        )?;
+    }
     if !reach.readers.is_empty() {
         writeln!(out, "These routines read it, and may return it:")?;
         text::statements(out, reach.readers.iter().collect())?;
@@ -167,11 +175,13 @@ fn children<'r>(reach: &'r Reach, with_influences: bool) -> Children<'r> {
 /// `3 columns in 2 relations`.
 fn columns_in_relations(columns: &[&Reached]) -> String {
     let relations: BTreeSet<_> = columns.iter().map(|column| &column.node.relation).collect();
-    format!(
-        "{} in {}",
-        counted(columns.len(), "column"),
-        counted(relations.len(), "relation")
-    )
+    let has_fields = columns.iter().any(|column| !column.node.path.is_whole());
+    let plural = if columns.len() == 1 { "" } else { "s" };
+    let count = match has_fields {
+        true => format!("{} column{plural} or field{plural}", columns.len()),
+        false => counted(columns.len(), "column"),
+    };
+    format!("{count} in {}", counted(relations.len(), "relation"))
 }
 
 fn summary(reach: &Reach, args: &ReachArgs) -> String {

@@ -20,7 +20,7 @@ pub enum Key {
     Field(Arc<str>),
     /// A field of a row that is built in the query.
     Row(RowField),
-    /// An element of an array. No result shows it, but `- 'email'` removes nothing from the objects within an array.
+    /// An element of an array. It is no part of a path, but `- 'email'` removes nothing from the objects within an array.
     Element,
 }
 
@@ -144,6 +144,24 @@ impl FieldMap {
         path_of(&self.to)
     }
 
+    /// How many keys of the target's path lead to the first array on it, if there is one.
+    pub fn array_at(&self) -> Option<usize> {
+        self.to.iter().position(|key| *key == Key::Element)
+    }
+
+    /// The same, where there may be an array after the first `array_at` keys of the target, and after any further one.
+    pub fn with_arrays(mut self, array_at: Option<usize>) -> Self {
+        let Some(start) = array_at else {
+            return self;
+        };
+        let inner = self.to.split_off(start.min(self.to.len()));
+        self.to.push(Key::Element);
+        for key in inner.into_iter().filter(|key| *key != Key::Element) {
+            self.to.extend([key, Key::Element]);
+        }
+        self
+    }
+
     /// The map of this step followed by `next`. `None` if `next` takes nothing of what this one has put.
     pub fn then(&self, next: &Self) -> Option<Self> {
         let mut joined = Self {
@@ -182,13 +200,12 @@ impl FieldMap {
             self.without.clear();
             self.keeps_fields = false;
         }
-        if self.to.len() > MAX_DEPTH {
-            self.to.truncate(MAX_DEPTH);
-            self.keeps_fields = false;
-        }
-        // That a value is in an array matters only to the keys in it, so `array_agg(a)` has the same map as a.
-        while self.without.is_empty() && self.to.last() == Some(&Key::Element) {
+        // An array may stand before and after each key.
+        let is_too_deep =
+            |keys: &[Key]| keys.len() > 2 * MAX_DEPTH + 1 || path_of(keys).len() > MAX_DEPTH;
+        while self.to.len() > MAX_DEPTH && is_too_deep(&self.to) {
             self.to.pop();
+            self.keeps_fields = false;
         }
         self.without.sort();
         self.without.dedup();

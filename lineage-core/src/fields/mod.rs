@@ -26,6 +26,8 @@ use std::sync::Arc;
 pub enum FieldStep {
     /// It moves them.
     Map(FieldMap),
+    /// It may put an array around the value or around any field of it, as `json_merge_preserve` does.
+    MayWrap,
     /// It gives rows the names that their fields have from here on.
     Convert(RowConversion),
     /// It is the left side of `a || b`, where b is an object with these keys. If a is an object too, it loses them. A
@@ -38,6 +40,7 @@ impl FieldStep {
     pub fn apply(&self, map: &FieldMap) -> Option<FieldMap> {
         match self {
             Self::Map(next) => map.then(next),
+            Self::MayWrap => Some(map.clone().with_arrays(Some(0))),
             Self::Convert(conversion) => Some(conversion.apply(map)),
             Self::Override(keys) => {
                 let outermost = map.to.first().and_then(Key::name);

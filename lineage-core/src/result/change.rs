@@ -76,6 +76,13 @@ pub enum Action {
         /// The new name.
         to: String,
     },
+    /// Gives a field of a composite type another name. The change's `relation` is the type.
+    RenameField {
+        /// The old name.
+        field: String,
+        /// The new name.
+        to: String,
+    },
     /// States a column's type anew.
     RetypeColumn {
         /// Its name.

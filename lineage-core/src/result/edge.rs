@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::{CallSite, is_false};
-use crate::fields::{FieldMap, FieldPath, Key};
+use crate::fields::{FieldMap, FieldPath};
 use crate::name::RelationName;
 use crate::span::Span;
 
@@ -48,21 +48,13 @@ pub struct Edge {
     /// The fields within the source that do not arrive: `email` for `doc - 'email'`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub without: Vec<FieldPath>,
+    /// The source may land within an array, to which this many keys of the target's path lead. Removing a key from an
+    /// array takes nothing from its elements.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub array_at: Option<u8>,
 }
 
 impl Edge {
-    /// Which part of the source lands in which part of the target.
-    #[doc(hidden)]
-    pub fn field_map(&self) -> FieldMap {
-        let keys = |path: &FieldPath| path.iter().cloned().map(Key::Name).collect();
-        FieldMap {
-            from: keys(&self.source.path),
-            to: keys(&self.target.path),
-            keeps_fields: self.keeps_fields || self.kind == EdgeKind::Identity,
-            without: self.without.clone(),
-        }
-    }
-
     /// This edge between whole values, as it is with `map`.
     pub(crate) fn with_fields(mut self, map: &FieldMap) -> Self {
         self.keeps_fields = map.keeps_fields && self.kind != EdgeKind::Identity;
@@ -70,6 +62,7 @@ impl Edge {
             self.source.path = map.source_path();
             self.target.path = map.target_path();
             self.without = map.without.clone();
+            self.array_at = map.array_at().map(|count| count as u8);
         }
         self
     }
@@ -92,6 +85,7 @@ impl Edge {
             first.keeps_fields &= edge.keeps_fields;
             first.without.retain(|path| edge.without.contains(path));
             first.functions.retain(|name| edge.functions.contains(name));
+            first.array_at = first.array_at.into_iter().chain(edge.array_at).min();
             first.more_paths |= edge.more_paths;
         }
         merged.into_values().collect()

@@ -134,6 +134,14 @@ impl Display for Change {
             Action::TagColumn { column, tags } => {
                 write!(f, "tag {relation}.{} [{}]", Quoted(column), tags.join(", "))
             }
+            Action::RenameField { field, to } => {
+                write!(
+                    f,
+                    "rename field {relation}.{} to {}",
+                    Quoted(field),
+                    Quoted(to)
+                )
+            }
             Action::RetypeColumn { column } => write!(f, "retype {relation}.{}", Quoted(column)),
             Action::MoveColumn {
                 column,

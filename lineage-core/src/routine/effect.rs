@@ -285,6 +285,7 @@ impl EdgeList {
                     functions: paths.functions.clone(),
                     keeps_fields: false,
                     without: Vec::new(),
+                    array_at: None,
                 };
                 self.edges.push(edge.with_fields(&paths.fields));
             }

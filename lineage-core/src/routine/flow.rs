@@ -380,7 +380,9 @@ impl Flow {
             return false;
         };
         // The fields of a wide row are many, and each has its own leaf.
-        let is_one_field = map.from.is_empty() && map.without.is_empty() && map.to.len() == 1;
+        let is_one_field = map.from.is_empty()
+            && map.without.is_empty()
+            && matches!(map.to[..], [Key::Row(_) | Key::Field(_) | Key::Name(_)]);
         let of_leaf = || self.0.keys().filter(|(other, ..)| other == leaf).count();
         !is_one_field
             && self.0.len() >= MAX_MAPS

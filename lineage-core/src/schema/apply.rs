@@ -215,6 +215,14 @@ impl Schema {
     /// Lists what happens to the relation `id`. Results say nothing of a composite type's fields.
     pub(super) fn report(&self, id: ObjectId, action: Action, out: &mut Applied) {
         if self[id].class() != ObjectClass::Relation {
+            // Of a composite type, only a new name matters: the paths of earlier results have the old one.
+            if let Action::RenameColumn { column, to } = action {
+                out.changes.push(Change {
+                    relation: self[id].name.clone(),
+                    temporary: false,
+                    action: Action::RenameField { field: column, to },
+                });
+            }
             return;
         }
         out.changes.push(Change {

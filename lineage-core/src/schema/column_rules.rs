@@ -1,5 +1,8 @@
 //! The changes to columns that servers refuse.
 
+use std::collections::VecDeque;
+use std::sync::Arc;
+
 use super::alter_columns::ColumnList;
 use super::{
     Applied, ColumnChange, Constraint, Definition, DependencyKind, Key, ObjectClass, ObjectId,
@@ -7,6 +10,7 @@ use super::{
 };
 use crate::catalog::Column;
 use crate::data_type::{DataType, TypeFamily};
+use crate::fields::FieldPath;
 
 /// A domain may be defined anew as one over itself, so a chain of them is not followed for ever.
 const LONGEST_DOMAIN_CHAIN: usize = 32;
@@ -31,13 +35,43 @@ impl Schema {
 
     /// The user's type or table that `data_type` is, or is an array of.
     pub fn object_of_type(&self, data_type: &DataType) -> Option<ObjectId> {
-        // Only the server's own types are spelled with no namespace.
-        if !data_type.as_str().contains('.') {
+        // Most types are the server's own, which a plain name that no object has shows at once.
+        if !data_type.as_str().contains(['.', '"', '[']) && !self.has_had(data_type.as_str()) {
             return None;
         }
         let name = data_type.name_parts().into_iter().collect();
         self.find(ObjectClass::Type, None, &name)
             .or_else(|| self.find(ObjectClass::Relation, None, &name))
+    }
+
+    /// The path of each field that `data_type` declares, the outer ones first. Of very many, the deeper ones are left out.
+    pub fn field_paths(&self, data_type: &DataType) -> Vec<FieldPath> {
+        const MAX_PATHS: usize = 1000;
+        let mut paths = Vec::new();
+        let mut pending = VecDeque::from([(Vec::new(), data_type.clone())]);
+        while let Some((holder, mut holder_type)) =
+            pending.pop_front().filter(|_| paths.len() < MAX_PATHS)
+        {
+            while let Some(element) = holder_type.any_element() {
+                holder_type = element;
+            }
+            let composite = || {
+                self[self.object_of_type(&self.base_type(&holder_type))?]
+                    .columns()
+                    .cloned()
+            };
+            for field in holder_type
+                .struct_fields()
+                .or_else(composite)
+                .unwrap_or_default()
+                .iter()
+            {
+                let path: Vec<Arc<str>> = [&holder[..], &[field.name.as_str().into()]].concat();
+                paths.push(path.clone().into());
+                pending.extend(field.data_type.clone().map(|own| (path, own)));
+            }
+        }
+        paths
     }
 
     /// Whether `column` refuses NULL and has no default, by its own definition or by that of its domain.

@@ -16,6 +16,7 @@ use super::{Draft, GraphBuilder, Slot};
 use crate::facts::{BodyRead, Flow, Mention, Record, defines_table};
 use crate::gap::Gap;
 use crate::node::{Node, Relation, Scope, Site, WILDCARD};
+use crate::portion::FlowParts;
 use crate::sharing::Kinship;
 
 impl GraphBuilder {
@@ -143,6 +144,8 @@ impl GraphBuilder {
                 kind: edge.kind,
                 via: edge.via.clone(),
                 functions: edge.functions.clone(),
+                parts: FlowParts::of(edge),
+                keeps_fields: edge.keeps_fields,
                 by_name: edge.kind == EdgeKind::Identity
                     && is_wild(&edge.source)
                     && is_wild(&edge.target),
@@ -277,8 +280,8 @@ impl GraphBuilder {
         };
         Some(match &endpoint.relation {
             None => self.slots.outside_slot(Node {
-                relation: result?.clone(),
                 column,
+                ..result?.rows()
             }),
             Some(name) if endpoint.external => {
                 let relation = Relation {
@@ -286,7 +289,10 @@ impl GraphBuilder {
                     scope: Scope::External,
                 };
                 self.outsiders.entry(relation.clone()).or_default();
-                self.slots.outside_slot(Node { relation, column })
+                self.slots.outside_slot(Node {
+                    column,
+                    ..relation.rows()
+                })
             }
             Some(name) => {
                 let relation = self.relation_named(name, endpoint.temporary, site);

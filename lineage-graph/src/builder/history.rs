@@ -8,6 +8,7 @@ use lineage_core::result::{EdgeKind, Transformation};
 
 use crate::facts::{Record, RelationFacts};
 use crate::node::{Node, Relation, Scope};
+use crate::portion::FlowParts;
 
 /// The index of a record, and of one of its flows.
 pub(super) type FlowPlace = (usize, usize);
@@ -18,6 +19,7 @@ type Input<'r> = (
     Option<&'r str>,
     Option<&'r str>,
     EdgeKind,
+    Option<&'r FlowParts>,
     Vec<&'r Transformation>,
 );
 
@@ -77,6 +79,7 @@ fn inputs<'r>(
                 source.column.as_deref(),
                 target.column.as_deref(),
                 flow.kind,
+                flow.parts.as_deref(),
                 steps,
             ));
         }

@@ -16,6 +16,8 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 use lineage_core::catalog::{Column, SystemTables, Table};
+use lineage_core::data_type::DataType;
+use lineage_core::fields::FieldPath;
 use lineage_core::name::RelationName;
 use lineage_core::result::{
     Action, Change, ObjectKind, Signature, Statement, StatementKind, Status,
@@ -47,6 +49,10 @@ pub struct GraphBuilder {
     routine_changes: Vec<(usize, RoutineName, Option<usize>)>,
     /// The columns that tables have in the end, where they are given.
     last_columns: HashMap<RelationName, Arc<[Column]>>,
+    /// The fields that each of their types declares.
+    field_paths: HashMap<DataType, Vec<FieldPath>>,
+    /// Each name that a column or a field has lost, with the number of drafts by then.
+    lost_names: HashMap<String, usize>,
     /// The file of the last statement. Temporary tables end with theirs.
     file: Arc<str>,
     logs: logs::LogNotes,
@@ -104,6 +110,8 @@ impl GraphBuilder {
             drafts: Vec::new(),
             routine_changes: Vec::new(),
             last_columns: HashMap::new(),
+            field_paths: HashMap::new(),
+            lost_names: HashMap::new(),
             file: Arc::default(),
             logs: logs::LogNotes::default(),
             tags: tags::TagNotes::default(),
@@ -134,8 +142,19 @@ impl GraphBuilder {
         self.note_tags_of(&table.name, false, &table.columns);
     }
 
-    /// Gives the types that a table's columns have after the last statement. A `retype_column` does not hold its type.
-    pub fn set_types(&mut self, table: Table) {
+    /// Gives the types that a table's columns have after the last statement, whose fields the `schema` of that time
+    /// knows. A `retype_column` does not hold its type.
+    pub fn set_types(&mut self, table: Table, schema: &Schema) {
+        for data_type in table
+            .columns
+            .iter()
+            .filter_map(|column| column.data_type.as_ref())
+        {
+            if !self.field_paths.contains_key(data_type) {
+                self.field_paths
+                    .insert(data_type.clone(), schema.field_paths(data_type));
+            }
+        }
         self.last_columns.insert(table.name, table.columns);
     }
 
@@ -209,6 +228,11 @@ impl GraphBuilder {
                 continue;
             }
             self.note_routine(change);
+            if let Action::RenameColumn { column: name, .. }
+            | Action::RenameField { field: name, .. } = &change.action
+            {
+                self.lost_names.insert(name.clone(), self.drafts.len());
+            }
             self.history.push(self.schema.checkpoint());
             self.end_namesake(change);
             if let Some(ddl) = self.schema.ddl_of(change) {

@@ -77,6 +77,8 @@ impl Ending<'_> {
             kind,
             via: Vec::new(),
             functions: Vec::new(),
+            parts: None,
+            keeps_fields: false,
             is_uncertain: false,
             input: None,
             kinship: Kinship {

@@ -49,7 +49,8 @@ impl GraphBuilder {
         };
         let standing_routines = self.standing_routines();
         let mut records = ending.sharing_records();
-        for (index, draft) in drafts.into_iter().enumerate() {
+        for (index, mut draft) in drafts.into_iter().enumerate() {
+            self.cut_outdated_paths(&mut draft, index);
             let is_outdated_routine =
                 draft.record.routine.is_some() && !standing_routines.contains(&index);
             let says_nothing = draft.record.gap.is_none()
@@ -65,6 +66,25 @@ impl GraphBuilder {
         history::keep_what_is_named(&mut definitions, &records);
         history::mark_system_tables(&mut definitions, &records, self.system_tables);
         Facts::new(self.rules, definitions, records)
+    }
+
+    /// Ends the paths of the draft at `index` before any key that a later statement renamed. A view that has `to_jsonb(t)`
+    /// gets other keys when a column of t is renamed, and a path does not say where its keys came from.
+    fn cut_outdated_paths(&self, draft: &mut Draft, index: usize) {
+        let is_outdated = |key: &Arc<str>| {
+            self.lost_names
+                .get(&**key)
+                .is_some_and(|&since| index < since)
+        };
+        for flow in &mut draft.record.flows {
+            if flow
+                .parts
+                .as_mut()
+                .is_some_and(|parts| parts.cut_at(is_outdated))
+            {
+                flow.keeps_fields = false;
+            }
+        }
     }
 
     /// A name that a query uses after `DROP TABLE t` still means that table, and a new CREATE takes it from there.
@@ -175,7 +195,17 @@ impl Ending<'_> {
                 !object.is_temporary && Some(last.len()) == columns.map(|all| all.len())
             });
             let typed = typed.or(columns).into_iter().flat_map(|all| all.iter());
-            let types = typed.map(|column| column.data_type.clone()).collect();
+            let (mut types, mut fields) = (Vec::new(), Vec::new());
+            for column in typed {
+                let paths = column
+                    .data_type
+                    .as_ref()
+                    .and_then(|own| self.builder.field_paths.get(own));
+                for path in paths.into_iter().flatten() {
+                    fields.push((self.builder.slots.shared_name(&column.name), path.clone()));
+                }
+                types.push(column.data_type.clone());
+            }
             definitions.push(RelationFacts {
                 relation: self.relation(id),
                 object: relation.kind,
@@ -188,6 +218,7 @@ impl Ending<'_> {
                 site: self.definition_site(id).cloned(),
                 is_dropped,
                 types,
+                fields,
                 past: self.notes(id).past.clone(),
                 tags: tags.remove(&id).unwrap_or_default(),
                 is_history: is_dropped,
@@ -202,6 +233,7 @@ impl Ending<'_> {
                 site: None,
                 is_dropped: false,
                 types: Vec::new(),
+                fields: Vec::new(),
                 past: Past::default(),
                 tags: Default::default(),
                 is_history: false,
@@ -255,6 +287,8 @@ impl Ending<'_> {
                 kind: flow.kind,
                 via: flow.via,
                 functions: flow.functions,
+                parts: flow.parts,
+                keeps_fields: flow.keeps_fields,
                 by_name: flow.by_name,
                 is_uncertain: flow.is_uncertain,
                 input: flow.input,

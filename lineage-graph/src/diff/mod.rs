@@ -86,6 +86,8 @@ pub enum Subject {
     Relation,
     /// A column.
     Column,
+    /// A field of a column's composite or struct type.
+    Field,
     /// An edge into a column.
     Edge,
     /// An edge into rows.
@@ -146,7 +148,10 @@ impl Graph {
         for difference in &mut differences {
             // Only the old graph knows what lay downstream of something that is gone.
             let is_gone = difference.change == Verb::Removed
-                && matches!(difference.what, Subject::Relation | Subject::Column);
+                && matches!(
+                    difference.what,
+                    Subject::Relation | Subject::Column | Subject::Field
+                );
             let graph = if is_gone { self } else { new };
             let (downstream, is_cut) = searched
                 .entry((is_gone, difference.target.clone()))
@@ -304,6 +309,8 @@ fn compare<'g>(
         {
             differences.push(changed(Subject::Type, target, was.as_str(), is.as_str()));
         }
+        old.fields_beyond(new, target, Verb::Removed, differences);
+        new.fields_beyond(old, target, Verb::Added, differences);
         let removed = old.edges_beyond(new, target, Verb::Removed, differences);
         let added = new.edges_beyond(old, target, Verb::Added, differences);
         if !removed.is_empty() || !added.is_empty() {

@@ -158,18 +158,22 @@ impl Renames {
         self.rename_relation(&mut version.name);
         for sources in version.targets.values_mut() {
             let mut renamed = StepsBySource::new();
-            for ((mut source, kind), steps) in std::mem::take(sources) {
+            for ((mut source, kind, field), steps) in std::mem::take(sources) {
                 self.rename_relation(&mut source.relation);
                 source.column = source
                     .column
                     .map(|name| self.column(&source.relation, name));
-                renamed.entry((source, kind)).or_default().extend(steps);
+                renamed
+                    .entry((source, kind, field))
+                    .or_default()
+                    .extend(steps);
             }
             *sources = renamed;
         }
         self.rename_keys(&version.name, &mut version.targets);
         self.rename_keys(&version.name, &mut version.constants);
         self.rename_keys(&version.name, &mut version.types);
+        self.rename_keys(&version.name, &mut version.fields);
     }
 
     fn rename_relation(&self, relation: &mut Relation) {

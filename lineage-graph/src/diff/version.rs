@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 use lineage_core::data_type::DataType;
-use lineage_core::result::{EdgeKind, Op, Transformation};
+use lineage_core::result::{EdgeKind, FieldPath, Op, Transformation};
 
 use super::{Difference, Subject, Verb};
 use crate::facts::RelationFacts;
 use crate::graph::{Direction, Graph};
 use crate::hops::Passage;
 use crate::node::{Node, Relation, Scope, Site};
+use crate::portion::Portion;
 use crate::rules::NameRules;
-use crate::sharing::Extent;
 
 /// What edges lead into, within one relation.
 #[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -51,7 +51,8 @@ impl<'g> Step<'g> {
 }
 
 type Steps<'g> = BTreeSet<Step<'g>>;
-pub(super) type StepsBySource<'g> = BTreeMap<(Node, EdgeKind), Steps<'g>>;
+/// The key has the source, which may be a field, and the field of the target that it fills.
+pub(super) type StepsBySource<'g> = BTreeMap<(Node, EdgeKind, FieldPath), Steps<'g>>;
 
 type Constants<'g> = BTreeMap<TargetKey, Steps<'g>>;
 
@@ -63,6 +64,8 @@ pub(super) struct RelationVersion<'g> {
     pub name: Relation,
     /// The types that are known.
     pub types: BTreeMap<TargetKey, &'g DataType>,
+    /// The fields that those types declare.
+    pub fields: BTreeMap<TargetKey, BTreeSet<&'g FieldPath>>,
     /// The edges into its rows and into each column.
     pub targets: BTreeMap<TargetKey, StepsBySource<'g>>,
     /// The SQL that reaches a target and holds no column, such as `1 + 2` or `LIMIT 5`.
@@ -108,7 +111,7 @@ impl Graph {
     ) -> Steps<'g> {
         let (direction, mut passage) = (Direction::Upstream, Passage::default());
         self.collapse(
-            self.own_hops(target, Extent::Whole, direction),
+            self.own_hops(target, &Portion::whole(), direction),
             direction,
             &mut passage,
         );
@@ -164,7 +167,11 @@ impl Graph {
             sites.entry(target.clone()).or_insert(link.site);
             let sources = targets.entry(target).or_default();
             let steps = sources
-                .entry((rules.key(&link.source), link.kind))
+                .entry((
+                    rules.key(&link.source).field(link.source_path),
+                    link.kind,
+                    link.target_path,
+                ))
                 .or_default();
             steps.extend(
                 link.via
@@ -192,11 +199,17 @@ impl Graph {
             let target = TargetKey::Column(rules.column_key(name));
             types.extend(data_type.as_ref().map(|data_type| (target, data_type)));
         }
+        let mut fields: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+        for (name, path) in &definition.fields {
+            let target = TargetKey::Column(rules.column_key(name));
+            fields.entry(target).or_default().insert(path);
+        }
         Some(RelationVersion {
             graph: self,
             facts: definition,
             name: relation.clone(),
             types,
+            fields,
             targets,
             constants,
             site,
@@ -244,19 +257,42 @@ impl<'g> RelationVersion<'g> {
             TargetKey::Rows => Subject::Filter,
             TargetKey::Column(_) => Subject::Edge,
         };
-        for (key @ (source, kind), steps) in &self.targets[target] {
+        for (key @ (source, kind, field), steps) in &self.targets[target] {
             if let Some(their_steps) = theirs.get(key) {
                 own_steps.extend(steps.difference(their_steps));
                 continue;
             }
-            let difference = Difference {
-                source: Some(self.graph.spelled(source).unwrap_or(source).clone()),
+            let spelled = self.graph.spelled(source).unwrap_or(source);
+            let mut difference = Difference {
+                source: Some(spelled.field(source.path.clone())),
                 kind: Some(*kind),
                 ..self.difference(change, what, target)
             };
+            difference.target.path = field.clone();
             differences.push(difference.with_sql(texts(steps.iter().copied())));
         }
         own_steps
+    }
+
+    /// Lists as `change` each field that the type of the column `target` declares here and not in `other`.
+    pub fn fields_beyond(
+        &self,
+        other: &Self,
+        target: &TargetKey,
+        change: Verb,
+        differences: &mut Vec<Difference>,
+    ) {
+        let (Some(own), Some(theirs)) = (self.fields.get(target), other.fields.get(target)) else {
+            return;
+        };
+        for path in own.difference(theirs) {
+            let holder: FieldPath = path[..path.len() - 1].iter().cloned().collect();
+            if holder.is_whole() || theirs.contains(&holder) {
+                let mut difference = self.difference(change, Subject::Field, target);
+                difference.target.path = (*path).clone();
+                differences.push(difference);
+            }
+        }
     }
 
     /// The difference for a column that only this version has.

@@ -172,11 +172,7 @@ impl Graph {
     ) -> TagFinding<'g> {
         let definition = || self.definition(&arrival.target.relation)?.site.clone();
         TagFinding {
-            site: arrival
-                .path
-                .last()
-                .map(|link| link.site.clone())
-                .or_else(definition),
+            site: arrival.path.last().map(Link::place).or_else(definition),
             accepted_by: rule.allowing(&arrival.target).map(ToString::to_string),
             source: Some(arrival.source),
             target: Some(arrival.target),

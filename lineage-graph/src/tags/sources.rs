@@ -91,8 +91,27 @@ impl Graph {
         self.columns(relation).cloned().chain(unknown).collect()
     }
 
-    /// Adds the columns that `pattern` matches by their names or by earlier ones. Returns whether there are any.
+    /// Adds the columns that `pattern` matches or, if there is none, the fields. Returns whether there are any.
     fn add_matches(&self, pattern: &NamePattern, tagged: &mut Tagged) -> bool {
+        if self.add_columns(pattern, tagged) {
+            return true;
+        }
+        let fields = self.matching_fields(pattern, |columns| {
+            let mut matches = Tagged::default();
+            self.add_columns(columns, &mut matches);
+            matches
+                .columns
+                .into_iter()
+                .chain(matches.possible)
+                .collect()
+        });
+        let has_match = !fields.is_empty();
+        tagged.columns.extend(fields);
+        has_match
+    }
+
+    /// Adds the columns that `pattern` matches by their names or by earlier ones. Returns whether there are any.
+    fn add_columns(&self, pattern: &NamePattern, tagged: &mut Tagged) -> bool {
         let mut found = Vec::new();
         for definition in &self.facts.relations {
             let (relation, past) = (&definition.relation, &definition.past);

@@ -380,7 +380,7 @@ impl ProjectLoader {
             project.give_tags(&session.analyzer, &mut session.state, &mut self.builder);
         }
         for table in self.session.tables() {
-            self.builder.set_types(table);
+            self.builder.set_types(table, self.session.schema());
         }
         Project {
             session: self.session,

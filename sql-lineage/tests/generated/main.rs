@@ -1,6 +1,8 @@
 //! Properties of seeded, generated queries and routines, some with a server as the judge.
 
+mod documents;
 mod invariance;
+mod marked;
 mod programs;
 mod queries;
 mod refresh;

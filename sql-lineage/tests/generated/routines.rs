@@ -1,93 +1,12 @@
 //! Whatever marker a server carries through routines and triggers into a column has a direct edge to it.
 
-use lineage_connect::Address;
-use lineage_connect::mysql::{Conn, prelude::Queryable};
-use lineage_connect::postgres::Client;
 use sql_lineage::{Analyzer, Dialect, EdgeKind, Endpoint, Statement};
 
+use crate::marked::Server;
 use crate::programs::{self, MARKERS, SINKS};
 
 /// The schema or database that the scripts run in.
 const HOME: &str = "generated_routines";
-
-enum Server {
-    Postgres(Box<Client>),
-    MySql(Conn),
-}
-
-impl Server {
-    fn connect(dialect: Dialect) -> Self {
-        let address = |setting| {
-            let url = std::env::var(setting).expect("run this under .ci/with-servers");
-            Address::parse(&url).unwrap()
-        };
-        match dialect {
-            Dialect::MySql => Self::MySql(address("LINEAGE_TEST_MYSQL").mysql().unwrap()),
-            _ => Self::Postgres(address("LINEAGE_TEST_POSTGRES").postgres().unwrap().into()),
-        }
-    }
-
-    fn run(&mut self, sql: &str) -> Result<(), String> {
-        match self {
-            Self::Postgres(client) => client
-                .batch_execute(sql)
-                .map_err(|error| format!("{error:?}")),
-            Self::MySql(connection) => connection
-                .query_drop(sql)
-                .map_err(|error| error.to_string()),
-        }
-    }
-
-    /// Makes `tables` anew in a session that has no routines, variables or temporary tables.
-    fn reset(&mut self, tables: &[String]) {
-        let statements = match self {
-            Self::Postgres(_) => format!(
-                "DISCARD TEMP; DROP SCHEMA IF EXISTS {HOME} CASCADE; CREATE SCHEMA {HOME}; SET search_path = {HOME}"
-            ),
-            Self::MySql(connection) => {
-                connection.reset().unwrap();
-                format!(
-                    "DROP DATABASE IF EXISTS {HOME}; CREATE DATABASE {HOME}; USE {HOME}; SET NAMES utf8mb4; \
-                     SET default_storage_engine = MEMORY"
-                )
-            }
-        };
-        let markers = MARKERS.map(|marker| format!("'{marker}'")).join(", ");
-        let rows = format!("INSERT INTO source VALUES (1, {markers}), (2, {markers})");
-        for sql in statements
-            .split("; ")
-            .chain(tables.iter().chain([&rows]).map(String::as_str))
-        {
-            self.run(sql).unwrap();
-        }
-    }
-
-    /// All the text in each of `columns`.
-    fn contents(&mut self, table: &str, columns: &[String]) -> Vec<String> {
-        let sql = format!("SELECT {} FROM {table}", columns.join(", "));
-        let rows: Vec<Vec<Option<String>>> = match self {
-            Self::Postgres(client) => {
-                let rows = client.query(&sql, &[]).unwrap().into_iter();
-                rows.map(|row| (0..row.len()).map(|index| row.get(index)).collect())
-                    .collect()
-            }
-            Self::MySql(connection) => {
-                let cells = |row: lineage_connect::mysql::Row| {
-                    (0..row.len())
-                        .map(|index| row.get(index).unwrap())
-                        .collect()
-                };
-                connection.query_map(sql, cells).unwrap()
-            }
-        };
-        let content = |index: usize| {
-            rows.iter()
-                .filter_map(|row| row[index].as_deref())
-                .collect()
-        };
-        (0..columns.len()).map(content).collect()
-    }
-}
 
 fn numbered(letter: char, count: usize) -> Vec<String> {
     (0..count).map(|index| format!("{letter}{index}")).collect()
@@ -127,7 +46,7 @@ fn markers_have_edges(dialect: Dialect, scripts: u64) {
     let (mut arrivals, mut unrelated) = (0, 0);
     for seed in 0..scripts {
         let definitions = programs::definitions(seed, dialect);
-        server.reset(&tables);
+        server.reset(HOME, &tables);
         for sql in &definitions {
             server
                 .run(sql)

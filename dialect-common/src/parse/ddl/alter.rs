@@ -5,7 +5,7 @@ use lineage_core::schema::ObjectClass;
 
 use crate::parse::{Parsed, Parser};
 use crate::syntax::{
-    AlterAction, AlterRelation, Ddl, Element, Ident, ReplicaIdentityDef, Statement,
+    AlterAction, AlterRelation, Ddl, Element, FieldPosition, Ident, ReplicaIdentityDef, Statement,
 };
 
 impl Parser<'_, '_> {
@@ -176,9 +176,9 @@ impl Parser<'_, '_> {
             {
                 return Ok(());
             }
-            // StarRocks' `MODIFY a ADD FIELD b` is one action, and the verb may be a name at the action's end.
+            // The verb may be a name at the action's end.
             let is_verb = !matches!(self.peek(), "partition" | "remove");
-            if is_verb && !matches!(self.ahead(1), "field" | "," | "" | "partition") {
+            if is_verb && !matches!(self.ahead(1), "," | "" | "partition") {
                 return self.expected("`,`");
             }
             self.advance();
@@ -256,11 +256,7 @@ impl Parser<'_, '_> {
             },
             // StarRocks changes a struct's type field by field.
             "modify" if matches!((self.ahead(1), self.ahead(2)), ("add" | "drop", "field")) => {
-                AlterAction::Retype {
-                    column: self.ident()?,
-                    to: None,
-                    using: None,
-                }
+                self.edit_field()?
             }
             "modify" => AlterAction::Redefine(self.place(), self.column_def()?),
             "change" => AlterAction::Redefine(self.ident()?, self.column_def()?),
@@ -280,11 +276,42 @@ impl Parser<'_, '_> {
         }))
     }
 
+    /// `s ADD FIELD items.[*].price int FIRST` or `s DROP FIELD a`.
+    fn edit_field(&mut self) -> Parsed<AlterAction> {
+        let column = self.ident()?;
+        let adds = self.peek() == "add";
+        self.advance_by(2);
+        let mut path = Vec::new();
+        loop {
+            if !self.eat_all("[ * ]") {
+                path.push(self.ident()?);
+            }
+            if !self.eat(".") {
+                break;
+            }
+        }
+        let mut added = None;
+        if adds {
+            let data_type = self.data_type()?;
+            let position = match self.after("after", Self::ident)? {
+                Some(other) => FieldPosition::After(other),
+                None if self.eat("first") => FieldPosition::First,
+                None => FieldPosition::Last,
+            };
+            added = Some((data_type, position));
+        }
+        Ok(AlterAction::EditField {
+            column,
+            path,
+            added,
+        })
+    }
+
     /// What follows `ALTER COLUMN column`.
     fn alter_column(&mut self, column: Ident) -> Parsed<Option<AlterAction>> {
         let is_set = self.peek() == "set";
         Ok(Some(if self.eat("type") || self.eat_all("set data type") {
-            let to = Some(self.data_type()?);
+            let to = self.data_type()?;
             self.after("collate", Self::name)?;
             AlterAction::Retype {
                 column,

@@ -110,9 +110,7 @@ impl Walker<'_> {
                 self.add_column_parts(after, column);
             }
             AlterAction::Retype { column, to, using } => {
-                if let Some(written) = to {
-                    self.depend_on_type(owner, *column, *written);
-                }
+                self.depend_on_type(owner, *column, *to);
                 if let Some(using) = using {
                     if self
                         .old_column(after, *column)
@@ -266,8 +264,21 @@ impl Walker<'_> {
             }
             &AlterAction::Retype { column, to, .. } => ColumnChange::Retype {
                 column: self.old_name(before, column, changes),
-                to: to.and_then(|written| self.resolve_type(written).data_type),
+                to: self.resolve_type(to).data_type,
             },
+            &AlterAction::EditField {
+                column,
+                ref path,
+                added,
+            } => {
+                let old = self
+                    .old_column(before, column)
+                    .and_then(|old| old.data_type.clone());
+                ColumnChange::Retype {
+                    column: self.old_name(before, column, changes),
+                    to: old.and_then(|old| self.edited_struct(&old, path, added)),
+                }
+            }
             &AlterAction::DropExpression {
                 column,
                 if_exists: true,

@@ -313,7 +313,7 @@ impl Walker<'_> {
                         .same_column(&own.name, &self.source.identifier(place))
                 })
             {
-                self.lacks_field(name, place);
+                self.lacks_field(place);
                 return ResolvedName::Computed(
                     self.analysis.trace.mapped(field.value, FieldMap::MIXED),
                 );
@@ -321,15 +321,6 @@ impl Walker<'_> {
             field = self.field_column(field.value, &row_type, label);
         }
         ResolvedName::Computed(field.value)
-    }
-
-    fn lacks_field(&mut self, name: Name, field: Ident) {
-        let shown = self.source.shown(name);
-        let message = format!(
-            "there is no field `{}` for `{shown}`",
-            self.source.identifier(field)
-        );
-        self.unresolved(shown, message, field);
     }
 
     /// `t.f`, where t has no column f, is `f(t)`.

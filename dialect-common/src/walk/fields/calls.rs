@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use lineage_core::fields::FieldStep;
 use lineage_core::result::EdgeKind;
 use lineage_core::trace::NodeId;
 
@@ -34,6 +35,10 @@ impl Walker<'_> {
         let first = self.inputs.len();
         match field_use {
             FieldUse::Any => self.gather_all(&call.args, EdgeKind::Identity),
+            FieldUse::Merges => {
+                self.gather_all(&call.args, EdgeKind::Identity);
+                self.move_fields(first, FieldStep::MayWrap);
+            }
             FieldUse::First | FieldUse::ToJson => {
                 self.gather_first_argument(call, EdgeKind::Identity);
                 if field_use == FieldUse::ToJson {
@@ -68,14 +73,17 @@ impl Walker<'_> {
                 self.take_part(first, location);
                 self.gather_all(rest, EdgeKind::Transformation);
             }
-            FieldUse::TakesPath | FieldUse::ReadsPath => {
+            FieldUse::TakesPath | FieldUse::TakesMatches | FieldUse::ReadsPath => {
                 self.gather(head, EdgeKind::Identity);
                 let mut location = match rest.first() {
                     Some(path) => self.location(path, PathSyntax::JsonPath),
                     None => Location::WHOLE,
                 };
-                location.is_exact &= field_use == FieldUse::TakesPath;
+                location.is_exact &= field_use != FieldUse::ReadsPath;
                 self.take_part(first, location);
+                if field_use == FieldUse::TakesMatches {
+                    self.pack_elements(first);
+                }
                 self.gather_all(rest, EdgeKind::Transformation);
             }
             FieldUse::TakesPaths => self.gather_each_path(head, rest),
@@ -163,8 +171,15 @@ impl Walker<'_> {
                 self.remove_parts(first, std::slice::from_ref(&location));
             }
             self.gather(path, EdgeKind::Transformation);
+            // `JSON_SET(doc, '$.a[1]', x)` and JSON_ARRAY_APPEND make an array of what is there, if it is none.
+            if syntax == PathSyntax::JsonPath && (!replaces || location.whole_field().is_none()) {
+                self.move_fields(first, FieldStep::MayWrap);
+            }
             let added = self.inputs.len();
             self.gather(value, EdgeKind::Identity);
+            if !replaces {
+                self.pack_elements(added);
+            }
             self.pack_part(added, location);
         }
         self.gather_all(&edits[pairs.len() * 2..], EdgeKind::Transformation);

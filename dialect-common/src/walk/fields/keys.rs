@@ -16,6 +16,8 @@ pub(super) struct Location {
     pub keys: Vec<Key>,
     /// The part is just the one at `keys`. Otherwise it is somewhere within that, as for `doc -> 'a' -> computed`.
     pub is_exact: bool,
+    /// It has a step such as `[*]`, so that MySQL gives an array of what it finds.
+    pub gives_several: bool,
 }
 
 impl Location {
@@ -23,12 +25,14 @@ impl Location {
     pub const WHOLE: Self = Self {
         keys: Vec::new(),
         is_exact: true,
+        gives_several: false,
     };
 
     pub fn of(key: Key) -> Self {
         Self {
             keys: vec![key],
             is_exact: true,
+            gives_several: false,
         }
     }
 
@@ -37,7 +41,21 @@ impl Location {
         if self.is_exact {
             self.keys.extend(next.keys);
             self.is_exact = next.is_exact;
+            self.gives_several |= next.gives_several;
         }
+    }
+
+    /// The same, where an array may stand before any key.
+    fn through_arrays(mut self) -> Self {
+        let mut keys = Vec::with_capacity(self.keys.len() * 2);
+        for key in self.keys {
+            if key != Key::Element && keys.last() != Some(&Key::Element) {
+                keys.push(Key::Element);
+            }
+            keys.push(key);
+        }
+        self.keys = keys;
+        self
     }
 
     /// Its path, if it is all of one field. `$.items[0].sku` is only one of the `sku` that `items` has.
@@ -75,6 +93,9 @@ impl Walker<'_> {
                 location
             }
             PathSyntax::JsonPath => match self.constant_string(expr) {
+                Some(text) if self.rules.resolution.lax_json_paths && !text.contains("strict ") => {
+                    json_path(&text).through_arrays()
+                }
                 Some(text) => json_path(&text),
                 None => Location::default(),
             },
@@ -182,7 +203,11 @@ fn path_step(path: &str) -> Option<(Location, &str)> {
     if let Some(subscript) = path.strip_prefix('[') {
         let (positions, rest) = subscript.split_once(']')?;
         let is_plain = !positions.contains(['[', '"', '\'', '@']);
-        return is_plain.then(|| (Location::of(Key::Element), rest));
+        let elements = Location {
+            gives_several: positions.trim().parse::<u32>().is_err(),
+            ..Location::of(Key::Element)
+        };
+        return is_plain.then_some((elements, rest));
     }
     let member = path.strip_prefix('.')?;
     let (key, rest) = match member.strip_prefix('"') {

@@ -11,6 +11,7 @@ mod tables;
 
 use lineage_core::fields::{FieldMap, FieldStep, Key, RowConversion};
 use lineage_core::result::EdgeKind;
+use lineage_core::span::Tokens;
 use lineage_core::trace::NodeId;
 
 use crate::syntax::Expr;
@@ -74,6 +75,8 @@ impl Walker<'_> {
         }
         if !location.is_exact {
             self.mix_fields(first);
+        } else if location.gives_several {
+            self.pack_elements(first);
         }
     }
 
@@ -110,6 +113,11 @@ impl Walker<'_> {
         if self.analysis.trace.builds_rows() {
             self.move_fields(first, FieldStep::Convert(RowConversion::Json));
         }
+    }
+
+    /// Whether `word` is among `tokens`. The tree drops the options of SQL/JSON.
+    fn has_word(&self, tokens: Tokens, word: &str) -> bool {
+        (tokens.start..tokens.end).any(|place| self.source.word(place) == word)
     }
 
     /// From here on, the columns of subqueries keep their types, which `(c).*` and `a || b` will ask for.

@@ -16,6 +16,8 @@ use crate::walk::Walker;
 /// What is known of an operand of `||` or `-`, which also work on text and on dates.
 #[derive(Clone, Copy, PartialEq)]
 enum Operand {
+    /// It is a JSON object.
+    Object,
     /// It is JSON or an array.
     Container,
     /// It is surely neither.
@@ -112,6 +114,7 @@ impl Walker<'_> {
             let (step, next_type) = match selector {
                 &Selector::Field(field) => {
                     let name = self.source.identifier(field);
+                    self.validate_field_of(&part_type, field);
                     let field_type = self.field_type(&part_type, &name);
                     (Location::of(Key::Field(name.into())), field_type)
                 }
@@ -174,22 +177,34 @@ impl Walker<'_> {
         }
         let second = self.inputs.len();
         self.gather(right, EdgeKind::Identity);
-        let operands = [left, self.operand_of(right)];
-        if operands.contains(&Operand::Plain) || !operands.contains(&Operand::Container) {
+        let mut operands = [left, self.operand_of(right)];
+        // A bare string takes the type of the other side.
+        if left != Operand::Unknown && matches!(right, Expr::Literal(_)) && self.is_object(right) {
+            operands[1] = Operand::Object;
+        }
+        if operands.contains(&Operand::Plain) || operands == [Operand::Unknown; 2] {
             self.mix_fields(first);
-            return if operands.contains(&Operand::Plain) {
-                Operand::Plain
-            } else {
-                Operand::Unknown
+            return match operands.contains(&Operand::Plain) {
+                true => Operand::Plain,
+                false => Operand::Unknown,
             };
         }
-        let keys = self.keys_of_object(right);
-        if !keys.is_empty() {
-            let added = self.inputs.split_off(second);
-            self.move_fields(first, FieldStep::Override(keys));
-            self.inputs.extend(added);
+        // An object becomes an element, unless the other side is an object too.
+        if operands[0] != Operand::Object {
+            self.pack_elements(second);
         }
-        Operand::Container
+        let added = self.inputs.split_off(second);
+        if operands[1] == Operand::Object {
+            let keys = self.keys_of_object(right);
+            self.move_fields(first, FieldStep::Override(keys));
+        } else {
+            self.pack_elements(first);
+        }
+        self.inputs.extend(added);
+        match operands {
+            [Operand::Object, Operand::Object] => Operand::Object,
+            _ => Operand::Container,
+        }
     }
 
     /// `- 'key'` or `- ARRAY['a', 'b']`, unless it is arithmetic.
@@ -204,7 +219,7 @@ impl Walker<'_> {
                     .contains(&&*text.to_lowercase())
         };
         let is_document = match left {
-            Operand::Container => true,
+            Operand::Object | Operand::Container => true,
             Operand::Plain => false,
             Operand::Unknown => self.constant_string(right).is_some_and(is_word),
         };
@@ -219,7 +234,10 @@ impl Walker<'_> {
         let locations = listed.unwrap_or_else(|| vec![self.location(right, PathSyntax::Key)]);
         self.remove_parts(first, &locations);
         self.gather(right, EdgeKind::Transformation);
-        Operand::Container
+        match left {
+            Operand::Object => Operand::Object,
+            _ => Operand::Container,
+        }
     }
 
     /// An operator that computes on the inputs from `first` on and on `right`.
@@ -234,8 +252,7 @@ impl Walker<'_> {
         let Expr::Call(call) = object else {
             return Vec::new();
         };
-        let says_absent =
-            (call.tokens.start..call.tokens.end).any(|place| self.source.word(place) == "absent");
+        let says_absent = self.has_word(call.tokens, "absent");
         let builds_one =
             matches!(self.field_use(call), Some(FieldUse::Object(_))) && !self.folds(call);
         if says_absent || !builds_one {
@@ -249,10 +266,29 @@ impl Walker<'_> {
         keys
     }
 
+    /// Whether the JSON `value` is surely an object.
+    fn is_object(&mut self, value: &Expr) -> bool {
+        match value {
+            Expr::Cast(inner, _) => self.is_object(inner),
+            Expr::Literal(place) => self.source.string(*place).trim_start().starts_with('{'),
+            Expr::Call(call) => match (self.field_use(call), call.args.first()) {
+                (Some(FieldUse::Object(_)), _) => true,
+                (Some(FieldUse::ToJson), Some(row)) => self
+                    .as_whole_row(row)
+                    .is_some_and(|columns| columns.len() > 1),
+                _ => false,
+            },
+            _ => false,
+        }
+    }
+
     /// What `operand`, which has been walked, is.
     fn operand_of(&mut self, operand: &Expr) -> Operand {
         if let Some(known) = self.type_of(operand).known() {
             let base = self.session.schema.base_type(known);
+            if base.as_str() == "jsonb" && self.is_object(operand) {
+                return Operand::Object;
+            }
             let is_container = base.as_str() == "jsonb" || base.element().is_some();
             return if is_container {
                 Operand::Container

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use lineage_core::catalog::Column;
 use lineage_core::columns::{Presence, QueryColumn};
 use lineage_core::data_type::DataType;
 use lineage_core::fields::{FieldMap, FieldStep, Key, MAX_DEPTH, RowConversion, RowField, RowType};
@@ -11,7 +12,7 @@ use lineage_core::trace::{Input, NodeId};
 use lineage_core::typing::ValueType;
 
 use super::keys::Location;
-use crate::syntax::{self, Expr, Ident};
+use crate::syntax::{self, Expr, FieldPosition, Ident};
 use crate::walk::Walker;
 use crate::walk::typing::{Fields, fields_of};
 
@@ -123,7 +124,12 @@ impl Walker<'_> {
                     let result = walker.apply_function(Some(function), &[argument.into()], field);
                     walker.add_input(result, EdgeKind::Identity);
                 }
-                None => walker.mix_fields(first),
+                None => {
+                    if value_type.known().is_some_and(has_struct) {
+                        walker.lacks_field(field);
+                    }
+                    walker.mix_fields(first)
+                }
             }
         });
     }
@@ -177,6 +183,49 @@ impl Walker<'_> {
         self.analysis
             .trace
             .with_fields(value, conversion, EdgeKind::Identity)
+    }
+
+    /// The struct `old` once the field at `path` is `added`, or else dropped. `None` if the server would refuse that.
+    pub(crate) fn edited_struct(
+        &mut self,
+        old: &DataType,
+        path: &[Ident],
+        added: Option<(syntax::DataType, FieldPosition)>,
+    ) -> Option<DataType> {
+        let mut holders: Vec<String> = path.iter().map(|&part| self.text_of(part)).collect();
+        let mut field = Column::from(holders.pop()?.to_lowercase());
+        field.data_type = added.and_then(|(written, _)| self.resolve_type(written).data_type);
+        let edited = old.with_fields(&holders, |fields| {
+            let position_of = |name: &str| {
+                fields
+                    .iter()
+                    .position(|own| own.name.eq_ignore_ascii_case(name))
+            };
+            match (added, position_of(&field.name)) {
+                (None, Some(position)) => _ = fields.remove(position),
+                (Some((_, FieldPosition::First)), None) => fields.insert(0, field),
+                (Some((_, FieldPosition::After(other))), None) => {
+                    fields.insert(position_of(&self.text_of(other))? + 1, field)
+                }
+                (Some((_, FieldPosition::Last)), None) => fields.push(field),
+                (None, None) | (Some(_), Some(_)) => return None,
+            }
+            Some(())
+        });
+        if edited.is_none() && has_struct(old) {
+            let verb = if added.is_some() { "add" } else { "drop" };
+            self.refuse(
+                format!("there is no way to {verb} that field in {old}"),
+                path[0],
+            );
+        }
+        edited
+    }
+
+    pub(crate) fn lacks_field(&mut self, field: Ident) {
+        let shown = self.source.identifier(field).into_owned();
+        let message = format!("the struct has no field `{shown}`");
+        self.unresolved(shown, message, field);
     }
 
     pub(crate) fn fields_of_type(&mut self, value_type: &ValueType) -> Fields {

@@ -20,7 +20,9 @@ impl Walker<'_> {
             [document, path, passed @ ..] if is_json => {
                 let first = walker.inputs.len();
                 walker.gather_with_fields(document, EdgeKind::Identity);
-                let location = walker.location(path, PathSyntax::JsonPath);
+                let mut location = walker.location(path, PathSyntax::JsonPath);
+                // Each that it finds is a row of its own.
+                location.gives_several = false;
                 walker.take_part(first, location);
                 walker.gather(path, EdgeKind::Transformation);
                 walker.gather_all(passed, EdgeKind::Transformation);
@@ -50,6 +52,7 @@ impl Walker<'_> {
         for &path in &column.nested_paths {
             location.extend(self.json_path_at(path));
         }
+        location.gives_several = self.has_word(column.options.tokens, "wrapper");
         location.extend(match column.content {
             ColumnContent::Ordinality => Location::default(),
             ColumnContent::OwnName => {

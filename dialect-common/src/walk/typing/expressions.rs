@@ -72,6 +72,8 @@ impl Walker<'_> {
             Expr::Cast(operand, written) => self.type_of_cast(operand, *written),
             Expr::Collate(operand, _) => self.type_of(operand),
             Expr::Call(call) => self.type_of_call(call),
+            &Expr::Field(ref row, Some(field)) => self.type_of_field(row, field),
+            Expr::Subscript(container, indexes) => self.type_of_element(container, indexes),
             // Other servers convert as they need to, so their types say little.
             _ if !self.rules.schema.has_strict_types() => ValueType::Unknown,
             Expr::Chain(chain) => self.type_of_chain(chain),
@@ -80,8 +82,6 @@ impl Walker<'_> {
                 self.type_of_operator(operator.tokens, &[operand])
             }
             Expr::Case(case) => self.type_of_case(case),
-            &Expr::Field(ref row, Some(field)) => self.type_of_field(row, field),
-            Expr::Subscript(container, indexes) => self.type_of_element(container, indexes),
             Expr::And(_)
             | Expr::Or(_)
             | Expr::Not(_)
@@ -157,7 +157,7 @@ impl Walker<'_> {
         match indexes {
             _ if base.as_str() == "jsonb" => ValueType::Known(base),
             // With more, the tree does not tell `a[1][2]` from the slice `a[1:2]`.
-            [_] => given.element().into(),
+            [_] => given.any_element().into(),
             _ => ValueType::Unknown,
         }
     }

@@ -109,13 +109,7 @@ pub(crate) fn fields_of(
     data_type: &DataType,
 ) -> Fields {
     if let Some(fields) = data_type.struct_fields() {
-        let mut columns = Vec::with_capacity(fields.len());
-        for (name, data_type) in fields {
-            let mut column = Column::from(name);
-            column.data_type = Some(data_type);
-            columns.push(column);
-        }
-        return Fields::Known(columns.into());
+        return Fields::Known(fields);
     }
     let parts = data_type.name_parts();
     let first_word = parts[0].split(' ').next().unwrap_or_default();

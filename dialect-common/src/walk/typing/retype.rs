@@ -117,7 +117,7 @@ impl Walker<'_> {
         for action in actions {
             let &AlterAction::Retype {
                 column,
-                to: Some(written),
+                to: written,
                 ref using,
             } = action
             else {

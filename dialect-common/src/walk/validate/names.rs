@@ -2,6 +2,7 @@
 
 use lineage_core::schema::{ObjectClass, ObjectId, RefusalKind};
 use lineage_core::span::TokenIndex;
+use lineage_core::typing::ValueType;
 
 use crate::syntax::{Call, Callee, Expr, Ident, Insert, Name};
 use crate::walk::Walker;
@@ -135,13 +136,16 @@ impl Walker<'_> {
         let (Some(_), Some(field)) = (&self.uses, field) else {
             return;
         };
-        let data_type = self
-            .type_of(row)
-            .known()
-            .cloned()
-            .filter(|known| known.element().is_none());
+        let row_type = self.type_of(row);
+        self.validate_field_of(&row_type, field);
+    }
+
+    /// As [`Walker::validate_field`], for a value of `row_type`.
+    pub(crate) fn validate_field_of(&mut self, row_type: &ValueType, field: Ident) {
+        let data_type =
+            (row_type.known()).filter(|known| self.uses.is_some() && known.element().is_none());
         let schema = &mut self.session.schema;
-        let owner = data_type.and_then(|known| schema.object_of_type(&known));
+        let owner = data_type.and_then(|known| schema.object_of_type(known));
         let Some(owner) = owner.filter(|&id| schema[id].columns().is_some()) else {
             return;
         };

@@ -14,7 +14,7 @@ use super::masking::is_masked;
 use crate::graph::{Direction, Graph, Link};
 use crate::hops::Hop;
 use crate::node::{Node, Relation, WILDCARD};
-use crate::sharing::Extent;
+use crate::portion::Portion;
 
 #[derive(Debug)]
 pub(super) struct Fields<'g> {
@@ -62,7 +62,7 @@ impl<'g> Fields<'g> {
         pending.reverse();
         while let Some(column) = pending.pop() {
             let mut hops = self.collapsed(
-                graph.near_hops(&column, Extent::Whole, direction),
+                graph.near_hops(&column, &Portion::whole(), direction),
                 direction,
             );
             hops.retain(|hop| self.is_by_name(hop));
@@ -161,8 +161,8 @@ impl<'g> Fields<'g> {
         let mut links = Vec::new();
         for target in self.columns(relation).chain([&wildcard, &rows]) {
             let hops = match target.is_wildcard() {
-                true => graph.own_hops(target, Extent::Whole, direction),
-                false => graph.near_hops(target, Extent::Whole, direction),
+                true => graph.own_hops(target, &Portion::whole(), direction),
+                false => graph.near_hops(target, &Portion::whole(), direction),
             };
             for hop in self.collapsed(hops, direction) {
                 let last = graph.flow(hop.flows[0]);
