@@ -24,6 +24,7 @@ struct Described {
     types: Vec<Option<DataType>>,
     /// With their hashes of what is masked.
     steps: Vec<(Transformation, Option<u64>)>,
+    files: Vec<Arc<str>>,
     /// Each between two nodes that stand for any.
     flows: Vec<Flow>,
 }
@@ -41,7 +42,8 @@ struct Numbered {
 #[derive(Default, Serialize, Deserialize)]
 struct NumberedRecord {
     outputs: Vec<u32>,
-    steps: Vec<u32>,
+    /// Each with its span and the name of its file, in which equal steps differ.
+    steps: Vec<(u32, Option<Span>, Option<u32>)>,
     /// A source, a target and a flow.
     flows: Vec<[u32; 3]>,
     /// A node, a line, a column, and whether it is by a star.
@@ -75,7 +77,7 @@ impl Graph {
         let mut facts = self.facts.clone();
         let mut numbered = Numbered::default();
         let (mut relations, mut names, mut types) = (Table::new(), Table::new(), Table::new());
-        let (mut steps, mut flows) = (Table::new(), Table::new());
+        let (mut steps, mut files, mut flows) = (Table::new(), Table::new(), Table::new());
         for definition in &mut facts.relations {
             let columns = definition.columns.take();
             let columns = columns.map(|all| all.into_iter().map(|it| names.number(it)).collect());
@@ -85,7 +87,9 @@ impl Graph {
         let mut nodes = hashbrown::HashMap::new();
         let mut number = |node: Arc<Node>| {
             *nodes.entry(node).or_insert_with_key(|node| {
-                let Node { relation, column } = Node::clone(node);
+                let Node {
+                    relation, column, ..
+                } = Node::clone(node);
                 let column = column.map(|name| names.number(name));
                 numbered.nodes.push((relations.number(relation), column));
                 numbered.nodes.len() as u32 - 1
@@ -96,8 +100,14 @@ impl Graph {
             let mut own = NumberedRecord::default();
             own.outputs
                 .extend(record.outputs.drain(..).map(&mut number));
-            own.steps
-                .extend(record.steps.drain(..).map(|it| steps.number(it)));
+            for mut step in record.steps.drain(..) {
+                let (span, file) = (step.span.take(), step.file.take());
+                own.steps.push((
+                    steps.number(step),
+                    span,
+                    file.map(|file| files.number(file)),
+                ));
+            }
             for mut flow in record.flows.drain(..) {
                 let ends = [&mut flow.source, &mut flow.target];
                 let [source, target] = ends.map(|end| number(std::mem::replace(end, any.clone())));
@@ -124,6 +134,7 @@ impl Graph {
             names: names.into_list(),
             types: types.into_list(),
             steps: steps.into_list().into_iter().map(with_hash).collect(),
+            files: files.into_list(),
             flows: flows.into_list(),
         };
         let json = serde_json::to_string(&described).expect("the facts have no map");
@@ -140,6 +151,7 @@ impl Graph {
             names,
             types,
             steps,
+            files,
             flows,
         } = serde_json::from_str(json).ok()?;
         let nodes = each(numbered.nodes, |(relation, column)| {
@@ -148,7 +160,10 @@ impl Graph {
                 None => None,
             };
             let relation = at(&relations, relation)?;
-            Some(Arc::new(Node { relation, column }))
+            Some(Arc::new(Node {
+                column,
+                ..Relation::rows(&relation)
+            }))
         })?;
         for (definition, (columns, own_types)) in
             facts.relations.iter_mut().zip(numbered.definitions)
@@ -160,8 +175,10 @@ impl Graph {
         }
         for (record, own) in facts.records.iter_mut().zip(numbered.records) {
             record.outputs = each(own.outputs, |node| at(&nodes, node))?;
-            record.steps = each(own.steps, |index| {
+            record.steps = each(own.steps, |(index, span, file)| {
                 let (mut step, masked) = at(&steps, index)?;
+                step.span = span;
+                step.file = file.and_then(|file| at(&files, file));
                 step.masked = masked;
                 Some(step)
             })?;

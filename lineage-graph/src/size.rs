@@ -2,8 +2,8 @@
 
 use crate::graph::{Direction, Graph};
 use crate::hops::Passage;
-use crate::reach::Reach;
 use crate::portion::Portion;
+use crate::reach::Reach;
 
 /// A graph has too many edges through its temporary and dropped tables to list them all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -48,10 +48,10 @@ impl Reach<'_> {
     /// As [`Graph::check_size`], for a drawing of this answer.
     pub fn check_size(&self, max_steps: usize) -> Result<(), TooLarge> {
         let mut left = max_steps;
-        for (from, extent, max_kind) in &self.sources {
+        for (from, portion, max_kind) in &self.sources {
             let mut passage = Passage::default();
             self.graph
-                .hops_within(from, *extent, self.direction, *max_kind, &mut passage);
+                .hops_within(from, portion, self.direction, *max_kind, &mut passage);
             left = left
                 .checked_sub(passage.work)
                 .ok_or(TooLarge { max_steps })?;
