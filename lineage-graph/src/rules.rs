@@ -16,7 +16,7 @@ pub struct NameRules {
     pub(crate) ignore_table_case: bool,
     pub(crate) views_hold_objects: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    ignore_field_case: bool,
+    pub(crate) ignore_field_case: bool,
 }
 
 impl NameRules {
