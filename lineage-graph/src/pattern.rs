@@ -4,10 +4,13 @@ use std::fmt;
 use std::str::FromStr;
 
 use lineage_core::name::RelationName;
+use lineage_core::result::EdgeKind;
 use serde::{Deserialize, Serialize};
 
-use crate::graph::Graph;
+use crate::graph::{Direction, Graph};
+use crate::hops::Passage;
 use crate::node::{Node, Relation, Scope};
+use crate::portion::Portion;
 
 /// The last parts of a name, in which `*` stands for any text within one part: `*.email`, `analytics.*`, `*.*_phone`.
 ///
@@ -232,9 +235,29 @@ impl Graph {
         Vec::new()
     }
 
+    /// Last come the matches in dropped tables that something was made of.
     fn matching_whole(&self, pattern: &NamePattern) -> Vec<Node> {
         let mut found = Vec::new();
-        for relation in self.relations() {
+        // What was copied out of a dropped table is still there.
+        let feeds = |relation: &&Relation| {
+            let rows = relation.rows();
+            let hops = self.hops_within(
+                &rows,
+                &Portion::of(&rows.path),
+                Direction::Downstream,
+                EdgeKind::Rows,
+                &mut Passage::default(),
+            );
+            self.is_dropped(relation) && !hops.is_empty()
+        };
+        let is_meant = |relation: &&Relation| {
+            pattern.matches_relation(relation)
+                || self.columns(relation).any(|column| pattern.covers(column))
+        };
+        for relation in self
+            .relations()
+            .chain(self.past_relations().filter(is_meant).filter(feeds))
+        {
             if pattern.matches_relation(relation) {
                 found.push(relation.rows());
             } else {

@@ -39,6 +39,28 @@ fn a_build_that_is_repeated_leaves_no_trace() {
 }
 
 #[test]
+fn a_dropped_backup_leaves_no_trace_though_it_keeps_its_name() {
+    let project = project(&format!("{BUILT_AND_READ}{}", rebuild("a")));
+    assert_eq!(values(project.graph()), "t.a>card.x card.x>u.c");
+}
+
+#[test]
+fn a_dropped_table_stays_if_it_is_the_origin_of_one_that_exists() {
+    let project = project("INSERT INTO u SELECT a FROM t; DROP TABLE t");
+    assert_eq!(values(project.graph()), "t.a>u.c");
+}
+
+#[test]
+fn a_pattern_finds_a_dropped_table_that_something_was_made_of() {
+    let project = project(
+        "CREATE TABLE s AS SELECT a AS mail FROM t; CREATE TABLE idle AS TABLE s;
+        INSERT INTO u TABLE s; DROP TABLE s, idle",
+    );
+    let found = project.graph().matching(&"*.mail".parse().unwrap());
+    assert_eq!(joined(found.iter()), "s.mail");
+}
+
+#[test]
 fn what_was_copied_from_an_earlier_build_keeps_its_source() {
     let project = project(&format!("{BUILT_AND_READ}{}", rebuild("b")));
     assert_eq!(values(project.graph()), "t.b>card.x t.a>u.c card.x>u.c");

@@ -6,7 +6,7 @@ use hashbrown::{HashMap, HashSet};
 use lineage_core::catalog::SystemTables;
 use lineage_core::result::{EdgeKind, Transformation};
 
-use crate::facts::{Record, RelationFacts};
+use crate::facts::{Flow, Record, RelationFacts};
 use crate::node::{Node, Relation, Scope};
 use crate::portion::FlowParts;
 
@@ -27,7 +27,13 @@ type Input<'r> = (
 /// `earlier` is followed by the same flow from the last build.
 ///
 /// After two runs of dbt, what read the first build would otherwise also have an edge from each source of that build.
-pub(super) fn mark_earlier_builds(records: &mut [Record], earlier: &[FlowPlace]) {
+pub(super) fn mark_earlier_builds(
+    definitions: &[RelationFacts],
+    records: &mut [Record],
+    earlier: &[FlowPlace],
+) {
+    let dropped = definitions.iter().filter(|facts| facts.is_dropped);
+    let dropped: HashSet<&Relation> = dropped.map(|facts| &facts.relation).collect();
     let builds = |records: &[Record], (record, flow): FlowPlace| {
         [flow, flow + 1].map(|flow| records[record].flows[flow].source.relation.clone())
     };
@@ -35,11 +41,9 @@ pub(super) fn mark_earlier_builds(records: &mut [Record], earlier: &[FlowPlace])
     for &place in earlier {
         inflows.extend(builds(records, place).map(|build| (build, Vec::new())));
     }
-    for (record_index, record) in records.iter().enumerate() {
-        for (flow_index, flow) in record.flows.iter().enumerate() {
-            if let Some(places) = inflows.get_mut(&flow.target.relation) {
-                places.push((record_index, flow_index));
-            }
+    for (place, flow) in placed_flows(records) {
+        if let Some(places) = inflows.get_mut(&flow.target.relation) {
+            places.push(place);
         }
     }
     // In the order of the statements, so that the sources of a build are settled before it is.
@@ -49,11 +53,20 @@ pub(super) fn mark_earlier_builds(records: &mut [Record], earlier: &[FlowPlace])
             .entry(builds(records, place))
             .or_insert_with_key(|[old, new]| {
                 let inputs_of = |build| inputs(records, &inflows[build], build, new);
-                matches!(old.scope, Scope::Temporary(_))
-                    && inputs_of(old).is_subset(&inputs_of(new))
+                dropped.contains(old) && inputs_of(old).is_subset(&inputs_of(new))
             });
         records[place.0].flows[place.1].is_history = *verdict;
     }
+}
+
+fn placed_flows(records: &[Record]) -> impl Iterator<Item = (FlowPlace, &Flow)> {
+    records
+        .iter()
+        .enumerate()
+        .flat_map(|(record_index, record)| {
+            let flows = record.flows.iter().enumerate();
+            flows.map(move |(flow_index, flow)| ((record_index, flow_index), flow))
+        })
 }
 
 /// The flows at `places`, which lead into `build`. Where it is its own source, the `last` build stands for it.
@@ -168,5 +181,42 @@ pub(super) fn keep_what_is_named(definitions: &mut [RelationFacts], records: &[R
                 **is_history = false;
             }
         }
+    }
+}
+
+/// Keeps in sight each dropped table that was made of no other, and that something which exists was made of. No edge can
+/// pass through it, and without it that data would seem to have no origin.
+pub(super) fn keep_origins(
+    definitions: &mut [RelationFacts],
+    records: &[Record],
+    earlier: &[FlowPlace],
+) {
+    let dropped = definitions.iter().filter(|facts| facts.is_history);
+    let dropped: HashSet<Relation> = dropped.map(|facts| facts.relation.clone()).collect();
+    let (mut filled, mut read) = (HashSet::new(), HashSet::new());
+    // The flow after each of `earlier` is from a table that its statement has not read yet.
+    let unread: HashSet<FlowPlace> = earlier
+        .iter()
+        .map(|&(record, flow)| (record, flow + 1))
+        .collect();
+    for (place, flow) in placed_flows(records) {
+        let (source, target) = (&flow.source.relation, &flow.target.relation);
+        if source == target || flow.is_history {
+            continue;
+        }
+        if dropped.contains(target) {
+            filled.insert(target);
+        } else if dropped.contains(source)
+            && target.scope == Scope::Stored
+            && !unread.contains(&place)
+        {
+            read.insert(source);
+        }
+    }
+    for facts in definitions
+        .iter_mut()
+        .filter(|facts| facts.relation.scope == Scope::Stored)
+    {
+        facts.is_history &= !read.contains(&facts.relation) || filled.contains(&facts.relation);
     }
 }

@@ -62,7 +62,8 @@ impl GraphBuilder {
             }
         }
         let mut definitions = ending.definitions();
-        history::mark_earlier_builds(&mut records, &ending.earlier_builds);
+        history::mark_earlier_builds(&definitions, &mut records, &ending.earlier_builds);
+        history::keep_origins(&mut definitions, &records, &ending.earlier_builds);
         history::keep_what_is_named(&mut definitions, &records);
         history::mark_system_tables(&mut definitions, &records, self.system_tables);
         Facts::new(self.rules, definitions, records)
