@@ -238,7 +238,7 @@ fn an_exception_holds_only_if_every_way_passes_it() {
             "CASE WHEN length(email) > 9 THEN md5(email) ELSE email END",
             true,
         ),
-        ("to_jsonb(users)", true),
+        ("to_jsonb(users)::text", true),
         ("half_hashed(email)", true),
         ("app.md5(email)", true),
     ] {
