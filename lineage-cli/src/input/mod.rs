@@ -1,5 +1,7 @@
 //! The options that say what SQL to read, and how.
 
+mod stored;
+
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
@@ -10,9 +12,8 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use serde::de::DeserializeOwned;
 use sql_lineage::graph::TagPolicy;
 use sql_lineage::{
-    Analyzer, Database, DbtProject, Dialect, Encoding, FileBatch, Literals, LogOptions,
-    MemoryCatalog, Printable, Project, ProjectLoader, Session, Sources, SqlFile, Status,
-    StoredGraph,
+    Analyzer, Database, DbtProject, Dialect, Encoding, Literals, LogOptions, MemoryCatalog,
+    Printable, Project, ProjectLoader, Session, Sources, SqlFile, Status,
 };
 
 use crate::config::{Config, Exclusions, Pattern};
@@ -184,51 +185,6 @@ impl Options {
         self.open_as(self.dialect, schema)
     }
 
-    /// The stored graph at `path`, for a question.
-    pub fn open_graph(&self, path: &Path) -> Result<StoredGraph> {
-        let graph = StoredGraph::open(path)?;
-        let analyzer = graph.analyzer()?;
-        if self
-            .dialect
-            .is_some_and(|given| given != analyzer.dialect())
-        {
-            bail!(
-                "{} is in the dialect {}",
-                path.display(),
-                analyzer.dialect()
-            );
-        }
-        if self.literals != Literals::Auto && self.literals != analyzer.literals() {
-            bail!(
-                "{} was made with another --literals, which holds for every question",
-                path.display()
-            );
-        }
-        Ok(graph)
-    }
-
-    /// The stored graph at `path`, with these options. One that exists knows its dialect.
-    pub fn open_or_create_graph(&self, path: &Path) -> Result<StoredGraph> {
-        let mut dialect = self.dialect;
-        if dialect.is_none() && self.dbt.get().is_none() && path.exists() {
-            dialect = Some(StoredGraph::open(path)?.analyzer()?.dialect());
-        }
-        let analyzer = self.open_as(dialect, Vec::new())?.analyzer;
-        Ok(StoredGraph::open_or_create(path, &analyzer)?)
-    }
-
-    /// The files of `--schema` and of `paths`, to add to a stored graph.
-    pub fn batch(&self, paths: &[PathBuf]) -> Result<FileBatch> {
-        let Sources { schema, files } = self.sources(paths, None)?;
-        let all = self.or_default(paths).iter().chain(&self.schema);
-        let folders = all.filter(|path| path.is_dir() && !DbtProject::is_at(path));
-        Ok(FileBatch {
-            files,
-            history: schema,
-            whole_folders: folders.cloned().collect(),
-        })
-    }
-
     fn open_as(&self, dialect: Option<Dialect>, schema: Vec<SqlFile>) -> Result<OpenInput<'_>> {
         let server = self.db.as_deref().map(Database::read).transpose()?;
         let dialect = match (dialect, self.dbt.get()) {
@@ -369,18 +325,6 @@ impl Paths {
             bail!(NO_PATH);
         }
         self.options.files(paths)
-    }
-
-    /// The graph of `--graph`, if that is given.
-    pub fn stored(&self) -> Result<Option<StoredGraph>> {
-        match (&self.graph, &self.paths[..]) {
-            (None, _) => Ok(None),
-            (Some(path), []) => self.options.open_graph(path).map(Some),
-            (Some(_), [path, ..]) => bail!(
-                "--graph takes the place of PATH. Add {} to it with `lineage index`",
-                path.display()
-            ),
-        }
     }
 
     /// The whole project. Its gaps are for the answer to tell.
