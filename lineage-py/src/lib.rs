@@ -10,6 +10,9 @@ mod session;
 mod sources;
 mod stored;
 
+use std::ffi::OsString;
+use std::panic;
+
 use pyo3::exceptions::{PyConnectionError, PyLookupError, PyValueError};
 use pyo3::prelude::*;
 use sql_lineage::Error;
@@ -23,6 +26,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
         (wrap_pyfunction!(catalog::finish_lookups, module)?,),
     )?;
     module.add_function(wrap_pyfunction!(project::dbt_dialect, module)?)?;
+    module.add_function(wrap_pyfunction!(run_command, module)?)?;
     module.add_class::<analyzer::Analyzer>()?;
     module.add_class::<database::Database>()?;
     module.add_class::<openlineage::Events>()?;
@@ -33,6 +37,13 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<results::Edge>()?;
     module.add_class::<results::Endpoint>()?;
     module.add_class::<results::Transformation>()
+}
+
+/// Runs the `lineage` command and gives its exit status.
+#[pyfunction]
+fn run_command(arguments: Vec<OsString>) -> u8 {
+    // A Rust program exits with 101 after a panic. Python would exit with 1, which means a finding.
+    panic::catch_unwind(|| lineage_cli::run(arguments)).unwrap_or(101)
 }
 
 fn exception(error: Error) -> PyErr {

@@ -20,6 +20,7 @@ __all__ = [
     "Transformation",
     "__version__",
     "dbt_dialect",
+    "run_command",
 ]
 __version__: str
 FORMAT_VERSION: int
@@ -184,6 +185,7 @@ class StoredGraph:
     def statements(self) -> str: ...
 
 def dbt_dialect(paths: list[str]) -> str | None: ...
+def run_command(arguments: list[str]) -> int: ...
 
 @final
 class Project:
