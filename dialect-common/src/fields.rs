@@ -10,6 +10,8 @@ pub enum FieldUse {
     Merges,
     /// Its result is its first argument, or some of that: `max`, `lag`, `jsonb_strip_nulls`.
     First,
+    /// It gives its first argument as a string, which can be read as JSON again: `json_unquote`.
+    ToText,
     /// It makes JSON of its first argument: `to_jsonb`.
     ToJson,
     /// It makes an array of its arguments: `array_agg`, `json_array`.

@@ -9,7 +9,8 @@ pub(crate) fn field_use(name: &str) -> Option<FieldUse> {
         "jsonb_concat" | "array_append" | "array_prepend" => FieldUse::Merges,
         "max" | "min" | "any_value" | "mode" | "nullif" | "lag" | "lead" | "first_value" | "last_value" | "nth_value"
         | "array_remove" | "array_reverse" | "array_sample" | "array_shuffle" | "array_sort" | "trim_array"
-        | "json_strip_nulls" | "jsonb_strip_nulls" | "jsonb_pretty" | "json_serialize" => FieldUse::First,
+        | "json_strip_nulls" | "jsonb_strip_nulls" => FieldUse::First,
+        "jsonb_pretty" | "json_serialize" => FieldUse::ToText,
         "to_json" | "to_jsonb" | "row_to_json" | "array_to_json" | "json" => FieldUse::ToJson,
         "array_agg" => FieldUse::Array(Container::Typed),
         "json_agg" | "jsonb_agg" | "json_agg_strict" | "jsonb_agg_strict" | "json_arrayagg" | "json_array"

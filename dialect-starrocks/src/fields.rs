@@ -9,7 +9,8 @@ pub(crate) fn field_use(name: &str) -> Option<FieldUse> {
         "array_append" => FieldUse::Merges,
         "max" | "min" | "max_by" | "min_by" | "any_value" | "nullif" | "lag" | "lead" | "first_value" | "last_value"
         | "array_distinct" | "array_flatten" | "array_remove" | "array_slice" | "array_sort" | "array_unique_agg"
-        | "distinct_map_keys" | "json_string" | "json_pretty" => FieldUse::First,
+        | "distinct_map_keys" => FieldUse::First,
+        "json_string" | "json_pretty" => FieldUse::ToText,
         "to_json" | "parse_json" => FieldUse::ToJson,
         "array_agg" | "array_agg_distinct" => FieldUse::Array(Container::Typed),
         "json_array" => FieldUse::Array(Container::Json),

@@ -278,7 +278,7 @@ fn target(target: &Endpoint, is_one_of_several: bool) -> String {
     match (&target.relation, &target.column) {
         (Some(_), _) if is_one_of_several || target.wildcard => target.to_string(),
         (_, Some(column)) if &**column == "*" => "*".into(),
-        (_, Some(column)) => Quoted(column).to_string(),
+        (_, Some(column)) => format!("{}{}", Quoted(column), target.path),
         (_, None) => "(rows)".into(),
     }
 }

@@ -75,6 +75,8 @@ pub enum Presence {
     /// The one column of a function that returns no rows of fields. The row of its relation is just its value, as
     /// `item` is in `jsonb_array_elements(items) item`.
     Scalar,
+    /// A column of a function under a name from an alias, which the function's whole row may not have.
+    Aliased,
     /// A column that the server computes.
     Generated,
     /// It can be named, but `*` leaves it out.

@@ -30,6 +30,11 @@ impl DataType {
         inner.map(Self::from).or_else(|| self.element())
     }
 
+    /// Whether it is a struct, or has one within it.
+    pub fn has_struct(&self) -> bool {
+        self.0.contains("struct<")
+    }
+
     /// Its fields, if it is a struct: `struct<a int,b array<int>>`.
     pub fn struct_fields(&self) -> Option<Arc<[Column]>> {
         let list = self.0.strip_prefix("struct<")?.strip_suffix('>')?;

@@ -63,7 +63,7 @@ pub(crate) struct TracedEdges<'a> {
     paths: Vec<Vec<TracedPath>>,
     /// The last path of each group.
     groups: HashMap<Group, u32>,
-    /// Each says that it keeps fields, since the paths say whether they do.
+    /// The [`FieldMap::parts`] of the paths, each once.
     maps: IndexSet<FieldMap, DefaultHashBuilder>,
     /// For each node and leaf, how many groups have a map.
     map_counts: HashMap<(NodeId, NodeId), usize>,
@@ -312,12 +312,10 @@ impl<'a> TracedEdges<'a> {
         }
     }
 
-    fn set_map(&mut self, path: &mut TracedPath, mut map: FieldMap) {
-        path.keeps_fields = std::mem::replace(&mut map.keeps_fields, true);
-        path.map = match map.is_whole() {
-            true => None,
-            false => MapId::new(self.maps.insert_full(map).0 as u32 + 1),
-        };
+    fn set_map(&mut self, path: &mut TracedPath, map: FieldMap) {
+        path.keeps_fields = map.keeps_fields;
+        let index = map.parts().map(|parts| self.maps.insert_full(parts).0);
+        path.map = index.and_then(|index| MapId::new(index as u32 + 1));
     }
 
     /// Adds `path` unless it is a duplicate. One path more than the cap is kept, to show that there are more.

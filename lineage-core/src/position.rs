@@ -134,8 +134,8 @@ impl Analysis {
             if let Some(original) = listed[..known].get(position) {
                 column.stored = original.stored;
                 column.term = original.term;
-                if original.presence == Presence::Scalar {
-                    column.presence = Presence::Scalar;
+                if matches!(original.presence, Presence::Scalar | Presence::Aliased) {
+                    column.presence = original.presence;
                 }
             } else {
                 column.term = self.log_term(TermKind::Column, []);

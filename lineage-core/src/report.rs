@@ -77,9 +77,11 @@ impl Analysis {
                     Some(source) => {
                         let mut edge = edge(source, target, path, via, more_paths);
                         edge.functions = traced.functions(path);
-                        statement
-                            .edges
-                            .push(edge.with_fields(&traced.field_map(path)));
+                        let edges = match self.trace.as_leaf(path.leaf) {
+                            Some((_, Part::LaterColumns)) => &mut statement.whole_rows,
+                            _ => &mut statement.edges,
+                        };
+                        edges.push(edge.with_fields(&traced.field_map(path)));
                     }
                     None => statement.constants.push(Constant { target, via }),
                 }

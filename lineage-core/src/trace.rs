@@ -81,6 +81,8 @@ pub enum Part {
     Wildcard,
     /// The unknown column at an index.
     Ordinal(u32),
+    /// The columns that it may yet get, which a whole row such as that of `to_jsonb(t)` will have too.
+    LaterColumns,
 }
 
 /// How sure it is that a name means what it was resolved to. Along a path, the least sure wins.

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 
 use hashbrown::HashSet;
+use lineage_core::fields::is_same_field;
 use lineage_core::result::Status;
 
 use crate::caveat::Caveat;
@@ -57,7 +58,7 @@ impl Graph {
                 next.extend(self.columns(&from.relation).cloned());
             }
             let direction = Direction::Downstream;
-            let near = self.near_hops(&from, &Portion::whole(), direction);
+            let near = self.near_hops(&from, &Portion::of(&from.path), direction);
             for hop in self.collapse(near, direction, &mut passage) {
                 let record = self.record(hop.flows[0]);
                 let mut outputs = record.outputs.iter().map(|output| &output.relation);
@@ -83,6 +84,38 @@ impl Graph {
             }
         }
         found
+    }
+
+    /// The keys that have the name of `column` because it is in a whole row, as that of `to_jsonb(t)`.
+    #[doc(hidden)]
+    pub fn keys_named_after(&self, column: &Node) -> Vec<Node> {
+        let mut keys = Vec::new();
+        for (id, target) in self.arcs.leaving(column, Direction::Downstream) {
+            let parts = self.flow(id).parts.as_deref();
+            let named = parts.filter(|parts| parts.is_named_after_source);
+            keys.extend(named.map(|parts| target.field(parts.target.clone())));
+        }
+        keys
+    }
+
+    /// The views that name `field` or a part of it, each with where it is defined.
+    #[doc(hidden)]
+    pub fn views_naming(&self, field: &Node) -> Vec<(&Relation, &Site)> {
+        let mut views = Vec::new();
+        for (id, target) in self.arcs.leaving(field, Direction::Downstream) {
+            let taken = self
+                .flow(id)
+                .parts
+                .as_deref()
+                .map_or(&[][..], |parts| &parts.source);
+            let mut pairs = taken.iter().zip(field.path.iter());
+            let is_within =
+                taken.len() >= field.path.len() && pairs.all(|(own, key)| is_same_field(own, key));
+            if is_within && self.record(id).defines_view {
+                views.push((&target.relation, &self.record(id).site));
+            }
+        }
+        views
     }
 
     /// The statements that failed, and the partial ones that may use one of `nodes`.

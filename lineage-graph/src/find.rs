@@ -4,6 +4,7 @@ use lineage_core::name::Quoted;
 
 use crate::graph::Graph;
 use crate::node::{Node, Relation, Scope};
+use crate::pattern::NamePattern;
 
 /// How many names an error lists. The others are counted.
 const MAX_LISTED: usize = 8;
@@ -63,7 +64,7 @@ impl Graph {
     /// The one column whose full name ends in `parts`, or the rows of the one such relation.
     ///
     /// A file or a query is one part, as it is shown. A query's columns count only if no stored column fits.
-    /// If nothing else fits, it may be a dropped table, a routine, or a field: `events.payload.user.email`.
+    /// If nothing else fits, it may be a dropped table or a routine.
     pub fn find(&self, parts: &[String]) -> Result<Node, FindError> {
         let name = parts.join(".");
         let mut found = self.candidates(parts, &self.relations().collect::<Vec<_>>());
@@ -85,9 +86,6 @@ impl Graph {
         found.retain(|node| Some(fit(node)) == best);
         if found.is_empty() {
             found = self.routines_ending_in(parts);
-        }
-        if found.is_empty() {
-            found = self.fields_ending_in(parts);
         }
         let nodes = self.relations().flat_map(|relation| self.nodes(relation));
         let routines = std::iter::once_with(|| self.routines()).flatten();
@@ -124,23 +122,22 @@ impl Graph {
         }
     }
 
-    /// The fields that `parts` name: a column with its relation, and then keys.
-    fn fields_ending_in(&self, parts: &[String]) -> Vec<Node> {
+    /// The one field that `parts` name, if they name any: a column with its relation, and then keys. Those are taken from
+    /// the same name as it was `typed`, since SQL folds the case of names and JSON's `userName` keeps its own.
+    pub fn find_field(
+        &self,
+        parts: &[String],
+        typed: &NamePattern,
+    ) -> Option<Result<Node, FindError>> {
         let relations: Vec<&Relation> = self.relations().collect();
-        for length in (2..parts.len()).rev() {
-            let (column, keys) = parts.split_at(length);
-            let keys: Vec<&str> = keys.iter().map(String::as_str).collect();
-            let mut found = self.fields_named(&self.candidates(column, &relations), &keys);
-            let is_exact =
-                |field: &Node| field.path.iter().map(|key| &**key).eq(keys.iter().copied());
-            if found.iter().any(is_exact) {
-                found.retain(is_exact);
-            }
+        for (_, keys) in typed.as_fields() {
+            let column = &parts[..parts.len().checked_sub(keys.len())?];
+            let found = self.fields_named(&self.candidates(column, &relations), &keys);
             if !found.is_empty() {
-                return found;
+                return Some(self.the_one(typed.to_string(), found, std::iter::empty()));
             }
         }
-        Vec::new()
+        None
     }
 
     /// Where the names of columns ignore case, so do those of routines.

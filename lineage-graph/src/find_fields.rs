@@ -4,55 +4,51 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use lineage_core::data_type::TypeFamily;
-use lineage_core::fields::FieldPath;
+use lineage_core::fields::{FieldPath, is_same_field};
 
 use crate::graph::Graph;
 use crate::node::Node;
 
 impl Graph {
-    /// The fields of `columns` that `keys` can mean. A column has none if its type is known, and has no such field.
-    ///
-    /// A name is folded to lower case on its way here, while JSON's `userName` is not. So each key gets every spelling
-    /// that the graph has for it.
+    /// The field at `keys` of each of `columns`, less those whose type is known and has no such field.
     pub(crate) fn fields_named(&self, columns: &[Node], keys: &[&str]) -> Vec<Node> {
-        let known = self.known_keys();
-        let mut paths: Vec<Vec<Arc<str>>> = vec![Vec::new()];
-        for &key in keys {
-            let mut spellings: Vec<Arc<str>> = Vec::new();
-            spellings.extend(
-                known
-                    .iter()
-                    .copied()
-                    .filter(|own| is_same_key(own, key))
-                    .cloned(),
-            );
-            if spellings.is_empty() {
-                spellings.push(key.into());
-            }
-            let mut longer = Vec::new();
-            for path in &paths {
-                longer.extend(
-                    spellings
-                        .iter()
-                        .map(|spelling| [&path[..], std::slice::from_ref(spelling)].concat()),
-                );
-            }
-            paths = longer;
-        }
-        let mut fields = Vec::new();
-        for column in columns
+        let path: FieldPath = keys.iter().copied().collect();
+        let owners = columns
             .iter()
-            .filter(|column| self.may_have_field(column, keys))
-        {
-            fields.extend(paths.iter().map(|path| column.field(path.clone().into())));
+            .filter(|column| self.may_have_fields(column) && !self.lacks_field(column, &path));
+        owners.map(|column| column.field(path.clone())).collect()
+    }
+
+    /// Whether the type of `column` declares fields, and none at `path`. A field that declares none may be JSON.
+    pub(crate) fn lacks_field(&self, column: &Node, path: &FieldPath) -> bool {
+        let definition = (!path.is_whole())
+            .then(|| self.definition(&column.relation))
+            .flatten();
+        let fields = definition.iter().flat_map(|definition| &definition.fields);
+        let own = fields.filter(|(name, _)| column.column.as_ref() == Some(name));
+        let mut declared: Vec<&FieldPath> = own.map(|(_, declared)| declared).collect();
+        for (depth, key) in path.iter().enumerate() {
+            declared.retain(|declared| declared.len() > depth);
+            if declared.is_empty() {
+                return false;
+            }
+            declared.retain(|declared| is_same_field(&declared[depth], key));
+            if declared.is_empty() {
+                return true;
+            }
         }
-        fields
+        false
     }
 
     /// The first key of `path` that no statement names. Only what takes a whole value can then be reached.
     pub(crate) fn unnamed_key(&self, path: &FieldPath) -> Option<Arc<str>> {
         let known = (!path.is_whole()).then(|| self.known_keys())?;
-        path.iter().find(|key| !known.contains(key)).cloned()
+        let is_known = |key: &Arc<str>| {
+            known.contains(key)
+                || (self.facts.rules.ignore_field_case
+                    && known.iter().any(|own| is_same_field(own, key)))
+        };
+        path.iter().find(|key| !is_known(key)).cloned()
     }
 
     fn known_keys(&self) -> BTreeSet<&Arc<str>> {
@@ -67,20 +63,11 @@ impl Graph {
         keys
     }
 
-    fn may_have_field(&self, column: &Node, keys: &[&str]) -> bool {
+    fn may_have_fields(&self, column: &Node) -> bool {
         let (Some(definition), Some(name)) = (self.definition(&column.relation), &column.column)
         else {
             return column.column.is_some();
         };
-        let mut declared = definition
-            .fields
-            .iter()
-            .filter(|(own, _)| own == name)
-            .peekable();
-        if declared.peek().is_some() {
-            // A field of a composite may itself be JSON, so only the first key must be among its own.
-            return declared.any(|(_, path)| is_same_key(&path[0], keys[0]));
-        }
         let mut typed = definition.columns.iter().flatten().zip(&definition.types);
         let data_type = typed
             .find(|(own, _)| *own == name)
@@ -93,8 +80,4 @@ impl Graph {
             )
         })
     }
-}
-
-fn is_same_key(one: &str, other: &str) -> bool {
-    one == other || one.to_lowercase() == other.to_lowercase()
 }

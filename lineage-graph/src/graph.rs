@@ -29,8 +29,8 @@ pub struct Graph {
     relatives: HashSet<Relation>,
     /// The relations that only the history shows.
     history: HashSet<Relation>,
-    /// The columns that may hold an array of documents. Few questions need them.
-    pub(crate) array_holders: OnceLock<HashSet<Node>>,
+    /// The columns into which the input packs objects, and no array. Few questions need them.
+    pub(crate) object_holders: OnceLock<HashSet<Node>>,
     pub(crate) shows_temporary: bool,
     pub(crate) shows_history: bool,
 }
@@ -117,7 +117,7 @@ impl From<Facts> for Graph {
             arcs,
             members,
             relatives,
-            array_holders: OnceLock::new(),
+            object_holders: OnceLock::new(),
             shows_temporary: false,
             shows_history: false,
         }

@@ -26,8 +26,8 @@ pub struct NamePattern {
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum PatternPart {
     Quoted(String),
-    /// In lower case.
-    Glob(String),
+    /// In lower case, and as it was typed.
+    Glob(String, String),
 }
 
 /// A text that is no [`NamePattern`].
@@ -39,7 +39,7 @@ impl NamePattern {
     /// Whether it has a `*` outside quotes.
     pub fn has_wildcard(&self) -> bool {
         let is_wild =
-            |part: &PatternPart| matches!(part, PatternPart::Glob(glob) if glob.contains('*'));
+            |part: &PatternPart| matches!(part, PatternPart::Glob(glob, _) if glob.contains('*'));
         self.parts.iter().any(is_wild)
     }
 
@@ -59,7 +59,7 @@ impl NamePattern {
 
     /// A name that its last part matches.
     pub(crate) fn column_name(&self) -> &str {
-        let (PatternPart::Quoted(name) | PatternPart::Glob(name)) =
+        let (PatternPart::Quoted(name) | PatternPart::Glob(name, _)) =
             &self.parts[self.parts.len() - 1];
         name
     }
@@ -71,8 +71,10 @@ impl NamePattern {
         let mut keys = Vec::new();
         for length in (2..self.parts.len()).rev() {
             match &self.parts[length] {
-                PatternPart::Glob(glob) if glob.contains('*') => break,
-                PatternPart::Quoted(key) | PatternPart::Glob(key) => keys.insert(0, key.as_str()),
+                PatternPart::Glob(glob, _) if glob.contains('*') => break,
+                PatternPart::Quoted(key) | PatternPart::Glob(_, key) => {
+                    keys.insert(0, key.as_str())
+                }
             }
             let columns = Self {
                 text: self.text.clone(),
@@ -121,7 +123,7 @@ impl PatternPart {
     fn matches(&self, name: &str) -> bool {
         match self {
             Self::Quoted(exact) => exact == name,
-            Self::Glob(glob) => fits(glob, &name.to_lowercase()),
+            Self::Glob(glob, _) => fits(glob, &name.to_lowercase()),
         }
     }
 }
@@ -153,7 +155,8 @@ fn fits(glob: &str, text: &str) -> bool {
 fn first_part(text: &str) -> Option<(PatternPart, &str)> {
     let Some(quote) = text.chars().next().filter(|c| matches!(c, '"' | '`')) else {
         let (glob, rest) = text.split_at(text.find('.').unwrap_or(text.len()));
-        return (!glob.is_empty()).then(|| (PatternPart::Glob(glob.to_lowercase()), rest));
+        return (!glob.is_empty())
+            .then(|| (PatternPart::Glob(glob.to_lowercase(), glob.into()), rest));
     };
     let (mut name, mut rest) = (String::new(), text);
     // A quote within the name is doubled.

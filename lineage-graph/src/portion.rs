@@ -6,13 +6,14 @@
 use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
-use lineage_core::fields::{FieldMap, FieldPath, Key, MAX_MAPS};
+use lineage_core::fields::{FieldMap, FieldPath, MAX_MAPS};
 use lineage_core::result::{Edge, EdgeKind};
 use serde::{Deserialize, Serialize};
 
 use crate::facts::Flow;
 use crate::graph::{Direction, Graph};
 use crate::node::Node;
+use crate::rules::NameRules;
 use crate::sharing::Extent;
 
 /// Which part of a flow's source lands in which part of its target, where that is not all in all.
@@ -25,6 +26,8 @@ pub(crate) struct FlowParts {
     pub without: Vec<FieldPath>,
     /// As that of an [`Edge`].
     pub array_at: Option<u8>,
+    /// The last key of `target` is the name of the source, which is a column of a whole row.
+    pub is_named_after_source: bool,
 }
 
 impl FlowParts {
@@ -34,8 +37,20 @@ impl FlowParts {
             target: edge.target.path.clone(),
             without: edge.without.clone(),
             array_at: edge.array_at,
+            is_named_after_source: false,
         };
         (parts != Self::default()).then(|| Box::new(parts))
+    }
+
+    /// As a map, for a flow that `keeps_fields` or not.
+    pub fn map(&self, keeps_fields: bool, rules: NameRules) -> FieldMap {
+        let map = FieldMap {
+            from: rules.field_keys(&self.source),
+            to: rules.field_keys(&self.target),
+            keeps_fields,
+            without: self.without.clone(),
+        };
+        map.with_arrays(self.array_at.map(usize::from))
     }
 
     /// Ends each path before the first key that `is_outdated`. Returns whether there was one.
@@ -101,43 +116,77 @@ impl Portion {
         if self.has_all_fields() && flow.parts.is_none() {
             return Some(next);
         }
-        let keys = |path: &FieldPath| {
-            path.iter()
-                .map(|name| graph.facts.rules.field_key(name))
-                .collect::<Vec<Key>>()
-        };
-        let parts = flow.parts.as_deref().cloned().unwrap_or_default();
-        let step = FieldMap {
-            from: keys(&parts.source),
-            to: keys(&parts.target),
-            keeps_fields: flow.kind == EdgeKind::Identity
-                || (flow.keeps_fields && flow.kind.is_direct()),
-            without: parts.without,
-        };
-        let mut step = step.with_arrays(parts.array_at.map(usize::from));
-        let mut own = FieldMap::remove(self.without.clone());
-        if direction == Direction::Downstream {
-            own.to = keys(&self.path);
-            let joined = own.with_arrays(self.array_at).then(&step)?;
-            next.path = joined.target_path();
-            next.array_at = joined.array_at();
-            if joined.keeps_fields {
-                next.without = joined.without;
-            }
-        } else {
-            own.from = keys(&self.path);
-            // A key that was removed from an array is still in its elements, and the search has yet to meet the array.
-            if !own.from.is_empty()
-                && !step.without.is_empty()
-                && graph.may_hold_array(&flow.source)
-            {
-                step.without.clear();
-            }
-            let joined = step.then(&own)?;
-            next.path = joined.source_path();
-            next.without = joined.without;
+        let rules = graph.facts.rules;
+        let keeps_fields =
+            flow.kind == EdgeKind::Identity || (flow.keeps_fields && flow.kind.is_direct());
+        let mut step = flow
+            .parts
+            .as_deref()
+            .cloned()
+            .unwrap_or_default()
+            .map(keeps_fields, rules);
+        // A struct converts to another by position, so a key that a column's type lacks is the name of some other field.
+        if graph.lacks_field(&flow.source, &step.source_path()) {
+            step.from.clear();
+            step.without.clear();
+            step.keeps_fields = false;
         }
-        Some(next)
+        if graph.lacks_field(&flow.target, &step.target_path()) {
+            step.to.clear();
+            step.keeps_fields = false;
+        }
+        let reached = match direction {
+            Direction::Downstream => {
+                next.go_down(self, &step, rules)?;
+                &flow.target
+            }
+            Direction::Upstream => {
+                // To read a key that was removed makes sense only if it is in the elements of an array, where it stayed.
+                if !self.path.is_whole()
+                    && !step.without.is_empty()
+                    && !graph.holds_only_objects(&flow.source)
+                {
+                    step.without.clear();
+                }
+                next.go_up(self, &step, rules)?;
+                &flow.source
+            }
+        };
+        Some(if graph.lacks_field(reached, &next.path) {
+            next.widened()
+        } else {
+            next
+        })
+    }
+
+    /// Takes the fields that `step` makes of those of `before`, if it takes any.
+    fn go_down(&mut self, before: &Self, step: &FieldMap, rules: NameRules) -> Option<()> {
+        let held = FieldMap::pack(rules.field_keys(&before.path)).with_arrays(before.array_at);
+        let mut joined = held.then(step)?;
+        let less_removed = FieldMap {
+            without: before.without.clone(),
+            ..held
+        };
+        // If the very key that was removed is read, the removal may have been from an array, and so of nothing.
+        joined = less_removed.then(step).unwrap_or(joined);
+        self.path = joined.target_path();
+        self.array_at = joined.array_at();
+        if joined.keeps_fields {
+            self.without = joined.without;
+        }
+        Some(())
+    }
+
+    /// Takes the fields from which `step` makes those of `before`, if it makes any.
+    fn go_up(&mut self, before: &Self, step: &FieldMap, rules: NameRules) -> Option<()> {
+        let wanted = FieldMap {
+            without: before.without.clone(),
+            ..FieldMap::take(rules.field_keys(&before.path))
+        };
+        let joined = step.then(&wanted)?;
+        self.path = joined.source_path();
+        self.without = joined.without;
+        Some(())
     }
 }
 
@@ -202,34 +251,32 @@ impl<P: Eq + std::hash::Hash> Arrivals<P> {
 }
 
 impl Graph {
-    /// Whether a statement may have put an array anywhere in `column`.
-    fn may_hold_array(&self, column: &Node) -> bool {
-        let find_holders = || {
-            let flows = self.facts.records.iter().flat_map(|record| &record.flows);
-            let has_array = |flow: &&Flow| {
-                flow.parts
-                    .as_ref()
-                    .is_some_and(|parts| parts.array_at.is_some())
-            };
-            let mut pending: Vec<Node> = flows
-                .filter(has_array)
-                .map(|flow| (*flow.target).clone())
-                .collect();
-            let mut holders = HashSet::new();
-            while let Some(node) = pending.pop() {
-                if holders.insert(self.facts.rules.key(&node)) {
-                    let hops = self.near_hops(&node, &Portion::whole(), Direction::Downstream);
-                    pending.extend(
-                        hops.into_iter()
-                            .filter(|hop| hop.kind.is_direct())
-                            .map(|hop| hop.node),
-                    );
-                }
-            }
-            holders
-        };
-        let holders = self.array_holders.get_or_init(find_holders);
+    /// Whether the input packs objects into `column`, and no array.
+    fn holds_only_objects(&self, column: &Node) -> bool {
+        let holders = self.object_holders.get_or_init(|| {
+            let with_arrays = self.downstream_of_flows(|parts| parts.array_at.is_some());
+            &self.downstream_of_flows(|parts| !parts.target.is_whole()) - &with_arrays
+        });
         holders.contains(&self.facts.rules.key(column))
+    }
+
+    /// The columns that get values from the flows whose parts `counts` accepts.
+    fn downstream_of_flows(&self, counts: impl Fn(&FlowParts) -> bool) -> HashSet<Node> {
+        let flows = self.facts.records.iter().flat_map(|record| &record.flows);
+        let counted = flows.filter(|flow| flow.parts.as_deref().is_some_and(&counts));
+        let mut pending: Vec<Node> = counted.map(|flow| (*flow.target).clone()).collect();
+        let mut reached = HashSet::new();
+        while let Some(node) = pending.pop() {
+            if reached.insert(self.facts.rules.key(&node)) {
+                let hops = self.near_hops(&node, &Portion::whole(), Direction::Downstream);
+                pending.extend(
+                    hops.into_iter()
+                        .filter(|hop| hop.kind.is_direct())
+                        .map(|hop| hop.node),
+                );
+            }
+        }
+        reached
     }
 }
 

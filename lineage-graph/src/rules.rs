@@ -69,11 +69,13 @@ impl NameRules {
         }
     }
 
-    /// The key of a path, as it is compared.
-    pub(crate) fn field_key(self, name: &Arc<str>) -> Key {
-        match self.ignore_field_case {
-            true => Key::Field(name.clone()),
-            false => Key::Name(name.clone()),
-        }
+    /// The keys of `path`, as they are compared.
+    pub(crate) fn field_keys(self, path: &FieldPath) -> Vec<Key> {
+        let key = if self.ignore_field_case {
+            Key::Field
+        } else {
+            Key::Name
+        };
+        path.iter().cloned().map(key).collect()
     }
 }

@@ -76,7 +76,7 @@ fn a_removed_key_goes_no_further_unless_it_is_within_an_array() {
 }
 
 #[test]
-fn a_key_is_found_in_the_case_that_the_sql_has() {
+fn a_key_keeps_the_case_that_it_is_typed_in() {
     let project = project(
         "CREATE VIEW v AS SELECT payload ->> 'userName' AS name, payload AS all_of FROM events",
     );
@@ -195,5 +195,88 @@ fn a_diff_sees_a_field_go() {
             "Removed Edge docs.doc.mail [\"uses.mail\"]",
             "Added Edge docs.doc.to []",
         ]
+    );
+}
+
+#[test]
+fn a_whole_row_has_the_columns_that_its_table_gets_later() {
+    let project = project(
+        "CREATE VIEW docs AS SELECT to_jsonb(p) - 'email' AS doc, to_jsonb(p) ->> 'city' AS town FROM people p;
+         ALTER TABLE people ADD phone text;
+         ALTER TABLE people RENAME email TO mail;",
+    );
+    assert_eq!(impact(&project, "people.phone"), "docs.doc.phone");
+    assert_eq!(impact(&project, "people.mail"), "docs.doc.mail");
+}
+
+#[test]
+fn a_removed_key_that_is_read_may_have_been_in_an_array() {
+    let project = project(
+        "CREATE VIEW clean AS SELECT payload - 'email' AS doc FROM events;
+         CREATE VIEW firsts AS SELECT doc -> 0 ->> 'email' AS mail FROM clean",
+    );
+    assert_eq!(impact(&project, "events.payload"), "clean.doc firsts.mail");
+    assert_eq!(
+        origin(&project, "firsts.mail"),
+        "clean.doc.email events.payload.email"
+    );
+}
+
+#[test]
+fn a_struct_that_fills_another_loses_no_source() {
+    let project = load(
+        Dialect::StarRocks,
+        "CREATE TABLE t (a int, b int); CREATE TABLE one (s struct<x int, y int>); CREATE TABLE two (s struct<p int, q int>);
+         INSERT INTO one SELECT row(a, b) FROM t; INSERT INTO two SELECT any_value(s) FROM one;
+         CREATE VIEW v AS SELECT s.q FROM two",
+    );
+    assert_eq!(impact(&project, "t.b"), "one.s.y two.s v.q");
+    assert!(origin(&project, "v.q").contains("t.b"));
+}
+
+#[test]
+fn a_comment_on_a_type_tags_the_field_of_each_column() {
+    let project = project(
+        "CREATE TYPE card AS (who text, mail text); COMMENT ON COLUMN card.mail IS '@pii';
+         CREATE TABLE cards (card card); CREATE VIEW v AS SELECT (card).who, (card).mail FROM cards",
+    );
+    let tags = project.graph().tags(&TagPolicy::default());
+    let reached = tags.tags[0]
+        .columns
+        .iter()
+        .map(|column| column.node.to_string());
+    assert_eq!(Vec::from_iter(reached), ["v.mail"]);
+}
+
+#[test]
+fn a_check_sees_a_field_go() {
+    let findings = |project: Project, migration: &str| {
+        let check = project
+            .check(&[SqlFile::new("migration.sql", migration)])
+            .unwrap();
+        Vec::from_iter(
+            check
+                .findings
+                .iter()
+                .map(|finding| format!("{:?} {}", finding.severity, finding.object)),
+        )
+    };
+    let keys = project(
+        "CREATE VIEW docs AS SELECT to_jsonb(p) AS doc, jsonb_build_object('email', email) AS own FROM people p;
+         CREATE VIEW mails AS SELECT doc ->> 'email' AS mail FROM docs;
+         CREATE VIEW others AS SELECT doc ->> 'city' AS town, own ->> 'email' AS mail FROM docs",
+    );
+    assert_eq!(
+        findings(keys, "ALTER TABLE people RENAME email TO mail"),
+        ["Affects mails"]
+    );
+
+    let structs = load(
+        Dialect::StarRocks,
+        "CREATE TABLE t (s struct<a int, b int>); CREATE VIEW first AS SELECT s.a FROM t; CREATE VIEW second AS SELECT s.b FROM t",
+    );
+    assert_eq!(
+        findings(structs, "ALTER TABLE t MODIFY COLUMN s DROP FIELD a"),
+        ["Breaks first", "Affects second"]
     );
 }

@@ -68,7 +68,7 @@ fn write_other_uses(out: &mut dyn Write, reach: &Reach) -> io::Result<()> {
         let key = Printable(key);
         writeln!(
             out,
-            "No statement names the key `{key}`, so it goes only where all of a value does."
+            "No statement names the key `{key}`, so it goes only where all of a value does. A key's case matters."
         )?;
     }
     if !reach.readers.is_empty() {

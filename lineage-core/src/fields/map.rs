@@ -8,7 +8,8 @@ use super::{FieldPath, RowField};
 /// a loop which takes one more key each round comes to an end.
 pub const MAX_DEPTH: usize = 8;
 
-/// The most maps that are told apart for one source of one value. With more, all of the source reaches all of the value.
+/// The most maps that are told apart for one source of one value, and the most paths that one leaves out. With more, more
+/// of the source reaches more of the value.
 pub const MAX_MAPS: usize = 128;
 
 /// One step into a value.
@@ -53,7 +54,8 @@ impl Key {
     }
 }
 
-fn is_same_field(one: &str, other: &str) -> bool {
+/// Whether two names differ at most in letter case.
+pub fn is_same_field(one: &str, other: &str) -> bool {
     let lower = |name| str::chars(name).flat_map(char::to_lowercase);
     one == other || lower(one).eq(lower(other))
 }
@@ -77,9 +79,9 @@ enum Meeting<'k> {
     Apart,
     /// It cannot be told.
     Unknown,
-    /// The value is within what is taken, under these keys.
+    /// The value is within what is taken, under these keys: b, if it was packed under `a.b` and a is taken.
     Within(&'k [Key]),
-    /// What is taken is within the value, under these keys.
+    /// What is taken is within the value, under these keys: b, if it was packed under a and `a.b` is taken.
     Around(&'k [Key]),
 }
 
@@ -132,6 +134,16 @@ impl FieldMap {
             without: self.without.clone(),
             ..Self::MIXED
         }
+    }
+
+    /// What tells it from the maps of other paths between the same values, unless it joins whole values. Whether fields
+    /// are kept is no part of that: paths that differ only in that count as one, which keeps them if all of them do.
+    pub(crate) fn parts(&self) -> Option<Self> {
+        let parts = || Self {
+            keeps_fields: true,
+            ..self.clone()
+        };
+        (!self.is_whole()).then(parts)
     }
 
     /// The part of the source, as a result shows it.

@@ -15,7 +15,7 @@ mod map;
 mod path;
 mod row;
 
-pub use map::{FieldMap, Key, MAX_DEPTH, MAX_MAPS};
+pub use map::{FieldMap, Key, MAX_DEPTH, MAX_MAPS, is_same_field};
 pub use path::FieldPath;
 pub use row::{RowConversion, RowField, RowType};
 

@@ -64,6 +64,10 @@ pub struct Statement {
     /// The SQL that no edge shows, if that was asked for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub constants: Vec<Constant>,
+    /// In a project, the edges from each whole row of a table, as in `to_jsonb(t)`. Unlike `*` in a view, such a row also
+    /// has the columns that the table gets later. The source has no `column`, and its `path` starts with one.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub whole_rows: Vec<Edge>,
     /// What it does to the definitions of relations, in order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<Change>,
@@ -112,6 +116,7 @@ impl Statement {
             transformations: Vec::new(),
             edges: Vec::new(),
             constants: Vec::new(),
+            whole_rows: Vec::new(),
             changes: Vec::new(),
             calls: Vec::new(),
             body: Vec::new(),

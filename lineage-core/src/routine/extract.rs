@@ -265,6 +265,8 @@ fn leaf_of(node: NodeId, trace: &Trace) -> Option<Leaf> {
         Part::Column(name) => LeafPart::Column(trace.symbols.get(name).into()),
         Part::Wildcard => LeafPart::Wildcard,
         Part::Ordinal(ordinal) => LeafPart::Ordinal(ordinal),
+        // A body is walked anew when a table that it names has changed.
+        Part::LaterColumns => return None,
     };
     Some(Leaf {
         stored: trace.stored(relation).clone(),

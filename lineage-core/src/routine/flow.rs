@@ -150,14 +150,14 @@ impl Flow {
 
     /// The same paths, after something of `kind` whose effect on fields is unknown.
     pub fn at_least(&self, kind: EdgeKind) -> Self {
-        self.moved(&FieldMap::MIXED, kind)
+        self.mapped(&FieldMap::MIXED, kind)
     }
 
     /// The same paths, after `map` has moved their fields, and each of at least `kind`.
-    pub fn moved(&self, map: &FieldMap, kind: EdgeKind) -> Self {
+    pub fn mapped(&self, map: &FieldMap, kind: EdgeKind) -> Self {
         let mut flow = Self::default();
         for (leaf, own, paths) in self.entries() {
-            flow.add_moved(leaf, own.max(kind), paths, map);
+            flow.add_mapped(leaf, own.max(kind), paths, map);
         }
         flow
     }
@@ -167,12 +167,12 @@ impl Flow {
         if self.sources().all(|(leaf, kind)| keeps(leaf, kind)) {
             return self.clone();
         }
-        self.mapped(|leaf, kind| keeps(leaf, kind).then(|| (leaf.clone(), kind)))
+        self.regrouped(|leaf, kind| keeps(leaf, kind).then(|| (leaf.clone(), kind)))
     }
 
     /// The same paths, from the leaves that `rename` gives.
     pub fn renamed(&self, rename: impl Fn(&Leaf) -> Leaf) -> Self {
-        self.mapped(|leaf, kind| Some((rename(leaf), kind)))
+        self.regrouped(|leaf, kind| Some((rename(leaf), kind)))
     }
 
     /// One `part` of this value, which stands for a run of columns. Where those are all of a row's, that is one of them.
@@ -197,7 +197,7 @@ impl Flow {
                 };
                 flow.add(column, kind, paths.clone());
             } else {
-                flow.add_moved(leaf, kind.max(EdgeKind::Transformation), paths, otherwise);
+                flow.add_mapped(leaf, kind.max(EdgeKind::Transformation), paths, otherwise);
             }
         }
         flow
@@ -205,7 +205,7 @@ impl Flow {
 
     /// The value that `count(*)` folds over rows that this decides.
     pub fn population(&self) -> Self {
-        self.mapped(|leaf, kind| {
+        self.regrouped(|leaf, kind| {
             (kind == EdgeKind::Rows).then(|| (leaf.clone(), EdgeKind::Identity))
         })
     }
@@ -324,7 +324,7 @@ impl Flow {
         if kind.decides_rows() {
             more.fields = more.fields.mixed();
         }
-        let mut group = (leaf, kind, parts_of(&more.fields));
+        let mut group = (leaf, kind, more.fields.parts().map(Box::new));
         if self.is_past_limit(&group) {
             more.fields = FieldMap::MIXED;
             group.2 = None;
@@ -364,7 +364,7 @@ impl Flow {
         paths.functions.len() < functions_before || mixes_fields
     }
 
-    fn add_moved(&mut self, leaf: &Leaf, kind: EdgeKind, paths: &Paths, map: &FieldMap) {
+    fn add_mapped(&mut self, leaf: &Leaf, kind: EdgeKind, paths: &Paths, map: &FieldMap) {
         if let Some(fields) = paths.fields.then(map) {
             let moved = Paths {
                 fields,
@@ -390,7 +390,8 @@ impl Flow {
             && of_leaf() >= MAX_MAPS
     }
 
-    fn mapped(&self, map: impl Fn(&Leaf, EdgeKind) -> Option<(Leaf, EdgeKind)>) -> Self {
+    /// The same paths, with the leaves and kinds that `map` gives, if it gives any.
+    fn regrouped(&self, map: impl Fn(&Leaf, EdgeKind) -> Option<(Leaf, EdgeKind)>) -> Self {
         let mut flow = Self::default();
         for (leaf, kind, paths) in self.entries() {
             if let Some((leaf, kind)) = map(leaf, kind) {
@@ -399,15 +400,6 @@ impl Flow {
         }
         flow
     }
-}
-
-/// What tells `map` from that of other paths with the same leaf and kind.
-fn parts_of(map: &FieldMap) -> Option<Box<FieldMap>> {
-    let parts = || FieldMap {
-        keeps_fields: true,
-        ..map.clone()
-    };
-    (!map.is_whole()).then(|| Box::new(parts()))
 }
 
 fn joined(

@@ -77,7 +77,7 @@ impl Value {
         for (position, field) in fields.iter().enumerate() {
             let names = names.clone();
             let map = FieldMap::pack(vec![Key::Row(RowField { names, position })]);
-            packed.absorb(&field.flow.moved(&map, EdgeKind::Transformation));
+            packed.absorb(&field.flow.mapped(&map, EdgeKind::Transformation));
         }
         packed
     }

@@ -6,7 +6,8 @@ use hashbrown::{HashMap, HashSet};
 use lineage_core::catalog::Column;
 use lineage_core::name::RelationName;
 use lineage_core::result::{
-    Action, Change, EdgeKind, Endpoint, ObjectKind, Reference, Signature, Statement, StatementKind,
+    Action, Change, Edge, EdgeKind, Endpoint, ObjectKind, Reference, Signature, Statement,
+    StatementKind,
 };
 use lineage_core::schema::{ObjectId, Version};
 use lineage_core::trace::{Storage, Stored};
@@ -34,7 +35,9 @@ impl GraphBuilder {
             );
         let result = has_result(statement).then(|| self.query(statement, &site));
         let result = result.as_ref();
-        let flows = self.flows(statement, result, &site);
+        let mut flows = self.flows(statement, &statement.edges, result, &site);
+        let whole_rows = self.flows(statement, &statement.whole_rows, result, &site);
+        let whole_rows = self.whole_rows(whole_rows, &mut flows);
         let mut constants = Vec::new();
         for constant in &statement.constants {
             constants.extend(
@@ -107,12 +110,14 @@ impl GraphBuilder {
             record,
             defines,
             held_names,
+            whole_rows,
         }
     }
 
     fn flows(
         &mut self,
         statement: &Statement,
+        edges: &[Edge],
         result: Option<&Relation>,
         site: &Site,
     ) -> Vec<Flow<Slot>> {
@@ -130,8 +135,8 @@ impl GraphBuilder {
                 .as_ref()
                 .is_some_and(|name| names.contains(name))
         };
-        let mut flows = Vec::with_capacity(statement.edges.len());
-        for edge in &statement.edges {
+        let mut flows = Vec::with_capacity(edges.len());
+        for edge in edges {
             let (Some(source), Some(target)) = (
                 self.slot(&edge.source, result, site),
                 self.slot(&edge.target, result, site),

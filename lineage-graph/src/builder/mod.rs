@@ -11,6 +11,7 @@ mod repeats;
 mod resolve;
 mod slots;
 mod tags;
+mod whole_rows;
 
 use std::sync::Arc;
 
@@ -96,6 +97,7 @@ struct Draft {
     defines: Option<(ObjectId, Version)>,
     /// The names that it will find its relations by when it runs again, unless it holds the objects themselves.
     held_names: HashMap<ObjectId, Stored>,
+    whole_rows: Vec<whole_rows::WholeRow>,
 }
 
 impl GraphBuilder {

@@ -39,7 +39,11 @@ impl GraphBuilder {
     }
 
     fn into_facts(mut self) -> Facts {
-        let drafts = std::mem::take(&mut self.drafts);
+        let mut drafts = std::mem::take(&mut self.drafts);
+        for (index, draft) in drafts.iter_mut().enumerate() {
+            self.cut_outdated_paths(draft, index);
+            self.add_later_columns(draft);
+        }
         let mut ending = Ending {
             builder: &self,
             holders: self.last_holders(),
@@ -49,8 +53,7 @@ impl GraphBuilder {
         };
         let standing_routines = self.standing_routines();
         let mut records = ending.sharing_records();
-        for (index, mut draft) in drafts.into_iter().enumerate() {
-            self.cut_outdated_paths(&mut draft, index);
+        for (index, draft) in drafts.into_iter().enumerate() {
             let is_outdated_routine =
                 draft.record.routine.is_some() && !standing_routines.contains(&index);
             let says_nothing = draft.record.gap.is_none()

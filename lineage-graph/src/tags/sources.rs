@@ -1,11 +1,14 @@
 //! The columns that have each tag.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use lineage_core::data_type::DataType;
 
 use super::{TagFinding, TagFindingKind, TagPolicy};
 use crate::facts::{ColumnTag, RelationFacts};
 use crate::graph::Graph;
-use crate::node::{Node, Scope, WILDCARD};
+use crate::node::{Node, Relation, Scope, WILDCARD};
 use crate::pattern::NamePattern;
 
 #[derive(Default)]
@@ -29,7 +32,8 @@ impl Graph {
         let mut all: BTreeMap<String, Tagged> = BTreeMap::new();
         for definition in &self.facts.relations {
             for ColumnTag { column, tag } in &definition.tags {
-                let columns = self.columns_named(definition, column);
+                let mut columns = self.columns_named(definition, column);
+                columns.extend(self.fields_of_type(&definition.relation, column));
                 let was_dropped = definition.past.columns.contains(&(column.clone(), None));
                 if columns.is_empty() && !was_dropped && named.contains(tag) {
                     let column = definition.relation.column(column.clone());
@@ -80,6 +84,32 @@ impl Graph {
         let mut found: Vec<Node> = self.columns(relation).filter(is_same).cloned().collect();
         found.extend(self.has_unknown_columns(relation).then_some(column));
         found
+    }
+
+    /// The `field` of each column that is of the composite type `owner`, or is an array of it. A comment on a column of
+    /// that type is about them all.
+    fn fields_of_type(&self, owner: &Relation, field: &Arc<str>) -> Vec<Node> {
+        let row_type = DataType::from(&owner.name);
+        let types = [Some(row_type.array()), Some(row_type)];
+        let mut fields = Vec::new();
+        for definition in self
+            .facts
+            .relations
+            .iter()
+            .filter(|definition| !definition.fields.is_empty())
+        {
+            for (name, data_type) in definition.columns.iter().flatten().zip(&definition.types) {
+                if types.contains(data_type) {
+                    fields.push(
+                        definition
+                            .relation
+                            .column(name.clone())
+                            .field(vec![field.clone()].into()),
+                    );
+                }
+            }
+        }
+        fields
     }
 
     /// The columns of a relation, with its wildcard if it may have more.

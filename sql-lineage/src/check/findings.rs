@@ -78,8 +78,12 @@ impl Findings {
 
     /// Notes that all which reads `relation` is affected, because what fills it breaks.
     pub fn taint(&mut self, relation: &RelationName, cause: &Node, migration: &Site) {
-        let rows = Relation::stored(relation.clone()).rows();
-        self.tainted.push((rows, cause.clone(), migration.clone()));
+        self.taint_node(Relation::stored(relation.clone()).rows(), cause, migration);
+    }
+
+    /// As [`Findings::taint`], for one column or field.
+    pub fn taint_node(&mut self, node: Node, cause: &Node, migration: &Site) {
+        self.tainted.push((node, cause.clone(), migration.clone()));
     }
 
     pub fn finish(self) -> Check {

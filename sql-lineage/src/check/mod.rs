@@ -11,6 +11,7 @@ mod accept;
 mod bodies;
 mod compare;
 mod events;
+mod fields;
 mod findings;
 mod inputs;
 mod knowledge;
@@ -126,6 +127,7 @@ pub(crate) fn check(
     checker.apply_migration(migration, observe)?;
     if !checker.events.is_empty() {
         checker.check_views();
+        checker.check_fields();
         checker.compare_bodies(&trials);
         checker.compare_saved_statements()?;
         checker.add_downstream();

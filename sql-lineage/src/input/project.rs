@@ -199,6 +199,7 @@ impl Project {
             return Ok(self.graph.find_routine(&parts)?);
         }
         let parts = self.session.analyzer.parse_name(name);
+        let field = || self.graph.find_field(parts.as_ref()?, &name.parse().ok()?);
         // A file or a query is named as it is shown.
         let as_shown = [
             Some(vec![name.into()]),
@@ -206,6 +207,7 @@ impl Project {
                 .map(|(relation, column)| vec![relation.into(), column.into()]),
         ];
         let mut outcomes = parts
+            .clone()
             .into_iter()
             .chain(as_shown.into_iter().flatten())
             .map(|parts| self.graph.find(&parts));
@@ -219,6 +221,7 @@ impl Project {
                         .as_ref()
                         .is_ok_and(|node| !node.relation.is_in_database())
                 })
+                .or_else(field)
                 .unwrap_or(first),
             first => first,
         }?)

@@ -12,6 +12,7 @@ mod key_order;
 mod objects;
 mod publications;
 mod routines;
+mod structs;
 mod types;
 
 use lineage_core::name::RelationName;

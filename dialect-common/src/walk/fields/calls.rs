@@ -6,9 +6,10 @@ use lineage_core::fields::FieldStep;
 use lineage_core::result::EdgeKind;
 use lineage_core::trace::NodeId;
 
+use super::is_text;
 use super::keys::Location;
 use crate::fields::{Container, FieldUse, PathSyntax};
-use crate::syntax::{Call, Callee, Expr, Ident};
+use crate::syntax::{Call, Callee, Expr, Ident, InfixKind};
 use crate::walk::Walker;
 
 impl Walker<'_> {
@@ -39,7 +40,7 @@ impl Walker<'_> {
                 self.gather_all(&call.args, EdgeKind::Identity);
                 self.move_fields(first, FieldStep::MayWrap);
             }
-            FieldUse::First | FieldUse::ToJson => {
+            FieldUse::First | FieldUse::ToText | FieldUse::ToJson => {
                 self.gather_first_argument(call, EdgeKind::Identity);
                 if field_use == FieldUse::ToJson {
                     self.make_json(first);
@@ -112,10 +113,27 @@ impl Walker<'_> {
         for [key, value] in pairs {
             self.gather(key, EdgeKind::Transformation);
             let first = self.inputs.len();
-            self.gather(value, EdgeKind::Identity);
+            self.gather_part(value);
             self.fill_container(first, container);
             let location = self.location(key, PathSyntax::Key);
             self.pack_part(first, location);
+        }
+    }
+
+    /// Gathers `value`, which is to be put in a document. JSON that is a string there has no keys of its own.
+    fn gather_part(&mut self, value: &Expr) {
+        let first = self.inputs.len();
+        self.gather(value, EdgeKind::Identity);
+        let gives_text = match value {
+            Expr::Variable(_) => true,
+            Expr::Chain(chain) => {
+                (chain.rest.last()).is_some_and(|(last, _)| last.kind == InfixKind::JsonGetText)
+            }
+            Expr::Call(call) => self.field_use(call) == Some(FieldUse::ToText),
+            _ => false,
+        };
+        if gives_text || is_text(&self.type_of(value)) {
+            self.mix_fields(first);
         }
     }
 
@@ -176,7 +194,7 @@ impl Walker<'_> {
                 self.move_fields(first, FieldStep::MayWrap);
             }
             let added = self.inputs.len();
-            self.gather(value, EdgeKind::Identity);
+            self.gather_part(value);
             if !replaces {
                 self.pack_elements(added);
             }

@@ -6,12 +6,12 @@ use lineage_core::span::TokenIndex;
 
 use crate::fields::PathSyntax;
 use crate::lex::TokenKind;
-use crate::syntax::{Callee, Expr};
+use crate::syntax::{Callee, Expr, PrefixKind};
 use crate::walk::Walker;
 use crate::walk::routine::PIECE_MARK;
 
 /// Where a part of a value is, as far as that is certain.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) struct Location {
     pub keys: Vec<Key>,
     /// The part is just the one at `keys`. Otherwise it is somewhere within that, as for `doc -> 'a' -> computed`.
@@ -25,6 +25,13 @@ impl Location {
     pub const WHOLE: Self = Self {
         keys: Vec::new(),
         is_exact: true,
+        gives_several: false,
+    };
+
+    /// Anywhere in the value.
+    pub const UNKNOWN: Self = Self {
+        keys: Vec::new(),
+        is_exact: false,
         gives_several: false,
     };
 
@@ -64,15 +71,15 @@ impl Location {
         names.filter(|path| self.is_exact && !path.is_whole())
     }
 
-    /// The key `text`. In `'{items,0}'` only the data says whether 0 is a key or a position, so a number is never a key.
-    fn of_text(text: &str) -> Self {
+    /// The key `text`.
+    pub fn of_text(text: &str) -> Self {
         // A template, a placeholder or a computed piece of dynamic SQL may stand for any key.
         if text.contains(['{', '%', PIECE_MARK]) {
-            return Self::default();
+            return Self::UNKNOWN;
         }
-        match text.trim().parse::<i64>() {
-            Ok(_) => Self::of(Key::Element),
-            Err(_) => Self::of(Key::Name(text.into())),
+        match is_number(text) {
+            true => Self::of(Key::Element),
+            false => Self::of(Key::Name(text.into())),
         }
     }
 }
@@ -84,7 +91,7 @@ impl Walker<'_> {
             PathSyntax::Key => self.key(expr),
             PathSyntax::Keys => {
                 let Some(keys) = self.listed_keys(expr) else {
-                    return Location::default();
+                    return Location::UNKNOWN;
                 };
                 let mut location = Location::WHOLE;
                 for key in keys {
@@ -97,7 +104,7 @@ impl Walker<'_> {
                     json_path(&text).through_arrays()
                 }
                 Some(text) => json_path(&text),
-                None => Location::default(),
+                None => Location::UNKNOWN,
             },
         }
     }
@@ -109,7 +116,7 @@ impl Walker<'_> {
 
     /// Each key of `'{a,b}'` or `ARRAY['a', 'b']`, unless the array is computed.
     pub(super) fn listed_keys(&mut self, expr: &Expr) -> Option<Vec<Location>> {
-        if let Expr::Call(call) = without_casts(expr)
+        if let Expr::Call(call) = self.without_casts(expr)
             && let Callee::Implied("array") = call.callee
         {
             return Some(call.args.iter().map(|key| self.key(key)).collect());
@@ -133,14 +140,30 @@ impl Walker<'_> {
 
     /// The text of `expr`, if it is a string that a result may show. A masked one would be given away by a path.
     pub(super) fn constant_string(&self, expr: &Expr) -> Option<String> {
-        let &Expr::Literal(place) = without_casts(expr) else {
+        let &Expr::Literal(place) = self.without_casts(expr) else {
             return None;
         };
         let is_string = |place| self.source.kind(place) == TokenKind::String;
         // `'a' 'b'` is one string of two tokens.
         let is_shown =
             is_string(place) && !is_string(place + 1) && self.source.mask_of(place).is_none();
-        is_shown.then(|| self.source.string(place).into())
+        // Not every escape is read: `E'\x61'` is a.
+        (is_shown && !self.source.word(place).contains('\\'))
+            .then(|| self.source.string(place).into())
+    }
+
+    /// `'a'` for `'a'::text`, as dumps write it. A cast such as that of `'abc'::varchar(1)` changes the key.
+    fn without_casts<'e>(&self, mut expr: &'e Expr) -> &'e Expr {
+        while let Expr::Cast(operand, to) = expr
+            && matches!(
+                self.source.word(to.name.last()),
+                "text" | "varchar" | "jsonpath"
+            )
+            && !self.has_word(to.tokens, "(")
+        {
+            expr = operand;
+        }
+        expr
     }
 
     /// One key or position.
@@ -149,7 +172,8 @@ impl Walker<'_> {
             return Location::of_text(&text);
         }
         let is_position = match expr {
-            Expr::Prefix(..) | Expr::Default => true,
+            Expr::Default => true,
+            Expr::Prefix(sign, _) => sign.kind == PrefixKind::Minus,
             &Expr::Literal(place) => self.source.kind(place) == TokenKind::Number,
             _ => {
                 let key_type = self.type_of(expr);
@@ -158,17 +182,14 @@ impl Walker<'_> {
         };
         match is_position {
             true => Location::of(Key::Element),
-            false => Location::default(),
+            false => Location::UNKNOWN,
         }
     }
 }
 
-/// `'a'` for `'a'::text`, as dumps write it.
-fn without_casts(mut expr: &Expr) -> &Expr {
-    while let Expr::Cast(operand, _) = expr {
-        expr = operand;
-    }
-    expr
+/// In `'{items,0}'` only the data says whether 0 is a key or a position, so a number is never a key.
+pub(super) fn is_number(key: &str) -> bool {
+    key.trim().parse::<i64>().is_ok()
 }
 
 /// Reads `$.a[*]."b c"` up to the first step that is no plain key or position: a wildcard, a method, a filter.
@@ -187,11 +208,11 @@ fn json_path(text: &str) -> Location {
     };
     // `$.a + $.b` and `$.a ? (@ > $.b)` read elsewhere too.
     if rest.contains('$') {
-        return Location::default();
+        return Location::UNKNOWN;
     }
     let mut location = Location::WHOLE;
     while location.is_exact && !rest.is_empty() {
-        let (step, after) = path_step(rest).unwrap_or_default();
+        let (step, after) = path_step(rest).unwrap_or((Location::UNKNOWN, ""));
         location.extend(step);
         rest = after;
     }

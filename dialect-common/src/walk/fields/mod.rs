@@ -9,10 +9,12 @@ mod operators;
 mod rows;
 mod tables;
 
+use lineage_core::data_type::TypeFamily;
 use lineage_core::fields::{FieldMap, FieldStep, Key, RowConversion};
 use lineage_core::result::EdgeKind;
 use lineage_core::span::Tokens;
 use lineage_core::trace::NodeId;
+use lineage_core::typing::ValueType;
 
 use crate::syntax::Expr;
 use crate::walk::Walker;
@@ -124,4 +126,10 @@ impl Walker<'_> {
     fn expect_fields(&mut self) {
         self.types.are_wanted = true;
     }
+}
+
+/// Whether a value of this type is a string. If it holds JSON, it is still one value within a document, from which
+/// `#- '{text,a}'` removes nothing.
+fn is_text(value_type: &ValueType) -> bool {
+    (value_type.known()).is_some_and(|known| known.family() == TypeFamily::Text)
 }

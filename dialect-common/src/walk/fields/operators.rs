@@ -44,7 +44,7 @@ impl Walker<'_> {
         self.handing_on(kind, EdgeKind::Transformation, |walker| {
             let first = walker.inputs.len();
             walker.gather(&chain.first, EdgeKind::Identity);
-            // That of the first operand is worked out only if an operator needs it.
+            // What the operators so far have given. Only `||` and `-` need to know what the first operand is.
             let mut left = None;
             for (operator, right) in &chain.rest {
                 let left_operand =
@@ -147,7 +147,7 @@ impl Walker<'_> {
         match container_type.known() {
             Some(known) if known.any_element().is_some() => Location::of(Key::Element),
             // `s[1]` is the first field of a struct.
-            Some(known) if known.struct_fields().is_some() => Location::default(),
+            Some(known) if known.struct_fields().is_some() => Location::UNKNOWN,
             _ => self.location(index, PathSyntax::Key),
         }
     }
@@ -226,9 +226,10 @@ impl Walker<'_> {
         if !is_document {
             return self.compute_with(first, right);
         }
-        // With no cast, `'{a,b}'` is one key.
+        // Unless it is cast to an array, `'{a,b}'` is one key.
         let listed = match right {
             Expr::Literal(_) => None,
+            Expr::Cast(_, to) if !to.is_array => None,
             _ => self.listed_keys(right),
         };
         let locations = listed.unwrap_or_else(|| vec![self.location(right, PathSyntax::Key)]);

@@ -2,26 +2,30 @@
 
 use std::sync::Arc;
 
-use lineage_core::catalog::Column;
 use lineage_core::columns::{Presence, QueryColumn};
 use lineage_core::data_type::DataType;
 use lineage_core::fields::{FieldMap, FieldStep, Key, MAX_DEPTH, RowConversion, RowField, RowType};
 use lineage_core::result::EdgeKind;
 use lineage_core::symbol::Label;
-use lineage_core::trace::{Input, NodeId};
+use lineage_core::trace::{Input, NodeId, Part, StoredId};
 use lineage_core::typing::ValueType;
 
-use super::keys::Location;
-use crate::syntax::{self, Expr, FieldPosition, Ident};
+use super::is_text;
+use super::keys::{Location, is_number};
+use crate::syntax::{self, Expr, Ident};
 use crate::walk::Walker;
 use crate::walk::typing::{Fields, fields_of};
 
 impl Walker<'_> {
     /// The row whose fields are `columns`.
     pub(crate) fn packed_row(&mut self, columns: &[QueryColumn]) -> NodeId {
-        let listed = columns.iter().filter(|column| column.is_listed());
+        let listed: Vec<QueryColumn> = columns
+            .iter()
+            .copied()
+            .filter(QueryColumn::is_listed)
+            .collect();
         let trace = &mut self.analysis.trace;
-        if let [only] = columns
+        if let [only] = listed[..]
             && only.presence == Presence::Scalar
         {
             return trace.value(
@@ -29,16 +33,53 @@ impl Walker<'_> {
                 [Input::with_fields(only.value, EdgeKind::Transformation)],
             );
         }
-        if columns.iter().any(QueryColumn::is_unknown) {
-            let inputs = listed.map(|column| Input::new(column.value, EdgeKind::Transformation));
-            return trace.value(None, inputs);
+        let values: Vec<NodeId> = listed.iter().map(|column| column.value).collect();
+        let has_no_name =
+            |column: &QueryColumn| column.is_unknown() || column.presence == Presence::Aliased;
+        if listed.iter().any(has_no_name) {
+            return self.mixed_value(&values);
         }
-        let names = listed
-            .clone()
-            .map(|column| trace.symbols.get(column.name.shown).into());
-        let names = names.collect();
-        let values: Vec<NodeId> = listed.map(|column| column.value).collect();
-        self.row_of_values(names, &values)
+        let Some((table, names)) = self.table_of_row(&listed) else {
+            let symbols = &self.analysis.trace.symbols;
+            let names = listed
+                .iter()
+                .map(|column| symbols.get(column.name.shown).into());
+            return self.row_of_values(names.collect(), &values);
+        };
+        let row = self.row_of_values(names.into(), &values);
+        if !self.analysis.wants_constants {
+            return row;
+        }
+        let trace = &mut self.analysis.trace;
+        let later = trace.leaf(table, Part::LaterColumns);
+        trace.value(
+            None,
+            [row, later].map(|node| Input::with_fields(node, EdgeKind::Transformation)),
+        )
+    }
+
+    /// The table that all of `columns` are of, with its own names for them. The row of `t AS x (p, q)` keeps those.
+    fn table_of_row(&self, columns: &[QueryColumn]) -> Option<(StoredId, Vec<Arc<str>>)> {
+        let trace = &self.analysis.trace;
+        let (table, _) = trace.as_leaf(columns.first()?.stored?)?;
+        let mut names = Vec::with_capacity(columns.len());
+        for column in columns {
+            match trace.as_leaf(column.stored?)? {
+                (own, Part::Column(name)) if own == table => {
+                    names.push(trace.symbols.get(name).into())
+                }
+                _ => return None,
+            }
+        }
+        Some((table, names))
+    }
+
+    /// A value that is made of `values`, in which it cannot be told where each is.
+    fn mixed_value(&mut self, values: &[NodeId]) -> NodeId {
+        let inputs = values
+            .iter()
+            .map(|&value| Input::new(value, EdgeKind::Transformation));
+        self.analysis.trace.value(None, inputs)
     }
 
     /// `ROW(a, t.*)`, whose fields are named by `prefix` and their numbers.
@@ -125,7 +166,7 @@ impl Walker<'_> {
                     walker.add_input(result, EdgeKind::Identity);
                 }
                 None => {
-                    if value_type.known().is_some_and(has_struct) {
+                    if value_type.known().is_some_and(DataType::has_struct) {
                         walker.lacks_field(field);
                     }
                     walker.mix_fields(first)
@@ -140,7 +181,14 @@ impl Walker<'_> {
         value: NodeId,
         names: impl IntoIterator<Item = Arc<str>>,
     ) -> NodeId {
-        let keys = names.into_iter().map(Key::Field).collect();
+        let key = |name: Arc<str>| {
+            if is_number(&name) {
+                Key::Element
+            } else {
+                Key::Field(name)
+            }
+        };
+        let keys = names.into_iter().map(key).collect();
         self.analysis.trace.mapped(value, FieldMap::take(keys))
     }
 
@@ -165,7 +213,7 @@ impl Walker<'_> {
             return value;
         }
         let target = self.type_of_value(leaf);
-        if target.known().is_some_and(has_struct) {
+        if target.known().is_some_and(DataType::has_struct) {
             let given = self.type_of_value(value);
             if self.renames_fields(&given, target.known()) {
                 return self.analysis.trace.mapped(value, FieldMap::MIXED);
@@ -185,47 +233,22 @@ impl Walker<'_> {
             .with_fields(value, conversion, EdgeKind::Identity)
     }
 
-    /// The struct `old` once the field at `path` is `added`, or else dropped. `None` if the server would refuse that.
-    pub(crate) fn edited_struct(
-        &mut self,
-        old: &DataType,
-        path: &[Ident],
-        added: Option<(syntax::DataType, FieldPosition)>,
-    ) -> Option<DataType> {
-        let mut holders: Vec<String> = path.iter().map(|&part| self.text_of(part)).collect();
-        let mut field = Column::from(holders.pop()?.to_lowercase());
-        field.data_type = added.and_then(|(written, _)| self.resolve_type(written).data_type);
-        let edited = old.with_fields(&holders, |fields| {
-            let position_of = |name: &str| {
-                fields
-                    .iter()
-                    .position(|own| own.name.eq_ignore_ascii_case(name))
-            };
-            match (added, position_of(&field.name)) {
-                (None, Some(position)) => _ = fields.remove(position),
-                (Some((_, FieldPosition::First)), None) => fields.insert(0, field),
-                (Some((_, FieldPosition::After(other))), None) => {
-                    fields.insert(position_of(&self.text_of(other))? + 1, field)
-                }
-                (Some((_, FieldPosition::Last)), None) => fields.push(field),
-                (None, None) | (Some(_), Some(_)) => return None,
-            }
-            Some(())
-        });
-        if edited.is_none() && has_struct(old) {
-            let verb = if added.is_some() { "add" } else { "drop" };
-            self.refuse(
-                format!("there is no way to {verb} that field in {old}"),
-                path[0],
-            );
-        }
-        edited
-    }
-
     pub(crate) fn lacks_field(&mut self, field: Ident) {
         let shown = self.source.identifier(field).into_owned();
         let message = format!("the struct has no field `{shown}`");
         self.unresolved(shown, message, field);
+    }
+
+    /// `value` as one of a routine's `declared` type. `record` and the like take a row as it is.
+    pub(crate) fn as_declared(&mut self, value: NodeId, declared: Option<&DataType>) -> NodeId {
+        match declared {
+            Some(known)
+                if !known.as_str().starts_with("any") && !known.as_str().starts_with("record") =>
+            {
+                self.converted(value, declared)
+            }
+            _ => value,
+        }
     }
 
     pub(crate) fn fields_of_type(&mut self, value_type: &ValueType) -> Fields {
@@ -235,7 +258,7 @@ impl Walker<'_> {
         }
     }
 
-    pub(super) fn field_type(&mut self, row_type: &ValueType, name: &str) -> ValueType {
+    pub(crate) fn field_type(&mut self, row_type: &ValueType, name: &str) -> ValueType {
         self.fields_of_type(row_type).type_of(name).into()
     }
 
@@ -248,8 +271,17 @@ impl Walker<'_> {
 
     pub(super) fn row_of_values(&mut self, names: Arc<[Arc<str>]>, values: &[NodeId]) -> NodeId {
         self.expect_fields();
+        if names.iter().any(|name| is_number(name)) {
+            return self.mixed_value(values);
+        }
         let mut fields = Vec::with_capacity(values.len());
         for (position, &value) in values.iter().enumerate() {
+            let value_type = self.type_of_value(value);
+            let value = if is_text(&value_type) {
+                self.mixed_value(&[value])
+            } else {
+                value
+            };
             let names = names.clone();
             let key = Key::Row(RowField { names, position });
             let field = self.analysis.trace.mapped(value, FieldMap::pack(vec![key]));
@@ -263,8 +295,8 @@ impl Walker<'_> {
         let (Some(given), Some(target)) = (given.known(), target) else {
             return false;
         };
-        has_struct(given)
-            && has_struct(target)
+        given.has_struct()
+            && target.has_struct()
             && self.row_type(given, 0) != self.row_type(target, 0)
     }
 
@@ -302,8 +334,4 @@ impl Walker<'_> {
             fields,
         }
     }
-}
-
-fn has_struct(data_type: &DataType) -> bool {
-    data_type.as_str().contains("struct<")
 }

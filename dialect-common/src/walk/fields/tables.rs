@@ -1,7 +1,6 @@
 //! JSON_TABLE and XMLTABLE, whose columns are parts of a document.
 
 use lineage_core::columns::{QueryColumn, QueryRelation};
-use lineage_core::fields::Key;
 use lineage_core::result::{EdgeKind, Op};
 use lineage_core::trace::Step;
 
@@ -54,10 +53,8 @@ impl Walker<'_> {
         }
         location.gives_several = self.has_word(column.options.tokens, "wrapper");
         location.extend(match column.content {
-            ColumnContent::Ordinality => Location::default(),
-            ColumnContent::OwnName => {
-                Location::of(Key::Name(self.source.identifier(column.name).into()))
-            }
+            ColumnContent::Ordinality => Location::UNKNOWN,
+            ColumnContent::OwnName => Location::of_text(&self.source.identifier(column.name)),
             ColumnContent::Path(path) => self.json_path_at(path),
         });
         location

@@ -1,6 +1,6 @@
 //! Functions in FROM, whose columns come from their arguments.
 
-use lineage_core::columns::{QueryColumn, QueryRelation};
+use lineage_core::columns::{Presence, QueryColumn, QueryRelation};
 use lineage_core::data_type::DataType;
 use lineage_core::fields::FieldMap;
 use lineage_core::position::Fit;
@@ -70,6 +70,11 @@ impl Walker<'_> {
                 .into_iter()
                 .chain(only.is_unknown().then_some(only))
                 .collect();
+        }
+        if columns.len() > 1 && !alias.columns.is_empty() && alias.types.is_empty() {
+            for column in columns.iter_mut().filter(|column| !column.is_unknown()) {
+                column.presence = Presence::Aliased;
+            }
         }
         if has_ordinality {
             columns.push(QueryColumn::local(
@@ -170,28 +175,7 @@ impl Walker<'_> {
                 return NodeId::CONSTANT;
             }
         }
-        let mut arguments = Vec::with_capacity(args.len());
-        match (call, field_use) {
-            (Expr::Call(call), Some(field_use)) if field_use != FieldUse::Elements => {
-                arguments.push(self.computed(Some(step), |walker| {
-                    walker.handing_on(EdgeKind::Identity, EdgeKind::Transformation, |walker| {
-                        walker.gather_by_use(call, field_use)
-                    })
-                }));
-            }
-            _ => {
-                for arg in args {
-                    arguments.push(self.computed(Some(step), |walker| {
-                        if field_use.is_none() {
-                            return walker.gather(arg, EdgeKind::Transformation);
-                        }
-                        let first = walker.inputs.len();
-                        walker.gather(arg, EdgeKind::Identity);
-                        walker.take_elements(first);
-                    }));
-                }
-            }
-        }
+        let arguments = self.values_of_rows(call, args, field_use, step);
         let all = self.analysis.trace.value(
             None,
             arguments
@@ -213,43 +197,79 @@ impl Walker<'_> {
                 let name = scalar_name.map_or(own_name, |alias| self.label(alias));
                 columns.push(QueryColumn::scalar(name, self.with_type(all, row_type)));
             }
-            // Where a function in FROM gives one column for each field, so does each array of `unnest(a, b)`.
             ReturnedColumns::PerArgument => {
                 for (array, value) in args.iter().zip(arguments) {
                     let element = self.type_of_rows(std::slice::from_ref(array), field_use);
-                    match self
-                        .columns_of_type(&element)
-                        .filter(|_| self.rules.resolution.whole_rows)
-                    {
-                        Some(ReturnedColumns::Named(names)) => columns.extend(
-                            names
-                                .into_iter()
-                                .map(|name| self.field_column(value, &element, name)),
-                        ),
-                        _ => columns
-                            .push(QueryColumn::local(own_name, self.with_type(value, element))),
-                    }
+                    columns.extend(self.columns_of_elements(value, element, own_name));
                 }
             }
             ReturnedColumns::Named(names) => {
-                let is_typed = matches!(self.fields_of_type(&row_type), Fields::Known(_));
-                let has_fields =
-                    field_use == Some(FieldUse::Record) || (is_typed && defined.is_empty());
-                // `jsonb_array_elements` names its one column. The list in `unnest(rows) AS r (a int)` goes by position.
-                let value = match field_use.is_none() || has_fields || defined.is_empty() {
-                    true => all,
-                    false => self.analysis.trace.mapped(all, FieldMap::MIXED),
-                };
+                let is_typed = defined.is_empty()
+                    && matches!(self.fields_of_type(&row_type), Fields::Known(_));
                 for name in names {
-                    columns.push(match has_fields {
-                        true => self.field_column(value, &row_type, name),
-                        false => QueryColumn::scalar(name, value),
+                    columns.push(if field_use == Some(FieldUse::Record) || is_typed {
+                        self.field_column(all, &row_type, name)
+                    } else if defined.is_empty() {
+                        // The one column of `jsonb_array_elements`, or one of a function that has mixed its arguments.
+                        QueryColumn::scalar(name, all)
+                    } else {
+                        // The list in `unnest(rows) AS r (a int, b int)` goes by position, and keys are names.
+                        QueryColumn::local(name, self.analysis.trace.mapped(all, FieldMap::MIXED))
                     });
                 }
             }
             ReturnedColumns::Unknown => columns.push(self.analysis.unknown_columns(all, None)),
         }
         all
+    }
+
+    /// Walks the `arguments` of the function `call`, whose body is not read, and gives the values that its rows are made
+    /// of. That is one for each argument, unless the function takes its arguments as a whole.
+    fn values_of_rows(
+        &mut self,
+        call: &Expr,
+        arguments: &[Expr],
+        field_use: Option<FieldUse>,
+        step: Step,
+    ) -> Vec<NodeId> {
+        if let (Expr::Call(call), Some(field_use)) = (call, field_use)
+            && field_use != FieldUse::Elements
+        {
+            let gather = |walker: &mut Self| walker.gather_by_use(call, field_use);
+            return vec![self.computed(Some(step), |walker| {
+                walker.handing_on(EdgeKind::Identity, EdgeKind::Transformation, gather)
+            })];
+        }
+        let mut values = Vec::with_capacity(arguments.len());
+        for argument in arguments {
+            values.push(self.computed(Some(step), |walker| match field_use {
+                Some(_) => {
+                    let first = walker.inputs.len();
+                    walker.gather(argument, EdgeKind::Identity);
+                    walker.take_elements(first);
+                }
+                None => walker.gather(argument, EdgeKind::Transformation),
+            }));
+        }
+        values
+    }
+
+    /// The columns that one array of `unnest(a, b)` gives: one for each field, where rows are spread, or else just one.
+    fn columns_of_elements(
+        &mut self,
+        value: NodeId,
+        element: ValueType,
+        own_name: Label,
+    ) -> Vec<QueryColumn> {
+        match self.columns_of_type(&element) {
+            Some(ReturnedColumns::Named(names)) if self.rules.resolution.whole_rows => {
+                let fields = names.into_iter();
+                fields
+                    .map(|name| self.field_column(value, &element, name))
+                    .collect()
+            }
+            _ => vec![QueryColumn::local(own_name, self.with_type(value, element))],
+        }
     }
 
     /// The type of each row that a built-in function makes of its `arguments`.

@@ -101,13 +101,7 @@ impl Walker<'_> {
                 let fields =
                     fields.map(|data_type| fields_of(self.session, self.dialect, data_type));
                 let mut given = self.with_field_names(&passed[argument], fields);
-                // A parameter such as `anyelement` takes a row as it is.
-                if let Some(data_type) = &parameter.data_type
-                    && !data_type.as_str().starts_with("any")
-                    && !data_type.as_str().starts_with("record")
-                {
-                    given.value = self.converted(given.value, Some(data_type));
-                }
+                given.value = self.as_declared(given.value, parameter.data_type.as_ref());
                 arguments.push(given);
                 texts.push(self.texts_of(&call.args[argument]).detached());
             } else {

@@ -1,6 +1,7 @@
 //! Calls: builds a routine's summary anew from their arguments.
 
 use lineage_core::columns::QueryRelation;
+use lineage_core::data_type::DataType;
 use lineage_core::diagnostics::{Category, Clause};
 use lineage_core::fields::FieldMap;
 use lineage_core::name::RelationName;
@@ -17,6 +18,7 @@ use super::summary::{Invocation, routine_name};
 use crate::Environment;
 use crate::syntax::{Call, Callee};
 use crate::walk::Walker;
+use crate::walk::typing::Fields;
 
 /// A caller is told of this many of a body's gaps. The definition has them all.
 const MAX_GAPS: usize = 8;
@@ -114,7 +116,34 @@ impl Walker<'_> {
     ) -> Returned {
         let summary = self.summary_of(id, invocation);
         self.report_gaps(&routine_name(&self.session.schema, id), &summary, place);
-        self.apply_summary(&summary, arguments, place)
+        let mut returned = self.apply_summary(&summary, arguments, place);
+        if self.analysis.trace.builds_rows() {
+            self.convert_result(id, &mut returned);
+        }
+        returned
+    }
+
+    /// Gives the rows within what the routine `id` has `returned` the fields of the types that it declares.
+    fn convert_result(&mut self, id: ObjectId, returned: &mut Returned) {
+        let result_type = self.result_type(id);
+        let routine = self.session.schema[id].routine();
+        let outputs = routine
+            .map(|routine| routine.output_columns())
+            .unwrap_or_default();
+        let declared: Vec<Option<DataType>> = match self.fields_of_type(&result_type.clone().into())
+        {
+            _ if !returned.is_row => vec![result_type],
+            Fields::Known(fields) => fields.iter().map(|field| field.data_type.clone()).collect(),
+            _ => outputs.into_iter().map(|output| output.data_type).collect(),
+        };
+        let mut columns = returned.relation.columns.to_vec();
+        for (column, data_type) in columns.iter_mut().zip(declared) {
+            if column.is_unknown() {
+                break;
+            }
+            column.value = self.as_declared(column.value, data_type.as_ref());
+        }
+        returned.relation = returned.relation.with_columns(columns);
     }
 
     /// A statement that runs a body with a gap is partial too.

@@ -74,9 +74,9 @@ impl Walker<'_> {
         Some(columns)
     }
 
-    /// As [`Walker::row_of`], for the row in `(row).f` or `(row).*` that a routine gives or has.
+    /// As [`Walker::row_of`], for the row in `(row).f` or `(row).*` that is written out, or that a routine gives or has.
     pub(crate) fn told_apart(&mut self, row: &Expr) -> Option<Rc<QueryColumns>> {
-        if matches!(row, Expr::Call(_) | Expr::Parameter(_)) {
+        if matches!(row, Expr::Call(_) | Expr::Parameter(_) | Expr::Row(_)) {
             self.row_of(row)
         } else {
             None

@@ -12,6 +12,7 @@ use lineage_core::schema::RefusalKind;
 use lineage_core::scope::AliasRule;
 use lineage_core::span::TokenIndex;
 use lineage_core::trace::{Certainty, Input, NodeId};
+use lineage_core::typing::ValueType;
 
 use super::run::{Declared, PIECE_MARK, Shape, Variables, pieces_in};
 use crate::body::NameConflict;
@@ -41,7 +42,7 @@ impl NamedVariable<'_> {
         let mut flow = self.value().field(field)?;
         for name in inner {
             let taken = FieldMap::take(vec![Key::Field(name.as_str().into())]);
-            flow = flow.moved(&taken, EdgeKind::Transformation);
+            flow = flow.mapped(&taken, EdgeKind::Transformation);
         }
         Some(flow)
     }
@@ -279,7 +280,14 @@ impl<'a> Walker<'a> {
             let leaf = self.analysis.trace.column(table, column);
             self.analysis.refer(leaf, MentionKind::Name, name.first);
         }
-        let value = self.analysis.retrace(&flow, &Bindings::new());
+        let mut value = self.analysis.retrace(&flow, &Bindings::new());
+        if self.analysis.trace.builds_rows() {
+            let mut value_type = ValueType::from(variable.declared.data_type.clone());
+            for field in &variable.fields {
+                value_type = self.field_type(&value_type, field);
+            }
+            value = self.as_declared(value, value_type.known());
+        }
         self.variable_values.insert(key, value);
         value
     }

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use lineage_core::diagnostics::Category;
+use lineage_core::fields::{FieldMap, Key};
 use lineage_core::result::{EdgeKind, StatementKind};
 use lineage_core::routine::{Flow, Texts, Value, Variable};
 use lineage_core::schema::RefusalKind;
@@ -61,8 +62,22 @@ impl Run<'_, '_> {
             for subscript in &assignee.subscripts {
                 flow.absorb(&self.value(subscript, StatementKind::Assign).whole());
             }
-            flow.absorb(&self.held(&assignee.parts));
-            value = Value::Scalar(flow.at_least(EdgeKind::Transformation));
+            // The new part may be under any key, and the rest stays where it is.
+            flow = flow.at_least(EdgeKind::Transformation);
+            // Of `r.f.g[i]`, all of f is held, so its keys are not those of g.
+            let is_deep = (self.variables.find(&assignee.parts))
+                .is_some_and(|(_, length)| assignee.parts.len() > length + 1);
+            let kept = if is_deep {
+                FieldMap::MIXED
+            } else {
+                FieldMap::SAME
+            };
+            flow.absorb(
+                &self
+                    .held(&assignee.parts)
+                    .mapped(&kept, EdgeKind::Transformation),
+            );
+            value = Value::Scalar(flow);
             texts = Texts::default();
         }
         self.assign_to(&assignee.parts, Variable { value, texts }, assignee.span);
@@ -111,8 +126,15 @@ impl Run<'_, '_> {
         let mut flow = conditioned(variable.value).whole();
         // `r.f.g := v` keeps the rest of f.
         if parts.len() > length + 1 {
-            flow.absorb(&self.held(parts));
-            flow = flow.at_least(EdgeKind::Transformation);
+            let keys = parts[length + 1..]
+                .iter()
+                .map(|name| Key::Field(name.as_str().into()));
+            flow = flow.mapped(&FieldMap::pack(keys.collect()), EdgeKind::Transformation);
+            flow.absorb(
+                &self
+                    .held(parts)
+                    .mapped(&FieldMap::SAME, EdgeKind::Transformation),
+            );
         }
         let record = Rc::make_mut(&mut self.variables.state.locals[slot]);
         record.texts = Texts::default();

@@ -90,7 +90,7 @@ impl<'b> Run<'_, 'b> {
             LoopHead::Elements { variables, array } => {
                 let mut given = self.value(array, StatementKind::Condition);
                 let element = FieldMap::take(vec![Key::Element]);
-                let elements = given.whole().moved(&element, EdgeKind::Transformation);
+                let elements = given.whole().mapped(&element, EdgeKind::Transformation);
                 self.variables
                     .state
                     .control
