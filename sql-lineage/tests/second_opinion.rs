@@ -9,7 +9,7 @@ use sql_lineage::{Analyzer, Dialect, Session, Span, SqlFile, Statement, Status};
 use sqlparser::dialect::{MySqlDialect, PostgreSqlDialect};
 use sqlparser::parser::Parser;
 
-/// The statements that sqlparser misreads or misprints: the folder, a piece of the text, and what goes wrong.
+/// The statements whose lineage changes once sqlparser has printed them: the folder, a piece of the text, and why.
 const MISREAD: &[(&str, &str, &str)] = &[
     (
         "postgres",
@@ -25,6 +25,11 @@ const MISREAD: &[(&str, &str, &str)] = &[
         "postgres",
         "::national character",
         "the type's second word is taken for an alias",
+    ),
+    (
+        "postgres",
+        r"E'\x61'",
+        "the escape is spelled out, and only a key with no escape narrows a source",
     ),
     (
         "mysql",
