@@ -10,5 +10,7 @@ def test_the_examples_of_the_manual_run(root, tmp_path, monkeypatch, capsys):
         if "Database(" not in example:
             exec(example, names)
     printed = capsys.readouterr().out
+    [first_output] = re.findall(r"```text\n(.*?)```", manual, re.DOTALL)
+    assert printed.startswith(first_output)
     assert "('id', 'total') 120" in printed
     assert "['public.mailing.address']" in printed

@@ -5,6 +5,8 @@ mod batch;
 mod ci;
 mod dbt;
 mod differences;
+#[cfg(unix)]
+mod docs;
 mod dumps;
 mod exports;
 mod histories;

@@ -1,0 +1,5 @@
+-- +goose Up
+ALTER TABLE members RENAME mail TO email;
+
+-- +goose Down
+ALTER TABLE members RENAME email TO mail;

@@ -1,0 +1,2 @@
+-- name: Contact :one
+SELECT email, fax FROM members WHERE id = @id;
