@@ -2,7 +2,8 @@
 
 use std::rc::Rc;
 
-use hashbrown::HashMap;
+use hashbrown::{DefaultHashBuilder, HashMap};
+use indexmap::IndexSet;
 
 use crate::catalog;
 use crate::columns::{Presence, QueryColumn, QueryRelation, Unknown};
@@ -11,7 +12,7 @@ use crate::fields::FieldMap;
 use crate::influence::RowInfluences;
 use crate::limits::Budget;
 use crate::refresh::{OperatorLog, RelationalOperator, TermKind};
-use crate::result::{Change, EdgeKind, StatementKind};
+use crate::result::{Change, EdgeKind, FileFields, StatementKind};
 use crate::routine::{Assignment, CalledCode};
 use crate::schema::{ObjectId, Refusal, RefusalKind};
 use crate::scope::NameMatch;
@@ -42,6 +43,8 @@ pub struct Analysis {
     pub log: OperatorLog,
     /// Why the server would not run the statement, each with its place.
     pub refusals: Vec<(Refusal, TokenIndex)>,
+    /// The files that the statement writes or loads.
+    pub files: IndexSet<FileFields, DefaultHashBuilder>,
     pub(crate) ignore_column_case: bool,
     pub(crate) budget: Budget,
     pub(crate) diagnostics: Diagnostics,
@@ -95,6 +98,7 @@ impl Analysis {
             defined: None,
             log: OperatorLog::default(),
             refusals: Vec::new(),
+            files: IndexSet::default(),
             ignore_column_case,
             budget: Budget::new(result_size),
             diagnostics: Diagnostics::default(),

@@ -126,7 +126,13 @@ impl Analysis {
             }
         }
         statement.calls = self.placed_calls(text);
+        // A definition has run its body only for a trial, and has kept none of that DDL.
+        for change in &self.changes {
+            let conditional = self.called.conditional_changes.swap_take(&change.relation);
+            statement.conditional_changes.extend(conditional);
+        }
         statement.changes = self.changes;
+        statement.files = self.files.into_iter().collect();
         (statement.diagnostics, statement.diagnostics_omitted) = self.diagnostics.finish(text);
         if !statement.diagnostics.is_empty() {
             statement.status = Status::Partial;

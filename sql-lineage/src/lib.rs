@@ -60,9 +60,9 @@ pub use lineage_core::limits::Limits;
 pub use lineage_core::name::{Printable, Quoted, RelationName};
 pub use lineage_core::result::{
     Action, BodyKind, Call, CallSite, Change, ColumnPosition, Constant, Edge, EdgeKind, Endpoint,
-    FORMAT_VERSION, FieldPath, Hazard, Logged, MergedColumn, Nondeterminism, ObjectKind, Op,
-    Reason, Reference, Refresh, RefreshClass, RefreshInput, RoutineClass, SetOperation, Signature,
-    Statement, StatementKind, Status, Transformation,
+    FORMAT_VERSION, FieldPath, FileFields, Hazard, Logged, MergedColumn, Nondeterminism,
+    ObjectKind, Op, Reason, Reference, Refresh, RefreshClass, RefreshInput, RoutineClass,
+    SetOperation, Signature, Statement, StatementKind, Status, Transformation,
 };
 pub use lineage_core::span::Span;
 pub use literals::Literals;

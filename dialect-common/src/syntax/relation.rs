@@ -49,6 +49,10 @@ pub struct CreateRelation {
     pub drops_on_commit: bool,
     /// `SERVER s OPTIONS (table_name 't')`.
     pub foreign: Option<ForeignSource>,
+    /// The string of a FEDERATED table's `CONNECTION = 'mysql://host/db/t'`.
+    pub connection: Option<TokenIndex>,
+    /// The tables of a MERGE table's `UNION = (a, b)`.
+    pub merged_tables: Vec<Name>,
 }
 
 impl CreateRelation {
@@ -77,6 +81,8 @@ impl CreateRelation {
             is_buffered: false,
             drops_on_commit: false,
             foreign: None,
+            connection: None,
+            merged_tables: Vec::new(),
         }
     }
 
@@ -405,6 +411,8 @@ pub enum AlterAction {
     SetSortKey(Vec<Ident>),
     /// `DISTRIBUTED BY HASH (a)`, or with no columns RANDOM.
     SetDistributionKey(Vec<Ident>),
+    /// A MERGE table's `UNION = (a, b)`.
+    SetMergedTables(Vec<Name>),
     SetReplicaIdentity(ReplicaIdentityDef),
     Rename(Name),
     SetSchema(Ident),

@@ -223,7 +223,8 @@ pub struct Transformation {
 
 impl Transformation {
     /// A step that stands nowhere yet.
-    pub(crate) fn new(op: Op, sql: String) -> Self {
+    #[doc(hidden)]
+    pub fn new(op: Op, sql: String) -> Self {
         Self {
             op,
             sql,

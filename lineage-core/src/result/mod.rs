@@ -33,6 +33,7 @@ pub(crate) use named_enum;
 mod call;
 mod change;
 mod edge;
+mod file;
 mod logged;
 mod refresh;
 mod statement;
@@ -42,6 +43,7 @@ pub use crate::fields::FieldPath;
 pub use call::{BodyKind, Call, CallSite};
 pub use change::{Action, Change, ColumnPosition, ObjectKind, RoutineClass, Signature};
 pub use edge::{Constant, Edge, EdgeKind, Endpoint, Op, SetOperation, Transformation};
+pub use file::FileFields;
 pub use logged::Logged;
 pub use refresh::{
     Hazard, MergeFunction, MergedColumn, Nondeterminism, Reason, Refresh, RefreshClass,

@@ -7,7 +7,8 @@ use hashbrown::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Action, Call, Change, Constant, Edge, Endpoint, Logged, Refresh, Transformation, is_false,
+    Action, Call, Change, Constant, Edge, Endpoint, FileFields, Logged, Refresh, Transformation,
+    is_false,
 };
 use crate::diagnostics::{Diagnostic, MAX_DIAGNOSTICS};
 use crate::name::RelationName;
@@ -71,6 +72,12 @@ pub struct Statement {
     /// What it does to the definitions of relations, in order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<Change>,
+    /// The relations and routines of `changes` that a branch, a loop or a handler of a body may leave as they were.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub conditional_changes: Vec<RelationName>,
+    /// The files that it writes or loads, each with the order of its fields.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<FileFields>,
     /// The routines that it runs, and the functions that it calls which are not built in.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<Call>,
@@ -118,6 +125,8 @@ impl Statement {
             constants: Vec::new(),
             whole_rows: Vec::new(),
             changes: Vec::new(),
+            conditional_changes: Vec::new(),
+            files: Vec::new(),
             calls: Vec::new(),
             body: Vec::new(),
             refresh: None,

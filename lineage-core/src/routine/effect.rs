@@ -9,8 +9,8 @@ use super::{Flow, Join, Leaf, LeafPart, Value, Variable};
 use crate::diagnostics::{Diagnostic, MAX_DIAGNOSTICS};
 use crate::name::RelationName;
 use crate::result::{
-    Call, Change, Edge, EdgeKind, Endpoint, Hazard, Reference, Statement, StatementKind, Status,
-    Transformation,
+    Call, Change, Edge, EdgeKind, Endpoint, FileFields, Hazard, Reference, Statement,
+    StatementKind, Status, Transformation,
 };
 use crate::schema::Refusal;
 use crate::span::Span;
@@ -37,6 +37,10 @@ pub struct Effect {
     pub reads: IndexSet<RelationName, DefaultHashBuilder>,
     /// Its DDL.
     pub changes: Vec<Change>,
+    /// The relations and routines of its DDL that it may leave as they were.
+    pub conditional_changes: IndexSet<RelationName, DefaultHashBuilder>,
+    /// The files that it writes or loads.
+    pub files: IndexSet<FileFields, DefaultHashBuilder>,
     /// The routines that it runs.
     pub calls: Vec<Call>,
     /// The columns and relations that its own text names.
@@ -106,6 +110,9 @@ impl Effect {
         }
         self.reads.extend(other.reads.iter().cloned());
         self.changes.extend_from_slice(&other.changes);
+        self.conditional_changes
+            .extend(other.conditional_changes.iter().cloned());
+        self.files.extend(other.files.iter().cloned());
         for call in &other.calls {
             if self.calls.iter().all(|own| own.routine != call.routine) {
                 self.calls.push(call.clone());
@@ -225,6 +232,8 @@ impl Effect {
             .collect();
         statement.reads = self.reads.iter().cloned().collect();
         statement.changes = self.changes.clone();
+        statement.conditional_changes = self.conditional_changes.iter().cloned().collect();
+        statement.files = self.files.iter().cloned().collect();
         statement.calls = self.calls.clone();
         statement.add_references(self.references.values().cloned());
         statement.add_diagnostics(self.diagnostics.iter().cloned());

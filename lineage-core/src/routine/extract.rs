@@ -2,6 +2,9 @@
 
 use std::sync::Arc;
 
+use hashbrown::DefaultHashBuilder;
+use indexmap::IndexSet;
+
 use super::effect::is_read;
 use super::flow::{MAX_STEPS, Path, Paths};
 use super::{Effect, Field, Flow, Leaf, LeafPart, Texts, Value, Variable};
@@ -28,6 +31,7 @@ pub(crate) struct Assignment {
 pub(crate) struct CalledCode {
     pub calls: Vec<(RelationName, BodyKind, TokenIndex)>,
     pub reads: Vec<RelationName>,
+    pub conditional_changes: IndexSet<RelationName, DefaultHashBuilder>,
     pub raised: Vec<NodeId>,
     pub uses_texts: bool,
     pub uses_session: bool,
@@ -82,6 +86,9 @@ impl Analysis {
         {
             self.note_call(&call.routine, call.body, place);
         }
+        let conditional = summary.conditional_changes.iter().cloned();
+        self.called.conditional_changes.extend(conditional);
+        self.files.extend(summary.files.iter().cloned());
         self.called.raised.push(raised);
         self.called.uses_texts |= summary.uses_texts;
         self.called.uses_session |= summary.uses_session;
@@ -173,6 +180,8 @@ impl Analysis {
         effect.uses_texts = self.called.uses_texts;
         effect.uses_session = self.called.uses_session;
         effect.changes = self.changes;
+        effect.conditional_changes = self.called.conditional_changes;
+        effect.files = self.files;
         effect.diagnostics = self.diagnostics.finish(text).0;
         if let Some(body) = self.called.own_body {
             references.extend(body.references);

@@ -8,6 +8,19 @@ use crate::syntax::{
     AlterAction, AlterRelation, Ddl, Element, FieldPosition, Ident, ReplicaIdentityDef, Statement,
 };
 
+/// The words at which what is left of an action may end.
+const ACTION_ENDS: &[&str] = &[
+    ",",
+    "partition",
+    "remove",
+    "add",
+    "drop",
+    "rename",
+    "alter",
+    "modify",
+    "change",
+];
+
 impl Parser<'_, '_> {
     /// From `[IF EXISTS] [ONLY] name` on.
     pub fn alter_relation(&mut self, object: ObjectKind) -> Parsed<Statement> {
@@ -135,13 +148,24 @@ impl Parser<'_, '_> {
         } else if self.eat_any_phrase(&["exchange partition", "convert table"]) {
             Some(AlterAction::NotModelled(place))
         } else if self.grammar().inert_alterations.contains(&verb) {
-            self.advance();
-            None
+            self.table_options()?
         } else {
             return self.expected("an action of ALTER");
         };
         actions.extend(action);
         self.end_of_action()
+    }
+
+    /// Options such as `ENGINE = MERGE UNION = (a, b)`, which need no commas between them. Only that list matters.
+    fn table_options(&mut self) -> Parsed<Option<AlterAction>> {
+        if !self.is_at_merged_tables() {
+            self.advance();
+            self.skip_until(&[ACTION_ENDS, &["union"]].concat())?;
+        }
+        if !self.is_at_merged_tables() {
+            return Ok(None);
+        }
+        Ok(Some(AlterAction::SetMergedTables(self.merged_tables()?)))
     }
 
     /// What follows ENABLE or DISABLE, if that is one trigger or rule.
@@ -159,17 +183,7 @@ impl Parser<'_, '_> {
     /// Passes over an action's options. A verb among them starts another action, so a comma is missing.
     fn end_of_action(&mut self) -> Parsed<()> {
         loop {
-            self.skip_until(&[
-                ",",
-                "partition",
-                "remove",
-                "add",
-                "drop",
-                "rename",
-                "alter",
-                "modify",
-                "change",
-            ])?;
+            self.skip_until(ACTION_ENDS)?;
             if matches!(self.peek(), "," | "" | ")")
                 || self.is_at("partition by")
                 || self.is_at("remove partitioning")

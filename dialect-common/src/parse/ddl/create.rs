@@ -6,7 +6,7 @@ use lineage_core::schema::{IfExists, PartitionBound, TableModel};
 use crate::lex::TokenKind;
 use crate::parse::{Parsed, Parser};
 use crate::syntax::{
-    Content, CreateRelation, Ddl, Element, ForeignSource, Ident, IndexDef, LikeOptions,
+    Content, CreateRelation, Ddl, Element, ForeignSource, Ident, IndexDef, LikeOptions, Name,
     Partitioning, PeriodDef, Statement,
 };
 
@@ -24,6 +24,8 @@ const SIGNIFICANT: &[&str] = &[
     "partition",
     "on",
     "server",
+    "connection",
+    "union",
     "replace",
     "ignore",
     "create",
@@ -117,6 +119,14 @@ impl Parser<'_, '_> {
                         server: self.label()?,
                         options: self.foreign_options()?,
                     });
+                }
+                "connection" => {
+                    self.advance();
+                    self.eat("=");
+                    create.connection = (self.kind() == TokenKind::String).then(|| self.advance());
+                }
+                "union" if self.is_at_merged_tables() => {
+                    create.merged_tables = self.merged_tables()?
                 }
                 _ if self.eat("as") || self.is_at_defining_query() => {
                     create.content = Content::Query(self.query()?.into());
@@ -248,6 +258,17 @@ impl Parser<'_, '_> {
         (open + 1..source.closing(open))
             .filter(starts_partition)
             .collect()
+    }
+
+    pub(super) fn is_at_merged_tables(&self) -> bool {
+        self.is_at("union (") || self.is_at("union = (")
+    }
+
+    /// A MERGE table's `UNION [=] (a, b)`.
+    pub(super) fn merged_tables(&mut self) -> Parsed<Vec<Name>> {
+        self.advance();
+        self.eat("=");
+        self.group(Self::name)
     }
 
     /// `OPTIONS (name 'value', ...)`, if that comes next.

@@ -118,6 +118,7 @@ impl Walker<'_> {
             self.analysis.defined = Some(id).filter(|_| create.object != ObjectKind::Table);
             self.add_parts(create, id, &parents);
             self.link_foreign_table(create, &stored);
+            self.link_merged_tables(id, &create.merged_tables);
         }
         let id = self.analysis.trace.relation(&stored);
         if create.drops_duplicates {

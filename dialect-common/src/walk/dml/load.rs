@@ -1,9 +1,11 @@
 //! COPY, LOAD and EXPORT, which connect the fields of a file or topic with a table.
 
+use std::sync::Arc;
+
 use lineage_core::columns::{Presence, QueryColumn, QueryRelation};
 use lineage_core::diagnostics::Clause;
 use lineage_core::refresh::WriteMode;
-use lineage_core::result::{EdgeKind, Op};
+use lineage_core::result::{EdgeKind, FileFields, Op};
 use lineage_core::routine::Texts;
 use lineage_core::schema::RowEvent;
 use lineage_core::scope::{AliasRule, NameMatch};
@@ -27,6 +29,51 @@ impl Walker<'_> {
         let id = self.external(location);
         self.write_as_named(id, relation);
         self.record_program(id);
+        let file = self.analysis.trace.stored(id).name.clone();
+        let fields = self.field_names(&relation.columns);
+        self.analysis
+            .files
+            .insert(FileFields::written(file, fields));
+    }
+
+    fn field_names(&self, columns: &[QueryColumn]) -> Vec<Arc<str>> {
+        let name = |column: &QueryColumn| match column.is_unknown() {
+            true => "*".into(),
+            false => self.analysis.trace.symbols.get(column.name.shown).into(),
+        };
+        columns.iter().map(name).collect()
+    }
+
+    /// Records the order in which `load` takes the fields of its files.
+    fn record_field_order(&mut self, load: &Load, target: &Target) {
+        let LoadSource::Locations(locations) = &load.from else {
+            return;
+        };
+        let columns = match &load.fields {
+            None => stored_columns(target),
+            Some(places) => places
+                .iter()
+                .map(|&place| QueryColumn::local(self.field_label(place), NodeId::CONSTANT))
+                .collect(),
+        };
+        let fields = self.field_names(&columns);
+        for location in locations {
+            if !self.analysis.afford(fields.len()) {
+                return;
+            }
+            let id = self.external(location);
+            let file = self.analysis.trace.stored(id).name.clone();
+            let loaded = FileFields::loaded(file, fields.clone(), load.has_spare_fields);
+            self.analysis.files.insert(loaded);
+        }
+    }
+
+    /// The name of the field at `place` in the list of a load, which is that of a column or a variable.
+    fn field_label(&mut self, place: TokenIndex) -> Label {
+        match self.source.kind(place) {
+            TokenKind::Variable => self.analysis.column_label(&self.source.variable(place)),
+            _ => self.label(place),
+        }
     }
 
     /// Records the command that fills `written` or takes its rows, which a diff compares though no name shows it.
@@ -74,6 +121,7 @@ impl Walker<'_> {
         self.in_clause(Clause::Target);
         let target = self.target(load.table, None);
         self.record_program(target.id);
+        self.record_field_order(load, &target);
         let inputs: Vec<QueryRelation> = match &load.from {
             LoadSource::Locations(locations) => {
                 // The statement names the fields, whatever the files call them.
@@ -165,14 +213,9 @@ impl Walker<'_> {
             }
         }
         for &place in load.fields.iter().flatten().chain(&load.path_fields) {
-            let is_variable = self.source.kind(place) == TokenKind::Variable;
-            let name = if is_variable {
-                self.analysis.column_label(&self.source.variable(place))
-            } else {
-                self.label(place)
-            };
+            let name = self.field_label(place);
             let value = self.field(inputs, Some(name));
-            if is_variable {
+            if self.source.kind(place) == TokenKind::Variable {
                 self.assign_variable(place, value, Texts::default());
                 continue;
             }

@@ -248,6 +248,7 @@ impl Run<'_, '_> {
             !is_computed(&stored.name)
         });
         effect.reads.retain(|name| !is_computed(name));
+        effect.files.retain(|listed| !is_computed(&listed.file));
         effect.calls.retain(|call| !is_computed(&call.routine));
         effect
             .references

@@ -313,6 +313,11 @@ impl<'b> Run<'_, 'b> {
                 }
             }
         }
+        if self.may_be_passed_over() {
+            let changed = effect.changes.iter().filter(|change| !change.temporary);
+            let changed = changed.map(|change| change.relation.clone());
+            effect.conditional_changes.extend(changed);
+        }
         self.list(walked.kind, walked.status, span, tree.end(), &effect);
         self.excuse_guarded(&mut effect);
         self.pass_through_temporary_tables(&mut effect);

@@ -31,6 +31,11 @@ impl Run<'_, '_> {
                 .any(|block| !block.handlers.is_empty())
     }
 
+    /// Whether the body may end well without the statement at hand, as it does after `IF done THEN RETURN; END IF`.
+    pub(super) fn may_be_passed_over(&self) -> bool {
+        self.is_guarded() || self.at_exit.is_some() || self.outermost_jump.is_some()
+    }
+
     /// DDL that cannot run is no fault under a condition, or where a handler catches that kind of error.
     pub(super) fn excuse_skipped_ddl(&self, effect: &mut Effect) {
         let is_conditional = self.conditions > 0;
