@@ -6,7 +6,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
-import { pathToFileURL } from "node:url";
+import { fileURLToPath, pathToFileURL } from "node:url";
 import { chromium } from "playwright-core";
 
 const folder = mkdtempSync(join(tmpdir(), "lineage-page-"));
@@ -19,16 +19,30 @@ after(async () => {
   rmSync(folder, { recursive: true });
 });
 
-let pageCount = 0;
+let fileCount = 0;
 
-/** The address of the page for SQL at a `path`, or given as `sql`. */
-export function makePage({ path = "-", sql }) {
-  const command = ["analyze", "-d", "postgres", "--format", "html", path];
-  const run = spawnSync(process.env.LINEAGE, command, { input: sql, maxBuffer: Infinity });
+export function fixture(path) {
+  return fileURLToPath(new URL(`../../fixtures/${path}`, import.meta.url));
+}
+
+/** The path of a new file that holds `text`. */
+export function saved(text, extension) {
+  const file = join(folder, `${fileCount++}.${extension}`);
+  writeFileSync(file, text);
+  return file;
+}
+
+/** What the command prints for a project at a `path`, or given as `sql`. */
+export function runLineage(command, { path = "-", sql, dialect = "postgres", options = [] }) {
+  const words = [...command, path, "-d", dialect, ...options];
+  const run = spawnSync(process.env.LINEAGE, words, { input: sql, maxBuffer: Infinity, encoding: "utf8" });
   assert.ok(run.status === 0 || run.status === 1, `lineage failed: ${run.error ?? run.stderr}`);
-  const file = join(folder, `${pageCount++}.html`);
-  writeFileSync(file, run.stdout);
-  return pathToFileURL(file).href;
+  return run.stdout;
+}
+
+/** The address of the page for a project. */
+export function makePage(project) {
+  return pathToFileURL(saved(runLineage(["analyze", "--format", "html"], project), "html")).href;
 }
 
 /** A test that also fails on any page error, dialog or request for something else than the page. */
@@ -39,7 +53,7 @@ export function pageTest(name, url, body) {
     page.setDefaultTimeout(15_000);
     page.on("pageerror", (error) => problems.push(error.stack));
     page.on("console", (message) => message.type() === "error" && problems.push(message.text()));
-    page.on("request", (request) => request.url() !== url && problems.push(request.url()));
+    page.on("request", (request) => request.url().split("#")[0] !== url && problems.push(request.url()));
     page.on("dialog", (dialog) => {
       problems.push(`dialog: ${dialog.message()}`);
       return dialog.dismiss();

@@ -1,8 +1,9 @@
-import assert from "node:assert/strict";
-import { fileURLToPath } from "node:url";
-import { makePage, pageTest } from "./explorer.js";
+// The drawing, the search and the camera.
 
-const warehouse = makePage({ path: fileURLToPath(new URL("../../fixtures/warehouse", import.meta.url)) });
+import assert from "node:assert/strict";
+import { fixture, makePage, pageTest } from "./explorer.js";
+
+const warehouse = makePage({ path: fixture("warehouse") });
 
 pageTest("tables are cards from left to right", warehouse, async (explorer, page) => {
   assert.equal(await explorer.count(".card"), 9);
@@ -46,7 +47,7 @@ pageTest("search works from the keyboard", warehouse, async (explorer, page) => 
   assert.equal(owners.length, 4);
   await page.keyboard.press("ArrowDown");
   await page.keyboard.press("Enter");
-  assert.deepEqual(await explorer.lit("selected"), [`${owners[1].replace("public.", "")}.email`]);
+  assert.deepEqual(await explorer.lit("selected"), [`${owners[1]}.email`]);
   await explorer.goTo("sales");
   assert.deepEqual(await explorer.texts("#panel h2"), ["public.sales"]);
   await explorer.goTo("no such thing");
@@ -143,6 +144,13 @@ pageTest("hostile names stay text", hostile, async (explorer, page) => {
     assert.match((await explorer.texts("#panel code"))[0], /'<u>'$/);
     assert.equal(await explorer.count("img, b, u"), 0);
   }
+  await page.reload();
+  assert.deepEqual(await explorer.texts("#panel h2"), [hostileNames.at(-1)]);
+  await page.locator(".step .site").first().click();
+  assert.match(await page.locator("#sql").textContent(), /"<img src=x onerror=alert\(1\)>" \|\| '<u>'/);
+  await page.keyboard.press("Escape");
+  await page.goto(`${hostile}#table=<b>gone</b>`);
+  assert.match(await page.locator("#status").textContent(), /has no <b>gone<\/b>/);
   await page.locator("#gaps").click();
   assert.match(await page.locator("#panel").textContent(), /<u>missing<\/u>/);
   assert.equal(await explorer.count("img, b, u"), 0);
@@ -158,7 +166,7 @@ const gaps = makePage({
 });
 
 pageTest("gaps are marked and listed", gaps, async (explorer, page) => {
-  assert.deepEqual((await explorer.texts(".card:has(.gap-mark) .name")).sort(), ["b", "guess"]);
+  assert.deepEqual((await explorer.texts(".card:has(.gap-mark) .title .name")).sort(), ["b", "guess"]);
   assert.equal(await explorer.count(".wire.uncertain"), 2);
   await page.getByRole("button", { name: "3 gaps" }).click();
   assert.deepEqual((await explorer.texts("#panel .gap .tag")).sort(), ["failed", "partial", "partial"]);
@@ -245,5 +253,60 @@ const partitioned = makePage({
 pageTest("a step names its routine, and nothing passes between partitions", partitioned, async (explorer) => {
   await explorer.goTo("t.a");
   assert.deepEqual(await explorer.lit("downstream"), ["p.m", "p1.m"]);
-  assert.match((await explorer.texts("#panel .downstream code"))[0], /^public\.fill at .*:3$/);
+  assert.equal((await explorer.texts("#panel .downstream code"))[0], "fill()");
+  assert.match((await explorer.texts("#panel .downstream .step .site"))[0], /:3$/);
+});
+
+const longNames = ["daily_history", "daily_history_of_every_field_that_any_agent_changed", "daily_metrics"].map(
+  (end) => `int_support__ticket_${end}`,
+);
+const longNamed = makePage({ sql: longNames.map((name) => `CREATE TABLE ${name} (${name}_x int);`).join("\n") });
+
+pageTest("no name is cut short", longNamed, async (explorer, page) => {
+  assert.deepEqual(await explorer.texts(".title .name"), longNames);
+  await explorer.search("ticket");
+  const overflowing = await page.locator(".card .name, #results .name").evaluateAll((names) =>
+    names.filter((name) => name.scrollWidth > name.clientWidth || name.offsetHeight > name.parentElement.offsetHeight),
+  );
+  assert.equal(overflowing.length, 0);
+  await explorer.assertCardsAreApart();
+});
+
+const sums = Array.from({ length: 30 }, (_, at) => `x + ${at} AS c${at}`).join(", ");
+const fanned = makePage({ sql: `CREATE TABLE t (x int, y int); CREATE VIEW v AS SELECT ${sums}, y, 1 AS one FROM t WHERE y > 0` });
+
+pageTest("a card says how many of its folded columns are reached", fanned, async (explorer) => {
+  await explorer.goTo("t.x");
+  assert.equal((await explorer.lit("downstream")).length, 14);
+  assert.deepEqual(await explorer.texts(".folded"), ["18 more columns, 16 reached"]);
+  await explorer.goTo("t.y");
+  assert.deepEqual(await explorer.texts(".folded"), ["31 more columns"]);
+  await explorer.toggle("Row influences");
+  assert.deepEqual(await explorer.texts(".folded"), ["31 more columns, 31 reached"]);
+});
+
+pageTest("the legend explains each colour and class at any width", warehouse, async (explorer, page) => {
+  await explorer.column("sales", "total").click();
+  const looksOf = (selector, property) =>
+    page.locator(selector).evaluateAll((all, name) => all.map((each) => getComputedStyle(each)[name]), property);
+  for (const width of [1400, 800, 360]) {
+    await page.setViewportSize({ width, height: 800 });
+    await page.reload();
+    if (width < 760) await page.getByText("Legend").click();
+    for (const _ of ["lineage", "refresh classes"]) {
+      const lines = await looksOf("#legend i:visible", "color");
+      for (const colour of await looksOf(".wire:not(.hovered)", "color")) assert.ok(lines.includes(colour), colour);
+      const icons = await looksOf("#legend .icon:visible", "backgroundColor");
+      for (const colour of await looksOf(".card .icon", "backgroundColor")) assert.ok(icons.includes(colour), colour);
+      for (const entry of await page.locator("#legend li:visible").all()) {
+        const box = await entry.boundingBox();
+        assert.ok(box.x >= 0 && box.x + box.width <= width, await entry.textContent());
+      }
+      await explorer.toggle("Refresh classes");
+    }
+  }
+  await explorer.toggle("Refresh classes");
+  for (const name of ["append", "merge", "grow", "recompute"]) {
+    assert.ok(await page.locator("#legend").getByText(new RegExp(`^${name}: \\w+`)).isVisible(), name);
+  }
 });

@@ -9,7 +9,7 @@ use sql_lineage::graph::Graph;
 use sql_lineage::graph::export::OpenLineage;
 use sql_lineage::{Database, FORMAT_VERSION, Project, SqlFile, Statement, Status, StoredGraph};
 
-use crate::drawing::{Drawing, with_advice};
+use crate::drawing::{Drawing, print_mermaid, with_advice};
 use crate::input::{OpenInput, Paths};
 use crate::report::{Report, ReportEntry};
 use crate::{Verdict, style, text};
@@ -65,9 +65,10 @@ pub fn run(args: &AnalyzeArgs) -> Result<Verdict> {
     if args.refresh || args.format == AnalyzeFormat::Html {
         input = input.with_refresh();
     }
-    input.analyzer = input
-        .analyzer
-        .with_text(args.format == AnalyzeFormat::Openlineage);
+    input.analyzer = input.analyzer.with_text(matches!(
+        args.format,
+        AnalyzeFormat::Openlineage | AnalyzeFormat::Html
+    ));
     match args.format {
         AnalyzeFormat::Text | AnalyzeFormat::Json | AnalyzeFormat::Jsonl => {
             style::unless_closed(print_statements(args.format, &input, &files, &mut report))?
@@ -163,10 +164,13 @@ fn export(args: &AnalyzeArgs, project: Project, settings: OpenLineage) -> Result
         .with_history(args.drawing.history);
     let graph = project.graph();
     graph.check_size(Graph::MAX_STEPS).map_err(with_advice)?;
+    if args.format == AnalyzeFormat::Mermaid {
+        let advice = "See --by, --format dot or html, and `lineage impact NAME --format mermaid`";
+        return print_mermaid(&graph.diagram(args.drawing.detail()), advice);
+    }
     style::stream(|mut out| match args.format {
         AnalyzeFormat::Dot => graph.diagram(args.drawing.detail()).write_dot(out),
-        AnalyzeFormat::Mermaid => graph.diagram(args.drawing.detail()).write_mermaid(out),
-        AnalyzeFormat::Html => graph.write_html(out),
+        AnalyzeFormat::Html => project.write_html(&args.project.options.policy, out),
         _ => {
             let mut events = project.openlineage_events(&settings);
             events.try_for_each(|event| style::json_line(&mut out, &event))

@@ -2,7 +2,9 @@
 
 use clap::ValueEnum;
 use sql_lineage::graph::TooLarge;
-use sql_lineage::graph::export::Detail;
+use sql_lineage::graph::export::{Detail, Diagram};
+
+use crate::style;
 
 #[derive(clap::Args)]
 pub struct Drawing {
@@ -35,4 +37,13 @@ impl Drawing {
 /// Says how to draw what is too large.
 pub fn with_advice(error: TooLarge) -> anyhow::Error {
     anyhow::anyhow!("{error}; show them with --temporary and --history")
+}
+
+/// Prints `diagram` for Mermaid. If that would refuse it, a note says so, with the `advice` of the command.
+pub fn print_mermaid(diagram: &Diagram, advice: &str) -> anyhow::Result<()> {
+    style::stream(|out| diagram.write_mermaid(out))?;
+    if let Some(warning) = diagram.mermaid_warning() {
+        style::note(format_args!("{warning}. {advice}"));
+    }
+    Ok(())
 }

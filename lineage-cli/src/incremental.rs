@@ -7,6 +7,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use sql_lineage::graph::{Dependency, Incremental, Model};
 use sql_lineage::{Printable, Quoted, RefreshClass, Status};
 
+use crate::drawing::print_mermaid;
 use crate::input::Paths;
 use crate::style::{self, ERROR, FAINT, HEADING, SOURCE, WARNING, counted};
 use crate::{Verdict, text};
@@ -51,7 +52,7 @@ pub fn run(args: &IncrementalArgs) -> Result<Verdict> {
         GraphFormat::Text => style::show(|out| write_models(out, &answer))?,
         GraphFormat::Json => style::print_json(&answer)?,
         GraphFormat::Dot => style::stream(|out| answer.diagram().write_dot(out))?,
-        GraphFormat::Mermaid => style::stream(|out| answer.diagram().write_mermaid(out))?,
+        GraphFormat::Mermaid => print_mermaid(&answer.diagram(), "See --format dot")?,
     }
     let faults = faults(args, &answer);
     for fault in &faults {

@@ -43,7 +43,7 @@ impl Caveat {
         }
     }
 
-    fn of_unknown_call(record: &Record, call: &Call) -> Self {
+    pub(crate) fn of_unknown_call(record: &Record, call: &Call) -> Self {
         Self {
             site: record.site.clone(),
             status: Status::Complete,
@@ -83,32 +83,47 @@ impl Graph {
 
     /// The statements that failed, and the partial ones that are among the `used` records or may use one of `nodes`.
     pub(crate) fn caveats_of(&self, nodes: &[Node], used: &HashSet<u32>) -> Vec<Caveat> {
-        let mut routine_gaps: HashMap<&RelationName, Vec<&Gap>> = HashMap::new();
-        for (_, record, gap) in self.gaps() {
-            if let Some(name) = record.routine_name() {
-                routine_gaps.entry(name).or_default().push(gap);
-            }
-        }
+        let routine_gaps = self.routine_gaps();
         let nodes = NodesByWord::new(nodes);
         let mut caveats = Vec::new();
         for (index, record, gap) in self.gaps() {
-            let scope: HashSet<_> = record
-                .mentions
-                .iter()
-                .map(|mention| &mention.node.relation)
-                .collect();
-            let may_use = |node: &Node| match &record.trigger_table {
-                Some(table) if table.relation == node.relation => {
-                    trigger_may_use(record, gap, &routine_gaps, node)
-                }
-                _ => gap.may_use(node, scope.contains(&node.relation)),
-            };
+            let may_use = use_test(record, gap, &routine_gaps);
             let mentioned = nodes.first(gap, record.trigger_table.as_deref(), may_use);
             if gap.status == Status::Failed || mentioned.is_some() || used.contains(&index) {
                 caveats.push(Caveat::of_gap(record, gap, mentioned));
             }
         }
         caveats
+    }
+
+    /// For each of `nodes`, the records whose gaps may use it. Those that may use any name at all are left out.
+    pub(crate) fn gaps_by_node(&self, nodes: &[Node]) -> Vec<Vec<u32>> {
+        let routine_gaps = self.routine_gaps();
+        let by_word = NodesByWord::new(nodes);
+        let mut users = vec![Vec::new(); nodes.len()];
+        for (index, record, gap) in self.gaps() {
+            let Some(words) = &gap.words else {
+                continue;
+            };
+            let may_use = use_test(record, gap, &routine_gaps);
+            let candidates = by_word.candidates(words, record.trigger_table.as_deref());
+            for &node in candidates.flatten() {
+                if users[node].last() != Some(&index) && may_use(&nodes[node]) {
+                    users[node].push(index);
+                }
+            }
+        }
+        users
+    }
+
+    fn routine_gaps(&self) -> RoutineGaps<'_> {
+        let mut routine_gaps = RoutineGaps::new();
+        for (_, record, gap) in self.gaps() {
+            if let Some(name) = record.routine_name() {
+                routine_gaps.entry(name).or_default().push(gap);
+            }
+        }
+        routine_gaps
     }
 
     /// The unknown functions that `flows` pass through, or that give one of the `made` nodes a value with no source.
@@ -130,21 +145,28 @@ impl Graph {
             .zip(&self.facts.records)
             .filter(|(_, record)| !record.calls.is_empty())
         {
-            let mut paths = paths.remove(&index).unwrap_or_default();
-            let is_on_the_way = !paths.is_empty() && !made.is_empty();
-            for (target, via) in &record.constants {
-                if made.contains(&**target) || (is_on_the_way && !self.shows(&target.relation)) {
-                    paths.push(via);
-                }
-            }
-            let steps: HashSet<_> = paths.iter().flat_map(|via| record.steps_at(via)).collect();
-            for call in unknown_calls(record) {
-                if steps.iter().any(|step| runs(step, &call.routine)) {
-                    caveats.push(Caveat::of_unknown_call(record, call));
-                }
-            }
+            let paths = paths.remove(&index).unwrap_or_default();
+            let calls = self.unknown_calls_on(record, paths, &made);
+            caveats.extend(calls.map(|call| Caveat::of_unknown_call(record, call)));
         }
         caveats
+    }
+
+    /// As [`Graph::unknown_calls_along`], for one `record` and the steps of those of its flows that are on the way.
+    pub(crate) fn unknown_calls_on<'r>(
+        &self,
+        record: &'r Record,
+        mut paths: Vec<&'r [usize]>,
+        made: &HashSet<Node>,
+    ) -> impl Iterator<Item = &'r Call> + use<'r> {
+        let is_on_the_way = !paths.is_empty() && !made.is_empty();
+        for (target, via) in &record.constants {
+            if made.contains(&**target) || (is_on_the_way && !self.shows(&target.relation)) {
+                paths.push(via);
+            }
+        }
+        let steps: HashSet<_> = paths.iter().flat_map(|via| record.steps_at(via)).collect();
+        unknown_calls(record).filter(move |call| steps.iter().any(|step| runs(step, &call.routine)))
     }
 
     /// The calls of `routine`, if it is unknown, and those of unknown functions in its body.
@@ -161,20 +183,34 @@ impl Graph {
     }
 }
 
-fn unknown_calls(record: &Record) -> impl Iterator<Item = &Call> {
+pub(crate) fn unknown_calls(record: &Record) -> impl Iterator<Item = &Call> {
     record
         .calls
         .iter()
         .filter(|call| call.body == BodyKind::Unknown)
 }
 
+/// The gaps in the definitions of each routine.
+type RoutineGaps<'g> = HashMap<&'g RelationName, Vec<&'g Gap>>;
+
+/// Tells whether the `gap` of `record` may use a node.
+fn use_test<'a>(
+    record: &'a Record,
+    gap: &'a Gap,
+    routine_gaps: &'a RoutineGaps,
+) -> impl Fn(&Node) -> bool {
+    let mentions = record.mentions.iter();
+    let scope: HashSet<_> = mentions.map(|mention| &mention.node.relation).collect();
+    move |node| match &record.trigger_table {
+        Some(table) if table.relation == node.relation => {
+            trigger_may_use(record, gap, routine_gaps, node)
+        }
+        _ => gap.may_use(node, scope.contains(&node.relation)),
+    }
+}
+
 /// Whether what is not read of `trigger`, or of the routines that it runs, may use `node` of its own table.
-fn trigger_may_use(
-    trigger: &Record,
-    gap: &Gap,
-    routine_gaps: &HashMap<&RelationName, Vec<&Gap>>,
-    node: &Node,
-) -> bool {
+fn trigger_may_use(trigger: &Record, gap: &Gap, routine_gaps: &RoutineGaps, node: &Node) -> bool {
     let has_no_body = |call: &Call| call.body != BodyKind::Read;
     let called = trigger
         .calls

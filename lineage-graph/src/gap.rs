@@ -5,7 +5,7 @@ use hashbrown::HashMap;
 use lineage_core::diagnostics::{Category, Clause, Diagnostic, fits_one_of};
 use lineage_core::digest::Digest;
 use lineage_core::name::RelationName;
-use lineage_core::result::{Statement, StatementKind, Status};
+use lineage_core::result::{Action, Statement, StatementKind, Status};
 use lineage_core::span::Span;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -32,6 +32,9 @@ pub(crate) struct Gap {
     /// It only has names that are ambiguous, and there is an edge for each meaning.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_every_edge: bool,
+    /// The relations that it failed to create or alter, by the names that they had then.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failed_relations: Vec<RelationName>,
 }
 
 impl Gap {
@@ -59,7 +62,12 @@ impl Gap {
             .diagnostics
             .iter()
             .filter(|gap| gap.clause != Clause::Call);
+        let forgotten = statement
+            .changes
+            .iter()
+            .filter(|change| change.action == Action::Forget && !change.temporary);
         Some(Self {
+            failed_relations: forgotten.map(|change| change.relation.clone()).collect(),
             status: statement.status,
             message,
             is_unread: unread.is_some(),
@@ -141,11 +149,20 @@ impl<'n> NodesByWord<'n> {
         let Some(words) = &gap.words else {
             return self.nodes.iter().find(|node| test(node));
         };
-        let own_table = trigger.and_then(|table| hashes(table.relation.name.table()).next());
-        let words = words.iter().copied().map(Some).chain([own_table, None]);
-        let lists = words.filter_map(|word| self.by_word.get(&word));
+        let lists = self.candidates(words, trigger);
         let firsts = lists.filter_map(|list| list.iter().find(|&&index| test(&self.nodes[index])));
         firsts.min().map(|&index| &self.nodes[index])
+    }
+
+    /// The indexes of the nodes that a gap with these `words` may name, and of those of the table of its `trigger`.
+    pub fn candidates(
+        &self,
+        words: &BTreeSet<u32>,
+        trigger: Option<&Node>,
+    ) -> impl Iterator<Item = &Vec<usize>> {
+        let own_table = trigger.and_then(|table| hashes(table.relation.name.table()).next());
+        let words = words.iter().copied().map(Some).chain([own_table, None]);
+        words.filter_map(|word| self.by_word.get(&word))
     }
 }
 

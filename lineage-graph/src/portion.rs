@@ -105,7 +105,15 @@ impl Portion {
         }
     }
 
-    fn has_all_fields(&self) -> bool {
+    /// The same rows, in any field and within any array. It stands for portions that are too many to tell apart.
+    pub fn anywhere(&self) -> Self {
+        Self {
+            array_at: Some(0),
+            ..self.widened()
+        }
+    }
+
+    pub fn has_all_fields(&self) -> bool {
         self.path.is_whole() && self.without.is_empty() && self.array_at.is_none()
     }
 
@@ -230,10 +238,7 @@ impl<P: Eq + std::hash::Hash> Arrivals<P> {
                 return false;
             }
             if earlier.len() >= MAX_MAPS {
-                *portion = Portion {
-                    array_at: Some(0),
-                    ..portion.widened()
-                };
+                *portion = portion.anywhere();
             }
             self.parts.entry(key).or_default().push(portion.clone());
             return true;

@@ -132,7 +132,7 @@ impl Graph {
     }
 
     /// What is at no distance: the rows of a relation lead to each of its columns.
-    fn beside(&self, node: &Node, direction: Direction) -> Vec<Node> {
+    pub(crate) fn beside(&self, node: &Node, direction: Direction) -> Vec<Node> {
         match (direction, &node.column) {
             (Direction::Downstream, None) => self.columns(&node.relation).cloned().collect(),
             (Direction::Upstream, Some(_)) => vec![node.relation.rows()],

@@ -189,7 +189,7 @@ impl Project {
     }
 
     fn html(&self, py: Python<'_>) -> String {
-        py.detach(|| self.inner.graph().to_html())
+        py.detach(|| self.inner.to_html())
     }
 
     fn drawing(&self, py: Python<'_>, is_dot: bool, by_table: bool) -> String {

@@ -13,7 +13,7 @@ use serde::Serialize;
 use sql_lineage::graph::{Caveat, Direction, Graph, NamePattern, Node, Reach, Reached};
 use sql_lineage::{Project, Status};
 
-use crate::drawing::{Drawing, with_advice};
+use crate::drawing::{Drawing, print_mermaid, with_advice};
 use crate::input::Paths;
 use crate::{Verdict, style, text};
 
@@ -132,7 +132,9 @@ pub fn run(mut args: ReachArgs, direction: Direction, store: Option<&str>) -> Re
             _ = print::notes(&mut anstream::stderr(), &answers);
         }
         ReachFormat::Dot => style::stream(|out| diagram().write_dot(out))?,
-        ReachFormat::Mermaid => style::stream(|out| diagram().write_mermaid(out))?,
+        ReachFormat::Mermaid => {
+            print_mermaid(&diagram(), "See --by, --values, --depth and --format dot")?
+        }
     }
     // The process ends next, and freeing a large graph piece by piece would take a tenth of its time.
     std::mem::forget(project);

@@ -291,3 +291,54 @@ fn a_drawing_by_table_has_one_arrow_for_two_tables() {
         ]
     );
 }
+
+#[test]
+fn a_drawing_that_mermaid_would_refuse_says_so() {
+    let views = |count: usize, name: &str| -> String {
+        let view = |at| format!("CREATE VIEW {name}{at} AS SELECT a FROM t;");
+        (0..count).map(view).collect()
+    };
+    let draw = |args: &str, sql: String| {
+        let sql = format!("CREATE TABLE t (a int); {sql}");
+        run(&format!("{args} -d postgres --format mermaid -"), sql)
+    };
+    let fitting = draw("analyze --by table", views(500, "v"));
+    assert!(fitting.out.starts_with("flowchart") && fitting.err.is_empty());
+
+    for (args, advice) in [
+        ("analyze --by table", "lineage impact"),
+        ("impact t.a", "--depth"),
+        ("incremental", "--format dot"),
+    ] {
+        let large = draw(args, views(501, "v"));
+        let warning = "Mermaid may refuse this drawing, which has 501 arrows (maxEdges is 500)";
+        assert!(large.out.starts_with(&format!("%% {warning}")), "{args}");
+        assert!(large.err.contains(warning) && large.err.contains(advice));
+        assert_eq!(large.code, 0);
+    }
+
+    let long = draw("analyze --by table", views(400, &"v$".repeat(25)));
+    assert!(long.err.contains("characters (maxTextSize is 50000)") && !long.err.contains("arrows"));
+}
+
+#[test]
+fn a_page_has_each_line_of_a_statement_less_what_is_masked() {
+    let sql = "CREATE VIEW v AS /* one\ntwo */\n\nSELECT 'ann\nbob' AS a,\n  b + 4711 AS b FROM t";
+    let page = run("analyze -d postgres --literals mask --format html -", sql).out;
+    assert!(page.contains(r"CREATE VIEW v AS\n\n\nSELECT ?\n AS a,\n  b + ? AS b FROM t"));
+    assert!(!page.contains("bob") && !page.contains("4711"));
+}
+
+#[test]
+fn a_page_grows_with_the_edges_and_not_with_the_answers() {
+    let size = |length: usize| {
+        let view = |at| format!("CREATE VIEW v{} AS SELECT a + 1 AS a FROM v{at};\n", at + 1);
+        let chain: String = (0..length).map(view).collect();
+        run("analyze -d postgres --format html -", chain).out.len()
+    };
+    let [empty, short, long] = [0, 200, 400].map(size);
+    assert!(
+        long - short < (short - empty) * 5 / 4,
+        "{empty} {short} {long}"
+    );
+}

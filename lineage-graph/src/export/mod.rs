@@ -7,6 +7,7 @@ mod mermaid;
 mod openlineage;
 
 pub use diagram::{Detail, Diagram};
+pub use html::PageLabels;
 pub use openlineage::{Events, OpenLineage};
 
 /// What `write` writes, which is text.

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -11,7 +12,7 @@ use super::history::arrange;
 use super::project_diff::DbtStage;
 use crate::base_schema::table_creations;
 use crate::check::{self, Extents, Inputs, Role};
-use crate::graph::export::{Events, OpenLineage};
+use crate::graph::export::{Events, OpenLineage, PageLabels};
 use crate::graph::{Check, FindError, Graph, GraphBuilder, NamePattern, Node, TagPolicy, Tags};
 use crate::{Analyzer, DbtProject, Error, Session, SqlFile, Statement};
 
@@ -111,6 +112,27 @@ impl Project {
         self.session
             .analyzer
             .openlineage_events(&self.graph, &settings)
+    }
+
+    /// The page of [`Graph::to_html`], with dbt's names too.
+    pub fn to_html(&self) -> String {
+        self.graph
+            .to_html_with(&self.page_labels(&TagPolicy::default()))
+    }
+
+    /// Writes what [`Project::to_html`] gives, with the tags of `policy` too.
+    pub fn write_html(&self, policy: &TagPolicy, out: &mut dyn Write) -> io::Result<()> {
+        self.graph.write_html_with(&self.page_labels(policy), out)
+    }
+
+    fn page_labels(&self, policy: &TagPolicy) -> PageLabels {
+        let mut labels = PageLabels::default();
+        labels.tags = policy.tags.clone();
+        for DbtStage { project, .. } in &self.dbt {
+            let ids = project.unique_ids(&self.session.analyzer, &self.session.state);
+            labels.dbt_ids.extend(ids);
+        }
+        labels
     }
 
     /// The column or relation `name`, written as in the dialect. A unique suffix is enough.

@@ -1,6 +1,5 @@
 // A layered layout. It places boxes and routes links, and knows nothing of tables or of the document.
 
-const CARD_WIDTH = 216;
 const LAYER_GAP = 104;
 const WIDEST_LAYER_GAP = 260;
 const TRACK_PITCH = 4;
@@ -8,10 +7,10 @@ const ISLAND_GAP = 40;
 const SWEEPS = 12;
 
 /**
- * Gives each box `{height}` an `x` and a `y`, and each link `{from, fromOffset, to, toOffset}` its `points`.
- * Returns the size of the drawing.
+ * Gives each box `{height}` an `x`, a `y` and a `width`, and each link `{from, fromOffset, to, toOffset}` its
+ * `points`. Returns the size of the drawing.
  */
-function layOut(boxes, links, boxGap) {
+function layOut(boxes, links, { boxWidth, boxGap }) {
   for (const box of boxes) Object.assign(box, { before: new Set(), after: new Set(), lanes: new Map() });
   const sorted = sortTopologically(boxes, links);
   const rank = new Map(sorted.map((box, at) => [box, at]));
@@ -32,13 +31,13 @@ function layOut(boxes, links, boxGap) {
     top = placeVertically(layers, top, boxGap) + ISLAND_GAP;
   }
   // The links of a tall drawing are steep, and need more room to be told apart.
-  const pitch = CARD_WIDTH + Math.round(Math.min(Math.max(LAYER_GAP, top / 7), WIDEST_LAYER_GAP));
+  const pitch = boxWidth + Math.round(Math.min(Math.max(LAYER_GAP, top / 7), WIDEST_LAYER_GAP));
   const lanes = boxes.flatMap((box) => [...box.lanes.values()]);
-  for (const item of [...boxes, ...lanes]) item.x = item.layer * pitch;
+  for (const item of [...boxes, ...lanes]) Object.assign(item, { x: item.layer * pitch, width: boxWidth });
   placeInGrid(islands.filter((each) => each.length === 1).flat(), boxes, top, pitch, boxGap);
   links.forEach(route);
   return {
-    width: largest(boxes, (box) => box.x + CARD_WIDTH),
+    width: largest(boxes, (box) => box.x + box.width),
     height: largest([...boxes, ...lanes], (item) => item.y + item.height),
   };
 }
@@ -212,13 +211,13 @@ function placeInGrid(loners, boxes, top, pitch, boxGap) {
 function route(link) {
   const { from, fromOffset, to, toOffset } = link;
   const heading = from.layer < to.layer ? 1 : -1;
-  link.points = [{ x: from.x + CARD_WIDTH, y: from.y + fromOffset, heading: 1 }];
+  link.points = [{ x: from.x + from.width, y: from.y + fromOffset, heading: 1 }];
   for (const layer of crossedLayers(from, to)) {
     const lane = from.lanes.get(layer);
     const y = lane.y + lane.tracks.indexOf(fromOffset) * TRACK_PITCH;
-    const ends = [lane.x, lane.x + CARD_WIDTH].map((x) => ({ x, y, heading }));
+    const ends = [lane.x, lane.x + lane.width].map((x) => ({ x, y, heading }));
     link.points.push(...(heading > 0 ? ends : ends.reverse()));
   }
   const y = to.y + toOffset;
-  link.points.push(from === to ? { x: to.x + CARD_WIDTH, y, heading: -1 } : { x: to.x, y, heading: 1 });
+  link.points.push(from === to ? { x: to.x + to.width, y, heading: -1 } : { x: to.x, y, heading: 1 });
 }

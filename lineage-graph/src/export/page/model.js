@@ -1,54 +1,130 @@
-// The graph as objects, and the walks over it. Nothing here touches the document.
+// The data that `export/html` writes, as objects. Nothing here touches the document.
 "use strict";
 
 const WILDCARD = "*";
 
-/** A node is a column of a relation or, with a null name, the relation's rows. */
-function newNode(relation, name) {
-  return { relation, name, isRows: name === null, incoming: [], outgoing: [] };
-}
-
-function newRelation({ name: parts, columns, ...facts }, index) {
-  const relation = { ...facts, index, parts, name: parts.join("."), label: parts.at(-1) ?? "" };
-  relation.columns = columns.map((name) => newNode(relation, name));
-  relation.columnsByName = new Map(relation.columns.map((column) => [column.name, column]));
-  relation.wildcard = relation.columnsByName.get(WILDCARD);
-  relation.rows = newNode(relation, null);
-  return Object.assign(relation, { inputs: new Set(), readers: new Set(), gaps: [], refresh: [] });
-}
-
 function readGraph(data) {
-  const relations = data.relations.map(newRelation);
-  for (const namesakes of groupBy(relations, (relation) => relation.label).values()) {
-    if (namesakes.length > 1) namesakes.forEach((relation) => (relation.label = relation.name));
+  const all = data.relations.map(newRelation);
+  const sql = readSql(data, all);
+  const nodes = readNodes(data, all);
+  const readStatement = ({ place, routine, ...facts }) => ({ ...facts, place: sql.places[place], routine: all[routine] });
+  for (const relation of all) {
+    relation.places = relation.places.map((at) => sql.places[at]);
+    relation.callers = relation.callers.map(readStatement);
+    relation.firedBy = relation.firedBy.map((at) => all[at]);
+    relation.firedBy.forEach((table) => table.triggers.push(relation));
+    relation.refresh = relation.refresh.map((entry) => ({ ...entry, from: all[entry.from] }));
+    relation.refresh.forEach((entry) => connect(entry.from, relation));
   }
-  const connect = (from, to) => {
-    from.readers.add(to);
-    to.inputs.add(from);
+  for (const [fromIndex, toIndex, uncertain] of data.wires) {
+    const [from, to] = [nodes[fromIndex], nodes[toIndex]];
+    to.incoming.push({ from, to, way: { uncertain: uncertain === 1 } });
+    connect(from.relation, to.relation);
+  }
+  for (const use of data.uses.map(readStatement)) {
+    use.reads.forEach((at) => nodes[at].readers.push(use));
+    use.names.forEach((at) => nodes[at].namedBy.push(use));
+  }
+  const warnings = readWarnings(data, all, nodes, sql.places);
+  const isRoutine = (relation) => relation.kind === "routine";
+  return {
+    relations: all.filter((relation) => !isRoutine(relation)),
+    routines: all.filter(isRoutine),
+    nodes,
+    positions: { upstream: data.upstream, downstream: data.downstream },
+    ...sql,
+    warnings,
+    gaps: warnings.filter((warning) => warning.status !== "complete"),
+    tags: data.tags.map((tag) => readTag(tag, nodes)),
+    hasRefresh: all.some((relation) => relation.refresh.length > 0),
   };
-  const nodeAt = (index, column) => relations[index].columns[column] ?? relations[index].rows;
-  for (const [fromRelation, fromColumn, toRelation, toColumn, kind, site, steps, uncertain, sharing] of data.edges) {
-    const edge = {
-      from: nodeAt(fromRelation, fromColumn),
-      to: nodeAt(toRelation, toColumn),
-      kind: data.texts[kind],
-      site: data.texts[site],
-      steps: steps.map(([op, sql]) => ({ op: data.texts[op], sql: data.texts[sql] })).reverse(),
-      uncertain,
-      sharing,
-    };
-    edge.keepsNames = edge.kind === "identity" && edge.from.name === WILDCARD && edge.to.name === WILDCARD;
-    edge.from.outgoing.push(edge);
-    edge.to.incoming.push(edge);
-    connect(edge.from.relation, edge.to.relation);
+}
+
+function newRelation({ name: parts, ...facts }, index) {
+  const lists = { columns: [], gaps: [], refresh: [], callers: [], firedBy: [], triggers: [] };
+  const relation = { ...lists, ...facts, index, parts, name: parts.join(".") };
+  return Object.assign(relation, { columnsByName: new Map(), inputs: new Set(), readers: new Set() });
+}
+
+function connect(from, to) {
+  from.readers.add(to);
+  to.inputs.add(from);
+}
+
+/** A node is a column, a field of one or, with a null name, a relation's rows. Its `column` is the whole of it. */
+function newNode(relation, name, path = "") {
+  const lists = { fields: [], incoming: [], mentions: [], readers: [], namedBy: [] };
+  const node = { relation, name, path, isRows: name === null, tags: new Map(), ...lists };
+  return Object.assign(node, { column: node });
+}
+
+/** Only a node that a question can start at has a `start`, which is its position in each direction. */
+function readNodes(data, relations) {
+  return data.nodes.map(([relationIndex, nameIndex, pathIndex], index) => {
+    const [relation, name] = [relations[relationIndex], data.texts[nameIndex] ?? null];
+    const create = () => newNode(relation, name);
+    let node = name === null ? (relation.rows ??= create()) : entryOf(relation.columnsByName, name, create);
+    if (pathIndex !== null) {
+      node = Object.assign(newNode(relation, name, data.texts[pathIndex]), { column: node });
+      node.column.fields.push(node);
+    } else if (name !== null && relation.columns.length < relation.columnCount) {
+      relation.columns.push(node);
+    }
+    if (index < data.startCount) node.start = index;
+    return node;
+  });
+}
+
+function readSql({ texts, ...data }, relations) {
+  const statements = data.statements.map(([firstLine, text]) => ({ firstLine, text }));
+  const places = data.places.map(([file, line, at]) => ({ file: texts[file], line, statement: statements[at] }));
+  const steps = data.steps.map(([op, sql, place, routine]) => ({
+    op: texts[op],
+    sql: texts[sql],
+    place: places[place],
+    routine: relations[routine],
+  }));
+  const ways = data.ways.map(([kind, place, stepIndexes, uncertain, sourcePath, targetPath]) => ({
+    kind: texts[kind],
+    place: places[place],
+    steps: stepIndexes.map((at) => steps[at]),
+    uncertain,
+    sourcePath: texts[sourcePath],
+    targetPath: texts[targetPath],
+  }));
+  return { places, ways };
+}
+
+function readWarnings(data, relations, nodes, places) {
+  const warnings = data.warnings.map((warning) => ({
+    ...warning,
+    place: places[warning.place],
+    relations: warning.relations.map((at) => relations[at]),
+  }));
+  for (const gap of warnings.filter((warning) => warning.status !== "complete")) {
+    for (const relation of gap.relations) {
+      relation.gaps.push(gap);
+      // It has no known inputs because its statement was not read, and not because it is a base table.
+      relation.isUnread ||= gap.status === "failed" && relation.open && relation.places.length === 0;
+    }
   }
-  const gaps = data.gaps.map((gap) => ({ ...gap, relations: gap.relations.map((at) => relations[at]) }));
-  for (const gap of gaps) gap.relations.forEach((relation) => relation.gaps.push(gap));
-  for (const entry of data.refresh) {
-    relations[entry.to].refresh.push({ ...entry, from: relations[entry.from], to: relations[entry.to] });
-    connect(relations[entry.from], relations[entry.to]);
+  for (const [node, indexes] of data.mentions) nodes[node].mentions = indexes.map((at) => warnings[at]);
+  return warnings;
+}
+
+/** The `tags` of a node say whether each is its own, or comes with the values of another. A field's are its column's too. */
+function readTag([name, sourceIndexes, holderIndexes], nodes) {
+  const [sources, holders] = [sourceIndexes, holderIndexes].map((indexes) => indexes.map((at) => nodes[at]));
+  for (const [members, isOwn] of [[holders, false], [sources, true]]) {
+    for (const node of members) [node, node.column].forEach((each) => each.tags.set(name, isOwn));
   }
-  return { relations, gaps, hasRefresh: data.refresh.length > 0 };
+  return { name, sources, holders };
+}
+
+/** What stands for `node` when it is selected: itself if it can be, or else the nearest thing that holds it. */
+function selectable(node) {
+  const holders = [node, node.column, node.relation.columnsByName.get(WILDCARD)];
+  return holders.find((each) => each?.start !== undefined) ?? null;
 }
 
 function groupBy(items, keyOf) {
@@ -62,115 +138,6 @@ function entryOf(map, key, create) {
   return map.get(key);
 }
 
-const UPSTREAM = { name: "upstream", edges: "incoming", far: "from", relations: "inputs" };
-const DOWNSTREAM = { name: "downstream", edges: "outgoing", far: "to", relations: "readers" };
-
-/** A statement that computes a column by name does not also fill it from a wildcard. */
-function isComputedAt(column, site) {
-  return column.name !== WILDCARD && column.incoming.some((edge) => edge.site === site);
-}
-
-/** The edges that leave a node. `name` is the column being followed, which a wildcard may be holding. */
-function hopsFrom(node, name, direction) {
-  const { wildcard, columns } = node.relation;
-  // A wildcard may stand for any column, and any column may be among those of a wildcard.
-  const holders = new Set(node.isRows ? [node] : name === WILDCARD ? columns : [node, wildcard ?? node]);
-  return [...holders].flatMap((holder) => holder[direction.edges]).flatMap((edge) => {
-    const far = edge[direction.far];
-    const next = edge.keepsNames ? (far.relation.columnsByName.get(name) ?? far) : far;
-    const [from, to] = direction === UPSTREAM ? [next, node] : [node, next];
-    if (edge.keepsNames && isComputedAt(to, edge.site)) return [];
-    return [{ edge: { ...edge, from, to }, next, name: edge.keepsNames ? name : next.name }];
-  });
-}
-
-/** Whether `edge` is followed from a partition or child to its parent, and not the other way. */
-function leadsUp(edge, direction) {
-  return Boolean(edge.sharing) && (edge.sharing === "to_parent") === (direction === DOWNSTREAM);
-}
-
-/** The nodes and edges that `start` reaches, nearest first. */
-function trace(start, direction, withRows) {
-  const followedNames = new Map();
-  const queue = [];
-  const visit = (node, name, isFromBelow = false, isImplied = false) => {
-    const names = entryOf(followedNames, node, () => new Set());
-    const key = JSON.stringify([name, isFromBelow]);
-    if (!names.has(key)) queue.push({ node, name, isFromBelow, isImplied, isRepeat: names.size > 0 });
-    names.add(key);
-  };
-  const edges = [];
-  const rowHops = [];
-  const follow = (hop, isRepeat) => {
-    if (!isRepeat || (hop.edge.sharing && !followedNames.has(hop.next))) edges.push(hop.edge);
-    visit(hop.next, hop.name, leadsUp(hop.edge, direction));
-  };
-  let done = 0;
-  const drain = (onRowHop) => {
-    for (; done < queue.length; done++) {
-      const { node, name, isFromBelow, isImplied, isRepeat } = queue[done];
-      for (const hop of hopsFrom(node, name, direction)) {
-        // Nothing passes between siblings.
-        if (isFromBelow && hop.edge.sharing && !leadsUp(hop.edge, direction)) continue;
-        if (isImplied && followedNames.has(hop.next.relation.rows)) continue;
-        if (hop.edge.to.isRows || hop.edge.from.isRows) onRowHop(hop, isRepeat);
-        else follow(hop, isRepeat);
-      }
-    }
-  };
-
-  // Values go first, so that they lead the list and win the room on screen.
-  visit(start, start.name);
-  drain((hop, isRepeat) => rowHops.push([hop, isRepeat]));
-  const valueNodes = new Set(followedNames.keys());
-  if (!withRows && !start.isRows) return { nodes: valueNodes, valueNodes, edges };
-  const valueEdgeCount = edges.length;
-
-  // Whatever decides a relation's rows affects all its columns.
-  rowHops.forEach(([hop, isRepeat]) => follow(hop, isRepeat));
-  for (let spread = 0; spread < queue.length; spread++) {
-    drain(follow);
-    const { node, isFromBelow } = queue[spread];
-    if (direction === UPSTREAM) visit(node.relation.rows, null, isFromBelow);
-    else if (node.isRows) node.relation.columns.forEach((column) => visit(column, column.name, isFromBelow, true));
-  }
-  for (const edge of edges.slice(valueEdgeCount)) edge.isThroughRows = true;
-  return { nodes: new Set([start, ...edges.flatMap((edge) => [edge.from, edge.to])]), valueNodes, edges };
-}
-
-/** The relations that `start` reaches through `neighboursOf`, nearest first. */
-function reachable(start, neighboursOf, limit = Infinity) {
-  const found = new Set([start]);
-  for (const relation of found) {
-    for (const neighbour of neighboursOf(relation)) {
-      if (found.size >= limit) return found;
-      found.add(neighbour);
-    }
-  }
-  return found;
-}
-
-/** Takes from each list in turn, so that a long one does not crowd out a short one. */
-function interleave(...lists) {
-  const longest = Math.max(...lists.map((list) => list.length));
-  return Array.from({ length: longest }, (_, at) => lists.flatMap((list) => list.slice(at, at + 1))).flat();
-}
-
-function neighbours(relation) {
-  return interleave([...relation.inputs], [...relation.readers]);
-}
-
-/** What a selection lights on each side. Without a node, it is the whole relation's lineage. */
-function lineageOf({ relation, node }, withRows) {
-  const side = (direction) => {
-    if (!node) {
-      const relations = reachable(relation, (each) => each[direction.relations]);
-      return { nodes: new Set(), valueNodes: new Set(), edges: [], relations };
-    }
-    const traced = trace(node, direction, withRows);
-    return { ...traced, relations: new Set([...traced.nodes].map((each) => each.relation)) };
-  };
-  const [upstream, downstream] = [side(UPSTREAM), side(DOWNSTREAM)];
-  const relations = new Set(interleave([...upstream.relations], [...downstream.relations]));
-  return { upstream, downstream, relations };
+function distinct(items) {
+  return [...new Set(items)];
 }

@@ -3,42 +3,67 @@
 const KEY_PAN = 80;
 
 const graph = readGraph(JSON.parse(byId("data").textContent));
+giveLabels(graph);
+graph.cardWidth = chooseCardWidth(graph.relations);
+
 const camera = new Camera(byId("canvas"), byId("world"));
 const state = {
   /** `{relation, node}`, where the node is null if the whole relation is selected. */
   selection: null,
-  /** The relation that stays in view, and whose neighbourhood is drawn when the graph is too large. */
+  /** The key of the one of `LISTS` that the panel shows in the place of the selection. */
+  list: null,
+  /** What the address names and the graph does not have. */
+  missing: "",
+  /** The table that stays in view, and whose neighbourhood is drawn when the graph is too large. */
   centre: bestConnected(graph.relations),
   /** Relations that were asked for beyond the neighbourhood. */
   revealed: new Set(),
   /** Cards that were opened or folded by hand. */
   opened: new Map(),
-  showRows: false,
-  showRefresh: false,
-  showGaps: false,
-  hideUnrelated: graph.relations.length > SMALL_GRAPH,
+  ...defaultSwitches(graph),
 };
+let lineage;
 let scene;
 let buttons;
+/** Whether things have moved since the last single click began. */
+let hasMoved = false;
 
 const actions = {
+  /** For a click in the drawing, which moves as little as it can. */
   select(relation, node = null) {
     const isCrowded = state.hideUnrelated || graph.relations.length > LARGE_GRAPH;
-    setSelection(relation, node);
-    const hadFocus = document.activeElement.matches(":focus-visible");
-    if (isCrowded || byId("panel").hidden) redrawAndFrame();
+    const [usesKeys, opensPanel] = [document.activeElement.matches(":focus-visible"), byId("panel").hidden];
+    go({ selection: { relation, node: node && selectable(node) }, list: null });
+    if (isCrowded || opensPanel) redrawAndFrame();
     else redrawAround(relation);
-    if (hadFocus) buttons.get(node ?? relation).focus();
+    if (usesKeys) focusPanel();
   },
   jumpTo(relation, node = null) {
-    setSelection(relation, node);
+    go({ selection: { relation, node: node && selectable(node) }, list: null });
     redrawAndFrame();
+    focusPanel();
   },
-  close() {
-    if (state.showGaps) state.showGaps = false;
-    else if (state.selection) state.selection = null;
-    else return;
+  showList(list) {
+    go({ list });
     redrawAndFrame();
+    focusPanel();
+  },
+  /** The focus goes back to what the panel was about. */
+  close() {
+    const { list, selection } = state;
+    if (!list && !selection) return;
+    const hadFocus = byId("panel").contains(document.activeElement);
+    go(list ? { list: null } : { selection: null });
+    redrawAndFrame();
+    if (!hadFocus) return;
+    (list ? byId(list) : (buttons.get(selection.node?.column) ?? buttons.get(selection.relation)))?.focus();
+  },
+  setSwitch(setting, isOn) {
+    const hadFocus = byId("panel").contains(document.activeElement);
+    change({ [setting]: isOn });
+    saveAddress(addressOf(graph, state), false);
+    redrawAndFrame();
+    if (hadFocus) focusPanel();
   },
   setOpen(relation, isOpen) {
     state.opened.set(relation, isOpen);
@@ -48,6 +73,7 @@ const actions = {
   reveal(relation, hidden) {
     hidden.slice(0, NEIGHBOURHOOD).forEach((each) => state.revealed.add(each));
     redrawAround(relation);
+    buttons.get(relation).focus();
   },
 };
 
@@ -56,27 +82,49 @@ function bestConnected(relations) {
   return relations.reduce((best, each) => (degree(each) > degree(best) ? each : best), relations[0]);
 }
 
-function setSelection(relation, node) {
+function go(changes) {
+  change(changes);
+  saveAddress(addressOf(graph, state), true);
+}
+
+function followAddress() {
+  byId("sql").close();
+  change(readAddress(graph, location.hash));
+  redrawAndFrame();
+}
+
+/** Changes what the address holds, and draws all but the scene. */
+function change(changes) {
+  Object.assign(state, { missing: "" }, changes);
+  const { selection } = state;
   // A card that was opened to pick a column folds again, so that it does not swamp that column's lineage.
-  if (node && state.hideUnrelated) state.opened.clear();
+  if (changes.selection?.node && state.hideUnrelated) state.opened.clear();
   state.revealed.clear();
-  Object.assign(state, { selection: { relation, node }, centre: relation, showGaps: false });
+  lineage = selection && lineageOf(graph, selection, state.showRows);
+  state.centre = [...(lineage?.relations ?? [])].find((each) => each.kind !== "routine") ?? state.centre;
+
+  drawPanel(graph, state, lineage, actions);
+  for (const [setting, key] of Object.entries(SWITCHES)) byId(`switch-${key}`).checked = state[setting];
+  document.body.classList.toggle("refresh", state.showRefresh);
+  document.title = [byId("panel").querySelector("h2")?.textContent, "SQL lineage"].filter(Boolean).join(" · ");
+}
+
+function focusPanel() {
+  byId("panel").querySelector("h2").focus();
 }
 
 function redraw() {
-  const lineage = state.selection && lineageOf(state.selection, state.showRows);
   scene = buildScene(graph, state, lineage);
   buttons = drawScene(scene, actions);
-  drawPanel(graph, state, lineage, actions);
-  byId("status").textContent = describeScene(lineage);
-  document.body.classList.toggle("refresh", state.showRefresh);
+  byId("status").textContent = describeScene();
+  hasMoved = true;
 }
 
 function redrawAndFrame() {
   redraw();
-  const card = scene.cards.get(state.centre);
-  const offset = card?.offsets.get(state.selection?.node) ?? 0;
-  camera.fit(scene, card && { x: card.x + CARD_WIDTH / 2, y: card.y + offset });
+  const card = scene.cards.get(state.selection?.relation ?? state.centre);
+  const offset = card?.offsets.get(state.selection?.node?.column) ?? 0;
+  camera.fit(scene, card && { x: card.x + card.width / 2, y: card.y + offset });
 }
 
 /** Keeps a card where it is on screen while the others move. */
@@ -87,37 +135,55 @@ function redrawAround(relation) {
   camera.panBy((before.x - after.x) * camera.scale, (before.y - after.y) * camera.scale);
 }
 
-function describeScene(lineage) {
-  const [shown, all] = [scene.cards.size, counted(graph.relations.length, "table")];
+function describeScene() {
+  if (state.missing) return `This page has no ${state.missing}. Search for its new name.`;
+  const countTables = (relations) => [...relations].filter((each) => each.kind !== "routine").length;
+  const [shown, all] = [countTables(scene.cards.keys()), counted(graph.relations.length, "table")];
   if (shown === graph.relations.length) return lineage ? all : `${all}. Click a table or a column.`;
   if (!isIsolated(state)) return `${shown} of ${all}, around ${state.centre.label}. Search to go elsewhere.`;
-  if (shown >= lineage.relations.size) return `${shown} of ${all}. Esc goes back.`;
-  return `The nearest ${shown} of ${counted(lineage.relations.size, "table")} in this lineage.`;
+  const lit = countTables(lineage.relations);
+  if (shown >= lit) return `${shown} of ${all}. Esc shows the others.`;
+  return `The nearest ${shown} of ${counted(lit, "table")} in this lineage.`;
 }
 
 function setUpControls() {
-  const switches = { showRows: "show-rows", showRefresh: "show-refresh", hideUnrelated: "hide-unrelated" };
-  for (const [setting, id] of Object.entries(switches)) {
-    byId(id).checked = state[setting];
-    byId(id).addEventListener("change", () => {
-      state[setting] = byId(id).checked;
-      state.revealed.clear();
-      redrawAndFrame();
-    });
+  for (const [setting, key] of Object.entries(SWITCHES)) {
+    byId(`switch-${key}`).addEventListener("change", ({ target }) => actions.setSwitch(setting, target.checked));
   }
-  byId("show-refresh").parentElement.hidden = !graph.hasRefresh;
-  byId("empty").hidden = graph.relations.length > 0;
-  for (const id of ["status", "legend", "zoom"]) byId(id).hidden = graph.relations.length === 0;
-  byId("gaps").hidden = graph.gaps.length === 0;
-  byId("gaps").textContent = counted(graph.gaps.length, "gap");
-  byId("gaps").addEventListener("click", () => {
-    state.showGaps = !state.showGaps;
-    redrawAndFrame();
-  });
+  byId("switch-refresh").parentElement.hidden = !graph.hasRefresh;
+  for (const [list, { noun }] of Object.entries(LISTS)) {
+    byId(list).hidden = graph[list].length === 0;
+    byId(list).textContent = counted(graph[list].length, noun);
+    byId(list).addEventListener("click", () => (state.list === list ? actions.close() : actions.showList(list)));
+  }
+  byId("empty").hidden = graph.relations.length + graph.routines.length > 0;
+  for (const id of ["status", "legend", "zoom"]) byId(id).hidden = !byId("empty").hidden;
   byId("zoom-in").addEventListener("click", () => camera.zoomBy(ZOOM_STEP));
   byId("zoom-out").addEventListener("click", () => camera.zoomBy(1 / ZOOM_STEP));
   byId("zoom-fit").addEventListener("click", () => camera.fit(scene));
   byId("canvas").addEventListener("click", ({ target }) => target === byId("canvas") && actions.close());
+}
+
+/** It leaves out what this graph does not have, and starts folded where it would take much of the window. */
+function setUpLegend() {
+  const present = new Set([...graph.relations, ...graph.routines].map(kindOf));
+  if (graph.gaps.length) present.add("gap");
+  if (graph.tags.length) present.add("tag");
+  for (const entry of byId("legend").querySelectorAll("[data-for]")) entry.hidden = !present.has(entry.dataset.for);
+  byId("legend").open = !matchMedia("(max-width: 760px), (max-height: 500px)").matches;
+}
+
+/** The first click of a double click can move things, and the second would then hit something else. */
+function ignoreRepeatedClicks() {
+  const filter = (event) => {
+    if (event.type === "mousedown" && event.detail === 1) hasMoved = false;
+    if (event.detail < 2 || !hasMoved) return;
+    event.preventDefault();
+    event.stopPropagation();
+  };
+  for (const type of ["mousedown", "click"]) {
+    document.querySelector("main").addEventListener(type, filter, { capture: true });
+  }
 }
 
 function setUpKeys() {
@@ -142,6 +208,10 @@ function setUpKeys() {
 }
 
 setUpControls();
+setUpLegend();
 setUpKeys();
+setUpSql();
 setUpSearch(graph, actions);
-redrawAndFrame();
+ignoreRepeatedClicks();
+addEventListener("popstate", followAddress);
+followAddress();

@@ -1,142 +1,205 @@
-// The side panel: the steps of a column, the facts of a table, or the list of gaps.
+// The side panel: what a selection reaches, or a list of all gaps, routines or tags.
 
-const PAGE_SIZE = 40;
+/** How many warnings and tables come before "Show more", so that the steps stay near. */
+const FEW_WARNINGS = 3;
+const FEW_TABLES = 8;
 
 function drawPanel(graph, state, lineage, actions) {
   const panel = byId("panel");
-  const { selection, showGaps } = state;
-  panel.hidden = !selection && !showGaps;
+  const { selection, list } = state;
+  panel.hidden = !selection && !list;
   if (panel.hidden) return panel.replaceChildren();
   let parts;
-  if (showGaps) parts = describeGaps(graph.gaps, actions);
-  else if (selection.node) parts = describeNode(selection.node, state, lineage, actions);
-  else parts = describeRelation(selection.relation, actions);
+  if (list) parts = LISTS[list].describe(graph, actions);
+  else if (selection.node) parts = describeNode(graph, selection.node, lineage, actions);
+  else if (isWholeTable(selection)) parts = describeTable(graph, selection.relation, lineage, actions);
+  else parts = describeRoutine(graph, selection.relation, lineage, actions);
   const close = button("close", actions.close, "×");
   close.setAttribute("aria-label", "Close");
-  panel.replaceChildren(close, ...parts.filter(Boolean));
+  const [heading, ...rest] = parts.filter(Boolean);
+  heading.tabIndex = -1;
+  panel.replaceChildren(heading, close, ...rest);
   panel.scrollTop = 0;
 }
 
-/** Draws a page of items at a time, since there may be thousands. */
-function pagedList(items, drawItem) {
-  const list = element("div", "list");
-  const drawFrom = (start) => {
-    const end = start + PAGE_SIZE;
-    list.append(...items.slice(start, end).map(drawItem));
-    if (end >= items.length) return;
-    const showMore = (event) => {
-      event.target.remove();
-      drawFrom(end);
-    };
-    list.append(button("show-more", showMore, `Show more (${items.length - end} left)`));
-  };
-  drawFrom(0);
-  return list;
-}
-
-function listSection(className, title, items, drawItem, whenEmpty) {
-  if (!items.length && !whenEmpty) return null;
-  const heading = element("h3", "", title, element("span", "count", String(items.length)));
-  const body = items.length ? pagedList(items, drawItem) : element("p", "note", whenEmpty);
-  return element("section", className, heading, body);
-}
-
-function relationLink(relation, actions) {
-  return titled(relation.name, button("link", () => actions.jumpTo(relation), relation.label));
-}
-
-function nodeLink(node, actions) {
-  const { relation } = node;
-  const owner = element("span", "owner", node.isRows ? `${relation.label} ` : `${relation.label}.`);
-  const name = node.isRows ? element("i", "", "rows") : node.name;
-  return titled(relation.name, button("link", () => actions.jumpTo(relation, node), owner, name));
-}
-
-function describeNode(node, state, lineage, actions) {
-  const { relation } = node;
-  const steps = (side, title, whenEmpty) =>
-    listSection(side, title, groupEdges(lineage[side].edges), (hop) => drawHop(hop, actions), whenEmpty);
-  const gaps = new Set([...lineage.relations].flatMap((each) => each.gaps));
-  const hint = state.showRows || node.isRows ? "" : " Row influences are off.";
+function describeNode(graph, node, lineage, actions) {
+  const { relation, column } = node;
+  const drawTag = ([name, isOwn]) =>
+    element("span", isOwn ? "tag own" : "tag", isOwn ? `@${name}` : `holds values of @${name}`);
+  const others = [column, ...column.fields].filter((each) => each !== node && each.start !== undefined);
   return [
-    element("h2", "", node.isRows ? `Rows of ${relation.label}` : node.name),
+    element("h2", "", node.isRows ? `Rows of ${relation.label}` : node.name + node.path),
     element("p", "note", `in ${kindName(relation)} `, relationLink(relation, actions)),
-    listSection("gaps", "Gaps on the way", [...gaps], (gap) => drawGap(gap, actions)),
-    steps("upstream", "Upstream steps", `It has no known source.${hint}`),
-    steps("downstream", "Downstream steps", `Nothing known depends on it.${hint}`),
+    node.tags.size > 0 && element("p", "tags", ...[...node.tags].map(drawTag)),
+    ...describeReach(lineage, actions),
+    ...describeWarnings(graph, lineage, actions),
+    ...describeOtherUses(node, lineage.downstream, actions),
+    listSection("fields", "Fields", others, (field) => columnItem(field, actions), FEW_TABLES),
+    ...SIDES.map((side) => stepsSection(side, lineage[side].shown.edges, actions)),
   ];
 }
 
-/** Sources that reach one target by the same SQL are listed together. */
-function groupEdges(edges) {
-  const howItIsMade = (edge) => JSON.stringify([edge.kind, edge.site, edge.steps, edge.uncertain]);
-  return [...groupBy(edges, (edge) => edge.to).values()].flatMap((sameTarget) =>
-    [...groupBy(sameTarget, howItIsMade).values()].map((alike) => ({
-      ...alike[0],
-      sources: [...new Set(alike.map((edge) => edge.from))],
-    })),
-  );
-}
-
-function drawHop({ to, sources, kind, site, steps, uncertain }, actions) {
-  const tags = [
-    element("span", "tag", kind.replaceAll("_", " ")),
-    uncertain && element("span", "tag warn", "uncertain"),
-  ];
-  const links = sources.flatMap((source, at) => [at > 0 && ", ", nodeLink(source, actions)]);
-  const drawStep = ({ op, sql }) => {
-    const label = op !== "expression" && element("span", "op", op.replaceAll("_", " "));
-    return element("div", "step", label, element("code", "", sql));
+/** Says what is reached as the terminal does, with the row influences though they are off. */
+function describeReach({ upstream, downstream, showsRows }, actions) {
+  const columnsOf = ({ reached }, less) => [...reached.keys()].filter((node) => !node.isRows && !less?.reached.has(node));
+  const amount = (columns) =>
+    `${counted(columns.length, "column")} in ${counted(distinct(columns.map((node) => node.relation)).length, "table")}`;
+  const [sources, influences] = [columnsOf(upstream.values), columnsOf(upstream.all, upstream.values)];
+  const [targets, influenced] = [columnsOf(downstream.values), columnsOf(downstream.columns, downstream.values)];
+  const decided = [...downstream.all.reached.keys()].filter((node) => node.isRows).map((node) => node.relation);
+  const sentences = (side, ...parts) => {
+    const doubt = { upstream, downstream }[side].warnings.size > 0 && "There may be more: see the warnings.";
+    return element("p", `reach ${side}`, [...parts, doubt].filter(Boolean).join(" "));
   };
-  return element(
-    "article",
-    to.isRows ? "hop rows" : "hop",
-    element("header", "", nodeLink(to, actions), ...tags),
-    element("p", "sources", "from ", ...links),
-    ...steps.map(drawStep),
-    element("p", "site", site),
-  );
+  const hasMore = (side) => side.all.edges.length > side.columns.edges.length;
+  return [
+    sentences(
+      "upstream",
+      `Its values come from ${sources.length ? amount(sources) : "no known column"}.`,
+      influences.length > 0 && `It is influenced by ${amount(influences)}.`,
+    ),
+    sentences(
+      "downstream",
+      `Its values reach ${targets.length ? amount(targets) : "no known column"}.`,
+      influenced.length > 0 && `It influences ${counted(influenced.length, "other column")}.`,
+      decided.length > 0 && `It decides rows in ${counted(decided.length, "table")}.`,
+    ),
+    !showsRows &&
+      [upstream, downstream].some(hasMore) &&
+      button("show-more", () => actions.setSwitch("showRows", true), "Show the row influences"),
+    listSection("decided", "Decides rows in", decided, (table) => relationItem(table, actions), FEW_TABLES),
+  ];
 }
 
-function describeRelation(relation, actions) {
-  const drawRelation = (other) => element("div", "item", kindIcon(other), relationLink(other, actions));
+/** The caveats of `origin` and `impact`. As there, failures that do not name the answer take one line. */
+function describeWarnings(graph, lineage, actions) {
+  const related = distinct([...lineage.downstream.warnings.keys(), ...lineage.upstream.warnings.keys()]);
+  const drawRelated = (warning) => {
+    const drawSide = (side) => {
+      const used = lineage[side].warnings.get(warning);
+      if (used === undefined) return null;
+      const link = used && (used.isRows ? relationLink(used.relation, actions) : nodeLink(used, actions));
+      return element("p", `why ${side}`, `The ${side} side may lack edges`, ...(link ? [": it may use ", link] : []));
+    };
+    return drawWarning(warning, actions, ...SIDES.map(drawSide));
+  };
+  const isRelated = new Set(related);
+  const others = graph.gaps.filter((gap) => gap.status === "failed" && !isRelated.has(gap));
+  const note = `${counted(others.length, related.length ? "other statement" : "statement")} failed, naming none of this.`;
+  return [
+    listSection("gaps", "Warnings", related, drawRelated, FEW_WARNINGS),
+    others.length > 0 && button("other-failures link", () => actions.showList("gaps"), note),
+  ];
+}
+
+function drawWarning({ relations, status, message, place }, actions, ...reasons) {
+  const links = relations.map((relation) => relationLink(relation, actions));
+  const tag = element("span", "tag warn", status === "complete" ? "unknown function" : status);
+  const header = element("header", "", ...links, tag);
+  return element("article", "gap", header, element("p", "", message), ...reasons, placeLink(place));
+}
+
+/** What uses `start` though no edge shows it. */
+function describeOtherUses(start, downstream, actions) {
+  const columns = [start.column, ...[...downstream.columns.reached.keys()].filter((node) => !node.isRows)];
+  // `SELECT * FROM t` reads each column of t, though they are not known.
+  const read = columns.flatMap((column) => [column, column.relation.columnsByName.get(WILDCARD) ?? column]);
+  const readers = new Set(read.flatMap((column) => column.readers));
+  const namedBy = downstream.all.reached.size === 0 ? start.namedBy.filter((use) => !readers.has(use)) : [];
+  const drawUse = (use) => statementItem(use, actions);
+  return [
+    listSection("readers", "Routines that read it, and may return it", [...readers], drawUse, FEW_TABLES),
+    listSection("named-by", "Statements that name it", namedBy, drawUse, FEW_TABLES),
+  ];
+}
+
+function describeTable(graph, table, lineage, actions) {
+  const drawRelation = (other) => relationItem(other, actions);
+  const classes = groupBy(table.refresh, (entry) => entry.from);
   const drawInput = (input) => {
-    const entries = relation.refresh.filter((entry) => entry.from === input);
     const item = drawRelation(input);
-    for (const entry of entries) {
-      item.append(element("span", `tag ${entry.class}`, entry.class));
+    for (const entry of classes.get(input) ?? []) {
+      const meaning = byId("legend").querySelector(`[data-class="${entry.class}"]`).textContent;
+      item.append(titled(meaning, element("span", `tag ${entry.class}`, entry.class)));
       item.append(...entry.reasons.map((reason) => element("p", "reason", reason)));
     }
     return item;
   };
-  const drawColumn = (column) =>
-    element("div", "item", button("link", () => actions.jumpTo(relation, column), column.name));
+  const upstream = [...lineage.upstream.relations].filter((other) => other !== table);
+  const bases = upstream.filter((other) => other.isBase && !other.isUnread);
+  const lack = table.isUnread ? " whose statement failed" : table.open ? ", with columns that are not known" : "";
   return [
-    element("h2", "", relation.name),
-    element("p", "note", `${kindName(relation)}${relation.open ? ", with columns that are not known" : ""}`),
-    relation.site && element("p", "site", relation.site),
-    listSection("gaps", "Gaps", relation.gaps, (gap) => drawGap(gap, actions)),
-    listSection("upstream", "Reads", [...relation.inputs], drawInput),
-    listSection("downstream", "Is read by", [...relation.readers], drawRelation),
-    listSection("columns", "Columns", relation.columns, drawColumn),
+    element("h2", "", table.kind === "query" ? table.label : table.name),
+    element("p", "note", kindName(table) + lack),
+    table.dbt && element("p", "note dbt", `in dbt, ${table.dbt}`),
+    ...table.places.map((place) => placeLink(place)),
+    ...describeWarnings(graph, lineage, actions),
+    listSection("upstream", "Reads", [...table.inputs], drawInput),
+    listSection("bases", "Base tables", bases, drawRelation),
+    listSection("downstream", "Is read by", [...table.readers], drawRelation),
+    listSection("triggers", "Triggers and rules", table.triggers, drawRelation),
+    listSection("writers", "Routines that fill it", routinesUsing(graph, table, "downstream"), drawRelation),
+    listSection("readers", "Routines that read it", routinesUsing(graph, table, "upstream"), drawRelation),
+    listSection("columns", "Columns", table.columns, (column) => columnItem(column, actions)),
   ];
 }
 
-function describeGaps(gaps, actions) {
+function describeRoutine(graph, routine, lineage, actions) {
+  const lack = routine.places.length ? "" : " whose body is not at hand";
   return [
-    element("h2", "", "Gaps"),
-    element("p", "note", "These statements were not fully analysed, so edges may be missing."),
-    listSection("gaps", "Statements", gaps, (gap) => drawGap(gap, actions)),
+    element("h2", "", `${routine.name}()`),
+    element("p", "note", kindName(routine) + lack),
+    ...routine.places.map((place) => placeLink(place)),
+    ...describeReach(lineage, actions),
+    ...describeWarnings(graph, lineage, actions),
+    listSection("fired-by", "Fires on", routine.firedBy, (table) => relationItem(table, actions), FEW_TABLES),
+    listSection("callers", "Run by", routine.callers, (caller) => statementItem(caller, actions), FEW_TABLES),
+    ...SIDES.map((side) => stepsSection(side, lineage[side].shown.edges, actions)),
   ];
 }
 
-function drawGap(gap, actions) {
-  const links = gap.relations.map((relation) => relationLink(relation, actions));
-  return element(
-    "article",
-    "gap",
-    element("header", "", ...links, element("span", "tag warn", gap.status)),
-    element("p", "", gap.message),
-    element("p", "site", gap.site),
-  );
+function relationItem(relation, actions) {
+  const mark = relation.gaps.length > 0 && element("span", "gap-mark", "!");
+  return element("div", "item", kindIcon(relation), relationLink(relation, actions), mark);
 }
+
+function columnItem(node, actions) {
+  const link = button("link", () => actions.jumpTo(node.relation, node), node.name + node.path);
+  return element("div", "item", link, tagMark([node]));
+}
+
+function statementItem({ routine, kind, place, isIndirect }, actions) {
+  const name = routine ? relationLink(routine, actions) : words(kind).toUpperCase();
+  return element("div", "item", name, isIndirect && element("span", "note", "indirectly"), placeLink(place));
+}
+
+/** The lists that the toolbar opens, by the graph's name for their items. */
+const LISTS = {
+  routines: {
+    noun: "routine",
+    describe: (graph, actions) => [
+      element("h2", "", "Routines"),
+      listSection("routines", "Defined or called", graph.routines, (routine) => relationItem(routine, actions)),
+    ],
+  },
+  tags: {
+    noun: "tag",
+    describe(graph, actions) {
+      const drawNode = (node) => element("div", "item", nodeLink(node, actions));
+      const drawTag = ({ name, sources, holders }) => {
+        const drawColumns = () =>
+          element("div", "", listSection("", "Tagged", sources, drawNode), listSection("", "Its values reach", holders, drawNode));
+        return foldable([`@${name}`, countBadge(sources.length + holders.length)], drawColumns, graph.tags.length === 1);
+      };
+      return [element("h2", "", "Tags"), pagedList(graph.tags, drawTag)];
+    },
+  },
+  gaps: {
+    noun: "gap",
+    describe: (graph, actions) => [
+      element("h2", "", "Gaps"),
+      element("p", "note", "These statements were not fully analysed, so edges may be missing."),
+      listSection("gaps", "Statements", graph.gaps, (gap) => drawWarning(gap, actions)),
+    ],
+  },
+};

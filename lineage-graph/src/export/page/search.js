@@ -1,33 +1,43 @@
-// The search box, which finds tables and columns by any parts of their names.
+// The search box, which finds tables, routines, columns and fields by any parts of their names, and by `@tag`.
 
 const RESULT_LIMIT = 40;
 
 function searchEntries(graph) {
-  const entry = (relation, node, name, path) => ({
+  const entry = (relation, node, name, paths) => ({
     relation,
     node,
     name: name.toLowerCase(),
-    path: path.toLowerCase(),
+    paths: paths.map((path) => path.toLowerCase()),
   });
-  return graph.relations.flatMap((relation) => [
-    entry(relation, null, relation.parts.at(-1) ?? "", relation.name),
-    ...relation.columns.map((node) => entry(relation, node, node.name, `${relation.name}.${node.name}`)),
-  ]);
+  return [...graph.relations, ...graph.routines].flatMap((relation) => {
+    const owners = distinct([relation.name, relation.dbt ?? relation.name]);
+    const nodes = relation.columns.flatMap((column) => [column, ...column.fields]);
+    const nodeEntry = (node) => {
+      const paths = owners.map((owner) => `${owner}.${node.name}${node.path}`);
+      const tags = [...node.tags.keys()].map((tag) => `@${tag}`);
+      return entry(relation, node, node.path.split(".").at(-1) || node.name, [...paths, ...tags]);
+    };
+    return [
+      entry(relation, null, relation.parts.at(-1) ?? "", [...owners, relation.label]),
+      ...nodes.filter((node) => node.start !== undefined).map(nodeEntry),
+    ];
+  });
 }
 
 /** Whole names come before beginnings and middles of names, and tables before columns. */
 function findMatches(entries, query) {
-  const words = query.toLowerCase().split(/\s+/).filter(Boolean);
-  if (!words.length) return [];
-  const [whole, last] = [words.join(" "), words.at(-1)];
-  const closeness = ({ name, path }) => {
-    if (name === whole || name === last || path === whole || path.endsWith(`.${whole}`)) return 0;
+  const terms = query.toLowerCase().split(/\s+/).filter(Boolean);
+  if (!terms.length) return [];
+  const [whole, last] = [terms.join(" "), terms.at(-1)];
+  const isWhole = (path) => path === whole || path.endsWith(`.${whole}`);
+  const closeness = ({ name, paths }) => {
+    if (name === whole || name === last || paths.some(isWhole)) return 0;
     return name.startsWith(last) ? 1 : name.includes(last) ? 2 : 3;
   };
   return entries
-    .filter(({ path }) => words.every((word) => path.includes(word)))
+    .filter(({ paths }) => terms.every((term) => paths.some((path) => path.includes(term))))
     .map((entry) => ({ ...entry, rank: 2 * closeness(entry) + (entry.node ? 1 : 0) }))
-    .sort((a, b) => a.rank - b.rank || a.path.length - b.path.length);
+    .sort((a, b) => a.rank - b.rank || a.paths[0].length - b.paths[0].length);
 }
 
 function setUpSearch(graph, actions) {
@@ -46,14 +56,11 @@ function setUpSearch(graph, actions) {
     input.setAttribute("aria-activedescendant", list.children[active].id);
     list.children[active].scrollIntoView({ block: "nearest" });
   };
-  const choose = ({ relation, node }) => {
-    input.blur();
-    actions.jumpTo(relation, node);
-  };
+  const choose = ({ relation, node }) => actions.jumpTo(relation, node);
   const drawMatch = (match, at) => {
     const { relation, node } = match;
-    const name = element("span", "name", node ? node.name : relation.label);
-    const owner = element("span", "owner", node ? relation.name : kindName(relation));
+    const name = element("span", "name", node ? node.name + node.path : relation.label);
+    const owner = element("span", "owner", node ? relation.label : kindName(relation));
     const item = element("li", "", node ? element("span", "icon", "·") : kindIcon(relation), name, owner);
     item.id = `result-${at}`;
     item.setAttribute("role", "option");

@@ -1,57 +1,13 @@
-// Draws a scene. Names and SQL reach the document only as text, through `element` and attributes.
+// Draws a scene.
 
-const KIND_NAMES = {
-  table: "table",
-  view: "view",
-  materialized_view: "materialized view",
-  external: "external",
-  query: "query",
-  temporary: "temporary table",
-};
-const KIND_LETTERS = { temporary: "t", external: "E", materialized_view: "M", query: "Q", view: "V" };
 const TURN_WIDTH = 36;
 const LABEL_SIZE = { width: 76, height: 18 };
-
-const byId = (id) => document.getElementById(id);
-
-/** A child is a text, an element or, to be left out, anything false. */
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  if (className) made.className = className;
-  if (children.length === 1 && typeof children[0] === "string") made.textContent = children[0];
-  else made.append(...children.filter(Boolean));
-  return made;
-}
-
-function button(className, onClick, ...children) {
-  const made = element("button", className, ...children);
-  made.addEventListener("click", onClick);
-  return made;
-}
-
-function titled(title, made) {
-  made.title = title;
-  return made;
-}
 
 function svgElement(tag, attributes, ...children) {
   const made = document.createElementNS(byId("wires").namespaceURI, tag);
   for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
   made.append(...children);
   return made;
-}
-
-function counted(count, noun) {
-  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-}
-
-function kindName(relation) {
-  return `${relation.dropped ? "dropped " : ""}${KIND_NAMES[relation.kind] ?? relation.kind}`;
-}
-
-function kindIcon(relation) {
-  const letter = KIND_LETTERS[relation.kind] ?? "T";
-  return titled(kindName(relation), element("span", `icon ${relation.kind}`, letter));
 }
 
 /** Returns the button of each relation and node, for the keyboard's focus to return to. */
@@ -84,21 +40,33 @@ function drawScene(scene, actions) {
 }
 
 function drawCard(card, actions, buttons) {
-  const { relation, isOpen, foldedCount } = card;
+  const { relation, isOpen, folded } = card;
   const toggle = () => actions.setOpen(relation, !isOpen);
-  const label = element("span", relation.dropped ? "name dropped" : "name", relation.label);
+  const label = element("span", relation.dropped ? "name dropped" : "name", ...drawTexts(card.title));
   const title = button("title", () => actions.select(relation), kindIcon(relation), label);
+  buttons.set(relation, title);
   const fold = button("fold", toggle, `${relation.columns.length}${relation.open ? "+" : ""}`);
   fold.setAttribute("aria-expanded", isOpen);
-  buttons.set(relation, title);
   const gapMark = button("gap-mark", () => actions.select(relation), "!");
-  const drawLine = ({ node, light }) => {
-    const isUnknown = node.name === WILDCARD;
-    const text = node.isRows ? "rows" : isUnknown ? "* unknown columns" : node.name;
-    const role = node.isRows ? "rows" : isUnknown ? "unknown" : "";
-    buttons.set(node, button(`column ${role} ${light}`, () => actions.select(relation, node), text));
-    return titled(text, buttons.get(node));
+  const header = element(
+    "header",
+    "",
+    titled(relation.name, title),
+    tagMark(card.tagged),
+    relation.gaps.length > 0 && titled(relation.gaps.map((gap) => gap.message).join("\n"), gapMark),
+    relation.kind !== "routine" && titled(isOpen ? "Hide the columns" : "Show the columns", fold),
+  );
+  header.style.height = `${card.headerHeight}px`;
+  const drawLine = ({ node, target, light, texts, height }) => {
+    const role = node.isRows ? "rows" : node.name === WILDCARD ? "unknown" : "";
+    const name = element("span", "name", ...drawTexts(texts));
+    const line = button(`column ${role} ${light}`, () => actions.select(relation, target), name, tagMark([target]));
+    line.style.height = `${height}px`;
+    line.setAttribute("aria-label", texts.join(""));
+    buttons.set(node, line);
+    return line;
   };
+  const reached = folded.reachedCount > 0 && element("b", "", `, ${folded.reachedCount} reached`);
   const drawMore = (side, hidden, noun) => {
     const more = button(`more ${side}`, () => actions.reveal(relation, hidden), `+${hidden.length}`);
     return hidden.length > 0 && titled(`Show ${counted(hidden.length, `more ${noun}`)}`, more);
@@ -106,22 +74,20 @@ function drawCard(card, actions, buttons) {
   const drawn = element(
     "section",
     `card ${card.light} ${relation.gaps.length ? "has-gap" : ""}`,
-    element(
-      "header",
-      "",
-      titled(relation.name, title),
-      relation.gaps.length > 0 && titled(relation.gaps.map((gap) => gap.message).join("\n"), gapMark),
-      titled(isOpen ? "Hide the columns" : "Show the columns", fold),
-    ),
+    header,
     ...card.lines.map(drawLine),
-    foldedCount > 0 && button("folded", toggle, counted(foldedCount, "more column")),
+    folded.count > 0 && button("folded", toggle, counted(folded.count, "more column"), reached),
     drawMore("inputs", card.hiddenInputs, "input"),
     drawMore("readers", card.hiddenReaders, "reader"),
   );
   drawn.setAttribute("aria-label", relation.name);
-  const [left, top, width, height] = [card.x, card.y, CARD_WIDTH, card.height].map((size) => `${size}px`);
+  const [left, top, width, height] = [card.x, card.y, card.width, card.height].map((size) => `${size}px`);
   Object.assign(drawn.style, { left, top, width, height });
   return drawn;
+}
+
+function drawTexts(texts) {
+  return texts.map((text) => element("span", "", text));
 }
 
 /** The four control points of each curve of a wire. */
@@ -139,12 +105,13 @@ function curvesOf({ points }) {
 function drawWire(wire) {
   const [start, end] = [wire.points[0], wire.points.at(-1)];
   const curves = curvesOf(wire).map(([, ...points]) => `C${points.map(({ x, y }) => `${x} ${y}`).join(" ")}`);
+  const arrow = ({ x, y }, heading) => `M${x} ${y}l${-6 * heading} -3.5v7z`;
   const styles = [wire.light, wire.refresh?.class, wire.decidesRows && "rows", wire.uncertain && "uncertain"];
   return svgElement(
     "g",
     { class: ["wire", ...styles].filter(Boolean).join(" ") },
     svgElement("path", { class: "line", d: `M${start.x} ${start.y}${curves.join("")}` }),
-    svgElement("path", { class: "arrow", d: `M${end.x} ${end.y}l${-6 * end.heading} -3.5v7z` }),
+    svgElement("path", { class: "arrow", d: arrow(end, end.heading) + (wire.isTwoWay ? arrow(start, -1) : "") }),
   );
 }
 
@@ -160,7 +127,12 @@ function drawRefreshLabels(wires) {
   const taken = [];
   const isFree = ({ x, y }) => taken.every((at) => Math.abs(at.x - x) > width || Math.abs(at.y - y) > height);
   return wires.map((wire) => {
-    const places = [0.5, 0.4, 0.6, 0.3, 0.7].map((t) => pointOnCurve(curvesOf(wire).at(-1), t));
+    const [start] = wire.points;
+    // A loop is too short to hold its label.
+    const places =
+      wire.from === wire.to
+        ? [1, -1, 2].map((lines) => ({ x: start.x + width / 2 + 4, y: start.y - lines * (height + 2) }))
+        : [0.5, 0.4, 0.6, 0.3, 0.7].map((t) => pointOnCurve(curvesOf(wire).at(-1), t));
     const place = places.find(isFree) ?? places[0];
     taken.push(place);
     return svgElement(

@@ -5,6 +5,7 @@ use lineage_core::session::SessionState;
 use super::DbtProject;
 use super::catalog::relation_name;
 use super::manifest::{Node, Resource};
+use crate::graph::{Relation, Scope};
 use crate::{Analyzer, Error};
 
 impl DbtProject {
@@ -38,6 +39,28 @@ impl DbtProject {
         }
         found.dedup();
         Ok(found)
+    }
+
+    /// What each node is in a graph, with its unique id. A node that builds no relation is a query of that name.
+    pub(crate) fn unique_ids(
+        &self,
+        analyzer: &Analyzer,
+        state: &SessionState,
+    ) -> Vec<(Relation, String)> {
+        let mut state = state.clone();
+        let mut ids = Vec::new();
+        for node in self.manifest.nodes.values() {
+            let id = node.id.to_string();
+            if let Some(name) = relation_name(node, analyzer, &mut state) {
+                ids.push((Relation::stored(name), id.clone()));
+            }
+            let query = Relation {
+                name: [id.clone()].into(),
+                scope: Scope::Query,
+            };
+            ids.push((query, id));
+        }
+        ids
     }
 }
 
