@@ -257,7 +257,7 @@ pageTest("a step names its routine, and nothing passes between partitions", part
   assert.match((await explorer.texts("#panel .downstream .step .site"))[0], /:3$/);
 });
 
-const longNames = ["daily_history", "daily_history_of_every_field_that_any_agent_changed", "daily_metrics"].map(
+const longNames = ["daily_history", "daily_history_of_every_field_that_changed", "daily_metrics"].map(
   (end) => `int_support__ticket_${end}`,
 );
 const longNamed = makePage({ sql: longNames.map((name) => `CREATE TABLE ${name} (${name}_x int);`).join("\n") });

@@ -323,10 +323,10 @@ fn a_drawing_that_mermaid_would_refuse_says_so() {
 
 #[test]
 fn a_page_has_each_line_of_a_statement_less_what_is_masked() {
-    let sql = "CREATE VIEW v AS /* one\ntwo */\n\nSELECT 'ann\nbob' AS a,\n  b + 4711 AS b FROM t";
+    let sql = "CREATE VIEW v AS /* one\ntwo */\n\nSELECT 'ann\nzoe' AS a,\n  b + 4711 AS b FROM t";
     let page = run("analyze -d postgres --literals mask --format html -", sql).out;
     assert!(page.contains(r"CREATE VIEW v AS\n\n\nSELECT ?\n AS a,\n  b + ? AS b FROM t"));
-    assert!(!page.contains("bob") && !page.contains("4711"));
+    assert!(!page.contains("zoe") && !page.contains("4711"));
 }
 
 #[test]

@@ -96,7 +96,9 @@ impl<'g> Contents<'g> {
             };
             for (column, path) in [(&flow.source, &parts.source), (&flow.target, &parts.target)] {
                 let column = self.graph.spelled(column).unwrap_or(column);
-                fields.entry(column.clone()).or_default().insert(path);
+                if !self.graph.lacks_field(column, path) {
+                    fields.entry(column.clone()).or_default().insert(path);
+                }
             }
         }
         for definition in &facts.relations {

@@ -26,6 +26,7 @@ function openSql({ file, line, statement }, step) {
   // The body of a routine in quotes is one string, so a mask takes all its lines.
   byId("sql-masked").hidden = lines[at].trim() !== "";
   byId("sql").showModal();
+  byId("sql-lines").focus();
   byId("sql-lines").querySelector(".here").scrollIntoView({ block: "center" });
 }
 
