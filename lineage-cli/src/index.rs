@@ -97,7 +97,15 @@ fn summary(added: Added) -> String {
     if parts.is_empty() {
         parts.push("nothing is new".into());
     }
-    parts.join("; ") + "\n"
+    let mut text = parts.join("; ") + "\n";
+    if added.namesakes > 0 {
+        text += &format!(
+            "note: the graph has the names of {} from another folder too, and keeps both. \
+             If that folder has moved, give its old path to --remove\n",
+            counted(added.namesakes, "new file")
+        );
+    }
+    text
 }
 
 fn write_statements(out: &mut dyn Write, statements: &[StoredStatement]) -> io::Result<()> {

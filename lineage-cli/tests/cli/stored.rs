@@ -401,3 +401,48 @@ fn a_folder_of_the_same_name_elsewhere_keeps_its_files() {
     passes(at.path().join("b"), "index db --graph ../g.db");
     assert!(passes(&at, "impact t.b --graph g.db").contains("v.b"));
 }
+
+#[test]
+fn scripts_of_one_name_in_two_checkouts_are_two_scripts() {
+    let at = folder(&[
+        ("a/s.sql", "CREATE VIEW va AS SELECT x FROM t"),
+        ("a/only.sql", "CREATE VIEW only_a AS SELECT x FROM t"),
+        ("b/s.sql", "CREATE VIEW vb AS SELECT x FROM t"),
+    ]);
+    let [a, b] = ["a", "b"].map(|name| at.path().join(name));
+    passes(&a, "index -d postgres . --graph ../g.db");
+    passes(&a, "index -d postgres . --graph ../a.db");
+    // The first checkout was on another machine.
+    fs::remove_dir_all(&a).unwrap();
+    assert!(passes(&b, "index . --graph ../g.db").contains("keeps both"));
+    assert_eq!(passes(&b, "index . --graph ../g.db"), "nothing is new\n");
+    passes(&b, "index -d postgres . --graph ../b.db");
+    passes(&at, "index --merge a.db --merge b.db --graph merged.db");
+    let impact = passes(&at, "impact t.x --graph g.db").replace('\\', "/");
+    for text in ["va.x", "only_a.x", "vb.x", "a/s.sql:1", "b/s.sql:1"] {
+        assert!(impact.contains(text), "{impact}");
+    }
+    assert_eq!(
+        passes(&at, "impact t.x --graph merged.db").replace('\\', "/"),
+        impact
+    );
+    assert_eq!(
+        passes(&at, "index --remove a --graph g.db"),
+        "removed 2 files\n"
+    );
+    assert!(passes(&at, "impact t.x --graph g.db").contains("vb.x"));
+}
+
+#[test]
+fn the_cache_of_another_build_of_this_release_is_made_anew() {
+    let at = folder(&[("s.sql", "CREATE VIEW v AS SELECT a FROM t")]);
+    passes(&at, "index -d postgres s.sql --graph g.db");
+    let db = rusqlite::Connection::open(at.path().join("g.db")).unwrap();
+    // The cached graph now differs from what this build makes of the stored SQL.
+    db.execute_batch("UPDATE sources SET text = 'CREATE VIEW w AS SELECT a FROM t'")
+        .unwrap();
+    assert!(passes(&at, "impact t.a --graph g.db").contains("v.a"));
+    db.execute("UPDATE cache SET writer = ?", [env!("CARGO_PKG_VERSION")])
+        .unwrap();
+    assert!(passes(&at, "impact t.a --graph g.db").contains("w.a"));
+}

@@ -91,7 +91,7 @@ impl Checker<'_> {
             match event {
                 Event::Ran(entry) => entries.push(entry),
                 Event::Rows(rows) => entries = rows,
-                Event::TransactionEnded(session) => {
+                Event::TransactionEnded(session) | Event::AutoCommitted(session) => {
                     before.end_transaction(&session, &mut self.before);
                     after.end_transaction(&session, &mut self.after);
                 }

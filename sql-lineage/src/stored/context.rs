@@ -10,7 +10,7 @@ use crate::input::log::Entry;
 /// Each run is stored with these, so the SET and USE statements that made them need not be.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Context {
+pub(crate) struct Context {
     #[serde(skip_serializing_if = "Option::is_none")]
     catalog: Option<String>,
     search_path: Vec<String>,
@@ -76,6 +76,6 @@ impl Context {
     }
 }
 
-pub(super) fn is_false(flag: &bool) -> bool {
+pub(crate) fn is_false(flag: &bool) -> bool {
     !flag
 }

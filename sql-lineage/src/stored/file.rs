@@ -14,22 +14,22 @@ const APPLICATION_ID: i32 = 0x4c6e_4772;
 const FORMAT_VERSION: i32 = 1;
 
 /// How long a writer waits for its turn.
-pub(super) const BUSY_TIMEOUT: Duration = Duration::from_secs(3600);
+pub(crate) const BUSY_TIMEOUT: Duration = Duration::from_secs(3600);
 
 const TABLES: &str = "
 CREATE TABLE meta (key TEXT PRIMARY KEY, value NOT NULL);
 CREATE TABLE sources (
-    id INTEGER PRIMARY KEY, name TEXT NOT NULL, kind TEXT NOT NULL, path TEXT, after_run INTEGER NOT NULL,
-    last_time INTEGER NOT NULL, is_abridged INTEGER NOT NULL, text TEXT NOT NULL);
+    id INTEGER PRIMARY KEY, name TEXT NOT NULL, kind TEXT NOT NULL, path TEXT, folder TEXT,
+    after_run INTEGER NOT NULL, last_time INTEGER NOT NULL, is_abridged INTEGER NOT NULL, text TEXT NOT NULL);
 CREATE INDEX sources_by_name ON sources (name);
 CREATE INDEX dbt_sources ON sources (id) WHERE kind = 'dbt';
 CREATE INDEX sources_by_path ON sources (path);
 CREATE TABLE statements (
     id INTEGER PRIMARY KEY, count INTEGER NOT NULL, last_time INTEGER NOT NULL, sql TEXT NOT NULL);
 CREATE TABLE runs (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, event TEXT NOT NULL, effect TEXT, statement INTEGER, signature INTEGER,
-    last_time INTEGER NOT NULL, file TEXT NOT NULL, line INTEGER NOT NULL, position INTEGER NOT NULL, session TEXT,
-    is_undone INTEGER NOT NULL, context TEXT NOT NULL, sql TEXT);
+    id INTEGER PRIMARY KEY AUTOINCREMENT, kind TEXT NOT NULL, effect TEXT, lifetime TEXT NOT NULL, statement INTEGER,
+    signature INTEGER, last_time INTEGER NOT NULL, file TEXT NOT NULL, line INTEGER NOT NULL, position INTEGER NOT NULL,
+    session TEXT, is_undone INTEGER NOT NULL, context TEXT NOT NULL, sql TEXT);
 CREATE INDEX runs_by_statement ON runs (statement, signature);
 CREATE INDEX runs_by_place ON runs (file, line, position);
 CREATE INDEX runs_by_effect ON runs (effect, id) WHERE effect IS NOT NULL;
@@ -38,19 +38,21 @@ CREATE INDEX names_by_name ON names (name);
 CREATE INDEX names_by_source ON names (source);
 CREATE TRIGGER names_go_with_their_source AFTER DELETE ON sources BEGIN DELETE FROM names WHERE source = old.id; END;
 CREATE TABLE sessions (id TEXT PRIMARY KEY, last_time INTEGER NOT NULL, open_since INTEGER, context TEXT NOT NULL);
-CREATE TABLE logs (head INTEGER NOT NULL, length INTEGER NOT NULL, digest INTEGER NOT NULL, PRIMARY KEY (head, length, digest));
+CREATE TABLE logs (
+    head INTEGER NOT NULL, length INTEGER NOT NULL, digest INTEGER NOT NULL, last_start INTEGER NOT NULL,
+    last_counts TEXT NOT NULL, PRIMARY KEY (head, length, digest));
 CREATE TABLE cache (writer TEXT NOT NULL, revision INTEGER NOT NULL, home_database TEXT, graph BLOB NOT NULL);
 INSERT INTO meta VALUES ('revision', 0);";
 
 /// What goes wrong within this module. The file's name is put to it on the way out.
-pub(super) enum Failure {
+pub(crate) enum Failure {
     Sqlite(rusqlite::Error),
     /// What follows the file's name in a message.
     Refused(String),
     Other(Error),
 }
 
-pub(super) type Outcome<T = ()> = Result<T, Failure>;
+pub(crate) type StoreResult<T = ()> = Result<T, Failure>;
 
 impl From<rusqlite::Error> for Failure {
     fn from(error: rusqlite::Error) -> Self {
@@ -87,7 +89,7 @@ impl Failure {
     }
 }
 
-pub(super) fn connect(path: &Path, may_create: bool) -> Outcome<Connection> {
+pub(crate) fn connect(path: &Path, may_create: bool) -> StoreResult<Connection> {
     let mut flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     flags.set(OpenFlags::SQLITE_OPEN_CREATE, may_create);
     match path.metadata() {
@@ -101,18 +103,26 @@ pub(super) fn connect(path: &Path, may_create: bool) -> Outcome<Connection> {
     db.busy_timeout(BUSY_TIMEOUT)?;
     // Questions are answered beside a writer until its changes outgrow these 32 MiB.
     db.pragma_update(None, "cache_size", -32 << 10)?;
-    // What expires or is replaced must not linger in free pages.
-    db.pragma_update(None, "secure_delete", "fast")?;
+    configured(db)
+}
+
+pub(crate) fn connect_in_memory() -> StoreResult<Connection> {
+    configured(Connection::open_in_memory()?)
+}
+
+fn configured(db: Connection) -> StoreResult<Connection> {
+    // What is replaced must not linger in free pages. The value `fast` would leave those of a long text as they are.
+    db.pragma_update(None, "secure_delete", "on")?;
     db.set_prepared_statement_cache_capacity(32);
     Ok(db)
 }
 
-pub(super) fn missing() -> Failure {
+pub(crate) fn missing() -> Failure {
     Failure::Refused("holds no graph yet; make one with `lineage index`".into())
 }
 
 /// Whether the file holds nothing yet. One that this release cannot use is refused.
-pub(super) fn is_blank(db: &Connection) -> Outcome<bool> {
+pub(crate) fn is_blank(db: &Connection) -> StoreResult<bool> {
     let query = "SELECT *, (SELECT count(*) FROM sqlite_schema) FROM pragma_application_id, pragma_user_version";
     match db.query_row(query, [], |row| <(i32, i32, i64)>::try_from(row))? {
         (0, 0, 0) => Ok(true),
@@ -124,33 +134,33 @@ pub(super) fn is_blank(db: &Connection) -> Outcome<bool> {
     }
 }
 
-pub(super) fn create_tables(db: &Connection) -> Outcome {
+pub(crate) fn create_tables(db: &Connection) -> StoreResult {
     db.execute_batch(TABLES)?;
     db.pragma_update(None, "application_id", APPLICATION_ID)?;
     Ok(db.pragma_update(None, "user_version", FORMAT_VERSION)?)
 }
 
-pub(super) fn meta(db: &Connection, key: &str) -> Outcome<Option<String>> {
+pub(crate) fn meta(db: &Connection, key: &str) -> StoreResult<Option<String>> {
     let query = "SELECT value FROM meta WHERE key = ?";
     Ok(db.query_row(query, [key], |row| row.get(0)).optional()?)
 }
 
-pub(super) fn set_meta(db: &Connection, key: &str, value: &dyn ToSql) -> Outcome {
+pub(crate) fn set_meta(db: &Connection, key: &str, value: &dyn ToSql) -> StoreResult {
     db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, value))?;
     Ok(())
 }
 
 /// How often the graph has changed. A new count or time is no change.
-pub(super) fn revision(db: &Connection) -> Outcome<i64> {
+pub(crate) fn revision(db: &Connection) -> StoreResult<i64> {
     number(db, "SELECT value FROM meta WHERE key = 'revision'")
 }
 
-pub(super) fn note_change(db: &Connection) -> Outcome {
+pub(crate) fn note_change(db: &Connection) -> StoreResult {
     let update = "UPDATE meta SET value = value + 1 WHERE key = 'revision'";
     db.prepare_cached(update)?.execute([])?;
     Ok(())
 }
 
-pub(super) fn number(db: &Connection, query: &str) -> Outcome<i64> {
+pub(crate) fn number(db: &Connection, query: &str) -> StoreResult<i64> {
     Ok(db.prepare_cached(query)?.query_row([], |row| row.get(0))?)
 }

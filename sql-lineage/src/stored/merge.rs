@@ -5,13 +5,12 @@ use std::sync::Arc;
 use hashbrown::HashSet;
 use rusqlite::Connection;
 
-use super::batch::Batch;
-use super::counts::{Counted, Counts, insert_statement};
-use super::file::{self, Outcome};
-use super::names::Names;
-use super::recorder::Recorder;
-use super::runs::{self, Wanted};
-use super::{settings, sources};
+use super::file::{self, StoreResult};
+use super::recorder::{Batch, Recorder};
+use super::tables::names::Names;
+use super::tables::runs::{self, RunKind, Wanted};
+use super::tables::statements::{self, Counted, Counts};
+use super::tables::{settings, sources};
 use crate::Analyzer;
 use crate::input::log::Event;
 
@@ -20,7 +19,7 @@ pub(super) fn merge(
     analyzer: &mut Analyzer,
     recorder: &mut Option<Recorder>,
     batch: &mut Batch,
-) -> Outcome {
+) -> StoreResult {
     let db = batch.db;
     let revision = file::revision(db)?;
     settings::configure(db, &settings::analyzer(other)?)?;
@@ -33,8 +32,7 @@ pub(super) fn merge(
     for mut stage in sources::stages(other, sources::Which::All)? {
         for source in &mut stage.sources {
             source.names = Names::of_source(other, source.id)?;
-            if source.store(db)? {
-                batch.added.files += 1;
+            if source.store(db, &mut batch.added)? {
                 *recorder = None;
             }
         }
@@ -47,14 +45,14 @@ pub(super) fn merge(
                 .take()
                 .map(|id| Arc::from(format!("{revision}/{id}")));
             sessions.extend(session.clone());
-            match (&*run.event, session) {
-                (runs::TRANSACTION_ENDED, Some(session)) => {
+            match (run.kind, session) {
+                (RunKind::TransactionEnded, Some(session)) => {
                     recorder.record(Event::TransactionEnded(session), batch)
                 }
-                (runs::DISCONNECTED, Some(session)) => {
+                (RunKind::Disconnected, Some(session)) => {
                     recorder.record(Event::Disconnected(session), batch)
                 }
-                (runs::UNREAD, _) => {
+                (RunKind::Unread, _) => {
                     counted.extend(run.statement);
                     recorder.record_fault(run.fault(), run.entry.time.unwrap_or(batch.now), batch)
                 }
@@ -82,7 +80,7 @@ pub(super) fn merge(
     for row in query.query_map([], |row| <(i64, i64, i64, String)>::try_from(row))? {
         let (statement, count, time, sql) = row?;
         if !counted.contains(&statement) {
-            batch.added.statements += usize::from(insert_statement(db, statement, time, &sql)?);
+            batch.added.statements += usize::from(statements::insert(db, statement, time, &sql)?);
             counts.add(
                 Counted {
                     statement,

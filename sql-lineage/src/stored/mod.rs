@@ -1,27 +1,33 @@
 //! A graph that lasts, in a SQLite file or in memory.
 //!
 //! What is stored is SQL, since that will mean the same to every later release, and is read about as fast as its
-//! results would be: `sources` has scripts and dbt projects, and `runs` has what is needed of logs. The graph is the
-//! analysis of those, which `questions` keeps in a cache.
+//! results would be. Three words recur:
+//!
+//! - A *source* is a script or a dbt project. It is stored whole, less its credentials.
+//! - A *statement* is what the entries of logs share that differ only in their literals. It has a count and a last time.
+//! - A *run* is one such entry, kept to be analysed again: each that changes what later ones see, as DDL does, and of
+//!   the others the first that has each result.
+//!
+//! | job | where |
+//! | --- | --- |
+//! | adding a source | `script_text` cleans its text, `location` tells it from others, `tables::sources` stores it |
+//! | adding a log or an [`Execution`] | `tables::logs` finds the unread part, `recorder` makes runs and counts of it |
+//! | keeping literals out | `masking` |
+//! | answering | `questions` analyses the sources and the runs, and `tables::cache` keeps the graph |
+//! | merging | `merge` replays another graph's sources and runs |
+//! | the file | `store` has its transactions, `file` its format, and `tables` a module for each table |
 
-mod batch;
 mod context;
-mod counts;
+mod execution;
 mod file;
-mod masks;
+mod location;
+mod masking;
 mod merge;
-mod names;
-mod progress;
 mod questions;
 mod recorder;
-mod runs;
 mod script_text;
-mod sessions;
-mod settings;
-mod shape;
-mod snapshot;
-mod sources;
 mod store;
+mod tables;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -30,17 +36,18 @@ use std::time::SystemTime;
 
 use rusqlite::Connection;
 
+pub use execution::Execution;
+use file::StoreResult;
 pub use questions::StoredStatement;
-use sources::Source;
+use recorder::Batch;
 use store::Store;
+use tables::runs;
+use tables::sources::{self, Source, SourceKind};
 
 use crate::input::history::arrange;
-use crate::input::log::{self, Entry, Event};
+use crate::input::log;
 use crate::input::project::Reload;
-use crate::{Analyzer, Error, Project, Span, SqlFile, Statement};
-
-/// The session of SQL that is added with none.
-const OWN_SESSION: &str = "(own)";
+use crate::{Analyzer, Error, Project, SqlFile, Statement};
 
 /// A graph that scripts, dbt projects and logs are added to over time. It needs the feature `sqlite`.
 ///
@@ -63,16 +70,6 @@ const OWN_SESSION: &str = "(own)";
 #[derive(Clone)]
 pub struct StoredGraph(Arc<Mutex<Store>>);
 
-/// SQL that has run, as a log would have it. Its literals are not stored, unless the analyzer keeps them.
-#[derive(Clone, Debug)]
-pub struct Execution {
-    sql: String,
-    session: Option<String>,
-    database: Option<String>,
-    time: Option<SystemTime>,
-    id: Option<String>,
-}
-
 /// Files to add to a [`StoredGraph`] at once.
 #[derive(Clone, Debug, Default)]
 pub struct FileBatch {
@@ -90,68 +87,45 @@ pub struct FileBatch {
 pub struct Added {
     /// The scripts and dbt projects that are new or edited.
     pub files: usize,
+    /// Those of the new `files` whose names the graph has already, for files in other folders. It keeps both.
+    pub namesakes: usize,
     /// The scripts that were removed, as their folder no longer has them.
     pub removed_files: usize,
     /// The logged statements that were not seen before, literals aside.
     pub statements: usize,
     /// How many times logged statements ran, new or not.
     pub runs: u64,
-    /// The runs that were stored.
+    /// The runs that were stored, and not only counted.
     #[serde(skip)]
-    changes: usize,
+    stored_runs: usize,
 }
 
-impl Execution {
-    /// One statement or several, which ran just now in a session of their own.
-    pub fn new(sql: impl Into<String>) -> Self {
-        Self {
-            sql: sql.into(),
-            session: None,
-            database: None,
-            time: None,
-            id: None,
+impl FileBatch {
+    /// Stores all but its logs, and removes what its whole folders no longer have.
+    fn store_sources(&self, analyzer: &Analyzer, batch: &mut Batch) -> StoreResult {
+        let is_history = SqlFile::is_among(&self.history);
+        let is_script = |file: &&SqlFile| !file.is_log() && !is_history(file);
+        let scripts: Vec<_> = self.files.iter().filter(is_script).cloned().collect();
+        let mut all = Vec::new();
+        for (kind, files) in [
+            (SourceKind::History, &self.history),
+            (SourceKind::Script, &scripts),
+        ] {
+            all.extend(Source::all_of(
+                files,
+                kind,
+                analyzer,
+                batch.now,
+                batch.on_failure,
+            )?);
         }
-    }
-
-    /// Says which session ran it. That keeps its search path, temporary tables and variables from call to call.
-    pub fn with_session(mut self, session: impl Into<String>) -> Self {
-        self.session = Some(session.into());
-        self
-    }
-
-    /// Says which database its session was in.
-    pub fn with_database(mut self, database: impl Into<String>) -> Self {
-        self.database = Some(database.into());
-        self
-    }
-
-    /// Says when it ran. Times are kept to the second.
-    pub fn with_time(mut self, time: SystemTime) -> Self {
-        self.time = Some(time);
-        self
-    }
-
-    /// Names it. Answers cite the id of a statement's first run where they would cite a file.
-    pub fn with_id(mut self, id: impl Into<String>) -> Self {
-        self.id = Some(id.into());
-        self
-    }
-
-    fn into_entry(self, lexical: &dialect_common::lex::Lexical) -> Entry {
-        // Queries are named by their places, so two with no id must not share one.
-        let unnamed = || {
-            format!(
-                "sql-{:016x}",
-                shape::statement_id(&masks::shown(&self.sql, lexical), lexical)
-            )
-        };
-        let file = self.id.unwrap_or_else(unnamed).into();
-        Entry {
-            session: Some(self.session.as_deref().unwrap_or(OWN_SESSION).into()),
-            database: self.database,
-            time: self.time.map(seconds),
-            ..Entry::at(file, Span::START, self.sql)
+        for source in &all {
+            source.store(batch.db, &mut batch.added)?;
         }
+        for folder in self.whole_folders.iter().filter(|_| !all.is_empty()) {
+            batch.added.removed_files += sources::remove_under(batch.db, folder, &all)?;
+        }
+        Ok(())
     }
 }
 
@@ -204,15 +178,8 @@ impl StoredGraph {
     pub fn add_all(&self, executions: impl IntoIterator<Item = Execution>) -> Result<Added, Error> {
         self.store()
             .write(&mut |_, _| {}, |analyzer, recorder, batch| {
-                let events = executions.into_iter().flat_map(|execution| {
-                    let ends = execution
-                        .session
-                        .is_none()
-                        .then(|| Event::Disconnected(OWN_SESSION.into()));
-                    [Event::Ran(execution.into_entry(&analyzer.lexical()))]
-                        .into_iter()
-                        .chain(ends)
-                });
+                let lexical = analyzer.lexical();
+                let events = (executions.into_iter()).flat_map(|it| it.into_events(&lexical));
                 batch.record(recorder, analyzer, |visit| {
                     log::read_sent(events, analyzer, visit)
                 })
@@ -237,51 +204,25 @@ impl StoredGraph {
         files: &FileBatch,
         mut on_failure: impl FnMut(&Statement, &str),
     ) -> Result<Added, Error> {
-        let (logs, scripts): (Vec<_>, Vec<_>) =
-            files.files.iter().cloned().partition(SqlFile::is_log);
+        let logs: Vec<_> = files
+            .files
+            .iter()
+            .filter(|it| it.is_log())
+            .cloned()
+            .collect();
         let mut store = self.store();
         let added = store.write(&mut on_failure, |analyzer, recorder, batch| {
-            let mut all = Vec::new();
-            let is_history = SqlFile::is_among(&files.history);
-            let scripts: Vec<_> = scripts
-                .iter()
-                .filter(|file| !is_history(file))
-                .cloned()
-                .collect();
-            for (kind, files) in [
-                (sources::HISTORY, &files.history),
-                (sources::SCRIPT, &scripts),
-            ] {
-                all.extend(Source::all_of(
-                    files,
-                    kind,
-                    analyzer,
-                    batch.now,
-                    batch.on_failure,
-                )?);
-            }
-            for source in &all {
-                batch.added.files += usize::from(source.store(batch.db)?);
-            }
-            for folder in files.whole_folders.iter().filter(|_| !all.is_empty()) {
-                batch.added.removed_files += sources::remove_under(batch.db, folder, &all)?;
-            }
+            files.store_sources(analyzer, batch)?;
             recorder.take_if(|_| batch.added.files + batch.added.removed_files > 0);
-            let mut unread = Vec::new();
-            for log in &arrange(&logs).files {
-                unread.extend(progress::unread_part(batch.db, log)?);
-            }
-            if unread.is_empty() {
-                return Ok(());
-            }
-            batch.record(recorder, analyzer, |visit| {
-                log::read(&unread, analyzer, visit)
-            })
+            batch.record_logs(recorder, analyzer, &arrange(&logs).files)
         })?;
+        if added.removed_files > 0 {
+            store.erase_removed_text()?;
+        }
         // Where much is new, analysing it all costs little more than adding did, and spares the first question that.
         let size =
             "SELECT (SELECT count(*) FROM sources) + (SELECT coalesce(max(id), 0) FROM runs)";
-        let changed = added.files + added.changes;
+        let changed = added.files + added.stored_runs;
         if changed > 0 && store.read(|db, _| file::number(db, size))? <= 2 * changed as i64 {
             store.project()?;
         }
@@ -295,6 +236,9 @@ impl StoredGraph {
             batch.added.removed_files = sources::remove_under(batch.db, path.as_ref(), &[])?;
             Ok(())
         })?;
+        if added.removed_files > 0 {
+            self.store().erase_removed_text()?;
+        }
         Ok(added.removed_files)
     }
 
@@ -308,6 +252,9 @@ impl StoredGraph {
             count = runs::expire(batch.db, seconds(time))?;
             Ok(())
         })?;
+        if count > 0 {
+            self.store().erase_removed_text()?;
+        }
         Ok(count)
     }
 

@@ -4,19 +4,16 @@ use std::time::{Duration, SystemTime};
 
 use hashbrown::HashMap;
 use indexmap::IndexMap;
-use rusqlite::{Connection, OptionalExtension};
+use rusqlite::Connection;
 
-use super::file::{self, Outcome};
-use super::masks;
-use super::runs::{self, Wanted};
-use super::sources::{self, Which};
-use crate::graph::{Graph, Site};
+use super::file::StoreResult;
+use super::masking;
+use super::tables::runs::{self, Wanted};
+use super::tables::sources::{self, Which};
+use crate::graph::Site;
 use crate::held::HeldResults;
 use crate::input::log::connections::Connections;
 use crate::{Analyzer, Change, Error, Literals, Project, ProjectLoader, Span, SqlFile, Statement};
-
-/// What wrote the cache. Another release may analyse the same SQL better, and so makes its own.
-const WRITER: &str = env!("CARGO_PKG_VERSION");
 
 /// A statement of a [`StoredGraph`](super::StoredGraph).
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -35,7 +32,7 @@ pub struct StoredStatement {
 }
 
 /// Analyses all that is stored.
-pub(super) fn analyse(db: &Connection, analyzer: &Analyzer) -> Outcome<Project> {
+pub(super) fn analyse(db: &Connection, analyzer: &Analyzer) -> StoreResult<Project> {
     let analyzer = &analyzer.clone().with_text(true);
     let mut loader = ProjectLoader::new(analyzer);
     let mut connections = Connections::new(analyzer);
@@ -51,7 +48,7 @@ pub(super) fn analyse(db: &Connection, analyzer: &Analyzer) -> Outcome<Project> 
         let mut results =
             HeldResults::new(&|statement, text| (statement, text.to_owned()), &mut add);
         runs::for_each(db, stage.runs, Wanted::All, |run| {
-            for analysed in run.replay(&mut connections, state)? {
+            for analysed in run.replay(&mut connections, state) {
                 results.push_analysed(analysed)?;
             }
             if results.is_full() {
@@ -66,41 +63,11 @@ pub(super) fn analyse(db: &Connection, analyzer: &Analyzer) -> Outcome<Project> 
     Ok(loader.finish())
 }
 
-/// The project as the cache has it, unless the cache is out of date.
-pub(super) fn cached(db: &Connection, analyzer: &Analyzer) -> Outcome<Option<Project>> {
-    let query = "SELECT graph, home_database FROM cache WHERE writer = ? AND revision = ?";
-    let found = db.query_row(query, (WRITER, file::revision(db)?), |row| {
-        Ok((Graph::unpack(row.get_ref(0)?.as_blob()?), row.get(1)?))
-    });
-    let Some((Some(graph), home_database)) = found.optional()? else {
-        return Ok(None);
-    };
-    let mut analyzer = analyzer.clone();
-    analyzer.home_database = home_database;
-    let mut dbt = Vec::new();
-    for stage in sources::stages(db, Which::DbtProjects)? {
-        dbt.extend(stage.files()?.into_iter().flatten());
-    }
-    Ok(Some(Project::of_graph(&analyzer, graph, &dbt)?))
-}
-
-/// Keeps the graph of `project`, unless the store has changed since its `revision`.
-pub(super) fn cache(db: &Connection, project: &Project, revision: i64) -> Outcome {
-    if file::revision(db)? == revision {
-        db.execute("DELETE FROM cache", [])?;
-        let values = (
-            WRITER,
-            revision,
-            project.home_database(),
-            project.graph().pack(),
-        );
-        db.execute("INSERT INTO cache VALUES (?, ?, ?, ?)", values)?;
-    }
-    Ok(())
-}
-
 /// Those of scripts in the order of their analysis, and then those of logs.
-pub(super) fn statements(db: &Connection, analyzer: &Analyzer) -> Outcome<Vec<StoredStatement>> {
+pub(super) fn statements(
+    db: &Connection,
+    analyzer: &Analyzer,
+) -> StoreResult<Vec<StoredStatement>> {
     let mut logged = IndexMap::new();
     let mut query =
         db.prepare("SELECT id, count, last_time, sql FROM statements ORDER BY last_time, id")?;
@@ -109,7 +76,7 @@ pub(super) fn statements(db: &Connection, analyzer: &Analyzer) -> Outcome<Vec<St
         let statement = StoredStatement {
             text: match analyzer.literals {
                 Literals::Keep => text,
-                _ => masks::shown(&text, &analyzer.lexical()),
+                _ => masking::shown(&text, &analyzer.lexical()),
             },
             sites: Vec::new(),
             count: count as u64,
@@ -139,7 +106,7 @@ pub(super) fn statements(db: &Connection, analyzer: &Analyzer) -> Outcome<Vec<St
                 let text = texts.of_statement(&statement);
                 all.push(StoredStatement {
                     text: match analyzer.literals {
-                        Literals::Mask => masks::shown(text, &analyzer.lexical()),
+                        Literals::Mask => masking::shown(text, &analyzer.lexical()),
                         _ => text.into(),
                     },
                     count: 1,
@@ -157,7 +124,7 @@ pub(super) fn statements(db: &Connection, analyzer: &Analyzer) -> Outcome<Vec<St
             })?;
         }
         runs::for_each(db, stage.runs, Wanted::All, |run| {
-            let results = run.replay(&mut connections, &mut session.state)?;
+            let results = run.replay(&mut connections, &mut session.state);
             if let Some(stored) = run.statement.and_then(|id| logged.get_mut(&id)) {
                 stored
                     .sites

@@ -2,11 +2,11 @@
 
 use dialect_common::lex::{Lexer, Lexical};
 use dialect_common::script::{Pending, Script};
-use dialect_common::secrets::{may_hold_secret, redact};
+use dialect_common::secrets::may_hold_secret;
 use lineage_core::session::SessionState;
 
-use super::masks::{self, Hidden, line_breaks};
-use super::names::Names;
+use super::masking::{self, Hidden, line_breaks};
+use super::tables::names::Names;
 use crate::input::stream::for_each_raw_chunk;
 use crate::{Analyzer, Error, Literals, SqlFile, Statement, StatementKind, Status};
 
@@ -16,7 +16,7 @@ const MAX_ROW_BYTES: usize = 64 << 10;
 /// How many tokens a password's string is from the word that says so, at most: `password varchar(9) DEFAULT 'x'`.
 const NEAR_TOKENS: usize = 6;
 
-pub(super) struct ScriptText {
+pub(crate) struct ScriptText {
     pub text: String,
     /// Rows of its INSERTs are left out.
     pub is_abridged: bool,
@@ -35,7 +35,7 @@ struct Writer<'a> {
 }
 
 /// The text to store for `file`. `on_failure` sees each statement that cannot be analysed.
-pub(super) fn of_file(
+pub(crate) fn of_file(
     file: &SqlFile,
     analyzer: &Analyzer,
     on_failure: &mut dyn FnMut(&Statement, &str),
@@ -67,7 +67,7 @@ pub(super) fn of_file(
 }
 
 /// `sql` without its credentials.
-pub(super) fn without_credentials(sql: &str, analyzer: &Analyzer) -> Result<String, Error> {
+pub(crate) fn without_credentials(sql: &str, analyzer: &Analyzer) -> Result<String, Error> {
     if !may_hold_secret(sql) {
         return Ok(sql.into());
     }
@@ -105,7 +105,7 @@ impl Writer<'_> {
                     *count += usize::from(line.ends_with('\n'));
                     self.text += line;
                 }
-                None => self.text += &redact(line),
+                None => self.text += &masking::redact_comments(line),
             }
         }
     }
@@ -133,7 +133,7 @@ impl Writer<'_> {
             // A table's comments, labels and bounds are in no result, and are needed all the same.
             let may_be_one = |at| !is_table || near.binary_search(&at).is_ok();
             let hidden = Hidden::Credentials(&may_be_one);
-            self.text += &masks::mask(sql, hidden, &self.script, &mut self.state).sql;
+            self.text += &masking::mask(sql, hidden, &self.script, &mut self.state).sql;
         } else {
             self.text += sql;
         }
@@ -144,7 +144,7 @@ impl Writer<'_> {
             // The statement before it was cut within a credential, and this may be the rest.
             if analysed.text.is_empty() && !whole.is_empty() {
                 self.text
-                    .replace_range(unmasked.., &masks::unreadable(whole));
+                    .replace_range(unmasked.., &masking::unreadable(whole));
             }
             analysed.statement.file = Some(file.name().clone());
             (self.on_failure)(&analysed.statement, analysed.text);

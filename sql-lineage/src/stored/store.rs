@@ -6,10 +6,10 @@ use std::time::{Duration, SystemTime};
 use rusqlite::backup::{Backup, StepResult};
 use rusqlite::{Connection, TransactionBehavior};
 
-use super::batch::Batch;
-use super::file::{self, Failure, Outcome};
-use super::recorder::Recorder;
-use super::{Added, questions, seconds, settings, sources};
+use super::file::{self, Failure, StoreResult};
+use super::recorder::{Batch, Recorder};
+use super::tables::{cache, settings, sources};
+use super::{Added, questions, seconds};
 use crate::{Analyzer, Error, Project, SqlFile, Statement};
 
 /// What messages call a graph that is in no file.
@@ -39,8 +39,7 @@ impl Store {
     }
 
     pub fn in_memory(analyzer: &Analyzer) -> Result<Self, Error> {
-        let db = Connection::open_in_memory().map_err(Failure::from);
-        Self::start(db, IN_MEMORY.into(), Some(analyzer))
+        Self::start(file::connect_in_memory(), IN_MEMORY.into(), Some(analyzer))
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
@@ -49,8 +48,7 @@ impl Store {
                 return Err(Failure::foreign());
             }
             // SQLite bounds a database that it was handed to 1 GiB, and not one that it has made.
-            let (mut given, mut db) =
-                (Connection::open_in_memory()?, Connection::open_in_memory()?);
+            let (mut given, mut db) = (Connection::open_in_memory()?, file::connect_in_memory()?);
             given.deserialize_read_exact(rusqlite::MAIN_DB, bytes, bytes.len(), true)?;
             copy(&given, &mut db)?;
             Ok(db)
@@ -62,7 +60,7 @@ impl Store {
     }
 
     fn start(
-        db: Outcome<Connection>,
+        db: StoreResult<Connection>,
         name: String,
         analyzer: Option<&Analyzer>,
     ) -> Result<Self, Error> {
@@ -107,7 +105,7 @@ impl Store {
     /// Runs `work` on the graph as it is at one moment.
     pub fn read<T>(
         &mut self,
-        work: impl FnOnce(&Connection, &Analyzer) -> Outcome<T>,
+        work: impl FnOnce(&Connection, &Analyzer) -> StoreResult<T>,
     ) -> Result<T, Error> {
         self.transaction(TransactionBehavior::Deferred, |db, memory| {
             work(db, &memory.analyzer)
@@ -118,7 +116,7 @@ impl Store {
     pub fn write(
         &mut self,
         on_failure: &mut dyn FnMut(&Statement, &str),
-        work: impl FnOnce(&mut Analyzer, &mut Option<Recorder>, &mut Batch) -> Outcome,
+        work: impl FnOnce(&mut Analyzer, &mut Option<Recorder>, &mut Batch) -> StoreResult,
     ) -> Result<Added, Error> {
         // A writer that began as a reader could deadlock with another.
         self.transaction(TransactionBehavior::Immediate, |db, memory| {
@@ -127,6 +125,7 @@ impl Store {
                 now: seconds(SystemTime::now()),
                 added: Added::default(),
                 on_failure,
+                logs: Vec::new(),
             };
             work(&mut memory.analyzer, &mut memory.recorder, &mut batch)?;
             if let Some(recorder) = &mut memory.recorder {
@@ -136,10 +135,16 @@ impl Store {
         })
     }
 
+    /// Writes the file anew. SQLite moves rows between pages, and deleting a row does not reach its earlier copies.
+    pub fn erase_removed_text(&mut self) -> Result<(), Error> {
+        let outcome = self.db.execute_batch("VACUUM");
+        outcome.map_err(|error| Failure::from(error).of_file(&self.name))
+    }
+
     fn transaction<T>(
         &mut self,
         behavior: TransactionBehavior,
-        work: impl FnOnce(&Connection, &mut Memory) -> Outcome<T>,
+        work: impl FnOnce(&Connection, &mut Memory) -> StoreResult<T>,
     ) -> Result<T, Error> {
         let run = || {
             // After a failure, the memory would be ahead of the file.
@@ -170,18 +175,17 @@ impl Store {
 
     /// The project from the cache, which is brought up to date if that can be done at once.
     pub fn project(&mut self) -> Result<Project, Error> {
-        let (project, revision) =
-            self.read(|db, analyzer| match questions::cached(db, analyzer)? {
-                Some(project) => Ok((project, None)),
-                None => Ok((questions::analyse(db, analyzer)?, Some(file::revision(db)?))),
-            })?;
+        let (project, revision) = self.read(|db, analyzer| match cache::load(db, analyzer)? {
+            Some(project) => Ok((project, None)),
+            None => Ok((questions::analyse(db, analyzer)?, Some(file::revision(db)?))),
+        })?;
         if let Some(revision) = revision {
-            let mut keep = || -> Outcome {
+            let mut keep = || -> StoreResult {
                 self.db.busy_timeout(Duration::from_millis(200))?;
                 let db = self
                     .db
                     .transaction_with_behavior(TransactionBehavior::Immediate)?;
-                questions::cache(&db, &project, revision)?;
+                cache::store(&db, &project, revision)?;
                 Ok(db.commit()?)
             };
             // A file that is read-only, or that another writes to, still answers.
@@ -212,7 +216,7 @@ impl Store {
 }
 
 /// Replaces all of `target`, in one transaction.
-fn copy(source: &Connection, target: &mut Connection) -> Outcome {
+fn copy(source: &Connection, target: &mut Connection) -> StoreResult {
     match Backup::new(source, target)?.step(-1)? {
         StepResult::Done => Ok(()),
         _ => Err(Failure::Refused("is in use".into())),

@@ -171,6 +171,24 @@ impl SqlFile {
         }
     }
 
+    /// Whether it may be a log, though it is taken for a script. `text` is its text.
+    #[cfg(feature = "sqlite")]
+    pub(crate) fn may_be_log(&self, text: &str) -> bool {
+        let format = self.log_options.as_ref().and_then(|given| given.format);
+        if is_named_as_script(self.path()) || format == Some(LogFormat::Sql) {
+            return false;
+        }
+        let head = &text[..(0..=HEAD_BYTES as usize)
+            .rfind(|&at| text.is_char_boundary(at))
+            .unwrap_or_default()];
+        let first_line = head.trim_start().lines().next().unwrap_or_default();
+        self.is_log()
+            || (extension(self.path()) == "log" && !first_line.is_empty())
+            || LogFormat::of_plain_log(head) != LogFormat::Sql
+            || postgres::is_csv_line(first_line)
+            || first_line.starts_with("{\"")
+    }
+
     /// Its start, unless it is a pipe. An error is left for the analysis.
     fn head(&self) -> Option<String> {
         self.stamp()?;

@@ -6,6 +6,8 @@
 //! 3. `connections` gives each statement the state of its own session, and `replay` analyses it there.
 
 pub(crate) mod connections;
+#[cfg(feature = "sqlite")]
+pub(crate) mod entries;
 mod export;
 pub(crate) mod format;
 mod mysql;
@@ -29,6 +31,8 @@ pub(crate) enum Event {
     Ran(Entry),
     /// A session ended its transaction.
     TransactionEnded(Arc<str>),
+    /// A session's SQL has ended, and with it what lasts for a transaction, unless the input began within one.
+    AutoCommitted(Arc<str>),
     /// The input ends within the transaction whose statements follow. They stand unless more input says otherwise.
     #[cfg_attr(not(feature = "sqlite"), allow(dead_code))]
     TransactionLeftOpen(Arc<str>),

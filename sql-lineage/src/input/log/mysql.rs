@@ -31,6 +31,15 @@ pub(super) fn is_slow_line(line: &str) -> bool {
     line.starts_with("# User@Host: ")
 }
 
+#[cfg(feature = "sqlite")]
+pub(super) fn starts_general_entry(line: &str) -> bool {
+    is_general_line(line) || is_banner(line)
+}
+
+pub(super) fn starts_slow_entry(line: &str) -> bool {
+    line.starts_with("# Time: ") || is_slow_line(line) || is_banner(line)
+}
+
 /// Whether `line` is one of the three that the server writes whenever it opens the log.
 fn is_banner(line: &str) -> bool {
     let starts_with_words = |words: &[&str]| {
@@ -130,7 +139,7 @@ pub(super) fn read_slow<E: From<Error>>(
     let mut database: Option<String> = None;
     for line in numbered_lines(file, text) {
         let (number, line) = line?;
-        if line.starts_with("# Time: ") || is_slow_line(&line) || is_banner(&line) {
+        if starts_slow_entry(&line) {
             std::mem::take(&mut query).hand_on(visit)?;
         }
         if let Some(entry) = &mut query.entry {

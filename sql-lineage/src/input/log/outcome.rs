@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, btree_map};
 use std::sync::Arc;
 
 use dialect_common::syntax::{Statement, TransactionCommand};
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use super::{Entry, Event, Visit};
 use crate::Analyzer;
@@ -54,6 +54,8 @@ pub(super) struct Outcomes<'a> {
     queue: BTreeMap<u64, Work>,
     /// The place in the queue of each session whose work is not settled.
     open: HashMap<Arc<str>, u64>,
+    /// The sessions whose transaction has left the queue before its end.
+    left_open: HashSet<Arc<str>>,
     message_count: u64,
     waiting_bytes: usize,
 }
@@ -90,6 +92,7 @@ impl<'a> Outcomes<'a> {
             analyzer,
             queue: BTreeMap::new(),
             open: HashMap::new(),
+            left_open: HashSet::new(),
             message_count: 0,
             waiting_bytes: 0,
         }
@@ -190,6 +193,16 @@ impl<'a> Outcomes<'a> {
                 work.events.insert(open.start, left_open);
             }
             for event in work.events {
+                match &event {
+                    Event::AutoCommitted(session) if self.left_open.contains(session) => continue,
+                    Event::TransactionLeftOpen(session) => {
+                        _ = self.left_open.insert(session.clone())
+                    }
+                    Event::TransactionEnded(session) | Event::Disconnected(session) => {
+                        _ = self.left_open.remove(session)
+                    }
+                    _ => {}
+                }
                 visit(event)?;
             }
         }
@@ -204,8 +217,14 @@ impl Work {
 
     fn succeed(&mut self, analyzer: &Analyzer) {
         if let Some(entry) = self.running.take() {
-            for step in steps(entry, analyzer) {
+            let steps = steps(entry, analyzer);
+            let has_local_state = sets_local_state(&steps);
+            for step in steps {
                 self.follow(step);
+            }
+            // Without ids, a transaction is never known to be open.
+            if has_local_state && self.transaction.is_none() && !self.session.is_empty() {
+                self.events.push(Event::AutoCommitted(self.session.clone()));
             }
         }
     }
@@ -332,6 +351,36 @@ fn undo(events: &mut [Event]) {
             entry.is_undone = true;
         }
     }
+}
+
+/// Whether `steps`, which were sent together, may set up something that lasts for a transaction.
+///
+/// A table with ON COMMIT DROP that is made by itself would be of no use. It rather shows that the log leaves BEGIN out,
+/// as `log_statement = mod` does.
+fn sets_local_state(steps: &[Step]) -> bool {
+    steps.iter().any(|step| {
+        let Step::Other(Entry { sql, .. }) = step else {
+            return false;
+        };
+        let starts_with = |word: &str| {
+            sql.get(..word.len())
+                .is_some_and(|it| it.eq_ignore_ascii_case(word))
+        };
+        let has_words = |first: &str, second: &str| {
+            let words = sql
+                .split(|c: char| !c.is_alphanumeric())
+                .filter(|word| !word.is_empty());
+            let mut pairs = words.clone().zip(words.skip(1));
+            pairs.any(|pair| {
+                pair.0.eq_ignore_ascii_case(first) && pair.1.eq_ignore_ascii_case(second)
+            })
+        };
+        let is_whole_job = steps.len() > 1 || starts_with("do");
+        sql.contains("set_config")
+            || sql.contains("SET_CONFIG")
+            || ((is_whole_job || starts_with("set")) && has_words("set", "local"))
+            || (is_whole_job && has_words("commit", "drop"))
+    })
 }
 
 /// The statements of `entry`.

@@ -83,6 +83,13 @@ pub(super) fn is_stderr_line(line: &str) -> bool {
     split_line(line).is_some()
 }
 
+/// Whether a line of the plain log starts a message, and is no further line or part of one.
+#[cfg(feature = "sqlite")]
+pub(super) fn starts_message(line: &str) -> bool {
+    !line.starts_with('\t')
+        && split_line(line).is_some_and(|(_, label, _)| SEVERITIES.contains(&label))
+}
+
 pub(super) fn read_json<E: From<Error>>(
     file: &SqlFile,
     text: impl BufRead,

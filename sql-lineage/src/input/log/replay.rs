@@ -30,7 +30,9 @@ pub(crate) fn replay<T: Send, E: From<Error>>(
                     results.push_analysed(analysed)?;
                 }
             }
-            Event::TransactionEnded(session) => connections.end_transaction(&session, state),
+            Event::TransactionEnded(session) | Event::AutoCommitted(session) => {
+                connections.end_transaction(&session, state)
+            }
             Event::Disconnected(session) => connections.disconnect(&session, state),
             Event::TransactionLeftOpen(_) | Event::EarlierRolledBack(_) => {}
             Event::Rows(rows) => {
@@ -74,14 +76,19 @@ pub(crate) fn analyse_with<'t>(
             |analysed| uses_own_objects(&analysed.statement),
         );
         let statement = &mut analysed.statement;
-        statement.file = Some(entry.file.clone());
-        statement.log = Some(Logged::new(entry.session.clone(), entry.rows, entry.times));
+        mark_as_logged(statement, entry);
         if !entry.is_undone || (statement.writes.is_empty() && statement.changes.is_empty()) {
             all.push(analysed);
         }
     }
     connections.learn_from(&script);
     all
+}
+
+/// Gives `statement` the file, the session and the counts of its `entry`.
+pub(crate) fn mark_as_logged(statement: &mut Statement, entry: &Entry) {
+    statement.file = Some(entry.file.clone());
+    statement.log = Some(Logged::new(entry.session.clone(), entry.rows, entry.times));
 }
 
 /// Whether `statement` is more than a monitor's look at the server's own tables, which any database will do for.

@@ -9,7 +9,7 @@ use hashbrown::HashSet;
 use lineage_core::schema::{ObjectClass, Schema};
 use rusqlite::Connection;
 
-use super::file::Outcome;
+use crate::stored::file::StoreResult;
 use crate::{Action, RelationName, Statement, StatementKind};
 
 /// The name of what every batch needs.
@@ -17,7 +17,7 @@ const ALWAYS: &str = "";
 
 /// What a source or a run defines or changes.
 #[derive(Default)]
-pub(super) struct Names {
+pub(crate) struct Names {
     /// The first word of each name's last part, in lower case.
     names: BTreeSet<String>,
     /// What it defines is known only with what its text names, as a view with a `*` is.
@@ -25,7 +25,7 @@ pub(super) struct Names {
 }
 
 /// The ids of some sources and runs, as JSON arrays.
-pub(super) struct Selection {
+pub(crate) struct Selection {
     pub sources: String,
     pub runs: String,
 }
@@ -93,7 +93,7 @@ impl Names {
         self.names.extend(names.into_iter().map(first_word));
     }
 
-    pub fn of_source(db: &Connection, source: i64) -> Outcome<Self> {
+    pub fn of_source(db: &Connection, source: i64) -> StoreResult<Self> {
         let mut all = Self::default();
         let mut query =
             db.prepare_cached("SELECT name, needs_others FROM names WHERE source = ?")?;
@@ -106,7 +106,7 @@ impl Names {
     }
 
     /// Stores them for a `source` or a `run`.
-    pub fn store(&self, db: &Connection, source: Option<i64>, run: Option<i64>) -> Outcome {
+    pub fn store(&self, db: &Connection, source: Option<i64>, run: Option<i64>) -> StoreResult {
         let mut insert = db.prepare_cached("INSERT INTO names VALUES (?, ?, ?, ?)")?;
         for name in &self.names {
             insert.execute((name, source, run, self.needs_others))?;
@@ -120,10 +120,10 @@ impl Names {
 }
 
 /// The sources and runs that `texts` need.
-pub(super) fn needed_by<'t>(
+pub(crate) fn needed_by<'t>(
     db: &Connection,
     texts: impl Iterator<Item = &'t str>,
-) -> Outcome<Selection> {
+) -> StoreResult<Selection> {
     let mut seen: HashSet<String> = texts.flat_map(words).chain([ALWAYS.into()]).collect();
     let mut pending: Vec<String> = seen.iter().cloned().collect();
     let mut definers = db.prepare("SELECT source, run, needs_others FROM names WHERE name = ?")?;

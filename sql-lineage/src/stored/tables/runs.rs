@@ -6,31 +6,58 @@ use dialect_common::script::Analysed;
 use lineage_core::session::SessionState;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 
-use super::context::Context;
-use super::file::{self, Failure, Outcome};
+use super::cache;
 use super::names::Selection;
 use crate::Span;
 use crate::input::log::connections::Connections;
 use crate::input::log::replay::{analyse_with, failed};
 use crate::input::log::{Entry, Fault};
+use crate::stored::context::Context;
+use crate::stored::file::{self, StoreResult};
+use crate::stored::masking;
 
-/// The events of runs.
-pub(super) const RAN: &str = "ran";
-pub(super) const UNREAD: &str = "unread";
-pub(super) const TRANSACTION_ENDED: &str = "transaction_ended";
-pub(super) const DISCONNECTED: &str = "disconnected";
+text_enum! {
+    /// What happened.
+    enum RunKind {
+        Ran = "ran",
+        /// Lines of a log could not be read.
+        Unread = "unread",
+        TransactionEnded = "transaction_ended",
+        Disconnected = "disconnected",
+    }
+}
 
-/// The effects of runs: on what all sessions see, on one session's own, and on which database is home.
-pub(super) const SCHEMA: &str = "schema";
-pub(super) const SESSION: &str = "session";
-pub(super) const HOME: &str = "home";
+text_enum! {
+    /// What a run has changed for later statements.
+    enum Effect {
+        /// The definitions that all sessions see.
+        Schema = "schema",
+        /// The temporary tables, variables or transaction of its own session.
+        Session = "session",
+        /// Which database is home.
+        Home = "home",
+    }
+}
+
+text_enum! {
+    /// When a run may expire.
+    enum Lifetime {
+        /// Once it is old.
+        Age = "age",
+        /// Once all of its session may. Its temporary tables and variables are a part of the lineage of their readers.
+        Session = "session",
+        /// Never, as it defines what any statement may use.
+        Always = "always",
+    }
+}
 
 /// One row.
-pub(super) struct Run {
+pub(crate) struct Run {
     pub id: i64,
-    pub event: String,
+    pub kind: RunKind,
     /// What later statements see of it. One with no effect stands for all its repeats.
-    pub effect: Option<String>,
+    pub effect: Option<Effect>,
+    pub lifetime: Lifetime,
     pub statement: Option<i64>,
     /// A hash of its result, and of the definitions behind that.
     pub signature: Option<i64>,
@@ -40,7 +67,7 @@ pub(super) struct Run {
 }
 
 /// Which runs are read.
-pub(super) enum Wanted<'a> {
+pub(crate) enum Wanted<'a> {
     All,
     /// Those that a statement which is added now could see. Of the DDL, that may be a selection.
     Lasting(Option<&'a Selection>),
@@ -48,11 +75,12 @@ pub(super) enum Wanted<'a> {
 
 impl Run {
     /// A run with no effect.
-    pub fn new(event: &str, entry: Entry, context: Context) -> Self {
+    pub fn new(kind: RunKind, entry: Entry, context: Context) -> Self {
         Self {
             id: 0,
-            event: event.into(),
+            kind,
             effect: None,
+            lifetime: Lifetime::Age,
             statement: None,
             signature: None,
             context,
@@ -61,7 +89,7 @@ impl Run {
     }
 
     /// Adds it as the last, and gives it its id.
-    pub fn insert(&mut self, db: &Connection) -> Outcome {
+    pub fn insert(&mut self, db: &Connection) -> StoreResult {
         // A graph tells queries and temporary tables apart by their places, and the next log may have this one's name.
         let taken = "SELECT (SELECT max(id) + 1 FROM runs) FROM runs WHERE file = ? AND line = ? AND position = ?";
         let place = (
@@ -75,12 +103,14 @@ impl Run {
         if let Some(id) = id.optional()?.filter(|_| self.statement.is_some()) {
             self.entry.file = format!("{}#{id}", self.entry.file).into();
         }
-        let insert = "INSERT INTO runs VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11,
-            nullif(?12, (SELECT sql FROM statements WHERE id = ?3)))";
+        let insert =
+            "INSERT INTO runs VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12,
+            nullif(?13, (SELECT sql FROM statements WHERE id = ?4)))";
         let entry = &self.entry;
         self.id = db.prepare_cached(insert)?.insert(params![
-            self.event,
+            self.kind,
             self.effect,
+            self.lifetime,
             self.statement,
             self.signature,
             entry.time.unwrap_or_default(),
@@ -95,7 +125,7 @@ impl Run {
         file::note_change(db)
     }
 
-    fn of(row: &Row) -> Outcome<Self> {
+    fn of(row: &Row) -> StoreResult<Self> {
         let start = Span {
             line: row.get("line")?,
             column: row.get("position")?,
@@ -103,7 +133,8 @@ impl Run {
         let context: String = row.get("context")?;
         Ok(Self {
             id: row.get("id")?,
-            event: row.get("event")?,
+            kind: row.get("kind")?,
+            lifetime: row.get("lifetime")?,
             effect: row.get("effect")?,
             statement: row.get("statement")?,
             signature: row.get("signature")?,
@@ -122,26 +153,28 @@ impl Run {
         &self,
         connections: &mut Connections,
         state: &mut SessionState,
-    ) -> Outcome<Vec<Analysed<'_>>> {
+    ) -> Vec<Analysed<'_>> {
         let entry = &self.entry;
-        match (&*self.event, &entry.session) {
-            (RAN, _) => {
+        let session = entry.session.clone().unwrap_or_default();
+        let mut results = Vec::new();
+        match self.kind {
+            RunKind::Ran => {
                 let mut script = connections.enter(entry, state);
                 self.context.apply(entry, &mut script, state);
-                return Ok(analyse_with(script, entry, connections, state));
+                results = analyse_with(script, entry, connections, state);
+                if connections.lexical().masks_literals {
+                    results.iter_mut().for_each(masking::report_losses);
+                }
             }
-            (UNREAD, _) => {
-                return Ok(vec![Analysed {
-                    statement: failed(self.fault()),
-                    text: "",
-                    late: None,
-                }]);
-            }
-            (TRANSACTION_ENDED, Some(session)) => connections.end_transaction(session, state),
-            (DISCONNECTED, Some(session)) => connections.disconnect(session, state),
-            (event, _) => return Err(Failure::Refused(format!("is damaged: a run is `{event}`"))),
+            RunKind::Unread => results.push(Analysed {
+                statement: failed(self.fault()),
+                text: "",
+                late: None,
+            }),
+            RunKind::TransactionEnded => connections.end_transaction(&session, state),
+            RunKind::Disconnected => connections.disconnect(&session, state),
         }
-        Ok(Vec::new())
+        results
     }
 
     pub fn fault(&self) -> Fault {
@@ -155,25 +188,26 @@ impl Run {
 }
 
 /// The run that says that something of `session` has ended.
-pub(super) fn ending(event: &str, session: &Arc<str>, time: i64) -> Run {
+pub(crate) fn ending(kind: RunKind, session: &Arc<str>, time: i64) -> Run {
     let entry = Entry {
         session: Some(session.clone()),
         time: Some(time),
         ..Entry::at(Arc::default(), Span::START, String::new())
     };
     Run {
-        effect: Some(SESSION.into()),
-        ..Run::new(event, entry, Context::default())
+        effect: Some(Effect::Session),
+        lifetime: Lifetime::Session,
+        ..Run::new(kind, entry, Context::default())
     }
 }
 
 /// Gives `visit` the runs from the first of `ids` to the last.
-pub(super) fn for_each(
+pub(crate) fn for_each(
     db: &Connection,
     ids: (i64, i64),
     wanted: Wanted,
-    mut visit: impl FnMut(Run) -> Outcome,
-) -> Outcome {
+    mut visit: impl FnMut(Run) -> StoreResult,
+) -> StoreResult {
     let (runs, selected) = match wanted {
         Wanted::All => ("runs r WHERE ?3 IS NULL", None),
         // `CREATE TABLE t AS SELECT * FROM tmp` needs its session's temporary table, though the session is over.
@@ -200,15 +234,23 @@ pub(super) fn for_each(
     Ok(())
 }
 
-pub(super) fn last_id(db: &Connection) -> Outcome<i64> {
+/// The id of a run with no effect that has the statement and the signature of `run`.
+pub(crate) fn find_same(db: &Connection, run: &Run) -> StoreResult<Option<i64>> {
+    let find = "SELECT id FROM runs WHERE statement = ? AND signature = ? AND effect IS NULL";
+    let mut find = db.prepare_cached(find)?;
+    let found = find.query_row((run.statement, run.signature), |row| row.get(0));
+    Ok(found.optional()?)
+}
+
+pub(crate) fn last_id(db: &Connection) -> StoreResult<i64> {
     file::number(db, "SELECT coalesce(max(id), 0) FROM runs")
 }
 
 /// Takes back the DDL of `session` from the run `since` on, and returns whether it had any. Its writes stay, as their
 /// runs may also stand for those of other sessions.
-pub(super) fn undo(db: &Connection, session: &str, since: i64) -> Outcome<bool> {
-    let update = "UPDATE runs SET is_undone = 1, effect = 'session'
-        WHERE id >= ? AND session = ? AND event = 'ran' AND effect IN ('schema', 'session')";
+pub(crate) fn undo(db: &Connection, session: &str, since: i64) -> StoreResult<bool> {
+    let update = "UPDATE runs SET is_undone = 1, effect = 'session', lifetime = 'session'
+        WHERE id >= ? AND session = ? AND kind = 'ran' AND effect IN ('schema', 'session')";
     let has_any = db.execute(update, (since, session))? > 0;
     if has_any {
         file::note_change(db)?;
@@ -216,23 +258,15 @@ pub(super) fn undo(db: &Connection, session: &str, since: i64) -> Outcome<bool> 
     Ok(has_any)
 }
 
-/// Removes what last ran before `time` and defines nothing that lasts. Returns how many statements went.
-pub(super) fn expire(db: &Connection, time: i64) -> Outcome<usize> {
+/// Removes what last ran before `time` and has outlived its [`Lifetime`]. Returns how many statements went.
+pub(crate) fn expire(db: &Connection, time: i64) -> StoreResult<usize> {
     db.execute("DELETE FROM sessions WHERE last_time < ?", [time])?;
-    let plain = db.execute(
-        "DELETE FROM runs WHERE effect IS NULL AND last_time < ?",
-        [time],
-    )?;
-    // A temporary table stays for as long as anything of its session does, or the readers would name another table.
-    let private = db.execute(
-        "DELETE FROM runs WHERE effect = 'session' AND session NOT IN (
-            SELECT id FROM sessions UNION
-            SELECT session FROM runs WHERE session IS NOT NULL AND (effect IS NOT 'session' OR last_time >= ?))",
-        [time],
-    )?;
-    if plain + private > 0 {
-        file::note_change(db)?;
-        db.execute("DELETE FROM cache", [])?;
+    let old = "DELETE FROM runs WHERE lifetime = 'age' AND last_time < ?";
+    let of_old_sessions = "DELETE FROM runs WHERE lifetime = 'session' AND session NOT IN (
+        SELECT id FROM sessions UNION
+        SELECT session FROM runs WHERE session IS NOT NULL AND (lifetime <> 'session' OR last_time >= ?))";
+    if db.execute(old, [time])? + db.execute(of_old_sessions, [time])? > 0 {
+        cache::note_removal(db)?;
     }
     let unused = "DELETE FROM statements WHERE last_time < ?
         AND NOT EXISTS (SELECT 1 FROM runs WHERE statement = statements.id)";

@@ -2,6 +2,10 @@
 
 #![cfg(feature = "sqlite")]
 
+mod expiry;
+mod growing;
+mod literals;
+
 use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime};
 
@@ -41,6 +45,18 @@ fn postgres() -> StoredGraph {
 
 fn reloaded(graph: &StoredGraph) -> StoredGraph {
     StoredGraph::from_bytes(&graph.to_bytes().unwrap()).unwrap()
+}
+
+/// A server's log in which one session ran each of `statements`.
+fn log_of(dialect: Dialect, statements: &[&str]) -> SqlFile {
+    let line = |sql: &&str| match dialect {
+        Dialect::Postgres => format!("2026-01-31 09:00:00 UTC [1] LOG:  statement: {sql}\n"),
+        _ => format!("2026-01-31T09:00:00Z\t1 Query\t{sql}\n"),
+    };
+    SqlFile::new(
+        "server.log",
+        &String::from_iter(statements.iter().map(line)),
+    )
 }
 
 fn scripts(dialect: Dialect, rng: &mut Rng) -> Vec<SqlFile> {
@@ -318,7 +334,7 @@ fn a_later_rollback_takes_back_the_ddl_of_its_transaction() {
 /// The file is never made anew: what users have stored must open in every later release.
 #[test]
 fn a_file_of_format_1_opens_and_goes_on() {
-    let graph = StoredGraph::from_bytes(include_bytes!("stored/format-1.db")).unwrap();
+    let graph = StoredGraph::from_bytes(include_bytes!("format-1.db")).unwrap();
     assert!(has_edge(&graph, "public.mails.mail <- public.users.email"));
     assert!(has_edge(&graph, "sales.copy.a <- public.mails.mail"));
     let repeat = Execution::new("SELECT id FROM public.users WHERE id IN (7, 8)");
@@ -326,4 +342,41 @@ fn a_file_of_format_1_opens_and_goes_on() {
     let later = Execution::new("CREATE TABLE later AS SELECT * FROM tmp").with_session("7");
     graph.add(later).unwrap();
     assert!(has_edge(&graph, "sales.later.mail <- public.mails.mail"));
+}
+
+#[test]
+fn what_lasts_for_a_transaction_ends_with_sql_that_is_in_none() {
+    let statements = [
+        "SET LOCAL search_path = other; INSERT INTO u1 (a) SELECT a FROM t",
+        "INSERT INTO u2 (a) SELECT a FROM t",
+        "SELECT set_config('search_path', 'other', true)",
+        "CREATE TEMP TABLE t ON COMMIT DROP AS SELECT b AS a FROM s; INSERT INTO u3 (a) SELECT a FROM t",
+        "INSERT INTO u4 (a) SELECT a FROM t",
+        "BEGIN",
+        "SET LOCAL search_path = other",
+        "INSERT INTO u5 (a) SELECT a FROM t",
+        "COMMIT",
+    ];
+    let log = [log_of(Dialect::Postgres, &statements)];
+    let (logged, sent) = (postgres(), postgres());
+    logged.add_files(&log).unwrap();
+    for sql in statements {
+        sent.add(Execution::new(sql).with_session("1")).unwrap();
+    }
+    let direct = Project::load(&Analyzer::new(Dialect::Postgres), &log).unwrap();
+    for project in [direct, logged.project().unwrap(), sent.project().unwrap()] {
+        let found = edges(&project);
+        for edge in [
+            "other.u1.a <- other.t.a",
+            "public.u2.a <- public.t.a",
+            "public.u3.a <- public.s.b",
+            "public.u4.a <- public.t.a",
+            "other.u5.a <- other.t.a",
+        ] {
+            assert!(
+                found.iter().any(|it| it.starts_with(edge)),
+                "{edge} in {found:#?}"
+            );
+        }
+    }
 }

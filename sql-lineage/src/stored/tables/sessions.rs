@@ -5,13 +5,13 @@ use std::sync::Arc;
 use hashbrown::HashMap;
 use rusqlite::{Connection, OptionalExtension};
 
-use super::context::Context;
-use super::file::Outcome;
+use crate::stored::context::Context;
+use crate::stored::file::StoreResult;
 
 /// Most logs never say that a session has ended. Past this many, the idlest are forgotten.
 const MAX_SESSIONS: i64 = 100_000;
 
-pub(super) struct SessionNotes {
+pub(crate) struct SessionNotes {
     pub context: Context,
     /// The database that its entries name, which therefore need not be kept.
     pub database: Option<String>,
@@ -21,7 +21,7 @@ pub(super) struct SessionNotes {
 }
 
 /// The sessions that were met since they were last saved.
-pub(super) struct Sessions {
+pub(crate) struct Sessions {
     initial: Context,
     met: HashMap<Arc<str>, SessionNotes>,
 }
@@ -41,7 +41,7 @@ impl Sessions {
     }
 
     /// Reads the notes on a session that has not been met, and gives the context that it goes on in.
-    pub fn load(&mut self, db: &Connection, session: &Arc<str>) -> Outcome<&Context> {
+    pub fn load(&mut self, db: &Connection, session: &Arc<str>) -> StoreResult<&Context> {
         let query = "SELECT last_time, open_since, context FROM sessions WHERE id = ?";
         let mut query = db.prepare_cached(query)?;
         let row = query.query_row([session], |row| <(i64, Option<i64>, String)>::try_from(row));
@@ -58,13 +58,17 @@ impl Sessions {
         Ok(&self.met.entry(session.clone()).or_insert(notes).context)
     }
 
-    pub fn end(&mut self, db: &Connection, session: &str) -> Outcome {
+    pub fn end(&mut self, db: &Connection, session: &str) -> StoreResult {
         self.met.remove(session);
         delete(db, session)
     }
 
     /// Stores the sessions that differ from a new one, as those do that `have_own_objects`.
-    pub fn save(&mut self, db: &Connection, have_own_objects: impl Fn(&str) -> bool) -> Outcome {
+    pub fn save(
+        &mut self,
+        db: &Connection,
+        have_own_objects: impl Fn(&str) -> bool,
+    ) -> StoreResult {
         for (session, notes) in self.met.drain() {
             let is_plain = notes
                 .context
@@ -87,7 +91,7 @@ impl Sessions {
     }
 }
 
-fn delete(db: &Connection, session: &str) -> Outcome {
+fn delete(db: &Connection, session: &str) -> StoreResult {
     db.prepare_cached("DELETE FROM sessions WHERE id = ?")?
         .execute([session])?;
     Ok(())

@@ -2,11 +2,14 @@
 
 use rusqlite::Connection;
 
-use super::file::Outcome;
-use super::recorder::Recorder;
-use super::{Added, names};
-use crate::input::log::{Entry, Event};
-use crate::{Analyzer, Statement};
+use super::Recorder;
+use crate::input::log::{self, Entry, Event};
+use crate::stored::Added;
+use crate::stored::file::StoreResult;
+use crate::stored::tables::logs::UnreadPart;
+use crate::stored::tables::names;
+use crate::stored::tables::statements::Counted;
+use crate::{Analyzer, SqlFile, Statement};
 
 /// Up to this much SQL, a batch loads only the definitions that it names.
 const MAX_SMALL_BYTES: usize = 16 << 20;
@@ -15,22 +18,53 @@ const MAX_SMALL_BYTES: usize = 16 << 20;
 const EVENT_BYTES: usize = 256;
 
 /// Where the events of one call go.
-pub(super) struct Batch<'a> {
+pub(crate) struct Batch<'a> {
     pub db: &'a Connection,
     /// The time of what has none of its own.
     pub now: i64,
     pub added: Added,
     pub on_failure: &'a mut dyn FnMut(&Statement, &str),
+    /// The logs that the events are read from.
+    pub logs: Vec<UnreadPart>,
 }
 
 impl Batch<'_> {
+    /// Records what is new in `logs`, with the recorder in `slot` or a new one.
+    pub fn record_logs(
+        &mut self,
+        slot: &mut Option<Recorder>,
+        analyzer: &Analyzer,
+        logs: &[SqlFile],
+    ) -> StoreResult {
+        let mut files = Vec::new();
+        for log in logs {
+            if let Some(part) = UnreadPart::of(self.db, log)? {
+                // A copy of this log among the others has nothing new.
+                part.store(self.db)?;
+                slot.take_if(|_| part.took_back);
+                files.push(part.file.clone());
+                self.logs.push(part);
+            }
+        }
+        if !files.is_empty() {
+            self.record(slot, analyzer, |visit| log::read(&files, analyzer, visit))?;
+        }
+        self.logs.iter().try_for_each(|part| part.store(self.db))
+    }
+
+    pub(super) fn note_count(&mut self, entry: &Entry, counted: Counted) {
+        for part in &mut self.logs {
+            part.note_count(entry, counted);
+        }
+    }
+
     /// Records the events that `read` gives, with the recorder in `slot` or a new one.
     pub fn record(
         &mut self,
         slot: &mut Option<Recorder>,
         analyzer: &Analyzer,
-        read: impl FnOnce(&mut dyn FnMut(Event) -> Outcome) -> Outcome,
-    ) -> Outcome {
+        read: impl FnOnce(&mut dyn FnMut(Event) -> StoreResult) -> StoreResult,
+    ) -> StoreResult {
         // A caller who adds again will do so often, and is best served by the whole schema. A template hides a name.
         let mut is_small = slot.is_none() && analyzer.variables.is_empty();
         let (mut waiting, mut bytes) = (Vec::new(), 0);

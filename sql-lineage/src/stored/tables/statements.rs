@@ -2,12 +2,14 @@
 
 use hashbrown::HashMap;
 use rusqlite::Connection;
+use serde::{Deserialize, Serialize};
 
-use super::file::Outcome;
+use super::cache;
+use crate::stored::file::StoreResult;
 
 /// The rows that one run of a statement counts for.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Counted {
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Counted {
     pub statement: i64,
     /// A statement such as BEGIN adds nothing to the graph, and has none.
     pub run: Option<i64>,
@@ -15,7 +17,7 @@ pub(super) struct Counted {
 
 /// The counts and last times that are yet to be written.
 #[derive(Default)]
-pub(super) struct Counts(HashMap<Counted, (u64, i64)>);
+pub(crate) struct Counts(HashMap<Counted, (u64, i64)>);
 
 impl Counts {
     pub fn len(&self) -> usize {
@@ -28,7 +30,7 @@ impl Counts {
         *last_time = time.max(*last_time);
     }
 
-    pub fn save(&mut self, db: &Connection) -> Outcome {
+    pub fn save(&mut self, db: &Connection) -> StoreResult {
         let mut statement = db.prepare_cached(
             "UPDATE statements SET count = min(count, ?4 - ?1) + ?1, last_time = max(last_time, ?2) WHERE id = ?3",
         )?;
@@ -44,7 +46,21 @@ impl Counts {
 }
 
 /// Adds a statement with no count, and returns whether it is new.
-pub(super) fn insert_statement(db: &Connection, id: i64, time: i64, sql: &str) -> Outcome<bool> {
+pub(crate) fn insert(db: &Connection, id: i64, time: i64, sql: &str) -> StoreResult<bool> {
     let mut insert = db.prepare_cached("INSERT OR IGNORE INTO statements VALUES (?, 0, ?, ?)")?;
     Ok(insert.execute((id, time, sql))? > 0)
+}
+
+/// Takes back `times` runs of a statement. Its run goes too, unless that stands for others.
+pub(crate) fn take_back(db: &Connection, counted: Counted, times: u64) -> StoreResult {
+    let (id, times) = (counted.statement, i64::try_from(times).unwrap_or(i64::MAX));
+    let lower = "UPDATE statements SET count = max(count - ?, 0) WHERE id = ?";
+    db.execute(lower, (times, id))?;
+    let is_unused = db.execute("DELETE FROM statements WHERE id = ? AND count = 0", [id])? > 0;
+    let delete = "DELETE FROM runs WHERE statement = ? AND (? OR (id = ? AND effect IS NOT NULL))";
+    if db.execute(delete, (id, is_unused, counted.run))? > 0 {
+        db.execute("DELETE FROM names WHERE run = ?", [counted.run])?;
+        cache::note_removal(db)?;
+    }
+    Ok(())
 }

@@ -6,8 +6,8 @@ use dialect_common::secrets::{MASK, may_hold_secret, redact};
 use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 
-use super::context::is_false;
-use super::file::{self, Failure, Outcome};
+use crate::stored::context::is_false;
+use crate::stored::file::{self, Failure, StoreResult};
 use crate::{Analyzer, Dialect, Error, Limits, Literals, MemoryCatalog};
 
 /// What is left out has its default.
@@ -32,7 +32,7 @@ struct Settings {
 }
 
 /// The analyzer of the stored graph.
-pub(super) fn analyzer(db: &Connection) -> Outcome<Analyzer> {
+pub(crate) fn analyzer(db: &Connection) -> StoreResult<Analyzer> {
     let analyzer = stored(db)?.ok_or_else(file::missing)?.analyzer()?;
     Ok(match file::meta(db, "catalog")? {
         Some(json) => analyzer.with_catalog(serde_json::from_str::<MemoryCatalog>(&json)?),
@@ -42,7 +42,7 @@ pub(super) fn analyzer(db: &Connection) -> Outcome<Analyzer> {
 
 /// Stores the settings of `analyzer`. What it leaves at the default stays as it is stored, and what it sets must agree
 /// with that. Its catalog, limits and variables take the place of the stored ones.
-pub(super) fn configure(db: &Connection, analyzer: &Analyzer) -> Outcome {
+pub(crate) fn configure(db: &Connection, analyzer: &Analyzer) -> StoreResult {
     let mut settings = Settings::of(analyzer);
     if let Some(old) = stored(db)? {
         settings = old.updated(settings)?;
@@ -61,7 +61,7 @@ pub(super) fn configure(db: &Connection, analyzer: &Analyzer) -> Outcome {
 }
 
 /// The catalog of `analyzer`, in the form that is stored.
-pub(super) fn catalog(analyzer: &Analyzer) -> Result<Option<&MemoryCatalog>, Error> {
+pub(crate) fn catalog(analyzer: &Analyzer) -> Result<Option<&MemoryCatalog>, Error> {
     if analyzer.base.is_some() {
         return Err(Error::StoredGraph(
             "a stored graph cannot hold a live server. Add a dump of its schema, or give its catalog as a file".into(),
@@ -75,7 +75,7 @@ pub(super) fn catalog(analyzer: &Analyzer) -> Result<Option<&MemoryCatalog>, Err
         .transpose()
 }
 
-fn stored(db: &Connection) -> Outcome<Option<Settings>> {
+fn stored(db: &Connection) -> StoreResult<Option<Settings>> {
     let json = file::meta(db, "settings")?;
     Ok(json.as_deref().map(serde_json::from_str).transpose()?)
 }
@@ -124,7 +124,7 @@ impl Settings {
         }
     }
 
-    fn updated(mut self, new: Self) -> Outcome<Self> {
+    fn updated(mut self, new: Self) -> StoreResult<Self> {
         let differences = [
             ("dialect", new.dialect != self.dialect),
             (
