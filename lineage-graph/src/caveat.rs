@@ -84,7 +84,14 @@ impl Graph {
     /// The statements that failed, and the partial ones that are among the `used` records or may use one of `nodes`.
     pub(crate) fn caveats_of(&self, nodes: &[Node], used: &HashSet<u32>) -> Vec<Caveat> {
         let routine_gaps = self.routine_gaps();
-        let nodes = NodesByWord::new(nodes);
+        // A statement of an older log fails to find a column by the name that it had then.
+        let mut nodes = nodes.to_vec();
+        let former: Vec<Node> = nodes
+            .iter()
+            .flat_map(|node| self.former_names_of(node))
+            .collect();
+        nodes.extend(former);
+        let nodes = NodesByWord::new(&nodes);
         let mut caveats = Vec::new();
         for (index, record, gap) in self.gaps() {
             let may_use = use_test(record, gap, &routine_gaps);
@@ -124,6 +131,22 @@ impl Graph {
             }
         }
         routine_gaps
+    }
+
+    /// The column `node` by each name that it had before.
+    fn former_names_of(&self, node: &Node) -> Vec<Node> {
+        let (mut former, mut name) = (Vec::new(), node.column.clone());
+        let definition = name.as_ref().and_then(|_| self.definition(&node.relation));
+        for (from, to) in definition
+            .iter()
+            .flat_map(|facts| facts.former_names.columns.iter().rev())
+        {
+            if *to == name {
+                name = Some(from.clone());
+                former.push(node.relation.column(from.clone()));
+            }
+        }
+        former
     }
 
     /// The unknown functions that `flows` pass through, or that give one of the `made` nodes a value with no source.

@@ -71,8 +71,8 @@ pub(crate) struct RelationFacts {
     /// Each field that the type of a column declares, at any depth, with that column.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub fields: Vec<(Arc<str>, FieldPath)>,
-    #[serde(default)]
-    pub past: Past,
+    #[serde(default, rename = "past")]
+    pub former_names: FormerNames,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub tags: BTreeSet<ColumnTag>,
     /// It is dropped or is the server's own, and nothing that exists needs it. It must be the last field, so that it
@@ -81,8 +81,36 @@ pub(crate) struct RelationFacts {
     pub is_history: bool,
 }
 
+impl RelationFacts {
+    /// Facts that say nothing of `relation` yet.
+    pub fn new(relation: Relation) -> Self {
+        Self {
+            relation,
+            object: None,
+            columns: None,
+            site: None,
+            is_dropped: false,
+            types: Vec::new(),
+            fields: Vec::new(),
+            former_names: FormerNames::default(),
+            tags: BTreeSet::new(),
+            is_history: false,
+        }
+    }
+
+    /// Whether its definition allows it to have the column of `node`.
+    pub fn may_have(&self, node: &Node, rules: NameRules) -> bool {
+        let (Some(columns), Some(name), false) = (&self.columns, &node.column, node.is_wildcard())
+        else {
+            return true;
+        };
+        let key = rules.column_key(name);
+        columns.iter().any(|column| rules.column_key(column) == key)
+    }
+}
+
 /// A tag that a comment, a catalog or dbt gives.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct ColumnTag {
     /// The wildcard stands for every column.
     pub column: Arc<str>,
@@ -91,7 +119,7 @@ pub(crate) struct ColumnTag {
 
 /// The names that DDL has taken from a relation and its columns, in order.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Past {
+pub(crate) struct FormerNames {
     pub names: Vec<RelationName>,
     /// Each with its next name, unless it was dropped.
     pub columns: Vec<(Arc<str>, Option<Arc<str>>)>,
@@ -215,6 +243,58 @@ pub(crate) struct Flow<N = Arc<Node>> {
     /// Though it is no plain copy, the fields within its source keep their keys.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub keeps_fields: bool,
+}
+
+impl<N> Flow<N> {
+    /// A flow that copies a value, with no step.
+    pub fn between(source: N, target: N) -> Self {
+        Self {
+            source,
+            target,
+            kind: EdgeKind::Identity,
+            via: Vec::new(),
+            by_name: false,
+            is_uncertain: false,
+            input: None,
+            kinship: Kinship::default(),
+            is_history: false,
+            functions: Vec::new(),
+            parts: None,
+            keeps_fields: false,
+        }
+    }
+
+    /// The same flow between other ends.
+    pub fn with_ends<M>(self, source: M, target: M) -> Flow<M> {
+        Flow {
+            source,
+            target,
+            kind: self.kind,
+            via: self.via,
+            by_name: self.by_name,
+            is_uncertain: self.is_uncertain,
+            input: self.input,
+            kinship: self.kinship,
+            is_history: self.is_history,
+            functions: self.functions,
+            parts: self.parts,
+            keeps_fields: self.keeps_fields,
+        }
+    }
+}
+
+impl Flow {
+    /// The flow by which `target` has just what `source` has, be that a column, the unknown columns or the rows.
+    pub fn copy(source: Arc<Node>, target: Arc<Node>) -> Self {
+        Self {
+            kind: match source.column {
+                Some(_) => EdgeKind::Identity,
+                None => EdgeKind::Rows,
+            },
+            by_name: source.is_wildcard() && target.is_wildcard(),
+            ..Self::between(source, target)
+        }
+    }
 }
 
 /// A source of one statement of a body.

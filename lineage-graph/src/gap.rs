@@ -83,6 +83,21 @@ impl Gap {
         })
     }
 
+    /// The gap of a statement that was read in full, but whose sources the graph cannot all tell.
+    pub fn of_graph(message: &str) -> Self {
+        Self {
+            status: Status::Partial,
+            message: message.into(),
+            words: Some(BTreeSet::new()),
+            digest: digest(message),
+            takes_whole_row: false,
+            computed_names: Vec::new(),
+            is_unread: false,
+            has_every_edge: false,
+            failed_relations: Default::default(),
+        }
+    }
+
     /// Whether what was not understood holds `name`.
     pub fn mentions(&self, name: &str) -> bool {
         let mut wanted = hashes(name).chain((name == "*").then(|| hash("*")));

@@ -63,6 +63,9 @@ pub(crate) struct Passage {
     arrivals: Arrivals<(Node, EdgeKind, bool)>,
     /// Each flow that leads into or out of one of the nodes.
     pub flows: HashSet<FlowId>,
+    /// The hops at hand start in a table that is itself history, so they follow the flows that are marked as such. Those
+    /// add nothing to a path through that table, but may be all that leads on from it.
+    pub follows_history: bool,
     /// How many flows were followed, the same one as often as it was.
     pub work: usize,
 }
@@ -102,7 +105,8 @@ impl Graph {
             if !passage.arrivals.add(arrival, &mut hop.portion) {
                 continue;
             }
-            for onward in self.near_hops(&hop.node, &hop.portion, direction) {
+            let with_history = passage.follows_history;
+            for onward in self.near_hops_with(&hop.node, &hop.portion, direction, with_history) {
                 passage.work += 1;
                 passage.flows.insert(onward.flows[0]);
                 pending.push_back(hop.then(onward, direction));
@@ -118,7 +122,19 @@ impl Graph {
         portion: &Portion,
         direction: Direction,
     ) -> Vec<Hop> {
-        let mut hops = self.own_hops(node, portion, direction);
+        self.near_hops_with(node, portion, direction, false)
+    }
+
+    /// As [`Graph::near_hops`]. `with_history`, they also take the flows from earlier builds that are otherwise left out.
+    pub(crate) fn near_hops_with(
+        &self,
+        node: &Node,
+        portion: &Portion,
+        direction: Direction,
+        with_history: bool,
+    ) -> Vec<Hop> {
+        let own_hops = |node: &Node| self.own_hops_with(node, portion, direction, with_history);
+        let mut hops = own_hops(node);
         let Some(column) = &node.column else {
             return hops;
         };
@@ -126,11 +142,11 @@ impl Graph {
             let named = self
                 .columns(&node.relation)
                 .filter(|column| !column.is_wildcard());
-            hops.extend(named.flat_map(|column| self.own_hops(column, portion, direction)));
+            hops.extend(named.flat_map(own_hops));
             return hops;
         }
         let explicit = hops.len();
-        for mut hop in self.own_hops(&node.relation.column(WILDCARD), portion, direction) {
+        for mut hop in own_hops(&node.relation.column(WILDCARD)) {
             if self.flow(hop.flows[0]).by_name {
                 let same = hop.node.relation.column(column.clone());
                 // In `SELECT *, a + 1 AS b`, b is not among the unknown columns.
@@ -157,11 +173,22 @@ impl Graph {
         portion: &Portion,
         direction: Direction,
     ) -> Vec<Hop> {
+        self.own_hops_with(node, portion, direction, false)
+    }
+
+    fn own_hops_with(
+        &self,
+        node: &Node,
+        portion: &Portion,
+        direction: Direction,
+        with_history: bool,
+    ) -> Vec<Hop> {
+        let with_history = with_history || self.shows_history;
         let mut hops = Vec::new();
         for (id, other) in self.arcs.leaving(node, direction) {
             let flow = self.flow(id);
             let next = portion.after(flow, direction, self);
-            let Some(mut portion) = next.filter(|_| self.shows_history || !flow.is_history) else {
+            let Some(mut portion) = next.filter(|_| with_history || !flow.is_history) else {
                 continue;
             };
             // A table with no relatives is searched once, whatever the way there.

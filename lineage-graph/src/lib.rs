@@ -17,6 +17,7 @@ mod find;
 mod find_fields;
 mod gap;
 mod graph;
+mod hashes;
 mod hops;
 mod incremental;
 mod listing;

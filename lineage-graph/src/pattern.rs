@@ -43,6 +43,29 @@ impl NamePattern {
         self.parts.iter().any(is_wild)
     }
 
+    pub(crate) fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    /// Whether it has the form of a path. `audit.*` is for a schema, and not for the file `audit.sql`.
+    pub(crate) fn may_be_path(&self) -> bool {
+        let has_extension = self.parts.len() > 1 && !self.column_name().contains('*');
+        has_extension || self.text.contains(['/', ':']) || self.text.contains("**")
+    }
+
+    /// Whether it can make an exception of `relation`. For a file, it must have the form of a path.
+    pub(crate) fn may_excuse(&self, relation: &Relation) -> bool {
+        relation.scope != Scope::External || self.may_be_path()
+    }
+
+    /// Whether it has more than a bare name, as `app.digest` does.
+    pub(crate) fn names_schema(&self) -> bool {
+        let schema = self.parts.iter().rev().nth(1);
+        schema.is_some_and(
+            |schema| !matches!(schema, PatternPart::Glob(glob, _) if glob.contains('*')),
+        )
+    }
+
     /// Whether it matches the relation or routine `name`.
     pub(crate) fn matches(&self, name: &RelationName) -> bool {
         ends_in(name, &self.parts)
@@ -86,7 +109,7 @@ impl NamePattern {
     }
 
     /// Whether it matches a file, a place or a URL, whose dots part nothing. Leading folders may be left out.
-    pub(crate) fn matches_path(&self, path: &str) -> bool {
+    fn matches_path(&self, path: &str) -> bool {
         let (glob, path) = (
             self.text.to_lowercase(),
             path.to_lowercase().replace('\\', "/"),
@@ -134,7 +157,7 @@ fn ends_in(name: &RelationName, parts: &[PatternPart]) -> bool {
 }
 
 /// Whether `text` is `glob` with some text for each `*`.
-fn fits(glob: &str, text: &str) -> bool {
+pub(crate) fn fits(glob: &str, text: &str) -> bool {
     let mut pieces = glob.split('*');
     let Some(mut rest) = text.strip_prefix(pieces.next().unwrap_or_default()) else {
         return false;

@@ -38,6 +38,11 @@ impl NameRules {
         }
     }
 
+    /// Whether a select item with no alias is named by its text, as it is on the servers whose columns ignore case.
+    pub(crate) fn names_items_by_text(self) -> bool {
+        self.ignore_column_case
+    }
+
     /// A schema for names that are already spelled in full.
     pub(crate) fn empty_schema(self) -> Schema {
         Schema::new(self.naming(), SchemaRules::default(), None)

@@ -124,7 +124,8 @@ impl Graph {
         max_kind: EdgeKind,
         passage: &mut Passage,
     ) -> Vec<Hop> {
-        let mut near = self.near_hops(node, portion, direction);
+        passage.follows_history = direction == Direction::Downstream && !self.shows(&node.relation);
+        let mut near = self.near_hops_with(node, portion, direction, passage.follows_history);
         near.retain(|hop| hop.kind <= max_kind);
         let mut hops = self.collapse(near, direction, passage);
         hops.retain(|hop| hop.kind <= max_kind);

@@ -2,6 +2,7 @@
 
 use crate::graph::{Direction, Graph};
 use crate::hops::Passage;
+use crate::node::Relation;
 use crate::portion::Portion;
 use crate::reach::Reach;
 
@@ -29,9 +30,21 @@ impl Graph {
         {
             return Ok(());
         }
+        self.check_size_into(self.relations(), max_steps)
+    }
+
+    /// As [`Graph::check_size`], for the [edges into](Graph::links_into) some `relations` alone.
+    pub fn check_size_into<'r>(
+        &self,
+        relations: impl IntoIterator<Item = &'r Relation>,
+        max_steps: usize,
+    ) -> Result<(), TooLarge> {
         let mut left = max_steps;
         let direction = Direction::Upstream;
-        for target in self.relations().flat_map(|relation| self.nodes(relation)) {
+        for target in relations
+            .into_iter()
+            .flat_map(|relation| self.nodes(relation))
+        {
             for first in self.own_hops(&target, &Portion::whole(), direction) {
                 let mut passage = Passage::default();
                 self.collapse(vec![first], direction, &mut passage);

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use sql_lineage::graph::export::{Detail, OpenLineage};
-use sql_lineage::graph::{Graph, Relation};
+use sql_lineage::graph::{Graph, Relation, TooLarge};
 use sql_lineage::{DbtProject, Deployment, Dialect, Error, ProjectLoader};
 
 use crate::analyzer::{Analyzer, Reentrant};
@@ -123,7 +123,13 @@ impl Project {
 
     fn links_into(&self, py: Python<'_>, relation: &str) -> PyResult<String> {
         let relation: Relation = from_json(relation)?;
-        Ok(py.detach(|| to_json(&self.inner.graph().links_into(&relation))))
+        let graph = self.inner.graph();
+        py.detach(|| {
+            graph
+                .check_size_into([&relation], Graph::MAX_STEPS)
+                .map_err(too_large)?;
+            Ok(to_json(&graph.links_into(&relation)))
+        })
     }
 
     fn reach(&self, py: Python<'_>, name: &str, options: ReachOptions) -> PyResult<String> {
@@ -151,8 +157,7 @@ impl Project {
     /// Fails if listing all its edges would take too long.
     fn check_size(&self, py: Python<'_>) -> PyResult<()> {
         let outcome = py.detach(|| self.inner.graph().check_size(Graph::MAX_STEPS));
-        let advice = "show them with temporary=True and history=True";
-        outcome.map_err(|error| PyValueError::new_err(format!("{error}; {advice}")))
+        outcome.map_err(too_large)
     }
 
     fn check(&self, py: Python<'_>, migration: Sources) -> PyResult<String> {
@@ -206,6 +211,12 @@ impl Project {
             }
         })
     }
+}
+
+fn too_large(error: TooLarge) -> PyErr {
+    PyValueError::new_err(format!(
+        "{error}; show them with temporary=True and history=True"
+    ))
 }
 
 /// The dialect of the first dbt project among `paths`.

@@ -147,3 +147,30 @@ fn the_rows_of_a_dump_are_one_statement() {
     };
     assert_eq!(graph(1).graph(), graph(50).graph());
 }
+
+#[test]
+fn a_view_that_is_replaced_by_its_like_leaves_no_trace() {
+    let view = |column: &str| format!("CREATE OR REPLACE VIEW v AS SELECT {column} AS x FROM t;");
+    let filled = format!(
+        "{} CREATE VIEW w AS TABLE v; INSERT INTO u TABLE w;",
+        view("a")
+    );
+    let same = project(&format!("{filled} {}", view("a"))).with_history(true);
+    assert_eq!(values(same.graph()), "w.x>u.c t.a>v.x v.x>w.x");
+    let other = project(&format!("{filled} {}", view("b")));
+    assert_eq!(values(other.graph()), "t.a>u.c w.x>u.c t.b>v.x v.x>w.x");
+}
+
+#[test]
+fn the_impact_of_a_dropped_table_has_the_table_that_took_its_place() {
+    let project = project(
+        "CREATE TABLE n AS TABLE t; ALTER TABLE t RENAME TO old; ALTER TABLE n RENAME TO t; DROP TABLE old",
+    );
+    let impact = project
+        .graph()
+        .impact(&project.find("old.a").unwrap(), None);
+    assert_eq!(
+        joined(impact.columns.iter().map(|reached| &reached.node)),
+        "t.a"
+    );
+}

@@ -9,7 +9,7 @@ use lineage_core::result::{
     Action, Change, Edge, EdgeKind, Endpoint, ObjectKind, Reference, Signature, Statement,
     StatementKind,
 };
-use lineage_core::schema::{ObjectId, Version};
+use lineage_core::schema::ObjectId;
 use lineage_core::trace::{Storage, Stored};
 
 use super::slots::Part;
@@ -26,7 +26,7 @@ impl GraphBuilder {
         statement: &Statement,
         text: &str,
         site: Site,
-        defines: Option<(ObjectId, Version)>,
+        defines: Vec<ObjectId>,
     ) -> Draft {
         let defines_view = statement.changes.iter().any(creates_view)
             || matches!(
@@ -110,6 +110,7 @@ impl GraphBuilder {
             record,
             defines,
             held_names,
+            reads: Vec::new(),
             whole_rows,
         }
     }
@@ -236,7 +237,7 @@ impl GraphBuilder {
         };
         // Two statements can share a line.
         let columns = self
-            .outsiders
+            .files_and_queries
             .entry(query.clone())
             .or_default()
             .get_or_insert_default();
@@ -264,7 +265,9 @@ impl GraphBuilder {
             name: name.clone(),
             scope: Scope::External,
         };
-        if !is_temporary && find(Storage::Permanent).is_none() && self.outsiders.contains_key(&file)
+        if !is_temporary
+            && find(Storage::Permanent).is_none()
+            && self.files_and_queries.contains_key(&file)
         {
             return self.slots.outside_slot(file.rows());
         }
@@ -272,7 +275,7 @@ impl GraphBuilder {
     }
 
     /// What `endpoint` points at, unless it is in a result that nothing consumes.
-    fn slot(
+    pub(super) fn slot(
         &mut self,
         endpoint: &Endpoint,
         result: Option<&Relation>,
@@ -293,7 +296,7 @@ impl GraphBuilder {
                     name: name.clone(),
                     scope: Scope::External,
                 };
-                self.outsiders.entry(relation.clone()).or_default();
+                self.files_and_queries.entry(relation.clone()).or_default();
                 self.slots.outside_slot(Node {
                     column,
                     ..relation.rows()

@@ -7,11 +7,16 @@ use hashbrown::{HashMap, HashSet};
 use lineage_core::diagnostics::Category;
 use lineage_core::result::Statement;
 use lineage_core::schema::{ObjectId, Schema};
+use lineage_core::trace::Stored;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct LogNotes {
     /// The session of the last statement.
     session: Option<Arc<str>>,
+    /// The last statement is from a log.
+    pub is_in_log: bool,
+    /// The relation that last lost each name in a rename. An older log may still use that name.
+    pub renamed: HashMap<Stored, ObjectId>,
     /// The temporary tables of the other sessions.
     hidden: HashMap<Arc<str>, Vec<ObjectId>>,
     /// The fingerprints of the logged statements since the last DDL.
@@ -54,6 +59,7 @@ impl LogNotes {
 
     /// Lets `schema` show the temporary tables of the session that ran `statement`, and no others.
     pub fn enter_session(&mut self, statement: &Statement, schema: &mut Schema) {
+        self.is_in_log = statement.log.is_some();
         let session = statement.log.as_ref().and_then(|log| log.session.as_ref());
         if session == self.session.as_ref() {
             return;

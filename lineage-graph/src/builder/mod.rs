@@ -1,15 +1,34 @@
-//! Gathers statements in order, while a schema follows their DDL.
+//! Builds a graph from the results of statements, in the order in which they ran.
 //!
-//! Records point at the schema's objects rather than at names, so a rename or a swap costs nothing and carries every
-//! edge along. Names are filled in at the end, in `resolve`.
+//! **While statements come in**, `ddl` replays their changes on a schema of the builder's own, and `draft` makes a
+//! *draft* of each. A draft points at the schema's objects and not at names, so a rename carries every edge along.
+//!
+//! **After the last one**, `resolve` turns the drafts into records with final names, and `history` marks what no longer
+//! exists.
+//!
+//! The other files each add the flows that no single statement shows:
+//!
+//! | file | the flows that it adds |
+//! | --- | --- |
+//! | `snapshots` | from a view as it was when a table was filled from it |
+//! | `bodies` | of a table that had a name for only a part of a DO block or a call |
+//! | `files` | from the field that was written to a file, to the column that loads it |
+//! | `relatives` | between a partition and its parent, along a foreign key, and over an uncertain rename |
+//! | `proxies` | to the tables behind a foreign table or a MERGE table |
+//! | `whole_rows` | from the columns that a table gains after a view took its whole row |
 
+mod bodies;
+mod ddl;
 mod draft;
+mod files;
 mod history;
 mod logs;
+mod proxies;
 mod relatives;
 mod repeats;
 mod resolve;
 mod slots;
+mod snapshots;
 mod tags;
 mod whole_rows;
 
@@ -20,16 +39,14 @@ use lineage_core::catalog::{Column, SystemTables, Table};
 use lineage_core::data_type::DataType;
 use lineage_core::fields::FieldPath;
 use lineage_core::name::RelationName;
-use lineage_core::result::{
-    Action, Change, ObjectKind, Signature, Statement, StatementKind, Status,
-};
+use lineage_core::result::{Action, Change, Signature, Statement, StatementKind, Status};
 use lineage_core::schema::{
     Checkpoint, Definition, IfExists, Object, ObjectId, Schema, SchemaChange, StoredRelation,
     Version,
 };
 use lineage_core::trace::{Storage, Stored};
 
-use crate::facts::{Past, Record};
+use crate::facts::{FormerNames, Record};
 use crate::node::{Relation, Site};
 use crate::rules::NameRules;
 use slots::Slot;
@@ -41,12 +58,12 @@ pub struct GraphBuilder {
     /// It follows the `changes` of each result, which may have been stored, or analysed elsewhere.
     schema: Schema,
     /// The moment before each change that still stands, for [`Action::Undo`].
-    history: Vec<Checkpoint>,
+    checkpoints: Vec<Checkpoint>,
     notes: HashMap<ObjectId, RelationNotes>,
-    /// The files and queries, which are no part of the schema. A query has the names of its columns.
-    outsiders: HashMap<Relation, Option<Vec<Arc<str>>>>,
+    /// They are no part of the schema. A query has the names of its columns.
+    files_and_queries: HashMap<Relation, Option<Vec<Arc<str>>>>,
     drafts: Vec<Draft>,
-    /// Each definition or drop of a routine that still stands: the index in `history`, and the defining draft.
+    /// Each definition or drop of a routine that still stands: the index in `checkpoints`, and the defining draft.
     routine_changes: Vec<(usize, RoutineName, Option<usize>)>,
     /// The columns that tables have in the end, where they are given.
     last_columns: HashMap<RelationName, Arc<[Column]>>,
@@ -58,6 +75,10 @@ pub struct GraphBuilder {
     file: Arc<str>,
     logs: logs::LogNotes,
     tags: tags::TagNotes,
+    files: files::FileNotes,
+    snapshots: snapshots::Snapshots,
+    moves: Vec<relatives::Move>,
+    proxies: Vec<proxies::Proxy>,
     slots: slots::Slots,
     data_rows: repeats::DataRows,
     system_tables: Option<&'static SystemTables>,
@@ -70,34 +91,62 @@ type RoutineName = (RelationName, Signature);
 struct RelationNotes {
     /// Where it was first named.
     first_site: Option<Site>,
-    /// Where each of its definitions is.
-    sites: HashMap<Version, Site>,
+    /// Each definition that it has had.
+    definitions: HashMap<Version, DefinitionNotes>,
     /// The file that last dropped it.
     dropped_in: Option<Arc<str>>,
+    /// The definition that a DROP under a condition may have removed.
+    perhaps_dropped: Option<Version>,
     /// A session of a log has named it.
-    is_logged: bool,
+    is_in_session: bool,
+    /// A log has named it, in a session or in a row of an export.
+    is_in_log: bool,
     /// A statement other than a DROP needs it.
     is_used: bool,
     /// An edge leads into it.
     is_filled: bool,
     /// A rename gave it its name, so it is not just a name that a query used.
     was_renamed: bool,
-    past: Past,
+    former_names: FormerNames,
     /// Where it last became a partition or a child.
     attached_at: Option<Site>,
     /// The tables that it was detached from after they were filled, and so has rows of.
     former_parents: Vec<ObjectId>,
 }
 
+/// One CREATE of a table or view.
+#[derive(Clone, Debug)]
+struct DefinitionNotes {
+    site: Site,
+    /// The index of its statement's draft.
+    draft: usize,
+    /// The definition before it, if a condition may have left that one in place.
+    alternative: Option<Version>,
+}
+
 /// A record whose names are not yet final.
 #[derive(Clone, Debug)]
 struct Draft {
     record: Record<Slot>,
-    /// The relation that it defines, and which definition of it. It counts only while that one stands.
-    defines: Option<(ObjectId, Version)>,
+    /// The relations that it creates. Its flows into one count only while that definition stands.
+    defines: Vec<ObjectId>,
     /// The names that it will find its relations by when it runs again, unless it holds the objects themselves.
     held_names: HashMap<ObjectId, Stored>,
+    /// What its sources were when it stored their data.
+    reads: Vec<snapshots::Read>,
     whole_rows: Vec<whole_rows::WholeRow>,
+}
+
+impl Draft {
+    fn of(record: Record<Slot>) -> Self {
+        Self {
+            record,
+            defines: Vec::new(),
+            held_names: HashMap::new(),
+            reads: Vec::new(),
+            whole_rows: Vec::new(),
+        }
+    }
 }
 
 impl GraphBuilder {
@@ -106,9 +155,9 @@ impl GraphBuilder {
         Self {
             rules,
             schema: rules.empty_schema(),
-            history: Vec::new(),
+            checkpoints: Vec::new(),
             notes: HashMap::new(),
-            outsiders: HashMap::new(),
+            files_and_queries: HashMap::new(),
             drafts: Vec::new(),
             routine_changes: Vec::new(),
             last_columns: HashMap::new(),
@@ -117,6 +166,10 @@ impl GraphBuilder {
             file: Arc::default(),
             logs: logs::LogNotes::default(),
             tags: tags::TagNotes::default(),
+            files: files::FileNotes::default(),
+            snapshots: snapshots::Snapshots::default(),
+            moves: Vec::new(),
+            proxies: Vec::new(),
             slots: slots::Slots::default(),
             data_rows: repeats::DataRows::default(),
             system_tables: None,
@@ -175,7 +228,10 @@ impl GraphBuilder {
         }
         // The rows of an export come in no order, so their DDL says nothing of what stands.
         let changes = match session {
-            Some(None) => &[],
+            Some(None) => {
+                self.note_exported_renames(&statement.changes, &site);
+                &[]
+            }
             _ => &statement.changes[..],
         };
         // The edges of a CREATE lead into what it creates. Those of any other DDL have the names from before it.
@@ -185,19 +241,43 @@ impl GraphBuilder {
                 Action::Create { .. } | Action::CreateRoutine { .. }
             )
         };
-        let creations = changes
-            .iter()
-            .rposition(is_creation)
-            .map_or(0, |last| last + 1);
-        let defines = self.follow(&changes[..creations], &site);
-        if statement.status != Status::Skipped {
-            let draft = self.draft(statement, text, site.clone(), defines);
-            self.note_uses(&draft.record);
-            if !self.data_rows.is_repeat(statement, &draft) {
-                self.drafts.push(draft);
-            }
+        let creations = changes.iter().rposition(is_creation);
+        let (earlier, later) = changes.split_at(creations.map_or(0, |last| last + 1));
+
+        let mut body = self.start_body(statement, changes, &site);
+        let defines = self.follow_all(earlier, statement, &site, &mut body);
+        let index = self.add_draft(statement, text, &site, defines);
+        if let Some(body) = &mut body {
+            body.note_drafted(&self.schema);
         }
-        self.follow(&changes[creations..], &site);
+        self.follow_all(later, statement, &site, &mut body);
+        if let (Some(body), Some(index)) = (body, index) {
+            self.end_body(body, statement, index);
+        }
+    }
+
+    /// Returns the index of the statement's draft, unless it needs none.
+    fn add_draft(
+        &mut self,
+        statement: &Statement,
+        text: &str,
+        site: &Site,
+        defines: Vec<ObjectId>,
+    ) -> Option<usize> {
+        if statement.status == Status::Skipped {
+            return None;
+        }
+        let draft = self.draft(statement, text, site.clone(), defines);
+        self.note_uses(&draft.record);
+        if self.data_rows.is_repeat(statement, &draft) {
+            return None;
+        }
+        let index = self.drafts.len();
+        self.drafts.push(draft);
+        self.files.note(statement, index);
+        self.note_proxies(statement, site);
+        self.note_reads(statement, index);
+        Some(index)
     }
 
     fn note_uses(&mut self, record: &Record<Slot>) {
@@ -221,151 +301,36 @@ impl GraphBuilder {
         }
     }
 
-    /// Lets the schema follow `changes`. Returns the relation that they define, if they define just one.
-    fn follow(&mut self, changes: &[Change], site: &Site) -> Option<(ObjectId, Version)> {
-        let mut defined = Vec::new();
-        for change in changes {
-            if change.action == Action::Undo {
-                self.undo();
-                continue;
-            }
-            self.note_routine(change);
-            if let Action::RenameColumn { column: name, .. }
-            | Action::RenameField { field: name, .. } = &change.action
-            {
-                self.lost_names.insert(name.clone(), self.drafts.len());
-            }
-            self.history.push(self.schema.checkpoint());
-            self.end_namesake(change);
-            if let Some(ddl) = self.schema.ddl_of(change) {
-                self.note_past(change, site);
-                defined.extend(self.apply(ddl, site));
-            }
-            self.note_tags(change);
-        }
-        defined.pop().filter(|_| defined.is_empty())
-    }
-
-    /// No result says that ON COMMIT DROP or the end of a logged session has dropped a temporary table. That shows when
-    /// another of its name is made, which must not take its place in what has passed through it.
-    fn end_namesake(&mut self, change: &Change) {
-        let is_table = matches!(
-            change.action,
-            Action::Create {
-                object: ObjectKind::Table,
-                ..
-            }
-        );
-        if !(is_table && change.temporary) {
-            return;
-        }
-        let stored = Stored {
-            name: change.relation.clone(),
-            storage: Storage::Temporary,
-        };
-        if let Some(id) = self.schema.find_relation(&stored) {
-            self.schema.apply(SchemaChange::Drop {
-                objects: vec![id],
-                cascades: true,
-            });
-        }
-    }
-
-    fn apply(&mut self, ddl: SchemaChange, site: &Site) -> Option<(ObjectId, Version)> {
-        match &ddl {
-            SchemaChange::Drop { objects, .. } => {
-                let members = objects
-                    .iter()
-                    .flat_map(|&id| self.schema.dependants(id))
-                    .map(|(id, _)| id);
-                for id in members.chain(objects.iter().copied()) {
-                    if let Some(notes) = self.notes.get_mut(&id) {
-                        notes.dropped_in = Some(site.file.clone());
-                    }
-                }
-            }
-            &SchemaChange::Rename(id, _) if self.schema[id].relation().is_some() => {
-                self.note(id, site).was_renamed = true
-            }
-            &SchemaChange::Swap(a, b) => {
-                self.note(a, site).was_renamed = true;
-                self.note(b, site).was_renamed = true;
-            }
-            &SchemaChange::Inherit { child, parent, .. } => {
-                self.note(parent, site);
-                self.note(child, site).attached_at = Some(site.clone());
-            }
-            &SchemaChange::Disinherit { child, parent } => self.note_detach(child, parent, site),
-            _ => {}
-        }
-        let id = self.schema.apply(ddl).created?;
-        let version = self.schema[id].defined_at;
-        self.note(id, site).sites.insert(version, site.clone());
-        Some((id, version))
-    }
-
-    /// Notes the name that `change` is about to take from a relation or a column.
-    fn note_past(&mut self, change: &Change, site: &Site) {
-        let column = match &change.action {
-            Action::Rename { .. } => None,
-            Action::RenameColumn { column, to } => Some((column, Some(to))),
-            Action::DropColumn { column } => Some((column, None)),
-            _ => return,
-        };
-        let id = self.relation_named(&change.relation, change.temporary, site);
-        if let Some((from, to)) = column {
-            self.pin_column(id, from, to.map(String::as_str));
-        }
-        let past = &mut self.note(id, site).past;
-        match column {
-            Some((from, to)) => past
-                .columns
-                .push((from.as_str().into(), to.map(|to| to.as_str().into()))),
-            None => past.names.push(change.relation.clone()),
-        }
-    }
-
-    fn note_routine(&mut self, change: &Change) {
-        let (signature, draft) = match &change.action {
-            Action::CreateRoutine { signature } => (signature, Some(self.drafts.len())),
-            Action::DropRoutine { signature } => (signature, None),
-            _ => return,
-        };
-        self.routine_changes.push((
-            self.history.len(),
-            (change.relation.clone(), signature.clone()),
-            draft,
-        ));
-    }
-
-    fn undo(&mut self) {
-        if let Some(checkpoint) = self.history.pop() {
-            self.schema.undo_to(checkpoint);
-        }
-        let length = self.history.len();
-        self.tags.undo_to(length);
-        self.routine_changes.pop_if(|(index, ..)| *index == length);
-    }
-
     /// The notes on a relation that is named at `site`.
     fn note(&mut self, id: ObjectId, site: &Site) -> &mut RelationNotes {
         let notes = self.notes.entry(id).or_default();
-        notes.is_logged |= self.logs.is_in_session();
+        notes.is_in_session |= self.logs.is_in_session();
+        notes.is_in_log |= self.logs.is_in_log;
         notes.first_site.get_or_insert_with(|| site.clone());
         notes
     }
 
     fn relation_named(&mut self, name: &RelationName, is_temporary: bool, site: &Site) -> ObjectId {
-        let storage = if is_temporary {
-            Storage::Temporary
-        } else {
-            Storage::Permanent
-        };
-        let id = self.schema.relation_id(&Stored {
-            name: name.clone(),
-            storage,
-        });
+        let id = self.schema.relation_id(&stored(name, is_temporary));
         self.note(id, site);
         id
+    }
+
+    /// The drafts of the definitions of `id` that stand: its last, and those that a condition may have left in place.
+    fn standing_definitions(&self, id: ObjectId) -> impl Iterator<Item = usize> {
+        let definition = move |version: Version| self.notes.get(&id)?.definitions.get(&version);
+        let last = definition(self.schema[id].defined_at);
+        std::iter::successors(last, move |later| definition(later.alternative?))
+            .map(|definition| definition.draft)
+    }
+}
+
+fn stored(name: &RelationName, is_temporary: bool) -> Stored {
+    Stored {
+        name: name.clone(),
+        storage: match is_temporary {
+            true => Storage::Temporary,
+            false => Storage::Permanent,
+        },
     }
 }

@@ -1,15 +1,37 @@
-//! The records that join partitions and children to their parents.
+//! The records that no statement has: between partitions and their parents, along foreign keys, and between tables
+//! that may be one.
 
 use std::sync::Arc;
 
-use lineage_core::result::{EdgeKind, StatementKind};
-use lineage_core::schema::ObjectId;
+use lineage_core::result::{Action, Change, Op, StatementKind, Transformation};
+use lineage_core::schema::{KeyAction, ObjectId, Schema};
 
-use super::GraphBuilder;
-use super::resolve::Ending;
+use super::resolve::Resolver;
+use super::{Draft, GraphBuilder, Slot};
 use crate::facts::{Flow, Record};
-use crate::node::{Node, Site, WILDCARD};
-use crate::sharing::{Kinship, Sharing};
+use crate::node::{Site, WILDCARD};
+use crate::sharing::Sharing;
+
+/// The rows of one table may now be those of another, by a rename whose effect is not certain.
+#[derive(Clone, Debug)]
+pub(super) struct Move {
+    from: ObjectId,
+    to: ObjectId,
+    site: Site,
+    /// Nothing says when the rename happened, so statements may use the old name for the table that has the new one.
+    has_no_time: bool,
+}
+
+impl Move {
+    pub fn new(from: ObjectId, to: ObjectId, site: &Site) -> Self {
+        Self {
+            from,
+            to,
+            site: site.clone(),
+            has_no_time: false,
+        }
+    }
+}
 
 impl GraphBuilder {
     /// A partition that is detached takes along what has been written to the tables above it.
@@ -19,9 +41,71 @@ impl GraphBuilder {
             self.note(child, site).former_parents.push(parent);
         }
     }
+
+    /// Notes the renames among the `changes` of a row of an export, which are not applied.
+    pub(super) fn note_exported_renames(&mut self, changes: &[Change], site: &Site) {
+        for change in changes.iter().filter(|change| !change.temporary) {
+            let (Action::Rename { to: other } | Action::Swap { with: other }) = &change.action
+            else {
+                continue;
+            };
+            let [from, to] =
+                [&change.relation, other].map(|name| self.relation_named(name, false, site));
+            self.moves.push(Move {
+                has_no_time: true,
+                ..Move::new(from, to, site)
+            });
+            if matches!(change.action, Action::Swap { .. }) {
+                self.moves.push(Move::new(to, from, site));
+            }
+        }
+    }
+
+    /// Adds a flow for each column of a foreign key with ON UPDATE CASCADE, which copies the key that it refers to
+    /// whether or not the input has an UPDATE. `schema` is the analyzer's, after the last statement.
+    #[doc(hidden)]
+    pub fn add_foreign_keys(&mut self, schema: &Schema) {
+        for (_, object) in schema.objects() {
+            let key = object.foreign_key();
+            let (Some(key), Some(table)) = (
+                key.filter(|key| key.on_update == KeyAction::Cascade),
+                object.owner,
+            ) else {
+                continue;
+            };
+            let declaration = object.declaration.as_ref();
+            let Some(declaration) = declaration.or(schema[table].declaration.as_ref()) else {
+                continue;
+            };
+            let site = Site {
+                file: declaration.file.clone().unwrap_or_default(),
+                span: declaration.span,
+            };
+            let mut record = Record::new(site.clone(), StatementKind::AlterTable);
+            record
+                .steps
+                .push(Transformation::new(Op::ForeignKey, "FOREIGN KEY".into()));
+            for (&referenced, &own) in key.referenced_columns.iter().zip(&key.columns) {
+                let ends = [(key.referenced_table, referenced), (table, own)];
+                let [source, target] = ends.map(|(table, column)| {
+                    let id =
+                        self.relation_named(&schema[table].name, schema[table].is_temporary, &site);
+                    Slot::Stored(
+                        id,
+                        self.column_part(id, &schema[column].name.table().into()),
+                    )
+                });
+                record.flows.push(Flow {
+                    via: vec![0],
+                    ..Flow::between(source, target)
+                });
+            }
+            self.drafts.push(Draft::of(record));
+        }
+    }
 }
 
-impl Ending<'_> {
+impl Resolver<'_> {
     /// A record for each table that shares rows with a parent.
     pub(super) fn sharing_records(&self) -> Vec<Record> {
         let mut records = Vec::new();
@@ -34,17 +118,25 @@ impl Ending<'_> {
                 true => Sharing::ToPartition,
                 false => Sharing::ToChild,
             };
+            let present = table.parents.iter();
+            let present = present.flat_map(|&parent| [(parent, Sharing::ToParent), (parent, down)]);
+            let former = notes
+                .former_parents
+                .iter()
+                .map(|&parent| (parent, Sharing::ToPartition));
             let mut record = Record::new(site.clone(), StatementKind::AlterTable);
-            for &parent in &table.parents {
-                record
-                    .flows
-                    .extend(self.shared_flows(child, parent, Sharing::ToParent));
-                record.flows.extend(self.shared_flows(child, parent, down));
-            }
-            for &parent in &notes.former_parents {
-                record
-                    .flows
-                    .extend(self.shared_flows(child, parent, Sharing::ToPartition));
+            for (parent, sharing) in present.chain(former) {
+                let names = self
+                    .column_names(parent)
+                    .or_else(|| self.column_names(child));
+                let flows = match sharing {
+                    Sharing::ToParent => self.copies(child, parent, names),
+                    Sharing::ToPartition | Sharing::ToChild => self.copies(parent, child, names),
+                };
+                for mut flow in flows {
+                    flow.kinship.sharing = Some(sharing);
+                    record.flows.push(flow);
+                }
             }
             if !record.flows.is_empty() {
                 records.push(record);
@@ -53,48 +145,49 @@ impl Ending<'_> {
         records
     }
 
-    /// A flow for each column that the two tables share, and one for their rows.
-    fn shared_flows(&self, child: ObjectId, parent: ObjectId, sharing: Sharing) -> Vec<Flow> {
-        let schema = &self.builder.schema;
-        let names: Vec<Arc<str>> = match schema[parent].columns().or(schema[child].columns()) {
-            Some(columns) => columns
-                .iter()
-                .map(|column| column.name.as_str().into())
-                .collect(),
-            None => vec![WILDCARD.into()],
-        };
-        let (from, to) = match sharing {
-            Sharing::ToParent => (self.relation(child), self.relation(parent)),
-            Sharing::ToPartition | Sharing::ToChild => {
-                (self.relation(parent), self.relation(child))
+    /// A record for each [`Move`], whose flows are uncertain.
+    pub(super) fn move_records(&self) -> Vec<Record> {
+        let mut records = Vec::new();
+        for &Move {
+            from,
+            to,
+            ref site,
+            has_no_time,
+        } in &self.builder.moves
+        {
+            let names = match (self.column_names(from), self.column_names(to)) {
+                (Some(mut names), Some(_)) => {
+                    names.retain(|name| self.builder.schema.column(to, name).is_some());
+                    Some(names)
+                }
+                (one, other) => one.or(other),
+            };
+            let mut record = Record::new(site.clone(), StatementKind::AlterTable);
+            record.flows = self.copies(from, to, names.clone());
+            // A name that is only read has no data of its own.
+            if has_no_time && self.is_only_named(from) && !self.notes(from).is_filled {
+                record.flows.extend(self.copies(to, from, names));
             }
-        };
-        let flow = |source: Node, target: Node, kind| Flow {
-            by_name: source.is_wildcard(),
-            source: source.into(),
-            target: target.into(),
-            is_history: false,
-            kind,
-            via: Vec::new(),
-            functions: Vec::new(),
-            parts: None,
-            keeps_fields: false,
-            is_uncertain: false,
-            input: None,
-            kinship: Kinship {
-                sharing: Some(sharing),
-                ..Kinship::default()
-            },
-        };
-        let columns = names.into_iter().map(|name| {
-            flow(
-                from.column(name.clone()),
-                to.column(name),
-                EdgeKind::Identity,
-            )
-        });
-        columns
-            .chain([flow(from.rows(), to.rows(), EdgeKind::Rows)])
+            for flow in &mut record.flows {
+                flow.is_uncertain = true;
+            }
+            records.push(record);
+        }
+        records
+    }
+
+    fn column_names(&self, table: ObjectId) -> Option<Vec<Arc<str>>> {
+        let columns = self.builder.schema[table].columns()?.iter();
+        Some(columns.map(|column| column.name.as_str().into()).collect())
+    }
+
+    /// The flows that copy the rows of a table to another, with the columns `names` or else with all.
+    fn copies(&self, from: ObjectId, to: ObjectId, names: Option<Vec<Arc<str>>>) -> Vec<Flow> {
+        let (from, to) = (self.relation(from), self.relation(to));
+        let names = names.unwrap_or_else(|| vec![WILDCARD.into()]).into_iter();
+        let columns = names.map(|name| (from.column(name.clone()), to.column(name)));
+        let ends = columns.chain([(from.rows(), to.rows())]);
+        ends.map(|(source, target)| Flow::copy(source.into(), target.into()))
             .collect()
     }
 }

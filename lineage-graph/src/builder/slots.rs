@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use lineage_core::schema::ObjectId;
 
 use super::GraphBuilder;
-use crate::node::Node;
+use crate::node::{Node, Scope};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Slot {
@@ -47,6 +47,15 @@ impl Slots {
     /// The one copy of a column's name, if an edge has it.
     pub fn shared_name(&self, name: &str) -> Arc<str> {
         self.names.get(name).cloned().unwrap_or_else(|| name.into())
+    }
+
+    /// What `slot` points at, if that is a part of a file.
+    pub fn file_node(&self, slot: Slot) -> Option<&Node> {
+        let Slot::Outside(index) = slot else {
+            return None;
+        };
+        let node = &*self.outside[index as usize];
+        (node.relation.scope == Scope::External).then_some(node)
     }
 
     pub fn outside_slot(&mut self, node: Node) -> Slot {

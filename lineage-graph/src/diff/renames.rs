@@ -92,7 +92,7 @@ fn renamed_relations<'v, 'g>(
         .values()
         .filter(|version| !old_names.contains(&version.name))
     {
-        let mut former = version.facts.past.names.iter().rev();
+        let mut former = version.facts.former_names.names.iter().rev();
         match former.find_map(|name| gone.remove(&Relation::stored(name.clone()))) {
             Some(was) => pairs.push((was, version)),
             None => alike.entry(shape(version)).or_default().1.push(version),
@@ -127,7 +127,7 @@ fn renamed_columns<'g>(
     };
     // What the new version's own DDL has made of each name: another, or nothing.
     let mut fates: HashMap<Arc<str>, Option<&Arc<str>>> = HashMap::new();
-    for (from, to) in new.facts.past.columns.iter().rev() {
+    for (from, to) in new.facts.former_names.columns.iter().rev() {
         let last = to.as_ref().and_then(|to| fates.get(&old.key(to)).copied());
         fates.insert(old.key(from), last.unwrap_or(to.as_ref()));
     }

@@ -10,6 +10,7 @@ use lineage_core::diagnostics::fits_one_of;
 use lineage_core::name::RelationName;
 use lineage_core::result::{BodyKind, StatementKind};
 
+use super::accept::AcceptedGaps;
 use super::{Spread, TagFinding, TagFindingKind, TagRule};
 use crate::caveat::Caveat;
 use crate::facts::Record;
@@ -24,6 +25,7 @@ impl Graph {
         spread: &Spread,
         forbidden: &[Node],
         rule: &TagRule,
+        accepted: &AcceptedGaps,
     ) -> Vec<TagFinding<'static>> {
         let upstream = self.search_values(forbidden, Direction::Upstream);
         let mut feeders: HashSet<&Node> =
@@ -63,10 +65,16 @@ impl Graph {
         let flows = spread.flows.union(&upstream.flows).copied().collect();
         caveats.extend(self.unknown_calls_along(&flows, &feeders));
 
+        let gap_finding = |message, site: &Site, routine| TagFinding {
+            site: Some(site.clone()),
+            accepted_by: accepted
+                .of_statement(site, routine)
+                .map(ToString::to_string),
+            ..TagFinding::new(TagFindingKind::Gap, &rule.tag.to_lowercase(), message)
+        };
         let mut findings = Vec::new();
-        for caveat in caveats {
+        for caveat in &caveats {
             findings.push(gap_finding(
-                rule,
                 caveat.to_string(),
                 &caveat.site,
                 caveat.routine.as_ref(),
@@ -83,7 +91,7 @@ impl Graph {
                     "{name}() at {} reads a column that holds {}, and may return it",
                     reader.site, rule.tag
                 );
-                findings.push(gap_finding(rule, message, reader.site, Some(name)));
+                findings.push(gap_finding(message, reader.site, Some(name)));
             }
         }
         findings
@@ -93,7 +101,10 @@ impl Graph {
 /// Whether the text that was not understood has the name of `relation`, or computes a name that could be it.
 fn may_name(gap: &Gap, relation: &Relation) -> bool {
     let name = relation.name.table();
+    // IMPORT FOREIGN SCHEMA names no table, and makes one for each that a schema has.
+    let imports = |schema: &String| gap.mentions("import foreign schema") && gap.mentions(schema);
     gap.mentions(name)
+        || relation.name.namespace().last().is_some_and(imports)
         || gap
             .computed_names
             .iter()
@@ -109,23 +120,5 @@ fn runs_unknown_code(record: &Record) -> bool {
             .iter()
             .any(|call| call.body == BodyKind::Unknown),
         _ => false,
-    }
-}
-
-fn gap_finding(
-    rule: &TagRule,
-    message: String,
-    site: &Site,
-    routine: Option<&RelationName>,
-) -> TagFinding<'static> {
-    let accepting = rule.accept_gaps.iter().find(|pattern| {
-        pattern.matches_path(&site.file)
-            || pattern.matches_path(&site.to_string())
-            || routine.is_some_and(|name| pattern.matches(name))
-    });
-    TagFinding {
-        site: Some(site.clone()),
-        accepted_by: accepting.map(ToString::to_string),
-        ..TagFinding::new(TagFindingKind::Gap, &rule.tag.to_lowercase(), message)
     }
 }

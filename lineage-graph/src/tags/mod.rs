@@ -3,6 +3,7 @@
 //! `sources` finds the columns that have each tag, `rule` follows them to where they may not be, and `gaps` finds what
 //! could hide such a path.
 
+mod accept;
 mod gaps;
 mod policy;
 mod rule;

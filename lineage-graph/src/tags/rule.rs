@@ -4,11 +4,14 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use hashbrown::HashMap;
+use lineage_core::name::RelationName;
 use lineage_core::result::EdgeKind;
 
+use super::accept::AcceptedGaps;
 use super::sources::Tagged;
 use super::{Spread, TagFinding, TagFindingKind, TagRule};
 use crate::graph::{Graph, Link};
+use crate::hashes::Bodies;
 use crate::node::Node;
 use crate::pattern::NamePattern;
 use crate::reach::Reached;
@@ -28,7 +31,9 @@ impl TagRule {
     }
 
     pub(super) fn allowing(&self, node: &Node) -> Option<&NamePattern> {
-        self.allow.iter().find(|pattern| pattern.covers(node))
+        self.allow
+            .iter()
+            .find(|pattern| pattern.may_excuse(&node.relation) && pattern.covers(node))
     }
 }
 
@@ -75,7 +80,8 @@ impl Graph {
         let is_forbidden =
             |node: &Node| rule.forbidding(node).is_some() && rule.allowing(node).is_none();
         let forbidden: Vec<Node> = columns.into_iter().filter(is_forbidden).collect();
-        findings.extend(searched.gaps_between(&spread, &forbidden, rule));
+        let accepted = AcceptedGaps::new(rule, self);
+        findings.extend(searched.gaps_between(&spread, &forbidden, rule, &accepted));
         // A forbidden table with no DDL is no finding just because it might have an email of its own.
         let possible = tagged
             .possible
@@ -92,10 +98,7 @@ impl Graph {
                 arrival.target.relation
             );
             let mut finding = self.finding_of(TagFindingKind::Gap, rule, message, arrival);
-            let accepting = rule
-                .accept_gaps
-                .iter()
-                .find(|pattern| pattern.matches_relation(&relation));
+            let accepting = accepted.of_relation(&relation);
             finding.accepted_by = finding.accepted_by.or(accepting.map(ToString::to_string));
             findings.push(finding);
         }
@@ -106,13 +109,18 @@ impl Graph {
         if functions.is_empty() {
             return Cow::Borrowed(self);
         }
+        let bodies = Bodies::of(&self.facts.records);
+        // `digest` in a rule means pgcrypto's. A user's own may do anything, and counts only by its full name.
+        let is_excepted = |name: &RelationName| {
+            let mut entries = functions.iter().filter(|entry| entry.matches(name));
+            entries.any(|entry| entry.names_schema() || !bodies.is_named_like_hash(name))
+        };
         let mut facts = self.facts.clone();
         for flow in facts
             .records
             .iter_mut()
             .flat_map(|record| &mut record.flows)
         {
-            let is_excepted = |name| functions.iter().any(|pattern| pattern.matches(name));
             if flow.functions.iter().any(is_excepted) {
                 flow.kind = flow.kind.max(EdgeKind::Conditional);
             }

@@ -34,7 +34,10 @@ impl Graph {
             for ColumnTag { column, tag } in &definition.tags {
                 let mut columns = self.columns_named(definition, column);
                 columns.extend(self.fields_of_type(&definition.relation, column));
-                let was_dropped = definition.past.columns.contains(&(column.clone(), None));
+                let was_dropped = definition
+                    .former_names
+                    .columns
+                    .contains(&(column.clone(), None));
                 if columns.is_empty() && !was_dropped && named.contains(tag) {
                     let column = definition.relation.column(column.clone());
                     unmatched(
@@ -144,7 +147,7 @@ impl Graph {
     fn add_columns(&self, pattern: &NamePattern, tagged: &mut Tagged) -> bool {
         let mut found = Vec::new();
         for definition in &self.facts.relations {
-            let (relation, past) = (&definition.relation, &definition.past);
+            let (relation, past) = (&definition.relation, &definition.former_names);
             if relation.scope == Scope::Query {
                 continue;
             }

@@ -407,6 +407,7 @@ impl ProjectLoader {
         for table in self.session.tables() {
             self.builder.set_types(table, self.session.schema());
         }
+        self.builder.add_foreign_keys(self.session.schema());
         Project {
             session: self.session,
             inputs: self.inputs,

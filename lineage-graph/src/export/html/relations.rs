@@ -46,7 +46,7 @@ impl<'g> Contents<'g> {
             tags: Vec::new(),
         };
         for definition in &graph.facts.relations {
-            for name in &definition.past.names {
+            for name in &definition.former_names.names {
                 contents.renamed.insert(name, &definition.relation);
             }
         }

@@ -10,8 +10,8 @@ use indexmap::IndexMap;
 use lineage_core::data_type::DataType;
 use lineage_core::result::StatementKind;
 
-use super::masking::is_masked;
 use crate::graph::{Direction, Graph, Link};
+use crate::hashes::Bodies;
 use crate::hops::Hop;
 use crate::node::{Node, Relation, WILDCARD};
 use crate::portion::Portion;
@@ -19,12 +19,13 @@ use crate::portion::Portion;
 #[derive(Debug)]
 pub(super) struct Fields<'g> {
     graph: &'g Graph,
+    bodies: Bodies<'g>,
     /// The columns that only a `*` gives a relation, by the spelling that they are compared by.
     implied: HashMap<Relation, IndexMap<Arc<str>, Node>>,
 }
 
 pub(super) struct Field<'f> {
-    pub name: &'f str,
+    pub name: &'f Arc<str>,
     pub data_type: Option<&'f DataType>,
     /// Its index among the relation's columns, if all before it are known.
     pub index: Option<usize>,
@@ -41,6 +42,7 @@ impl<'g> Fields<'g> {
     pub fn new(graph: &'g Graph) -> Self {
         let mut fields = Self {
             graph,
+            bodies: Bodies::of(&graph.facts.records),
             implied: HashMap::new(),
         };
         let mut flows = graph.facts.records.iter().flat_map(|record| &record.flows);
@@ -120,7 +122,7 @@ impl<'g> Fields<'g> {
         self.graph.spelled(column).or_else(implied)
     }
 
-    fn columns(&self, relation: &Relation) -> impl Iterator<Item = &Node> + use<'_> {
+    pub fn columns(&self, relation: &Relation) -> impl Iterator<Item = &Node> + use<'_> {
         let implied = self.implied.get(relation).into_iter();
         let named = self
             .graph
@@ -142,9 +144,9 @@ impl<'g> Fields<'g> {
         let mut fields = Vec::new();
         for name in self
             .columns(relation)
-            .filter_map(|node| node.column.as_deref())
+            .filter_map(|node| node.column.as_ref())
         {
-            let (data_type, index) = defined.get(name).copied().unwrap_or_default();
+            let (data_type, index) = defined.get(&**name).copied().unwrap_or_default();
             fields.push(Field {
                 name,
                 data_type,
@@ -171,6 +173,9 @@ impl<'g> Fields<'g> {
                 if last.target.is_wildcard() && keeps_name == target.is_wildcard() {
                     continue;
                 }
+                // A flow lists the functions on every way to its target, so that of `md5(a) || a` has none.
+                let is_masked = last.kind.is_direct()
+                    && last.functions.iter().any(|name| self.bodies.is_hash(name));
                 let mut link = graph.link(target, hop, direction);
                 if target.is_wildcard() {
                     link.target = rows.clone();
@@ -187,10 +192,7 @@ impl<'g> Fields<'g> {
                         source: source.clone(),
                         ..link.clone()
                     };
-                    links.push(FieldLink {
-                        link,
-                        is_masked: is_masked(last),
-                    });
+                    links.push(FieldLink { link, is_masked });
                 }
             }
         }

@@ -1,12 +1,14 @@
 //! OpenLineage events, in the form that DataHub and Marquez read without loss.
 
+mod field_names;
 mod fields;
 mod jobs;
-mod masking;
 mod names;
+mod server;
 mod strings;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use hashbrown::HashSet;
@@ -18,6 +20,7 @@ use uuid::Uuid;
 use crate::facts::Record;
 use crate::graph::{Graph, Link};
 use crate::node::Relation;
+use field_names::MaskedNames;
 use fields::{FieldLink, Fields};
 use jobs::{Job, JobKind, Jobs};
 use names::{DatasetName, Names};
@@ -49,6 +52,7 @@ pub struct Events<'g> {
     graph: &'g Graph,
     names: Names<'g>,
     fields: Fields<'g>,
+    masked_names: MaskedNames,
     jobs: <Jobs<'g> as IntoIterator>::IntoIter,
     time: String,
     dialect: Option<&'static str>,
@@ -56,14 +60,16 @@ pub struct Events<'g> {
 }
 
 impl Graph {
-    /// Its OpenLineage events, one at a time. Each string in their SQL is `?`.
+    /// Its OpenLineage events, one at a time. Each string in their SQL and in the names of their fields is `?`.
     pub fn openlineage_events(&self, settings: &OpenLineage) -> Events<'_> {
         let names = Names::new(self, settings);
+        let fields = Fields::new(self);
         Events {
             graph: self,
             jobs: jobs::jobs(self, &names).into_iter(),
             names,
-            fields: Fields::new(self),
+            masked_names: MaskedNames::new(self, |relation| fields.columns(relation)),
+            fields,
             time: humantime::format_rfc3339_seconds(settings.time).to_string(),
             dialect: None,
             keeps_strings: false,
@@ -192,14 +198,18 @@ impl Events<'_> {
     ) -> Value {
         let mut fields = Vec::new();
         let mut seen = HashSet::new();
-        for field in relations
-            .into_iter()
-            .flat_map(|relation| self.fields.of(relation))
-        {
-            if seen.insert(field.name) {
+        let of = |relation| {
+            self.fields
+                .of(relation)
+                .into_iter()
+                .map(move |field| (relation, field))
+        };
+        for (relation, field) in relations.into_iter().flat_map(of) {
+            let name = self.field_name(relation, field.name);
+            if seen.insert(name) {
                 // DataHub fails on a field with no type. MySQL's `enum('a')` holds strings.
                 let data_type = field.data_type.map_or("unknown", |known| known.as_str());
-                let mut entry = json!({"name": field.name, "type": self.shown(data_type)});
+                let mut entry = json!({"name": name, "type": self.shown(data_type)});
                 if let Some(index) = field.index {
                     entry["ordinal_position"] = (index + 1).into();
                 }
@@ -222,7 +232,7 @@ impl Events<'_> {
         let state = if definition.is_dropped {
             "DROP"
         } else if let Some(earlier) = definition
-            .past
+            .former_names
             .names
             .last()
             .filter(|&name| *name != relation.name)
@@ -236,7 +246,7 @@ impl Events<'_> {
             "OVERWRITE"
         } else if has(StatementKind::Truncate) {
             "TRUNCATE"
-        } else if has(StatementKind::AlterTable) || !definition.past.columns.is_empty() {
+        } else if has(StatementKind::AlterTable) || !definition.former_names.columns.is_empty() {
             "ALTER"
         } else {
             return None;
@@ -253,11 +263,15 @@ impl Events<'_> {
             .flat_map(|target| self.fields.links_into(target))
         {
             let transformation = self.transformation(&link, is_masked);
+            let [source_field, target_field] = [&link.source, &link.target].map(|end| {
+                let name = end.column.as_ref()?;
+                Some(self.field_name(&end.relation, name).to_owned())
+            });
             let source = (
                 self.names.input(&link.source.relation, link.site),
-                link.source.column,
+                source_field,
             );
-            let sources = targets.entry(link.target.column).or_default();
+            let sources = targets.entry(target_field).or_default();
             sources.entry(source).or_default().insert(transformation);
         }
         let mut lineage = json!({"fields": {}, "dataset": []});
@@ -326,6 +340,15 @@ impl Events<'_> {
             sql["dialect"] = dialect.into();
         }
         Some(facet("SQLJobFacet", "1-1-0", sql))
+    }
+
+    fn field_name<'a>(&'a self, relation: &Relation, name: &'a Arc<str>) -> &'a str {
+        match self.keeps_strings {
+            true => name,
+            false => self
+                .masked_names
+                .shown(relation, name, self.graph.facts.rules),
+        }
     }
 
     fn shown(&self, sql: &str) -> String {

@@ -1,5 +1,6 @@
 //! Takes the literals out of SQL that has no comments.
 
+use super::field_names::holds_string;
 use crate::rules::NameRules;
 
 /// `sql` with `?` for each string.
@@ -22,7 +23,10 @@ pub(super) fn without_strings(sql: &str, rules: NameRules) -> String {
             _ if is_name => rest[1..].find(quote).map_or(rest.len(), |end| end + 2),
             _ => quoted_length(rest, quote),
         };
-        if is_name || quote == "$" {
+        let name = rest[..length].trim_matches('`');
+        if quote == "`" && holds_string(name) {
+            shown += &format!("`{}`", without_strings(name, rules));
+        } else if is_name || quote == "$" {
             shown += &rest[..length];
         } else if !shown.ends_with('?') {
             // Otherwise it is the second half of `'it''s'`.
