@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
+use lineage_core::name::RelationName;
 use lineage_core::result::{EdgeKind, FieldPath, Transformation};
 use petgraph::graph::NodeIndex;
 use serde::{Deserialize, Serialize, Serializer};
@@ -13,6 +14,7 @@ use crate::facts::{Facts, Flow, Record, RelationFacts};
 use crate::hops::Hop;
 use crate::node::{Node, Relation, Scope, Site, WILDCARD};
 use crate::portion::Portion;
+use crate::routine::RoutineRecords;
 use crate::sharing::Sharing;
 
 /// The lineage of a project. Its nodes are columns and the rows of relations, and it may have cycles.
@@ -31,6 +33,8 @@ pub struct Graph {
     history: HashSet<Relation>,
     /// The columns into which the input packs objects, and no array. Few questions need them.
     pub(crate) object_holders: OnceLock<HashSet<Node>>,
+    /// The records of each routine. Few questions need them.
+    pub(crate) routine_records: OnceLock<HashMap<RelationName, RoutineRecords>>,
     pub(crate) shows_temporary: bool,
     pub(crate) shows_history: bool,
 }
@@ -118,6 +122,7 @@ impl From<Facts> for Graph {
             members,
             relatives,
             object_holders: OnceLock::new(),
+            routine_records: OnceLock::new(),
             shows_temporary: false,
             shows_history: false,
         }

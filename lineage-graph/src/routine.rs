@@ -28,7 +28,53 @@ pub struct Caller<'g> {
     pub depth: usize,
 }
 
+/// The indexes of the records that have to do with one routine.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct RoutineRecords {
+    definitions: BTreeSet<u32>,
+    callers: BTreeSet<u32>,
+    /// Those with a step that comes out of its body.
+    passers: BTreeSet<u32>,
+}
+
+static NO_RECORDS: RoutineRecords = RoutineRecords {
+    definitions: BTreeSet::new(),
+    callers: BTreeSet::new(),
+    passers: BTreeSet::new(),
+};
+
 impl Graph {
+    fn records_of(&self, name: &RelationName) -> &RoutineRecords {
+        let by_name = self.routine_records.get_or_init(|| {
+            let mut by_name: HashMap<RelationName, RoutineRecords> = HashMap::new();
+            for (index, record) in (0..).zip(&self.facts.records) {
+                if let Some(name) = record.routine_name() {
+                    by_name
+                        .entry(name.clone())
+                        .or_default()
+                        .definitions
+                        .insert(index);
+                }
+                for call in &record.calls {
+                    by_name
+                        .entry(call.routine.clone())
+                        .or_default()
+                        .callers
+                        .insert(index);
+                }
+                for site in record.steps.iter().filter_map(|step| step.site.as_ref()) {
+                    by_name
+                        .entry(site.routine.clone())
+                        .or_default()
+                        .passers
+                        .insert(index);
+                }
+            }
+            by_name
+        });
+        by_name.get(name).unwrap_or(&NO_RECORDS)
+    }
+
     /// The routines that are defined or called, sorted by name.
     pub fn routines(&self) -> BTreeSet<Relation> {
         let mut names = HashSet::new();
@@ -44,21 +90,16 @@ impl Graph {
         &self,
         name: &RelationName,
     ) -> impl Iterator<Item = (u32, &Record)> {
-        let records = (0..).zip(&self.facts.records);
-        records.filter(move |(_, record)| record.routine_name() == Some(name))
+        let indexes = self.records_of(name).definitions.iter();
+        indexes.map(|&index| (index, &self.facts.records[index as usize]))
     }
 
     pub(crate) fn callers(&self, name: &RelationName) -> Vec<Caller<'_>> {
-        let mut by_routine: HashMap<&RelationName, Vec<&Record>> = HashMap::new();
-        for record in &self.facts.records {
-            for call in &record.calls {
-                by_routine.entry(&call.routine).or_default().push(record);
-            }
-        }
         let (mut callers, mut listed) = (Vec::new(), HashSet::new());
         let mut queue = VecDeque::from([(name, 1)]);
         while let Some((called, depth)) = queue.pop_front() {
-            for record in by_routine.remove(called).unwrap_or_default() {
+            for &index in &self.records_of(called).callers {
+                let record = &self.facts.records[index as usize];
                 if listed.insert(&record.site) {
                     let routine = record.routine_name();
                     callers.push(Caller {
@@ -127,17 +168,18 @@ impl Graph {
         let writes = self
             .definitions_of(name)
             .any(|(_, record)| !record.outputs.is_empty());
-        let callers: HashSet<&Site> = self
-            .callers(name)
-            .iter()
-            .map(|caller| caller.site)
-            .collect();
+        let records = &self.facts.records;
+        let mut indexes = self.records_of(name).definitions.clone();
+        for caller in self.callers(name) {
+            // Records are sorted by site, and several may share one.
+            let first = records.partition_point(|record| record.site < *caller.site);
+            let count = records[first..].partition_point(|record| record.site == *caller.site);
+            indexes.extend(first as u32..(first + count) as u32);
+        }
         let mut links = Vec::new();
-        for record in &self.facts.records {
+        for index in indexes {
+            let record = &records[index as usize];
             let is_own = record.routine_name() == Some(name);
-            if !is_own && !callers.contains(&record.site) {
-                continue;
-            }
             let flows = record
                 .flows
                 .iter()
@@ -179,8 +221,10 @@ impl Graph {
         let is_partial = self
             .definitions_of(name)
             .any(|(_, record)| record.gap.is_some());
+        let related = self.records_of(name);
         let mut links = Vec::new();
-        for record in &self.facts.records {
+        for index in &(&related.definitions | &related.callers) | &related.passers {
+            let record = &self.facts.records[index as usize];
             // Only with its trigger does a function know what NEW is.
             let is_its_trigger = record.kind == StatementKind::CreateTrigger
                 && record

@@ -3,7 +3,7 @@
 //! The answers for all columns would be quadratic in size, but the moves are about as many as the edges. Where a search
 //! goes next depends only on its *position*: a node, and the portion of it that the search has arrived with.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use lineage_core::result::EdgeKind;
 use serde::{Serialize, Serializer};
 
@@ -12,11 +12,15 @@ use super::sql::{List, Sql};
 use super::warnings::Warnings;
 use crate::graph::{Direction, FlowId, Graph, Link};
 use crate::hops::Passage;
-use crate::node::{Node, Scope};
+use crate::node::{Node, Scope, WILDCARD};
 use crate::portion::Portion;
 
 /// The most portions of one column that are told apart. An UPDATE that wraps a column in a key makes ever new ones.
 const MAX_PORTIONS: usize = 1024;
+
+/// The same where no later edge depends on the field, so that a portion is only a finer name for what is reached. An
+/// audit table gets a field from each column of the schema, and each reader of the table would have them all.
+const MAX_NAMED_PORTIONS: usize = 32;
 
 /// What a search does at one position.
 #[derive(Default)]
@@ -66,6 +70,8 @@ pub(super) struct Moves<'a, 'g> {
     warnings: &'a mut Warnings<'g>,
     positions: List<(Node, Portion)>,
     portion_counts: HashMap<Node, usize>,
+    /// The columns from which a search can come to an edge that only some fields take.
+    before_forks: HashSet<Node>,
     done: usize,
 }
 
@@ -88,6 +94,7 @@ impl<'a, 'g> Moves<'a, 'g> {
             sql,
             warnings,
             portion_counts: HashMap::new(),
+            before_forks: before_forks(graph, direction),
             done: 0,
         }
     }
@@ -100,7 +107,12 @@ impl<'a, 'g> Moves<'a, 'g> {
         if !portion.has_all_fields() {
             let count = self.portion_counts.entry(column.whole()).or_default();
             *count += 1;
-            if *count > MAX_PORTIONS {
+            let holders = [column.whole(), column.relation.column(WILDCARD)];
+            let limit = match holders.iter().any(|node| self.before_forks.contains(node)) {
+                true => MAX_PORTIONS,
+                false => MAX_NAMED_PORTIONS,
+            };
+            if *count > limit {
                 portion = portion.anywhere();
             }
         }
@@ -114,7 +126,7 @@ impl<'a, 'g> Moves<'a, 'g> {
             kind if kind.decides_rows() => &mut at.row_moves,
             _ => &mut at.influence_moves,
         };
-        let way = self.sql.way(link, self.contents);
+        let way = self.sql.way(link, self.direction, self.contents);
         moves.push([way, self.position(to, portion)]);
     }
 
@@ -186,4 +198,33 @@ impl Iterator for Moves<'_, '_> {
         }
         Some(at)
     }
+}
+
+/// The columns from which a search in `direction` can come to an edge that only some fields take.
+fn before_forks(graph: &Graph, direction: Direction) -> HashSet<Node> {
+    let mut pending = Vec::new();
+    for flow in graph.facts.records.iter().flat_map(|record| &record.flows) {
+        let Some(parts) = &flow.parts else {
+            continue;
+        };
+        let (near, path) = match direction {
+            Direction::Downstream => (&flow.source, &parts.source),
+            Direction::Upstream => (&flow.target, &parts.target),
+        };
+        if !path.is_whole() || !parts.without.is_empty() {
+            pending.extend(graph.spelled(near).cloned());
+        }
+    }
+    let back = match direction {
+        Direction::Downstream => Direction::Upstream,
+        Direction::Upstream => Direction::Downstream,
+    };
+    let mut found = HashSet::new();
+    while let Some(node) = pending.pop() {
+        if node.column.is_some() && found.insert(node.clone()) {
+            let hops = graph.near_hops(&node, &Portion::whole(), back);
+            pending.extend(hops.into_iter().map(|hop| hop.node));
+        }
+    }
+    found
 }

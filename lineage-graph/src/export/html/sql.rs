@@ -13,7 +13,7 @@ use serde::Serialize;
 
 use super::relations::Contents;
 use super::write_list;
-use crate::graph::{Graph, Link};
+use crate::graph::{Direction, Graph, Link};
 use crate::node::Site;
 
 /// A list that has each item once.
@@ -28,7 +28,8 @@ struct Place(usize, u32, Option<usize>);
 struct Step(usize, usize, Option<usize>, Option<usize>);
 
 /// An edge less its ends, so that all the columns of a `*` share one: the text of its kind, its statement's place, its
-/// steps from the source on, whether it is uncertain, and the texts of the fields that it takes and fills.
+/// steps from the source on, whether it is uncertain, and the texts of the fields that it takes and fills. It has only
+/// the field at its near end, since the position that it leads to has the other.
 #[derive(PartialEq, Eq, Hash, Serialize)]
 struct Way(usize, usize, Vec<usize>, bool, Option<usize>, Option<usize>);
 
@@ -104,7 +105,7 @@ impl<'g> Sql<'g> {
         self.places.insert_full(place).0
     }
 
-    pub fn way(&mut self, link: &Link, contents: &Contents) -> usize {
+    pub fn way(&mut self, link: &Link, direction: Direction, contents: &Contents) -> usize {
         let near = self.record_at(link.site);
         let mut steps = Vec::new();
         for step in link.via.iter().rev() {
@@ -119,13 +120,14 @@ impl<'g> Sql<'g> {
             );
             steps.push(self.steps.insert_full(step).0);
         }
+        let is_downstream = direction == Direction::Downstream;
         let way = Way(
             self.text(link.kind.as_str()),
             self.place(link.site),
             steps,
             link.uncertain,
-            self.path(&link.source_path),
-            self.path(&link.target_path),
+            self.path(&link.source_path).filter(|_| is_downstream),
+            self.path(&link.target_path).filter(|_| !is_downstream),
         );
         self.ways.insert_full(way).0
     }
