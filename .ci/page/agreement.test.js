@@ -133,6 +133,14 @@ agreementTest("partitions and children", {
     CREATE VIEW own AS SELECT m FROM ONLY parent; CREATE VIEW whole AS SELECT m FROM parent;`,
 });
 
+const keys = Array.from({ length: 40 }, (_, at) => `k${at}`);
+agreementTest("more fields than are told apart", {
+  sql: `CREATE TABLE wide (${keys.map((key) => `${key} int`).join(", ")});
+    CREATE VIEW audit AS SELECT to_jsonb(wide) AS doc FROM wide;
+    CREATE VIEW shown AS SELECT doc FROM audit; CREATE VIEW passed AS SELECT doc FROM audit;
+    CREATE VIEW picked AS SELECT doc -> 'k39' AS last FROM passed;`,
+});
+
 agreementTest("fields", {
   sql: `CREATE TYPE address AS (street text, town text);
     CREATE TABLE people (email text, home address, extra jsonb);

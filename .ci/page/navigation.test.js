@@ -1,8 +1,8 @@
 // The address, the history, the mouse and the keyboard.
 
 import assert from "node:assert/strict";
-import { fixture, makePage, pageTest, saved } from "./explorer.js";
 import { readFileSync } from "node:fs";
+import { fixture, makePage, pageTest, saved } from "./explorer.js";
 
 const warehouse = makePage({ path: fixture("warehouse") });
 

@@ -253,6 +253,7 @@ const partitioned = makePage({
 pageTest("a step names its routine, and nothing passes between partitions", partitioned, async (explorer) => {
   await explorer.goTo("t.a");
   assert.deepEqual(await explorer.lit("downstream"), ["p.m", "p1.m"]);
+  assert.equal(await explorer.count(".wire.downstream"), 2);
   assert.equal((await explorer.texts("#panel .downstream code"))[0], "fill()");
   assert.match((await explorer.texts("#panel .downstream .step .site"))[0], /:3$/);
 });

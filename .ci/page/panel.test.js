@@ -42,7 +42,7 @@ pageTest("a view whose statement failed is marked, named and warned of", broken,
   assert.deepEqual(await explorer.texts("#panel .bases .link"), []);
   await explorer.goTo("other.c");
   assert.equal(await explorer.count("#panel .gap"), 0);
-  assert.match((await explorer.texts(".other-failures"))[0], /^2 statements failed/);
+  assert.match((await explorer.texts(".other-failures"))[0], /^2 unrelated statements failed/);
 });
 
 const scores = Array.from({ length: 9 }, (_, at) => `s${at}`);

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use hashbrown::{HashMap, HashSet};
+use indexmap::IndexMap;
 use lineage_core::name::{Printable, RelationName};
 use lineage_core::result::{BodyKind, Call, Status};
 use serde::Serialize;
@@ -106,16 +107,29 @@ impl Graph {
     /// For each of `nodes`, the records whose gaps may use it. Those that may use any name at all are left out.
     pub(crate) fn gaps_by_node(&self, nodes: &[Node]) -> Vec<Vec<u32>> {
         let routine_gaps = self.routine_gaps();
-        let by_word = NodesByWord::new(nodes);
+        let mut tables: IndexMap<Node, Vec<usize>> = IndexMap::new();
+        for (index, node) in nodes.iter().enumerate() {
+            tables.entry(node.relation.rows()).or_default().push(index);
+        }
+        // A gap is tried only on the tables that it may name, since most tables have an `id` and most gaps name one.
+        let table_rows: Vec<Node> = tables.keys().cloned().collect();
+        let by_word = NodesByWord::new(&table_rows);
         let mut users = vec![Vec::new(); nodes.len()];
         for (index, record, gap) in self.gaps() {
             let Some(words) = &gap.words else {
                 continue;
             };
             let may_use = use_test(record, gap, &routine_gaps);
-            let candidates = by_word.candidates(words, record.trigger_table.as_deref());
-            for &node in candidates.flatten() {
-                if users[node].last() != Some(&index) && may_use(&nodes[node]) {
+            let named = by_word.candidates(words, record.trigger_table.as_deref());
+            let mut candidates: HashSet<usize> = named.flatten().copied().collect();
+            for mention in &record.mentions {
+                candidates.extend(tables.get_index_of(&mention.node.relation.rows()));
+            }
+            if !gap.computed_names.is_empty() {
+                candidates.extend(0..tables.len());
+            }
+            for &node in candidates.into_iter().flat_map(|table| &tables[table]) {
+                if may_use(&nodes[node]) {
                     users[node].push(index);
                 }
             }

@@ -85,7 +85,7 @@ function describeWarnings(graph, lineage, actions) {
   };
   const isRelated = new Set(related);
   const others = graph.gaps.filter((gap) => gap.status === "failed" && !isRelated.has(gap));
-  const note = `${counted(others.length, related.length ? "other statement" : "statement")} failed, naming none of this.`;
+  const note = `${counted(others.length, "unrelated statement")} failed.`;
   return [
     listSection("gaps", "Warnings", related, drawRelated, FEW_WARNINGS),
     others.length > 0 && button("other-failures link", () => actions.showList("gaps"), note),

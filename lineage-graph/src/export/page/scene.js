@@ -99,6 +99,8 @@ function buildCard(relation, graph, state, lineage) {
     offsets.set(line.node, height + line.height / 2);
     height += line.height;
   }
+  const reachedFolded = folded.filter(isReached);
+  for (const column of reachedFolded) offsets.set(column, height + ROW_HEIGHT / 2);
   const side = sideWhere(lineage, (each) => each.relations.has(relation));
   return {
     relation,
@@ -108,7 +110,7 @@ function buildCard(relation, graph, state, lineage) {
     isOpen,
     lines,
     offsets,
-    folded: { count: folded.length, reachedCount: folded.filter(isReached).length },
+    folded: { count: folded.length, reachedCount: reachedFolded.length },
     light: isSelected ? "selected" : side || (lineage ? "dim" : ""),
     height: height + (folded.length ? ROW_HEIGHT : 0) + (lines.length ? CARD_PADDING : 0),
   };
@@ -149,14 +151,15 @@ function lineageWires(cards, state, lineage) {
     const create = () => ({ from, fromOffset, to, toOffset, light, decidesRows: true, uncertain: true });
     // A table and its partition lead to each other, and one wire says that more plainly than a loop does.
     const opposite = from !== to && wiresBetween(to, from).get(`${toOffset} ${fromOffset}`);
-    const isBack = opposite && opposite.light === light;
-    const wire = isBack ? opposite : entryOf(wiresBetween(from, to), `${fromOffset} ${toOffset}`, create);
-    wire.isTwoWay ||= isBack;
+    const wire = opposite || entryOf(wiresBetween(from, to), `${fromOffset} ${toOffset}`, create);
+    if (wire.light && !light) return;
+    wire.isTwoWay ||= Boolean(opposite);
     wire.decidesRows &&= edge.isThroughRows ?? edge.to.isRows;
     wire.uncertain &&= edge.way.uncertain;
   };
+  // Downstream goes first, so that a wire which leads both ways starts at the selection.
   if (lightsColumns(state)) {
-    for (const side of SIDES) lineage[side].shown.edges.forEach((edge) => add(edge, side));
+    for (const side of ["downstream", "upstream"]) lineage[side].shown.edges.forEach((edge) => add(edge, side));
   }
   if (!(isIsolated(state) && lightsColumns(state))) {
     for (const { relation } of cards.values()) {
