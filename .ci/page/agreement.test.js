@@ -8,24 +8,33 @@ const COMMANDS = { downstream: "impact", upstream: "origin" };
 /** Runs in the page. Selects each table, routine, column and field, and gives its name with what is shown for it. */
 function readAnswers(quote) {
   const nameOf = (node) => `${node.relation.name}/${node.name ?? ""}`;
-  const names = ({ reached }) => [...reached.keys()].filter((node) => !node.isRows).map(nameOf).sort();
+  const names = ({ reached }) =>
+    [...reached.keys()]
+      .filter((node) => !node.isRows)
+      .map(nameOf)
+      .sort();
   const answers = [];
   for (const relation of [...graph.relations.filter(isStored), ...graph.routines]) {
-    const nodes = relation.columns.filter((column) => column.name !== WILDCARD).flatMap((each) => [each, ...each.fields]);
+    const nodes = relation.columns
+      .filter((column) => column.name !== WILDCARD)
+      .flatMap((each) => [each, ...each.fields]);
     for (const node of [null, ...nodes.filter((each) => each.start !== undefined)]) {
       const parts = [...relation.parts, ...(node ? [node.name] : [])];
       // The command takes an argument with a slash for a path.
       if (`${parts}${node?.path}`.includes("/")) continue;
       change({ selection: { relation, node }, showRows: true, hideUnrelated: true });
       const cards = [...buildScene(graph, state, lineage).cards.values()];
-      for (let more; (more = document.querySelector("#panel .gaps .show-more")); ) more.click();
+      for (let more; (more = document.querySelector("#panel .gaps .show-more"));) more.click();
       const readSide = (side) => {
         const { values, columns, all } = lineage[side];
         const warnings = [...document.querySelectorAll(`#panel .why.${side}`)].map((why) => {
           const [message, place] = [why.parentElement.querySelector("p"), why.parentElement.querySelector(".site")];
           return `${place.textContent.split(":").at(-1)} ${message.textContent} ${why.children.length > 0}`;
         });
-        const rows = [...all.reached.keys()].filter((each) => each.isRows).map(nameOf).sort();
+        const rows = [...all.reached.keys()]
+          .filter((each) => each.isRows)
+          .map(nameOf)
+          .sort();
         return { values: names(values), columns: names(columns), all: names(all), rows, warnings: warnings.sort() };
       };
       const isLit = (line) => !line.node.isRows && /stream/.test(line.light);
@@ -144,14 +153,22 @@ agreementTest("more fields than are told apart", {
 agreementTest("fields", {
   sql: `CREATE TYPE address AS (street text, town text);
     CREATE TABLE people (email text, home address, extra jsonb);
-    CREATE TABLE docs AS SELECT jsonb_build_object('mail', email, 'town', (home).town, 'more', extra) AS doc FROM people;
+    CREATE TABLE docs AS
+      SELECT jsonb_build_object('mail', email, 'town', (home).town, 'more', extra) AS doc FROM people;
     CREATE VIEW safe AS SELECT doc - 'mail' AS doc FROM docs;
-    CREATE VIEW picked AS SELECT doc ->> 'mail' AS mail, doc #>> '{more,age}' AS age FROM docs WHERE doc ->> 'town' > '';
+    CREATE VIEW picked AS
+      SELECT doc ->> 'mail' AS mail, doc #>> '{more,age}' AS age FROM docs WHERE doc ->> 'town' > '';
     CREATE VIEW wrapped AS SELECT to_jsonb(s) AS whole FROM safe s;
     CREATE TABLE nested AS SELECT email, extra FROM people;
     UPDATE nested SET extra = jsonb_build_object('a', extra, 'b', extra, 'c', extra, 'd', email);`,
 });
 
-for (const file of ["postgres/triggers", "postgres/plpgsql", "postgres/dynamic_sql", "mysql/programs", "starrocks/fields"]) {
+for (const file of [
+  "postgres/triggers",
+  "postgres/plpgsql",
+  "postgres/dynamic_sql",
+  "mysql/programs",
+  "starrocks/fields",
+]) {
   agreementTest(file, { path: fixture(`${file}.sql`), dialect: file.split("/")[0] });
 }

@@ -99,7 +99,10 @@ class Explorer {
   lit(light) {
     const names = (columns) =>
       columns.map((each) => `${each.parentElement.querySelector(".name").textContent}.${each.textContent}`);
-    return this.page.locator(`.column.${light}`).evaluateAll(names).then((found) => found.sort());
+    return this.page
+      .locator(`.column.${light}`)
+      .evaluateAll(names)
+      .then((found) => found.sort());
   }
 
   texts(selector) {

@@ -46,7 +46,11 @@ pageTest("a switch and the drawing agree after Back and Forward", warehouse, asy
 });
 
 pageTest("a double click does what a click does", warehouse, async (explorer, page) => {
-  for (const [table, column] of [["top_customers", "tier"], ["sales", "total"], ["customers", "fax"]]) {
+  for (const [table, column] of [
+    ["top_customers", "tier"],
+    ["sales", "total"],
+    ["customers", "fax"],
+  ]) {
     await explorer.column(table, column).dblclick();
     assert.deepEqual(await explorer.lit("selected"), [`${table}.${column}`]);
     await page.keyboard.press("Escape");

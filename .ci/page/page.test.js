@@ -266,15 +266,21 @@ const longNamed = makePage({ sql: longNames.map((name) => `CREATE TABLE ${name} 
 pageTest("no name is cut short", longNamed, async (explorer, page) => {
   assert.deepEqual(await explorer.texts(".title .name"), longNames);
   await explorer.search("ticket");
-  const overflowing = await page.locator(".card .name, #results .name").evaluateAll((names) =>
-    names.filter((name) => name.scrollWidth > name.clientWidth || name.offsetHeight > name.parentElement.offsetHeight),
-  );
+  const overflowing = await page
+    .locator(".card .name, #results .name")
+    .evaluateAll((names) =>
+      names.filter(
+        (name) => name.scrollWidth > name.clientWidth || name.offsetHeight > name.parentElement.offsetHeight,
+      ),
+    );
   assert.equal(overflowing.length, 0);
   await explorer.assertCardsAreApart();
 });
 
 const sums = Array.from({ length: 30 }, (_, at) => `x + ${at} AS c${at}`).join(", ");
-const fanned = makePage({ sql: `CREATE TABLE t (x int, y int); CREATE VIEW v AS SELECT ${sums}, y, 1 AS one FROM t WHERE y > 0` });
+const fanned = makePage({
+  sql: `CREATE TABLE t (x int, y int); CREATE VIEW v AS SELECT ${sums}, y, 1 AS one FROM t WHERE y > 0`,
+});
 
 pageTest("a card says how many of its folded columns are reached", fanned, async (explorer) => {
   await explorer.goTo("t.x");
@@ -308,6 +314,12 @@ pageTest("the legend explains each colour and class at any width", warehouse, as
   }
   await explorer.toggle("Refresh classes");
   for (const name of ["append", "merge", "grow", "recompute"]) {
-    assert.ok(await page.locator("#legend").getByText(new RegExp(`^${name}: \\w+`)).isVisible(), name);
+    assert.ok(
+      await page
+        .locator("#legend")
+        .getByText(new RegExp(`^${name}: \\w+`))
+        .isVisible(),
+      name,
+    );
   }
 });

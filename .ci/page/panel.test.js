@@ -151,7 +151,10 @@ pageTest("a field goes only where it is taken out", packed, async (explorer, pag
   assert.deepEqual(await explorer.texts("#panel .fields .link"), ["doc.mail", "doc.town"]);
   await explorer.goTo("doc.town");
   await page.reload();
-  assert.deepEqual([await explorer.lit("upstream"), await explorer.lit("downstream")], [["people.city"], ["picked.town"]]);
+  assert.deepEqual(
+    [await explorer.lit("upstream"), await explorer.lit("downstream")],
+    [["people.city"], ["picked.town"]],
+  );
 });
 
 pageTest("tags are marked, listed and found", packed, async (explorer, page) => {
@@ -171,4 +174,5 @@ pageTest("a dbt project has dbt's names", makePage({ path: fixture("dbt") }), as
   assert.equal(new Set(labels).size, labels.length);
   await explorer.goTo("fines.v2");
   assert.match((await explorer.texts("#panel .dbt"))[0], /^in dbt, model\.\w+\.fines\.v2$/);
+  assert.deepEqual(await explorer.texts("#panel .bases .link"), ["desk.loan", "plans", "desk.readers"]);
 });

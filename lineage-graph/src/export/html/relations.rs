@@ -223,9 +223,17 @@ impl<'g> Contents<'g> {
         let index = |relation: &Relation| self.relations.get_index_of(relation);
         let records = &graph.facts.records;
         let has_classes = records.iter().any(|record| record.refresh.is_some());
-        let mut bases = HashSet::new();
+        let (mut bases, mut built) = (HashSet::new(), HashSet::new());
         for model in graph.incremental().models {
             bases.extend(model.bases.iter().map(|base| base.relation));
+            // A model that also reads itself is among its own bases, but it is built from others.
+            if model
+                .inputs
+                .iter()
+                .any(|input| input.relation != model.relation)
+            {
+                built.insert(model.relation);
+            }
             let Some(at) = index(model.relation).filter(|_| has_classes) else {
                 continue;
             };
@@ -235,7 +243,7 @@ impl<'g> Contents<'g> {
             });
             list[at]["refresh"] = inputs.collect();
         }
-        for at in bases.into_iter().filter_map(index) {
+        for at in bases.difference(&built).copied().filter_map(index) {
             list[at]["isBase"] = true.into();
         }
         list

@@ -56,8 +56,7 @@ class Camera {
   /** Pans just far enough to bring an element into view. */
   show(target) {
     const [inner, outer] = [target.getBoundingClientRect(), this.canvas.getBoundingClientRect()];
-    const gap = (start, end) =>
-      Math.max(0, outer[start] - inner[start]) + Math.min(0, outer[end] - inner[end]);
+    const gap = (start, end) => Math.max(0, outer[start] - inner[start]) + Math.min(0, outer[end] - inner[end]);
     this.panBy(gap("left", "right"), gap("top", "bottom"));
   }
 

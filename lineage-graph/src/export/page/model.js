@@ -7,7 +7,11 @@ function readGraph(data) {
   const all = data.relations.map(newRelation);
   const sql = readSql(data, all);
   const nodes = readNodes(data, all);
-  const readStatement = ({ place, routine, ...facts }) => ({ ...facts, place: sql.places[place], routine: all[routine] });
+  const readStatement = ({ place, routine, ...facts }) => ({
+    ...facts,
+    place: sql.places[place],
+    routine: all[routine],
+  });
   for (const relation of all) {
     relation.places = relation.places.map((at) => sql.places[at]);
     relation.callers = relation.callers.map(readStatement);
@@ -112,12 +116,11 @@ function readWarnings(data, relations, nodes, places) {
   return warnings;
 }
 
-/** The `tags` of a node say whether each is its own, or comes with the values of another. A field's are its column's too. */
+/** A node's `tags` say whether each is its own, or comes with another's values. A column has those of its fields. */
 function readTag([name, sourceIndexes, holderIndexes], nodes) {
   const [sources, holders] = [sourceIndexes, holderIndexes].map((indexes) => indexes.map((at) => nodes[at]));
-  for (const [members, isOwn] of [[holders, false], [sources, true]]) {
-    for (const node of members) [node, node.column].forEach((each) => each.tags.set(name, isOwn));
-  }
+  for (const node of holders) [node, node.column].forEach((each) => each.tags.set(name, false));
+  for (const node of sources) [node, node.column].forEach((each) => each.tags.set(name, true));
   return { name, sources, holders };
 }
 

@@ -41,9 +41,12 @@ function describeNode(graph, node, lineage, actions) {
 
 /** Says what is reached as the terminal does, with the row influences though they are off. */
 function describeReach({ upstream, downstream, showsRows }, actions) {
-  const columnsOf = ({ reached }, less) => [...reached.keys()].filter((node) => !node.isRows && !less?.reached.has(node));
-  const amount = (columns) =>
-    `${counted(columns.length, "column")} in ${counted(distinct(columns.map((node) => node.relation)).length, "table")}`;
+  const columnsOf = ({ reached }, less) =>
+    [...reached.keys()].filter((node) => !node.isRows && !less?.reached.has(node));
+  const amount = (columns) => {
+    const tables = distinct(columns.map((node) => node.relation));
+    return `${counted(columns.length, "column")} in ${counted(tables.length, "table")}`;
+  };
   const [sources, influences] = [columnsOf(upstream.values), columnsOf(upstream.all, upstream.values)];
   const [targets, influenced] = [columnsOf(downstream.values), columnsOf(downstream.columns, downstream.values)];
   const decided = [...downstream.all.reached.keys()].filter((node) => node.isRows).map((node) => node.relation);
@@ -188,8 +191,17 @@ const LISTS = {
       const drawNode = (node) => element("div", "item", nodeLink(node, actions));
       const drawTag = ({ name, sources, holders }) => {
         const drawColumns = () =>
-          element("div", "", listSection("", "Tagged", sources, drawNode), listSection("", "Its values reach", holders, drawNode));
-        return foldable([`@${name}`, countBadge(sources.length + holders.length)], drawColumns, graph.tags.length === 1);
+          element(
+            "div",
+            "",
+            listSection("", "Tagged", sources, drawNode),
+            listSection("", "Its values reach", holders, drawNode),
+          );
+        return foldable(
+          [`@${name}`, countBadge(sources.length + holders.length)],
+          drawColumns,
+          graph.tags.length === 1,
+        );
       };
       return [element("h2", "", "Tags"), pagedList(graph.tags, drawTag)];
     },

@@ -1,7 +1,15 @@
 // The small parts that the page is made of. Names and SQL reach the document only as text, through these.
 
 const PAGE_SIZE = 40;
-const KIND_LETTERS = { temporary: "t", external: "E", materialized_view: "M", query: "Q", view: "V", routine: "f", unread: "?" };
+const KIND_LETTERS = {
+  temporary: "t",
+  external: "E",
+  materialized_view: "M",
+  query: "Q",
+  view: "V",
+  routine: "f",
+  unread: "?",
+};
 
 const byId = (id) => document.getElementById(id);
 
@@ -77,7 +85,10 @@ function tagMark(nodes) {
 }
 
 function relationLink(relation, actions) {
-  return titled(relation.name, button("link", () => actions.jumpTo(relation), relation.label));
+  return titled(
+    relation.name,
+    button("link", () => actions.jumpTo(relation), relation.label),
+  );
 }
 
 /** With a `path`, it is that field of the node's column. */

@@ -138,15 +138,18 @@ function buildLine(node, cardWidth, selection, lineage) {
 function lineageWires(cards, state, lineage) {
   const wiresByCards = new Map();
   const wiresBetween = (from, to) =>
-    entryOf(entryOf(wiresByCards, from, () => new Map()), to, () => new Map());
+    entryOf(
+      entryOf(wiresByCards, from, () => new Map()),
+      to,
+      () => new Map(),
+    );
   const areJoined = (from, to) =>
     wiresBetween(from, to).size > 0 || [...wiresBetween(to, from).values()].some((wire) => wire.isTwoWay);
   const add = (edge, light) => {
     const [from, to] = [cards.get(edge.from.relation), cards.get(edge.to.relation)];
     if (!from || !to) return;
     // Unlit wires go to the header of a folded card, so that they do not seem to be part of the lineage.
-    const offsetOf = (card, node) =>
-      ((light || card.isOpen) && card.offsets.get(node.column)) || card.headerHeight / 2;
+    const offsetOf = (card, node) => ((light || card.isOpen) && card.offsets.get(node.column)) || card.headerHeight / 2;
     const [fromOffset, toOffset] = [offsetOf(from, edge.from), offsetOf(to, edge.to)];
     const create = () => ({ from, fromOffset, to, toOffset, light, decidesRows: true, uncertain: true });
     // A table and its partition lead to each other, and one wire says that more plainly than a loop does.

@@ -6,7 +6,10 @@ const CONTEXT_LINES = 1000;
 /** A button that opens `place`, or only its name if the page does not have its statement. */
 function placeLink(place, step) {
   if (!place.statement) return titled(place.file, element("span", "site", place.label));
-  return titled(`Show the SQL of ${place.file}`, button("site link", () => openSql(place, step), place.label));
+  return titled(
+    `Show the SQL of ${place.file}`,
+    button("site link", () => openSql(place, step), place.label),
+  );
 }
 
 function openSql({ file, line, statement }, step) {

@@ -69,5 +69,10 @@ function drawStep(step, drawnSteps, actions) {
   drawnSteps.add(step);
   const label = op !== "expression" && element("span", "op", words(op));
   const body = isRepeat ? foldable(["as above"], code, false) : code();
-  return element("div", isRepeat ? "step repeat" : "step", body, element("footer", "", place && placeLink(place, step), label));
+  return element(
+    "div",
+    isRepeat ? "step repeat" : "step",
+    body,
+    element("footer", "", place && placeLink(place, step), label),
+  );
 }
