@@ -34,11 +34,15 @@ class Execution:
 
 @dataclass(frozen=True, kw_only=True)
 class Added(Record):
-    """What a call has added: new or edited `files`, logged `statements` that are new, and all their `runs`."""
+    """What a call has added: new or edited `files`, logged `statements` that are new, and all their `runs`.
+
+    `namesakes` counts the new files whose names the graph also has from another folder. It keeps both.
+    """
 
     files: int
     statements: int
     runs: int
+    namesakes: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -106,13 +106,18 @@ fn a_routine_keeps_the_literals_that_only_its_calls_need() {
              IF TG_OP = 'INSERT' THEN INSERT INTO u2 (a, b) VALUES (NEW.a, 'hush02'); END IF; \
              IF TG_TABLE_NAME IN ('s', 't') THEN EXECUTE format('INSERT INTO %I (a) SELECT $1.a', TG_ARGV[1]) USING NEW; END IF; \
              RAISE NOTICE '% %', TG_OP, 'hush03'; RETURN NEW; END $$",
+            "CREATE PROCEDURE log_in() LANGUAGE sql AS $$ SELECT set_config('app.who', b || 'hush06', false) FROM t $$",
+            "CREATE FUNCTION who() RETURNS text LANGUAGE sql AS $$ SELECT current_setting('app.who') $$",
             "CREATE TABLE t (a int, b text)",
+            "CALL log_in()",
+            "INSERT INTO u5 (b) VALUES (who())",
             "CREATE TRIGGER audit AFTER INSERT ON t FOR EACH ROW EXECUTE FUNCTION audit('hush04', 'u3')",
             "CALL fill('hush05')",
             "SELECT keep('t')",
             "CREATE TABLE u4 AS SELECT x FROM top()",
         ],
     );
+    assert!(has_edge(&graph, "public.u5.b <- public.t.b"));
     for target in ["u1.a", "t_old.a", "u2.a", "u3.a", "u4.x"] {
         let edge = format!("public.{target} <- public.t.a");
         assert!(has_edge(&graph, &edge), "{edge}");

@@ -182,9 +182,13 @@ impl SqlFile {
             .rfind(|&at| text.is_char_boundary(at))
             .unwrap_or_default()];
         let first_line = head.trim_start().lines().next().unwrap_or_default();
+        // A script's comment may quote a server's message.
+        let mut lines = head
+            .lines()
+            .filter(|line| !line.trim_start().starts_with("--"));
         self.is_log()
             || (extension(self.path()) == "log" && !first_line.is_empty())
-            || LogFormat::of_plain_log(head) != LogFormat::Sql
+            || lines.any(|line| LogFormat::of_plain_log(line) != LogFormat::Sql)
             || postgres::is_csv_line(first_line)
             || first_line.starts_with("{\"")
     }

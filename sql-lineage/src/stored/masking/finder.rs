@@ -183,8 +183,11 @@ impl<'a> Finder<'a> {
         };
         for (index, (kind, range)) in tokens.all.iter().cloned().enumerate() {
             let written = tokens.written(index);
-            // No probe can stand for each table that a trigger may come to be on.
-            let is_needed_later = || self.reading.defines_routine && tokens.tests_trigger(index);
+            // No probe can stand for each table that a trigger may come to be on, or each routine that shares a setting.
+            let is_needed_later = || {
+                self.reading.defines_routine
+                    && (tokens.tests_trigger(index) || tokens.names_setting(index))
+            };
             match kind {
                 TokenKind::String | TokenKind::Number if is_needed_later() => {}
                 TokenKind::String => masks.push(self.of_string(text, tokens, index)),

@@ -147,6 +147,13 @@ impl<'t> Tokens<'t> {
         self.follows(index - if is_formatted { 2 } else { 0 }, &["execute"])
     }
 
+    /// Whether the string is the name in `set_config('app.user', ...)` or `current_setting('app.user')`.
+    pub fn names_setting(&self, index: usize) -> bool {
+        self.follows(index, &["("])
+            && self.follows(index - 1, &["set_config", "current_setting"])
+            && matches!(self.written(index + 1), "," | ")" | "::")
+    }
+
     /// Whether the name is the value in `SET app.token = abc`.
     pub fn is_custom_setting(&self, index: usize) -> bool {
         self.follows(index, &["=", "to"])
