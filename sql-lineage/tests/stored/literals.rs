@@ -74,10 +74,11 @@ fn nor_is_any_other_part_of_a_log() {
 2026-01-31 09:00:00 UTC [1] hush01@shop ERROR:  duplicate key (hush04)
 2026-01-31 09:00:00 UTC [1] hush01@shop STATEMENT:  INSERT INTO t (b) VALUES ('hush03')
 ";
-    let export = "{\"query\": \"SELECT a FROM t WHERE b = 'hush05'\", \"user\": \"hush06\"}\n{\"query\": hush07\n";
+    let export = "{\"query\": \"SELECT a FROM t WHERE b = 'hush05'\", \"user\": \"hush06\"}\n{\"query\": hush07\n\
+        {\"query\": \"COPY t FROM stdin;\\n7700101\\thush09\\n\\\\.\"}\n";
     let graph = postgres();
     let files = [SqlFile::new("a.log", log), SqlFile::new("b.jsonl", export)];
-    assert_eq!(graph.add_files(&files).unwrap().runs, 2);
+    assert_eq!(graph.add_files(&files).unwrap().runs, 3);
     // Under these names they would be taken for scripts, whose literals are stored.
     for (name, text) in [
         ("a.txt", log),

@@ -223,12 +223,14 @@ impl<'a> Finder<'a> {
     }
 
     /// The indexes of the tokens that may be values with no quotes, as in `SET application_name = shop`. That is all
-    /// from the first value on, in a statement that is not looked into.
+    /// from the first value on in a statement that is not looked into, and all that is in none, as the data of COPY.
     fn bare_values(&self, tokens: &Tokens) -> Vec<usize> {
-        let mut indexes = Vec::new();
-        for statement in self.reading.statements.iter().filter(|it| it.is_inert) {
+        let (mut indexes, mut reached) = (Vec::new(), 0);
+        for statement in &self.reading.statements {
             let [first, end] = [statement.range.start, statement.range.end]
                 .map(|at| tokens.all.partition_point(|(_, token)| token.start < at));
+            indexes.extend(reached..first);
+            reached = end;
             let is_value = |&index: &usize| {
                 tokens.all[index].0 == TokenKind::String
                     || tokens.follows(index, &["=", "to"])
@@ -236,10 +238,11 @@ impl<'a> Finder<'a> {
             };
             // In `SET @a = upper(@b)`, the words are those of an expression.
             let variable = tokens.written(first + 1);
-            if !variable.starts_with('@') || variable.starts_with("@@") {
+            if statement.is_inert && (!variable.starts_with('@') || variable.starts_with("@@")) {
                 indexes.extend((first..end).skip_while(|index| !is_value(index)));
             }
         }
+        indexes.extend(reached..tokens.all.len());
         indexes
     }
 
@@ -359,11 +362,14 @@ fn credentials(text: &Text, range: Range<usize>) -> Vec<Mask> {
     places.map(|place| Mask::new(place, MASK)).collect()
 }
 
-/// Whether a keyword comes before any quote. In `'ann'' AND a = 1'`, a part of dynamic SQL, the first word is a value.
+/// Whether `value` is like SQL that starts outside a string. A part of dynamic SQL may not: `'Ann and Bo'' WHERE a = 1'`.
 fn starts_as_sql(value: &str) -> bool {
-    let unquoted = value.split(['\'', '"']).next().unwrap_or_default();
-    let mut words = unquoted.split(|c: char| c.is_whitespace() || "(),;".contains(c));
-    !value.starts_with(['$', '{']) && words.any(is_keyword)
+    let words = value.split(|c: char| c.is_whitespace() || "(),;".contains(c));
+    let mut words = words.filter(|word| !word.is_empty());
+    match value.contains(['\'', '"']) {
+        true => words.next().is_some_and(is_keyword),
+        false => !value.starts_with(['$', '{']) && words.any(is_keyword),
+    }
 }
 
 fn is_keyword(word: &str) -> bool {
