@@ -1,6 +1,7 @@
 // The page must give the answers of `lineage impact` and `lineage origin`, for all that can be selected.
 
 import assert from "node:assert/strict";
+import { isDeepStrictEqual } from "node:util";
 import { fixture, makePage, pageTest, runLineage } from "./explorer.js";
 
 const COMMANDS = { downstream: "impact", upstream: "origin" };
@@ -13,6 +14,7 @@ function readAnswers(quote) {
       .filter((node) => !node.isRows)
       .map(nameOf)
       .sort();
+  const textOf = (selector) => document.querySelector(selector)?.textContent;
   const answers = [];
   for (const relation of [...graph.relations.filter(isStored), ...graph.routines]) {
     const nodes = relation.columns
@@ -44,7 +46,8 @@ function readAnswers(quote) {
           (relation.kind === "routine" ? "()" : (node?.path.replaceAll('"', quote) ?? "")),
         upstream: readSide("upstream"),
         downstream: readSide("downstream"),
-        failures: parseInt(document.querySelector(".other-failures")?.textContent.replace(",", "") ?? 0),
+        failures: parseInt(textOf(".other-failures") ?? 0),
+        uses: node && [".readers", ".named-by"].map((list) => Number(textOf(`#panel ${list} .count`) ?? 0)),
         litCount: isWholeTable(state.selection)
           ? null
           : cards.reduce((sum, card) => sum + card.lines.filter(isLit).length + card.folded.reachedCount, 0),
@@ -90,10 +93,13 @@ function agreementTest(name, project) {
       reached.delete(nameOf(both[0].start));
       const isUnrelated = (side, index) => !side.caveats.filter((caveat) => caveat.status === "failed")[index].mentions;
       const failed = both[0].caveats.filter((caveat) => caveat.status === "failed");
+      const { readers = [], named_by: namers = [] } = both[1];
+      const isOnlyNamer = (namer) => !readers.some((reader) => isDeepStrictEqual(reader.span, namer.span));
       assert.deepEqual(answer, {
         name: answer.name,
         ...expected,
         failures: failed.filter((_, index) => both.every((side) => isUnrelated(side, index))).length,
+        uses: answer.uses && [readers.length, namers.filter(isOnlyNamer).length],
         litCount: answer.litCount === null ? null : reached.size,
       });
     });
@@ -115,6 +121,7 @@ agreementTest("gaps and unknown functions", {
     CREATE FUNCTION hook() RETURNS trigger LANGUAGE plpython3u AS $$ return TD["new"] $$;
     CREATE TRIGGER hooked BEFORE INSERT ON u FOR EACH ROW EXECUTE FUNCTION hook();
     INSERT INTO u SELECT a, c FROM t;
+    ALTER TABLE apart RENAME z TO later; SELECT z FROM apart;
     SELEC 1;
     CREATE VIEW cut AS`,
 });

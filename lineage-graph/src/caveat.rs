@@ -129,7 +129,8 @@ impl Graph {
                 candidates.extend(0..tables.len());
             }
             for &node in candidates.into_iter().flat_map(|table| &tables[table]) {
-                if may_use(&nodes[node]) {
+                let own = &nodes[node];
+                if may_use(own) || self.former_names_of(own).iter().any(&may_use) {
                     users[node].push(index);
                 }
             }

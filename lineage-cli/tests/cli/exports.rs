@@ -342,3 +342,12 @@ fn a_page_grows_with_the_edges_and_not_with_the_answers() {
         "{empty} {short} {long}"
     );
 }
+
+#[test]
+fn a_page_has_no_literal_of_a_log() {
+    let log = "2026-01-05 10:00:00.000 UTC [7] LOG:  statement: SELECT a || 'zoe' FROM t WHERE b > 4711\n";
+    let at = crate::folder(&[("postgresql.log", log)]);
+    let page = crate::run_in(&at, "analyze -d postgres --format html postgresql.log", "").out;
+    assert!(page.contains("SELECT a || ? FROM t WHERE b > ?"));
+    assert!(!page.contains("zoe") && !page.contains("4711"));
+}
