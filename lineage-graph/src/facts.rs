@@ -154,7 +154,7 @@ pub(crate) struct Record<N = Arc<Node>> {
     /// A hash of the text of that definition.
     #[serde(default)]
     pub digest: Option<u64>,
-    /// A constraint of its table was dropped later, which may have been its foreign key.
+    /// Nothing sets it. The graphs of the first release have it, and keep it when they are saved again.
     pub may_lack_key: bool,
     /// The routines that it runs.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -231,7 +231,8 @@ pub(crate) struct Flow<N = Arc<Node>> {
     /// What it has to do with partitions and children.
     #[serde(default, skip_serializing_if = "Kinship::is_default")]
     pub kinship: Kinship,
-    /// Its source is an earlier build of a table, which had nothing that the last build lacks.
+    /// Its source is an earlier build of a table, which had nothing that the last build lacks. Only a search that starts in
+    /// a dropped table needs it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_history: bool,
     /// The functions that the source's value passes on every way to the target.

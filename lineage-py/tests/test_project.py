@@ -125,3 +125,15 @@ def test_a_rule_on_a_tag_gives_the_path_that_breaks_it():
     assert project.tags({"pii": ["*.email"]}, [{**rule, "allow": ["mails.contact"]}]).passes
     with pytest.raises(ValueError, match="may-not-reach"):
         project.tags(rules=[{"tag": "pii", "may_not_reach": ["analytics.*"]}])
+
+
+def test_listing_too_many_edges_raises():
+    tables = "CREATE TABLE t (a int); CREATE TABLE u (b int); CREATE TEMP TABLE pool (x int);"
+    writes = "".join(f"INSERT INTO pool SELECT a + {n} FROM t;" for n in range(2300))
+    reads = "".join(f"INSERT INTO u SELECT x + {n} FROM pool;" for n in range(2300))
+    project = Project({"p.sql": tables + writes + reads}, dialect="postgres")
+    for listing in (project.edges, lambda: project.edges("u"), project.to_dot, project.to_openlineage):
+        with pytest.raises(ValueError, match="steps"):
+            listing()
+    assert list(project.edges("t")) == []
+    assert [str(column) for column in project.impact("t.a").columns] == ["public.u.b"]

@@ -1,7 +1,14 @@
 //! What could hide a path from a tagged column to a forbidden one.
 //!
-//! The last gap on such a path writes something whose values are known to reach a forbidden column. It may also write a
-//! forbidden relation that nothing else names, so a gap that names what holds the tag counts too.
+//! A *holder* is a column that is known to hold the tag's values, and a *feeder* one whose values are known to reach a
+//! forbidden column. A hidden path leads from a holder to a feeder:
+//!
+//! ```text
+//! tagged -> holder -> (what was not analysed) -> feeder -> forbidden
+//! ```
+//!
+//! So a gap counts if it writes a feeder. It may also write a forbidden relation that nothing else names, so one that
+//! may read a holder counts too.
 
 use std::collections::BTreeSet;
 
@@ -11,7 +18,8 @@ use lineage_core::name::RelationName;
 use lineage_core::result::{BodyKind, StatementKind};
 
 use super::accept::AcceptedGaps;
-use super::{Spread, TagFinding, TagFindingKind, TagRule};
+use super::values::TaggedValues;
+use super::{TagFinding, TagFindingKind, TagRule};
 use crate::caveat::Caveat;
 use crate::facts::Record;
 use crate::gap::Gap;
@@ -19,10 +27,10 @@ use crate::graph::{Direction, Graph};
 use crate::node::{Node, Relation, Scope, Site};
 
 impl Graph {
-    /// The gaps that could hide a path from what `spread` holds to one of the `forbidden` columns of `rule`.
+    /// The gaps that could hide a path from what `values` holds to one of the `forbidden` columns of `rule`.
     pub(super) fn gaps_between(
         &self,
-        spread: &Spread,
+        values: &TaggedValues,
         forbidden: &[Node],
         rule: &TagRule,
         accepted: &AcceptedGaps,
@@ -33,7 +41,7 @@ impl Graph {
         feeders.extend(upstream.visits.iter().map(|(node, ..)| node));
         let feeding: HashSet<&Relation> = feeders.iter().map(|node| &node.relation).collect();
         let holding: HashSet<&Relation> =
-            spread.holders.iter().map(|node| &node.relation).collect();
+            values.holders.iter().map(|node| &node.relation).collect();
         let named: BTreeSet<&Relation> = holding
             .union(&feeding)
             .copied()
@@ -62,7 +70,7 @@ impl Graph {
                 caveats.push(Caveat::of_gap(record, gap, None));
             }
         }
-        let flows = spread.flows.union(&upstream.flows).copied().collect();
+        let flows = values.flows.union(&upstream.flows).copied().collect();
         caveats.extend(self.unknown_calls_along(&flows, &feeders));
 
         let gap_finding = |message, site: &Site, routine| TagFinding {
@@ -80,7 +88,7 @@ impl Graph {
                 caveat.routine.as_ref(),
             ));
         }
-        for reader in self.readers(spread.holders.iter().map(|node| (node, 0))) {
+        for reader in self.readers(values.holders.iter().map(|node| (node, 0))) {
             let is_forbidden = |name: &&RelationName| {
                 rule.may_not_reach
                     .iter()

@@ -1,26 +1,33 @@
 //! Where tagged columns arrive, and whether rules allow that.
 //!
-//! `sources` finds the columns that have each tag, `rule` follows them to where they may not be, and `gaps` finds what
-//! could hide such a path.
+//! [`Graph::tags`] takes three steps for each rule:
+//!
+//! 1. `sources` finds the columns that have the rule's tag, by comments and by patterns.
+//! 2. `values` follows those columns with the search that `impact` uses, and `rule` reports each forbidden column that
+//!    they reach. What passes a function of `except-through` is not followed.
+//! 3. `gaps` reports each statement that was not fully analysed and could hide such a path, unless `accept` finds it
+//!    among the rule's `accept-gaps`.
+//!
+//! A tag stays on the column that was given it, even once that is dropped. Other columns only *hold* its values, as far
+//! as flows lead to them. So a table that is rebuilt from its copy needs no rule here: `builder` keeps those flows.
 
 mod accept;
 mod gaps;
 mod policy;
 mod rule;
 mod sources;
+mod values;
 
 use std::collections::BTreeSet;
 
 use hashbrown::HashSet;
-use lineage_core::result::EdgeKind;
 use serde::Serialize;
 
 use crate::caveat::Caveat;
-use crate::graph::{Direction, FlowId, Graph, Link};
+use crate::graph::{Graph, Link};
 use crate::node::{Node, Site};
-use crate::reach::{Carries, Reached, Through, VALUE_KINDS};
+use crate::reach::Reached;
 use crate::routine::Caller;
-use crate::search::GraphSearch;
 pub use policy::{TagPolicy, TagRule};
 
 /// Where each tag arrives, and what the rules make of that.
@@ -110,24 +117,13 @@ impl TagFinding<'_> {
     }
 }
 
-/// Where the values of some columns go.
-struct Spread<'g> {
-    /// Those of the columns that it starts at.
-    sources: Vec<Node>,
-    /// Each after the one that it is reached from.
-    columns: Vec<Reached<'g>>,
-    flows: HashSet<FlowId>,
-    /// The sources, the columns, and those of collapsed tables on the way.
-    holders: BTreeSet<Node>,
-}
-
 impl Graph {
     /// Where tags arrive, and whether the rules of `policy` allow that.
     pub fn tags(&self, policy: &TagPolicy) -> Tags<'_> {
         let mut findings = Vec::new();
         let all = self.tagged_columns(policy, &mut findings);
         for rule in &policy.rules {
-            self.judge(rule, all.get(&rule.tag.to_lowercase()), &mut findings);
+            self.check_rule(rule, all.get(&rule.tag.to_lowercase()), &mut findings);
         }
         let named = policy.named_tags();
         let (mut tags, mut other_tags) = (Vec::new(), Vec::new());
@@ -137,23 +133,23 @@ impl Graph {
                 other_tags.push(tag);
                 continue;
             }
-            let spread = self.spread(self, &tagged.columns);
-            // A table that is dropped and made anew has lost its comments.
+            let values = self.follow_values(self, &tagged.columns);
+            // A table that is dropped and made anew has lost its comments, and a rule on them would guard nothing.
             let is_gone = |node: &Node| self.is_dropped(&node.relation);
             if named.contains(&tag)
-                && spread.columns.is_empty()
-                && spread.sources.iter().all(is_gone)
+                && values.columns.is_empty()
+                && values.sources.iter().all(is_gone)
             {
                 let message = format!("only dropped tables have the tag {tag}");
                 findings.push(TagFinding::new(TagFindingKind::Unmatched, &tag, message));
             }
-            holders.extend(spread.holders.iter().map(|node| node.relation.rows()));
-            flows.extend(spread.flows);
+            holders.extend(values.holders.iter().map(|node| node.relation.rows()));
+            flows.extend(values.flows);
             tags.push(Tag {
                 tag,
-                readers: self.readers(spread.holders.iter().map(|node| (node, 0))),
-                sources: spread.sources,
-                columns: spread.columns,
+                readers: self.readers(values.holders.iter().map(|node| (node, 0))),
+                sources: values.sources,
+                columns: values.columns,
             });
         }
         let records = flows.iter().map(|flow| flow.record).collect();
@@ -172,63 +168,5 @@ impl Graph {
             findings,
             caveats,
         }
-    }
-
-    /// Follows the values of `tagged` in the graph `searched`, which has the same flows as this one.
-    fn spread(&self, searched: &Graph, tagged: &BTreeSet<Node>) -> Spread<'_> {
-        let direction = Direction::Downstream;
-        let sources = searched.first_among(tagged);
-        let mut spread = Spread {
-            columns: Vec::new(),
-            flows: HashSet::new(),
-            holders: sources.iter().cloned().collect(),
-            sources,
-        };
-        for (carries, max_kind) in VALUE_KINDS {
-            let search = searched.search(&spread.sources, direction, max_kind, usize::MAX);
-            for (node, depth, previous, hop) in search.visits {
-                if spread.holders.insert(node.clone()) {
-                    spread.columns.push(Reached {
-                        edge: hop.map(|hop| self.link(&previous, hop, direction)),
-                        through: Through::Value,
-                        usage: None,
-                        node,
-                        depth,
-                        carries,
-                        previous,
-                    });
-                }
-            }
-            if carries == Carries::Aggregate {
-                spread.holders.extend(search.passage.nodes().cloned());
-                spread.flows = search.flows;
-            }
-        }
-        spread
-    }
-
-    /// Some of `tagged` whose values reach all the others. `*.email` also matches the email of each view, and a path
-    /// is to start at the table under them.
-    fn first_among(&self, tagged: &BTreeSet<Node>) -> Vec<Node> {
-        let all = Vec::from_iter(tagged.iter().cloned());
-        let flows = self.search_values(&all, Direction::Downstream).flows;
-        let flows = flows.into_iter().map(|id| self.flow(id));
-        let from_others = flows.filter(|flow| flow.source != flow.target);
-        let filled: HashSet<&Node> = from_others.map(|flow| &*flow.target).collect();
-        // What reaches a partitioned table may be in only some of its rows, and its own tag is on all.
-        let is_later = |node: &Node| filled.contains(node) && !self.has_relatives(&node.relation);
-        let (mut later, mut first): (Vec<Node>, Vec<Node>) = all.into_iter().partition(is_later);
-        // Those that fill each other in a circle are reached from none of the first.
-        let search = self.search_values(&first, Direction::Downstream);
-        let visited = search.visits.iter().map(|(node, ..)| node);
-        let reached: HashSet<&Node> = visited.chain(search.passage.nodes()).collect();
-        later.retain(|node| !reached.contains(node));
-        first.append(&mut later);
-        first.sort();
-        first
-    }
-
-    fn search_values(&self, starts: &[Node], direction: Direction) -> GraphSearch {
-        self.search(starts, direction, EdgeKind::Aggregation, usize::MAX)
     }
 }

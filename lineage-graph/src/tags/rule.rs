@@ -1,4 +1,4 @@
-//! Judges one rule.
+//! Checks one rule: which forbidden columns the values of its tag reach, and by which paths.
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
@@ -8,8 +8,9 @@ use lineage_core::name::RelationName;
 use lineage_core::result::EdgeKind;
 
 use super::accept::AcceptedGaps;
-use super::sources::Tagged;
-use super::{Spread, TagFinding, TagFindingKind, TagRule};
+use super::sources::TaggedColumns;
+use super::values::TaggedValues;
+use super::{TagFinding, TagFindingKind, TagRule};
 use crate::graph::{Graph, Link};
 use crate::hashes::Bodies;
 use crate::node::Node;
@@ -39,10 +40,10 @@ impl TagRule {
 
 impl Graph {
     /// Adds to `findings` what `rule` has against the columns that are `tagged`.
-    pub(super) fn judge<'g>(
+    pub(super) fn check_rule<'g>(
         &'g self,
         rule: &TagRule,
-        tagged: Option<&Tagged>,
+        tagged: Option<&TaggedColumns>,
         findings: &mut Vec<TagFinding<'g>>,
     ) {
         let tag = rule.tag.to_lowercase();
@@ -65,47 +66,47 @@ impl Graph {
         let Some(tagged) = tagged else {
             return;
         };
-        let searched = self.except_through(&rule.except_through);
-        let spread = self.spread(&searched, &tagged.columns);
-        for arrival in self.forbidden_arrivals(rule, &spread) {
+        let excepted = self.with_exceptions(&rule.except_through);
+        let values = self.follow_values(&excepted, &tagged.columns);
+        for arrival in self.forbidden_arrivals(rule, &values) {
             let (source, target) = (&arrival.source, &arrival.target);
             let what = match source == target {
                 true => format!("{target} has that tag"),
                 false => format!("{target} gets it from {source}"),
             };
             let message = format!("{tag} may not reach `{}`, but {what}", arrival.pattern);
-            findings.push(self.finding_of(TagFindingKind::Reaches, rule, message, arrival));
+            findings.push(self.arrival_finding(TagFindingKind::Reaches, rule, message, arrival));
         }
 
         let is_forbidden =
             |node: &Node| rule.forbidding(node).is_some() && rule.allowing(node).is_none();
         let forbidden: Vec<Node> = columns.into_iter().filter(is_forbidden).collect();
         let accepted = AcceptedGaps::new(rule, self);
-        findings.extend(searched.gaps_between(&spread, &forbidden, rule, &accepted));
+        findings.extend(excepted.gaps_between(&values, &forbidden, rule, &accepted));
         // A forbidden table with no DDL is no finding just because it might have an email of its own.
-        let possible = tagged
-            .possible
+        let is_doubtful =
+            |node: &&Node| rule.forbidding(node).is_none() && !values.holders.contains(*node);
+        let doubtful: BTreeSet<Node> = tagged
+            .if_present
             .iter()
-            .filter(|node| rule.forbidding(node).is_none());
-        let possible: BTreeSet<Node> = possible
-            .filter(|node| !spread.holders.contains(*node))
+            .filter(is_doubtful)
             .cloned()
             .collect();
-        for arrival in self.forbidden_arrivals(rule, &self.spread(&searched, &possible)) {
-            let relation = arrival.source.relation.clone();
+        for arrival in self.forbidden_arrivals(rule, &self.follow_values(&excepted, &doubtful)) {
+            let relation = &arrival.source.relation;
             let message = format!(
                 "the columns of {relation} are not known, and one that would have the tag {tag} would reach {}",
                 arrival.target.relation
             );
-            let mut finding = self.finding_of(TagFindingKind::Gap, rule, message, arrival);
-            let accepting = accepted.of_relation(&relation);
-            finding.accepted_by = finding.accepted_by.or(accepting.map(ToString::to_string));
+            let accepting = accepted.of_relation(relation).map(ToString::to_string);
+            let mut finding = self.arrival_finding(TagFindingKind::Gap, rule, message, arrival);
+            finding.accepted_by = finding.accepted_by.or(accepting);
             findings.push(finding);
         }
     }
 
     /// This graph, in which what passes one of `functions` is only an influence. Its flows keep their ids.
-    fn except_through(&self, functions: &[NamePattern]) -> Cow<'_, Graph> {
+    pub(super) fn with_exceptions(&self, functions: &[NamePattern]) -> Cow<'_, Graph> {
         if functions.is_empty() {
             return Cow::Borrowed(self);
         }
@@ -129,27 +130,28 @@ impl Graph {
         Cow::Owned(graph.with_history(self.shows_history))
     }
 
+    /// Each forbidden column that holds `values`, with its path.
     fn forbidden_arrivals<'g, 'r>(
         &'g self,
         rule: &'r TagRule,
-        spread: &Spread<'g>,
+        values: &TaggedValues<'g>,
     ) -> Vec<Arrival<'g, 'r>> {
-        let by_node: HashMap<&Node, &Reached> = spread
+        let by_node: HashMap<&Node, &Reached> = values
             .columns
             .iter()
             .map(|reached| (&reached.node, reached))
             .collect();
         let mut source_of: HashMap<&Node, &Node> =
-            spread.sources.iter().map(|node| (node, node)).collect();
-        for reached in &spread.columns {
+            values.sources.iter().map(|node| (node, node)).collect();
+        for reached in &values.columns {
             source_of.insert(&reached.node, source_of[&reached.previous]);
         }
-        let sources = spread
+        let sources = values
             .sources
             .iter()
             .filter(|node| self.shows(&node.relation));
         let mut arrivals = Vec::new();
-        for target in sources.chain(spread.columns.iter().map(|reached| &reached.node)) {
+        for target in sources.chain(values.columns.iter().map(|reached| &reached.node)) {
             let Some(pattern) = rule.forbidding(target) else {
                 continue;
             };
@@ -171,7 +173,7 @@ impl Graph {
         arrivals
     }
 
-    fn finding_of<'g>(
+    fn arrival_finding<'g>(
         &self,
         kind: TagFindingKind,
         rule: &TagRule,

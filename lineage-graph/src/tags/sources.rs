@@ -11,11 +11,12 @@ use crate::graph::Graph;
 use crate::node::{Node, Relation, Scope, WILDCARD};
 use crate::pattern::NamePattern;
 
+/// What has one tag.
 #[derive(Default)]
-pub(super) struct Tagged {
+pub(super) struct TaggedColumns {
     pub columns: BTreeSet<Node>,
     /// The columns that would have it, if relations whose columns are unknown have them: `t.email` for `*.email`.
-    pub possible: BTreeSet<Node>,
+    pub if_present: BTreeSet<Node>,
 }
 
 impl Graph {
@@ -24,12 +25,12 @@ impl Graph {
         &self,
         policy: &TagPolicy,
         findings: &mut Vec<TagFinding>,
-    ) -> BTreeMap<String, Tagged> {
+    ) -> BTreeMap<String, TaggedColumns> {
         let named = policy.named_tags();
         let mut unmatched = |tag: &str, message| {
             findings.push(TagFinding::new(TagFindingKind::Unmatched, tag, message))
         };
-        let mut all: BTreeMap<String, Tagged> = BTreeMap::new();
+        let mut all: BTreeMap<String, TaggedColumns> = BTreeMap::new();
         for definition in &self.facts.relations {
             for ColumnTag { column, tag } in &definition.tags {
                 let mut columns = self.columns_named(definition, column);
@@ -125,17 +126,17 @@ impl Graph {
     }
 
     /// Adds the columns that `pattern` matches or, if there is none, the fields. Returns whether there are any.
-    fn add_matches(&self, pattern: &NamePattern, tagged: &mut Tagged) -> bool {
+    fn add_matches(&self, pattern: &NamePattern, tagged: &mut TaggedColumns) -> bool {
         if self.add_columns(pattern, tagged) {
             return true;
         }
         let fields = self.matching_fields(pattern, |columns| {
-            let mut matches = Tagged::default();
+            let mut matches = TaggedColumns::default();
             self.add_columns(columns, &mut matches);
             matches
                 .columns
                 .into_iter()
-                .chain(matches.possible)
+                .chain(matches.if_present)
                 .collect()
         });
         let has_match = !fields.is_empty();
@@ -144,20 +145,20 @@ impl Graph {
     }
 
     /// Adds the columns that `pattern` matches by their names or by earlier ones. Returns whether there are any.
-    fn add_columns(&self, pattern: &NamePattern, tagged: &mut Tagged) -> bool {
+    fn add_columns(&self, pattern: &NamePattern, tagged: &mut TaggedColumns) -> bool {
         let mut found = Vec::new();
         for definition in &self.facts.relations {
-            let (relation, past) = (&definition.relation, &definition.former_names);
+            let (relation, former) = (&definition.relation, &definition.former_names);
             if relation.scope == Scope::Query {
                 continue;
             }
             if pattern.matches_relation(relation)
-                || past.names.iter().any(|name| pattern.matches(name))
+                || former.names.iter().any(|name| pattern.matches(name))
             {
                 found.extend(self.all_columns(definition));
                 continue;
             }
-            let mut names = past.names.iter().chain([&relation.name]);
+            let mut names = former.names.iter().chain([&relation.name]);
             if !names.any(|name| pattern.matches_owner(name)) {
                 continue;
             }
@@ -165,8 +166,9 @@ impl Graph {
                 found.extend(self.all_columns(definition));
                 continue;
             }
+            // The names that the columns which once matched have now.
             let mut renamed = BTreeSet::new();
-            for (from, to) in &past.columns {
+            for (from, to) in &former.columns {
                 if renamed.remove(&**from) || pattern.matches_column(from) {
                     renamed.extend(to.as_deref());
                 }
@@ -180,7 +182,7 @@ impl Graph {
             );
             let unnamed = relation.column(pattern.column_name());
             if self.has_unknown_columns(relation) && self.spelled(&unnamed).is_none() {
-                tagged.possible.insert(unnamed);
+                tagged.if_present.insert(unnamed);
             }
         }
         let has_match = !found.is_empty();

@@ -151,7 +151,7 @@ impl Resolver<'_> {
             digest: record.digest,
             refresh: record.refresh,
             routine: record.routine,
-            may_lack_key: record.may_lack_key,
+            may_lack_key: false,
             calls: record.calls,
             body_reads,
             trigger_table: record.trigger_table.map(|slot| self.node(slot, None)),
