@@ -132,8 +132,7 @@ def test_listing_too_many_edges_raises():
     writes = "".join(f"INSERT INTO pool SELECT a + {n} FROM t;" for n in range(2300))
     reads = "".join(f"INSERT INTO u SELECT x + {n} FROM pool;" for n in range(2300))
     project = Project({"p.sql": tables + writes + reads}, dialect="postgres")
-    for listing in (project.edges, lambda: project.edges("u"), project.to_dot, project.to_openlineage):
-        with pytest.raises(ValueError, match="steps"):
-            listing()
+    with pytest.raises(ValueError, match="steps"):
+        project.edges("u")
     assert list(project.edges("t")) == []
     assert [str(column) for column in project.impact("t.a").columns] == ["public.u.b"]

@@ -138,6 +138,12 @@ fn the_edges_through_a_table_grow_with_its_updates_and_not_with_its_paths() {
     assert!((200..2000).contains(&project.graph().links().count()));
     assert!(project.graph().check_size(10_000).is_ok());
     assert!(project.graph().check_size(100).is_err());
+    let into = |name| {
+        project
+            .graph()
+            .check_size_into([&project.find(name).unwrap().relation], 100)
+    };
+    assert!(into("t").is_ok() && into("u").is_err());
 }
 
 #[test]
