@@ -323,6 +323,10 @@ fn a_file_is_loaded_by_position() {
                 ),
                 "out.f.b",
             ),
+            (
+                "\\copy users (email) to 'f'\n\\copy out.sink from './f'",
+                SINK,
+            ),
             (&format!("{pair} COPY out.pair FROM '/other'"), ""),
             (
                 &format!("{pair} COPY (SELECT 1 AS a, 2 AS b) TO '/f'; COPY out.pair FROM '/f'"),
@@ -369,10 +373,14 @@ fn ddl_under_a_condition_removes_nothing() {
         CREATE TRIGGER g AFTER INSERT ON users FOR EACH ROW EXECUTE FUNCTION f();";
     let swap = "CREATE TABLE fresh AS SELECT '' AS x; ALTER TABLE v RENAME TO old; ALTER TABLE fresh RENAME TO v;";
     let email = "out.t.email";
+    let dropper = "CREATE FUNCTION d() RETURNS int LANGUAGE plpgsql AS 'BEGIN DROP TABLE out.t; RETURN 1; END';";
     check(
         Dialect::Postgres,
         &[
             (&format!("{filled} {drop}"), email),
+            (&format!("{filled} {dropper} SELECT d() WHERE current_database() = 'test'"), email),
+            (&format!("{filled} {dropper} SELECT d() FROM users"), email),
+            (&format!("{filled} {dropper} SELECT d()"), ""),
             (&format!("{filled} {drop} CREATE TABLE IF NOT EXISTS out.t (email text)"), email),
             (&format!("{filled} {}", guarded("DROP SCHEMA out CASCADE;")), email),
             (&format!("{filled} {}", guarded("EXECUTE 'DROP TABLE out.t';")), email),

@@ -16,6 +16,7 @@ use lineage_core::result::{Action, Change, Statement, StatementKind};
 use lineage_core::schema::{ObjectId, Schema};
 use lineage_core::trace::Stored;
 
+use super::ddl::Conditions;
 use super::relatives::Move;
 use super::snapshots::Read;
 use super::{GraphBuilder, Slot, stored};
@@ -86,8 +87,12 @@ impl GraphBuilder {
         changes: &[Change],
         site: &Site,
     ) -> Option<Body> {
-        use StatementKind::{Call, Do, Execute, Select};
-        if changes.is_empty() || !matches!(statement.kind, Do | Call | Execute | Select) {
+        use StatementKind::{Call, Delete, Do, Execute, Insert, Merge, Select, Update};
+        let runs_code = matches!(
+            statement.kind,
+            Do | Call | Execute | Select | Insert | Update | Delete | Merge
+        );
+        if changes.is_empty() || !runs_code {
             return None;
         }
         let mut body = Body {
@@ -122,11 +127,12 @@ impl GraphBuilder {
             }
         }
         draft.reads.extend(body.first_reads);
+        let conditions = Conditions::of(statement);
         // If a condition kept a swap from happening, the name still means the table that had it first.
         for (name, holders) in &body.holders {
             if let (Some(&first), Some(last)) = (holders.first(), self.schema.find_relation(name))
                 && first != last
-                && statement.conditional_changes.contains(&name.name)
+                && conditions.may_skip(&name.name)
             {
                 self.moves.push(Move::new(first, last, &draft.record.site));
             }

@@ -1,12 +1,46 @@
 //! Replays the changes of statements on the builder's schema, and notes what that schema would forget.
 
-use lineage_core::result::{Action, Change, ObjectKind, Statement};
+use hashbrown::HashSet;
+use lineage_core::name::RelationName;
+use lineage_core::result::{Action, Change, Endpoint, ObjectKind, Statement, StatementKind};
 use lineage_core::schema::{ObjectClass, ObjectId, SchemaChange};
 
 use super::bodies::Body;
 use super::relatives::Move;
 use super::{DefinitionNotes, GraphBuilder, stored};
 use crate::node::Site;
+
+/// Which DDL of a statement may not have run.
+pub(super) struct Conditions<'s> {
+    names: HashSet<&'s RelationName>,
+    /// It is a query or a write whose function or trigger runs once for each row, of which there may be none.
+    is_by_row: bool,
+}
+
+impl<'s> Conditions<'s> {
+    pub fn of(statement: &'s Statement) -> Self {
+        use StatementKind::{Delete, Insert, Merge, Select, Update};
+        let is_result_rows = |target: &Endpoint| target.relation.is_none() && target.is_rows();
+        let is_by_row = match statement.kind {
+            _ if statement.changes.is_empty() => false,
+            Insert | Update | Delete | Merge => true,
+            Select => {
+                let edges = statement.edges.iter().map(|edge| &edge.target);
+                let constants = statement.constants.iter().map(|constant| &constant.target);
+                edges.chain(constants).any(is_result_rows)
+            }
+            _ => false,
+        };
+        Self {
+            names: statement.conditional_changes.iter().collect(),
+            is_by_row,
+        }
+    }
+
+    pub fn may_skip(&self, name: &RelationName) -> bool {
+        self.is_by_row || self.names.contains(name)
+    }
+}
 
 impl GraphBuilder {
     /// Follows some `changes` of `statement`. Returns the relations that they create.
@@ -18,8 +52,9 @@ impl GraphBuilder {
         body: &mut Option<Body>,
     ) -> Vec<ObjectId> {
         let mut created = Vec::new();
+        let conditions = Conditions::of(statement);
         for change in changes {
-            let is_conditional = statement.conditional_changes.contains(&change.relation);
+            let is_conditional = !change.temporary && conditions.may_skip(&change.relation);
             created.extend(self.follow(change, is_conditional, site));
             if let Some(body) = body {
                 body.note_change(change, &self.schema);

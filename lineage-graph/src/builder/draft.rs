@@ -20,6 +20,9 @@ use crate::node::{Node, Relation, Scope, Site, WILDCARD};
 use crate::portion::FlowParts;
 use crate::sharing::Kinship;
 
+/// How many relations of one statement are remembered while its flows are made.
+const MAX_KNOWN: usize = 8;
+
 impl GraphBuilder {
     pub(super) fn draft(
         &mut self,
@@ -136,12 +139,23 @@ impl GraphBuilder {
                 .as_ref()
                 .is_some_and(|name| names.contains(name))
         };
+        // Most edges are between a few tables, and to look a name up in the schema takes long.
+        let mut known: Vec<(&Endpoint, ObjectId)> = Vec::new();
+        let mut slot = |end| {
+            if let Some(&(_, id)) = known.iter().find(|(other, _)| is_same_relation(other, end)) {
+                return Some(self.stored_slot(id, end));
+            }
+            let slot = self.slot(end, result, site)?;
+            known.extend(
+                slot.relation()
+                    .filter(|_| known.len() < MAX_KNOWN)
+                    .map(|id| (end, id)),
+            );
+            Some(slot)
+        };
         let mut flows = Vec::with_capacity(edges.len());
         for edge in edges {
-            let (Some(source), Some(target)) = (
-                self.slot(&edge.source, result, site),
-                self.slot(&edge.target, result, site),
-            ) else {
+            let (Some(source), Some(target)) = (slot(&edge.source), slot(&edge.target)) else {
                 continue;
             };
             flows.push(Flow {
@@ -281,14 +295,9 @@ impl GraphBuilder {
         result: Option<&Relation>,
         site: &Site,
     ) -> Option<Slot> {
-        let column = if endpoint.wildcard {
-            Some(WILDCARD.into())
-        } else {
-            endpoint.column.clone()
-        };
         Some(match &endpoint.relation {
             None => self.slots.outside_slot(Node {
-                column,
+                column: column_of(endpoint),
                 ..result?.rows()
             }),
             Some(name) if endpoint.external => {
@@ -298,17 +307,36 @@ impl GraphBuilder {
                 };
                 self.files_and_queries.entry(relation.clone()).or_default();
                 self.slots.outside_slot(Node {
-                    column,
+                    column: column_of(endpoint),
                     ..relation.rows()
                 })
             }
             Some(name) => {
                 let relation = self.relation_named(name, endpoint.temporary, site);
-                let part = column.map_or(Part::Rows, |name| self.column_part(relation, &name));
-                Slot::Stored(relation, part)
+                self.stored_slot(relation, endpoint)
             }
         })
     }
+
+    /// What `endpoint` points at, whose relation is `id`.
+    fn stored_slot(&mut self, id: ObjectId, endpoint: &Endpoint) -> Slot {
+        let column = column_of(endpoint);
+        Slot::Stored(
+            id,
+            column.map_or(Part::Rows, |name| self.column_part(id, &name)),
+        )
+    }
+}
+
+fn column_of(endpoint: &Endpoint) -> Option<Arc<str>> {
+    match endpoint.wildcard {
+        true => Some(WILDCARD.into()),
+        false => endpoint.column.clone(),
+    }
+}
+
+fn is_same_relation(a: &Endpoint, b: &Endpoint) -> bool {
+    (a.temporary, a.external, &a.relation) == (b.temporary, b.external, &b.relation)
 }
 
 fn creates_view(change: &Change) -> bool {

@@ -85,8 +85,12 @@ impl FileNotes {
     fn written_at(&self, location: &str) -> BTreeSet<&str> {
         let mut found = BTreeSet::new();
         let folders = location.match_indices('/').flat_map(|(at, _)| [at, at + 1]);
-        for end in folders.chain([location.len()]) {
-            let written = self.written.get_key_value(&location[..end]);
+        let other_spelling = location
+            .strip_prefix("./")
+            .map_or_else(|| format!("./{location}"), String::from);
+        let starts = folders.chain([location.len()]).map(|end| &location[..end]);
+        for candidate in starts.chain([&*other_spelling]) {
+            let written = self.written.get_key_value(candidate);
             found.extend(written.map(|(written, _)| written.as_str()));
         }
         // StarRocks writes many files, whose names only start with the location that it is given.

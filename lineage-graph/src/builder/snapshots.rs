@@ -119,7 +119,7 @@ impl GraphBuilder {
             for name in &statement.writes {
                 self.refresh(name, index);
             }
-        } else if !statement.defines_routine() {
+        } else if statement.kind != StatementKind::CreateView && !statement.defines_routine() {
             self.drafts[index].reads = self.read_sources(index, index);
         }
     }

@@ -160,7 +160,10 @@ impl Resolver<'_> {
 
     fn target(&mut self, slot: Slot, snapshot: Option<&Relation>) -> Arc<Node> {
         let node = self.node(slot, None);
-        snapshot.map_or(node.clone(), |snapshot| moved(&node, snapshot))
+        match snapshot {
+            Some(snapshot) => moved(&node, snapshot),
+            None => node,
+        }
     }
 
     fn flows(&mut self, draft: &mut Draft, snapshot: Option<&Relation>, index: usize) -> Vec<Flow> {
