@@ -1,5 +1,6 @@
 //! One statement, parsed: the step from tokens to a tree, and the step from a tree to a result.
 
+use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
@@ -179,6 +180,11 @@ impl Tree {
         });
         let mut result = catch_unwind(finish)
             .unwrap_or_else(|_| self.failed(Analysis::new(false, 0), &panicked()));
+        if environment.client.open_branches > 0 {
+            let changed = result.changes.iter().filter(|change| !change.temporary);
+            let names: BTreeSet<_> = changed.map(|change| change.relation.clone()).collect();
+            result.conditional_changes = names.into_iter().collect();
+        }
         if let Ok(Statement::Load { loads, .. }) = &self.parsed {
             result.broker = loads
                 .iter()

@@ -18,6 +18,8 @@ pub(crate) const COMMANDS: &[&str] = &[
     "\\c",
     "\\connect",
     "\\gexec",
+    "\\if",
+    "\\endif",
 ];
 
 /// Whether a SET or RESET of `setting` matters.
@@ -42,6 +44,8 @@ pub(crate) fn statement(parser: &mut Parser) -> Parsed<Statement> {
         }
         (command @ ("\\set" | "\\unset"), _) => set_variable(command, line),
         ("\\c" | "\\connect", _) => SessionCommand::Connect(database_of_connect(line)),
+        ("\\if", _) => SessionCommand::StartBranches,
+        ("\\endif", _) => SessionCommand::EndBranches,
         ("discard", "all") => SessionCommand::DiscardAll,
         ("discard", "temp" | "temporary") => SessionCommand::DiscardTemporary,
         ("discard", _) => return parser.inert(StatementKind::Other),

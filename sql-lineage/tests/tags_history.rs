@@ -378,6 +378,9 @@ fn ddl_under_a_condition_removes_nothing() {
         Dialect::Postgres,
         &[
             (&format!("{filled} {drop}"), email),
+            (&format!("{filled}\n\\if :reset\nDROP TABLE out.t;\n\\endif\n"), email),
+            (&format!("{filled}\n\\if :reset\n\\endif\nDROP TABLE out.t;"), ""),
+            (&format!("\\if :audit\n{trigger}\n\\else\nDROP TRIGGER g ON users;\n\\endif\n"), SINK),
             (&format!("{filled} {dropper} SELECT d() WHERE current_database() = 'test'"), email),
             (&format!("{filled} {dropper} SELECT d() FROM users"), email),
             (&format!("{filled} {dropper} SELECT d()"), ""),

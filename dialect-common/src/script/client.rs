@@ -20,6 +20,8 @@ pub struct ClientState {
     pub initial_lexical: Lexical,
     /// psql's variables.
     pub variables: HashMap<String, String>,
+    /// How many of psql's `\if` enclose the statement at hand.
+    pub open_branches: usize,
     pub is_input: Option<IsInput>,
 }
 
@@ -30,6 +32,7 @@ impl ClientState {
             lexical,
             initial_lexical: lexical,
             variables: HashMap::new(),
+            open_branches: 0,
             is_input: None,
         }
     }

@@ -135,7 +135,12 @@ impl Statement {
     pub fn is_skipped(&self) -> bool {
         match self {
             Self::Inert(_) | Self::CommentOnColumn { .. } | Self::Transaction(_) => true,
-            Self::Session(SessionCommand::DiscardAll | SessionCommand::DiscardTemporary) => true,
+            Self::Session(
+                SessionCommand::DiscardAll
+                | SessionCommand::DiscardTemporary
+                | SessionCommand::StartBranches
+                | SessionCommand::EndBranches,
+            ) => true,
             Self::Session(SessionCommand::Set(settings)) => !settings
                 .iter()
                 .any(|setting| matches!(setting, Setting::Variable(..))),
@@ -180,6 +185,10 @@ pub enum SessionCommand {
     },
     /// `\connect`, to this database or else to the same one.
     Connect(Option<String>),
+    /// `\if`. What stands before its `\endif` may not run.
+    StartBranches,
+    /// `\endif`.
+    EndBranches,
     DiscardAll,
     DiscardTemporary,
     /// `\i file` or `SOURCE file`.
@@ -197,6 +206,8 @@ impl SessionCommand {
             Self::Include(_) => StatementKind::Include,
             Self::SetClientVariable { .. }
             | Self::Connect(_)
+            | Self::StartBranches
+            | Self::EndBranches
             | Self::DiscardAll
             | Self::DiscardTemporary => StatementKind::Other,
         }

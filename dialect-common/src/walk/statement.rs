@@ -129,6 +129,10 @@ impl Walker<'_> {
                 _ = self.client.variables.remove(name)
             }
             SessionCommand::Connect(database) => self.session.connect(database.as_deref()),
+            SessionCommand::StartBranches => self.client.open_branches += 1,
+            SessionCommand::EndBranches => {
+                self.client.open_branches = self.client.open_branches.saturating_sub(1)
+            }
             SessionCommand::DiscardAll => self.session.connect(None),
             SessionCommand::DiscardTemporary => _ = self.session.apply(SchemaChange::DropTemporary),
             SessionCommand::Include(file) => {

@@ -7,7 +7,7 @@ use lineage_core::schema::{ObjectClass, ObjectId, SchemaChange};
 
 use super::bodies::Body;
 use super::relatives::Move;
-use super::{DefinitionNotes, GraphBuilder, stored};
+use super::{DefinitionNotes, GraphBuilder, RoutineChange, stored};
 use crate::node::Site;
 
 /// Which DDL of a statement may not have run.
@@ -69,9 +69,7 @@ impl GraphBuilder {
             self.undo(change);
             return None;
         }
-        if !is_conditional {
-            self.note_routine(change);
-        }
+        self.note_routine(change, is_conditional);
         if let Action::RenameColumn { column: name, .. } | Action::RenameField { field: name, .. } =
             &change.action
         {
@@ -237,17 +235,18 @@ impl GraphBuilder {
         former.columns.push((from.into(), to.map(Into::into)));
     }
 
-    fn note_routine(&mut self, change: &Change) {
+    fn note_routine(&mut self, change: &Change, is_conditional: bool) {
         let (signature, draft) = match &change.action {
             Action::CreateRoutine { signature } => (signature, Some(self.drafts.len())),
             Action::DropRoutine { signature } => (signature, None),
             _ => return,
         };
-        self.routine_changes.push((
-            self.checkpoints.len(),
-            (change.relation.clone(), signature.clone()),
+        self.routine_changes.push(RoutineChange {
+            checkpoint: self.checkpoints.len(),
+            routine: (change.relation.clone(), signature.clone()),
             draft,
-        ));
+            is_conditional,
+        });
     }
 
     fn undo(&mut self, change: &Change) {
@@ -260,6 +259,7 @@ impl GraphBuilder {
         }
         let length = self.checkpoints.len();
         self.tags.undo_to(length);
-        self.routine_changes.pop_if(|(index, ..)| *index == length);
+        self.routine_changes
+            .pop_if(|change| change.checkpoint == length);
     }
 }

@@ -63,8 +63,8 @@ pub struct GraphBuilder {
     /// They are no part of the schema. A query has the names of its columns.
     files_and_queries: HashMap<Relation, Option<Vec<Arc<str>>>>,
     drafts: Vec<Draft>,
-    /// Each definition or drop of a routine that still stands: the index in `checkpoints`, and the defining draft.
-    routine_changes: Vec<(usize, RoutineName, Option<usize>)>,
+    /// Those that were not rolled back, in order.
+    routine_changes: Vec<RoutineChange>,
     /// The columns that tables have in the end, where they are given.
     last_columns: HashMap<RelationName, Arc<[Column]>>,
     /// The fields that each of their types declares.
@@ -84,7 +84,17 @@ pub struct GraphBuilder {
     system_tables: Option<&'static SystemTables>,
 }
 
-type RoutineName = (RelationName, Signature);
+/// A definition or a drop of a routine.
+#[derive(Clone, Debug)]
+struct RoutineChange {
+    /// Its index in the builder's `checkpoints`.
+    checkpoint: usize,
+    routine: (RelationName, Signature),
+    /// The index of the draft that defines it. A drop has none.
+    draft: Option<usize>,
+    /// It may not have run, so the earlier definition stands too.
+    is_conditional: bool,
+}
 
 /// What the graph knows of a table or view, and the schema does not.
 #[derive(Clone, Debug, Default)]

@@ -18,7 +18,7 @@ use lineage_core::name::RelationName;
 use lineage_core::result::{ObjectKind, Statement, StatementKind};
 use lineage_core::schema::ObjectId;
 
-use super::{Draft, GraphBuilder, Slot, stored};
+use super::{Draft, GraphBuilder, RoutineChange, Slot, stored};
 use crate::gap::Gap;
 use crate::node::Site;
 
@@ -134,7 +134,9 @@ impl GraphBuilder {
         for definition in Vec::from_iter(self.standing_definitions(view)) {
             let new = self.read_sources(definition, index);
             let reads = &mut self.drafts[definition].reads;
-            reads.retain(|_| keeps_old);
+            if !keeps_old {
+                reads.clear();
+            }
             reads.extend(new);
             reads.sort_unstable();
             reads.dedup();
@@ -294,7 +296,12 @@ impl GraphBuilder {
     fn replaced_routines<'a>(&'a self, drafts: &'a [Draft]) -> HashMap<&'a RelationName, usize> {
         let (mut digests, mut replacements) = (HashMap::new(), Vec::new());
         let mut callers: HashMap<&RelationName, Vec<&RelationName>> = HashMap::new();
-        for (_, routine, index) in &self.routine_changes {
+        for RoutineChange {
+            routine,
+            draft: index,
+            ..
+        } in &self.routine_changes
+        {
             let Some((index, draft)) = index.and_then(|at| Some((at, drafts.get(at)?))) else {
                 continue;
             };

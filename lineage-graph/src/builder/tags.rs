@@ -100,7 +100,9 @@ impl GraphBuilder {
         let mut last: HashMap<ObjectId, Vec<&String>> = HashMap::new();
         for comment in &self.tags.comments {
             let tags = last.entry(comment.column).or_default();
-            tags.retain(|_| comment.is_conditional);
+            if !comment.is_conditional {
+                tags.clear();
+            }
             tags.extend(&comment.tags);
         }
         let commented = last

@@ -9,8 +9,6 @@ mod relations;
 use std::sync::Arc;
 
 use hashbrown::{HashMap, HashSet};
-use lineage_core::name::RelationName;
-use lineage_core::result::Signature;
 use lineage_core::schema::ObjectId;
 use lineage_core::trace::Stored;
 
@@ -109,15 +107,14 @@ impl GraphBuilder {
 
     /// The drafts that define a routine which was not replaced or dropped afterwards.
     fn standing_routines(&self) -> HashSet<usize> {
-        let mut routines: HashMap<&RelationName, HashMap<&Signature, usize>> = HashMap::new();
-        for (_, (name, signature), draft) in &self.routine_changes {
-            let namesakes = routines.entry(name).or_default();
-            namesakes.remove(signature);
-            namesakes.extend(draft.map(|draft| (signature, draft)));
+        let mut routines: HashMap<_, Vec<usize>> = HashMap::new();
+        for change in &self.routine_changes {
+            let drafts = routines.entry(&change.routine).or_default();
+            if !change.is_conditional {
+                drafts.clear();
+            }
+            drafts.extend(change.draft);
         }
-        routines
-            .into_values()
-            .flat_map(HashMap::into_values)
-            .collect()
+        routines.into_values().flatten().collect()
     }
 }
