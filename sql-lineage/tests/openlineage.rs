@@ -40,14 +40,14 @@ fn field_names(events: &[Value], dataset: &str) -> Vec<String> {
 
 #[test]
 fn the_name_of_a_field_shows_no_string() {
-    let sql = "CREATE VIEW v AS SELECT concat(a, 'hush1'), concat(a, 'hush2'), 'hush3', 'paid' AS paid, a AS `it's` FROM t;
+    let sql = "CREATE VIEW v AS SELECT concat(a, 'hush1'), concat(a, 'hush2'), 'hush3', 'hush3' AS b, 'paid' as paid, a AS `it's` FROM t;
         CREATE TABLE u AS SELECT * FROM v;
         SELECT a = \"hush4\", 'hush5' FROM t INTO OUTFILE '/f';
         CREATE VIEW w AS SELECT upper(`concat(a, 'hush1')`) AS x FROM u";
     let masked = events(Analyzer::new(Dialect::MySql), sql);
     let text = serde_json::to_string(&masked).unwrap();
     assert!(!text.contains("hush"), "{text}");
-    let names = ["concat(a, ?)", "concat(a, ?) #2", "?", "paid", "it's"];
+    let names = ["concat(a, ?)", "concat(a, ?) #2", "?", "b", "paid", "it's"];
     assert_eq!(field_names(&masked, "u"), names);
     let edge = &facets(&masked, "u")["columnLineage"]["fields"][names[1]]["inputFields"][0];
     assert_eq!(edge["field"], names[1]);

@@ -124,7 +124,7 @@ fn is_named_by(column: &Node, sql: &str, record: &Record) -> bool {
     let own = letters(name);
     let is_same = own == string || (name.starts_with("Name_exp_") && own.ends_with(&string));
     let is_cut = name.chars().count() >= LONGEST_NAME && string.starts_with(&own);
-    let has_alias = |text: &str| text.contains(&format!("{sql} AS "));
+    let has_alias = |text: &str| is_alias_after(name, sql, text);
     (is_same || is_cut)
         && !string.is_empty()
         && !record.text.as_deref().is_some_and(has_alias)
@@ -132,6 +132,19 @@ fn is_named_by(column: &Node, sql: &str, record: &Record) -> bool {
             .mentions
             .iter()
             .any(|mention| *mention.node == *column)
+}
+
+/// Whether `text` gives `item` the alias `name`, as `'paid' AS paid` does.
+fn is_alias_after(name: &str, item: &str, text: &str) -> bool {
+    text.match_indices(item).any(|(at, _)| {
+        let mut rest = text[at + item.len()..].trim_start();
+        if let Some((word, after)) = rest.split_once(char::is_whitespace)
+            && word.eq_ignore_ascii_case("as")
+        {
+            rest = after.trim_start();
+        }
+        rest.trim_start_matches(['`', '\'', '"']).starts_with(name)
+    })
 }
 
 /// MySQL cuts the name of a select item at this many characters.
