@@ -183,12 +183,28 @@ const SCAN_LIMIT: usize = 256;
 impl QueryColumns {
     /// The known columns named `key`, from position `from` on.
     pub fn named(&self, key: Symbol, from: usize) -> SmallVec<[QueryColumn; 2]> {
-        self.search(Some(key), from)
+        let mut rest = &self.list[from..];
+        if rest.len() > SCAN_LIMIT {
+            return self.look_up(Some(key), from);
+        }
+        let mut found = SmallVec::new();
+        while let Some(position) = rest.iter().position(|column| column.name.key == key) {
+            if !rest[position].is_unknown() {
+                found.push(rest[position]);
+            }
+            rest = &rest[position + 1..];
+        }
+        found
     }
 
     /// The runs of unknown columns, from position `from` on.
     pub fn unknown(&self, from: usize) -> SmallVec<[QueryColumn; 2]> {
-        self.search(None, from)
+        let rest = &self.list[from..];
+        if rest.len() > SCAN_LIMIT {
+            return self.look_up(None, from);
+        }
+        let unknown = rest.iter().filter(|column| column.is_unknown());
+        unknown.copied().collect()
     }
 
     /// Appends columns.
@@ -204,15 +220,8 @@ impl QueryColumns {
         self.list.split_off(from)
     }
 
-    fn search(&self, key: Option<Symbol>, from: usize) -> SmallVec<[QueryColumn; 2]> {
+    fn look_up(&self, key: Option<Symbol>, from: usize) -> SmallVec<[QueryColumn; 2]> {
         let key_of = |column: &QueryColumn| (!column.is_unknown()).then_some(column.name.key);
-        if self.list.len() - from <= SCAN_LIMIT {
-            let matches = |column: &&QueryColumn| match key {
-                Some(key) => column.name.key == key && !column.is_unknown(),
-                None => column.is_unknown(),
-            };
-            return self.list[from..].iter().filter(matches).copied().collect();
-        }
         let mut index = self.index.borrow_mut();
         for (position, column) in self.list.iter().enumerate().skip(index.covered) {
             index

@@ -14,6 +14,7 @@ use indexmap::set::MutableValues;
 
 use crate::fields::{FieldMap, MAX_MAPS};
 use crate::limits::Budget;
+use crate::lists::{List, Lists};
 use crate::name::RelationName;
 use crate::result::{EdgeKind, Op, Transformation};
 use crate::span::{Spans, Text, TokenIndex};
@@ -108,7 +109,7 @@ impl<'a> TracedEdges<'a> {
             was_weakened: false,
             steps: vec![None; trace.node_count()],
             recalled: HashMap::new(),
-            unplaced: Vec::new(),
+            unplaced: Vec::with_capacity(order.len().min(32)),
             transformations: IndexSet::with_capacity_and_hasher(
                 order.len().min(64),
                 DefaultHashBuilder::default(),
@@ -148,24 +149,30 @@ impl<'a> TracedEdges<'a> {
     pub fn edges(&self, node: NodeId) -> impl Iterator<Item = (TracedPath, bool)> + '_ {
         let paths = &self.paths[node.index()];
         let needs_groups = paths.len() > MAX_PATHS || paths.iter().any(|path| path.loops);
-        let listed = paths.iter().enumerate().filter_map(move |(index, &path)| {
-            if !needs_groups {
-                return Some((path, path.has_more));
+        let mut own = TracedPath::of_leaf(self.trace, node);
+        let mut rest = paths.iter().enumerate();
+        std::iter::from_fn(move || {
+            if let Some(path) = own.take() {
+                return Some((path, false));
             }
-            let last = self.groups[&path.group(node)];
-            let simple = count_simple(paths, last);
-            let crowded = simple > MAX_PATHS;
-            let surplus = if path.loops {
-                simple > 0
-            } else {
-                crowded && index == last as usize
-            };
-            (!surplus).then_some((path, crowded || path.has_more))
-        });
-        TracedPath::of_leaf(self.trace, node)
-            .map(|path| (path, false))
-            .into_iter()
-            .chain(listed)
+            for (index, &path) in &mut rest {
+                if !needs_groups {
+                    return Some((path, path.has_more));
+                }
+                let last = self.groups[&path.group(node)];
+                let simple = count_simple(paths, last);
+                let crowded = simple > MAX_PATHS;
+                let surplus = if path.loops {
+                    simple > 0
+                } else {
+                    crowded && index == last as usize
+                };
+                if !surplus {
+                    return Some((path, crowded || path.has_more));
+                }
+            }
+            None
+        })
     }
 
     /// The transformations of `path`, as indexes into [`TracedEdges::into_transformations`].
@@ -175,6 +182,9 @@ impl<'a> TracedEdges<'a> {
 
     /// The functions that the value of the leaf passes on `path`, outermost first.
     pub fn functions(&self, path: TracedPath) -> Vec<RelationName> {
+        if path.functions == List::EMPTY {
+            return Vec::new();
+        }
         let indexes = self.lists.iter(path.functions);
         indexes
             .map(|index| self.trace.function_name(index).clone())
@@ -188,6 +198,11 @@ impl<'a> TracedEdges<'a> {
             keeps_fields: path.keeps_fields,
             ..map.cloned().unwrap_or(FieldMap::SAME)
         }
+    }
+
+    /// About how many edges go into `node`.
+    pub fn edge_count(&self, node: NodeId) -> usize {
+        self.paths[node.index()].len().max(1)
     }
 
     /// Whether any path is of a part of a value.
@@ -217,6 +232,9 @@ impl<'a> TracedEdges<'a> {
         let trace = self.trace;
         let before = self.paths[node.index()].len();
         let passed = &mut passed[trace.input_range(node)];
+        if before == 0 {
+            self.paths[node.index()].reserve(passed.len());
+        }
         for (input, passed) in trace.inputs(node).iter().zip(passed) {
             let Some(kind) = input.kind else { continue };
             let leaf = TracedPath::of_leaf(trace, input.node);
@@ -450,7 +468,7 @@ fn inputs_first(trace: &Trace, roots: &[NodeId]) -> (Vec<NodeId>, bool) {
         Done,
     }
     let mut visits = vec![VisitState::New; trace.node_count()];
-    let mut order = Vec::new();
+    let mut order = Vec::with_capacity(32);
     let mut cyclic = false;
     // Each node that is yet to be visited, with whether its inputs have been.
     let mut pending: Vec<(NodeId, bool)> = roots.iter().rev().map(|&root| (root, false)).collect();
@@ -478,56 +496,4 @@ fn inputs_first(trace: &Trace, roots: &[NodeId]) -> (Vec<NodeId>, bool) {
         }
     }
     (order, cyclic)
-}
-
-/// A list in [`Lists`]. Equal lists have equal handles.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct List(u32);
-
-impl List {
-    const EMPTY: List = List(u32::MAX);
-}
-
-/// Linked lists that share their tails.
-struct Lists {
-    /// The head and the tail of each list. A [`List`] is an index into this.
-    cells: IndexSet<(u32, List), DefaultHashBuilder>,
-}
-
-impl Lists {
-    fn with_capacity(cells: usize) -> Self {
-        Self {
-            cells: IndexSet::with_capacity_and_hasher(cells, DefaultHashBuilder::default()),
-        }
-    }
-
-    fn prepend(&mut self, head: u32, tail: List) -> List {
-        let (index, _) = self.cells.insert_full((head, tail));
-        List(index as u32)
-    }
-
-    fn contains(&self, list: List, item: u32) -> bool {
-        self.iter(list).any(|other| other == item)
-    }
-
-    /// The items of `list` that `other` has too.
-    fn common(&mut self, list: List, other: List) -> List {
-        if list == other || list == List::EMPTY {
-            return list;
-        }
-        let kept: Vec<u32> = self
-            .iter(list)
-            .filter(|&item| self.contains(other, item))
-            .collect();
-        let mut common = List::EMPTY;
-        for &item in kept.iter().rev() {
-            common = self.prepend(item, common);
-        }
-        common
-    }
-
-    fn iter(&self, list: List) -> impl Iterator<Item = u32> + '_ {
-        let cell = |list: List| self.cells.get_index(list.0 as usize).copied();
-        std::iter::successors(cell(list), move |&(_, tail)| cell(tail)).map(|(head, _)| head)
-    }
 }

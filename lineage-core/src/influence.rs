@@ -4,6 +4,7 @@
 //! through the rows of a relation that is read, or through a value that holds a subquery.
 
 use hashbrown::HashSet;
+use smallvec::SmallVec;
 
 use crate::columns::QueryRelation;
 use crate::result::EdgeKind;
@@ -12,10 +13,10 @@ use crate::trace::{Input, NodeId, NodeKind, Trace};
 /// The influences on one scope's rows, gathered clause by clause.
 #[derive(Clone, Debug, Default)]
 pub struct RowInfluences {
-    inputs: Vec<Input>,
+    inputs: SmallVec<[Input; 4]>,
     /// The stored rows under each relation that is read. They are kept apart from the influences, so that in
     /// `SELECT count(*) FROM t WHERE a > 0` the count comes from the rows of t, and not from a.
-    populations: Vec<NodeId>,
+    populations: SmallVec<[NodeId; 4]>,
     /// The node for `populations`, so that each `count(*)` need not list them again.
     counted: Option<NodeId>,
 }
@@ -76,10 +77,10 @@ pub(crate) fn reached_from(
     trace: &Trace,
     roots: impl IntoIterator<Item = NodeId>,
 ) -> (Vec<Input>, usize) {
-    let mut influences = Vec::new();
+    let mut influences = Vec::with_capacity(16);
     let mut visited = HashSet::with_capacity(trace.node_count().min(100));
     // Each arc that is yet to be followed, with whether it leads into a rows node.
-    let mut pending: Vec<(Input, bool)> = Vec::new();
+    let mut pending: Vec<(Input, bool)> = Vec::with_capacity(16);
     for root in roots {
         pending.push((Input::influences_of(root), false));
         while let Some((input, decides_rows)) = pending.pop() {

@@ -18,6 +18,7 @@ pub mod fields;
 pub mod influence;
 pub mod join;
 pub mod limits;
+mod lists;
 pub mod name;
 pub mod naming;
 pub mod position;

@@ -58,13 +58,22 @@ pub struct NameContext<'a> {
 impl NameContext<'_> {
     /// The full names that `written` can mean, in the order in which they are tried.
     pub fn candidates(&self, written: &[&str]) -> Vec<RelationName> {
+        self.candidates_where(written, |_| true)
+    }
+
+    /// As [`NameContext::candidates`], with only those implicit schemas that `may_hold` the name.
+    pub(crate) fn candidates_where(
+        &self,
+        written: &[&str],
+        may_hold: impl Fn(&str) -> bool,
+    ) -> Vec<RelationName> {
         let &[name] = written else {
             return vec![self.qualify(written)];
         };
         let schemas = &self.path.schemas;
         let mut candidates = Vec::with_capacity(self.naming.implicit_schemas.len() + schemas.len());
         for &schema in self.naming.implicit_schemas {
-            if !schemas.iter().any(|listed| listed == schema) {
+            if may_hold(schema) && !schemas.iter().any(|listed| listed == schema) {
                 candidates.push(self.qualify(&[schema, name]));
             }
         }
@@ -109,8 +118,11 @@ impl NameContext<'_> {
             Catalogs::Databases => Some(*catalog) != self.home_database,
         };
         let parts = catalog.filter(is_away).into_iter();
-        self.naming
-            .key(&parts.chain(rest.iter().copied()).collect())
+        let name: RelationName = parts.chain(rest.iter().copied()).collect();
+        if self.naming.ignores_case(&name) {
+            return name.to_lowercase();
+        }
+        name
     }
 }
 

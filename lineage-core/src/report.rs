@@ -22,6 +22,9 @@ use crate::span::{Span, Text, TokenIndex};
 use crate::symbol::Symbol;
 use crate::trace::{Certainty, Input, NodeId, Part, Storage, StoredId, Trace};
 
+/// Room for more is not made in advance, since the limit on a result's size may yet refuse them.
+const MAX_RESERVED_EDGES: usize = 1024;
+
 /// The end of some edges.
 #[derive(Clone, Copy)]
 pub(crate) enum EdgeTarget {
@@ -55,9 +58,8 @@ impl Analysis {
         roots.extend(&variable_roots);
 
         let mut endpoints = EndpointMaker::new(&self.trace);
-        for &name in &self.result_names {
-            statement.columns.push(endpoints.shared(name));
-        }
+        let result_names = self.result_names.iter();
+        statement.columns = result_names.map(|&name| endpoints.shared(name)).collect();
         let mut traced = TracedEdges::new(
             &self.trace,
             text,
@@ -66,22 +68,30 @@ impl Analysis {
             &roots,
         );
         traced.place_steps(None);
+        let edge_counts = targets.iter().map(|&(_, value)| traced.edge_count(value));
+        statement
+            .edges
+            .reserve(edge_counts.sum::<usize>().min(MAX_RESERVED_EDGES));
         for &(target, value) in &targets {
             let target = endpoints.target(target, &statement.columns);
             let mut steps = 0;
             for (path, more_paths) in traced.edges(value) {
-                let via: Vec<usize> = traced.via(path).collect();
+                let mut via = Vec::new();
+                for step in traced.via(path) {
+                    via.push(step);
+                }
                 steps += via.len() / 4;
                 let target = target.clone();
                 match endpoints.source(path) {
                     Some(source) => {
                         let mut edge = edge(source, target, path, via, more_paths);
                         edge.functions = traced.functions(path);
+                        edge.set_fields(&traced.field_map(path));
                         let edges = match self.trace.as_leaf(path.leaf) {
                             Some((_, Part::LaterColumns)) => &mut statement.whole_rows,
                             _ => &mut statement.edges,
                         };
-                        edges.push(edge.with_fields(&traced.field_map(path)));
+                        edges.push(edge);
                     }
                     None => statement.constants.push(Constant { target, via }),
                 }
@@ -96,9 +106,9 @@ impl Analysis {
         let variables = assigned_variables(&self.variables, &variable_roots, &traced, &self.trace);
         statement.transformations = traced.into_transformations();
         statement.reads = reads(&statement.edges, &self.called.reads);
-        let references = endpoints.references(&self.references, text).into_iter();
-        (statement.relations, statement.references) =
-            references.partition(|reference| reference.endpoint.is_rows());
+        statement.references = endpoints.references(&self.references, text);
+        let is_relation = |reference: &mut Reference| reference.endpoint.is_rows();
+        statement.relations = statement.references.extract_if(.., is_relation).collect();
         if self.wants_refresh {
             let targets = outputs.len() - 1 + usize::from(self.kind == StatementKind::Select);
             let overlaps = self.overlaps(&session.schema);
@@ -109,11 +119,12 @@ impl Analysis {
             return self.fail(Category::LimitExceeded, message.into(), 0, text, span, end);
         }
 
-        for edge in &mut statement.edges {
-            edge.set_operation = edge
-                .via
-                .iter()
-                .find_map(|&step| statement.transformations[step].op.set_operation());
+        let steps = &statement.transformations;
+        if steps.iter().any(|step| step.op.set_operation().is_some()) {
+            for edge in &mut statement.edges {
+                let mut via = edge.via.iter();
+                edge.set_operation = via.find_map(|&step| steps[step].op.set_operation());
+            }
         }
         for (name, variable) in variables {
             session.set_variable(name, variable);
@@ -200,6 +211,7 @@ impl Analysis {
         self.afford(visited);
         let rows = self.trace.value(None, influences);
         let Some(relation) = output.relation else {
+            targets.reserve(output.columns.len() + 1);
             for (position, value) in values.enumerate() {
                 targets.push((EdgeTarget::ResultColumn(position), value));
             }
@@ -264,8 +276,14 @@ fn reads(edges: &[Edge], of_routines: &[RelationName]) -> Vec<RelationName> {
 }
 
 fn distinct<'a>(names: impl Iterator<Item = &'a RelationName>) -> Vec<RelationName> {
-    let names: IndexSet<&RelationName, DefaultHashBuilder> = names.collect();
-    names.into_iter().cloned().collect()
+    let mut distinct = IndexSet::<&RelationName, DefaultHashBuilder>::default();
+    for name in names {
+        // Edges come in runs of one relation.
+        if distinct.last() != Some(&name) {
+            distinct.insert(name);
+        }
+    }
+    distinct.into_iter().cloned().collect()
 }
 
 /// Makes endpoints, which share one allocation for each name.

@@ -1,8 +1,10 @@
 //! Interned names: within a statement, a name is a small number.
 
-use std::hash::BuildHasher;
+use std::hash::{BuildHasher, Hasher};
 
 use hashbrown::{DefaultHashBuilder, HashTable};
+
+use crate::name::is_lower_case_ascii;
 
 /// An interned string.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -49,7 +51,9 @@ impl Default for Symbols {
 impl Symbols {
     /// The one symbol for `text`.
     pub fn intern(&mut self, text: &str) -> Symbol {
-        let hash = self.hasher.hash_one(text);
+        let mut hasher = self.hasher.build_hasher();
+        hasher.write(text.as_bytes());
+        let hash = hasher.finish();
         if let Some(&(_, symbol)) = self
             .table
             .find(hash, |&(h, known)| h == hash && self.get(known) == text)
@@ -67,10 +71,7 @@ impl Symbols {
     /// The label for `text`, whose key is in lower case if `ignore_case`.
     pub fn label(&mut self, text: &str, ignore_case: bool) -> Label {
         let shown = self.intern(text);
-        let folds = ignore_case
-            && text
-                .bytes()
-                .any(|byte| byte.is_ascii_uppercase() || !byte.is_ascii());
+        let folds = ignore_case && !is_lower_case_ascii(text);
         Label {
             shown,
             key: if folds {
@@ -82,6 +83,7 @@ impl Symbols {
     }
 
     /// The text of `symbol`.
+    #[inline]
     pub fn get(&self, symbol: Symbol) -> &str {
         &self.text[self.bounds[symbol.index()]..self.bounds[symbol.index() + 1]]
     }

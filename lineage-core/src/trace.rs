@@ -242,7 +242,7 @@ impl Default for Trace {
             symbols: Symbols::default(),
             nodes,
             inputs: Vec::with_capacity(128),
-            relations: IndexSet::default(),
+            relations: IndexSet::with_capacity_and_hasher(7, DefaultHashBuilder::default()),
             no_source: None,
             recalled: IndexMap::default(),
             recalled_nodes: HashMap::new(),

@@ -126,7 +126,7 @@ impl Session {
         prepare: impl Fn(Statement, &str) -> T + Sync,
         mut visit: impl FnMut(T) -> Result<(), E>,
     ) -> Result<(), E> {
-        let (mut scripts, logs) = self.scripts_and_logs(files)?;
+        let (mut scripts, logs) = self.scripts_and_logs(&arrange(files).files)?;
         if scripts.len() > 1 {
             let (mut held, mut size) = (Vec::new(), 0);
             let trial = self.try_in_order(&mut scripts, |statement, text| {
@@ -149,7 +149,7 @@ impl Session {
         self.stream_arranged(&scripts, &logs, &prepare, &mut visit)
     }
 
-    /// Lets `add` put each result of `files` into `sink`. It holds no results: if the order of the files turns out to be
+    /// Lets `add` put each result of `files`, which are arranged, into `sink`. It holds no results: if the order of the files turns out to be
     /// wrong, it starts over from a copy of `sink`. `add` is told whether the order is settled.
     pub(crate) fn gather_files<S: Clone>(
         &mut self,
@@ -179,10 +179,7 @@ impl Session {
         files: &[SqlFile],
     ) -> Result<(Vec<SqlFile>, Vec<SqlFile>), Error> {
         self.declare_dbt_tables(files)?;
-        Ok(arrange(files)
-            .files
-            .into_iter()
-            .partition(|file| !file.is_log()))
+        Ok(files.iter().cloned().partition(|file| !file.is_log()))
     }
 
     /// Analyses `scripts` in the order given, and then `logs`.

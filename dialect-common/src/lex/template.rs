@@ -17,6 +17,12 @@ const DBT_CALLS: &[&str] = &["ref", "source", "config"];
 pub(crate) struct Template<'t>(pub &'t str);
 
 impl<'t> Template<'t> {
+    /// A quick test that `text` passes if a template starts it.
+    #[inline]
+    pub fn may_start(text: &str) -> bool {
+        text.starts_with(['$', '#', '{'])
+    }
+
     /// The one that starts `text`.
     pub fn starting(text: &'t str) -> Option<Self> {
         let bytes = text.as_bytes();

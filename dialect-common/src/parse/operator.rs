@@ -184,7 +184,8 @@ impl Parser<'_, '_> {
         if !self.is_at_logical("and", "&&") {
             return Ok(first.expr);
         }
-        let mut conjuncts = vec![first];
+        let mut conjuncts = Vec::with_capacity(4);
+        conjuncts.push(first);
         while self.is_at_logical("and", "&&") {
             self.advance();
             conjuncts.push(self.conjunct()?);
@@ -209,6 +210,7 @@ impl Parser<'_, '_> {
     }
 
     /// Whether `word` is at hand as an operator, or `symbol` in a dialect where it means the same.
+    #[inline]
     fn is_at_logical(&self, word: &str, symbol: &str) -> bool {
         let token = self.peek();
         (token == word && !self.hooks.is_label(self.place()))
@@ -288,7 +290,9 @@ impl Hooks {
     pub(super) fn precedence_at(&self, place: TokenIndex) -> Option<Precedence> {
         match self.source().kind(place) {
             TokenKind::Symbol => self.symbol_precedence(self.source().word(place)),
-            TokenKind::Word if !self.is_label(place) => self.word_precedence(place),
+            TokenKind::Word => self
+                .word_precedence(place)
+                .filter(|_| !self.is_label(place)),
             _ => None,
         }
     }

@@ -281,7 +281,9 @@ impl<'r> Parser<'r, '_> {
     /// One or more items with commas between them.
     #[inline]
     pub fn list<T>(&mut self, mut item: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
-        let mut items = vec![item(self)?];
+        let first = item(self)?;
+        let mut items = Vec::with_capacity(if self.peek() == "," { 4 } else { 1 });
+        items.push(first);
         while self.eat(",") {
             items.push(item(self)?);
         }
@@ -417,6 +419,10 @@ impl<'r> Parser<'r, '_> {
     pub(super) fn phrase_end(&self, mut place: TokenIndex, mut phrase: &str) -> Option<TokenIndex> {
         loop {
             let word = self.source().word(place);
+            // Most phrases are not there, which their first letters show.
+            if word.as_bytes().first() != phrase.as_bytes().first() {
+                return None;
+            }
             phrase = phrase.strip_prefix(word).filter(|_| !word.is_empty())?;
             place += 1;
             if phrase.is_empty() {

@@ -126,6 +126,25 @@ impl Source {
             .map_or("", |lexeme| lexeme.text(&self.text))
     }
 
+    /// Whether any token is one of `names`, which are in lower case, with or without double quotes.
+    pub(crate) fn has_any_name(&self, names: &[&str]) -> bool {
+        // One bit for each length, by which most tokens are passed over without a look at their text.
+        let bit = |length: usize| 1u64 << (length % 64);
+        let mut lengths = 0;
+        for name in names {
+            lengths |= bit(name.len());
+        }
+        self.lexemes.iter().any(|lexeme| match lexeme.kind {
+            TokenKind::Word if lengths & bit((lexeme.end - lexeme.start) as usize) != 0 => {
+                let word = lexeme.text(&self.lower).as_bytes();
+                let is_word = |name: &[u8]| name.first() == word.first() && name == word;
+                names.iter().any(|name| is_word(name.as_bytes()))
+            }
+            TokenKind::QuotedName => names.contains(&lexeme.text(&self.lower).trim_matches('"')),
+            _ => false,
+        })
+    }
+
     /// Whether nothing stands between this token and the one before.
     pub fn is_adjacent(&self, place: TokenIndex) -> bool {
         let Some(before) = place.checked_sub(1) else {

@@ -46,11 +46,12 @@ impl Source {
         let mut is_glued = true;
         // The last token ends an operand, so a `(` starts its arguments and a `-` subtracts.
         let mut after_operand = false;
+        let mut is_qualified = false;
         for place in tokens.start..tokens.end {
             let kind = self.kind(place);
             let word = self.word(place);
-            let is_qualified = place > tokens.start && self.word(place - 1) == ".";
             let is_keyword = kind == TokenKind::Word && !is_qualified && is_keyword(word);
+            is_qualified = word == ".";
             let attaches = kind == TokenKind::Symbol
                 && match word {
                     "," | ")" | "]" | "}" | "." | "::" => true,
@@ -70,6 +71,9 @@ impl Source {
                     }
                 }
                 TokenKind::QuotedName => self.write_name(place, out),
+                // No template is as short, and one byte is quicker to push than a string.
+                _ if word.len() == 1 => out.push(word.as_bytes()[0].into()),
+                _ if !Template::may_start(word) => out.push_str(word),
                 _ => {
                     let mask = masks.then(|| self.mask_of_template(place)).flatten();
                     out.push_str(mask.as_deref().unwrap_or(word))

@@ -147,8 +147,7 @@ impl Walker<'_> {
     ) -> QueryRelation {
         let (source, all) = (self.source, self.rules.naming.system_columns);
         // No `*` or whole row has them, so they matter only to a statement that names one, and few do.
-        let is_named = |place| all.contains(&source.word(place).trim_matches('"'));
-        let names_one = || !all.is_empty() && (0..source.end()).any(is_named);
+        let names_one = || source.has_any_name(all);
         let system_columns = if *self.names_system_column.get_or_insert_with(names_one) {
             all
         } else {

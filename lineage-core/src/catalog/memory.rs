@@ -15,6 +15,8 @@ pub struct MemoryCatalog {
     tables: HashMap<RelationName, Table>,
     /// The names that hold capitals, by their lower case.
     spellings: HashMap<RelationName, RelationName>,
+    /// The schemas that hold a table, in lower case.
+    namespaces: HashSet<String>,
     functions: HashMap<RelationName, Vec<String>>,
 }
 
@@ -45,7 +47,15 @@ impl MemoryCatalog {
             self.spellings
                 .insert(table.name.to_lowercase(), table.name.clone());
         }
+        let namespace = table.name.namespace().last();
+        self.namespaces
+            .extend(namespace.map(|name| name.to_lowercase()));
         self.tables.insert(table.name.clone(), table);
+    }
+
+    /// Whether a table is in a schema that is called `lower_case`, in any case.
+    pub(crate) fn has_namespace(&self, lower_case: &str) -> bool {
+        self.namespaces.contains(lower_case)
     }
 
     /// Adds a function with the names of its result columns: none for a scalar function.

@@ -34,12 +34,17 @@ impl SystemTables {
             .any(|(own, _)| own.eq_ignore_ascii_case(schema))
     }
 
+    /// Whether `table` starts as the tables of the server's `schema` do.
+    pub(crate) fn could_hold(&self, schema: &str, table: &str) -> bool {
+        self.schemas
+            .iter()
+            .any(|&(own, start)| own == schema && table.starts_with(start))
+    }
+
     /// The table `name`, if it is one of the server's.
     pub fn table(&self, name: &RelationName) -> Option<Table> {
         let schema = name.namespace().last()?;
-        let could_hold =
-            |(own, start): &(&str, &str)| own == schema && name.table().starts_with(start);
-        if !self.schemas.iter().any(could_hold) {
+        if !self.could_hold(schema, name.table()) {
             return None;
         }
         let lines = self

@@ -55,8 +55,8 @@ pub struct Edge {
 }
 
 impl Edge {
-    /// This edge between whole values, as it is with `map`.
-    pub(crate) fn with_fields(mut self, map: &FieldMap) -> Self {
+    /// Makes this edge between whole values what it is with `map`.
+    pub(crate) fn set_fields(&mut self, map: &FieldMap) {
         self.keeps_fields = map.keeps_fields && self.kind != EdgeKind::Identity;
         if !map.is_whole() {
             self.source.path = map.source_path();
@@ -64,7 +64,6 @@ impl Edge {
             self.without = map.without.clone();
             self.array_at = map.array_at().map(|count| count as u8);
         }
-        self
     }
 
     /// Makes one edge of those that differ only in what becomes of the fields within their source, as the two of

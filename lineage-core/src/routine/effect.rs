@@ -278,7 +278,7 @@ impl EdgeList {
                 continue;
             }
             for path in &paths.list {
-                let edge = Edge {
+                let mut edge = Edge {
                     source: leaf.endpoint(),
                     target: target.clone(),
                     kind,
@@ -296,7 +296,8 @@ impl EdgeList {
                     without: Vec::new(),
                     array_at: None,
                 };
-                self.edges.push(edge.with_fields(&paths.fields));
+                edge.set_fields(&paths.fields);
+                self.edges.push(edge);
             }
         }
     }

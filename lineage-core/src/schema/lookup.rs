@@ -5,11 +5,11 @@ use std::sync::Arc;
 use hashbrown::{HashMap, HashSet};
 
 use super::{Definition, Existence, Index, Key, Object, ObjectClass, ObjectId, Schema};
-use crate::catalog::{Column, Table};
+use crate::catalog::{Catalog, Column, Table};
 use crate::name::RelationName;
 use crate::trace::{Storage, Stored};
 
-/// What the catalog has said, so that a script asks once. An `Err` is why it could not say.
+/// What a catalog that is not in memory has said, so that a script asks once. An `Err` is why it could not say.
 #[derive(Clone, Default)]
 pub(super) struct CatalogAnswers {
     tables: HashMap<RelationName, Result<Option<Table>, String>>,
@@ -74,6 +74,18 @@ impl Schema {
                 ..Resolved::unknown(stored.clone())
             },
         }
+    }
+
+    /// A quick test that each relation passes which DDL, the catalog or the server has in the schema `namespace`.
+    pub(crate) fn may_have_relation(&self, namespace: &str, table: &str) -> bool {
+        let may_list = |catalog: &Arc<dyn Catalog>| {
+            let in_memory = catalog.in_memory();
+            in_memory.is_none_or(|catalog| catalog.has_namespace(namespace))
+        };
+        let system_tables = self.rules.system_tables;
+        self.catalog.as_ref().is_some_and(may_list)
+            || system_tables.is_some_and(|tables| tables.could_hold(namespace, table))
+            || !self.is_empty()
     }
 
     /// The object of a relation, if DDL has touched it.
@@ -367,10 +379,13 @@ impl Schema {
                 true => catalog.table_ignoring_case(name),
                 false => catalog.table(name),
             };
-            let answer = self.answers.tables.entry(catalog_name.clone());
-            table = answer
-                .or_insert_with_key(|name| ask(name).map_err(|error| error.to_string()))
-                .clone()?;
+            let ask = |name: &RelationName| ask(name).map_err(|error| error.to_string());
+            table = if catalog.in_memory().is_some() {
+                ask(&catalog_name)?
+            } else {
+                let answer = self.answers.tables.entry(catalog_name.clone());
+                answer.or_insert_with_key(ask).clone()?
+            };
         }
         let Some(mut table) = table.or_else(|| self.rules.system_tables?.table(&name)) else {
             return Ok(None);

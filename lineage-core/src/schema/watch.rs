@@ -1,11 +1,13 @@
 //! Tells whether anything of some names has changed, so that work which looked up only those need not be done again.
 
-use std::hash::{DefaultHasher, Hasher};
+use std::hash::BuildHasher;
 use std::sync::Arc;
 
+use foldhash::quality::FixedState;
 use hashbrown::{HashMap, HashSet};
 
 use super::{Definition, Object, ObjectClass, ObjectId, Schema};
+use crate::name::is_lower_case_ascii;
 
 /// Stands for the last part of a name, whatever its case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -13,11 +15,12 @@ pub struct NameHash(u64);
 
 impl NameHash {
     pub(crate) fn of(name: &str) -> Self {
-        let mut hasher = DefaultHasher::new();
-        for character in name.chars().flat_map(char::to_lowercase) {
-            hasher.write_u32(character.into());
+        let hasher = FixedState::default();
+        if is_lower_case_ascii(name) {
+            return Self(hasher.hash_one(name));
         }
-        Self(hasher.finish())
+        let lower_case: String = name.chars().flat_map(char::to_lowercase).collect();
+        Self(hasher.hash_one(lower_case))
     }
 }
 

@@ -19,7 +19,12 @@ impl SessionState {
     /// As [`SessionState::resolve`], for a statement that can do without it: `DROP TABLE IF EXISTS`.
     pub fn resolve_optional(&mut self, written: &[&str]) -> Resolved {
         let mut error = None;
-        for name in self.candidates(written) {
+        let table = written.last().unwrap_or(&"");
+        self.note_database(written);
+        self.watch(table);
+        // Nearly no name is in pg_temp or pg_catalog, which can be told without spelling it out for each.
+        let may_hold = |namespace: &str| self.schema.may_have_relation(namespace, table);
+        for name in self.names().candidates_where(written, may_hold) {
             let stored = self.visible(name);
             let resolved = self.schema.relation(&stored);
             if resolved.is_defined {

@@ -37,7 +37,7 @@ impl Encoding {
             .encoding(Some(self.0))
             .bom_override(true)
             .strip_bom(true)
-            .build_with_buffer(bytes, vec![0; 1 << 16])
+            .build_with_buffer(bytes, vec![0; 1 << 14])
             .expect("the buffer is large enough")
     }
 }

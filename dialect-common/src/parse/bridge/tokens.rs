@@ -1,28 +1,12 @@
 //! Our tokens as sqlparser's, and the position among them.
 
-use std::sync::LazyLock;
-
-use hashbrown::HashMap;
 use lineage_core::span::TokenIndex;
-use sqlparser::keywords::{ALL_KEYWORDS, ALL_KEYWORDS_INDEX, Keyword};
+use sqlparser::keywords::Keyword;
 use sqlparser::parser::Parser as Sqlparser;
 use sqlparser::tokenizer::{Token, TokenWithSpan, Word};
 
 use crate::lex::TokenKind;
 use crate::source::Source;
-
-/// After these, sqlparser would read a subquery or a name without calling a hook, so it gets them as plain words.
-const HIDDEN_KEYWORDS: [Keyword; 4] = [Keyword::ANY, Keyword::ALL, Keyword::SOME, Keyword::COLLATE];
-
-static KEYWORDS: LazyLock<HashMap<String, Keyword>> = LazyLock::new(|| {
-    let keywords = ALL_KEYWORDS
-        .iter()
-        .zip(ALL_KEYWORDS_INDEX)
-        .filter(|(_, keyword)| !HIDDEN_KEYWORDS.contains(keyword));
-    keywords
-        .map(|(text, &keyword)| (text.to_ascii_lowercase(), keyword))
-        .collect()
-});
 
 /// The position in a statement. sqlparser holds it, so that either parser can go on where the other has stopped.
 pub(in crate::parse) struct Cursor<'r, 'p> {
@@ -58,12 +42,7 @@ fn sqlparser_token(kind: TokenKind, lowercase: &str) -> Token {
         })
     };
     match kind {
-        TokenKind::Word => word(
-            KEYWORDS
-                .get(lowercase)
-                .copied()
-                .unwrap_or(Keyword::NoKeyword),
-        ),
+        TokenKind::Word => word(keyword(lowercase)),
         TokenKind::QuotedName | TokenKind::Variable => word(Keyword::NoKeyword),
         TokenKind::String => Token::SingleQuotedString(String::new()),
         TokenKind::Number => Token::Number(String::new(), false),
@@ -102,5 +81,54 @@ fn sqlparser_token(kind: TokenKind, lowercase: &str) -> Token {
             // Any other operator. Brackets come here too, or sqlparser would read `a[i]` by itself.
             _ => Token::CustomBinaryOperator(String::new()),
         },
+    }
+}
+
+/// sqlparser gets the keywords of the operators that it reads, and of CASE. All others are plain words to it: after
+/// ANY or COLLATE it would read a subquery or a name without calling a hook.
+fn keyword(lowercase: &str) -> Keyword {
+    match lowercase {
+        "and" => Keyword::AND,
+        "array" => Keyword::ARRAY,
+        "at" => Keyword::AT,
+        "between" => Keyword::BETWEEN,
+        "distinct" => Keyword::DISTINCT,
+        "else" => Keyword::ELSE,
+        "end" => Keyword::END,
+        "escape" => Keyword::ESCAPE,
+        "false" => Keyword::FALSE,
+        "from" => Keyword::FROM,
+        "ilike" => Keyword::ILIKE,
+        "is" => Keyword::IS,
+        "json" => Keyword::JSON,
+        "keys" => Keyword::KEYS,
+        "like" => Keyword::LIKE,
+        "nfc" => Keyword::NFC,
+        "nfd" => Keyword::NFD,
+        "nfkc" => Keyword::NFKC,
+        "nfkd" => Keyword::NFKD,
+        "normalized" => Keyword::NORMALIZED,
+        "not" => Keyword::NOT,
+        "null" => Keyword::NULL,
+        "object" => Keyword::OBJECT,
+        "or" => Keyword::OR,
+        "overlaps" => Keyword::OVERLAPS,
+        "regexp" => Keyword::REGEXP,
+        "rlike" => Keyword::RLIKE,
+        "scalar" => Keyword::SCALAR,
+        "similar" => Keyword::SIMILAR,
+        "then" => Keyword::THEN,
+        "time" => Keyword::TIME,
+        "to" => Keyword::TO,
+        "true" => Keyword::TRUE,
+        "unique" => Keyword::UNIQUE,
+        "unknown" => Keyword::UNKNOWN,
+        "value" => Keyword::VALUE,
+        "when" => Keyword::WHEN,
+        "with" => Keyword::WITH,
+        "without" => Keyword::WITHOUT,
+        "xor" => Keyword::XOR,
+        "zone" => Keyword::ZONE,
+        _ => Keyword::NoKeyword,
     }
 }

@@ -25,9 +25,8 @@ impl Walker<'_> {
             .relation(trace.stored(relation))
             .columns
             .unwrap_or_default();
-        let column = columns
-            .iter()
-            .find(|column| column.name == trace.symbols.get(name));
+        let name = trace.symbols.get(name);
+        let column = columns.iter().find(|column| column.name == name);
         column.and_then(|column| column.data_type.clone()).into()
     }
 
