@@ -71,6 +71,12 @@ impl Template {
         }
     }
 
+    /// Whether any of its text is known.
+    pub fn has_known_text(&self) -> bool {
+        let mut pieces = self.pieces.iter();
+        pieces.any(|piece| matches!(piece, Piece::Known(_)))
+    }
+
     /// Appends a piece.
     pub fn push(&mut self, piece: Piece) {
         match (self.pieces.last_mut(), piece) {
@@ -205,11 +211,7 @@ impl Texts {
 
     /// Whether any of its text is known.
     pub fn has_known_text(&self) -> bool {
-        let mut pieces = self
-            .alternatives
-            .iter()
-            .flat_map(|template| &template.pieces);
-        pieces.any(|piece| matches!(piece, Piece::Known(_)))
+        self.alternatives.iter().any(Template::has_known_text)
     }
 
     /// The same with `to` in the place of each `from` in its known text.

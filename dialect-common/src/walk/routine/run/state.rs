@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use hashbrown::DefaultHashBuilder;
 use indexmap::IndexMap;
-use lineage_core::routine::{Flow, Join, Variable, Write};
+use lineage_core::routine::{Flow, Join, Template, Variable, Write};
 use lineage_core::trace::Stored;
 
 /// All that control flow carries from one statement to the next. A clone shares the values.
@@ -81,11 +81,11 @@ fn absorb_variable(
     growth.has_new_sources |= own.value.absorb(&theirs.value);
     let texts = own.texts.or(&theirs.texts, Join::OfBranches(join));
     for new in texts.alternatives.iter().skip(own.texts.alternatives.len()) {
-        growth.has_other_texts |= !own
-            .texts
-            .alternatives
-            .iter()
-            .any(|earlier| new.extends(earlier));
+        // Each round of `n := n + 1` gives a longer path from the same sources, and no text that could be SQL.
+        let is_like = |earlier: &Template| {
+            new.extends(earlier) || !(new.has_known_text() || earlier.has_known_text())
+        };
+        growth.has_other_texts |= !own.texts.alternatives.iter().any(is_like);
     }
     growth.has_new_texts |= texts.alternatives.len() != own.texts.alternatives.len();
     own.texts = texts;
