@@ -39,17 +39,74 @@ def write(path: Path, pieces: Iterable[str]) -> None:
         file.writelines(pieces)
 
 
+MODEL_COLUMNS = [f"c{index}" for index in range(20)]
+
+
+def base_tables() -> Iterator[str]:
+    definitions = ", ".join(f"{column} int" for column in ["id", *MODEL_COLUMNS])
+    return (f"CREATE TABLE m{number} ({definitions});\n" for number in range(100))
+
+
+def models(count: int) -> Iterator[tuple[int, tuple[int, int], str]]:
+    """Queries of 21 columns over the 100 base tables, each with its number and the two earlier relations it joins."""
+    rng = random.Random(1)
+    items = [f"a.{name} + b.{name} AS {name}" if i % 3 == 0 else f"a.{name}" for i, name in enumerate(MODEL_COLUMNS)]
+    for number in range(100, 100 + count):
+        left, right = rng.randrange(max(0, number - 500), number), rng.randrange(number)
+        tables = f"m{left} a JOIN m{right} b ON a.id = b.id"
+        yield number, (left, right), f"SELECT a.id, {', '.join(items)} FROM {tables} WHERE b.c1 > 0"
+
+
 def write_models(folder: Path) -> None:
-    """10,000 views of 21 columns over 100 tables. Each joins two earlier relations."""
-    rng, columns = random.Random(1), [f"c{index}" for index in range(20)]
+    """10,000 views, each in a file of its own."""
     folder.mkdir()
-    definitions = ", ".join(f"{column} int" for column in ["id", *columns])
-    write(folder / "base.sql", (f"CREATE TABLE m{number} ({definitions});\n" for number in range(100)))
-    items = ", ".join(f"a.{name} + b.{name} AS {name}" if i % 3 == 0 else f"a.{name}" for i, name in enumerate(columns))
-    for number in range(100, 10_100):
-        tables = f"m{rng.randrange(max(0, number - 500), number)} a JOIN m{rng.randrange(number)} b ON a.id = b.id"
-        view = f"CREATE VIEW m{number} AS SELECT a.id, {items} FROM {tables} WHERE b.c1 > 0;\n"
-        write(folder / f"m{number}.sql", [view])
+    write(folder / "base.sql", base_tables())
+    for number, _, sql in models(10_000):
+        write(folder / f"m{number}.sql", [f"CREATE VIEW m{number} AS {sql};\n"])
+
+
+def write_dbt_project(folder: Path) -> None:
+    """The manifest of a compiled project with 2,000 models."""
+    nodes = {}
+    for number, parents, sql in models(2_000):
+        nodes[f"model.shop.m{number}"] = {
+            "resource_type": "model",
+            "name": f"m{number}",
+            "package_name": "shop",
+            "original_file_path": f"models/m{number}.sql",
+            "database": "shop",
+            "schema": "public",
+            "alias": f"m{number}",
+            "relation_name": f'"shop"."public"."m{number}"',
+            "raw_code": sql,
+            "compiled_code": sql,
+            "config": {"materialized": "table"},
+            "depends_on": {"nodes": [f"model.shop.m{parent}" for parent in parents if parent >= 100]},
+        }
+    folder.mkdir()
+    metadata = {"adapter_type": "postgres", "project_name": "shop"}
+    write(folder / "manifest.json", [json.dumps({"metadata": metadata, "nodes": nodes})])
+
+
+def routines() -> Iterator[str]:
+    """1,000 tables, each with an audit trigger, a SQL function, a procedure that loops over it, and a call."""
+    yield """CREATE TABLE audit (source text, body jsonb);
+        CREATE FUNCTION keep() RETURNS trigger LANGUAGE plpgsql AS $$
+        BEGIN INSERT INTO audit VALUES (TG_TABLE_NAME, to_jsonb(NEW)); RETURN NEW; END $$;\n"""
+    for number in range(1_000):
+        yield f"""CREATE TABLE t{number} (id int, email text, score int);
+            CREATE TRIGGER keep AFTER INSERT ON t{number} FOR EACH ROW EXECUTE FUNCTION keep();
+            CREATE FUNCTION email{number}(key int) RETURNS text LANGUAGE sql
+                AS 'SELECT lower(email) FROM t{number // 2} WHERE id = key';
+            CREATE PROCEDURE fill{number}(lowest int) LANGUAGE plpgsql AS $$
+            DECLARE source record; total int := 0;
+            BEGIN
+                FOR source IN SELECT * FROM t{number // 2} WHERE score > lowest LOOP
+                    IF source.email IS NOT NULL THEN total := total + source.score; END IF;
+                    INSERT INTO t{number} VALUES (source.id, email{number}(source.id), total);
+                END LOOP;
+            END $$;
+            CALL fill{number}(5);\n"""
 
 
 def repeated_log() -> Iterator[str]:
@@ -74,6 +131,8 @@ def write_inputs(folder: Path, requests: Path) -> None:
     for name, target in {"rows.sql": "t", "listed.sql": "t (id, name, seen, price, note)"}.items():
         write(folder / name, chain([TABLE], (f"INSERT INTO {target} VALUES {row(n)};\n" for n in range(1_000_000))))
     write_models(folder / "models")
+    write_dbt_project(folder / "dbt")
+    write(folder / "routines.sql", routines())
 
 
 def measure(command: str, folder: Path) -> tuple[float, int]:
@@ -103,7 +162,9 @@ def main() -> None:
         "A million INSERTs of one row (114 MB)": "analyze -d mysql -f jsonl rows.sql",
         "The same with column lists (144 MB)": "analyze -d mysql -f jsonl listed.sql",
         "`impact` on 10,000 models": "impact -d postgres m0.c0 models",
-        "`index` of those models": "index -d postgres models --graph models$ROUND.db",
+        "`impact` on a dbt project of 2,000 models": "impact m0.c0 dbt/manifest.json",
+        "`impact` on 2,000 routines and 1,000 triggers": "impact -d postgres t0.email routines.sql",
+        "`index` of the 10,000 models": "index -d postgres models --graph models$ROUND.db",
         "`impact` on their stored graph": "impact m0.c0 --graph models0.db",
         "`index` of one more query": "index --log-format jsonl - --graph models$ROUND.db < one.jsonl",
         "`impact` on ten million log rows": "impact -d postgres t0.c0 repeats.jsonl",
