@@ -51,6 +51,14 @@ fn a_dropped_table_stays_if_it_is_the_origin_of_one_that_exists() {
 }
 
 #[test]
+fn an_origin_stays_though_the_tables_after_it_are_dropped_too() {
+    let project = project(
+        "CREATE TABLE staged AS SELECT a FROM t; INSERT INTO u TABLE staged; DROP TABLE staged, t",
+    );
+    assert_eq!(values(project.graph()), "t.a>u.c");
+}
+
+#[test]
 fn a_pattern_finds_a_dropped_table_that_something_was_made_of() {
     let project = project(
         "CREATE TABLE s AS SELECT a AS mail FROM t; CREATE TABLE idle AS TABLE s;

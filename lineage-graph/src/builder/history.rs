@@ -159,8 +159,8 @@ fn ingredients<'r>(
     all
 }
 
-/// Keeps in sight each dropped table that was made of no other, and that something which exists was made of. No edge can
-/// pass through it, and without it that data would seem to have no origin.
+/// Keeps in sight each dropped table that was made of no other, and that something which exists was made of, be it
+/// through other dropped tables. No edge can pass through it, and without it that data would seem to have no origin.
 pub(super) fn show_origins(
     definitions: &mut [RelationFacts],
     records: &[Record],
@@ -168,7 +168,8 @@ pub(super) fn show_origins(
 ) {
     let dropped = definitions.iter().filter(|facts| facts.is_history);
     let dropped: HashSet<Relation> = dropped.map(|facts| facts.relation.clone()).collect();
-    let (mut filled, mut read) = (HashSet::new(), HashSet::new());
+    let mut sources_of: HashMap<&Relation, Vec<&Relation>> = HashMap::new();
+    let (mut filled, mut pending) = (HashSet::new(), Vec::new());
     // What has a name now is a table that the statement has not read yet.
     let unread: HashSet<FlowPlace> = earlier.iter().map(|flow| (flow.record, flow.now)).collect();
     for (place, flow) in placed_flows(records) {
@@ -178,12 +179,20 @@ pub(super) fn show_origins(
         }
         if dropped.contains(target) {
             filled.insert(target);
-        } else if dropped.contains(source)
-            && target.scope == Scope::Stored
-            && !unread.contains(&place)
-        {
-            read.insert(source);
         }
+        if !dropped.contains(source) || unread.contains(&place) {
+            continue;
+        }
+        if dropped.contains(target) {
+            sources_of.entry(target).or_default().push(source);
+        } else if target.scope == Scope::Stored {
+            pending.push(source);
+        }
+    }
+    let mut read = HashSet::new();
+    while let Some(source) = pending.pop() {
+        read.insert(source);
+        pending.extend(sources_of.remove(source).into_iter().flatten());
     }
     for facts in definitions
         .iter_mut()
