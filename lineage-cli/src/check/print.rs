@@ -89,11 +89,16 @@ fn text(out: &mut dyn Write, check: &Check) -> io::Result<()> {
 }
 
 fn finding_line(finding: &Finding) -> String {
-    let places = match is_in_migration(finding) {
-        true => finding.site.to_string(),
-        false => format!("{}, from {}", finding.site, finding.migration),
+    let (object, site) = (object_of(finding), finding.site.to_string());
+    let places = if is_in_migration(finding) {
+        site
+    } else if object == site {
+        // A saved query is known by its place.
+        format!("from {}", finding.migration)
+    } else {
+        format!("{site}, from {}", finding.migration)
     };
-    let object = HEADING.paint(object_of(finding));
+    let object = HEADING.paint(object);
     format!(
         "{object}  {}  {}",
         Printable(&finding.message),

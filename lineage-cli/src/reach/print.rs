@@ -174,6 +174,9 @@ fn children<'r>(reach: &'r Reach, with_influences: bool) -> Children<'r> {
 
 /// `3 columns in 2 relations`.
 fn columns_in_relations(columns: &[&Reached]) -> String {
+    if columns.is_empty() {
+        return "no column".into();
+    }
     let relations: BTreeSet<_> = columns.iter().map(|column| &column.node.relation).collect();
     let has_fields = columns.iter().any(|column| !column.node.path.is_whole());
     let plural = if columns.len() == 1 { "" } else { "s" };
