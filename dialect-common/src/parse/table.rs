@@ -57,11 +57,6 @@ impl Parser<'_, '_> {
         Ok(alias)
     }
 
-    /// The name of `a` or `a int`.
-    pub fn typed_ident(&mut self) -> Parsed<Ident> {
-        Ok(self.ident_and_type()?.0)
-    }
-
     /// `a` or `a text COLLATE "C"`, in a list.
     pub fn ident_and_type(&mut self) -> Parsed<(Ident, Option<DataType>)> {
         let name = self.ident()?;
