@@ -1,10 +1,11 @@
-//! What a schema holds.
+//! What every object of a schema has, and the kinds of object that there are.
 
 use std::any::Any;
-use std::fmt;
 use std::sync::Arc;
 
-use super::{Constraint, ForeignKey, Index, Key, PartitionBound, Routine};
+use super::{
+    Constraint, ForeignKey, Index, Key, Publication, Routine, Rule, StoredRelation, Trigger,
+};
 use crate::catalog::Column;
 use crate::data_type::DataType;
 use crate::name::RelationName;
@@ -346,83 +347,6 @@ impl ObjectClass {
     }
 }
 
-/// A table or view.
-#[derive(Clone, Debug, Default)]
-pub struct StoredRelation {
-    /// Which it is. A catalog does not say.
-    pub kind: Option<ObjectKind>,
-    /// Its columns in order, if all are known.
-    pub columns: Option<Arc<[Column]>>,
-    /// The tables that it inherits from, or is a partition of.
-    pub parents: Vec<ObjectId>,
-    /// It is a partition of its one parent.
-    pub is_partition: bool,
-    /// The rows that it takes as a partition, if that is known.
-    pub bound: Option<PartitionBound>,
-    /// The names of MySQL's partitions, which are no tables.
-    pub partition_names: Vec<String>,
-    /// It keeps one row for each key, which later rows replace or are folded into: StarRocks' `AGGREGATE KEY (k)`.
-    pub merges_rows: bool,
-    /// It says AGGREGATE KEY, or has a column that names an aggregate.
-    pub aggregates_rows: bool,
-    /// Each of MariaDB's periods: its name in lower case, and the columns of its start and end.
-    pub periods: Vec<(String, Vec<ObjectId>)>,
-    /// The columns that StarRocks keeps first, in order.
-    pub leading_key: Vec<ObjectId>,
-    /// What StarRocks does with rows that have the same leading key, if that restricts changes.
-    pub model: Option<TableModel>,
-    /// The columns of StarRocks' `ORDER BY (a)`.
-    pub sort_key: Vec<ObjectId>,
-    /// The columns of StarRocks' `DISTRIBUTED BY HASH (a)`.
-    pub distribution_key: Vec<ObjectId>,
-    /// What logical replication tells its rows by.
-    pub replica_identity: ReplicaIdentity,
-    /// What a view of MySQL or StarRocks came to name when it was defined. It holds none of them.
-    pub named_objects: Arc<[NamedObject]>,
-    /// Every index and constraint that it has is in the schema. A catalog lists none.
-    pub has_known_keys: bool,
-}
-
-/// The types of StarRocks' tables in which a later row takes the place of an earlier one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum TableModel {
-    /// PRIMARY KEY.
-    Primary,
-    /// UNIQUE KEY, or AGGREGATE KEY with a column that says REPLACE.
-    Replacing,
-}
-
-/// An object that a view knows only by its name.
-#[derive(Clone, Debug)]
-pub struct NamedObject {
-    /// What it is.
-    pub class: ObjectClass,
-    /// Its full name, or that of its table.
-    pub name: RelationName,
-    /// Its name within that table, if it is a column or an index.
-    pub part: Option<String>,
-    /// How many parameters it has, if it is a function.
-    pub parameter_count: usize,
-    /// If it is a key that GROUP BY relies on, its columns. Any other key among those does as well.
-    pub key_columns: Vec<String>,
-    /// Where the view names it.
-    pub span: Span,
-}
-
-/// What logical replication tells a table's rows by.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum ReplicaIdentity {
-    /// Its primary key, if it has one.
-    #[default]
-    PrimaryKey,
-    /// This index, while it exists.
-    Index(ObjectId),
-    /// All its columns.
-    Full,
-    /// Nothing.
-    Nothing,
-}
-
 /// What a user's type is made of.
 #[derive(Clone, Debug)]
 pub enum TypeDefinition {
@@ -434,72 +358,4 @@ pub enum TypeDefinition {
     Domain(DataType),
     /// A base or range type.
     Scalar,
-}
-
-/// What a statement does to rows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum RowEvent {
-    /// It adds some.
-    Insert,
-    /// It changes some.
-    Update,
-    /// It removes some.
-    Delete,
-    /// It removes all.
-    Truncate,
-}
-
-impl fmt::Display for RowEvent {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Insert => "INSERT",
-            Self::Update => "UPDATE",
-            Self::Delete => "DELETE",
-            Self::Truncate => "TRUNCATE",
-        })
-    }
-}
-
-/// When a trigger runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Timing {
-    /// Before the write, which it may change.
-    Before,
-    /// After it.
-    After,
-    /// In its place.
-    InsteadOf,
-}
-
-/// A trigger on the table that owns it.
-#[derive(Clone, Debug)]
-pub struct Trigger {
-    /// When it runs.
-    pub timing: Timing,
-    /// What fires it.
-    pub events: Vec<RowEvent>,
-    /// `UPDATE OF a, b`: only an UPDATE that sets one of these fires it.
-    pub columns: Vec<ObjectId>,
-    /// It runs for each row, and not once for the statement.
-    pub is_per_row: bool,
-    /// The function that it runs, unless it has a body of its own or the function is not known.
-    pub function: Option<ObjectId>,
-}
-
-/// A rule on the table that owns it.
-#[derive(Clone, Debug)]
-pub struct Rule {
-    /// The statement that it rewrites. A rule on SELECT has none.
-    pub event: Option<RowEvent>,
-    /// Its actions take the place of that statement, whatever the row.
-    pub replaces_statement: bool,
-}
-
-/// A publication. The tables that it lists are its parts.
-#[derive(Clone, Debug)]
-pub struct Publication {
-    /// FOR ALL TABLES.
-    pub has_all_tables: bool,
-    /// What it publishes.
-    pub events: Vec<RowEvent>,
 }

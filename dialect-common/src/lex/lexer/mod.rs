@@ -1,18 +1,15 @@
 //! Cuts bytes into tokens.
 
+mod comments;
+mod numbers;
+mod operators;
+
 use std::ops::Range;
 
 use memchr::{memchr, memchr2, memmem};
 
 use super::{Flaw, Lexical, Template, TokenKind};
-
-/// The versions of MySQL and of MariaDB. A comment for any other is inert: `/*!999999 ... */` is how dumps hide text.
-const LIVE_VERSIONS: [std::ops::Range<u32>; 2] = [0..99_999, 100_000..200_000];
-
-/// The operators of dialects that have a fixed set, longest first.
-const OPERATORS: [&str; 14] = [
-    "<=>", "->>", "->", "<=", ">=", "<>", "!=", "<<", ">>", "&&", "||", ":=", "=>", "::",
-];
+use operators::is_operator_byte;
 
 /// An iterator over the tokens of a text, with their byte ranges. White space and comments give none.
 pub struct Lexer<'a> {
@@ -215,62 +212,6 @@ impl<'a> Lexer<'a> {
         self.at > word_end
     }
 
-    /// A number or, where digits may start a name, a name such as `1st` or the `5` of `t.5`.
-    fn number(&mut self) -> TokenKind {
-        let start = self.at;
-        let may_be_name = self.rules.digits_start_names;
-        if may_be_name && self.qualifier_end == Some(start) && self.peek(0) != b'.' {
-            return self.word();
-        }
-        if let Some(radix) = self.radix_prefix() {
-            self.at += 2;
-            self.skip_digits(radix);
-        } else {
-            self.skip_digits(10);
-            if self.peek(0) == b'.' && self.peek(1) != b'.' {
-                self.at += 1;
-                self.skip_digits(10);
-            }
-            if self.skip_exponent() {
-                return TokenKind::Number;
-            }
-        }
-        if may_be_name && is_word_byte(self.peek(0)) && !self.bytes[start..self.at].contains(&b'.')
-        {
-            self.at = start;
-            return self.word();
-        }
-        TokenKind::Number
-    }
-
-    /// The radix of the `0x1F`, `0o17` or `0b10` at hand.
-    fn radix_prefix(&self) -> Option<u32> {
-        let radix = match (self.peek(0), self.peek(1).to_ascii_lowercase()) {
-            (b'0', b'x') => 16,
-            (b'0', b'o') if !self.rules.digits_start_names => 8,
-            (b'0', b'b') => 2,
-            _ => return None,
-        };
-        is_digit(self.peek(2), radix, self.rules).then_some(radix)
-    }
-
-    #[inline]
-    fn skip_digits(&mut self, radix: u32) {
-        let rules = self.rules;
-        self.skip_while(|byte| is_digit(byte, radix, rules));
-    }
-
-    /// Moves past `e10` or `E-3`, and says whether it was there.
-    fn skip_exponent(&mut self) -> bool {
-        let sign = usize::from(matches!(self.peek(1), b'+' | b'-'));
-        let is_there = matches!(self.peek(0), b'e' | b'E') && self.peek(1 + sign).is_ascii_digit();
-        if is_there {
-            self.at += 1 + sign;
-            self.skip_digits(10);
-        }
-        is_there
-    }
-
     /// Reads from an opening quote to its closing one. A doubled quote stands for itself.
     fn quoted(&mut self, kind: TokenKind, backslash_escapes: bool) -> TokenKind {
         let start = self.at;
@@ -351,118 +292,6 @@ impl<'a> Lexer<'a> {
         TokenKind::Variable
     }
 
-    fn fixed_operator(&mut self) -> TokenKind {
-        let rest = &self.bytes[self.at..];
-        let operator = OPERATORS
-            .iter()
-            .find(|operator| rest.starts_with(operator.as_bytes()));
-        self.take(
-            operator.map_or(1, |operator| operator.len()),
-            TokenKind::Symbol,
-        )
-    }
-
-    /// The longest run of operator characters, less what starts a comment, a template or a signed number: `a<-1`, `a+/*c*/b`.
-    fn custom_operator(&mut self) -> TokenKind {
-        /// PostgreSQL's limit, which also keeps a long run of signs from being scanned once for each.
-        const LONGEST: usize = 63;
-        let ends_operator = |length: usize| {
-            matches!(
-                [self.peek(length), self.peek(length + 1)],
-                [b'-', b'-'] | [b'/', b'*'] | [b'#', b'{']
-            )
-        };
-        let length = (1..LONGEST)
-            .find(|&length| !is_operator_byte(self.peek(length)) || ends_operator(length));
-        let mut operator = &self.bytes[self.at..self.at + length.unwrap_or(LONGEST)];
-        // `a=?` is a comparison with a driver's placeholder.
-        if let [comparison @ .., b'?'] = operator
-            && matches!(
-                comparison,
-                b"=" | b"<" | b">" | b"<=" | b">=" | b"<>" | b"!="
-            )
-        {
-            operator = comparison;
-        }
-        // `a<-1` is `a < -1`, but `a@-1` has the operator `@-`.
-        if !operator.iter().any(|byte| b"~!@#%^&|?".contains(byte)) {
-            while let [rest @ .., b'+' | b'-'] = operator
-                && !rest.is_empty()
-            {
-                operator = rest;
-            }
-        }
-        self.take(operator.len(), TokenKind::Symbol)
-    }
-
-    /// Reads what starts with `/*`. Only a live hint or a comment that never ends gives a token.
-    fn comment(&mut self) -> Option<TokenKind> {
-        if let Some(length) = self.live_version_prefix() {
-            self.at += length;
-            self.comment = OpenComment::Versioned;
-            return None;
-        }
-        if self.is_at_live_hint() {
-            self.comment = OpenComment::Hint;
-            return Some(self.take("/*+".len(), TokenKind::Symbol));
-        }
-        self.at += "/*".len();
-        // `/*!999999 a /* b */ c */` is one comment, even where others do not nest.
-        let nests =
-            self.rules.nested_comments || (self.rules.versioned_comments && self.peek(0) == b'!');
-        let mut depth = 1;
-        while depth > 0 {
-            let Some(offset) = memchr2(b'*', b'/', &self.bytes[self.at..]) else {
-                return Some(self.unclosed(Flaw::OpenComment));
-            };
-            self.at += offset;
-            match [self.peek(0), self.peek(1)] {
-                [b'*', b'/'] => {
-                    depth -= 1;
-                    self.at += 2;
-                }
-                [b'/', b'*'] if nests => {
-                    depth += 1;
-                    self.at += 2;
-                }
-                _ => self.at += 1,
-            }
-        }
-        None
-    }
-
-    /// The length of the `/*!`, `/*!50001` or MariaDB's `/*M!` at hand, if a server would run what follows it.
-    fn live_version_prefix(&self) -> Option<usize> {
-        if !self.rules.versioned_comments {
-            return None;
-        }
-        let text = &self.bytes[self.at..];
-        let rest = text.strip_prefix(b"/*!").or(text.strip_prefix(b"/*M!"))?;
-        // A version has five or six digits. Fewer are SQL: `/*!1 + 1*/`.
-        let digits = match rest.iter().take_while(|byte| byte.is_ascii_digit()).count() {
-            ..5 => 0,
-            count => count.min(6),
-        };
-        let version = rest[..digits]
-            .iter()
-            .fold(0, |version, digit| version * 10 + u32::from(digit - b'0'));
-        let is_live = LIVE_VERSIONS.iter().any(|live| live.contains(&version));
-        is_live.then_some(text.len() - rest.len() + digits)
-    }
-
-    /// Whether the comment at hand is a hint that holds SQL: `/*+ SET_USER_VARIABLE(@v = (SELECT ...)) */`.
-    fn is_at_live_hint(&self) -> bool {
-        let Some(word) = self.rules.live_hint else {
-            return false;
-        };
-        let Some(body) = self.bytes[self.at..].strip_prefix(b"/*+") else {
-            return false;
-        };
-        body.trim_ascii_start()
-            .get(..word.len())
-            .is_some_and(|start| start.eq_ignore_ascii_case(word.as_bytes()))
-    }
-
     fn skip_line(&mut self) -> Option<TokenKind> {
         self.at = line_end(self.bytes, self.at);
         None
@@ -497,12 +326,6 @@ pub(super) fn line_end(bytes: &[u8], at: usize) -> usize {
     memchr2(b'\n', b'\r', &bytes[at..]).map_or(bytes.len(), |offset| at + offset)
 }
 
-/// `1_000` is a number, unless digits may start a name.
-#[inline]
-fn is_digit(byte: u8, radix: u32, rules: &Lexical) -> bool {
-    char::from(byte).is_digit(radix) || (byte == b'_' && !rules.digits_start_names)
-}
-
 #[inline]
 fn is_word_byte(byte: u8) -> bool {
     // Most bytes of a statement are in words, and a table is faster than five comparisons.
@@ -517,27 +340,6 @@ fn is_word_byte(byte: u8) -> bool {
         table
     };
     WORD_BYTES[usize::from(byte)]
-}
-
-fn is_operator_byte(byte: u8) -> bool {
-    matches!(
-        byte,
-        b'+' | b'-'
-            | b'*'
-            | b'/'
-            | b'<'
-            | b'>'
-            | b'='
-            | b'~'
-            | b'!'
-            | b'@'
-            | b'#'
-            | b'%'
-            | b'^'
-            | b'&'
-            | b'|'
-            | b'?'
-    )
 }
 
 /// What is wrong with `c` in a word.
