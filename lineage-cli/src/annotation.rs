@@ -5,10 +5,8 @@ use std::path::{Path, PathBuf};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
-use sql_lineage::Printable;
 use sql_lineage::graph::{Caveat, Site};
-
-use crate::config::without_dots;
+use sql_lineage::{Printable, without_dots};
 
 /// What is escaped in a path that is a URI reference.
 const NOT_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC

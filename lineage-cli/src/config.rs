@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::{env, fs, io};
 
@@ -10,7 +10,7 @@ use anyhow::{Context, Result, anyhow};
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use serde::{Deserialize, Deserializer};
 use sql_lineage::graph::{NamePattern, TagRule};
-use sql_lineage::{Dialect, Encoding, Literals};
+use sql_lineage::{Dialect, Encoding, Literals, without_dots};
 
 const FILE_NAME: &str = "lineage.toml";
 
@@ -151,17 +151,4 @@ impl Exclusions {
         let mut parts = path.ancestors().filter(|part| *part != Path::new(""));
         parts.any(|part| self.globs.is_match(part))
     }
-}
-
-/// `a/c` for `a/b/../c`. The file need not exist, since it may be one of an old revision.
-pub fn without_dots(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::CurDir => {}
-            Component::ParentDir if plain.file_name().is_some() => _ = plain.pop(),
-            _ => plain.push(part),
-        }
-    }
-    plain
 }

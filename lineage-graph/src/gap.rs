@@ -345,11 +345,17 @@ fn digest(text: &str) -> u32 {
     digest.value() as u32
 }
 
+/// What comes before the eight hex digits of each of [`hashed_words`].
+pub const HASH_PREFIX: &str = "_h";
+
 /// Text that a gap takes for `text`, and that has only the hashes of its words. Numbers are left out.
 pub fn hashed_words(text: &str) -> String {
     let names = words(text).filter(|word| !word.bytes().all(|c| c.is_ascii_digit()));
     let hashes: BTreeSet<u32> = names.map(hash).collect();
-    let mut all: Vec<String> = hashes.iter().map(|hash| format!("_h{hash:08x}")).collect();
+    let mut all: Vec<String> = hashes
+        .iter()
+        .map(|hash| format!("{HASH_PREFIX}{hash:08x}"))
+        .collect();
     all.extend(has_star(text).then(|| ".*".into()));
     all.extend(takes_whole_row(text).then(|| "new".into()));
     all.join(" ")
@@ -367,7 +373,9 @@ fn hashes(text: &str) -> impl Iterator<Item = u32> {
 /// FNV-1a of the word in lower case. It must be the same wherever a graph is built.
 fn hash(word: &str) -> u32 {
     // It is one of `hashed_words`.
-    if let Some(digits) = word.strip_prefix("_h").filter(|digits| digits.len() == 8)
+    if let Some(digits) = word
+        .strip_prefix(HASH_PREFIX)
+        .filter(|digits| digits.len() == 8)
         && let Ok(hash) = u32::from_str_radix(digits, 16)
     {
         return hash;

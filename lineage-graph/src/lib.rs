@@ -40,7 +40,7 @@ pub use diff::{Diff, Difference, Subject, Verb};
 pub use downstream::Downstream;
 pub use find::FindError;
 #[doc(hidden)]
-pub use gap::hashed_words;
+pub use gap::{HASH_PREFIX, hashed_words};
 pub use graph::{Direction, Graph, Link};
 pub use incremental::{Dependency, Incremental, Model};
 pub use listing::{Listed, ListedColumn};

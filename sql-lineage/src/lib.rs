@@ -37,6 +37,7 @@ mod live;
 mod parallel;
 #[cfg(feature = "sqlparser")]
 mod parsed;
+mod path;
 mod session;
 #[cfg(feature = "sqlite")]
 mod stored;
@@ -68,6 +69,8 @@ pub use lineage_core::span::Span;
 pub use literals::Literals;
 #[cfg(any(feature = "postgres", feature = "mysql"))]
 pub use live::Database;
+#[doc(hidden)]
+pub use path::without_dots;
 pub use session::Session;
 /// The version of sqlparser whose statements [`Analyzer::analyze_parsed`] takes.
 #[cfg(feature = "sqlparser")]

@@ -1,10 +1,10 @@
 //! Where a script came from. `db/schema.sql` in two checkouts is two scripts, and one file by two names is one.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use hashbrown::{HashMap, HashSet};
 
-use crate::SqlFile;
+use crate::{SqlFile, without_dots};
 
 /// SQL that was in no file has only a name.
 pub(crate) struct Location {
@@ -46,7 +46,7 @@ impl Location {
 
     /// `db/1.sql` for `./db/1.sql`.
     pub fn plain_name(&self) -> PathBuf {
-        plain(Path::new(&self.name))
+        without_dots(Path::new(&self.name))
     }
 
     /// The name that answers give it. All the names from one folder are in full or none is, so that the migrations of
@@ -54,7 +54,7 @@ impl Location {
     pub fn cited_name(&self, folders_with_namesakes: &HashSet<String>) -> String {
         match &self.folder {
             Some(folder) if folders_with_namesakes.contains(folder) => {
-                plain(&Path::new(folder).join(&self.name))
+                without_dots(&Path::new(folder).join(&self.name))
                     .to_string_lossy()
                     .into()
             }
@@ -65,7 +65,7 @@ impl Location {
 
 impl Root {
     pub fn at(path: &Path) -> Self {
-        let absolute = plain(&working_directory().join(path));
+        let absolute = without_dots(&working_directory().join(path));
         let resolve = |start: &Path| {
             Some(
                 start
@@ -79,7 +79,7 @@ impl Root {
             .ok()
             .or_else(|| absolute.ancestors().find_map(resolve));
         Self {
-            given: plain(path),
+            given: without_dots(path),
             canonical: canonical.unwrap_or(absolute.clone()),
             absolute,
         }
@@ -90,7 +90,8 @@ impl Root {
         match (&location.path, &location.folder) {
             (Some(path), Some(folder)) => {
                 Path::new(path).starts_with(&self.canonical)
-                    || plain(&Path::new(folder).join(&location.name)).starts_with(&self.absolute)
+                    || without_dots(&Path::new(folder).join(&location.name))
+                        .starts_with(&self.absolute)
             }
             _ => location.plain_name().starts_with(&self.given),
         }
@@ -115,17 +116,4 @@ pub(crate) fn folders_with_namesakes(all: &[Location]) -> HashSet<String> {
 
 fn working_directory() -> PathBuf {
     Path::new(".").canonicalize().unwrap_or_default()
-}
-
-/// `path` without `.`, and with `a/b/..` as `a`.
-fn plain(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::CurDir => {}
-            Component::ParentDir if plain.file_name().is_some() => _ = plain.pop(),
-            _ => plain.push(part),
-        }
-    }
-    plain
 }

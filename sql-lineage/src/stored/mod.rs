@@ -28,6 +28,7 @@ mod recorder;
 mod script_text;
 mod store;
 mod tables;
+mod words;
 
 use std::fmt;
 use std::path::{Path, PathBuf};

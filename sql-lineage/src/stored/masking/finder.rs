@@ -10,8 +10,9 @@ use lineage_core::tag::tags_in;
 
 use super::lineage::Reading;
 use super::position::{Tokens, is_one_of};
-use super::text::{Text, words};
+use super::text::Text;
 use super::{Hidden, Mask, hashes_of, is_literal, line_breaks, redact_comments, unreadable};
+use crate::stored::words::words;
 
 /// How a number starts that stands in for one value and no other. It is too large to be the position of a column.
 pub(super) const NUMBERED: &str = "0900";

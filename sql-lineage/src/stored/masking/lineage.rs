@@ -11,8 +11,8 @@ use hashbrown::HashSet;
 use lineage_core::session::SessionState;
 
 use super::probes;
-use super::text::words;
 use crate::stored::context::Context;
+use crate::stored::words::words;
 use crate::{Action, Category, Span, Statement, StatementKind, Status};
 
 /// A hash of the lineage of some SQL, and of what it leaves for later statements.

@@ -20,7 +20,7 @@ use dialect_common::lex::{Lexer, Lexical, TokenKind};
 use dialect_common::script::{Analysed, Script};
 use dialect_common::secrets::{inline_secrets, redact};
 use lineage_core::session::SessionState;
-use lineage_graph::hashed_words;
+use lineage_graph::{HASH_PREFIX, hashed_words};
 
 use crate::{Category, Diagnostic, Endpoint, RelationName, StatementKind, Status};
 use finder::{Finder, Inside};
@@ -142,7 +142,7 @@ fn is_made_of_mask(name: &RelationName) -> bool {
     let starts_with_hash = |text: &str| text.bytes().take_while(u8::is_ascii_hexdigit).count() >= 8;
     name.parts().iter().any(|part| {
         !part.contains('/')
-            && (part.contains('?') || part.split("_h").skip(1).any(starts_with_hash))
+            && (part.contains('?') || part.split(HASH_PREFIX).skip(1).any(starts_with_hash))
     })
 }
 
@@ -160,10 +160,15 @@ pub(crate) fn is_literal(kind: TokenKind) -> bool {
 
 /// Whether `token` is what a mask has put in the place of a literal.
 pub(crate) fn is_stand_in(token: &str) -> bool {
+    let is_masked_string = |rest: &str| rest.starts_with('?') || rest.starts_with(HASH_PREFIX);
     matches!(token, "0" | "0.0")
-        || [finder::NUMBERED, "'?", "'_h"]
-            .iter()
-            .any(|start| token.starts_with(start))
+        || token.starts_with(finder::NUMBERED)
+        || token.strip_prefix('\'').is_some_and(is_masked_string)
+}
+
+/// Whether a string of the masked `sql` stands for text by the hashes of its words.
+pub(crate) fn has_hashed_words(sql: &str) -> bool {
+    sql.contains(&format!("'{HASH_PREFIX}"))
 }
 
 /// What keeps later text on its lines, in the place of `text`.

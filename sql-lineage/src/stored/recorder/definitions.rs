@@ -8,6 +8,7 @@ use hashbrown::HashMap;
 use lineage_core::digest::Digest;
 
 use crate::input::log::Entry;
+use crate::stored::masking::has_hashed_words;
 use crate::stored::tables::runs::{Effect, Run, RunKind};
 use crate::{Action, RelationName};
 
@@ -71,7 +72,7 @@ impl Definitions {
                 digest.add(&format!("{} {}", call.routine, made_by.unwrap_or(&0)));
             }
             // What was not read is known only by the hashes of its words.
-            if result.text.contains("'_h") {
+            if has_hashed_words(result.text) {
                 digest.add(result.text);
             }
             let ends = (statement.edges.iter()).flat_map(|it| [&it.source, &it.target]);

@@ -10,6 +10,7 @@ use lineage_core::schema::{ObjectClass, Schema};
 use rusqlite::Connection;
 
 use crate::stored::file::StoreResult;
+use crate::stored::words::words;
 use crate::{Action, RelationName, Statement, StatementKind};
 
 /// The name of what every batch needs.
@@ -89,7 +90,8 @@ impl Names {
     }
 
     fn add_all<'n>(&mut self, names: impl IntoIterator<Item = &'n RelationName>) {
-        let first_word = |name: &RelationName| words(name.table()).next().unwrap_or_default();
+        let first_word =
+            |name: &RelationName| lower_case_words(name.table()).next().unwrap_or_default();
         self.names.extend(names.into_iter().map(first_word));
     }
 
@@ -124,7 +126,10 @@ pub(crate) fn needed_by<'t>(
     db: &Connection,
     texts: impl Iterator<Item = &'t str>,
 ) -> StoreResult<Selection> {
-    let mut seen: HashSet<String> = texts.flat_map(words).chain([ALWAYS.into()]).collect();
+    let mut seen: HashSet<String> = texts
+        .flat_map(lower_case_words)
+        .chain([ALWAYS.into()])
+        .collect();
     let mut pending: Vec<String> = seen.iter().cloned().collect();
     let mut definers = db.prepare("SELECT source, run, needs_others FROM names WHERE name = ?")?;
     let mut text_of = db.prepare(
@@ -139,7 +144,7 @@ pub(crate) fn needed_by<'t>(
             let (source, run, needs_others) = row?;
             if found.insert((source, run)) && needs_others {
                 let text: String = text_of.query_row((source, run), |row| row.get(0))?;
-                pending.extend(words(&text).filter(|word| seen.insert(word.clone())));
+                pending.extend(lower_case_words(&text).filter(|word| seen.insert(word.clone())));
             }
         }
     }
@@ -152,7 +157,6 @@ pub(crate) fn needed_by<'t>(
     })
 }
 
-fn words(text: &str) -> impl Iterator<Item = String> {
-    let all = text.split(|c: char| !c.is_alphanumeric() && c != '_');
-    all.filter(|word| !word.is_empty()).map(str::to_lowercase)
+fn lower_case_words(text: &str) -> impl Iterator<Item = String> {
+    words(text).map(|word| text[word].to_lowercase())
 }
