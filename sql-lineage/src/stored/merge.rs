@@ -14,6 +14,7 @@ use super::tables::{settings, sources};
 use crate::Analyzer;
 use crate::input::log::Event;
 
+/// Records the sources and runs of `other` in `batch`. If `other` brings new settings, `analyzer` gets them.
 pub(super) fn merge(
     other: &Connection,
     analyzer: &mut Analyzer,
@@ -26,6 +27,7 @@ pub(super) fn merge(
     if file::revision(db)? != revision {
         (*analyzer, *recorder) = (settings::analyzer(db)?.with_jobs(analyzer.jobs()), None);
     }
+    // A statement may have several runs, and the first of them takes all of its count.
     let mut counted = HashSet::new();
     let mut sessions: HashSet<Arc<str>> = HashSet::new();
     let mut count_of = other.prepare("SELECT count FROM statements WHERE id = ?")?;
@@ -38,7 +40,7 @@ pub(super) fn merge(
         }
         runs::for_each(other, stage.runs, Wanted::All, |mut run| {
             let recorder = Recorder::whole(recorder, db, analyzer)?;
-            // The two graphs' sessions are others, whatever their ids.
+            // Session 7 of `other` is not session 7 of this graph, so it gets an id of its own.
             let session = run
                 .entry
                 .session
@@ -75,6 +77,12 @@ pub(super) fn merge(
     for session in sessions {
         Recorder::whole(recorder, db, analyzer)?.record(Event::Disconnected(session), batch)?;
     }
+    add_counts(other, &counted, batch)
+}
+
+/// Adds the counts of the statements that are not `counted` yet. Those have no run, as BEGIN has none.
+fn add_counts(other: &Connection, counted: &HashSet<i64>, batch: &mut Batch) -> StoreResult {
+    let db = batch.db;
     let mut counts = Counts::default();
     let mut query = other.prepare("SELECT id, count, last_time, sql FROM statements")?;
     for row in query.query_map([], |row| <(i64, i64, i64, String)>::try_from(row))? {

@@ -8,6 +8,9 @@
 //! - A *run* is one such entry, kept to be analysed again: each that changes what later ones see, as DDL does, and of
 //!   the others the first that has each result.
 //!
+//! A *stage* is the sources that were added with no logged DDL between them, and the runs that follow those. All that
+//! reads the graph goes through the stages in order.
+//!
 //! | job | where |
 //! | --- | --- |
 //! | adding a source | `script_text` cleans its text, `location` tells it from others, `tables::sources` stores it |
@@ -214,13 +217,15 @@ impl StoredGraph {
         let mut store = self.store();
         let added = store.write(&mut on_failure, |analyzer, recorder, batch| {
             files.store_sources(analyzer, batch)?;
+            // A recorder holds the schema of the sources, so one that changes puts it out of date.
             recorder.take_if(|_| batch.added.files + batch.added.removed_files > 0);
             batch.record_logs(recorder, analyzer, &arrange(&logs).files)
         })?;
         if added.removed_files > 0 {
             store.erase_removed_text()?;
         }
-        // Where much is new, analysing it all costs little more than adding did, and spares the first question that.
+        // If half or more is new, the graph is analysed and cached now. That costs little more than adding did, and
+        // spares the first question the wait.
         let size =
             "SELECT (SELECT count(*) FROM sources) + (SELECT coalesce(max(id), 0) FROM runs)";
         let changed = added.files + added.stored_runs;

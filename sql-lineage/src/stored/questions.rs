@@ -9,11 +9,13 @@ use rusqlite::Connection;
 use super::file::StoreResult;
 use super::masking;
 use super::tables::runs::{self, Wanted};
-use super::tables::sources::{self, Which};
+use super::tables::sources::{self, Stage, Which};
 use crate::graph::Site;
 use crate::held::HeldResults;
 use crate::input::log::connections::Connections;
-use crate::{Analyzer, Change, Error, Literals, Project, ProjectLoader, Span, SqlFile, Statement};
+use crate::{
+    Analyzer, Change, Error, Literals, Project, ProjectLoader, Session, Span, SqlFile, Statement,
+};
 
 /// A statement of a [`StoredGraph`](super::StoredGraph).
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -68,6 +70,35 @@ pub(super) fn statements(
     db: &Connection,
     analyzer: &Analyzer,
 ) -> StoreResult<Vec<StoredStatement>> {
+    let mut logged = logged_statements(db, analyzer)?;
+    let mut all = Vec::new();
+    let (mut session, mut connections) = (analyzer.session(), Connections::new(analyzer));
+    for stage in sources::stages(db, Which::All)? {
+        all.extend(source_statements(&stage, analyzer, &mut session)?);
+        runs::for_each(db, stage.runs, Wanted::All, |run| {
+            let results = run.replay(&mut connections, &mut session.state);
+            if let Some(stored) = run.statement.and_then(|id| logged.get_mut(&id)) {
+                stored
+                    .sites
+                    .extend(results.iter().map(|it| site_of(&it.statement)));
+                stored.changes = results
+                    .into_iter()
+                    .flat_map(|it| it.statement.changes)
+                    .collect();
+            }
+            Ok(())
+        })?;
+        connections.leave(&mut session.state);
+    }
+    all.extend(logged.into_values());
+    Ok(all)
+}
+
+/// The statements of logs by their ids, the oldest first. Only a replay of the runs gives their sites and changes.
+fn logged_statements(
+    db: &Connection,
+    analyzer: &Analyzer,
+) -> StoreResult<IndexMap<i64, StoredStatement>> {
     let mut logged = IndexMap::new();
     let mut query =
         db.prepare("SELECT id, count, last_time, sql FROM statements ORDER BY last_time, id")?;
@@ -85,60 +116,44 @@ pub(super) fn statements(
         };
         logged.insert(id, statement);
     }
-    let mut all = Vec::new();
-    let (mut session, mut connections) = (analyzer.session(), Connections::new(analyzer));
-    for stage in sources::stages(db, Which::All)? {
-        let times: HashMap<&str, i64> = stage
-            .sources
-            .iter()
-            .map(|it| (&*it.name, it.last_time))
-            .collect();
-        let of_dbt = stage
-            .sources
-            .iter()
-            .filter(|it| !it.is_script())
-            .map(|it| it.last_time)
-            .max();
-        for files in stage.files()? {
-            let texts = Texts::of(&files)?;
-            session.stream_files(&files, |statement, _| {
-                let site = site_of(&statement);
-                let text = texts.of_statement(&statement);
-                all.push(StoredStatement {
-                    text: match analyzer.literals {
-                        Literals::Mask => masking::shown(text, &analyzer.lexical()),
-                        _ => text.into(),
-                    },
-                    count: 1,
-                    last_time: time_of(
-                        times
-                            .get(&*site.file)
-                            .copied()
-                            .or(of_dbt)
-                            .unwrap_or_default(),
-                    ),
-                    sites: vec![site],
-                    changes: statement.changes,
-                });
-                Ok::<(), Error>(())
-            })?;
+    Ok(logged)
+}
+
+/// Runs the scripts and dbt projects of `stage` in `session`, and gives their statements.
+fn source_statements(
+    stage: &Stage,
+    analyzer: &Analyzer,
+    session: &mut Session,
+) -> StoreResult<Vec<StoredStatement>> {
+    let mut time_by_file: HashMap<&str, i64> = HashMap::new();
+    // The files of a dbt project are no sources of their own.
+    let mut dbt_time = None;
+    for source in &stage.sources {
+        time_by_file.insert(&source.name, source.last_time);
+        if !source.is_script() {
+            dbt_time = dbt_time.max(Some(source.last_time));
         }
-        runs::for_each(db, stage.runs, Wanted::All, |run| {
-            let results = run.replay(&mut connections, &mut session.state);
-            if let Some(stored) = run.statement.and_then(|id| logged.get_mut(&id)) {
-                stored
-                    .sites
-                    .extend(results.iter().map(|it| site_of(&it.statement)));
-                stored.changes = results
-                    .into_iter()
-                    .flat_map(|it| it.statement.changes)
-                    .collect();
-            }
-            Ok(())
-        })?;
-        connections.leave(&mut session.state);
     }
-    all.extend(logged.into_values());
+    let mut all = Vec::new();
+    for files in stage.files()? {
+        let texts = Texts::of(&files)?;
+        session.stream_files(&files, |statement, _| {
+            let site = site_of(&statement);
+            let text = texts.of_statement(&statement);
+            let time = time_by_file.get(&*site.file).copied().or(dbt_time);
+            all.push(StoredStatement {
+                text: match analyzer.literals {
+                    Literals::Mask => masking::shown(text, &analyzer.lexical()),
+                    _ => text.into(),
+                },
+                count: 1,
+                last_time: time_of(time.unwrap_or_default()),
+                sites: vec![site],
+                changes: statement.changes,
+            });
+            Ok::<(), Error>(())
+        })?;
+    }
     Ok(all)
 }
 

@@ -28,6 +28,7 @@ struct Writer<'a> {
     state: SessionState,
     text: String,
     names: Names,
+    /// The size of the constant rows of the INSERTs so far.
     row_bytes: usize,
     /// How many lines have ended since `COPY t FROM stdin`, while its data lasts.
     copy_lines: Option<usize>,
@@ -81,14 +82,14 @@ impl Writer<'_> {
             let pending = self.script.cut(text, is_last);
             let consumed = &before[..before.len() - text.len()];
             let Some(pending) = pending else {
-                return self.add_gap(consumed);
+                return self.add_between(consumed);
             };
             let start = pending.sql.as_ptr().addr() - consumed.as_ptr().addr();
             let end = start + pending.sql.len();
-            self.add_gap(&consumed[..start]);
+            self.add_between(&consumed[..start]);
             let has_data = copies_from_stdin(&pending);
             self.add_statement(file, pending);
-            self.add_gap(&consumed[end..]);
+            self.add_between(&consumed[end..]);
             if has_data {
                 self.copy_lines = Some(usize::from(consumed[end..].contains('\n')));
             }
@@ -96,8 +97,8 @@ impl Writer<'_> {
     }
 
     /// Adds what lies between statements: comments, delimiters and the data of COPY.
-    fn add_gap(&mut self, gap: &str) {
-        for line in gap.split_inclusive('\n') {
+    fn add_between(&mut self, between: &str) {
+        for line in between.split_inclusive('\n') {
             self.copy_lines.take_if(|_| line.trim_end() == "\\.");
             match &mut self.copy_lines {
                 Some(1..) => self.text += &line_breaks(line),
@@ -118,22 +119,12 @@ impl Writer<'_> {
             true => needed,
             false => whole,
         };
-        let unmasked = self.text.len();
+        let statement_start = self.text.len();
         if sql.is_empty() && pending.is_repeat() {
             return self.text += &line_breaks(whole);
         } else if may_hold_secret(sql) {
-            let near = near_secret_words(sql, &self.script.lexical());
-            let is_table = matches!(
-                self.script.parse(pending.clone()).kind(),
-                StatementKind::CreateTable
-                    | StatementKind::AlterTable
-                    | StatementKind::CreateType
-                    | StatementKind::Comment
-            );
-            // A table's comments, labels and bounds are in no result, and are needed all the same.
-            let may_be_one = |at| !is_table || near.binary_search(&at).is_ok();
-            let hidden = Hidden::Credentials(&may_be_one);
-            self.text += &masking::mask(sql, hidden, &self.script, &mut self.state).sql;
+            let masked = self.mask_credentials(sql, &pending);
+            self.text += &masked;
         } else {
             self.text += sql;
         }
@@ -141,14 +132,30 @@ impl Writer<'_> {
         let mut analysed = self.script.analyse(pending, &mut self.state);
         self.names.add_statement(&analysed.statement);
         if analysed.statement.status == Status::Failed {
-            // The statement before it was cut within a credential, and this may be the rest.
+            // A failure with no text follows a statement that was cut within a credential, and may hold the rest of it.
             if analysed.text.is_empty() && !whole.is_empty() {
                 self.text
-                    .replace_range(unmasked.., &masking::unreadable(whole));
+                    .replace_range(statement_start.., &masking::unreadable(whole));
             }
             analysed.statement.file = Some(file.name().clone());
             (self.on_failure)(&analysed.statement, analysed.text);
         }
+    }
+
+    /// `sql`, which is the part of `pending` that is stored, without the strings that may be credentials.
+    fn mask_credentials(&mut self, sql: &str, pending: &Pending) -> String {
+        let near = near_secret_words(sql, &self.script.lexical());
+        let is_table = matches!(
+            self.script.parse(pending.clone()).kind(),
+            StatementKind::CreateTable
+                | StatementKind::AlterTable
+                | StatementKind::CreateType
+                | StatementKind::Comment
+        );
+        // A table's comments, labels and bounds are in no result, and are needed all the same.
+        let may_be_one = |at| !is_table || near.binary_search(&at).is_ok();
+        let hidden = Hidden::Credentials(&may_be_one);
+        masking::mask(sql, hidden, &self.script, &mut self.state).sql
     }
 }
 

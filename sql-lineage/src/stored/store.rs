@@ -33,6 +33,7 @@ struct Memory {
 impl Store {
     /// With an `analyzer`, it makes the graph if there is none.
     pub fn open(path: &Path, analyzer: Option<&Analyzer>) -> Result<Self, Error> {
+        // A catalog that cannot be stored is refused before any file is made.
         analyzer.map(settings::catalog).transpose()?;
         let name = path.display().to_string();
         Self::start(file::connect(path, analyzer.is_some()), name, analyzer)
@@ -96,6 +97,7 @@ impl Store {
     pub fn copy_to(&self, path: &Path) -> Result<(), Error> {
         let save = || {
             let mut target = file::connect(path, true)?;
+            // This refuses a file that is no graph.
             file::is_blank(&target)?;
             copy(&self.db, &mut target)
         };

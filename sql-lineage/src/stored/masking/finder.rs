@@ -8,9 +8,9 @@ use dialect_common::secrets::{MASK, inline_secrets};
 use hashbrown::HashMap;
 use lineage_core::tag::tags_in;
 
-use super::lineage::Reading;
-use super::position::{Tokens, is_one_of};
+use super::fingerprint::Unmasked;
 use super::text::Text;
+use super::tokens::{Tokens, is_one_of};
 use super::{Hidden, Mask, hashes_of, is_literal, line_breaks, redact_comments, unreadable};
 use crate::stored::words::words;
 
@@ -52,7 +52,7 @@ pub(super) struct Finder<'a> {
     statement: Rc<Text>,
     lexical: Lexical,
     hidden: Hidden<'a>,
-    reading: &'a Reading,
+    unmasked: &'a Unmasked,
     /// What is masked as a whole, because it does not parse.
     unparsed: Option<Mask>,
     /// A number for each different literal, once they are told apart.
@@ -60,12 +60,12 @@ pub(super) struct Finder<'a> {
 }
 
 impl<'a> Finder<'a> {
-    pub fn new(sql: &str, lexical: Lexical, hidden: Hidden<'a>, reading: &'a Reading) -> Self {
+    pub fn new(sql: &str, lexical: Lexical, hidden: Hidden<'a>, unmasked: &'a Unmasked) -> Self {
         let mut finder = Self {
             statement: Rc::new(Text::of_statement(sql)),
             lexical,
             hidden,
-            reading,
+            unmasked,
             unparsed: None,
             numbers: None,
         };
@@ -122,16 +122,17 @@ impl<'a> Finder<'a> {
         matches!(self.hidden, Hidden::Literals)
     }
 
+    /// Whether `word` gives nothing away, as it is a keyword or the answers show it anyway.
     fn is_known(&self, word: &str) -> bool {
         let word = word.to_lowercase();
-        self.reading.known_words.contains(&word) || is_keyword(&word)
+        self.unmasked.known_words.contains(&word) || is_keyword(&word)
     }
 
     /// The mask from the first statement that failed to the last. With a quote missing, any word from the first string
     /// on may be a part of a value. So may any from the error on, which in a script is code all the same.
     fn find_unparsed(&self) -> Option<Mask> {
         let sql = &self.statement.content;
-        let mut failed = (self.reading.statements.iter()).filter(|it| it.error.is_some());
+        let mut failed = (self.unmasked.statements.iter()).filter(|it| it.error.is_some());
         let first = failed.next()?;
         let end = failed.next_back().unwrap_or(first).range.end;
         let text = &sql[first.range.start..end];
@@ -162,12 +163,12 @@ impl<'a> Finder<'a> {
         let (mut masks, mut reached) = (Vec::new(), 0);
         let end = text.content.len()..text.content.len();
         for token in tokens.all.iter().map(|(_, range)| range).chain([&end]) {
-            let gap = reached..token.start;
+            let between = reached..token.start;
             reached = token.end;
-            if self.hides_all() && !text.content[gap.clone()].trim().is_empty() {
-                masks.push(self.unquoted(text, gap, " "));
-            } else if !inline_secrets(&text.content[gap.clone()]).is_empty() {
-                let place = text.place_of(gap);
+            if self.hides_all() && !text.content[between.clone()].trim().is_empty() {
+                masks.push(self.unquoted(text, between, " "));
+            } else if !inline_secrets(&text.content[between.clone()]).is_empty() {
+                let place = text.in_statement(between);
                 let with = redact_comments(&self.statement.content[place.clone()]);
                 masks.push(Mask::new(place, with));
             }
@@ -175,18 +176,19 @@ impl<'a> Finder<'a> {
         masks
     }
 
+    /// The masks of the values among the `tokens` of `text`, which is the statement or the SQL in one of its strings.
     fn in_tokens(&mut self, text: &Rc<Text>, tokens: &Tokens) -> Vec<Mask> {
         let mut masks = Vec::new();
         let bare_values = match text.is_statement() {
             true => self.bare_values(tokens),
-            false if self.reading.has_parse_error => tokens.after_stray_quotes(),
+            false if self.unmasked.has_parse_error => tokens.after_stray_quotes(),
             false => Vec::new(),
         };
         for (index, (kind, range)) in tokens.all.iter().cloned().enumerate() {
             let written = tokens.written(index);
             // No probe can stand for each table that a trigger may come to be on, or each routine that shares a setting.
             let is_needed_later = || {
-                self.reading.defines_routine
+                self.unmasked.defines_routine
                     && (tokens.tests_trigger(index) || tokens.names_setting(index))
             };
             match kind {
@@ -209,9 +211,9 @@ impl<'a> Finder<'a> {
                         || bare_values.binary_search(&index).is_ok() =>
                 {
                     let name = written.trim_matches(['"', '`']).to_lowercase();
-                    if !self.reading.known_words.contains(&name) {
+                    if !self.unmasked.known_words.contains(&name) {
                         let with = if text.is_statement() { "'?'" } else { "x" };
-                        masks.push(Mask::new(text.place_of(range), with));
+                        masks.push(Mask::new(text.in_statement(range), with));
                     }
                 }
                 TokenKind::QuotedName | TokenKind::Symbol => {}
@@ -227,7 +229,7 @@ impl<'a> Finder<'a> {
     /// from the first value on in a statement that is not looked into, and all that is in none, as the data of COPY.
     fn bare_values(&self, tokens: &Tokens) -> Vec<usize> {
         let (mut indexes, mut reached) = (Vec::new(), 0);
-        for statement in &self.reading.statements {
+        for statement in &self.unmasked.statements {
             let [first, end] = [statement.range.start, statement.range.end]
                 .map(|at| tokens.all.partition_point(|(_, token)| token.start < at));
             indexes.extend(reached..first);
@@ -255,7 +257,7 @@ impl<'a> Finder<'a> {
         });
         let is_ordinal = tokens.is_ordinal(index);
         // The tables that a routine's `ORDER BY 2` is about may be known only when it is called.
-        if is_size || (is_ordinal && self.reading.defines_routine) {
+        if is_size || (is_ordinal && self.unmasked.defines_routine) {
             return None;
         }
         let whole = match self.number_for(written) {
@@ -264,8 +266,11 @@ impl<'a> Finder<'a> {
         };
         let fraction = if written.contains('.') { ".0" } else { "" };
         Some(Mask {
-            may_stay_untried: is_ordinal,
-            ..Mask::new(text.place_of(tokens.all[index].1.clone()), whole + fraction)
+            is_likely_needed: is_ordinal,
+            ..Mask::new(
+                text.in_statement(tokens.all[index].1.clone()),
+                whole + fraction,
+            )
         })
     }
 
@@ -273,7 +278,7 @@ impl<'a> Finder<'a> {
         let token = tokens.all[index].1.clone();
         let value = text.value_of(token.clone(), &self.lexical).content;
         let number = self.number_for(&value);
-        let stand_in = if self.reading.has_unread_text && !tokens.is_password(index) {
+        let stand_in = if self.unmasked.has_unread_text && !tokens.is_password(index) {
             hashes_of(&value)
         } else if self.hides_all() {
             format!("?{}", number.map(|it| it.to_string()).unwrap_or_default())
@@ -283,20 +288,20 @@ impl<'a> Finder<'a> {
         // Within another string, its quotes stay, as they may be spelled in many ways.
         let (range, quote) = match text.is_statement() {
             true => (token.clone(), "'"),
-            false => (text.place_of(text.between_quotes(token.clone())), ""),
+            false => (text.in_statement(text.between_quotes(token.clone())), ""),
         };
         let breaks = line_breaks(&self.statement.content[range.clone()]);
-        let is_executed = tokens.is_executed(index) && !self.reading.has_parse_error;
+        let is_executed = tokens.is_executed(index) && !self.unmasked.has_parse_error;
         let is_sql = !tokens.follows(index, &["is", "comment", "program"])
             && (is_executed || tokens.follows(index, &["do", "as"]) || starts_as_sql(&value));
-        let may_stay_untried = match is_sql {
+        let is_likely_needed = match is_sql {
             true => is_executed || self.has_only_known_names(&value),
             false => self.is_known_string(&value),
         };
         Mask {
             range,
             with: format!("{quote}{stand_in}{breaks}{quote}"),
-            may_stay_untried,
+            is_likely_needed,
             inside: Some(Inside {
                 text: text.clone(),
                 range: token,
@@ -332,15 +337,16 @@ impl<'a> Finder<'a> {
             let is_number = written.starts_with(|c: char| c.is_ascii_digit());
             let is_format = content[..word.start].ends_with('%') && written.len() == 1;
             if !self.is_known(written) && !is_format {
-                let place = text.place_of(range.start + word.start..range.start + word.end);
+                let place = text.in_statement(range.start + word.start..range.start + word.end);
                 masks.push(Mask::new(place, if is_number { "0" } else { "x" }));
             }
         }
         masks
     }
 
+    /// A mask for `range`, which is no whole string, that leaves later text on its lines.
     fn unquoted(&self, text: &Rc<Text>, range: Range<usize>, with: &str) -> Mask {
-        let place = text.place_of(range.clone());
+        let place = text.in_statement(range.clone());
         let with = line_breaks(&self.statement.content[place.clone()]) + with;
         let (text, sort) = (text.clone(), Sort::Unquoted);
         Mask {
@@ -349,6 +355,7 @@ impl<'a> Finder<'a> {
         }
     }
 
+    /// The number that all copies of `literal` share, once literals are told apart.
     fn number_for(&mut self, literal: &str) -> Option<usize> {
         let numbers = self.numbers.as_mut()?;
         let next = numbers.len() + 1;
@@ -359,8 +366,8 @@ impl<'a> Finder<'a> {
 /// The masks of the passwords in the URLs and connection strings within `range`.
 fn credentials(text: &Text, range: Range<usize>) -> Vec<Mask> {
     let secrets = inline_secrets(&text.content[range.clone()]).into_iter();
-    let places = secrets.map(|it| text.place_of(range.start + it.start..range.start + it.end));
-    places.map(|place| Mask::new(place, MASK)).collect()
+    let ranges = secrets.map(|it| text.in_statement(range.start + it.start..range.start + it.end));
+    ranges.map(|range| Mask::new(range, MASK)).collect()
 }
 
 /// Whether `value` is like SQL that starts outside a string. A part of dynamic SQL may not: `'Ann and Bo'' WHERE a = 1'`.

@@ -3,16 +3,18 @@
 //! No list could say which those are: `ORDER BY 2`, `COPY t TO '/x'`, a function's body, the argument that names a
 //! table for dynamic SQL. So the masked text is analysed, and a literal stays only if the lineage changes without it.
 //!
-//! 1. `lineage` analyses some SQL and keeps what must not change. For a routine, `probes` adds what calls would do.
+//! A *mask* is a piece of the text with its stand-in, and a *trial* is an analysis with some masks applied.
+//!
+//! 1. `fingerprint` analyses some SQL and keeps what must not change. For a routine, `probes` adds what calls would do.
 //! 2. `finder` lists the masks that could be applied. Comments and SQL that does not parse go without a trial.
 //! 3. `search` tries the others in groups. Where a string must stay, it goes on with the masks inside that.
 
 mod finder;
-mod lineage;
-mod position;
+mod fingerprint;
 mod probes;
 mod search;
 mod text;
+mod tokens;
 
 use std::ops::Range;
 
@@ -24,10 +26,10 @@ use lineage_graph::{HASH_PREFIX, hashed_words};
 
 use crate::{Category, Diagnostic, Endpoint, RelationName, StatementKind, Status};
 use finder::{Finder, Inside};
-use lineage::Reading;
+use fingerprint::Unmasked;
 use search::Search;
 
-/// What no statement can end in.
+/// It ends the stand-in of SQL that did not parse, so that this fails too, and can be told from a real failure.
 const NEVER_PARSES: &str = " , ,";
 
 /// It starts the statement that stands for lineage which masking has cost.
@@ -54,8 +56,9 @@ pub(crate) struct Masked {
 struct Mask {
     range: Range<usize>,
     with: String,
-    /// The piece is likely to be needed, and gives nothing away if it stays and the masks inside it are applied.
-    may_stay_untried: bool,
+    /// The piece is likely to be needed, as the 2 of `ORDER BY 2` is. It may stay without a trial, since it gives
+    /// nothing away once the masks inside it are applied.
+    is_likely_needed: bool,
     /// Where to find smaller masks, if this one cannot be applied.
     inside: Option<Inside>,
 }
@@ -65,7 +68,7 @@ impl Mask {
         Self {
             range,
             with: with.into(),
-            may_stay_untried: false,
+            is_likely_needed: false,
             inside: None,
         }
     }
@@ -73,9 +76,9 @@ impl Mask {
 
 /// Masks `sql`, which `script` is about to run in `state`.
 pub(crate) fn mask(sql: &str, hidden: Hidden, script: &Script, state: &mut SessionState) -> Masked {
-    let reading = Reading::of(sql, script, state);
-    let finder = Finder::new(sql, script.lexical(), hidden, &reading);
-    Search::new(sql, script, state, &reading, finder).run()
+    let unmasked = Unmasked::of(sql, script, state);
+    let finder = Finder::new(sql, script.lexical(), hidden, &unmasked);
+    Search::new(sql, script, state, &unmasked, finder).run()
 }
 
 /// Text that fails to parse, with the hashes of the words of `text`.

@@ -4,10 +4,10 @@ use dialect_common::script::Script;
 use lineage_core::session::SessionState;
 
 use super::finder::Finder;
-use super::lineage::{Lineage, Reading};
+use super::fingerprint::{Fingerprint, Unmasked};
 use super::{LOST_LINEAGE, Mask, Masked, apply, unreadable};
 
-/// How much the trials of one statement may cost, in the units of [`Reading::cost`].
+/// How much the trials of one statement may cost, in the units of [`Unmasked::cost`].
 const TRIALS_COST: usize = 2 << 20;
 
 /// However large or small a statement is, its trials are limited to a number in this range.
@@ -22,7 +22,7 @@ pub(super) struct Search<'a> {
     script: &'a Script,
     state: &'a mut SessionState,
     finder: Finder<'a>,
-    wanted: Lineage,
+    wanted: Fingerprint,
     /// The masks that will be applied. With just these, the lineage is `wanted`, unless `has_untried`.
     accepted: Vec<Mask>,
     /// The trials ran out, so some masks were accepted without one.
@@ -36,13 +36,13 @@ impl<'a> Search<'a> {
         sql: &'a str,
         script: &'a Script,
         state: &'a mut SessionState,
-        reading: &Reading,
+        unmasked: &Unmasked,
         finder: Finder<'a>,
     ) -> Self {
         let accepted = finder.unconditional();
         let wanted = match accepted.is_empty() {
-            true => reading.lineage,
-            false => Lineage::of(&apply(sql, &accepted), script, state),
+            true => unmasked.fingerprint,
+            false => Fingerprint::of(&apply(sql, &accepted), script, state),
         };
         Self {
             sql,
@@ -52,8 +52,8 @@ impl<'a> Search<'a> {
             wanted,
             accepted,
             has_untried: false,
-            trials_left: (TRIALS_COST / reading.cost).clamp(FEWEST_TRIALS, MOST_TRIALS),
-            confirmations_left: CONFIRMATIONS_COST / reading.cost,
+            trials_left: (TRIALS_COST / unmasked.cost).clamp(FEWEST_TRIALS, MOST_TRIALS),
+            confirmations_left: CONFIRMATIONS_COST / unmasked.cost,
         }
     }
 
@@ -86,10 +86,11 @@ impl<'a> Search<'a> {
         Masked { sql, kept }
     }
 
-    /// Accepts those of `masks` that it can, and returns the others.
+    /// Accepts those of `masks` that it can, and returns the others. A group that changes the lineage is halved until
+    /// the needed ones stand alone. Those that are likely to be needed are tried last, one by one.
     fn needed_among(&mut self, masks: Vec<Mask>) -> Vec<Mask> {
         let (likely, others): (Vec<_>, Vec<_>) =
-            masks.into_iter().partition(|mask| mask.may_stay_untried);
+            masks.into_iter().partition(|mask| mask.is_likely_needed);
         // Halving finds the needed ones sooner where they are together.
         let (with_sql, plain) = others.into_iter().partition(Mask::hides_sql);
         let mut groups: Vec<Vec<Mask>> = vec![with_sql, plain];
@@ -136,6 +137,6 @@ impl<'a> Search<'a> {
     /// Whether the lineage is as wanted with the accepted masks and these `more`.
     fn keeps_lineage(&mut self, more: &[Mask]) -> bool {
         let sql = apply(self.sql, self.accepted.iter().chain(more));
-        Lineage::of(&sql, self.script, self.state) == self.wanted
+        Fingerprint::of(&sql, self.script, self.state) == self.wanted
     }
 }

@@ -1,4 +1,4 @@
-//! The text of a statement or of a string within it, with the place that each byte has in the statement.
+//! The text of a statement or of a string within it, with the offset that each byte has in the statement.
 
 use std::ops::Range;
 
@@ -8,25 +8,25 @@ pub(super) struct Text {
     /// With a string's escapes undone.
     pub content: String,
     /// For each byte and for the end, its offset in the statement. The statement's own text needs none.
-    places: Option<Vec<usize>>,
+    offsets: Option<Vec<usize>>,
 }
 
 impl Text {
     pub fn of_statement(sql: &str) -> Self {
         Self {
             content: sql.into(),
-            places: None,
+            offsets: None,
         }
     }
 
     pub fn is_statement(&self) -> bool {
-        self.places.is_none()
+        self.offsets.is_none()
     }
 
     /// Where `range` of the content is in the statement.
-    pub fn place_of(&self, range: Range<usize>) -> Range<usize> {
-        match &self.places {
-            Some(places) => places[range.start]..places[range.end],
+    pub fn in_statement(&self, range: Range<usize>) -> Range<usize> {
+        match &self.offsets {
+            Some(offsets) => offsets[range.start]..offsets[range.end],
             None => range,
         }
     }
@@ -48,7 +48,7 @@ impl Text {
         let quote = opening.chars().last().filter(|&last| last != '$');
         let has_escapes =
             quote.is_some() && (lexical.backslash_escapes || opening.starts_with(['e', 'E']));
-        let (mut content, mut places) = (String::new(), Vec::new());
+        let (mut content, mut offsets) = (String::new(), Vec::new());
         let mut chars = self.content[inner.clone()].char_indices().peekable();
         while let Some((at, mut next)) = chars.next() {
             if next == '\\' && has_escapes {
@@ -64,12 +64,12 @@ impl Text {
             }
             content.push(next);
             let at = inner.start + at;
-            places.resize(content.len(), self.place_of(at..at).start);
+            offsets.resize(content.len(), self.in_statement(at..at).start);
         }
-        places.push(self.place_of(inner).end);
+        offsets.push(self.in_statement(inner).end);
         Self {
             content,
-            places: Some(places),
+            offsets: Some(offsets),
         }
     }
 }

@@ -41,7 +41,7 @@ impl Batch<'_> {
             if let Some(part) = UnreadPart::of(self.db, log)? {
                 // A copy of this log among the others has nothing new.
                 part.store(self.db)?;
-                slot.take_if(|_| part.took_back);
+                slot.take_if(|_| part.has_taken_back);
                 files.push(part.file.clone());
                 self.logs.push(part);
             }
@@ -65,7 +65,9 @@ impl Batch<'_> {
         analyzer: &Analyzer,
         read: impl FnOnce(&mut dyn FnMut(Event) -> StoreResult) -> StoreResult,
     ) -> StoreResult {
-        // A caller who adds again will do so often, and is best served by the whole schema. A template hides a name.
+        // The events of a small batch wait, so that only the definitions that they name need be loaded. No batch is
+        // small if there is a recorder already, since a caller who adds twice will likely go on. Nor is one with
+        // variables, since `${stage}_orders` does not show which table it names.
         let mut is_small = slot.is_none() && analyzer.variables.is_empty();
         let (mut waiting, mut bytes) = (Vec::new(), 0);
         read(&mut |event| {

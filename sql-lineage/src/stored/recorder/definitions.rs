@@ -45,6 +45,7 @@ impl Definitions {
                 }
             }
         }
+        // The end of a transaction can drop temporary tables, so it counts as a change for a session that has any.
         if run.kind != RunKind::Ran {
             is_private = self.private.remove(session).is_some();
         }

@@ -8,14 +8,14 @@ use crate::input::log::Entry;
 use crate::stored::tables::runs::{Effect, Lifetime};
 use crate::{Statement, Status};
 
-/// What a statement can change for later ones.
-pub(super) struct Snapshot {
+/// What a statement inherits from earlier ones, and so can change for later ones.
+pub(super) struct Inherited {
     version: Version,
     variables: Vec<String>,
     awaits_home: bool,
 }
 
-impl Snapshot {
+impl Inherited {
     pub fn of(state: &SessionState) -> Self {
         let mut variables: Vec<String> = state.variables().map(|it| format!("{it:?}")).collect();
         variables.sort_unstable();

@@ -50,7 +50,8 @@ pub(crate) struct Recorder {
     counts: Counts,
     definitions: Definitions,
     repeats: Repeats,
-    /// The sessions whose runs since their last transaction's end have had an effect.
+    /// The sessions that have had a run with an effect since their last transaction ended. Only for those is the next
+    /// end of a transaction stored.
     unsettled: HashSet<Arc<str>>,
 }
 

@@ -34,6 +34,7 @@ impl<'s> Shape<'s> {
         surroundings.hash(&mut hasher);
         for (kind, range) in Lexer::new(sql, lexical) {
             if is_literal(kind) {
+                // A string and a number differ, and neither byte is in any UTF-8 text.
                 hasher.write_u8(0xfd + u8::from(kind == TokenKind::String));
                 literals.push(range);
             } else {
@@ -60,7 +61,7 @@ impl<'s> Shape<'s> {
 }
 
 impl Repeats {
-    /// What the statement of this `shape` counts for, if it is a repeat.
+    /// What the statement of this `shape` counts for, if it is a repeat. A repeat that counts for nothing is `Some(None)`.
     pub fn find(&self, shape: &Shape) -> Option<Option<Counted>> {
         let needed = self.needed_literals.get(&shape.hash)?;
         self.counted.get(&shape.hash_with(needed)).copied()

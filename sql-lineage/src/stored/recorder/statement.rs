@@ -4,7 +4,7 @@ use dialect_common::script::{Analysed, Script};
 use lineage_core::digest::Digest;
 use lineage_core::session::SessionState;
 
-use super::effect::{Snapshot, lifetime, says_nothing};
+use super::effect::{Inherited, lifetime, says_nothing};
 use super::repeats::Shape;
 use super::{Batch, Recorder, statement_id};
 use crate::input::log::replay::{analyse_with, failed, mark_as_logged};
@@ -78,7 +78,7 @@ impl Recorder {
         Ok(())
     }
 
-    /// What `entry` counts for. That is nothing if it is a write that was rolled back.
+    /// Stores what is new of `entry`, and gives the rows whose counts it raises. A write that was rolled back has none.
     fn find_or_add(
         &mut self,
         entry: &Entry,
@@ -94,18 +94,18 @@ impl Recorder {
             return Ok(counted);
         }
 
-        let before = Snapshot::of(&self.state);
+        let before = Inherited::of(&self.state);
         let mask =
             |state: &mut SessionState| masking::mask(&entry.sql, Hidden::Literals, &script, state);
         let masked = self.state.trying_as_home(mask, |_| false);
-        let as_run = Entry {
+        let masked_entry = Entry {
             sql: masked.sql,
             time: Some(time),
             ..entry.clone()
         };
         let (connections, state) = (&mut self.connections, &mut self.state);
-        let results = analyse_with(script.clone(), &as_run, connections, state);
-        let mut run = Run::new(RunKind::Ran, as_run.clone(), context);
+        let results = analyse_with(script.clone(), &masked_entry, connections, state);
+        let mut run = Run::new(RunKind::Ran, masked_entry.clone(), context);
         run.effect = before.effect(&self.state, entry, &results);
         run.lifetime = lifetime(run.effect, entry, &results);
         run.signature = Some(self.definitions.signature(entry, &results));
@@ -123,7 +123,7 @@ impl Recorder {
 
         let mut counted = None;
         if run.effect.is_some() || !results.is_empty() {
-            let statement = statement_id(&as_run.sql, &lexical);
+            let statement = statement_id(&masked_entry.sql, &lexical);
             if statements::insert(batch.db, statement, time, &run.entry.sql)? {
                 batch.added.statements += 1;
                 if results.iter().any(|it| has_failed(&it.statement)) {
@@ -187,6 +187,7 @@ fn has_failed(statement: &Statement) -> bool {
     statement.status == Status::Failed
 }
 
+/// Whether no statement of `sql` uses or changes the state of its script, as `SET @a = 1` does.
 fn is_independent(mut sql: &str, mut script: Script) -> bool {
     std::iter::from_fn(|| script.cut(&mut sql, true)).all(|pending| pending.is_independent())
 }

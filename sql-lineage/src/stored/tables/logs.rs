@@ -26,7 +26,7 @@ pub(crate) struct UnreadPart {
     /// The line at which its last entry starts.
     last_line: u32,
     /// Statements were taken back, since their entry has grown.
-    pub took_back: bool,
+    pub has_taken_back: bool,
 }
 
 /// One row: a reading of a log from its start.
@@ -59,7 +59,7 @@ impl UnreadPart {
             file: log.clone(),
             read: None,
             last_line: 0,
-            took_back: false,
+            has_taken_back: false,
         };
         // A pipe cannot be read twice, and text in memory is the caller's own choice of lines.
         if log.identity().is_none() || log.stamp().is_none() {
@@ -70,7 +70,7 @@ impl UnreadPart {
             None => 0,
             Some(earlier) if earlier.has_grown => {
                 earlier.reading.take_back_last_entry(db)?;
-                part.took_back = true;
+                part.has_taken_back = true;
                 earlier.reading.last_start
             }
             Some(earlier) => earlier.next_start.unwrap_or(read.length),

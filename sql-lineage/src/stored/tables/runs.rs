@@ -91,6 +91,7 @@ impl Run {
     /// Adds it as the last, and gives it its id.
     pub fn insert(&mut self, db: &Connection) -> StoreResult {
         // A graph tells queries and temporary tables apart by their places, and the next log may have this one's name.
+        // So if another run has this place, the file gets a number that none has: `server.log#57`.
         let taken = "SELECT (SELECT max(id) + 1 FROM runs) FROM runs WHERE file = ? AND line = ? AND position = ?";
         let place = (
             &self.entry.file,
@@ -103,6 +104,7 @@ impl Run {
         if let Some(id) = id.optional()?.filter(|_| self.statement.is_some()) {
             self.entry.file = format!("{}#{id}", self.entry.file).into();
         }
+        // Its SQL is stored only if it differs from that of its statement.
         let insert =
             "INSERT INTO runs VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12,
             nullif(?13, (SELECT sql FROM statements WHERE id = ?4)))";
@@ -208,6 +210,7 @@ pub(crate) fn for_each(
     wanted: Wanted,
     mut visit: impl FnMut(Run) -> StoreResult,
 ) -> StoreResult {
+    // Each query must use all three parameters, so those with no selection have `?3 IS NULL`.
     let (runs, selected) = match wanted {
         Wanted::All => ("runs r WHERE ?3 IS NULL", None),
         // `CREATE TABLE t AS SELECT * FROM tmp` needs its session's temporary table, though the session is over.

@@ -53,7 +53,7 @@ pub(crate) struct Source {
 #[derive(Default)]
 pub(crate) struct Stage {
     pub sources: Vec<Source>,
-    /// The ids of the runs between it and the next stage.
+    /// The first and the last id of the runs between it and the next stage.
     pub runs: (i64, i64),
 }
 
@@ -129,29 +129,7 @@ impl Source {
     /// Stores it in the place of its earlier version. Returns whether it differs from that, and counts it if so.
     pub fn store(&self, db: &Connection, added: &mut Added) -> StoreResult<bool> {
         let Location { name, path, folder } = &self.location;
-        let plain = self.location.plain_name();
-        let dotted = Path::new(".").join(&plain);
-        let (plain, dotted) = (plain.to_string_lossy(), dotted.to_string_lossy());
-        let mut find = db.prepare_cached(
-            "SELECT id, folder IS ?4 OR coalesce(path = ?5, 0), name = ?3 AND kind = ?6 AND is_abridged = ?7 AND text = ?8
-             FROM sources WHERE name IN (?1, ?2, ?3) OR path = ?5",
-        )?;
-        let values = params![
-            plain,
-            dotted,
-            name,
-            folder,
-            path,
-            self.kind,
-            self.is_abridged,
-            self.text
-        ];
-        let (mut earlier, mut has_namesake) = (Vec::new(), false);
-        for row in find.query_map(values, |row| <(i64, bool, bool)>::try_from(row))? {
-            let (id, is_same_file, is_unchanged) = row?;
-            has_namesake |= !is_same_file;
-            earlier.extend(is_same_file.then_some((id, is_unchanged)));
-        }
+        let (earlier, has_namesake) = self.earlier_versions(db)?;
         if let [(id, true)] = earlier[..] {
             let update = "UPDATE sources SET last_time = max(last_time, ?), path = ? WHERE id = ?";
             (db.prepare_cached(update)?).execute((self.last_time, path, id))?;
@@ -185,18 +163,50 @@ impl Source {
         Ok(true)
     }
 
+    /// The id of each row that came from the same file, with whether it is unchanged. Also gives whether another file
+    /// was stored under the same name.
+    fn earlier_versions(&self, db: &Connection) -> StoreResult<(Vec<(i64, bool)>, bool)> {
+        let Location { name, path, folder } = &self.location;
+        let plain = self.location.plain_name();
+        let dotted = Path::new(".").join(&plain);
+        let (plain, dotted) = (plain.to_string_lossy(), dotted.to_string_lossy());
+        let mut find = db.prepare_cached(
+            "SELECT id, folder IS ?4 OR coalesce(path = ?5, 0), name = ?3 AND kind = ?6 AND is_abridged = ?7 AND text = ?8
+             FROM sources WHERE name IN (?1, ?2, ?3) OR path = ?5",
+        )?;
+        let values = params![
+            plain,
+            dotted,
+            name,
+            folder,
+            path,
+            self.kind,
+            self.is_abridged,
+            self.text
+        ];
+        let (mut earlier, mut has_namesake) = (Vec::new(), false);
+        for row in find.query_map(values, |row| <(i64, bool, bool)>::try_from(row))? {
+            let (id, is_same_file, is_unchanged) = row?;
+            has_namesake |= !is_same_file;
+            earlier.extend(is_same_file.then_some((id, is_unchanged)));
+        }
+        Ok((earlier, has_namesake))
+    }
+
     pub fn is_script(&self) -> bool {
         matches!(self.kind, SourceKind::Script | SourceKind::History)
     }
 
-    pub fn dbt_project(&self) -> StoreResult<Option<Vec<SqlFile>>> {
+    fn dbt_project(&self) -> StoreResult<Option<Vec<SqlFile>>> {
         let files = (self.kind == SourceKind::Dbt)
             .then(|| DbtProject::files_from_json(&self.name, &self.text));
         Ok(files.transpose()?)
     }
 }
 
-/// Removes the sources at or under `path`, but for `kept`. Returns how many went.
+/// Removes the sources at or under `path`, and returns how many went.
+///
+/// If any are `kept`, those are what reading the folder has found, and only what it could have found too is removed.
 pub(crate) fn remove_under(db: &Connection, path: &Path, kept: &[Source]) -> StoreResult<usize> {
     let kept_paths: HashSet<_> = kept.iter().map(|it| &it.location.path).collect();
     let root = Root::at(path);
@@ -246,6 +256,7 @@ pub(crate) enum Which<'a> {
 /// The first stage comes before any run, and may be empty.
 pub(crate) fn stages(db: &Connection, which: Which) -> StoreResult<Vec<Stage>> {
     let mut stages = BTreeMap::from([(0, Stage::default())]);
+    // Each query must use the parameter, so those with no selection have `? IS NULL`.
     let (condition, selected) = match which {
         Which::All => ("? IS NULL", None),
         Which::DbtProjects => ("? IS NULL AND kind = 'dbt'", None),

@@ -31,6 +31,7 @@ impl Counts {
     }
 
     pub fn save(&mut self, db: &Connection) -> StoreResult {
+        // SQLite would turn a sum past the largest integer into a float, so the count stops there.
         let mut statement = db.prepare_cached(
             "UPDATE statements SET count = min(count, ?4 - ?1) + ?1, last_time = max(last_time, ?2) WHERE id = ?3",
         )?;

@@ -17,14 +17,15 @@ use crate::{Action, Category, Span, Statement, StatementKind, Status};
 
 /// A hash of the lineage of some SQL, and of what it leaves for later statements.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Lineage(u64);
+pub(super) struct Fingerprint(u64);
 
 /// What the analysis of the unmasked SQL has shown.
-pub(super) struct Reading {
-    pub lineage: Lineage,
-    pub statements: Vec<ReadStatement>,
+pub(super) struct Unmasked {
+    pub fingerprint: Fingerprint,
+    pub statements: Vec<UnmaskedStatement>,
     /// The words of the names and steps in its results, in lower case. They are no secrets, as answers show them.
     pub known_words: HashSet<String>,
+    /// Some of it is not analysed, so a graph will need the words of its strings to tell what it may use.
     pub has_unread_text: bool,
     pub has_parse_error: bool,
     pub defines_routine: bool,
@@ -33,7 +34,7 @@ pub(super) struct Reading {
 }
 
 /// One of the statements of that SQL.
-pub(super) struct ReadStatement {
+pub(super) struct UnmaskedStatement {
     pub range: Range<usize>,
     pub start: Span,
     /// Where its error is, if it failed.
@@ -51,28 +52,29 @@ struct Facts {
     /// The words of the facts, where those are wanted.
     words: Option<HashSet<String>>,
     gaps: HashSet<Category>,
+    /// How many edges and steps the results have.
     size: usize,
-    statements: Vec<ReadStatement>,
+    statements: Vec<UnmaskedStatement>,
     defines_routine: bool,
 }
 
-impl Lineage {
+impl Fingerprint {
     pub fn of(sql: &str, script: &Script, state: &mut SessionState) -> Self {
         Facts::default().gather(sql, script, state)
     }
 }
 
-impl Reading {
+impl Unmasked {
     pub fn of(sql: &str, script: &Script, state: &mut SessionState) -> Self {
         use Category::{LimitExceeded, NotModelled, ParseError};
         let mut facts = Facts {
             words: Some(HashSet::new()),
             ..Facts::default()
         };
-        let lineage = facts.gather(sql, script, state);
+        let fingerprint = facts.gather(sql, script, state);
         let unread = [NotModelled, ParseError, LimitExceeded];
         Self {
-            lineage,
+            fingerprint,
             statements: facts.statements,
             known_words: facts.words.unwrap_or_default(),
             has_unread_text: unread.iter().any(|gap| facts.gaps.contains(gap)),
@@ -85,7 +87,7 @@ impl Reading {
 
 impl Facts {
     /// Runs `sql` and its probes, and takes all back.
-    fn gather(&mut self, sql: &str, script: &Script, state: &mut SessionState) -> Lineage {
+    fn gather(&mut self, sql: &str, script: &Script, state: &mut SessionState) -> Fingerprint {
         let mut script = script.clone();
         let before = Context::of(state, &script.lexical());
         state.without_effect(|state| {
@@ -105,7 +107,7 @@ impl Facts {
                 }
             }
             self.turn = 0;
-            self.add_name(&Context::of(state, &script.lexical()));
+            self.add_shown(&Context::of(state, &script.lexical()));
             for (name, variable) in state.variables() {
                 for source in variable.value.whole().sources() {
                     self.add((name, source));
@@ -113,7 +115,7 @@ impl Facts {
             }
         });
         before.restore(state);
-        Lineage(self.hashes.iter().fold(0, |all, hash| all ^ hash))
+        Fingerprint(self.hashes.iter().fold(0, |all, hash| all ^ hash))
     }
 
     fn note_statement(&mut self, result: &Statement, range: Range<usize>, changes_schema: bool) {
@@ -123,7 +125,7 @@ impl Facts {
         let parse_error = gaps.iter().find(|gap| gap.category == Category::ParseError);
         let place = parse_error.map_or(result.end, |gap| gap.span);
         let is_setting = result.kind == StatementKind::Set && result.relations.is_empty();
-        self.statements.push(ReadStatement {
+        self.statements.push(UnmaskedStatement {
             range,
             start: result.span,
             error: (result.status == Status::Failed).then_some(place),
@@ -133,19 +135,19 @@ impl Facts {
 
     fn add_result(&mut self, result: &Statement) {
         self.add((result.kind, result.status, &result.only));
-        self.add_name(&(&result.columns, &result.reads, &result.writes));
+        self.add_shown(&(&result.columns, &result.reads, &result.writes));
         for named in result.references.iter().chain(&result.relations) {
-            self.add_name(&(&named.endpoint, named.star));
+            self.add_shown(&(&named.endpoint, named.star));
         }
         let mut steps = Vec::with_capacity(result.transformations.len());
         for step in &result.transformations {
-            self.add_name(&step.sql);
+            self.add_shown(&step.sql);
             steps.push(hash((step.op, &step.sql)) as usize);
         }
         for edge in &result.edges {
             self.size += 1 + edge.via.len();
-            self.add_name(&edge.source);
-            self.add_name(&edge.target);
+            self.add_shown(&edge.source);
+            self.add_shown(&edge.target);
             let mut edge = edge.clone();
             for step in &mut edge.via {
                 *step = steps[*step];
@@ -153,7 +155,7 @@ impl Facts {
             self.add(edge);
         }
         for call in &result.calls {
-            self.add_name(&call.routine);
+            self.add_shown(&call.routine);
         }
         for change in &result.changes {
             // A job of pg_cron that has no name gets another number in each trial.
@@ -162,13 +164,13 @@ impl Facts {
             // The labels of a column's `enum('a', 'b')` are the values that it holds.
             let action = serde_json::to_string(&change.action).unwrap_or_default();
             let unquoted: String = action.split('\'').step_by(2).collect();
-            self.add_name(&(Some(&change.relation).filter(|_| !is_job), unquoted));
+            self.add_shown(&(Some(&change.relation).filter(|_| !is_job), unquoted));
         }
         for gap in &result.diagnostics {
             // In `ORDER BY 5551234`, what means nothing is a number.
             let name = (gap.reference.as_deref())
                 .filter(|name| !name.starts_with(|c: char| c.is_ascii_digit()));
-            self.add_name(&(gap.category, name));
+            self.add_shown(&(gap.category, name));
         }
         if let Some(refresh) = &result.refresh {
             self.add((refresh.volatile, refresh.nondeterminism.is_empty()));
@@ -187,7 +189,7 @@ impl Facts {
     }
 
     /// Adds a fact whose words an answer can show.
-    fn add_name(&mut self, fact: &(impl Hash + serde::Serialize)) {
+    fn add_shown(&mut self, fact: &(impl Hash + serde::Serialize)) {
         if self.add(fact)
             && let Some(known) = &mut self.words
         {
