@@ -76,6 +76,7 @@ impl Layout {
         root: &Node,
         children: &Children,
     ) -> io::Result<()> {
+        // In reverse, since the last that is pending is written first.
         let below = |node: &Node, indent: String| {
             let nodes = children.get(node).map_or(&[][..], Vec::as_slice);
             (0..nodes.len())
@@ -195,7 +196,10 @@ fn label(reached: &Reached, edge: &Link) -> String {
     label
 }
 
-/// The steps of `edge`, from its target back. The `3` of `GROUP BY 3` is given as what it stands for.
+/// The steps of `edge`, from its target back.
+///
+/// The `3` of `GROUP BY 3` would tell a reader nothing. It is left out if an expression follows, and is otherwise given
+/// as the name of the source column.
 pub fn steps(edge: &Link) -> String {
     let mut steps = Vec::new();
     for (index, step) in edge.via.iter().enumerate() {

@@ -95,7 +95,7 @@ impl Graph {
         let nodes = NodesByWord::new(&nodes);
         let mut caveats = Vec::new();
         for (index, record, gap) in self.gaps() {
-            let may_use = use_test(record, gap, &routine_gaps);
+            let may_use = may_use_test(record, gap, &routine_gaps);
             let mentioned = nodes.first(gap, record.trigger_table.as_deref(), may_use);
             if gap.status == Status::Failed || mentioned.is_some() || used.contains(&index) {
                 caveats.push(Caveat::of_gap(record, gap, mentioned));
@@ -119,7 +119,7 @@ impl Graph {
             let Some(words) = &gap.words else {
                 continue;
             };
-            let may_use = use_test(record, gap, &routine_gaps);
+            let may_use = may_use_test(record, gap, &routine_gaps);
             let named = by_word.candidates(words, record.trigger_table.as_deref());
             let mut candidates: HashSet<usize> = named.flatten().copied().collect();
             for mention in &record.mentions {
@@ -164,13 +164,15 @@ impl Graph {
         former
     }
 
-    /// The unknown functions that `flows` pass through, or that give one of the `made` nodes a value with no source.
+    /// The unknown functions that `flows` pass through, or that give one of the `traced` nodes a value with no source.
+    ///
+    /// Those nodes are the ones whose origin is asked: `SELECT enigma() AS e` has no flow, and e rests on `enigma`.
     pub(crate) fn unknown_calls_along(
         &self,
         flows: &HashSet<FlowId>,
-        made: &HashSet<&Node>,
+        traced: &HashSet<&Node>,
     ) -> Vec<Caveat> {
-        let made: HashSet<Node> = made.iter().map(|node| node.whole()).collect();
+        let traced: HashSet<Node> = traced.iter().map(|node| node.whole()).collect();
         let mut paths: HashMap<u32, Vec<&[usize]>> = HashMap::new();
         for &id in flows
             .iter()
@@ -184,7 +186,7 @@ impl Graph {
             .filter(|(_, record)| !record.calls.is_empty())
         {
             let paths = paths.remove(&index).unwrap_or_default();
-            let calls = self.unknown_calls_on(record, paths, &made);
+            let calls = self.unknown_calls_on(record, paths, &traced);
             caveats.extend(calls.map(|call| Caveat::of_unknown_call(record, call)));
         }
         caveats
@@ -195,11 +197,12 @@ impl Graph {
         &self,
         record: &'r Record,
         mut paths: Vec<&'r [usize]>,
-        made: &HashSet<Node>,
+        traced: &HashSet<Node>,
     ) -> impl Iterator<Item = &'r Call> + use<'r> {
-        let is_on_the_way = !paths.is_empty() && !made.is_empty();
+        // A constant that goes into a temporary table may reach the answer through that, which is not shown.
+        let is_on_the_way = !paths.is_empty() && !traced.is_empty();
         for (target, via) in &record.constants {
-            if made.contains(&**target) || (is_on_the_way && !self.shows(&target.relation)) {
+            if traced.contains(&**target) || (is_on_the_way && !self.shows(&target.relation)) {
                 paths.push(via);
             }
         }
@@ -231,8 +234,8 @@ pub(crate) fn unknown_calls(record: &Record) -> impl Iterator<Item = &Call> {
 /// The gaps in the definitions of each routine.
 type RoutineGaps<'g> = HashMap<&'g RelationName, Vec<&'g Gap>>;
 
-/// Tells whether the `gap` of `record` may use a node.
-fn use_test<'a>(
+/// A test of whether the `gap` of `record` may use a node.
+fn may_use_test<'a>(
     record: &'a Record,
     gap: &'a Gap,
     routine_gaps: &'a RoutineGaps,

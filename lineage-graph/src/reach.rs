@@ -381,15 +381,15 @@ impl Graph {
             );
             caveats.extend(self.unknown_calls_of(&start.relation.name));
         }
-        let mut made = HashSet::new();
+        let mut traced = HashSet::new();
         if reach.direction == Direction::Upstream {
-            made.extend(reached().chain([start]));
-            made.extend(
+            traced.extend(reached().chain([start]));
+            traced.extend(
                 self.columns(&start.relation)
                     .filter(|_| start.column.is_none()),
             );
         }
-        caveats.extend(self.unknown_calls_along(flows, &made));
+        caveats.extend(self.unknown_calls_along(flows, &traced));
         let mut routines = HashSet::new();
         caveats.retain(|caveat| routines.insert(caveat.routine.clone()));
         [self.caveats_of(&named, &records), caveats].concat()

@@ -71,7 +71,7 @@ impl Diagram {
             }
             writeln!(out, "    r{index}([rows])\n  end")?;
         }
-        let mut strokes: BTreeMap<Stroke, String> = BTreeMap::new();
+        let mut arrows_by_stroke: BTreeMap<Stroke, Vec<String>> = BTreeMap::new();
         for (index, arrow) in self.arrows.iter().enumerate() {
             let line = if arrow.stroke.is_dashed {
                 "-.->"
@@ -83,13 +83,14 @@ impl Diagram {
                 write!(out, "|{}|", escape(&arrow.label))?;
             }
             writeln!(out, " {}", port(arrow.to))?;
-            *strokes.entry(arrow.stroke).or_default() += &format!(",{index}");
+            let same_stroke = arrows_by_stroke.entry(arrow.stroke).or_default();
+            same_stroke.push(index.to_string());
         }
-        for (Stroke { colour, width, .. }, arrows) in strokes {
+        for (Stroke { colour, width, .. }, arrows) in arrows_by_stroke {
             writeln!(
                 out,
                 "  linkStyle {} stroke:{colour},stroke-width:{width}px",
-                &arrows[1..]
+                arrows.join(",")
             )?;
         }
         Ok(())

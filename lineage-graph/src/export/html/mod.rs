@@ -2,28 +2,40 @@
 //!
 //! The page's script knows no rule of lineage. `moves` works out each move that the search of `impact` and `origin`
 //! can make, so the script need only follow them. The data is lists that refer to each other by index, and
-//! `page/model.js` reads it.
+//! `page/model.js` reads it. These words are the same here and in the script:
+//!
+//! | word | meaning |
+//! | --- | --- |
+//! | start | A node that can be selected. Each has a position in both directions. |
+//! | position | A node, with the portion of it that a search has arrived with. |
+//! | move | An edge from one position: its way, and the position that it leads to. |
+//! | way | An edge less its ends: its kind, its place and its steps. |
+//! | place | A file and a line, with the statement there. |
+//! | wire | A line of the drawing. |
 
+mod citations;
+mod contents;
 mod moves;
-mod relations;
-mod sql;
 mod warnings;
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+use hashbrown::DefaultHashBuilder;
+use indexmap::IndexSet;
 use serde::{Serialize, Serializer};
 
 use crate::graph::{Direction, Graph};
 use crate::node::Relation;
 use crate::pattern::NamePattern;
+use citations::Citations;
+use contents::Contents;
 use moves::Moves;
-use relations::Contents;
-use sql::Sql;
 use warnings::Warnings;
 
 const PAGE: &str = include_str!("../page/page.html");
 const STYLE: &str = include_str!("../page/page.css");
+/// The files share one scope. `page.js` starts the page, and so comes last.
 const SCRIPT: &str = concat!(
     include_str!("../page/model.js"),
     include_str!("../page/lineage.js"),
@@ -40,6 +52,9 @@ const SCRIPT: &str = concat!(
     include_str!("../page/address.js"),
     include_str!("../page/page.js"),
 );
+
+/// A list that has each item once. The page's data refers to an item by its index.
+type List<T> = IndexSet<T, DefaultHashBuilder>;
 
 /// What a page shows that its graph does not know.
 #[derive(Clone, Debug, Default)]
@@ -78,27 +93,33 @@ impl Graph {
         out.write_all(tail.replacen("/*SCRIPT*/", SCRIPT, 1).as_bytes())
     }
 
-    /// A list is written after those that add to it.
+    /// Writes the JSON object. The order matters: writing the moves adds to the nodes, and most lists add to the texts.
     fn write_data(&self, labels: &PageLabels, out: &mut dyn Write) -> io::Result<()> {
         let mut contents = Contents::new(self, labels);
-        let mut sql = Sql::new(self);
+        let mut citations = Citations::new(self);
         let mut warnings = Warnings::new(self);
         out.write_all(b"{")?;
         for (name, direction) in [
             ("upstream", Direction::Upstream),
             ("downstream", Direction::Downstream),
         ] {
-            let moves = Moves::new(self, direction, &mut contents, &mut sql, &mut warnings);
+            let moves = Moves::new(
+                self,
+                direction,
+                &mut contents,
+                &mut citations,
+                &mut warnings,
+            );
             write_list(out, name, moves)?;
         }
         write_list(out, "wires", contents.wires())?;
-        write_list(out, "relations", contents.relations(labels, &mut sql))?;
-        write_list(out, "uses", contents.uses(&mut sql))?;
+        write_list(out, "relations", contents.relations(labels, &mut citations))?;
+        write_list(out, "uses", contents.uses(&mut citations))?;
         write_list(out, "tags", &contents.tags)?;
         write_list(out, "mentions", warnings.mentions(&contents))?;
-        write_list(out, "warnings", warnings.list(&contents, &mut sql))?;
-        write_list(out, "nodes", contents.nodes(&mut sql))?;
-        sql.write(out)?;
+        write_list(out, "warnings", warnings.list(&contents, &mut citations))?;
+        write_list(out, "nodes", contents.nodes(&mut citations))?;
+        citations.write(out)?;
         write!(out, "\"startCount\":{}}}", contents.start_count)
     }
 }

@@ -7,8 +7,9 @@ use hashbrown::{HashMap, HashSet};
 use lineage_core::result::EdgeKind;
 use serde::{Serialize, Serializer};
 
-use super::relations::Contents;
-use super::sql::{List, Sql};
+use super::List;
+use super::citations::Citations;
+use super::contents::Contents;
 use super::warnings::Warnings;
 use crate::graph::{Direction, FlowId, Graph, Link};
 use crate::hops::Passage;
@@ -66,7 +67,7 @@ pub(super) struct Moves<'a, 'g> {
     graph: &'g Graph,
     direction: Direction,
     contents: &'a mut Contents<'g>,
-    sql: &'a mut Sql<'g>,
+    citations: &'a mut Citations<'g>,
     warnings: &'a mut Warnings<'g>,
     positions: List<(Node, Portion)>,
     portion_counts: HashMap<Node, usize>,
@@ -80,7 +81,7 @@ impl<'a, 'g> Moves<'a, 'g> {
         graph: &'g Graph,
         direction: Direction,
         contents: &'a mut Contents<'g>,
-        sql: &'a mut Sql<'g>,
+        citations: &'a mut Citations<'g>,
         warnings: &'a mut Warnings<'g>,
     ) -> Self {
         let starts = contents.starts();
@@ -91,7 +92,7 @@ impl<'a, 'g> Moves<'a, 'g> {
             graph,
             direction,
             contents,
-            sql,
+            citations,
             warnings,
             portion_counts: HashMap::new(),
             before_forks: before_forks(graph, direction),
@@ -126,7 +127,7 @@ impl<'a, 'g> Moves<'a, 'g> {
             kind if kind.decides_rows() => &mut at.row_moves,
             _ => &mut at.influence_moves,
         };
-        let way = self.sql.way(link, self.direction, self.contents);
+        let way = self.citations.way(link, self.direction, self.contents);
         moves.push([way, self.position(to, portion)]);
     }
 
@@ -149,8 +150,8 @@ impl<'a, 'g> Moves<'a, 'g> {
             link.kind = link.kind.max(least_kind);
             self.add_move(at, &link, &to, portion);
         }
-        let made = (direction == Direction::Upstream).then(|| node.whole());
-        at.warnings.extend(self.warnings.along(flows, made));
+        let traced = (direction == Direction::Upstream).then(|| node.whole());
+        at.warnings.extend(self.warnings.along(flows, traced));
     }
 
     fn add_routine(&mut self, at: &mut Position, routine: &Node) {

@@ -6,14 +6,20 @@ use hashbrown::{HashMap, HashSet};
 use lineage_core::name::RelationName;
 use serde_json::{Value, json};
 
-use super::relations::Contents;
-use super::sql::{List, Sql};
+use super::List;
+use super::citations::Citations;
+use super::contents::Contents;
 use crate::caveat::{Caveat, unknown_calls};
 use crate::graph::{FlowId, Graph};
 use crate::node::Node;
 
-/// The index of a record, with the unknown routine that it calls unless this is about its gap.
-type Warning<'g> = (u32, Option<&'g RelationName>);
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Warning<'g> {
+    /// The record at this index was not fully analysed.
+    Gap(u32),
+    /// The record at this index calls a routine whose body is unknown.
+    UnknownCall(u32, &'g RelationName),
+}
 
 pub(super) struct Warnings<'g> {
     graph: &'g Graph,
@@ -31,13 +37,20 @@ impl<'g> Warnings<'g> {
         let mut by_routine: HashMap<_, BTreeSet<usize>> = HashMap::new();
         let mut by_constant: HashMap<_, Vec<u32>> = HashMap::new();
         for (index, record) in (0..).zip(&graph.facts.records) {
-            let own_gap = record.gap.as_ref().map(|_| None);
-            let called = unknown_calls(record).map(|call| Some(&call.routine));
-            for called in own_gap.into_iter().chain(called) {
-                let (warning, _) = all.insert_full((index, called));
+            let mut add = |warning, called: Option<&'g RelationName>| {
+                let (at, _) = all.insert_full(warning);
                 for routine in called.into_iter().chain(record.routine_name()) {
-                    by_routine.entry(routine).or_default().insert(warning);
+                    by_routine.entry(routine).or_default().insert(at);
                 }
+            };
+            if record.gap.is_some() {
+                add(Warning::Gap(index), None);
+            }
+            for call in unknown_calls(record) {
+                add(
+                    Warning::UnknownCall(index, &call.routine),
+                    Some(&call.routine),
+                );
             }
             if unknown_calls(record).next().is_some() {
                 for (target, _) in &record.constants {
@@ -53,27 +66,30 @@ impl<'g> Warnings<'g> {
         }
     }
 
-    /// Those of an answer that passes `flows` and, if it goes upstream, has the node `made`.
-    pub fn along(&self, flows: Vec<FlowId>, made: Option<Node>) -> BTreeSet<usize> {
+    /// Those of an answer that passes `flows`. If it goes upstream, `traced` is the node whose sources they lead to.
+    pub fn along(&self, flows: Vec<FlowId>, traced: Option<Node>) -> BTreeSet<usize> {
         let mut paths: HashMap<u32, Vec<&[usize]>> = HashMap::new();
         for id in flows {
             let via = &self.graph.flow(id).via;
             paths.entry(id.record).or_default().push(via);
         }
-        let makers = made.as_ref().and_then(|node| self.by_constant.get(node));
+        let makers = traced.as_ref().and_then(|node| self.by_constant.get(node));
         for &index in makers.into_iter().flatten() {
             paths.entry(index).or_default();
         }
-        let made = HashSet::from_iter(made);
+        let traced = HashSet::from_iter(traced);
         let mut warnings = BTreeSet::new();
         for (index, paths) in paths {
             let record = &self.graph.facts.records[index as usize];
             if !paths.is_empty() {
-                warnings.extend(self.all.get_index_of(&(index, None)));
+                warnings.extend(self.all.get_index_of(&Warning::Gap(index)));
             }
             if unknown_calls(record).next().is_some() {
-                for call in self.graph.unknown_calls_on(record, paths, &made) {
-                    warnings.extend(self.all.get_index_of(&(index, Some(&call.routine))));
+                for call in self.graph.unknown_calls_on(record, paths, &traced) {
+                    warnings.extend(
+                        self.all
+                            .get_index_of(&Warning::UnknownCall(index, &call.routine)),
+                    );
                 }
             }
         }
@@ -91,16 +107,20 @@ impl<'g> Warnings<'g> {
         let mut mentions = Vec::new();
         for (node, records) in self.graph.gaps_by_node(&starts).into_iter().enumerate() {
             if !records.is_empty() {
-                let warning = |index| self.all.get_index_of(&(index, None));
+                let warning = |index| self.all.get_index_of(&Warning::Gap(index));
                 mentions.push((node, records.into_iter().filter_map(warning).collect()));
             }
         }
         mentions
     }
 
-    pub fn list(&self, contents: &Contents, sql: &mut Sql) -> Vec<Value> {
+    pub fn list(&self, contents: &Contents, citations: &mut Citations) -> Vec<Value> {
         let mut list = Vec::new();
-        for &(index, called) in &self.all {
+        for &warning in &self.all {
+            let (index, called) = match warning {
+                Warning::Gap(index) => (index, None),
+                Warning::UnknownCall(index, routine) => (index, Some(routine)),
+            };
             let record = &self.graph.facts.records[index as usize];
             let call = unknown_calls(record).find(|call| Some(&call.routine) == called);
             let caveat = match (call, &record.gap) {
@@ -110,7 +130,7 @@ impl<'g> Warnings<'g> {
             };
             let gap = record.gap.as_ref().filter(|_| call.is_none());
             list.push(json!({
-                "place": sql.place(&record.site),
+                "place": citations.place(&record.site),
                 "status": caveat.status,
                 "message": caveat.message,
                 "relations": match called {

@@ -1,4 +1,8 @@
 // A layered layout. It places boxes and routes links, and knows nothing of tables or of the document.
+//
+// A *layer* is a column of the drawing, and an *island* a group of connected boxes. A link crosses a layer in a *lane*,
+// which has a *track* for each height at which links leave their box. An *item* is a box or a lane, and a *tie* draws
+// an item towards one in the next layer.
 
 const LAYER_GAP = 104;
 const WIDEST_LAYER_GAP = 260;

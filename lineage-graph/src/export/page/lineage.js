@@ -7,6 +7,7 @@ function isWholeTable({ relation, node }) {
   return node === null && relation.kind !== "routine";
 }
 
+/** Each side has the three answers of `follow`, the one that is `shown`, and the columns at its edges' `ends`. */
 function lineageOf(graph, selection, showRows) {
   const { relation, node } = selection;
   const whole = [relation.rows, ...relation.columnsByName.values()];

@@ -1,4 +1,5 @@
 // The data that `export/html` writes, as objects. Nothing here touches the document.
+// `html/mod.rs` says what a start, position, move, way, place and wire are.
 "use strict";
 
 const WILDCARD = "*";

@@ -82,6 +82,7 @@ function bestConnected(relations) {
   return relations.reduce((best, each) => (degree(each) > degree(best) ? each : best), relations[0]);
 }
 
+/** As `change`, with a new entry in the history. */
 function go(changes) {
   change(changes);
   saveAddress(addressOf(graph, state), true);

@@ -1,4 +1,7 @@
 // Decides what to draw for a state: which cards, which of their columns, and which wires.
+//
+// A *card* is the box of a relation, and a *line* is a column on it. The *light* of a card, line or wire is its CSS
+// class for how it stands to the selection: "selected", "upstream", "downstream", "dim" or "".
 
 const HEADER_HEIGHT = 32;
 const ROW_HEIGHT = 22;
@@ -9,7 +12,9 @@ const CARD_PADDING = 4;
 const SMALL_GRAPH = 20;
 /** Beyond this many relations, only a neighbourhood is drawn. */
 const LARGE_GRAPH = 150;
+/** How many relations that neighbourhood has, and how many more a click on `+N` shows. */
 const NEIGHBOURHOOD = 30;
+/** How many relations of a lineage are drawn in a large graph. */
 const LINEAGE_LIMIT = 70;
 /** A card with more columns than this opens only when asked to. */
 const WIDE_TABLE = 14;
@@ -37,6 +42,7 @@ function compareWires(a, b) {
   return byCards || a.fromOffset - b.fromOffset || a.toOffset - b.toOffset;
 }
 
+/** Whether only the lineage of the selection is drawn. */
 function isIsolated(state) {
   return state.selection !== null && state.hideUnrelated;
 }

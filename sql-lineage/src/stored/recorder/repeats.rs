@@ -61,7 +61,7 @@ impl<'s> Shape<'s> {
 }
 
 impl Repeats {
-    /// What the statement of this `shape` counts for, if it is a repeat. A repeat that counts for nothing is `Some(None)`.
+    /// What the statement of this `shape` counts for, if it is a repeat. One that counts for nothing is `Some(None)`.
     pub fn find(&self, shape: &Shape) -> Option<Option<Counted>> {
         let needed = self.needed_literals.get(&shape.hash)?;
         self.counted.get(&shape.hash_with(needed)).copied()

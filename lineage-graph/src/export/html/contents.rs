@@ -7,8 +7,8 @@ use lineage_core::name::RelationName;
 use lineage_core::result::{EdgeKind, StatementKind};
 use serde_json::{Value, json};
 
-use super::PageLabels;
-use super::sql::{List, Sql};
+use super::citations::Citations;
+use super::{List, PageLabels};
 use crate::facts::Record;
 use crate::graph::{Direction, Graph, Link};
 use crate::hops::Passage;
@@ -150,6 +150,7 @@ impl<'g> Contents<'g> {
         self.nodes.iter().take(self.start_count)
     }
 
+    /// The index of `node`, which is added if it is new.
     pub fn node(&mut self, node: &Node) -> usize {
         self.nodes.insert_full(node.clone()).0
     }
@@ -201,25 +202,34 @@ impl<'g> Contents<'g> {
     }
 
     /// The relation of each node, and the texts of its column and of its field.
-    pub fn nodes(&self, sql: &mut Sql) -> Vec<(Option<usize>, Option<usize>, Option<usize>)> {
+    pub fn nodes(
+        &self,
+        citations: &mut Citations,
+    ) -> Vec<(Option<usize>, Option<usize>, Option<usize>)> {
         let mut nodes = Vec::new();
         for node in &self.nodes {
             let relation = self.relations.get_index_of(&node.relation);
-            let column = node.column.as_deref().map(|name| sql.text(name));
-            nodes.push((relation, column, sql.path(&node.path)));
+            let column = node.column.as_deref().map(|name| citations.text(name));
+            nodes.push((relation, column, citations.path(&node.path)));
         }
         nodes
     }
 
-    pub fn relations(&self, labels: &PageLabels, sql: &mut Sql) -> Vec<Value> {
-        let graph = self.graph;
+    pub fn relations(&self, labels: &PageLabels, citations: &mut Citations) -> Vec<Value> {
         let mut list: Vec<Value> = Vec::new();
         for relation in &self.relations {
             list.push(match relation.scope {
-                Scope::Routine => self.routine_entry(relation, sql),
-                _ => self.table_entry(relation, labels.dbt_ids.get(relation), sql),
+                Scope::Routine => self.routine_entry(relation, citations),
+                _ => self.table_entry(relation, labels.dbt_ids.get(relation), citations),
             });
         }
+        self.add_refresh_classes(&mut list);
+        list
+    }
+
+    /// Gives each entry of `list` the refresh classes of its inputs, and marks the base tables.
+    fn add_refresh_classes(&self, list: &mut [Value]) {
+        let graph = self.graph;
         let index = |relation: &Relation| self.relations.get_index_of(relation);
         let records = &graph.facts.records;
         let has_classes = records.iter().any(|record| record.refresh.is_some());
@@ -246,10 +256,14 @@ impl<'g> Contents<'g> {
         for at in bases.difference(&built).copied().filter_map(index) {
             list[at]["isBase"] = true.into();
         }
-        list
     }
 
-    fn table_entry(&self, relation: &Relation, dbt_id: Option<&String>, sql: &mut Sql) -> Value {
+    fn table_entry(
+        &self,
+        relation: &Relation,
+        dbt_id: Option<&String>,
+        citations: &mut Citations,
+    ) -> Value {
         let definition = self.graph.definition(relation);
         let kind = match relation.scope {
             Scope::External => "external",
@@ -266,22 +280,23 @@ impl<'g> Contents<'g> {
             "columnCount": self.graph.columns(relation).count(),
             "open": self.graph.has_unknown_columns(relation),
             "dropped": self.graph.is_dropped(relation),
-            "places": Vec::from_iter(site.map(|site| sql.place(site))),
+            "places": Vec::from_iter(site.map(|site| citations.place(site))),
             "dbt": dbt_id,
         })
     }
 
-    fn routine_entry(&self, routine: &Relation, sql: &mut Sql) -> Value {
+    fn routine_entry(&self, routine: &Relation, citations: &mut Citations) -> Value {
         let (mut places, mut tables, mut class) = (Vec::new(), Vec::new(), None);
         for (_, record) in self.graph.definitions_of(&routine.name) {
-            places.push(sql.place(&record.site));
+            places.push(citations.place(&record.site));
             class = Some(record.kind);
             let table = record.trigger_table.as_ref();
             tables.extend(table.and_then(|rows| self.relations.get_index_of(&rows.relation)));
         }
         let mut callers = Vec::new();
         for caller in self.graph.callers(&routine.name) {
-            let mut entry = self.statement_entry(caller.site, caller.kind, caller.routine, sql);
+            let mut entry =
+                self.statement_entry(caller.site, caller.kind, caller.routine, citations);
             entry["isIndirect"] = (caller.depth > 1).into();
             callers.push(entry);
         }
@@ -300,15 +315,15 @@ impl<'g> Contents<'g> {
         site: &Site,
         kind: StatementKind,
         routine: Option<&RelationName>,
-        sql: &mut Sql,
+        citations: &mut Citations,
     ) -> Value {
         let routine = routine.and_then(|name| self.routine(name));
-        json!({"place": sql.place(site), "kind": kind, "routine": routine})
+        json!({"place": citations.place(site), "kind": kind, "routine": routine})
     }
 
     /// What uses columns though no edge shows it: each statement with the nodes that it `reads` as a routine, and
     /// with those that it `names` and that lead nowhere.
-    pub fn uses(&self, sql: &mut Sql) -> Vec<Value> {
+    pub fn uses(&self, citations: &mut Citations) -> Vec<Value> {
         let mut dead_ends: HashMap<usize, bool> = HashMap::new();
         let mut uses = Vec::new();
         for record in &self.graph.facts.records {
@@ -329,7 +344,7 @@ impl<'g> Contents<'g> {
             });
             if !reads.is_empty() || !names.is_empty() {
                 let routine = record.routine_name();
-                let mut entry = self.statement_entry(&record.site, record.kind, routine, sql);
+                let mut entry = self.statement_entry(&record.site, record.kind, routine, citations);
                 (entry["reads"], entry["names"]) = (json!(reads), json!(names));
                 uses.push(entry);
             }

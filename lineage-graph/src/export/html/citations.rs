@@ -5,35 +5,63 @@
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use hashbrown::{DefaultHashBuilder, HashMap};
-use indexmap::IndexSet;
+use hashbrown::HashMap;
 use lineage_core::fields::FieldPath;
 use lineage_core::result::Transformation;
 use serde::Serialize;
 
-use super::relations::Contents;
-use super::write_list;
+use super::contents::Contents;
+use super::{List, write_list};
 use crate::graph::{Direction, Graph, Link};
 use crate::node::Site;
 
-/// A list that has each item once.
-pub(super) type List<T> = IndexSet<T, DefaultHashBuilder>;
+/// An index of `Citations::texts`.
+type TextIndex = usize;
 
-/// The text of a file's name, a line, and the statement that holds the line.
+// These are tuples so that they are written as lists, since keys would be most of a page.
+
 #[derive(PartialEq, Eq, Hash, Serialize)]
-struct Place(usize, u32, Option<usize>);
+struct Place(
+    /// The file's name.
+    TextIndex,
+    /// The line.
+    u32,
+    /// The statement that holds the line, if its text is at hand.
+    Option<usize>,
+);
 
-/// The texts of its construct and its SQL, its place, and the routine that it goes through.
 #[derive(PartialEq, Eq, Hash, Serialize)]
-struct Step(usize, usize, Option<usize>, Option<usize>);
+struct Step(
+    /// Its construct, such as `filter`.
+    TextIndex,
+    /// Its SQL.
+    TextIndex,
+    /// Its place.
+    Option<usize>,
+    /// The routine that it goes through.
+    Option<usize>,
+);
 
-/// An edge less its ends, so that all the columns of a `*` share one: the text of its kind, its statement's place, its
-/// steps from the source on, whether it is uncertain, and the texts of the fields that it takes and fills. It has only
-/// the field at its near end, since the position that it leads to has the other.
+/// An edge less its ends, so that all the columns of a `*` share one. It has only the field at its near end, since the
+/// position that it leads to has the other.
 #[derive(PartialEq, Eq, Hash, Serialize)]
-struct Way(usize, usize, Vec<usize>, bool, Option<usize>, Option<usize>);
+struct Way(
+    /// Its kind.
+    TextIndex,
+    /// The place of its statement.
+    usize,
+    /// Its steps, from the source on.
+    Vec<usize>,
+    /// Whether it is uncertain.
+    bool,
+    /// The field that it takes, downstream.
+    Option<TextIndex>,
+    /// The field that it fills, upstream.
+    Option<TextIndex>,
+);
 
-pub(super) struct Sql<'g> {
+/// Each method that takes a thing adds it to its list, and gives its index there.
+pub(super) struct Citations<'g> {
     graph: &'g Graph,
     /// Each record by the address of its site. Equal sites do not tell them apart: dbt's tests are all on line 1.
     records: HashMap<*const Site, usize>,
@@ -47,7 +75,7 @@ pub(super) struct Sql<'g> {
     ways: List<Way>,
 }
 
-impl<'g> Sql<'g> {
+impl<'g> Citations<'g> {
     pub fn new(graph: &'g Graph) -> Self {
         let (mut records, mut last_lines) = (HashMap::new(), Vec::new());
         for (index, record) in graph.facts.records.iter().enumerate() {
@@ -77,7 +105,7 @@ impl<'g> Sql<'g> {
     }
 
     /// The index of the record whose own site `site` is.
-    pub fn record_at(&self, site: &Site) -> Option<usize> {
+    fn record_at(&self, site: &Site) -> Option<usize> {
         self.records.get(&std::ptr::from_ref(site)).copied()
     }
 
