@@ -251,6 +251,24 @@ fn a_statement_has_its_text_count_last_time_and_changes() {
 }
 
 #[test]
+fn a_write_is_no_repeat_once_a_view_below_its_source_has_changed() {
+    let mut graph = postgres();
+    for sql in [
+        "CREATE TABLE t (a int, b int)",
+        "CREATE VIEW inner_view AS SELECT a AS x FROM t",
+        "CREATE VIEW outer_view AS SELECT x FROM inner_view, t",
+        "INSERT INTO u (y) SELECT x FROM outer_view",
+        "CREATE OR REPLACE VIEW inner_view AS SELECT b AS x FROM t",
+        "INSERT INTO u (y) SELECT x FROM outer_view",
+        "CREATE OR REPLACE VIEW inner_view AS SELECT a AS x FROM t",
+    ] {
+        graph.add(Execution::new(sql)).unwrap();
+        graph = reloaded(&graph);
+    }
+    assert!(has_edge(&graph, "public.u.y <- public.t.b identity"));
+}
+
+#[test]
 fn a_session_lasts_from_call_to_call_and_is_apart_from_others() {
     let mut graph = postgres();
     for (session, sql) in [

@@ -54,11 +54,14 @@ impl Definitions {
         }
     }
 
-    /// A hash of the `results` of `entry`, and of which definitions their names mean.
-    pub fn signature(&self, entry: &Entry, results: &[Analysed]) -> i64 {
+    /// A hash of the `results` of `entry`, and of which definitions their names mean. It differs with the `epoch`.
+    pub fn signature(&self, entry: &Entry, results: &[Analysed], epoch: i64) -> i64 {
         let private = (entry.session.as_ref()).and_then(|session| self.of_session(session));
         let mut digest = Digest::default();
         digest.add(if entry.is_undone { "undone" } else { "" });
+        if epoch > 0 {
+            digest.add(&epoch.to_string());
+        }
         for result in results {
             let statement = &result.statement;
             // The text of its steps follows from that of the statement, but for the length of a list.

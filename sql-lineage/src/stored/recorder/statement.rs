@@ -2,6 +2,7 @@
 
 use dialect_common::script::{Analysed, Script};
 use lineage_core::digest::Digest;
+use lineage_core::schema::ObjectClass;
 use lineage_core::session::SessionState;
 
 use super::effect::{Inherited, lifetime, says_nothing};
@@ -16,7 +17,7 @@ use crate::stored::script_text::without_credentials;
 use crate::stored::tables::names::Names;
 use crate::stored::tables::runs::{self, Effect, Run, RunKind};
 use crate::stored::tables::statements::{self, Counted};
-use crate::{Literals, Span, Statement, Status};
+use crate::{Literals, RelationName, Span, Statement, Status};
 
 impl Recorder {
     /// Records `entry`, in its session's context unless one is `given`.
@@ -108,7 +109,16 @@ impl Recorder {
         let mut run = Run::new(RunKind::Ran, masked_entry.clone(), context);
         run.effect = before.effect(&self.state, entry, &results);
         run.lifetime = lifetime(run.effect, entry, &results);
-        run.signature = Some(self.definitions.signature(entry, &results));
+        // What a view gives depends on views and functions below it, which a small batch has not loaded. So a write
+        // from one repeats an earlier run only if nothing at all has been defined since.
+        let epoch = match results
+            .iter()
+            .any(|it| self.writes_from_view(&it.statement))
+        {
+            true => runs::last_definition(batch.db)?,
+            false => 0,
+        };
+        run.signature = Some(self.definitions.signature(entry, &results, epoch));
         if self.analyzer.literals == Literals::Keep {
             run.entry.sql = without_credentials(&entry.sql, &self.analyzer)?;
         }
@@ -141,6 +151,15 @@ impl Recorder {
             self.repeats.add(&shape, &masked.kept, counted);
         }
         Ok(counted)
+    }
+
+    fn writes_from_view(&self, statement: &Statement) -> bool {
+        let schema = &self.state.schema;
+        let is_view = |name: &RelationName| {
+            let id = schema.find(ObjectClass::Relation, None, name);
+            id.is_some_and(|id| schema[id].is_view())
+        };
+        !statement.writes.is_empty() && statement.reads.iter().any(is_view)
     }
 
     /// Tells the caller why `entry` fails. Its masked text fails too, but for another reason.

@@ -249,6 +249,14 @@ pub(crate) fn last_id(db: &Connection) -> StoreResult<i64> {
     file::number(db, "SELECT coalesce(max(id), 0) FROM runs")
 }
 
+/// The id of the last run that the shared definitions changed with, or after which a script was added.
+pub(crate) fn last_definition(db: &Connection) -> StoreResult<i64> {
+    let last = "SELECT max(
+        coalesce((SELECT max(id) FROM runs WHERE effect = 'schema'), 0),
+        coalesce((SELECT after_run FROM sources ORDER BY id DESC LIMIT 1), 0))";
+    file::number(db, last)
+}
+
 /// Takes back the DDL of `session` from the run `since` on, and returns whether it had any. Its writes stay, as their
 /// runs may also stand for those of other sessions.
 pub(crate) fn undo(db: &Connection, session: &str, since: i64) -> StoreResult<bool> {
