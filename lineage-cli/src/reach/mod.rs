@@ -108,6 +108,7 @@ pub fn run(mut args: ReachArgs, direction: Direction, store: Option<&str>) -> Re
                 noted.insert((
                     caveat.site.clone(),
                     caveat.routine.clone(),
+                    caveat.message.clone(),
                     caveat.mentions.is_some(),
                 ))
             };

@@ -58,7 +58,7 @@ fn write_caveats(out: &mut dyn Write, answers: &[Reach]) -> io::Result<()> {
     let mut caveats: Vec<&Caveat> = answers.iter().flat_map(|reach| &reach.caveats).collect();
     caveats.sort_by_key(|caveat| caveat.mentions.is_none());
     let mut seen = HashSet::new();
-    caveats.retain(|caveat| seen.insert((&caveat.site, &caveat.routine)));
+    caveats.retain(|caveat| seen.insert((&caveat.site, &caveat.routine, &caveat.message)));
     text::caveats_related_first(out, caveats)
 }
 

@@ -187,3 +187,21 @@ fn a_snapshot_may_watch_all_columns_and_rename_its_own() {
         );
     }
 }
+
+#[test]
+fn each_warning_is_shown_though_tests_share_their_place() {
+    let target = Target::new().with(|target| {
+        let nodes = target.manifest["nodes"].as_object_mut().unwrap();
+        let is_test = |node: &&Value| node["name"] == "not_null_readers_email";
+        let test = nodes.values().find(is_test).unwrap().clone();
+        for stray in [7, 8] {
+            let mut broken = test.clone();
+            broken["name"] = json!(format!("broken_{stray}"));
+            broken["compiled_code"] = json!(format!("select email from readers r {stray}"));
+            nodes.insert(format!("test.lending.broken_{stray}"), broken);
+        }
+    });
+    let answer = target.run("impact readers.email").out;
+    assert_has(&answer, "found `7`");
+    assert_has(&answer, "found `8`");
+}
