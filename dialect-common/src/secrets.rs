@@ -74,7 +74,7 @@ const SECRET_NAME_ENDS: &[&str] = &[
 ];
 
 /// Whether the column or variable `name`, in lower case and with any quotes, holds a secret. `token_type` does not.
-pub(crate) fn is_secret_name(name: &str) -> bool {
+pub fn is_secret_name(name: &str) -> bool {
     let name = name.trim_end_matches(['"', '`', '\'', '}']);
     SECRET_NAME_ENDS.iter().any(|end| name.ends_with(end))
 }

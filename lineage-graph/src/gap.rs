@@ -345,8 +345,9 @@ fn digest(text: &str) -> u32 {
     digest.value() as u32
 }
 
-/// What comes before the eight hex digits of each of [`hashed_words`].
-pub const HASH_PREFIX: &str = "_h";
+/// What comes before the eight hex digits of each of [`hashed_words`]. A real name must not be likely to hold it, as
+/// `events_h2026010112` would hold a shorter one.
+pub const HASH_PREFIX: &str = "_hashof_";
 
 /// Text that a gap takes for `text`, and that has only the hashes of its words. Numbers are left out.
 pub fn hashed_words(text: &str) -> String {

@@ -22,6 +22,8 @@ pub struct Splitter {
     /// The last statement ended within `/*!50001 ... */`.
     in_versioned_comment: bool,
     copy_data: CopyData,
+    /// How many bytes at the start of the last text were the data of COPY.
+    data_bytes: usize,
     /// How many quotes and comments were never closed.
     recoveries: usize,
 }
@@ -47,9 +49,9 @@ pub struct Split {
 impl Splitter {
     /// The first statement of `text`. Unless `is_last`, the text ends at a line's end and more will follow.
     pub fn next(&mut self, text: &str, is_last: bool, rules: &Lexical, max_tokens: usize) -> Split {
-        let mut consumed = 0;
+        self.data_bytes = self.copy_data.skip(text, is_last);
+        let mut consumed = self.data_bytes;
         loop {
-            consumed += self.copy_data.skip(&text[consumed..], is_last);
             if is_last && self.copy_data.take_cut_off() {
                 let lexemes = vec![Lexeme::new(TokenKind::Invalid(Flaw::OpenData), 0..0)];
                 return Split {
@@ -85,6 +87,11 @@ impl Splitter {
             piece: None,
             consumed,
         }
+    }
+
+    /// How many bytes at the start of the last text were the data of COPY. It says so once.
+    pub(crate) fn take_data_bytes(&mut self) -> usize {
+        std::mem::take(&mut self.data_bytes)
     }
 
     /// Whether a semicolon is the only delimiter.

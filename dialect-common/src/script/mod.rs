@@ -209,6 +209,11 @@ impl Script {
         Some(pending)
     }
 
+    /// How many bytes of the data of COPY the last [`Script::cut`] began by passing over. It says so once.
+    pub fn take_data_bytes(&mut self) -> usize {
+        self.splitter.take_data_bytes()
+    }
+
     /// Parses and runs a statement.
     pub fn analyse<'t>(
         &mut self,

@@ -446,3 +446,15 @@ fn the_cache_of_another_build_of_this_release_is_made_anew() {
         .unwrap();
     assert!(passes(&at, "impact t.a --graph g.db").contains("w.a"));
 }
+
+#[test]
+fn a_script_that_fails_is_quoted_with_the_literals_that_are_asked_for() {
+    let at = folder(&[("a.sql", "SELECT a FROM t WHERE b = 'Ann Lee' 7 oops")]);
+    for (literals, is_shown) in [("keep", true), ("mask", false)] {
+        let args = format!("index -d postgres --literals {literals} a.sql --graph {literals}.db");
+        let run = run_in(&at, &args, "");
+        assert_eq!(run.code, 1);
+        assert!(run.err.contains("SELECT a FROM t"), "{}", run.err);
+        assert_eq!(run.err.contains("Ann Lee"), is_shown, "{}", run.err);
+    }
+}

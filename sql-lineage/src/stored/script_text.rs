@@ -1,8 +1,10 @@
 //! What is stored of a script: its text on the same lines, less its credentials and the data of a dump.
 
+use std::borrow::Cow;
+
 use dialect_common::lex::{Lexer, Lexical};
-use dialect_common::script::{Pending, Script};
-use dialect_common::secrets::may_hold_secret;
+use dialect_common::script::{Analysed, Pending, Script};
+use dialect_common::secrets::{is_secret_name, may_hold_secret, program_name, redact};
 use lineage_core::session::SessionState;
 
 use super::masking::{self, Hidden, line_breaks};
@@ -30,8 +32,8 @@ struct Writer<'a> {
     names: Names,
     /// The size of the constant rows of the INSERTs so far.
     row_bytes: usize,
-    /// How many lines have ended since `COPY t FROM stdin`, while its data lasts.
-    copy_lines: Option<usize>,
+    /// What `on_failure` sees must not show literals.
+    masks_failures: bool,
     on_failure: &'a mut dyn FnMut(&Statement, &str),
 }
 
@@ -41,6 +43,7 @@ pub(crate) fn of_file(
     analyzer: &Analyzer,
     on_failure: &mut dyn FnMut(&Statement, &str),
 ) -> Result<ScriptText, Error> {
+    let masks_failures = analyzer.literals == Literals::Mask;
     // A string is known to be no credential by being shown in a result.
     let analyzer = analyzer.clone().with_literals(Literals::Keep);
     let mut writer = Writer {
@@ -49,7 +52,7 @@ pub(crate) fn of_file(
         text: String::new(),
         names: Names::default(),
         row_bytes: 0,
-        copy_lines: None,
+        masks_failures,
         on_failure,
     };
     for_each_raw_chunk(file, None, |text, is_last| {
@@ -81,34 +84,33 @@ impl Writer<'_> {
             let before = *text;
             let pending = self.script.cut(text, is_last);
             let consumed = &before[..before.len() - text.len()];
+            let (data, consumed) = consumed.split_at(self.script.take_data_bytes());
+            self.add_data(data);
             let Some(pending) = pending else {
                 return self.add_between(consumed);
             };
             let start = pending.sql.as_ptr().addr() - consumed.as_ptr().addr();
             let end = start + pending.sql.len();
             self.add_between(&consumed[..start]);
-            let has_data = copies_from_stdin(&pending);
             self.add_statement(file, pending);
             self.add_between(&consumed[end..]);
-            if has_data {
-                self.copy_lines = Some(usize::from(consumed[end..].contains('\n')));
-            }
         }
     }
 
-    /// Adds what lies between statements: comments, delimiters and the data of COPY.
-    fn add_between(&mut self, between: &str) {
-        for line in between.split_inclusive('\n') {
-            self.copy_lines.take_if(|_| line.trim_end() == "\\.");
-            match &mut self.copy_lines {
-                Some(1..) => self.text += &line_breaks(line),
-                Some(count) => {
-                    *count += usize::from(line.ends_with('\n'));
-                    self.text += line;
-                }
-                None => self.text += &masking::redact_comments(line),
+    /// Adds the lines of some data of COPY, all empty but the `\.` that ends it.
+    fn add_data(&mut self, data: &str) {
+        self.text += &line_breaks(data);
+        if data.ends_with("\\.") {
+            if !self.text.ends_with('\n') {
+                self.text.push('\n');
             }
+            self.text += "\\.";
         }
+    }
+
+    /// Adds what lies between statements: comments and delimiters.
+    fn add_between(&mut self, between: &str) {
+        self.text += &masking::redact_comments(between);
     }
 
     fn add_statement(&mut self, file: &SqlFile, pending: Pending) {
@@ -122,6 +124,8 @@ impl Writer<'_> {
         let statement_start = self.text.len();
         if sql.is_empty() && pending.is_repeat() {
             return self.text += &line_breaks(whole);
+        } else if let Some(masked) = masked_command(sql) {
+            self.text += &masked;
         } else if may_hold_secret(sql) {
             let masked = self.mask_credentials(sql, &pending);
             self.text += &masked;
@@ -129,6 +133,7 @@ impl Writer<'_> {
             self.text += sql;
         }
         self.text += &line_breaks(&whole[sql.len()..]);
+        let again = self.masks_failures.then(|| pending.clone());
         let mut analysed = self.script.analyse(pending, &mut self.state);
         self.names.add_statement(&analysed.statement);
         if analysed.statement.status == Status::Failed {
@@ -137,9 +142,22 @@ impl Writer<'_> {
                 self.text
                     .replace_range(statement_start.., &masking::unreadable(whole));
             }
+            if let Some(pending) = again {
+                analysed = self.analyse_masked(file, pending);
+            }
             analysed.statement.file = Some(file.name().clone());
             (self.on_failure)(&analysed.statement, analysed.text);
         }
+    }
+
+    /// The result of `pending` as it is shown with its literals masked. Nothing changes.
+    fn analyse_masked<'t>(&mut self, file: &SqlFile, pending: Pending<'t>) -> Analysed<'t> {
+        let mut script = self.script.clone();
+        let mut lexical = script.lexical();
+        lexical.masks_literals = true;
+        script.resume_at(file.name().clone(), pending.start(), lexical);
+        self.state
+            .without_effect(|state| script.analyse(pending, state))
     }
 
     /// `sql`, which is the part of `pending` that is stored, without the strings that may be credentials.
@@ -159,12 +177,21 @@ impl Writer<'_> {
     }
 }
 
-fn copies_from_stdin(pending: &Pending) -> bool {
-    let is_copy = pending.starts_with(&["copy"]) || pending.sql.starts_with("\\copy");
-    is_copy && {
-        let lower = pending.sql.to_lowercase();
-        let words: Vec<&str> = lower.split_whitespace().collect();
-        (words.windows(2)).any(|pair| pair[0].ends_with("from") && pair[1].starts_with("stdin"))
+/// What is stored of a command of psql that takes a credential with no quotes: `\set password x`, `\! mysql -px`.
+fn masked_command(sql: &str) -> Option<String> {
+    if let Some(command) = sql.strip_prefix("\\!") {
+        return Some(format!("\\! {}", program_name(command)));
+    }
+    let mut words = sql.split_whitespace();
+    let name = words.next().filter(|name| name.starts_with('\\'))?;
+    let variable = words.next()?;
+    if matches!(name, "\\set" | "\\setenv") && is_secret_name(&variable.to_lowercase()) {
+        return Some(format!("{name} {variable} xxx"));
+    }
+    // As in `\connect postgres://me:password@host`.
+    match redact(sql) {
+        Cow::Owned(redacted) => Some(redacted),
+        Cow::Borrowed(_) => None,
     }
 }
 

@@ -186,3 +186,54 @@ fn lineage_that_masking_costs_is_a_gap() {
     graph.add_files(&[SqlFile::new("s.sql", script)]).unwrap();
     assert!(gaps(&graph, "t.a").contains("a literal which was not stored"));
 }
+
+/// The graph of one script.
+fn stored_script(analyzer: &Analyzer, sql: &str) -> StoredGraph {
+    let graph = StoredGraph::in_memory(analyzer).unwrap();
+    graph.add_files(&[SqlFile::new("s.sql", sql)]).unwrap();
+    graph
+}
+
+#[test]
+fn a_script_keeps_no_credential_of_a_command_or_a_comment() {
+    let sql = r"\set db_password hush1
+        \setenv PGPASSWORD hush2
+        \! PGPASSWORD=hush3 psql
+        \connect postgres://me:hush4@host/shop
+        \set source t
+        -- CREATE USER a PASSWORD 'hush5'
+        /* IDENTIFIED BY 'hush6' */ INSERT INTO u (y) SELECT a FROM :source /* password 'hush7' */;
+        INSERT INTO u (z) SELECT b FROM t";
+    let graph = stored_script(&Analyzer::new(Dialect::Postgres), sql);
+    assert_eq!(secrets(&graph), BTreeSet::new());
+    assert!(has_edge(&graph, "public.u.y <- public.t.a"));
+    assert!(has_edge(&graph, "public.u.z <- public.t.b"));
+}
+
+#[test]
+fn a_script_loses_the_data_of_copy_and_nothing_else() {
+    for copy in [
+        "COPY t FROM /* a dump */ stdin;\n1\thush1\n\\.",
+        "COPY t FROM stdin;\r\n1\thush1\r\n\\.\r",
+        "COPY t FROM stdin;",
+        "COPY (SELECT a FROM stdin_rows) TO STDOUT;",
+    ] {
+        let sql = format!(
+            "{copy}\nINSERT INTO u (y) SELECT a FROM t;\nINSERT INTO v (z) SELECT y FROM u;"
+        );
+        let graph = stored_script(&Analyzer::new(Dialect::Postgres), &sql);
+        assert_eq!(secrets(&graph), BTreeSet::new(), "{copy}");
+        assert!(has_edge(&graph, "public.u.y <- public.t.a"), "{copy}");
+        assert!(has_edge(&graph, "public.v.z <- public.u.y"), "{copy}");
+    }
+}
+
+#[test]
+fn a_name_that_ends_in_an_hour_is_no_mask() {
+    let load = "INSERT INTO events_h2026010112 (y) SELECT a FROM t";
+    let graph = stored_whole(Dialect::Postgres, &[load]);
+    assert!(has_edge(
+        &graph,
+        "public.events_h2026010112.y <- public.t.a"
+    ));
+}

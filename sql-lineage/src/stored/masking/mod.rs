@@ -20,7 +20,7 @@ use std::ops::Range;
 
 use dialect_common::lex::{Lexer, Lexical, TokenKind};
 use dialect_common::script::{Analysed, Script};
-use dialect_common::secrets::{inline_secrets, redact};
+use dialect_common::secrets::{mask_line, may_hold_secret, redact};
 use lineage_core::session::SessionState;
 use lineage_graph::{HASH_PREFIX, hashed_words};
 
@@ -93,12 +93,25 @@ fn hashes_of(text: &str) -> String {
 
 /// `comments` without their credentials. The usual mask would open a comment within one: `/* s3://***@bucket */`.
 pub(crate) fn redact_comments(comments: &str) -> String {
-    let mut masks = Vec::new();
-    for secret in inline_secrets(comments) {
-        let length = comments[secret.clone()].find("*/").unwrap_or(secret.len());
-        masks.push(Mask::new(secret.start..secret.start + length, "xxx"));
+    if comments.trim().len() <= 1 || !may_hold_secret(comments) {
+        return comments.into();
     }
-    apply(comments, &masks)
+    let mut redacted = String::with_capacity(comments.len());
+    let lines = comments.split_inclusive(['\n', '\r']);
+    for piece in lines.flat_map(|line| line.split_inclusive("*/")) {
+        let text = piece.strip_suffix("*/").unwrap_or(piece).trim_end();
+        let mut was_hidden = false;
+        for (typed, shown) in text.chars().zip(mask_line("", text).chars()) {
+            match (typed != shown, was_hidden) {
+                (false, _) => redacted.push(typed),
+                (true, false) => redacted.push_str("xxx"),
+                (true, true) => {}
+            }
+            was_hidden = typed != shown;
+        }
+        redacted += &piece[text.len()..];
+    }
+    redacted
 }
 
 /// Makes the result of masked SQL say what it lacks for want of its literals.
