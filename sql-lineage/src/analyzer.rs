@@ -362,7 +362,7 @@ impl Analyzer {
             unbound.extend(analysed.late.map(|late| (statements.len(), late)));
             statements.push(analysed.statement);
         }
-        for (index, late) in unbound {
+        for (index, mut late) in unbound {
             late.bind(&mut statements[index], state);
         }
         statements.into()

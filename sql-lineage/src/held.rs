@@ -1,5 +1,7 @@
 //! Holds results back from a definition on that may yet change, so that they still come out in order.
 
+use std::sync::Arc;
+
 use dialect_common::script::{Analysed, LateBinding};
 use lineage_core::session::SessionState;
 
@@ -14,12 +16,32 @@ pub(crate) struct HeldResults<'a, T, E> {
     pub prepare: Prepare<'a, T>,
     visit: &'a mut dyn FnMut(T) -> Result<(), E>,
     held: Vec<Held<T>>,
+    /// The definitions that have gone out, if they are wanted.
+    released: Option<Vec<Arc<Definition>>>,
+}
+
+/// The result of a routine, a trigger or a view that calls one. It changes with what it calls and names.
+#[derive(Clone)]
+pub(crate) struct Definition {
+    pub statement: Statement,
+    text: String,
+    pub late: LateBinding,
+}
+
+impl Definition {
+    /// Its SQL, if it has diagnostics.
+    pub fn shown_text(&self) -> &str {
+        if self.statement.diagnostics.is_empty() {
+            ""
+        } else {
+            &self.text
+        }
+    }
 }
 
 enum Held<T> {
     Ready(T),
-    /// A definition, with its text.
-    Unbound(Box<(Statement, String, LateBinding)>),
+    Unbound(Box<Definition>),
 }
 
 impl<'a, T, E> HeldResults<'a, T, E> {
@@ -28,7 +50,21 @@ impl<'a, T, E> HeldResults<'a, T, E> {
             prepare,
             visit,
             held: Vec::new(),
+            released: None,
         }
+    }
+
+    /// Keeps each definition that goes out, for [`HeldResults::take_definitions`].
+    pub fn keeping_definitions(self, keeps: bool) -> Self {
+        Self {
+            released: keeps.then(Vec::new),
+            ..self
+        }
+    }
+
+    /// The definitions that have gone out, if they are kept.
+    pub fn take_definitions(&mut self) -> Vec<Arc<Definition>> {
+        self.released.take().unwrap_or_default()
     }
 
     pub fn push(&mut self, result: T) -> Result<(), E> {
@@ -48,8 +84,11 @@ impl<'a, T, E> HeldResults<'a, T, E> {
         let Some(late) = late else {
             return self.push((self.prepare)(statement, text));
         };
-        self.held
-            .push(Held::Unbound(Box::new((statement, text.into(), late))));
+        self.held.push(Held::Unbound(Box::new(Definition {
+            statement,
+            text: text.into(),
+            late,
+        })));
         Ok(())
     }
 
@@ -62,15 +101,13 @@ impl<'a, T, E> HeldResults<'a, T, E> {
         for held in std::mem::take(&mut self.held) {
             let result = match held {
                 Held::Ready(result) => result,
-                Held::Unbound(unbound) => {
-                    let (mut statement, text, late) = *unbound;
-                    late.bind(&mut statement, state);
-                    let shown = if statement.diagnostics.is_empty() {
-                        ""
-                    } else {
-                        &text
-                    };
-                    (self.prepare)(statement, shown)
+                Held::Unbound(mut definition) => {
+                    definition.late.bind(&mut definition.statement, state);
+                    let text = definition.shown_text().to_owned();
+                    if let Some(released) = &mut self.released {
+                        released.push(Arc::new(Definition::clone(&definition)));
+                    }
+                    (self.prepare)(definition.statement, &text)
                 }
             };
             (self.visit)(result)?;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use dialect_common::script::IsInput;
 use lineage_core::session::{Lookups, SessionState};
 
-use crate::held::HeldResults;
+use crate::held::{Definition, HeldResults};
 use crate::input::history::arrange;
 use crate::input::log::replay::replay;
 use crate::input::order;
@@ -33,6 +33,8 @@ const MAX_HELD: usize = 200_000;
 pub struct Session {
     pub(crate) analyzer: Analyzer,
     pub(crate) state: SessionState,
+    /// In a project that is being loaded, the definitions so far, which a later stage may change the meaning of.
+    pub(crate) definitions: Option<Vec<Arc<Definition>>>,
 }
 
 impl Session {
@@ -40,6 +42,14 @@ impl Session {
         Self {
             state: analyzer.initial_state(),
             analyzer,
+            definitions: None,
+        }
+    }
+
+    /// Takes over the definitions that have gone out of `results`.
+    pub(crate) fn keep_definitions<T, E>(&mut self, results: &mut HeldResults<T, E>) {
+        if let Some(definitions) = &mut self.definitions {
+            definitions.extend(results.take_definitions());
         }
     }
 
@@ -194,8 +204,11 @@ impl Session {
         if logs.is_empty() {
             return Ok(());
         }
-        let mut results = HeldResults::new(prepare, visit);
-        replay(logs, &self.analyzer, &mut self.state, &mut results)
+        let mut results =
+            HeldResults::new(prepare, visit).keeping_definitions(self.definitions.is_some());
+        let outcome = replay(logs, &self.analyzer, &mut self.state, &mut results);
+        self.keep_definitions(&mut results);
+        outcome
     }
 
     fn stream_scripts<T: Send, E: From<Error>>(
@@ -205,9 +218,9 @@ impl Session {
         lookups: Option<&mut Vec<Lookups>>,
     ) -> Result<(), E> {
         Sequence {
+            results: results.keeping_definitions(self.definitions.is_some()),
             session: self,
             is_input: &includes_among(files),
-            results,
             lookups,
         }
         .run(files)

@@ -2,7 +2,7 @@
 
 use sql_lineage::graph::export::{Detail, OpenLineage};
 use sql_lineage::graph::{Carries, Graph, Reach, Through};
-use sql_lineage::{Analyzer, Dialect, Project, SqlFile};
+use sql_lineage::{Analyzer, Dialect, Project, ProjectLoader, SqlFile};
 
 /// The tables, which take the first line, and then `sql`.
 fn project(sql: &str) -> Project {
@@ -245,4 +245,66 @@ fn the_strings_of_a_statement_that_fires_a_trigger_are_not_matched() {
     );
     assert_eq!(caveats(&impact(&project, "t.b")), [""; 0]);
     assert!(caveats(&impact(&project, "t.a")).contains(&"4 -".into()));
+}
+
+const STUB: &str = "CREATE TABLE t (a text, b text); CREATE TABLE u (a text);
+    CREATE FUNCTION keep() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RETURN NEW; END $$;
+    CREATE TRIGGER audit AFTER INSERT ON t FOR EACH ROW EXECUTE FUNCTION keep();
+    CREATE FUNCTION pick() RETURNS text LANGUAGE sql AS 'SELECT a FROM t';
+    CREATE VIEW picked AS SELECT pick() AS x;
+    CREATE MATERIALIZED VIEW held AS SELECT pick() AS x";
+
+const BODIES: &str = "CREATE OR REPLACE FUNCTION keep() RETURNS trigger LANGUAGE plpgsql AS $$
+    BEGIN INSERT INTO u VALUES (NEW.b); RETURN NEW; END $$;";
+
+/// The project of some stages, each of which is some files by their names.
+fn in_stages(stages: &[&[(&str, &str)]]) -> Project {
+    let analyzer = Analyzer::new(Dialect::Postgres).with_search_path([""; 0]);
+    let mut loader = ProjectLoader::new(&analyzer);
+    for stage in stages {
+        let files = stage.iter().map(|(name, sql)| SqlFile::new(name, sql));
+        loader.add(&Vec::from_iter(files), |_, _| {}).unwrap();
+    }
+    loader.finish()
+}
+
+#[test]
+fn a_definition_follows_a_function_that_a_later_stage_replaces() {
+    let bodies = format!(
+        "{BODIES} CREATE OR REPLACE FUNCTION pick() RETURNS text LANGUAGE sql AS 'SELECT b FROM t'"
+    );
+    let (stub, bodies) = (("1.sql", STUB), ("2.sql", &*bodies));
+    for project in [
+        in_stages(&[&[stub, bodies]]),
+        in_stages(&[&[stub], &[bodies]]),
+    ] {
+        assert_eq!(values(&impact(&project, "t.b")), "held.x picked.x u.a");
+        // A materialized view keeps its rows until it is refreshed.
+        assert_eq!(values(&impact(&project, "t.a")), "held.x");
+    }
+}
+
+#[test]
+fn a_trigger_follows_its_function_after_its_table_is_renamed() {
+    let later = format!("ALTER TABLE t RENAME TO renamed; {BODIES}");
+    let (stub, later) = (("1.sql", STUB), ("2.sql", &*later));
+    for project in [
+        in_stages(&[&[stub, later]]),
+        in_stages(&[&[stub], &[later]]),
+    ] {
+        assert_eq!(values(&origin(&project, "u.a")), "renamed.b");
+    }
+}
+
+#[test]
+fn a_file_that_replaces_a_routine_goes_after_the_one_that_it_builds_on() {
+    let body_alone =
+        "CREATE OR REPLACE FUNCTION pick() RETURNS text LANGUAGE sql AS $$ SELECT 'x' $$";
+    let project = in_stages(&[&[("body.sql", body_alone), ("stub.sql", STUB)]]);
+    assert_eq!(values(&origin(&project, "picked.x")), "");
+
+    let stub = STUB.replace("CREATE FUNCTION", "CREATE OR REPLACE FUNCTION");
+    let bodies = format!("{BODIES} CREATE VIEW v AS SELECT a FROM t");
+    let project = in_stages(&[&[("body.sql", &bodies), ("stub.sql", &stub)]]);
+    assert_eq!(values(&origin(&project, "u.a")), "t.b");
 }

@@ -4,7 +4,7 @@ use hashbrown::HashSet;
 
 use crate::name::RelationName;
 use crate::result::Action;
-use crate::schema::{Applied, ObjectClass, ObjectId, Schema};
+use crate::schema::{Applied, IfExists, ObjectClass, ObjectId, Schema};
 use crate::trace::Storage;
 
 /// What one script needs of others, and what it gives them.
@@ -16,13 +16,23 @@ pub struct Lookups {
     pub missed: HashSet<RelationName>,
     /// The relations, routines, types and sequences that it defined.
     pub defined: HashSet<RelationName>,
+    /// Those of them that it defined with OR REPLACE.
+    pub replaced: HashSet<RelationName>,
+    /// Those of them that a server would have refused to define, as it does if the name is taken.
+    pub refused: HashSet<RelationName>,
     /// The relations that it altered or dropped.
     pub changed: HashSet<RelationName>,
 }
 
 impl Lookups {
-    /// Notes one step of DDL, which gave the object `named` its name.
-    pub(super) fn note_ddl(&mut self, schema: &Schema, named: Option<ObjectId>, applied: &Applied) {
+    /// Notes one step of DDL, which gave the object `named` its name. A CREATE says what it does `if_exists`.
+    pub(super) fn note_ddl(
+        &mut self,
+        schema: &Schema,
+        named: Option<ObjectId>,
+        if_exists: Option<IfExists>,
+        applied: &Applied,
+    ) {
         use ObjectClass::{Function, Procedure, Relation, Sequence, Type};
         // A file that starts with `DROP SCHEMA s CASCADE` does not build on the files that fill s.
         let drops_schema = applied
@@ -41,7 +51,15 @@ impl Lookups {
             )
             && !object.is_temporary
         {
-            self.defined.insert(schema.naming().key(&object.name));
+            let name = schema.naming().key(&object.name);
+            match if_exists {
+                Some(IfExists::Replace) => _ = self.replaced.insert(name.clone()),
+                Some(IfExists::Refuse) if !applied.refusals.is_empty() => {
+                    self.refused.insert(name.clone());
+                }
+                _ => {}
+            }
+            self.defined.insert(name);
         }
     }
 }

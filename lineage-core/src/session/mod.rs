@@ -116,9 +116,18 @@ impl SessionState {
             SchemaChange::Rename(id, _) => Some(*id),
             _ => None,
         };
+        let if_exists = match &change {
+            &SchemaChange::Create(_, if_exists) => Some(if_exists),
+            _ => None,
+        };
         let applied = self.schema.apply(change);
         if let Some(lookups) = &mut self.lookups {
-            lookups.note_ddl(&self.schema, applied.created.or(renamed), &applied);
+            lookups.note_ddl(
+                &self.schema,
+                applied.created.or(renamed),
+                if_exists,
+                &applied,
+            );
         }
         for change in &applied.changes {
             self.note_change(change);

@@ -266,6 +266,33 @@ impl GraphBuilder {
         }
     }
 
+    /// Gives definitions that were added before their `results` as of now, each with its text as in
+    /// [`GraphBuilder::add`]. Their changes are not followed again.
+    #[doc(hidden)]
+    pub fn update_definitions<'s>(
+        &mut self,
+        results: impl Iterator<Item = (&'s Statement, &'s str)>,
+    ) {
+        let mut results = results.peekable();
+        if results.peek().is_none() {
+            return;
+        }
+        let sites = self.drafts.iter().map(|draft| draft.record.site.clone());
+        let indexes: HashMap<Site, usize> = sites.zip(0..).collect();
+        for (statement, text) in results {
+            let site = Site::of(statement);
+            let Some(&index) = indexes.get(&site) else {
+                continue;
+            };
+            let mut new = self.draft(statement, text, site, Vec::new());
+            self.note_uses(&new.record);
+            let old = &mut self.drafts[index];
+            new.defines = std::mem::take(&mut old.defines);
+            new.reads = std::mem::take(&mut old.reads);
+            *old = new;
+        }
+    }
+
     /// Returns the index of the statement's draft, unless it needs none.
     fn add_draft(
         &mut self,

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use indexmap::IndexSet;
 use lineage_core::session::Lookups;
 
@@ -36,24 +36,43 @@ pub(crate) fn reorder(files: &[SqlFile], lookups: &[Lookups]) -> Option<Vec<usiz
                 .collect(),
         );
     }
+    // A plain CREATE cannot follow a CREATE OR REPLACE of the same object, so it came first.
+    for (file, own) in lookups.iter().enumerate() {
+        for name in &own.refused {
+            let first = first_definers[name];
+            if first < file && lookups[first].replaced.contains(name) && !share_history(first, file)
+            {
+                awaited[first].push(file);
+            }
+        }
+    }
     if awaited.iter().all(Vec::is_empty) {
         return None;
     }
     // If a file is put off, so must be those that use what it changes. So each file also waits for the last one
     // before it that changed a relation that it uses.
-    for (file, lookups) in lookups.iter().enumerate() {
-        let used = lookups
-            .found
-            .iter()
-            .chain(&lookups.missed)
-            .chain(&lookups.changed)
-            .chain(&lookups.defined);
-        let last_before = |files: &Vec<usize>| {
-            files[..files.partition_point(|&other| other < file)]
-                .last()
-                .copied()
-        };
-        awaited[file].extend(used.filter_map(|name| last_before(changers.get(name)?)));
+    let needs: HashSet<(usize, usize)> = (awaited.iter().enumerate())
+        .flat_map(|(file, others)| others.iter().map(move |&other| (file, other)))
+        .collect();
+    for (file, own) in lookups.iter().enumerate() {
+        let used = (own.found.iter().chain(&own.missed))
+            .chain(&own.changed)
+            .chain(&own.defined);
+        for name in used {
+            let Some(files) = changers.get(name) else {
+                continue;
+            };
+            let Some(&last) = files[..files.partition_point(|&other| other < file)].last() else {
+                continue;
+            };
+            // A file that builds on this one replaces what both define, as a function's body does its stub.
+            let is_replaced_there = own.defined.contains(name)
+                && lookups[last].replaced.contains(name)
+                && needs.contains(&(last, file));
+            if !is_replaced_there {
+                awaited[file].push(last);
+            }
+        }
         awaited[file].extend(
             file.checked_sub(1)
                 .filter(|&last| share_history(file, last)),

@@ -398,8 +398,23 @@ impl ProjectLoader {
         Ok(files)
     }
 
+    /// A trigger of the schema runs the body that its function has in the end, though a later stage gave it that.
+    fn update_definitions(&mut self) {
+        let mut changed = Vec::new();
+        for definition in self.session.definitions.take().unwrap_or_default() {
+            let mut definition = Arc::unwrap_or_clone(definition);
+            let state = &mut self.session.state;
+            if (definition.late).bind_by_last_names(&mut definition.statement, state) {
+                changed.push(definition);
+            }
+        }
+        let results = changed.iter().map(|it| (&it.statement, it.shown_text()));
+        self.builder.update_definitions(results);
+    }
+
     /// The project.
     pub fn finish(mut self) -> Project {
+        self.update_definitions();
         for DbtStage { project, .. } in &self.dbt {
             let session = &mut self.session;
             project.give_tags(&session.analyzer, &mut session.state, &mut self.builder);
@@ -456,10 +471,8 @@ impl Project {
 #[cfg(feature = "sqlite")]
 impl ProjectLoader {
     /// What it takes to add statements that are in no file.
-    pub(crate) fn state_and_builder(
-        &mut self,
-    ) -> (&mut lineage_core::session::SessionState, &mut GraphBuilder) {
-        (&mut self.session.state, &mut self.builder)
+    pub(crate) fn session_and_builder(&mut self) -> (&mut Session, &mut GraphBuilder) {
+        (&mut self.session, &mut self.builder)
     }
 }
 
@@ -467,6 +480,7 @@ impl ProjectLoader {
 impl From<Session> for ProjectLoader {
     fn from(mut session: Session) -> Self {
         session.analyzer = session.analyzer.with_constants(true);
+        session.definitions = Some(Vec::new());
         let mut builder = session.analyzer.graph_builder();
         for table in session.tables() {
             builder.declare(&table);

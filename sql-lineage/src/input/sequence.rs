@@ -35,6 +35,7 @@ impl<T: Send, E: From<Error>> Sequence<'_, '_, T, E> {
                 }
             }
         }
+        self.session.keep_definitions(&mut self.results);
         Ok(())
     }
 

@@ -42,13 +42,15 @@ pub(super) fn analyse(db: &Connection, analyzer: &Analyzer) -> StoreResult<Proje
         let [history, files] = stage.files()?;
         loader.add_history_with(&history, |_, _| None, |()| {})?;
         loader.add_with(&files, |_, _| None, |()| {})?;
-        let (state, builder) = loader.state_and_builder();
+        let (session, builder) = loader.session_and_builder();
+        let state = &mut session.state;
         let mut add = |(statement, text): (Statement, String)| {
             builder.add(&statement, &text);
             Ok::<(), Error>(())
         };
         let mut results =
-            HeldResults::new(&|statement, text| (statement, text.to_owned()), &mut add);
+            HeldResults::new(&|statement, text| (statement, text.to_owned()), &mut add)
+                .keeping_definitions(true);
         runs::for_each(db, stage.runs, Wanted::All, |run| {
             for analysed in run.replay(&mut connections, state) {
                 results.push_analysed(analysed)?;
@@ -61,6 +63,7 @@ pub(super) fn analyse(db: &Connection, analyzer: &Analyzer) -> StoreResult<Proje
         })?;
         connections.leave(state);
         results.release(state)?;
+        session.keep_definitions(&mut results);
     }
     Ok(loader.finish())
 }

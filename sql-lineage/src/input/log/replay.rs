@@ -140,7 +140,7 @@ fn analyse_apart<T>(
     let mut prepared = Vec::with_capacity(rows.len());
     for row in rows {
         for mut analysed in analyse(row, &mut connections, state) {
-            if let Some(late) = analysed.late {
+            if let Some(mut late) = analysed.late {
                 late.bind(&mut analysed.statement, state);
             }
             prepared.push(prepare(analysed.statement, analysed.text));
