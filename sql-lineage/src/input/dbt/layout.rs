@@ -6,9 +6,17 @@ use similar::{Algorithm, DiffOp, capture_diff_slices};
 
 /// The tokens of `compiled` without its comments. What a macro gives is on the line that calls it.
 ///
-/// With an empty `template`, all is on one line.
-pub(super) fn lay_out(compiled: &str, template: &str, rules: &Lexical) -> String {
-    let places = template_lines(compiled, template);
+/// The first `inlined_lines` are from other files, and go on the first line.
+pub(super) fn lay_out(
+    compiled: &str,
+    inlined_lines: usize,
+    template: &str,
+    rules: &Lexical,
+) -> String {
+    let inlined = compiled.split_inclusive('\n').take(inlined_lines);
+    let own = &compiled[inlined.map(str::len).sum()..];
+    let mut places = vec![0; inlined_lines];
+    places.extend(template_lines(own, template));
     let mut out = String::with_capacity(compiled.len());
     let (mut line_in, mut line_out, mut end) = (0, 0, 0);
     let mut follows_string = false;
@@ -36,6 +44,11 @@ pub(super) fn lay_out(compiled: &str, template: &str, rules: &Lexical) -> String
         follows_string = kind == TokenKind::String;
     }
     out
+}
+
+/// The tokens of `sql` on one line, without its comments.
+pub(super) fn on_one_line(sql: &str, rules: &Lexical) -> String {
+    lay_out(sql, 0, "", rules)
 }
 
 /// For each line of `compiled`, the line of `template` that it came from. Both count from 0.
@@ -88,7 +101,16 @@ fn filled_lines(text: &str) -> Vec<(usize, &str)> {
 
 #[cfg(test)]
 mod tests {
-    use super::template_lines;
+    use super::{lay_out, template_lines};
+
+    #[test]
+    fn an_inlined_model_takes_no_line_of_the_model_that_uses_it() {
+        let template = "-- Totals\nselect\na\nfrom {{ ref('e') }}";
+        let compiled = "with e as (\nselect\na\nfrom t\n) -- Totals\nselect\na\nfrom e";
+        let rules = &crate::Dialect::Postgres.implementation().rules().lexical;
+        let expected = "with e as ( select a from t )\nselect\na\nfrom e";
+        assert_eq!(lay_out(compiled, 4, template, rules), expected);
+    }
 
     #[test]
     fn a_line_keeps_its_place_among_macros_and_tags() {

@@ -118,6 +118,8 @@ pub(super) struct Node {
     pub raw_code: String,
     #[serde(alias = "compiled_sql")]
     pub compiled_code: Option<String>,
+    /// The ephemeral models that dbt has put at the start of `compiled_code`.
+    pub extra_ctes: Vec<InlinedModel>,
     pub config: Value,
     pub tags: Vec<String>,
     pub meta: Value,
@@ -137,6 +139,12 @@ pub(super) struct Node {
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
+pub(super) struct InlinedModel {
+    pub sql: Option<String>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub(super) struct DependsOn {
     pub nodes: Vec<String>,
     pub macros: Vec<String>,
@@ -145,6 +153,17 @@ pub(super) struct DependsOn {
 impl Node {
     pub fn materialization(&self) -> &str {
         self.config["materialized"].as_str().unwrap_or_default()
+    }
+
+    /// How many lines at the start of its compiled SQL hold ephemeral models, and so are not from its own file.
+    pub fn inlined_lines(&self) -> usize {
+        let compiled = self.compiled_code.as_deref().unwrap_or_default();
+        let end_of = |model: &InlinedModel| {
+            let sql = model.sql.as_deref()?.trim();
+            Some(compiled.find(sql)? + sql.len())
+        };
+        let end = self.extra_ctes.iter().filter_map(end_of).max();
+        compiled[..end.unwrap_or(0)].matches('\n').count()
     }
 
     pub fn is_ephemeral(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use lineage_core::session::SessionState;
 
-use super::layout::lay_out;
+use super::layout::{lay_out, on_one_line};
 use super::manifest::{Node, Resource};
 use super::{DbtProject, jinja};
 use crate::{Category, Diagnostic, Dialect, Span, SqlFile, Statement, StatementKind, Status};
@@ -88,7 +88,7 @@ impl DbtProject {
         let mut statements = Vec::new();
         for hook in hooks {
             match jinja::render(hook, node, &self.manifest) {
-                Some(sql) => statements.push(lay_out(&sql, "", &self.lexical())),
+                Some(sql) => statements.push(on_one_line(&sql, &self.lexical())),
                 None => gaps.push((
                     Status::Partial,
                     format!("a hook of {} is a template, which is not read", node.name),
@@ -109,15 +109,19 @@ impl DbtProject {
                 node.name
             ));
         };
-        let query = lay_out(compiled, &node.raw_code, &self.lexical());
+        let query = lay_out(
+            compiled,
+            node.inlined_lines(),
+            &node.raw_code,
+            &self.lexical(),
+        );
         let Some(name) = node.relation() else {
             return Ok(query);
         };
         Ok(match node.materialization() {
             _ if node.resource_type == Resource::Snapshot => {
-                let columns = lay_out(
+                let columns = on_one_line(
                     &snapshot_columns(node, &self.all_columns(node)),
-                    "",
                     &self.lexical(),
                 );
                 format!(
