@@ -118,6 +118,7 @@ impl Schema {
             for constraint in self.inherited_constraints(child) {
                 self.merge_constraint(child, constraint);
             }
+            self.merge_not_nulls(child, parent);
             for index in self.parts(parent, ObjectClass::Index) {
                 self.index_partition(index, parent, child, out);
             }
@@ -237,6 +238,24 @@ impl Schema {
         );
         if let Some(id) = same {
             self.update(id, |object| object.existence = Existence::Dropped);
+        }
+    }
+
+    /// A partition's named NOT NULL gives way to its parent's, which is no object unless it has a name too. pg_dump
+    /// writes `day date CONSTRAINT event_day_not_null NOT NULL` for a partition of `event (day date NOT NULL)`.
+    fn merge_not_nulls(&mut self, partition: ObjectId, parent: ObjectId) {
+        for id in self.parts(partition, ObjectClass::Constraint) {
+            let is_required_by_parent = |needed: &Dependency| {
+                let column = self.column(parent, self[needed.on].name.table());
+                column.is_some_and(|column| column.not_null)
+            };
+            if matches!(
+                self[id].definition,
+                Definition::Constraint(Constraint::NotNull)
+            ) && self[id].dependencies.iter().any(is_required_by_parent)
+            {
+                self.update(id, |object| object.existence = Existence::Dropped);
+            }
         }
     }
 
