@@ -518,6 +518,11 @@ fn data_passes_tables_that_hold_no_rows_of_their_own() {
         &[
             (&of_users("out.f"), "out.f.m"),
             (
+                "CREATE FOREIGN TABLE out.f (m text) SERVER far OPTIONS (schema_name 'app', table_name 'users');
+                ALTER FOREIGN TABLE ONLY out.f ALTER COLUMN m OPTIONS (column_name 'email')",
+                "out.f.m",
+            ),
+            (
                 &format!("DO $$ BEGIN {} END $$", of_users("out.f")),
                 "out.f.m",
             ),

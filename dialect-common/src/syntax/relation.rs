@@ -411,6 +411,8 @@ pub enum AlterAction {
     SetSortKey(Vec<Ident>),
     /// `DISTRIBUTED BY HASH (a)`, or with no columns RANDOM.
     SetDistributionKey(Vec<Ident>),
+    /// A foreign table's `ALTER a OPTIONS (SET column_name 'b')`, with the string. A DROP of that option has none.
+    SetRemoteColumn(Ident, Option<Ident>),
     /// A MERGE table's `UNION = (a, b)`.
     SetMergedTables(Vec<Name>),
     SetReplicaIdentity(ReplicaIdentityDef),

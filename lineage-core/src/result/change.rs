@@ -113,6 +113,14 @@ pub enum Action {
         /// The tags, which may be none.
         tags: Vec<String>,
     },
+    /// Says which column of the remote table a column of a foreign table stands for. The edge that its CREATE gave it
+    /// comes from that one from now on.
+    MapColumn {
+        /// Its name.
+        column: String,
+        /// The name of the remote column.
+        to: String,
+    },
     /// Removes a constraint, which may be a foreign key.
     DropConstraint {
         /// Its name.

@@ -134,6 +134,9 @@ impl Display for Change {
             Action::TagColumn { column, tags } => {
                 write!(f, "tag {relation}.{} [{}]", Quoted(column), tags.join(", "))
             }
+            Action::MapColumn { column, to } => {
+                write!(f, "map {relation}.{} to {}", Quoted(column), Quoted(to))
+            }
             Action::RenameField { field, to } => {
                 write!(
                     f,

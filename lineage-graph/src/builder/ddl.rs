@@ -75,6 +75,10 @@ impl GraphBuilder {
         {
             self.lost_names.insert(name.clone(), self.drafts.len());
         }
+        if let Action::MapColumn { column, to } = &change.action {
+            self.map_column(&change.relation, column, to);
+            return None;
+        }
         self.checkpoints.push(self.schema.checkpoint());
         self.end_temporary_namesake(change);
         let created = self.schema.ddl_of(change).and_then(|ddl| {

@@ -7,11 +7,12 @@
 //!   project often has the SQL of both servers. The flows between those two are uncertain.
 
 use hashbrown::{HashMap, HashSet};
+use lineage_core::name::RelationName;
 use lineage_core::result::{EdgeKind, Op, Statement, StatementKind, Transformation};
 use lineage_core::schema::ObjectId;
 
 use super::resolve::Resolver;
-use super::{GraphBuilder, Slot};
+use super::{GraphBuilder, Slot, stored};
 use crate::facts::{Flow, Record, RelationFacts};
 use crate::node::{Node, Relation, Scope, Site};
 use crate::sharing::Sharing;
@@ -48,6 +49,38 @@ impl GraphBuilder {
                     self.proxies.push(Proxy { table, behind });
                 }
             }
+        }
+    }
+
+    /// Lets `column` of the foreign table `name` come from the `remote` column of the table behind it.
+    pub(super) fn map_column(&mut self, name: &RelationName, column: &str, remote: &str) {
+        let Some(table) = self.schema.find_relation(&stored(name, false)) else {
+            return;
+        };
+        let Some(draft) = self.standing_definitions(table).next() else {
+            return;
+        };
+        // The draft of a DO block that makes the table may not be there yet.
+        let flows = self.drafts.get(draft).map(|draft| &draft.record.flows);
+        let is_of_column = |flow: &Flow<Slot>| match flow.target {
+            Slot::Stored(id, part) if id == table => {
+                self.column_name(id, part).as_deref() == Some(column)
+            }
+            _ => false,
+        };
+        let Some(index) = flows.and_then(|flows| flows.iter().position(is_of_column)) else {
+            return;
+        };
+        let record = &mut self.drafts[draft].record;
+        let old = record.flows[index].source;
+        let Some(source) = self.slots.file_node(old) else {
+            return;
+        };
+        let new = source.relation.column(remote);
+        let new = self.slots.outside_slot(new);
+        record.flows[index].source = new;
+        if let Some(mention) = record.mentions.iter_mut().find(|it| it.node == old) {
+            mention.node = new;
         }
     }
 }

@@ -106,6 +106,7 @@ impl Checker<'_> {
                     | Action::CreateRoutine { .. }
                     | Action::DropRoutine { .. }
                     | Action::TagColumn { .. }
+                    | Action::MapColumn { .. }
                     | Action::DropSchema
                     | Action::RenameSchema { .. }
             );

@@ -358,9 +358,19 @@ impl Parser<'_, '_> {
             AlterAction::SetInvisible(column, true)
         } else if self.eat_all("set visible") {
             AlterAction::SetInvisible(column, false)
+        } else if let Some(option) = self.column_name_option() {
+            let is_dropped = self.source().word(option - 1) == "drop";
+            AlterAction::SetRemoteColumn(column, (!is_dropped).then_some(option + 1))
         } else {
             AlterAction::NamePart(ObjectClass::Column, column)
         }))
+    }
+
+    /// The place of `column_name` in the `OPTIONS (...)` at hand.
+    fn column_name_option(&self) -> Option<Ident> {
+        let (source, open) = (self.source(), self.place() + 1);
+        let mut options = (open..source.closing(open)).filter(|_| self.peek() == "options");
+        options.find(|&place| source.word(place).trim_matches('"') == "column_name")
     }
 
     fn replica_identity(&mut self) -> Parsed<ReplicaIdentityDef> {

@@ -278,6 +278,10 @@ impl Walker<'_> {
                 self.set_index_invisible(id, name, is_invisible)
             }
             &AlterAction::SetVersioned(is_on) => self.set_versioned(id, is_on, place),
+            &AlterAction::SetRemoteColumn(column, remote) => {
+                self.require_part(id, ObjectClass::Column, column);
+                self.map_column(id, column, remote)
+            }
             AlterAction::SetMergedTables(tables) => self.link_merged_tables(id, tables),
             AlterAction::SetSortKey(names) => self.set_sort_key(id, names, place),
             AlterAction::SetDistributionKey(names) => {

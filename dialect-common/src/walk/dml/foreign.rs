@@ -2,7 +2,7 @@
 
 use lineage_core::columns::QueryColumn;
 use lineage_core::position::Fit;
-use lineage_core::result::FileFields;
+use lineage_core::result::{Action, Change, FileFields};
 use lineage_core::schema::ObjectId;
 use lineage_core::span::TokenIndex;
 use lineage_core::trace::{Part, Stored};
@@ -55,6 +55,18 @@ impl Walker<'_> {
                 .files
                 .insert(FileFields::loaded(file, fields, false));
         }
+    }
+
+    /// Reports that `column` of the foreign table `id` stands for the `remote` one, or else for that of its own name.
+    /// pg_dump never writes `column_name` in the CREATE, but in an ALTER after it.
+    pub(crate) fn map_column(&mut self, id: ObjectId, column: Ident, remote: Option<TokenIndex>) {
+        let column = self.text_of(column);
+        let to = remote.map_or_else(|| column.clone(), |name| self.source.string(name).into());
+        self.analysis.record(Change {
+            relation: self.session.schema[id].name.clone(),
+            temporary: false,
+            action: Action::MapColumn { column, to },
+        });
     }
 
     /// `server/schema.table`, if `create` names a server. What it leaves out has the name of the table `stored` itself.
