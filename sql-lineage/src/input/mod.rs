@@ -6,6 +6,7 @@ pub(crate) mod files;
 mod flyway;
 mod git;
 pub(crate) mod history;
+pub(crate) mod loader;
 pub(crate) mod log;
 pub(crate) mod order;
 pub(crate) mod project;
